@@ -1,0 +1,80 @@
+//! What all the queues and topics of a namespace share.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::courier::Courier;
+use super::entity::Entity;
+use super::throttle::Throttle;
+use crate::error::{Result, ensure};
+use crate::random::entropy;
+use crate::services::Services;
+use crate::tier::Tier;
+
+/// The namespace, as far as its queues and topics need it. A handle holds one, so that the
+/// namespace lives as long as any handle.
+pub(crate) trait Directory: Send + Sync {
+    fn find(&self, name: &str) -> Result<Arc<Entity>>;
+    /// Deletes the entity, or those of its subscriptions, that have been idle too long.
+    fn delete_if_idle(&self, entity: &Arc<Entity>, slot: u32);
+}
+
+pub(crate) struct Broker {
+    pub(crate) services: Arc<Services>,
+    pub(crate) directory: Weak<dyn Directory>,
+    pub(crate) courier: Courier,
+    /// Differs between namespaces with the same seed, so that they know their own messages.
+    pub(crate) nonce: u64,
+    throttle: Option<Mutex<Throttle>>,
+    /// The sum of each fragment's whole megabytes.
+    stored_megabytes: AtomicU64,
+}
+
+impl Broker {
+    pub(crate) fn new(services: Arc<Services>, directory: Weak<dyn Directory>) -> Broker {
+        let has_rate = matches!(services.plan.tier, Tier::Basic | Tier::Standard);
+        Broker {
+            throttle: (services.is_throttled && has_rate).then(Mutex::default),
+            services,
+            directory,
+            courier: Courier::default(),
+            nonce: entropy(),
+            stored_megabytes: AtomicU64::new(0),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn spend(&self, credits: usize) -> Result<()> {
+        self.spend_up_to(credits, credits).map(drop)
+    }
+
+    #[inline]
+    pub(crate) fn spend_up_to(&self, least: usize, most: usize) -> Result<usize> {
+        let Some(throttle) = &self.throttle else { return Ok(most) };
+        throttle.lock().take(self.services.clock.time(), least, most)
+    }
+
+    #[inline]
+    pub(crate) fn give_back(&self, credits: usize) {
+        if let Some(throttle) = &self.throttle {
+            throttle.lock().give_back(credits);
+        }
+    }
+
+    pub(crate) fn resize(&self, before: u64, after: u64) {
+        self.stored_megabytes.fetch_add(after.wrapping_sub(before), Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn check_room(&self) -> Result<()> {
+        let most = self.services.plan.limits.namespace_megabytes;
+        ensure!(
+            self.stored_megabytes.load(Ordering::Relaxed) < most,
+            QuotaExceeded,
+            "the namespace holds its limit of {most} MiB; receive messages or dead letters"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! One call's instant, and the work that must wait until it holds no lock.
+
+use std::task::Waker;
+
+use super::broker::Broker;
+use super::courier::Route;
+use crate::explain::Decision;
+use crate::faults::Injected;
+use crate::time::Time;
+
+/// Dropping it finishes the call: forwards run, decisions are logged and waiters wake. Make it
+/// before taking any lock, so that it is dropped after them.
+pub(crate) struct Call<'a> {
+    pub(crate) broker: &'a Broker,
+    pub(crate) now: Time,
+    pub(crate) is_recording: bool,
+    pub(crate) injected: Injected,
+    later: Option<Box<Later>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Later {
+    pub(crate) wakers: Vec<Waker>,
+    pub(crate) decisions: Vec<Decision>,
+    /// Outboxes that have something to move.
+    pub(crate) routes: Vec<Route>,
+    /// Something changed that a stalled forward may have been waiting for.
+    pub(crate) retries_stalled: bool,
+}
+
+impl<'a> Call<'a> {
+    #[inline]
+    pub(crate) fn new(broker: &'a Broker, injected: Injected) -> Call<'a> {
+        let (now, is_recording) = (broker.services.clock.time(), broker.services.log.is_wanted());
+        Call { broker, now, is_recording, injected, later: None }
+    }
+
+    pub(crate) fn plain(broker: &'a Broker) -> Call<'a> {
+        Call::new(broker, Injected::default())
+    }
+
+    pub(crate) fn later(&mut self) -> &mut Later {
+        self.later.get_or_insert_default()
+    }
+
+    fn finish(&mut self) {
+        let broker = self.broker;
+        if self.later().retries_stalled || !self.later().routes.is_empty() {
+            self.injected = Injected::default();
+            broker.courier.run(self);
+        }
+        self.later().decisions.drain(..).for_each(|decision| broker.services.log.record(decision));
+        self.later().wakers.drain(..).for_each(Waker::wake);
+    }
+}
+
+impl Drop for Call<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.later.is_some() {
+            self.finish();
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Valid settings with the namespace's limits worked in, and the calls that they allow.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::address::LaneKind;
+use super::settings::{Kind, Settings};
+use crate::error::{Result, ensure};
+use crate::message::{Message, check_size};
+use crate::name::fold;
+use crate::status::EntityStatus;
+use crate::tier::{KIB, Plan};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Config {
+    pub(crate) kind: Kind,
+    pub(crate) path: Arc<str>,
+    pub(crate) slot: u32,
+    /// No other entity or subscription of the namespace ever has the same.
+    pub(crate) identity: u64,
+    pub(crate) settings: Settings,
+    /// `None` if the entity is not partitioned.
+    pub(crate) fragments: Option<usize>,
+    pub(crate) fragment_bytes: u64,
+    pub(crate) message_bytes: usize,
+    pub(crate) batch_bytes: usize,
+    pub(crate) batch_messages: usize,
+    pub(crate) duplicate_ids: usize,
+    pub(crate) time_to_live: Duration,
+}
+
+impl Config {
+    /// The slot and identity are for the owner to fill in.
+    pub(crate) fn new(
+        kind: Kind,
+        path: Arc<str>,
+        settings: Settings,
+        plan: &Plan,
+    ) -> Result<Config> {
+        let fragments = settings.validate(kind, plan).and_then(|()| settings.fragments(plan));
+        let fragments = fragments.map_err(|error| error.on(&path))?;
+        // Standard gives each fragment the whole size. Premium shares it out.
+        let shares = if plan.tier.is_premium() { plan.premium_fragments } else { 1 };
+        Ok(Config {
+            kind,
+            path,
+            slot: 0,
+            identity: 0,
+            fragments,
+            fragment_bytes: (settings.max_megabytes << 20) / shares as u64,
+            message_bytes: settings
+                .max_message_kilobytes
+                .map_or(plan.limits.message_bytes, |k| k * KIB),
+            batch_bytes: plan.limits.batch_bytes,
+            batch_messages: plan.limits.batch_messages,
+            duplicate_ids: plan.duplicate_ids,
+            time_to_live: settings.time_to_live.unwrap_or(plan.longest_time_to_live()),
+            settings,
+        })
+    }
+
+    pub(crate) fn updated(&self, settings: Settings, plan: &Plan) -> Result<Config> {
+        let new = Config::new(self.kind, self.path.clone(), settings, plan)?;
+        self.check_change(&new).map_err(|error| error.on(&self.path))?;
+        Ok(Config { slot: self.slot, identity: self.identity, ..new })
+    }
+
+    fn check_change(&self, new: &Config) -> Result<()> {
+        const REMEDY: &str = "Start from the description's to_options(), or create it anew";
+        let kind = self.kind;
+        ensure!(
+            self.fragments == new.fragments,
+            Argument,
+            "Partitioning cannot be changed for {kind:?}. {REMEDY}"
+        );
+        let fixed = |settings: &Settings| {
+            [
+                ("RequiresSession", settings.requires_session),
+                ("RequiresDuplicateDetection", settings.duplicate_window.is_some()),
+                ("entity-wide duplicate detection", settings.has_entity_wide_duplicates),
+            ]
+        };
+        for (old, new) in fixed(&self.settings).into_iter().zip(fixed(&new.settings)) {
+            ensure!(
+                old == new,
+                Argument,
+                "The value for the {} property of an existing {kind:?} cannot be changed. {REMEDY}",
+                old.0
+            );
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn is_topic(&self) -> bool {
+        self.kind == Kind::Topic
+    }
+
+    pub(crate) fn pauses_schedule(&self) -> bool {
+        self.is_topic() && self.settings.status != EntityStatus::Active
+    }
+
+    #[inline]
+    fn target_name(&self, lane: LaneKind) -> Option<&str> {
+        match lane {
+            LaneKind::Main => self.settings.forward_to.as_deref(),
+            LaneKind::Dead => self.settings.forward_dead_letters_to.as_deref(),
+            LaneKind::Transfer | LaneKind::TransferDead => None,
+        }
+    }
+
+    /// The entity that a lane is forwarded to.
+    pub(crate) fn target(&self, lane: LaneKind) -> Option<Arc<str>> {
+        self.target_name(lane).map(|name| fold(name).into())
+    }
+
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &str> {
+        LaneKind::ALL.into_iter().filter_map(|lane| self.target_name(lane))
+    }
+
+    #[inline]
+    pub(crate) fn check_send(&self) -> Result<()> {
+        self.settings.status.check_send(&self.path)
+    }
+
+    /// Dead letters can be received and settled whatever the status.
+    #[inline]
+    pub(crate) fn check_status(&self, lane: LaneKind) -> Result<()> {
+        if lane == LaneKind::Main { self.settings.status.check_receive(&self.path) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(crate) fn check_not_forwarded(&self, lane: LaneKind) -> Result<()> {
+        ensure!(
+            self.target_name(lane).is_none(),
+            InvalidOperation,
+            "Cannot create a message receiver on an entity with auto-forwarding enabled. Receive \
+             from '{}'",
+            self.target_name(lane).unwrap_or_default()
+        );
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn check_receive(&self, lane: LaneKind) -> Result<()> {
+        self.check_not_forwarded(lane)?;
+        self.check_status(lane)
+    }
+
+    #[inline]
+    pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {
+        ensure!(
+            messages.len() <= self.batch_messages,
+            GeneralError,
+            "The service was unable to process the request: a batch may have at most {} messages, \
+             not {}. Split it",
+            self.batch_messages,
+            messages.len()
+        );
+        let mut total = 0;
+        for size in messages.iter().map(Message::size) {
+            check_size("message", size, self.message_bytes)?;
+            total += size;
+        }
+        if messages.len() > 1 { check_size("batch", total, self.batch_bytes) } else { Ok(()) }
+    }
+}

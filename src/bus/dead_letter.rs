@@ -1,0 +1,82 @@
+//! Why the broker dead-letters a message, in Azure's words.
+
+use crate::error::{Error, ErrorKind};
+use crate::message::{Message, PropertyValue};
+
+pub(crate) const REASON: &str = "DeadLetterReason";
+pub(crate) const DESCRIPTION: &str = "DeadLetterErrorDescription";
+/// The start of the refusal of a message without a session id.
+pub(crate) const NO_SESSION: &str = "The SessionId was not set on a message";
+
+pub(crate) struct Cause {
+    reason: String,
+    description: Option<String>,
+}
+
+impl Cause {
+    fn new(reason: impl Into<String>, description: impl Into<String>) -> Cause {
+        Cause { reason: reason.into(), description: Some(description.into()) }
+    }
+
+    pub(crate) fn too_many_deliveries(most: u32) -> Cause {
+        let text = format!("Message could not be consumed after {most} delivery attempts.");
+        Cause::new("MaxDeliveryCountExceeded", text)
+    }
+
+    pub(crate) fn expired() -> Cause {
+        Cause::new("TTLExpiredException", "The message expired and was dead lettered.")
+    }
+
+    pub(crate) fn no_session() -> Cause {
+        let text =
+            "Session enabled entity doesn't allow a message whose session identifier is null.";
+        Cause::new("Session id is null.", text)
+    }
+
+    pub(crate) fn too_many_hops() -> Cause {
+        Cause { reason: "MaxTransferHopCountExceeded".into(), description: None }
+    }
+
+    pub(crate) fn header_too_large() -> Cause {
+        Cause::new("HeaderSizeExceeded", "The size quota for this stream has been exceeded.")
+    }
+
+    pub(crate) fn filter_failed(error: &Error) -> Cause {
+        Cause::new("FilterException", error.text())
+    }
+
+    pub(crate) fn action_failed(error: &Error) -> Cause {
+        Cause::new("RuleActionException", error.text())
+    }
+
+    pub(crate) fn session_elsewhere() -> Cause {
+        let text = "The action set a session id that belongs to another fragment. Set the session \
+                    id or an equal partition key when sending.";
+        Cause::new("RuleActionException", text)
+    }
+
+    /// The target of a forward refused the message.
+    pub(crate) fn refused(error: &Error) -> Cause {
+        if error.kind() == ErrorKind::InvalidOperation && error.text().starts_with(NO_SESSION) {
+            return Cause::no_session();
+        }
+        Cause::new(format!("{:?}", error.kind()), error.text())
+    }
+
+    pub(crate) fn write_on(self, message: &mut Message) {
+        let properties = message.properties_mut();
+        properties.set(REASON.to_owned(), self.reason.into());
+        match self.description {
+            Some(description) => properties.set(DESCRIPTION.to_owned(), description.into()),
+            None => properties.remove(DESCRIPTION),
+        }
+    }
+
+    /// The cause that is written on a dead letter, as one line.
+    pub(crate) fn read(message: &Message) -> String {
+        let part = |name| message.property(name).and_then(PropertyValue::as_str);
+        let reason = part(REASON).unwrap_or("no reason was given");
+        part(DESCRIPTION)
+            .map_or(reason.to_owned(), |description| format!("{reason}: {description}"))
+    }
+}

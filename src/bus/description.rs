@@ -1,0 +1,168 @@
+//! The settings of queues, topics and subscriptions, as they are read back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::config::Config;
+use super::options::{QueueOptions, SubscriptionOptions, TopicOptions};
+use crate::status::EntityStatus;
+use crate::tier::KIB;
+
+/// Whether all of an entity's fragments are up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Availability {
+    /// They are.
+    Available,
+    /// At least one is down.
+    Limited,
+}
+
+/// A queue as it was when it was asked for.
+#[derive(Clone, Debug)]
+pub struct QueueDescription(pub(crate) Arc<Config>, pub(crate) Availability);
+
+/// A topic as it was when it was asked for.
+#[derive(Clone, Debug)]
+pub struct TopicDescription(pub(crate) Arc<Config>, pub(crate) Availability);
+
+/// A subscription as it was when it was asked for.
+#[derive(Clone, Debug)]
+pub struct SubscriptionDescription(pub(crate) Arc<Config>, pub(crate) Availability);
+
+/// Writes each getter once, for all the descriptions that have it.
+macro_rules! getters {
+    ([$($description:ident),+] $getters:tt) => { $(impl $description $getters)+ };
+}
+
+getters!([QueueDescription, TopicDescription, SubscriptionDescription] {
+    /// The address of its senders or receivers.
+    pub fn path(&self) -> &str {
+        &self.0.path
+    }
+
+    /// The longest that a message lives. `Duration::MAX` is for ever.
+    pub fn default_message_time_to_live(&self) -> Duration {
+        self.0.time_to_live
+    }
+
+    /// How long it may be idle before it is deleted, if it ever is.
+    pub fn auto_delete_on_idle(&self) -> Option<Duration> {
+        self.0.settings.auto_delete_on_idle
+    }
+
+    /// Which calls it accepts.
+    pub fn status(&self) -> EntityStatus {
+        self.0.settings.status
+    }
+
+    /// Whether all of its fragments are up.
+    pub fn availability(&self) -> Availability {
+        self.1
+    }
+
+    /// The owner's note.
+    pub fn user_metadata(&self) -> Option<&str> {
+        self.0.settings.user_metadata.as_deref()
+    }
+});
+
+getters!([QueueDescription, TopicDescription] {
+    /// The name, in lower case.
+    pub fn name(&self) -> &str {
+        &self.0.path
+    }
+
+    /// Whether keys pick fragments.
+    pub fn is_partitioned(&self) -> bool {
+        self.0.fragments.is_some()
+    }
+
+    /// The number of fragments, which is 1 if it is not partitioned.
+    pub fn fragment_count(&self) -> usize {
+        self.0.fragments.unwrap_or(1)
+    }
+
+    /// The duplicate window, if it detects duplicates.
+    pub fn duplicate_detection(&self) -> Option<Duration> {
+        self.0.settings.duplicate_window
+    }
+
+    /// Whether an id is a duplicate under any key.
+    pub fn entity_wide_duplicate_detection(&self) -> bool {
+        self.0.settings.has_entity_wide_duplicates
+    }
+
+    /// What all of its fragments may hold together.
+    pub fn max_size_in_megabytes(&self) -> u64 {
+        (self.0.fragment_bytes >> 20) * self.fragment_count() as u64
+    }
+
+    /// The limit on one message.
+    pub fn max_message_size_in_kilobytes(&self) -> usize {
+        self.0.message_bytes / KIB
+    }
+});
+
+getters!([QueueDescription, SubscriptionDescription] {
+    /// Whether it delivers only by session.
+    pub fn requires_session(&self) -> bool {
+        self.0.settings.requires_session
+    }
+
+    /// How long a lock lasts.
+    pub fn lock_duration(&self) -> Duration {
+        self.0.settings.lock_duration
+    }
+
+    /// How often a message is delivered before it is dead-lettered.
+    pub fn max_delivery_count(&self) -> u32 {
+        self.0.settings.max_delivery_count
+    }
+
+    /// Whether an expired message is dead-lettered.
+    pub fn dead_lettering_on_message_expiration(&self) -> bool {
+        self.0.settings.dead_letters_expired
+    }
+
+    /// Where its messages are forwarded.
+    pub fn forward_to(&self) -> Option<&str> {
+        self.0.settings.forward_to.as_deref()
+    }
+
+    /// Where its dead letters are forwarded.
+    pub fn forward_dead_lettered_messages_to(&self) -> Option<&str> {
+        self.0.settings.forward_dead_letters_to.as_deref()
+    }
+});
+
+impl QueueDescription {
+    /// The present settings, to change and pass to an update.
+    pub fn to_options(&self) -> QueueOptions {
+        QueueOptions { settings: self.0.settings.clone() }
+    }
+}
+
+impl TopicDescription {
+    /// The present settings, to change and pass to an update.
+    pub fn to_options(&self) -> TopicOptions {
+        TopicOptions { settings: self.0.settings.clone() }
+    }
+}
+
+impl SubscriptionDescription {
+    /// The name, as it was written at creation.
+    pub fn name(&self) -> &str {
+        self.0.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Whether a message on which a rule fails is dead-lettered.
+    pub fn dead_lettering_on_filter_evaluation_exceptions(&self) -> bool {
+        self.0.settings.dead_letters_filter_errors
+    }
+
+    /// The present settings, to change and pass to an update.
+    pub fn to_options(&self) -> SubscriptionOptions {
+        SubscriptionOptions { settings: self.0.settings.clone(), rule: None }
+    }
+}

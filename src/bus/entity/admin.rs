@@ -1,0 +1,106 @@
+//! Changing a live entity. The namespace makes these calls one at a time.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::{Entity, Guarded, Inbox};
+use crate::bus::address::LaneKind;
+use crate::bus::call::Call;
+use crate::bus::config::Config;
+use crate::bus::counts::Counts;
+use crate::bus::description::Availability;
+use crate::bus::fragment::Need;
+use crate::bus::received::ReceiveMode;
+use crate::error::{Error, Result, ensure};
+
+impl Entity {
+    /// Changes each fragment in turn. What `change` returns is dropped outside the lock.
+    pub(super) fn change_fragments<T>(
+        &self,
+        call: &mut Call<'_>,
+        mut change: impl FnMut(usize, &mut Guarded, &mut Call<'_>) -> T,
+    ) {
+        for index in 0..self.cells.len() {
+            let mut guarded = self.lock(index, Need::All, call);
+            let _removed = change(index, &mut guarded, call);
+            self.publish(index, &mut guarded, call);
+            drop(guarded);
+        }
+    }
+
+    pub(crate) fn availability(&self) -> Availability {
+        let is_limited = self.cells.iter().any(|cell| cell.is_down.load(Ordering::SeqCst));
+        if is_limited { Availability::Limited } else { Availability::Available }
+    }
+
+    pub(crate) fn check_available(&self) -> Result<()> {
+        ensure!(
+            self.availability() == Availability::Available,
+            ServiceBusy,
+            "a fragment of '{}' is unavailable, so it cannot be changed; try again later",
+            self.path()
+        );
+        Ok(())
+    }
+
+    pub(crate) fn reconfigure(&self, inbox: &Inbox, config: Config, call: &mut Call<'_>) {
+        let config = Arc::new(config);
+        let _still = self.broker.courier.pause();
+        if let (Some(shards), Some(window)) = (&self.shards, config.settings.duplicate_window) {
+            shards.set_window(window, call.now);
+        }
+        self.change_fragments(call, |index, guarded, call| {
+            guarded.fragment.configure(config.clone());
+            inbox.alert(index, &mut call.later().wakers);
+        });
+        inbox.set_config(config);
+        self.start_timers(inbox);
+        self.play_overdue(call);
+        call.later().retries_stalled = true;
+    }
+
+    pub(crate) fn set_available(
+        &self,
+        index: usize,
+        is_available: bool,
+        call: &mut Call<'_>,
+    ) -> Result<()> {
+        let count = self.cells.len();
+        ensure!(
+            index < count,
+            Argument,
+            "there is no fragment {index}; they are 0 to {}",
+            count - 1
+        );
+        let inboxes = self.inboxes();
+        let mut guarded = self.lock(index, Need::All, call);
+        self.cells[index].is_down.store(!is_available, Ordering::SeqCst);
+        guarded.fragment.set_down(!is_available);
+        inboxes.iter().for_each(|inbox| inbox.alert(index, &mut call.later().wakers));
+        self.publish(index, &mut guarded, call);
+        call.later().retries_stalled = true;
+        Ok(())
+    }
+
+    /// Frees the messages, and answers every waiting and later call with `error`.
+    pub(crate) fn end(&self, error: &Error, call: &mut Call<'_>) {
+        let inboxes = self.inboxes();
+        let _still = self.broker.courier.pause();
+        self.change_fragments(call, |index, guarded, call| {
+            inboxes.iter().for_each(|inbox| inbox.alert(index, &mut call.later().wakers));
+            guarded.fragment.end(error.clone())
+        });
+        self.stop_timers();
+        call.later().retries_stalled = true;
+    }
+
+    pub(crate) fn counts(&self, inbox: &Inbox) -> Result<Counts> {
+        // Overdue deadlines may forward messages, which happens when their call ends.
+        self.play_overdue(&mut Call::plain(&self.broker));
+        let mut call = Call::plain(&self.broker);
+        let source = inbox.source(LaneKind::Main, ReceiveMode::PeekLock, 0);
+        (0..self.cells.len()).try_fold(Counts::default(), |sum, index| {
+            Ok(sum.plus(self.with(index, Need::All, &mut call, |own| own.counts(&source))?))
+        })
+    }
+}

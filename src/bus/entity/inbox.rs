@@ -1,0 +1,147 @@
+//! The shell's side of a queue, topic or subscription: where to look, and who is waiting.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::task::Waker;
+
+use parking_lot::Mutex;
+
+use crate::bus::address::{LaneId, LaneKind, Source};
+use crate::bus::config::Config;
+use crate::bus::received::ReceiveMode;
+use crate::clock::{TimerId, Waiters};
+use crate::random::derive;
+use crate::time::Time;
+
+/// Which fragments of one lane may have something, so that a receiver does not lock them all.
+pub(crate) struct Doorbell {
+    /// A bit changes only under its fragment's lock.
+    rung: Box<[AtomicU64]>,
+    fragments: usize,
+    /// Where the next receiver starts, so that no fragment starves the others.
+    next: AtomicUsize,
+    pub(crate) waiters: Waiters,
+}
+
+impl Doorbell {
+    fn new(fragments: usize) -> Doorbell {
+        let rung = (0..fragments.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
+        Doorbell { rung, fragments, next: AtomicUsize::new(0), waiters: Waiters::default() }
+    }
+
+    #[inline]
+    pub(super) fn ring(&self, index: usize) {
+        let (word, bit) = (&self.rung[index / 64], 1 << (index % 64));
+        if word.load(Ordering::SeqCst) & bit == 0 {
+            word.fetch_or(bit, Ordering::SeqCst);
+        }
+    }
+
+    #[inline]
+    pub(super) fn silence(&self, index: usize) {
+        self.rung[index / 64].fetch_and(!(1 << (index % 64)), Ordering::SeqCst);
+    }
+
+    #[inline]
+    fn first_rung(&self, from: usize, end: usize) -> Option<usize> {
+        let mut index = from;
+        while index < end {
+            let bits = self.rung[index / 64].load(Ordering::SeqCst) >> (index % 64);
+            if bits != 0 {
+                return Some(index + bits.trailing_zeros() as usize).filter(|found| *found < end);
+            }
+            index = (index / 64 + 1) * 64;
+        }
+        None
+    }
+
+    /// Each rung fragment once, starting after the one that was served last.
+    #[inline]
+    pub(super) fn round(&self) -> impl Iterator<Item = usize> {
+        let start = self.next.load(Ordering::Relaxed);
+        let (mut from, mut end) = (start, self.fragments);
+        std::iter::from_fn(move || {
+            let mut found = self.first_rung(from, end);
+            if found.is_none() && end != start {
+                end = start;
+                found = self.first_rung(0, end);
+            }
+            from = found.map_or(end, |index| index + 1);
+            found
+        })
+    }
+
+    #[inline]
+    pub(super) fn served(&self, index: usize) {
+        self.next.store(if index + 1 == self.fragments { 0 } else { index + 1 }, Ordering::Relaxed);
+    }
+}
+
+pub(crate) struct Inbox {
+    config: Mutex<Arc<Config>>,
+    doorbells: [Doorbell; 4],
+    /// Whether activity is worth recording, because something here is deleted when idle.
+    pub(super) minds_idleness: AtomicBool,
+    pub(super) last_active: AtomicU64,
+    pub(super) idle_timer: Mutex<Option<TimerId>>,
+    pub(super) session_states: AtomicUsize,
+}
+
+impl Inbox {
+    pub(super) fn new(config: Arc<Config>, fragments: usize) -> Inbox {
+        Inbox {
+            config: Mutex::new(config),
+            doorbells: LaneKind::ALL.map(|_| Doorbell::new(fragments)),
+            minds_idleness: AtomicBool::new(false),
+            last_active: AtomicU64::new(0),
+            idle_timer: Mutex::default(),
+            session_states: AtomicUsize::new(0),
+        }
+    }
+
+    pub(crate) fn config(&self) -> Arc<Config> {
+        self.config.lock().clone()
+    }
+
+    pub(super) fn set_config(&self, config: Arc<Config>) {
+        *self.config.lock() = config;
+    }
+
+    #[inline]
+    pub(crate) fn doorbell(&self, kind: LaneKind) -> &Doorbell {
+        &self.doorbells[kind as usize]
+    }
+
+    pub(crate) fn source(&self, kind: LaneKind, mode: ReceiveMode, nonce: u64) -> Source {
+        let config = self.config();
+        let token_seed = derive(config.identity, kind as u64);
+        Source {
+            lane: LaneId { slot: config.slot, kind },
+            path: config.path.clone(),
+            identity: config.identity,
+            origin: token_seed ^ nonce,
+            token_seed,
+            mode,
+            session: None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn touch(&self, now: Time) {
+        if self.minds_idleness.load(Ordering::Relaxed) {
+            self.last_active.fetch_max(now.0, Ordering::Relaxed);
+        }
+    }
+
+    pub(crate) fn waiting(&self) -> usize {
+        self.doorbells.iter().map(|doorbell| doorbell.waiters.len()).sum()
+    }
+
+    /// Sends every receiver to a fragment, to learn there what has changed. Hold its lock.
+    pub(super) fn alert(&self, index: usize, wakers: &mut Vec<Waker>) {
+        for doorbell in &self.doorbells {
+            doorbell.ring(index);
+            doorbell.waiters.call_all(wakers);
+        }
+    }
+}

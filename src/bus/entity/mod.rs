@@ -1,0 +1,212 @@
+//! The shell of a queue or topic: it locks its fragments, times them and wakes their receivers.
+//!
+//! Locks are taken in this order: the clock's playing of timers, administration, the courier, an
+//! entity's subscriptions, duplicate shards by index, one fragment, then anything else.
+
+mod admin;
+mod alarm;
+mod idle;
+mod inbox;
+mod receive;
+mod send;
+mod sessions;
+mod shards;
+mod subscriptions;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::broker::Broker;
+use super::call::Call;
+use super::config::Config;
+use super::courier::{Route, RouteKey};
+use super::fragment::{ANYONE, Fragment, Need, Signal};
+use crate::random::derive;
+use crate::time::Time;
+use alarm::Alarm;
+pub(crate) use inbox::Inbox;
+use shards::Shards;
+pub(crate) use shards::shared;
+use subscriptions::Subscriptions;
+
+pub(crate) struct Entity {
+    me: Weak<Entity>,
+    pub(crate) broker: Arc<Broker>,
+    /// The configuration at creation. Read only what cannot change.
+    pub(crate) fixed: Arc<Config>,
+    pub(crate) home: Arc<Inbox>,
+    cells: Box<[Cell]>,
+    shards: Option<Shards>,
+    subscriptions: Mutex<Subscriptions>,
+    /// The number of rules, each of which costs a send one credit.
+    rule_count: AtomicUsize,
+    /// The turn of the next keyless send.
+    rotation: AtomicUsize,
+    pub(crate) generated_ids: AtomicU64,
+    waiting_receives: AtomicUsize,
+    /// A stalled forward waits for this entity to hold less.
+    reports_room: AtomicBool,
+    alarm: Alarm,
+}
+
+/// Aligned, so that threads on different fragments share no cache line.
+#[repr(align(64))]
+struct Cell {
+    guarded: Mutex<Guarded>,
+    /// The fragment's deadline, readable without its lock.
+    due: AtomicU64,
+    is_down: AtomicBool,
+}
+
+struct Guarded {
+    fragment: Fragment,
+    /// The subscriptions' inboxes, by slot less one.
+    inboxes: Vec<Option<Arc<Inbox>>>,
+    /// What the fragment held when it was last asked.
+    bytes: u64,
+}
+
+impl Entity {
+    pub(crate) fn new(broker: Arc<Broker>, config: Config) -> Arc<Entity> {
+        let fixed = Arc::new(Config { identity: broker.services.draw(), ..config });
+        let count = fixed.fragments.unwrap_or(1);
+        let cell = |index| {
+            let fragment =
+                Fragment::new(fixed.clone(), index, derive(!fixed.identity, index as u64));
+            Cell {
+                guarded: Mutex::new(Guarded { fragment, inboxes: Vec::new(), bytes: 0 }),
+                due: AtomicU64::new(Time::NEVER.0),
+                is_down: AtomicBool::new(false),
+            }
+        };
+        let entity = Arc::new_cyclic(|me| Entity {
+            me: me.clone(),
+            broker,
+            fixed: fixed.clone(),
+            home: Arc::new(Inbox::new(fixed.clone(), count)),
+            cells: (0..count).map(cell).collect(),
+            shards: Shards::new(&fixed),
+            subscriptions: Mutex::default(),
+            rule_count: AtomicUsize::new(0),
+            rotation: AtomicUsize::new(0),
+            generated_ids: AtomicU64::new(0),
+            waiting_receives: AtomicUsize::new(0),
+            reports_room: AtomicBool::new(false),
+            alarm: Alarm::new(me.clone()),
+        });
+        entity.start_timers(&entity.home);
+        entity
+    }
+
+    #[inline]
+    pub(crate) fn path(&self) -> &str {
+        &self.fixed.path
+    }
+
+    /// Runs one operation on one fragment, after the overdue deadlines that it depends on.
+    #[inline]
+    pub(crate) fn with<T>(
+        &self,
+        index: usize,
+        need: Need,
+        call: &mut Call<'_>,
+        operation: impl FnOnce(&mut Fragment) -> T,
+    ) -> T {
+        let mut guarded = self.lock(index, need, call);
+        let result = operation(&mut guarded.fragment);
+        self.publish(index, &mut guarded, call);
+        result
+    }
+
+    #[inline]
+    fn lock(&self, index: usize, need: Need, call: &mut Call<'_>) -> MutexGuard<'_, Guarded> {
+        let mut guarded = self.cells[index].guarded.lock();
+        guarded.fragment.begin(call.now, call.is_recording, call.injected.is_down(index));
+        if guarded.fragment.is_behind(need) {
+            self.catch_up(index, need, &mut guarded, call);
+        }
+        guarded
+    }
+
+    #[cold]
+    fn catch_up(
+        &self,
+        index: usize,
+        need: Need,
+        guarded: &mut MutexGuard<'_, Guarded>,
+        call: &mut Call<'_>,
+    ) {
+        while guarded.fragment.is_behind(need) {
+            guarded.fragment.catch_up();
+            self.publish(index, guarded, call);
+            // Others get their turn between the slices of a long backlog.
+            MutexGuard::bump(guarded);
+            guarded.fragment.begin(call.now, call.is_recording, call.injected.is_down(index));
+        }
+    }
+
+    /// Carries out what a fragment reported, or leaves it for the end of the call.
+    #[inline]
+    fn publish(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
+        if !guarded.fragment.books.signals.is_empty() {
+            self.relay_signals(index, guarded, call);
+        }
+        if call.is_recording {
+            call.later().decisions.append(&mut guarded.fragment.books.decisions);
+        }
+        let due = guarded.fragment.due();
+        if due.0 != self.cells[index].due.load(Ordering::Relaxed) {
+            self.cells[index].due.store(due.0, Ordering::SeqCst);
+            self.alarm.expect(due, &self.broker.services.clock);
+        }
+        let (before, after) = (guarded.bytes, guarded.fragment.bytes());
+        guarded.bytes = after;
+        if before >> 20 != after >> 20 {
+            self.broker.resize(before >> 20, after >> 20);
+        }
+        if after < before && self.reports_room.load(Ordering::SeqCst) {
+            self.reports_room.store(false, Ordering::SeqCst);
+            call.later().retries_stalled = true;
+        }
+    }
+
+    #[inline]
+    fn relay_signals(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
+        for signal in guarded.fragment.books.signals.drain(..) {
+            match signal {
+                Signal::Ready { lane, topic, count } => {
+                    let subscription = |slot: u32| guarded.inboxes.get(slot as usize)?.as_ref();
+                    let inbox = lane.slot.checked_sub(1).map_or(Some(&self.home), subscription);
+                    let Some(doorbell) = inbox.map(|inbox| inbox.doorbell(lane.kind)) else {
+                        continue;
+                    };
+                    if topic == ANYONE {
+                        doorbell.ring(index);
+                    }
+                    if doorbell.waiters.len() > 0 {
+                        doorbell.waiters.call(topic, count, &mut call.later().wakers);
+                    }
+                }
+                Signal::Outgoing { lane, target } => {
+                    let key =
+                        RouteKey { entity: self.fixed.identity, fragment: index, lane, target };
+                    call.later().routes.push(Route { source: self.me.clone(), key });
+                }
+            }
+        }
+    }
+
+    /// Asks to have the stalled forwards tried again when this entity next holds less.
+    pub(crate) fn report_room(&self) {
+        self.reports_room.store(true, Ordering::SeqCst);
+    }
+}
+
+impl Drop for Entity {
+    fn drop(&mut self) {
+        // The clock may outlive the namespace, and should not keep its timers.
+        self.stop_timers();
+    }
+}

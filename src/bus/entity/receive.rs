@@ -1,0 +1,136 @@
+//! A receiver's way through the shell: find a fragment with something in it, or wait for one.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use super::{Entity, Inbox};
+use crate::bus::address::Source;
+use crate::bus::call::Call;
+use crate::bus::fragment::{ANYONE, Need};
+use crate::bus::received::ReceivedMessage;
+use crate::clock::Outcome;
+use crate::error::{Result, ensure};
+use crate::routing::fragment_of_sequence_number;
+
+const MAX_WAITING_RECEIVES: usize = 5000;
+
+impl Entity {
+    /// Delivers up to `max` of the messages that are there now, and tells how many.
+    #[inline]
+    pub(crate) fn receive(
+        &self,
+        inbox: &Inbox,
+        source: &Source,
+        max: usize,
+        call: &mut Call<'_>,
+        mut deliver: impl FnMut(ReceivedMessage),
+    ) -> Result<usize> {
+        self.touch(inbox, call.now);
+        let mut count = 0;
+        if let Some(index) = self.session_fragment(source) {
+            let mut deliver = |message| {
+                count += 1;
+                deliver(message);
+            };
+            self.with(index, Need::All, call, |own| own.receive(source, max, &mut deliver))?;
+            return Ok(count);
+        }
+        self.play_overdue(call);
+        let doorbell = inbox.doorbell(source.lane.kind);
+        for index in doorbell.round() {
+            let (before, left) = (count, max - count);
+            let mut deliver = |message| {
+                count += 1;
+                deliver(message);
+            };
+            let taken = self.with(index, Need::All, call, |fragment| {
+                let has_more = fragment.receive(source, left, &mut deliver)?;
+                if !has_more {
+                    doorbell.silence(index);
+                }
+                Ok(())
+            });
+            match taken {
+                // Messages that are already locked must reach the caller. The next call fails.
+                Err(error) => return if count > 0 { Ok(count) } else { Err(error) },
+                Ok(()) if count > before => doorbell.served(index),
+                Ok(()) => {}
+            }
+            if count == max {
+                break;
+            }
+        }
+        Ok(count)
+    }
+
+    /// Looks until `look` finds something or the time is up. Looking and returning happen in one
+    /// poll, so a future that is dropped has taken nothing.
+    pub(crate) async fn wait_for<T>(
+        &self,
+        inbox: &Inbox,
+        source: &Source,
+        max_wait: Duration,
+        mut look: impl FnMut() -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let clock = &self.broker.services.clock;
+        let deadline = clock.time().plus(max_wait);
+        let waiting = Waiting::begin(self, inbox);
+        ensure!(
+            waiting.others < MAX_WAITING_RECEIVES || self.broker.services.plan.is_unrestricted(),
+            ServiceBusy,
+            "the entity has {MAX_WAITING_RECEIVES} concurrent receives, which is its limit"
+        );
+        let topic = source.session.as_ref().map_or(ANYONE, |grant| grant.serial);
+        loop {
+            let place = inbox.doorbell(source.lane.kind).waiters.join(topic);
+            if let Some(found) = look()? {
+                return Ok(Some(found));
+            }
+            let outcome = place.sleep(clock, deadline).await;
+            let found = look()?;
+            if found.is_some() || outcome == Outcome::TimedOut || clock.time() >= deadline {
+                return Ok(found);
+            }
+        }
+    }
+
+    /// The messages from `from` upwards, of the first fragment that has any.
+    pub(crate) fn peek(
+        &self,
+        source: &Source,
+        from: u64,
+        max: usize,
+        call: &mut Call<'_>,
+    ) -> Result<Vec<ReceivedMessage>> {
+        let first = fragment_of_sequence_number(from as i64).unwrap_or(0).min(self.cells.len() - 1);
+        for index in
+            self.session_fragment(source).map_or(first..self.cells.len(), |own| own..own + 1)
+        {
+            let found = self.with(index, Need::All, call, |own| own.peek(source, from, max))?;
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        Ok(Vec::new())
+    }
+}
+
+/// Counts a waiting receive, which is activity for as long as it lasts.
+struct Waiting<'a> {
+    entity: &'a Entity,
+    inbox: &'a Inbox,
+    others: usize,
+}
+
+impl<'a> Waiting<'a> {
+    fn begin(entity: &'a Entity, inbox: &'a Inbox) -> Waiting<'a> {
+        Waiting { entity, inbox, others: entity.waiting_receives.fetch_add(1, Ordering::Relaxed) }
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.entity.waiting_receives.fetch_sub(1, Ordering::Relaxed);
+        self.entity.touch(self.inbox, self.entity.broker.services.clock.time());
+    }
+}

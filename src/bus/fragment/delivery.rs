@@ -1,0 +1,211 @@
+//! Handing messages to receivers: in order, by number, or just to look.
+
+use super::books::Books;
+use super::entry::{Entry, State};
+use super::lane::Lane;
+use super::mailbox::Mailbox;
+use crate::bus::address::{LaneKind, Source};
+use crate::bus::received::{Hold, MessageState, ReceiveMode, ReceivedMessage, Stamps};
+use crate::error::{Result, ensure, error};
+use crate::message::Message;
+use crate::name::fold;
+use crate::time::Time;
+
+impl Mailbox {
+    /// Delivers up to `max` messages, lowest number first, and tells whether any are left.
+    #[inline]
+    pub(super) fn receive(
+        &mut self,
+        source: &Source,
+        max: usize,
+        books: &mut Books,
+        deliver: &mut impl FnMut(ReceivedMessage),
+    ) -> Result<bool> {
+        let until = self.lock_end(source, books)?;
+        let mut left = max;
+        loop {
+            let lane = self.lane(source.lane.kind);
+            let next = match (&source.session, &lane.sessions) {
+                (Some(grant), Some(all)) => all.get(&grant.id).and_then(|own| own.ready.first()),
+                _ => lane.ready.first(),
+            };
+            let Some(number) = next.filter(|_| left > 0) else { return Ok(next.is_some()) };
+            if let Some(message) = self.hand_over(source, number, until, books) {
+                deliver(message);
+            }
+            left -= 1;
+        }
+    }
+
+    /// When a lock taken now would end.
+    #[inline]
+    fn lock_end(&self, source: &Source, books: &Books) -> Result<Time> {
+        match &source.session {
+            Some(grant) => self.held_until(grant),
+            None => Ok(books.now.plus(self.config.settings.lock_duration)),
+        }
+    }
+
+    #[inline]
+    fn hand_over(
+        &mut self,
+        source: &Source,
+        number: u64,
+        until: Time,
+        books: &mut Books,
+    ) -> Option<ReceivedMessage> {
+        let lane = self.lanes.open(source.lane.kind, &self.config);
+        let entry = lane.entries.get_mut(number)?;
+        let is_deferred = entry.state == State::Deferred;
+        entry.generation = entry.generation.wrapping_add(1).max(1);
+        let mut stamps = stamps_of(entry, number, source);
+        stamps.deliveries += 1;
+        if source.mode == ReceiveMode::ReceiveAndDelete {
+            stamps.hold = Hold::Deleted;
+            return Some(ReceivedMessage::new(lane.take(number, books)?.message, stamps));
+        }
+        (stamps.hold, stamps.locked_until) = (Hold::Locked, until);
+        let message = entry.message.clone();
+        lane.loosen(number, books);
+        lane.lock(number, until, is_deferred, books);
+        Some(ReceivedMessage::new(message, stamps))
+    }
+
+    /// Delivers all of the deferred messages, or none. `numbers` must not repeat.
+    pub(super) fn receive_deferred(
+        &mut self,
+        source: &Source,
+        numbers: &[u64],
+        books: &mut Books,
+    ) -> Result<Vec<ReceivedMessage>> {
+        let until = self.lock_end(source, books)?;
+        for &number in numbers {
+            let entry = self.lane(source.lane.kind).entries.get(number);
+            let entry = entry.filter(|entry| is_visible(source, &entry.message));
+            let entry = entry.ok_or_else(|| not_found(number))?;
+            ensure!(
+                !entry.is_locked(),
+                MessageNotFound,
+                "Failed to lock message {number}. Either the message is already locked or does \
+                 not exist"
+            );
+            ensure!(
+                entry.state == State::Deferred,
+                MessageNotFound,
+                "The sequence numbers are not deferred messages: {number}. Receive it in order"
+            );
+            if source.lane.kind == LaneKind::Main && entry.expires <= books.now {
+                self.discard_expired(number, books);
+                return Err(not_found(number));
+            }
+        }
+        Ok(numbers
+            .iter()
+            .filter_map(|number| self.hand_over(source, *number, until, books))
+            .collect())
+    }
+
+    pub(super) fn peek(
+        &self,
+        source: &Source,
+        from: u64,
+        max: usize,
+    ) -> Result<Vec<ReceivedMessage>> {
+        if let Some(grant) = &source.session {
+            self.held_until(grant)?;
+        }
+        let Some(lane) = self.lanes.get(source.lane.kind) else { return Ok(Vec::new()) };
+        let show = |(number, entry): (u64, &Entry)| {
+            ReceivedMessage::new(entry.message.clone(), stamps_of(entry, number, source))
+        };
+        Ok(match &source.session {
+            Some(grant) => members(lane, &grant.id, from).take(max).map(show).collect(),
+            None => lane.entries.iter_from(from).take(max).map(show).collect(),
+        })
+    }
+
+    /// Deletes up to `max` ready messages that were enqueued by `cutoff`.
+    pub(super) fn delete(
+        &mut self,
+        source: &Source,
+        max: usize,
+        cutoff: Time,
+        books: &mut Books,
+    ) -> Result<usize> {
+        self.lock_end(source, books)?;
+        let lane = self.lane(source.lane.kind);
+        let line = match (&source.session, &lane.sessions) {
+            (Some(grant), Some(all)) => all.get(&grant.id).map_or(&lane.ready, |own| &own.ready),
+            _ => &lane.ready,
+        };
+        // Enqueued times rise with the numbers, so the first message that is too new ends it.
+        let is_old = |number: &u64| lane.entries.get(*number).is_some_and(|e| e.enqueued <= cutoff);
+        let doomed: Vec<u64> = line.iter_from(0).take_while(is_old).take(max).collect();
+        Ok(doomed.into_iter().filter_map(|number| lane.take(number, books)).count())
+    }
+
+    pub(super) fn cancel_scheduled(&mut self, number: u64, books: &mut Books) -> Result<()> {
+        const REMEMBERED: usize = 10_000;
+        let lane = self.lane(LaneKind::Main);
+        if lane.entries.get(number).is_none_or(|entry| entry.state != State::Scheduled) {
+            return if self.cancelled.contains(&number) { Ok(()) } else { Err(not_found(number)) };
+        }
+        lane.take(number, books);
+        if self.cancelled.len() == REMEMBERED {
+            self.cancelled.pop_first();
+        }
+        self.cancelled.insert(number);
+        Ok(())
+    }
+}
+
+fn members<'a>(
+    lane: &'a Lane,
+    id: &str,
+    from: u64,
+) -> impl Iterator<Item = (u64, &'a Entry)> + use<'a> {
+    let session = lane.sessions.as_ref().and_then(|sessions| sessions.get(id));
+    let numbers = session.into_iter().flat_map(move |session| session.members.iter_from(from));
+    numbers.filter_map(|number| Some((number, lane.entries.get(number)?)))
+}
+
+/// A session's receiver sees only that session.
+#[inline]
+pub(super) fn is_visible(source: &Source, message: &Message) -> bool {
+    source
+        .session
+        .as_ref()
+        .is_none_or(|grant| message.session_id().map(fold) == Some(fold(&grant.id)))
+}
+
+/// The stamps of a peeked message.
+#[inline]
+fn stamps_of(entry: &Entry, number: u64, source: &Source) -> Stamps {
+    Stamps {
+        number,
+        first_number: if entry.first_number == 0 { number } else { entry.first_number },
+        enqueued: entry.enqueued,
+        expires: entry.expires,
+        locked_until: if entry.is_locked() { entry.until } else { Time::NEVER },
+        dead_letter_source: entry.other_entity.clone(),
+        origin: source.origin,
+        token_seed: source.token_seed,
+        deliveries: entry.deliveries,
+        generation: entry.generation,
+        hold: Hold::Peeked,
+        state: match entry.state {
+            State::Scheduled => MessageState::Scheduled,
+            State::Deferred | State::Locked { is_deferred: true } => MessageState::Deferred,
+            _ => MessageState::Active,
+        },
+    }
+}
+
+pub(crate) fn not_found(number: u64) -> crate::error::Error {
+    error!(
+        MessageNotFound,
+        "Messages not found. Missing sequence numbers: {}. It may have been activated, settled or \
+         have expired",
+        number as i64
+    )
+}

@@ -1,0 +1,107 @@
+//! What makes two messages the same one.
+
+use std::collections::HashSet;
+
+use crate::bus::config::Config;
+use crate::dedup::DuplicateIndex;
+use crate::error::Result;
+use crate::message::Message;
+use crate::routing::{KeySource, key_of};
+use crate::time::Time;
+
+/// A memory of the messages that were accepted: a fragment's own, or one for the whole entity.
+pub(crate) trait Memory {
+    /// Moves to `now`, and fails if the new ones among the messages would not all fit.
+    fn reserve(&mut self, messages: &[Message], now: Time) -> Result<()>;
+    /// When the first copy was accepted. If this is the first, it is remembered.
+    fn record(&mut self, message: &Message) -> Option<Time>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Identity {
+    Id,
+    /// Two keys that share a fragment still keep both copies, so the result never depends on the
+    /// hash. Keys are exact, but where they are sessions' ids they have no case.
+    KeyAndId {
+        has_sessions: bool,
+    },
+}
+
+pub(crate) struct Duplicates {
+    pub(crate) index: DuplicateIndex,
+    identity: Identity,
+    scratch: Vec<u8>,
+}
+
+impl Duplicates {
+    pub(crate) fn new(config: &Config) -> Option<Duplicates> {
+        let settings = &config.settings;
+        let identity = if config.fragments.is_some() && !settings.has_entity_wide_duplicates {
+            Identity::KeyAndId { has_sessions: settings.requires_session }
+        } else {
+            Identity::Id
+        };
+        let index = DuplicateIndex::new(settings.duplicate_window?);
+        Some(Duplicates {
+            index: index.with_max_ids(config.duplicate_ids).ok()?,
+            identity,
+            scratch: Vec::new(),
+        })
+    }
+
+    /// `None` for a message without an id, which is never a duplicate.
+    #[inline]
+    fn identify<'a>(
+        identity: Identity,
+        message: &'a Message,
+        scratch: &'a mut Vec<u8>,
+    ) -> Option<&'a [u8]> {
+        let id = Some(message.id_bytes()).filter(|id| !id.is_empty())?;
+        let Identity::KeyAndId { has_sessions } = identity else { return Some(id) };
+        let key = key_of(message, true)?;
+        if key.source() == KeySource::MessageId || (!has_sessions && key.as_bytes() == id) {
+            return Some(id);
+        }
+        scratch.clear();
+        scratch.extend_from_slice(key.as_bytes());
+        if has_sessions {
+            scratch.make_ascii_lowercase();
+        }
+        // No UTF-8 text has this byte, so no other key and id join to the same bytes.
+        scratch.push(0xFF);
+        scratch.extend_from_slice(id);
+        Some(scratch)
+    }
+
+    /// The identity as bytes of its own.
+    pub(crate) fn identity_of(&mut self, message: &Message) -> Option<Vec<u8>> {
+        Duplicates::identify(self.identity, message, &mut self.scratch).map(<[u8]>::to_vec)
+    }
+
+    #[inline]
+    pub(crate) fn reserve_for<'a>(
+        &mut self,
+        messages: impl Iterator<Item = &'a Message> + Clone,
+        now: Time,
+    ) -> Result<()> {
+        self.index.advance(now);
+        if self.index.has_room(messages.clone().count()) {
+            return Ok(());
+        }
+        let mut new: HashSet<Vec<u8>> = messages.filter_map(|m| self.identity_of(m)).collect();
+        new.retain(|identity| self.index.first_seen(identity).is_none());
+        self.index.check_room(new.len())
+    }
+}
+
+impl Memory for Duplicates {
+    #[inline]
+    fn reserve(&mut self, messages: &[Message], now: Time) -> Result<()> {
+        self.reserve_for(messages.iter(), now)
+    }
+
+    #[inline]
+    fn record(&mut self, message: &Message) -> Option<Time> {
+        self.index.record(Duplicates::identify(self.identity, message, &mut self.scratch)?)
+    }
+}

@@ -1,0 +1,93 @@
+//! A message at rest.
+
+use std::sync::Arc;
+
+use super::timeline::Ticket;
+use crate::message::Message;
+use crate::time::Time;
+
+/// What a stored message is charged beyond its size, so that empty ones also fill an entity.
+const OVERHEAD_BYTES: u64 = 64;
+
+/// Each state names the indexes of its lane that hold the message's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    /// In no index, on its way between two states.
+    Loose,
+    /// In the lane's or its session's line, and in the expiries if it has one.
+    Ready,
+    /// In the locks, or among its session's locked messages.
+    Locked { is_deferred: bool },
+    /// In no index: it is found by number.
+    Deferred,
+    /// In the schedule.
+    Scheduled,
+    /// In the line for the entity that it will move to.
+    Outgoing,
+}
+
+/// Where a message has been, which it takes along when it moves.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Trail {
+    pub(crate) hops: u8,
+    /// The number that the first entity gave it, or zero if this is the first.
+    pub(crate) first_number: u64,
+    pub(crate) dead_letter_source: Option<Arc<String>>,
+}
+
+pub(super) struct Entry {
+    pub(super) message: Message,
+    pub(super) enqueued: Time,
+    pub(super) expires: Time,
+    /// The end of its lock, or when it is scheduled for.
+    pub(super) until: Time,
+    pub(super) ticket: Ticket,
+    pub(super) first_number: u64,
+    /// For a dead letter, where it came from. For a message in transfer, where it goes.
+    pub(super) other_entity: Option<Arc<String>>,
+    /// Deliveries that ended without completing it.
+    pub(super) deliveries: u32,
+    /// Counts its locks, so that an earlier one is told from the present one.
+    pub(super) generation: u32,
+    pub(super) state: State,
+    pub(super) hops: u8,
+    pub(super) has_generated_id: bool,
+    /// A dead letter that forwarding has given up on.
+    pub(super) is_stranded: bool,
+}
+
+impl Entry {
+    #[inline]
+    pub(super) fn new(message: Message, trail: &Trail) -> Entry {
+        Entry {
+            message,
+            enqueued: Time(0),
+            expires: Time::NEVER,
+            until: Time::NEVER,
+            ticket: Ticket::default(),
+            first_number: trail.first_number,
+            other_entity: trail.dead_letter_source.clone(),
+            deliveries: 0,
+            generation: 0,
+            state: State::Loose,
+            hops: trail.hops,
+            has_generated_id: false,
+            is_stranded: false,
+        }
+    }
+
+    pub(super) fn trail(&self) -> Trail {
+        let dead_letter_source = self.other_entity.clone();
+        Trail { hops: self.hops, first_number: self.first_number, dead_letter_source }
+    }
+
+    #[inline]
+    pub(super) fn charge(&self) -> u64 {
+        self.message.size() as u64 + OVERHEAD_BYTES
+    }
+
+    #[inline]
+    pub(super) fn is_locked(&self) -> bool {
+        matches!(self.state, State::Locked { .. })
+    }
+}

@@ -1,0 +1,121 @@
+//! From one message of a topic to its subscriptions' copies.
+
+use std::sync::Arc;
+
+use super::Fragment;
+use super::entry::Entry;
+use crate::bus::address::LaneKind;
+use crate::bus::dead_letter::Cause;
+use crate::explain::DecisionKind;
+use crate::filter::{Arrival, Rule, RuleIndex, SqlAction};
+use crate::message::Message;
+use crate::random::Random;
+use crate::routing;
+
+/// What one subscription gets.
+pub(super) struct Copy {
+    pub(super) slot: u32,
+    pub(super) message: Message,
+    pub(super) failure: Option<Failure>,
+}
+
+pub(super) enum Failure {
+    /// A filter or action failed. The subscription says whether the copy is kept.
+    Rule(Cause),
+    /// The action made a copy that cannot be delivered. It is always kept.
+    Undeliverable(Cause),
+}
+
+/// Runs a topic's rules on a message, and changes nothing.
+pub(super) fn copies(
+    rules: &RuleIndex,
+    message: &Message,
+    arrival: &Arrival,
+    place: Option<(usize, usize)>,
+    random: &mut Random,
+) -> Vec<Copy> {
+    let mut copies = Vec::new();
+    let mut has_plain_copy = None;
+    for ((slot, _), rule) in rules.candidates(message) {
+        let (message, failure) = match (rule.matches(message, arrival, random), rule.action()) {
+            (Ok(false), _) => continue,
+            (Ok(true), None) if has_plain_copy.replace(slot) == Some(slot) => continue,
+            (Ok(true), None) => (message.clone(), None),
+            (Ok(true), Some(action)) => act(rule, action, message, arrival, place, random),
+            (Err(error), _) => (message.clone(), Some(Failure::Rule(Cause::filter_failed(&error)))),
+        };
+        copies.push(Copy { slot, message, failure });
+    }
+    copies
+}
+
+fn act(
+    rule: &Rule,
+    action: &SqlAction,
+    message: &Message,
+    arrival: &Arrival,
+    place: Option<(usize, usize)>,
+    random: &mut Random,
+) -> (Message, Option<Failure>) {
+    let named = message.clone().with_property("RuleName", rule.name());
+    let mut copy = match action.apply_on(named.clone(), arrival, random) {
+        Ok(copy) => copy,
+        Err(error) => return (named, Some(Failure::Rule(Cause::action_failed(&error)))),
+    };
+    if copy.has_oversized_header() {
+        return (named, Some(Failure::Undeliverable(Cause::header_too_large())));
+    }
+    let Some(session_id) = copy.session_id() else { return (copy, None) };
+    // A session lives in one fragment, and a copy never leaves the one that it was made in.
+    if place.is_some_and(|(index, count)| routing::fragment(session_id, count) != index) {
+        return (copy, Some(Failure::Undeliverable(Cause::session_elsewhere())));
+    }
+    // Its session id is now its key, wherever it is forwarded.
+    copy.set_partition_key(None);
+    (copy, None)
+}
+
+impl Fragment {
+    pub(super) fn arrival(&self, sequence_number: u64, has_generated_id: bool) -> Arrival {
+        let (enqueued, time_to_live) = (self.books.now, self.home.config.time_to_live);
+        Arrival { sequence_number, enqueued, time_to_live, has_generated_id }
+    }
+
+    pub(super) fn fan_out(&mut self, number: u64, entry: Entry) {
+        let arrival = self.arrival(number, entry.has_generated_id);
+        let books = &mut self.books;
+        let copies = copies(&self.rules, &entry.message, &arrival, books.place, &mut books.random);
+        if copies.is_empty() {
+            let subject = (&*self.home.config.path, Some(number));
+            let detail = || "no subscription takes it, so it is dropped".to_owned();
+            books.note(DecisionKind::MatchedNoRule, subject, &entry.message, detail);
+        }
+        let mut trail = entry.trail();
+        if trail.first_number == 0 {
+            trail.first_number = number;
+        }
+        for Copy { slot, message, failure } in copies {
+            let Some(Some(mailbox)) = self.subscriptions.get_mut(slot as usize - 1) else {
+                continue;
+            };
+            let mut copy = Entry::new(message, &trail);
+            self.home.stamp(&mut copy, books.now);
+            let cause = match failure {
+                None => None,
+                Some(Failure::Rule(_)) if !mailbox.config.settings.dead_letters_filter_errors => {
+                    continue;
+                }
+                Some(Failure::Rule(cause)) => {
+                    copy.other_entity = Some(Arc::new("FilteringEngine".to_owned()));
+                    Some(cause)
+                }
+                Some(Failure::Undeliverable(cause)) => Some(cause),
+            };
+            let number = mailbox.issue_number();
+            match cause {
+                None => mailbox.enqueue(number, copy, books),
+                Some(_) => mailbox.bury(number, copy, LaneKind::Dead, cause, books),
+            }
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Questions about a fragment that change nothing.
+
+use super::Fragment;
+use crate::bus::address::{LaneKind, Source};
+use crate::bus::counts::Counts;
+use crate::error::Result;
+use crate::time::Time;
+
+impl Fragment {
+    pub(crate) fn counts(&self, source: &Source) -> Result<Counts> {
+        let mailbox = self.find(source)?;
+        let lane = |kind| mailbox.lanes.get(kind);
+        let len = |kind| lane(kind).map_or(0, |lane| lane.entries.len());
+        let scheduled = lane(LaneKind::Main).map_or(0, |lane| lane.schedule.len());
+        let outgoing = lane(LaneKind::Main).map_or(0, |lane| lane.outgoing_count);
+        let own_bytes = LaneKind::ALL.into_iter().filter_map(lane).map(|lane| lane.bytes).sum();
+        Ok(Counts {
+            active: len(LaneKind::Main) - scheduled - outgoing,
+            dead_letter: len(LaneKind::Dead),
+            scheduled,
+            transfer: outgoing + len(LaneKind::Transfer),
+            transfer_dead_letter: len(LaneKind::TransferDead),
+            bytes: if mailbox.config.is_topic() { self.books.bytes } else { own_bytes },
+        })
+    }
+
+    /// The last instant at which the entity held a scheduled message.
+    pub(crate) fn last_scheduled(&self) -> Time {
+        match self.home.lanes.get(LaneKind::Main) {
+            Some(lane) if lane.schedule.len() > 0 => self.books.now,
+            Some(lane) => lane.last_scheduled,
+            None => Time(0),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Taking messages in: first every check, then changes that cannot fail.
+
+use std::sync::Arc;
+
+use super::Fragment;
+use super::duplicates::Memory;
+use super::entry::{Entry, Trail};
+use crate::bus::address::LaneKind;
+use crate::bus::receipt::Receipt;
+use crate::error::{Result, ensure};
+use crate::explain::DecisionKind;
+use crate::message::{Message, MessageId};
+use crate::routing::key_of;
+use crate::time::{Time, rfc3339};
+
+/// A duplicate index smaller than this is not worth a timer to free.
+const TRIMMED_FROM_IDS: usize = 1024;
+
+/// The entity-wide memory of duplicates, where there is one.
+pub(crate) type Shared<'a, 'b> = Option<&'a mut (dyn Memory + 'b)>;
+
+impl Fragment {
+    /// Whether the messages may be stored, all of them. Their sizes are checked separately,
+    /// because a transaction admits several batches at once.
+    #[inline]
+    pub(crate) fn admit(&mut self, messages: &[Message], shared: Shared<'_, '_>) -> Result<()> {
+        self.check_open_for_sends()?;
+        self.check_room()?;
+        match (shared, &mut self.duplicates) {
+            (Some(shared), _) => shared.reserve(messages, self.books.now),
+            (None, Some(own)) => own.reserve(messages, self.books.now),
+            (None, None) => Ok(()),
+        }
+    }
+
+    /// Whether the messages are a batch that this entity takes.
+    #[inline]
+    pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {
+        self.check_sizes(messages)?;
+        self.home.config.check_send()
+    }
+
+    /// Like `check_batch`, whatever the entity's status.
+    #[inline]
+    pub(crate) fn check_sizes(&self, messages: &[Message]) -> Result<()> {
+        self.check_exists()?;
+        self.home.config.check_batch(messages)
+    }
+
+    #[inline]
+    pub(super) fn check_open_for_sends(&self) -> Result<()> {
+        self.check_exists()?;
+        self.home.config.check_send()?;
+        self.check_up()
+    }
+
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.books.bytes >= self.home.config.fragment_bytes
+    }
+
+    #[inline]
+    pub(crate) fn check_room(&self) -> Result<()> {
+        let config = &self.home.config;
+        ensure!(
+            !self.is_full(),
+            QuotaExceeded,
+            "The maximum entity size has been reached or exceeded for {:?}: '{}'. Size of entity \
+             in bytes:{}, Max entity size in bytes: {}. Receive messages or dead letters, or raise \
+             the size",
+            config.kind,
+            config.path,
+            self.books.bytes,
+            config.fragment_bytes
+        );
+        Ok(())
+    }
+
+    /// Stores an admitted message, unless it is a duplicate.
+    #[inline]
+    pub(crate) fn store(
+        &mut self,
+        message: Message,
+        trail: &Trail,
+        shared: Shared<'_, '_>,
+    ) -> Receipt {
+        let first_seen = match (shared, &mut self.duplicates) {
+            (Some(shared), _) => shared.record(&message),
+            (None, Some(own)) => {
+                let first_seen = own.record(&message);
+                if self.trim_at == Time::NEVER && own.index.len() >= TRIMMED_FROM_IDS {
+                    self.trim_at = own.index.next_trim();
+                    self.books.due = self.books.due.min(self.trim_at);
+                }
+                first_seen
+            }
+            (None, None) => None,
+        };
+        if let Some(first_seen) = first_seen {
+            return self.drop_duplicate(&message, first_seen);
+        }
+        let number = self.home.issue_number();
+        if self.books.is_recording {
+            self.note_routed(&message, number);
+        }
+        let scheduled = message.scheduled_enqueue_time().map(Time::from);
+        let mut entry = self.identified(message, trail);
+        match scheduled.filter(|at| *at > self.books.now) {
+            Some(at) => {
+                self.home.stamp(&mut entry, at);
+                entry.enqueued = self.books.now;
+                self.home.lane(LaneKind::Main).put_scheduled(number, entry, at, &mut self.books);
+            }
+            None => self.publish(number, entry),
+        }
+        Receipt::stored(number, self.books.index())
+    }
+
+    #[inline]
+    fn identified(&mut self, message: Message, trail: &Trail) -> Entry {
+        let mut entry = Entry::new(message, trail);
+        if entry.message.id_bytes().is_empty() {
+            entry.message.set_message_id(MessageId::generated(self.books.random.next_u128()));
+            entry.has_generated_id = true;
+        }
+        entry
+    }
+
+    fn drop_duplicate(&mut self, message: &Message, first_seen: Time) -> Receipt {
+        let detail = || format!("a copy of the message accepted at {}", rfc3339(first_seen.into()));
+        self.books.note(
+            DecisionKind::DroppedDuplicate,
+            (&self.home.config.path, None),
+            message,
+            detail,
+        );
+        // Azure answers a schedule call with a fresh number even when it drops the message.
+        let number = message.scheduled_enqueue_time().map(|_| self.home.issue_number());
+        Receipt::duplicate(number, self.books.index())
+    }
+
+    #[cold]
+    fn note_routed(&mut self, message: &Message, number: u64) {
+        let config = &self.home.config;
+        let detail = || match key_of(message, config.settings.duplicate_window.is_some()) {
+            _ if config.fragments.is_none() => "the entity is not partitioned".to_owned(),
+            Some(key) => format!("by its {:?}", key.source()),
+            None => "in turn, having no key".to_owned(),
+        };
+        self.books.note(DecisionKind::Routed, (&config.path, Some(number)), message, detail);
+    }
+
+    /// A scheduled message joins the tail, as if it had just been sent.
+    pub(super) fn activate(&mut self, number: u64) {
+        let Some(mut entry) = self.home.lane(LaneKind::Main).take(number, &mut self.books) else {
+            return;
+        };
+        entry.expires = Time::NEVER;
+        let number = self.home.issue_number();
+        self.publish(number, entry);
+    }
+
+    #[inline]
+    fn publish(&mut self, number: u64, entry: Entry) {
+        if self.home.config.is_topic() {
+            self.fan_out(number, entry);
+        } else {
+            self.home.enqueue(number, entry, &mut self.books);
+        }
+    }
+
+    /// Holds a message of a transaction for another entity. It is not checked for duplicates
+    /// here, and takes none of this entity's sequence numbers.
+    pub(crate) fn store_in_transfer(&mut self, message: Message, target: &str) -> Receipt {
+        let mut entry = self.identified(message, &Trail::default());
+        (entry.enqueued, entry.other_entity) = (self.books.now, Some(Arc::new(target.to_owned())));
+        let number = self.next_transfer;
+        self.next_transfer += 1;
+        let lane = self.home.lane(LaneKind::Transfer);
+        lane.put(number, entry, &mut self.books);
+        lane.offer(number, &mut self.books);
+        Receipt::PENDING
+    }
+}

@@ -1,0 +1,100 @@
+//! An ordered set of sequence numbers, stored as runs. A queue with no gaps is one run.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+#[derive(Debug, Default)]
+pub(super) struct Line {
+    /// The highest run, which is where numbers arrive. It may be empty.
+    last: Range<u64>,
+    /// The start of each lower run, by its end, so that taking its first number moves no key.
+    earlier: BTreeMap<u64, u64>,
+}
+
+impl Line {
+    #[inline]
+    pub(super) fn first(&self) -> Option<u64> {
+        match self.earlier.first_key_value() {
+            Some((_, start)) => Some(*start),
+            None => self.last.clone().next(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.last.is_empty() && self.earlier.is_empty()
+    }
+
+    /// Adds a number that is not there yet.
+    #[inline]
+    pub(super) fn insert(&mut self, number: u64) {
+        if number == self.last.end {
+            self.last.end += 1;
+        } else if number > self.last.end || self.is_empty() {
+            self.split_off(self.last.end);
+            self.last = number..number + 1;
+        } else {
+            self.earlier.insert(number + 1, number);
+        }
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, number: u64) {
+        if self.last.contains(&number) {
+            self.split_off(number);
+            self.last.start = number + 1;
+        } else {
+            self.remove_earlier(number);
+        }
+    }
+
+    /// Files the part of the last run that is below `end` with the earlier ones.
+    #[inline]
+    fn split_off(&mut self, end: u64) {
+        if self.last.start < end {
+            self.earlier.insert(end, self.last.start);
+        }
+    }
+
+    fn remove_earlier(&mut self, number: u64) {
+        let run = self.earlier.range_mut(number + 1..).next();
+        let Some((&end, start)) = run.filter(|(_, start)| **start <= number) else { return };
+        let below = std::mem::replace(start, number + 1);
+        if number + 1 == end {
+            self.earlier.remove(&end);
+        }
+        if below < number {
+            self.earlier.insert(number, below);
+        }
+    }
+
+    pub(super) fn iter_from(&self, from: u64) -> impl Iterator<Item = u64> {
+        let earlier = self.earlier.range(from..).map(|(end, start)| *start..*end);
+        earlier.chain([self.last.clone()]).flat_map(move |run| run.start.max(from)..run.end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::random::Random;
+
+    #[test]
+    fn behaves_like_an_ordered_set() {
+        let mut random = Random::new(1);
+        let (mut line, mut set) = (Line::default(), BTreeSet::new());
+        for step in 0..20_000 {
+            let number = random.next_u64() % (2 + step / 1000);
+            if set.insert(number) {
+                line.insert(number);
+            } else {
+                set.remove(&number);
+                line.remove(number);
+            }
+            assert_eq!((line.first(), line.is_empty()), (set.first().copied(), set.is_empty()));
+            assert!(line.iter_from(step % 5).eq(set.range(step % 5..).copied()));
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! One fragment's share of a queue or subscription: how messages enter, expire and die.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::books::Books;
+use super::entry::{Entry, State};
+use super::lane::Lane;
+use crate::bus::address::{LaneId, LaneKind};
+use crate::bus::config::Config;
+use crate::bus::dead_letter::Cause;
+use crate::explain::DecisionKind;
+use crate::routing::first_sequence_number;
+use crate::time::Time;
+
+/// Lanes are made on first use, since most dead-letter queues stay empty.
+#[derive(Default)]
+pub(super) struct Lanes([Option<Box<Lane>>; 4]);
+
+impl Lanes {
+    pub(super) fn get(&self, kind: LaneKind) -> Option<&Lane> {
+        self.0[kind as usize].as_deref()
+    }
+
+    #[inline]
+    pub(super) fn open(&mut self, kind: LaneKind, config: &Config) -> &mut Lane {
+        self.0[kind as usize].get_or_insert_with(|| new_lane(kind, config))
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Lane> {
+        self.0.iter_mut().flatten().map(|lane| &mut **lane)
+    }
+}
+
+#[cold]
+fn new_lane(kind: LaneKind, config: &Config) -> Box<Lane> {
+    let has_sessions = kind == LaneKind::Main && config.settings.requires_session;
+    Box::new(Lane::new(LaneId { slot: config.slot, kind }, has_sessions, config.target(kind)))
+}
+
+pub(super) struct Mailbox {
+    pub(super) config: Arc<Config>,
+    pub(super) lanes: Lanes,
+    next_number: u64,
+    /// Recently cancelled numbers, because cancelling one again succeeds.
+    pub(super) cancelled: BTreeSet<u64>,
+}
+
+impl Mailbox {
+    pub(super) fn new(config: Arc<Config>, books: &Books) -> Mailbox {
+        let next_number = first_sequence_number(books.index());
+        Mailbox { config, lanes: Lanes::default(), next_number, cancelled: BTreeSet::new() }
+    }
+
+    #[inline]
+    pub(super) fn lane(&mut self, kind: LaneKind) -> &mut Lane {
+        self.lanes.open(kind, &self.config)
+    }
+
+    #[inline]
+    pub(super) fn issue_number(&mut self) -> u64 {
+        self.next_number += 1;
+        self.next_number - 1
+    }
+
+    pub(super) fn reconfigure(&mut self, config: Arc<Config>, books: &mut Books) {
+        let was_paused = self.config.pauses_schedule();
+        self.config = config;
+        for lane in self.lanes.iter_mut() {
+            lane.redirect(self.config.target(lane.id.kind), books);
+        }
+        if was_paused != self.config.pauses_schedule() {
+            let from = if was_paused { books.now } else { Time::NEVER };
+            let lane = self.lane(LaneKind::Main);
+            lane.activates_from = from;
+            lane.expect(from, books);
+        }
+    }
+
+    /// Starts the message's life here. An expiry that it brings is a cap.
+    #[inline]
+    pub(super) fn stamp(&self, entry: &mut Entry, start: Time) {
+        let own = entry.message.time_to_live().map_or(Time::NEVER, |span| start.plus(span));
+        entry.enqueued = start;
+        entry.expires = entry.expires.min(own).min(start.plus(self.config.time_to_live));
+    }
+
+    #[inline]
+    pub(super) fn enqueue(&mut self, number: u64, mut entry: Entry, books: &mut Books) {
+        self.stamp(&mut entry, books.now);
+        if self.config.settings.requires_session && entry.message.session_id().is_none() {
+            return self.bury(number, entry, LaneKind::Dead, Some(Cause::no_session()), books);
+        }
+        let lane = self.lane(LaneKind::Main);
+        lane.put(number, entry, books);
+        lane.offer(number, books);
+    }
+
+    /// Moves a message from the main lane to the dead-letter queue.
+    pub(super) fn dead_letter(&mut self, number: u64, cause: Option<Cause>, books: &mut Books) {
+        if let Some(entry) = self.lane(LaneKind::Main).take(number, books) {
+            self.bury(number, entry, LaneKind::Dead, cause, books);
+        }
+    }
+
+    /// Stores a loose entry as a dead letter, under the number that it had.
+    pub(super) fn bury(
+        &mut self,
+        number: u64,
+        mut entry: Entry,
+        kind: LaneKind,
+        cause: Option<Cause>,
+        books: &mut Books,
+    ) {
+        if let Some(cause) = cause {
+            cause.write_on(&mut entry.message);
+        }
+        let subject = (&*self.config.path, Some(number));
+        books.note(DecisionKind::DeadLettered, subject, &entry.message, || {
+            Cause::read(&entry.message)
+        });
+        let lane = self.lane(kind);
+        lane.put(number, entry, books);
+        lane.offer(number, books);
+    }
+
+    /// Ends a message's lock without completing it. `is_counted` says whether that uses up one of
+    /// its deliveries.
+    pub(super) fn release(
+        &mut self,
+        kind: LaneKind,
+        number: u64,
+        is_counted: bool,
+        books: &mut Books,
+    ) {
+        let most = self.config.settings.max_delivery_count;
+        let lane = self.lane(kind);
+        let Some(state) = lane.entries.get(number).map(|entry| entry.state) else { return };
+        lane.loosen(number, books);
+        let Some(entry) = lane.entries.get_mut(number) else { return };
+        let is_live = kind == LaneKind::Main;
+        entry.deliveries += u32::from(is_live && is_counted);
+        if is_live && is_counted && entry.deliveries >= most {
+            self.dead_letter(number, Some(Cause::too_many_deliveries(most)), books);
+        } else if state == (State::Locked { is_deferred: true }) {
+            entry.state = State::Deferred;
+        } else {
+            let has_expired = is_live && entry.expires <= books.now;
+            lane.offer(number, books);
+            if has_expired {
+                self.expire(number, books);
+            }
+        }
+    }
+
+    pub(super) fn lose_lock(&mut self, kind: LaneKind, number: u64, books: &mut Books) {
+        if let Some(entry) = self.lanes.get(kind).and_then(|lane| lane.entries.get(number)) {
+            let detail = || "the lock ended before the message was settled".to_owned();
+            books.note(
+                DecisionKind::LockLost,
+                (&self.config.path, Some(number)),
+                &entry.message,
+                detail,
+            );
+        }
+        self.release(kind, number, true, books);
+    }
+
+    /// A ready message's time to live is over.
+    pub(super) fn expire(&mut self, number: u64, books: &mut Books) {
+        if self.config.settings.requires_session {
+            self.expire_in_session(number, books);
+        } else {
+            self.discard_expired(number, books);
+        }
+    }
+
+    pub(super) fn discard_expired(&mut self, number: u64, books: &mut Books) {
+        let Some(entry) = self.lane(LaneKind::Main).take(number, books) else { return };
+        let subject = (&*self.config.path, Some(number));
+        books.note(DecisionKind::Expired, subject, &entry.message, || {
+            "its time to live ended".into()
+        });
+        if self.config.settings.dead_letters_expired {
+            self.bury(number, entry, LaneKind::Dead, Some(Cause::expired()), books);
+        }
+    }
+}

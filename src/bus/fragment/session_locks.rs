@@ -1,0 +1,135 @@
+//! Accepting, holding and releasing sessions.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::books::Books;
+use super::mailbox::Mailbox;
+use super::sessions::{Session, SessionLock, Sessions};
+use crate::bus::address::{Grant, LaneKind};
+use crate::error::{Result, ensure, error};
+use crate::time::Time;
+
+impl Mailbox {
+    pub(super) fn sessions(&self) -> Option<&Sessions> {
+        self.lanes.get(LaneKind::Main)?.sessions.as_ref()
+    }
+
+    pub(super) fn session(&self, id: &str) -> Option<&Session> {
+        self.sessions()?.get(id)
+    }
+
+    fn edit_session<T: Default>(
+        &mut self,
+        id: &str,
+        books: &mut Books,
+        change: impl FnOnce(&mut Session) -> T,
+    ) -> T {
+        let sessions = self.lane(LaneKind::Main).sessions.as_mut();
+        sessions.map(|sessions| sessions.edit(id, books, change)).unwrap_or_default()
+    }
+
+    /// When the grant's lock ends, if it still holds the session.
+    pub(super) fn held_until(&self, grant: &Grant) -> Result<Time> {
+        let lock = self.session(&grant.id).and_then(|session| session.lock);
+        lock.filter(|lock| lock.serial == grant.serial).map(|lock| lock.until).ok_or_else(|| {
+            error!(
+                SessionLockLost,
+                "The session lock has expired on the MessageSession '{}', or was released. Accept \
+                 a new MessageSession",
+                grant.id
+            )
+        })
+    }
+
+    pub(super) fn accept_session(&mut self, id: &str, books: &mut Books) -> Result<(Grant, Time)> {
+        ensure!(
+            self.session(id).is_none_or(|session| session.lock.is_none()),
+            SessionCannotBeLocked,
+            "The requested session '{id}' cannot be accepted. It may be locked by another receiver"
+        );
+        self.purge_if_expired(id, books);
+        let id = self.session(id).map_or_else(|| id.into(), |session| session.id.clone());
+        let grant = Grant { id, serial: books.next_session_lock() };
+        let until = self.lock_session(&grant, books);
+        Ok((grant, until))
+    }
+
+    /// The free session with the oldest ready message, and when that was enqueued. Asking counts
+    /// as listening, so sessions with an expired message are emptied on the way.
+    pub(super) fn oldest_free_session(&mut self, books: &mut Books) -> Option<(Time, Arc<str>)> {
+        loop {
+            let (number, id) = self.sessions()?.first_available()?;
+            if !self.purge_if_expired(&id, books) {
+                return Some((self.lane(LaneKind::Main).entries.get(number)?.enqueued, id));
+            }
+        }
+    }
+
+    /// Takes or renews the lock.
+    pub(super) fn lock_session(&mut self, grant: &Grant, books: &mut Books) -> Time {
+        let until = books.now.plus(self.config.settings.lock_duration);
+        let lock = Some(SessionLock { until, serial: grant.serial });
+        self.edit_session(&grant.id, books, |session| session.lock = lock);
+        self.lane(LaneKind::Main).expect(until, books);
+        until
+    }
+
+    /// Frees the session and its locked messages. Only a lock that was lost counts against them.
+    pub(super) fn unlock_session(&mut self, id: &str, is_lost: bool, books: &mut Books) {
+        let (lock, locked): (_, Vec<u64>) = self.edit_session(id, books, |session| {
+            (session.lock.take(), session.locked.iter_from(0).collect())
+        });
+        for number in locked {
+            if is_lost {
+                self.lose_lock(LaneKind::Main, number, books);
+            } else {
+                self.release(LaneKind::Main, number, false, books);
+            }
+        }
+        if let Some(lock) = lock {
+            books.signal_all(self.lane(LaneKind::Main).id, lock.serial);
+        }
+    }
+
+    pub(super) fn set_session_state(&mut self, id: &str, state: Option<Bytes>, books: &mut Books) {
+        let charge = |state: Option<&Bytes>| state.map_or(0, |state| state.len() as u64);
+        let (after, new) = (charge(state.as_ref()), state.map(|state| (state, books.now)));
+        let old =
+            self.edit_session(id, books, |session| std::mem::replace(&mut session.state, new));
+        let before = charge(old.as_ref().map(|(state, _)| state));
+        self.lane(LaneKind::Main).recharge(before, after, books);
+    }
+
+    /// One expired message takes its whole session with it, but only while someone listens.
+    pub(super) fn expire_in_session(&mut self, number: u64, books: &mut Books) {
+        let lane = self.lane(LaneKind::Main);
+        lane.cancel_expiry(number);
+        let id = lane.entries.get(number).and_then(|entry| entry.message.session_id());
+        let Some(id) = id.map(str::to_owned) else { return };
+        let is_held = self.edit_session(&id, books, |session| {
+            session.has_expired = true;
+            session.lock.is_some()
+        });
+        if is_held {
+            self.purge_if_expired(&id, books);
+        }
+    }
+
+    fn purge_if_expired(&mut self, id: &str, books: &mut Books) -> bool {
+        let Some(session) = self.session(id).filter(|session| session.has_expired) else {
+            return false;
+        };
+        let members: Vec<u64> = session.members.iter_from(0).collect();
+        self.edit_session(id, books, |session| session.has_expired = false);
+        for number in members {
+            // A locked message can still be completed.
+            if self.lane(LaneKind::Main).entries.get(number).is_some_and(|entry| !entry.is_locked())
+            {
+                self.discard_expired(number, books);
+            }
+        }
+        true
+    }
+}

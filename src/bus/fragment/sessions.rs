@@ -1,0 +1,147 @@
+//! The sessions of one lane, and the indexes that find the next free one and the next lock to end.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::books::{ANYONE, Books};
+use super::entry::Entry;
+use super::line::Line;
+use crate::bus::address::LaneId;
+use crate::name::fold;
+use crate::time::Time;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct SessionLock {
+    pub(super) until: Time,
+    pub(super) serial: u64,
+}
+
+/// A session exists while it has messages, state or a lock.
+#[derive(Default)]
+pub(super) struct Session {
+    /// The id as it was first written.
+    pub(super) id: Arc<str>,
+    /// Every message but the scheduled ones.
+    pub(super) members: Line,
+    pub(super) ready: Line,
+    pub(super) locked: Line,
+    pub(super) lock: Option<SessionLock>,
+    /// The state, and when it was set.
+    pub(super) state: Option<(Bytes, Time)>,
+    /// One of its messages expired while nobody held it.
+    pub(super) has_expired: bool,
+}
+
+impl Session {
+    /// Its first ready message, if a receiver could accept it now.
+    fn rank(&self) -> Option<u64> {
+        self.ready.first().filter(|_| self.lock.is_none())
+    }
+}
+
+pub(super) struct Sessions {
+    lane: LaneId,
+    /// By folded id.
+    by_key: HashMap<Arc<str>, Box<Session>>,
+    available: BTreeMap<u64, Arc<str>>,
+    locks: BTreeMap<SessionLock, Arc<str>>,
+}
+
+impl Sessions {
+    pub(super) fn new(lane: LaneId) -> Sessions {
+        Sessions {
+            lane,
+            by_key: HashMap::new(),
+            available: BTreeMap::new(),
+            locks: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn get(&self, id: &str) -> Option<&Session> {
+        self.by_key.get(&*fold(id)).map(|session| &**session)
+    }
+
+    /// In no particular order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Session> {
+        self.by_key.values().map(|session| &**session)
+    }
+
+    /// The free session with the oldest ready message, and that message.
+    pub(super) fn first_available(&self) -> Option<(u64, Arc<str>)> {
+        self.available.first_key_value().map(|(number, id)| (*number, id.clone()))
+    }
+
+    pub(super) fn first_lock_to_end(&self) -> Option<(Time, Arc<str>)> {
+        self.locks.first_key_value().map(|(lock, id)| (lock.until, id.clone()))
+    }
+
+    pub(super) fn offer(&mut self, number: u64, entry: &Entry, books: &mut Books) {
+        let holder = self.edit_of(entry, books, |session| {
+            // A message that comes back from a lock never stopped being a member.
+            if entry.generation == 0 {
+                session.members.insert(number);
+            }
+            session.ready.insert(number);
+            session.lock
+        });
+        if let Some(lock) = holder {
+            books.signal_ready(self.lane, lock.serial);
+        }
+    }
+
+    pub(super) fn edit_of<T>(
+        &mut self,
+        entry: &Entry,
+        books: &mut Books,
+        change: impl FnOnce(&mut Session) -> T,
+    ) -> T {
+        self.edit(entry.message.session_id().unwrap_or_default(), books, change)
+    }
+
+    /// The only way to change a session, so that the indexes cannot drift from it.
+    pub(super) fn edit<T>(
+        &mut self,
+        id: &str,
+        books: &mut Books,
+        change: impl FnOnce(&mut Session) -> T,
+    ) -> T {
+        let key = fold(id);
+        let session = match self.by_key.get_mut(&*key) {
+            Some(session) => session,
+            None => {
+                let id: Arc<str> = id.into();
+                let key = if *key == *id { id.clone() } else { (&*key).into() };
+                self.by_key.entry(key).or_insert(Box::new(Session { id, ..Session::default() }))
+            }
+        };
+        let (rank, lock) = (session.rank(), session.lock);
+        let result = change(session);
+        reindex(&mut self.available, rank, session.rank(), &session.id);
+        reindex(&mut self.locks, lock, session.lock, &session.id);
+        if rank.is_none() && session.rank().is_some() {
+            books.signal_ready(self.lane, ANYONE);
+        }
+        session.has_expired &= !session.members.is_empty();
+        if session.members.is_empty() && session.lock.is_none() && session.state.is_none() {
+            self.by_key.remove(&*key);
+            if self.by_key.capacity() > 16 * self.by_key.len().max(16) {
+                self.by_key.shrink_to(2 * self.by_key.len());
+            }
+        }
+        result
+    }
+}
+
+fn reindex<K: Ord>(
+    index: &mut BTreeMap<K, Arc<str>>,
+    old: Option<K>,
+    new: Option<K>,
+    id: &Arc<str>,
+) {
+    if old != new {
+        let id = old.and_then(|old| index.remove(&old)).unwrap_or_else(|| id.clone());
+        index.extend(new.map(|new| (new, id)));
+    }
+}

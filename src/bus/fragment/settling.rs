@@ -1,0 +1,100 @@
+//! What a receiver can do with a locked message.
+
+use super::books::Books;
+use super::delivery::is_visible;
+use super::entry::State;
+use super::mailbox::Mailbox;
+use crate::bus::address::{LaneKind, Source};
+use crate::bus::received::Lock;
+use crate::bus::settlement::{Disposition, Settlement};
+use crate::error::{Error, Result, ensure, error};
+use crate::time::Time;
+
+impl Mailbox {
+    /// Whether `settle` may be called. A transaction checks all its steps before it makes any.
+    #[inline]
+    pub(super) fn check_settlement(
+        &self,
+        source: &Source,
+        lock: Lock,
+        settlement: &Settlement,
+        now: Time,
+    ) -> Result<()> {
+        if let Some(grant) = &source.session {
+            self.held_until(grant)?;
+        }
+        let entry = self.lanes.get(source.lane.kind).and_then(|lane| lane.entries.get(lock.number));
+        let entry = entry.filter(|entry| {
+            entry.is_locked()
+                && entry.generation == lock.generation
+                && (entry.until > now || source.session.is_some())
+                && is_visible(source, &entry.message)
+        });
+        let entry = entry.ok_or_else(|| lock_lost(source))?;
+        ensure!(
+            settlement.disposition != Disposition::DeadLetter || source.lane.kind == LaneKind::Main,
+            InvalidOperation,
+            "a message in a dead-letter queue cannot be dead-lettered; complete it to remove it"
+        );
+        settlement.check_fits(&entry.message)
+    }
+
+    #[inline]
+    pub(super) fn settle(
+        &mut self,
+        kind: LaneKind,
+        number: u64,
+        settlement: &Settlement,
+        books: &mut Books,
+    ) {
+        let lane = self.lane(kind);
+        if settlement.disposition == Disposition::Complete {
+            lane.take(number, books);
+            return;
+        }
+        let Some(entry) = lane.entries.get_mut(number) else { return };
+        if settlement.disposition == Disposition::Defer {
+            entry.state = State::Locked { is_deferred: true };
+        }
+        let before = entry.charge();
+        settlement.write_on(&mut entry.message);
+        let after = entry.charge();
+        lane.recharge(before, after, books);
+        if settlement.disposition == Disposition::DeadLetter {
+            self.dead_letter(number, None, books);
+        } else {
+            self.release(kind, number, true, books);
+        }
+    }
+
+    pub(super) fn renew(&mut self, source: &Source, lock: Lock, books: &mut Books) -> Result<Time> {
+        ensure!(
+            source.session.is_none(),
+            InvalidOperation,
+            "a session's messages have no lock of their own; renew the session's lock"
+        );
+        self.check_settlement(source, lock, &Settlement::complete(), books.now)?;
+        let until = books.now.plus(self.config.settings.lock_duration);
+        let lane = self.lane(source.lane.kind);
+        let state = lane.entries.get(lock.number).map(|entry| entry.state);
+        lane.loosen(lock.number, books);
+        lane.lock(lock.number, until, state == Some(State::Locked { is_deferred: true }), books);
+        Ok(until)
+    }
+}
+
+pub(crate) fn lock_lost(source: &Source) -> Error {
+    if source.session.is_some() {
+        return error!(
+            SessionLockLost,
+            "The session lock does not cover this message. It was settled already, or received \
+             under another lock"
+        );
+    }
+    error!(
+        MessageLockLost,
+        "The lock supplied is invalid. Either the lock expired, or the message has already been \
+         removed from the queue. Renew the lock or lengthen the lock duration if the work takes \
+         longer"
+    )
+}

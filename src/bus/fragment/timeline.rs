@@ -1,0 +1,56 @@
+//! Deadlines of messages, earliest first.
+//!
+//! Locks and times to live mostly share one duration, so they end in the order they began and
+//! need no sorting. Only the exceptions go into a tree.
+
+use std::collections::BTreeSet;
+
+use super::ledger::Ledger;
+use crate::time::Time;
+
+/// Names a deadline that was added in order. Zero stands for one that was not.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Ticket(u64);
+
+#[derive(Default)]
+pub(super) struct Timeline {
+    in_order: Ledger<(Time, u64)>,
+    latest: Time,
+    tickets: u64,
+    out_of_order: BTreeSet<(Time, u64)>,
+}
+
+impl Timeline {
+    pub(super) fn len(&self) -> usize {
+        self.in_order.len() + self.out_of_order.len()
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, at: Time, number: u64) -> Ticket {
+        if at < self.latest && self.in_order.len() > 0 {
+            self.out_of_order.insert((at, number));
+            return Ticket(0);
+        }
+        self.latest = at;
+        self.tickets += 1;
+        self.in_order.insert(self.tickets, (at, number));
+        Ticket(self.tickets)
+    }
+
+    #[inline]
+    pub(super) fn cancel(&mut self, ticket: Ticket, at: Time, number: u64) {
+        if ticket.0 == 0 {
+            self.out_of_order.remove(&(at, number));
+        } else {
+            self.in_order.remove(ticket.0);
+        }
+    }
+
+    pub(super) fn first(&self) -> Option<(Time, u64)> {
+        if self.len() == 0 {
+            return None;
+        }
+        let in_order = self.in_order.iter_from(0).next().map(|(_, deadline)| deadline);
+        in_order.into_iter().chain(self.out_of_order.first()).min().copied()
+    }
+}

@@ -1,0 +1,215 @@
+//! What every kind of receiver is made of: a lane of an entity, and perhaps a session's lock.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::address::{Address, Grant, LaneKind, Source};
+use super::broker::Directory;
+use super::call::Call;
+use super::entity::{Entity, Inbox};
+use super::fragment::{Fragment, Need, lock_lost};
+use super::received::{Hold, Lock, ReceiveMode, ReceivedMessage};
+use super::settlement::Settlement;
+use crate::error::{Error, Result, ensure, error};
+use crate::faults::{Injected, Operation};
+
+const MAX_PEEK: usize = 250;
+
+#[derive(Clone)]
+pub(crate) struct Link {
+    pub(crate) entity: Arc<Entity>,
+    pub(crate) inbox: Arc<Inbox>,
+    pub(crate) source: Source,
+    pub(crate) path: Arc<str>,
+    /// Keeps the targets of forwards alive.
+    _namespace: Arc<dyn Directory>,
+}
+
+impl Link {
+    pub(crate) fn open(
+        namespace: Arc<dyn Directory>,
+        path: &str,
+        mode: ReceiveMode,
+        by_session: bool,
+    ) -> Result<Link> {
+        let Address { entity, subscription, kind } = Address::parse(path);
+        let entity = namespace.find(entity)?;
+        let inbox = entity.inbox(subscription)?;
+        let source = inbox.source(kind, mode, entity.broker.nonce);
+        let path = format!("{}{}", source.path, kind.suffix()).into();
+        let link = Link { entity, inbox, source, path, _namespace: namespace };
+        link.check_kind(by_session).map_err(|error| error.on(&link.path))?;
+        Ok(link)
+    }
+
+    fn check_kind(&self, by_session: bool) -> Result<()> {
+        let (config, kind) = (self.inbox.config(), self.source.lane.kind);
+        ensure!(
+            !config.is_topic() || kind == LaneKind::TransferDead,
+            InvalidOperation,
+            "a topic cannot be received from; use '{}/Subscriptions/<name>'",
+            config.path
+        );
+        let has_sessions = config.settings.requires_session && kind == LaneKind::Main;
+        ensure!(
+            by_session || !has_sessions,
+            InvalidOperation,
+            "It is not possible for an entity that requires sessions to create a non-sessionful \
+             message receiver. Use Namespace::sessions"
+        );
+        ensure!(
+            has_sessions || !by_session,
+            InvalidOperation,
+            "A sessionful message receiver cannot be created on an entity that does not require \
+             sessions. Use Namespace::create_receiver"
+        );
+        config.check_not_forwarded(kind)
+    }
+
+    #[inline]
+    pub(crate) async fn enter(&self, operation: Operation) -> Result<Injected> {
+        let paths = [self.entity.path(), &self.source.path, &self.path];
+        self.entity.broker.services.enter(operation, &paths).await
+    }
+
+    /// Runs a request, which counts as activity, and names the entity in its error.
+    pub(crate) async fn request<T>(
+        &self,
+        operation: Operation,
+        request: impl FnOnce(&mut Call<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let injected = self.enter(operation).await?;
+        let mut call = Call::new(&self.entity.broker, injected);
+        self.entity.touch(&self.inbox, call.now);
+        injected.reply(request(&mut call), &self.path)
+    }
+
+    /// Delivers up to `max` messages, waiting up to `max_wait` for the first.
+    #[inline]
+    pub(crate) async fn receive(
+        &self,
+        max: usize,
+        max_wait: Duration,
+        mut deliver: impl FnMut(ReceivedMessage) + Send,
+    ) -> Result<()> {
+        let injected = self.enter(Operation::Receive).await?;
+        let max = injected.cap(max);
+        let mut found = self.look(1, max, injected, &mut deliver);
+        if matches!(found, Ok(None)) && !max_wait.is_zero() {
+            let look = || self.look(0, max, injected.without_outage(), &mut deliver);
+            // Boxed, so that a call which finds a message at once moves a small future.
+            found = Box::pin(self.entity.wait_for(&self.inbox, &self.source, max_wait, look)).await;
+        }
+        injected.reply(found.map(drop), &self.path)
+    }
+
+    /// A waiter that was woken is never throttled, or its wake-up would be lost.
+    #[inline]
+    fn look(
+        &self,
+        least_credits: usize,
+        max: usize,
+        injected: Injected,
+        deliver: impl FnMut(ReceivedMessage),
+    ) -> Result<Option<()>> {
+        ensure!(max > 0, Argument, "ask for at least one message");
+        let broker = &*self.entity.broker;
+        let credits = broker.spend_up_to(least_credits, max)?;
+        let mut call = Call::new(broker, injected);
+        let count =
+            self.entity.receive(&self.inbox, &self.source, credits.max(1), &mut call, deliver);
+        broker.give_back(credits.saturating_sub(*count.as_ref().unwrap_or(&0)));
+        Ok((count? > 0).then_some(()))
+    }
+
+    pub(crate) async fn peek(&self, from: u64, max: usize) -> Result<Vec<ReceivedMessage>> {
+        let peek = |call: &mut Call<'_>| {
+            ensure!(max > 0, Argument, "ask for at least one message");
+            let credits = call.broker.spend_up_to(1, call.injected.cap(max.min(MAX_PEEK)))?;
+            let peeked = self.entity.peek(&self.source, from, credits, call);
+            call.broker.give_back(credits - peeked.as_ref().map_or(0, Vec::len));
+            peeked
+        };
+        self.request(Operation::Peek, peek).await
+    }
+
+    /// The fragment and lock of a message that this link may settle.
+    #[inline]
+    pub(crate) fn lock_of(&self, message: &ReceivedMessage) -> Result<(usize, Lock)> {
+        if message.stamps.hold != Hold::Locked || message.stamps.origin != self.source.origin {
+            return Err(self.refuse_foreign(message));
+        }
+        Ok((self.entity.fragment_of_number(message.stamps.number)?, message.lock()))
+    }
+
+    #[cold]
+    fn refuse_foreign(&self, message: &ReceivedMessage) -> Error {
+        match message.stamps.hold {
+            Hold::Peeked => {
+                error!(InvalidOperation, "a peeked message has no lock; receive it first")
+            }
+            Hold::Deleted => error!(
+                InvalidOperation,
+                "the message was removed when it was received; only PeekLock mode takes a lock"
+            ),
+            Hold::Locked => Error::new(
+                lock_lost(&self.source).kind(),
+                "The lock supplied is invalid: the message was received from another entity. \
+                 Settle it with a receiver of that one",
+            ),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn settle_in(
+        &self,
+        fragment: &mut Fragment,
+        lock: Lock,
+        settlement: &Settlement,
+        injected: Injected,
+    ) -> Result<()> {
+        if injected.loses_lock {
+            fragment.lose_lock(&self.source, lock);
+        }
+        fragment.check_settlement(&self.source, lock, settlement)?;
+        fragment.settle(&self.source, lock, settlement);
+        Ok(())
+    }
+
+    /// Settles each message on its own, locking a fragment once for each run of its messages.
+    pub(crate) fn settle_all(
+        &self,
+        messages: &[ReceivedMessage],
+        settlement: &Settlement,
+        call: &mut Call<'_>,
+    ) -> Result<()> {
+        let (injected, mut failures) = (call.injected, Vec::new());
+        let mut locks = messages.iter().map(|message| self.lock_of(message)).enumerate().peekable();
+        while let Some((position, first)) = locks.peek() {
+            let index = match first {
+                Ok((index, _)) => *index,
+                Err(error) => {
+                    failures.push((*position, error.clone().on(&self.path)));
+                    locks.next();
+                    continue;
+                }
+            };
+            self.entity.with(index, Need::Settle, call, |fragment| {
+                let is_here =
+                    |(_, lock): &(usize, Result<_>)| matches!(lock, Ok((own, _)) if *own == index);
+                while let Some((position, Ok((_, lock)))) = locks.next_if(is_here) {
+                    if let Err(error) = self.settle_in(fragment, lock, settlement, injected) {
+                        failures.push((position, error.on(&self.path)));
+                    }
+                }
+            });
+        }
+        Error::unless_none(failures, messages.len())
+    }
+
+    pub(crate) fn release_session(&self, grant: &Grant, is_lost: bool, call: &mut Call<'_>) {
+        let index = self.entity.fragment_of_session(&grant.id);
+        self.entity
+            .with(index, Need::All, call, |own| own.release_session(&self.source, grant, is_lost));
+    }
+}

@@ -1,0 +1,48 @@
+//! Service Bus: queues and topics.
+//!
+//! `fragment` is the pure state machine, `entity` the shell around a set of them, and `sender`,
+//! `receiver`, `session` and `transaction` are the handles that users hold.
+
+mod address;
+mod broker;
+mod call;
+mod config;
+mod counts;
+mod courier;
+mod dead_letter;
+mod description;
+mod entity;
+mod fragment;
+mod link;
+mod options;
+mod placement;
+mod receipt;
+mod received;
+mod receiver;
+mod sender;
+mod session;
+mod settings;
+mod settlement;
+#[cfg(feature = "stream")]
+mod stream;
+mod throttle;
+mod transaction;
+
+pub(crate) use address::{Address, LaneKind};
+pub(crate) use broker::{Broker, Directory};
+pub(crate) use call::Call;
+pub(crate) use config::Config;
+pub use counts::Counts;
+pub use description::{Availability, QueueDescription, SubscriptionDescription, TopicDescription};
+pub(crate) use entity::{Entity, Inbox};
+pub(crate) use link::Link;
+pub use options::{QueueOptions, SubscriptionOptions, TopicOptions};
+pub use receipt::Receipt;
+pub use received::{MessageState, ReceiveMode, ReceivedMessage};
+pub use receiver::Receiver;
+pub use sender::Sender;
+pub use session::{SessionReceiver, Sessions};
+pub(crate) use settings::{Kind, Settings};
+pub use settlement::Settlement;
+pub(crate) use throttle::MANAGEMENT_CREDITS;
+pub use transaction::Transaction;

@@ -1,0 +1,69 @@
+//! Which messages may travel together, and the fragment that they go to.
+
+use super::config::Config;
+use super::dead_letter::NO_SESSION;
+use crate::error::{Error, Result, ensure, error};
+use crate::message::Message;
+use crate::routing::{Key, fragment_of_bytes, key_of};
+
+const MIXED_KEYS: &str = "Batching brokered messages with distinct SessionId or PartitionKey is \
+                          not supported for an entity with partitioning enabled.";
+const MIXED_IDS: &str = "Batching brokered messages with distinct SessionId, PartitionKey, or \
+                         MessageId is not supported for an entity with partitioning and duplicate \
+                         detection enabled.";
+
+/// These read only settings that are fixed at creation, so they need no lock.
+impl Config {
+    #[inline]
+    pub(crate) fn key_of<'a>(&self, message: &'a Message) -> Option<Key<'a>> {
+        key_of(message, self.settings.duplicate_window.is_some())
+    }
+
+    #[inline]
+    pub(crate) fn fragment_of(&self, key: Key<'_>) -> usize {
+        self.fragments.map_or(0, |count| fragment_of_bytes(key.as_bytes(), count))
+    }
+
+    /// Checks every message of a batch, and gives the key that they share. `None` means that any
+    /// fragment will do.
+    #[inline]
+    pub(crate) fn batch_key<'a>(&self, messages: &'a [Message]) -> Result<Option<Key<'a>>> {
+        for message in messages {
+            message.validate()?;
+            ensure!(
+                !self.settings.requires_session || message.session_id().is_some(),
+                InvalidOperation,
+                "{NO_SESSION}, and it cannot be sent to the entity. Entities that have session \
+                 support enabled take only messages with a session id"
+            );
+        }
+        let (Some(_), Some(first)) = (self.fragments, messages.first()) else { return Ok(None) };
+        let shared = self.key_of(first);
+        let is_lacking = shared.is_none() && self.settings.duplicate_window.is_some();
+        let agrees = |other| match (shared, self.key_of(other)) {
+            (Some(shared), Some(other)) => shared.is(other),
+            (shared, other) => shared.is_none() && other.is_none(),
+        };
+        if is_lacking || !messages[1..].iter().all(agrees) {
+            return Err(self.refuse_keys(messages));
+        }
+        Ok(shared)
+    }
+
+    #[cold]
+    fn refuse_keys(&self, messages: &[Message]) -> Error {
+        const REMEDY: &str = "Give the messages one partition key, or send each key's on their own";
+        if self.settings.duplicate_window.is_none() {
+            return error!(InvalidOperation, "{MIXED_KEYS} {REMEDY}");
+        }
+        if messages.iter().all(|message| self.key_of(message).is_some()) {
+            return error!(InvalidOperation, "{MIXED_IDS} {REMEDY}");
+        }
+        error!(
+            InvalidOperation,
+            "Message to a partitioned entity with duplicate detection enabled must have either \
+             PartitionKey or MessageId set. Give it a message id that stays the same on a retry. \
+             Until 2019 Azure reported this as: {MIXED_IDS}"
+        )
+    }
+}

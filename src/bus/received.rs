@@ -1,0 +1,183 @@
+//! A message as a receiver gets it.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use super::dead_letter::{DESCRIPTION, REASON};
+use crate::message::{Message, Uuid};
+use crate::random::derive;
+use crate::time::Time;
+
+/// What receiving does to a message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ReceiveMode {
+    /// Hides it from other receivers until it is settled or its lock ends.
+    #[default]
+    PeekLock,
+    /// Removes it.
+    ReceiveAndDelete,
+}
+
+/// How a stored message can be received.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum MessageState {
+    /// In order.
+    Active,
+    /// Only by its sequence number.
+    Deferred,
+    /// Not until its scheduled time.
+    Scheduled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hold {
+    Peeked,
+    Locked,
+    Deleted,
+}
+
+/// One lock on one message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Lock {
+    pub(crate) number: u64,
+    pub(crate) generation: u32,
+}
+
+/// What the broker adds to a message.
+#[derive(Clone)]
+pub(crate) struct Stamps {
+    pub(crate) number: u64,
+    pub(crate) first_number: u64,
+    pub(crate) enqueued: Time,
+    pub(crate) expires: Time,
+    pub(crate) locked_until: Time,
+    pub(crate) dead_letter_source: Option<Arc<String>>,
+    pub(crate) origin: u64,
+    pub(crate) token_seed: u64,
+    pub(crate) deliveries: u32,
+    pub(crate) generation: u32,
+    pub(crate) hold: Hold,
+    pub(crate) state: MessageState,
+}
+
+/// A received or peeked message. It dereferences to the [`Message`] that was sent.
+#[derive(Clone)]
+pub struct ReceivedMessage {
+    message: Message,
+    pub(crate) stamps: Stamps,
+}
+
+impl ReceivedMessage {
+    #[inline]
+    pub(crate) fn new(message: Message, stamps: Stamps) -> ReceivedMessage {
+        ReceivedMessage { message, stamps }
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> Lock {
+        Lock { number: self.stamps.number, generation: self.stamps.generation }
+    }
+
+    /// Its number in the queue or subscription. On a partitioned entity the top 16 bits name the
+    /// fragment, and numbers are in order only within one.
+    #[inline]
+    pub fn sequence_number(&self) -> i64 {
+        self.stamps.number as i64
+    }
+
+    /// The number that it had in the queue or topic to which it was first sent.
+    pub fn enqueued_sequence_number(&self) -> i64 {
+        self.stamps.first_number as i64
+    }
+
+    /// When it was enqueued here.
+    pub fn enqueued_time(&self) -> SystemTime {
+        self.stamps.enqueued.into()
+    }
+
+    /// When it expires, if ever. A dead letter keeps this but does not expire.
+    pub fn expires_at(&self) -> Option<SystemTime> {
+        finite(self.stamps.expires)
+    }
+
+    /// Its time to live after the entity's cap. A peeked message shows the one that was sent.
+    pub fn time_to_live(&self) -> Option<Duration> {
+        if self.stamps.hold == Hold::Peeked || self.stamps.expires == Time::NEVER {
+            return self.message.time_to_live();
+        }
+        Some(self.stamps.expires.since(self.stamps.enqueued))
+    }
+
+    /// How often it has been delivered, this time included. A peek is not a delivery.
+    #[inline]
+    pub fn delivery_count(&self) -> u32 {
+        self.stamps.deliveries
+    }
+
+    /// The lock's token, if the message was received under a lock.
+    pub fn lock_token(&self) -> Option<Uuid> {
+        let Stamps { number, token_seed, generation, hold, .. } = self.stamps;
+        let high = derive(token_seed, number) ^ u64::from(generation);
+        (hold == Hold::Locked).then(|| Uuid::from_u128(u128::from(high) << 64 | u128::from(number)))
+    }
+
+    /// When its lock was due to end, as of the moment it was received or peeked.
+    pub fn locked_until(&self) -> Option<SystemTime> {
+        finite(self.stamps.locked_until)
+    }
+
+    /// Whether it is active, deferred or scheduled.
+    pub fn state(&self) -> MessageState {
+        self.stamps.state
+    }
+
+    /// Why it was dead-lettered: the property `DeadLetterReason`.
+    pub fn dead_letter_reason(&self) -> Option<&str> {
+        self.property(REASON)?.as_str()
+    }
+
+    /// The property `DeadLetterErrorDescription`.
+    pub fn dead_letter_error_description(&self) -> Option<&str> {
+        self.property(DESCRIPTION)?.as_str()
+    }
+
+    /// The entity whose dead letters were forwarded here, or `FilteringEngine` if a rule failed.
+    pub fn dead_letter_source(&self) -> Option<&str> {
+        self.stamps.dead_letter_source.as_deref().map(String::as_str)
+    }
+
+    /// The message without the broker's stamps, ready to be sent again.
+    pub fn into_message(self) -> Message {
+        self.message
+    }
+}
+
+fn finite(time: Time) -> Option<SystemTime> {
+    (time != Time::NEVER).then(|| time.into())
+}
+
+impl Deref for ReceivedMessage {
+    type Target = Message;
+
+    #[inline]
+    fn deref(&self) -> &Message {
+        &self.message
+    }
+}
+
+impl fmt::Debug for ReceivedMessage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ReceivedMessage")
+            .field("sequence_number", &self.sequence_number())
+            .field("delivery_count", &self.delivery_count())
+            .field("state", &self.state())
+            .field("enqueued_time", &self.enqueued_time())
+            .field("lock_token", &self.lock_token())
+            .field("message", &self.message)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,144 @@
+//! Sending to a queue or topic.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::SystemTime;
+
+use super::broker::Directory;
+use super::call::Call;
+use super::entity::Entity;
+use super::fragment::Trail;
+use super::receipt::Receipt;
+use crate::error::Result;
+use crate::faults::{Injected, Operation};
+use crate::message::{Message, MessageBatch, MessageId};
+use crate::random::derive;
+
+/// Sends to one queue or topic. Clones are cheap, and any thread may use one.
+#[derive(Clone)]
+pub struct Sender {
+    pub(crate) entity: Arc<Entity>,
+    /// Keeps the targets of forwards alive.
+    _namespace: Arc<dyn Directory>,
+    generates_ids: bool,
+}
+
+impl Sender {
+    pub(crate) fn new(entity: Arc<Entity>, namespace: Arc<dyn Directory>) -> Sender {
+        Sender { entity, _namespace: namespace, generates_ids: false }
+    }
+
+    /// Gives each message without an id a random one, as the old .NET client did.
+    ///
+    /// A partitioned entity with duplicate detection then accepts such a message, but a retry gets
+    /// another id and is delivered too.
+    #[must_use]
+    pub fn with_generated_message_ids(self) -> Sender {
+        Sender { generates_ids: true, ..self }
+    }
+
+    /// The name of the queue or topic.
+    pub fn entity_path(&self) -> &str {
+        self.entity.path()
+    }
+
+    /// An empty batch with this entity's limits.
+    pub fn create_message_batch(&self) -> MessageBatch {
+        MessageBatch::new(self.entity.fixed.batch_bytes, self.entity.fixed.batch_messages)
+    }
+
+    /// Sends one message.
+    ///
+    /// # Errors
+    /// If the message is invalid or too large, or the entity is full, disabled or gone. Nothing is
+    /// stored then.
+    pub async fn send_message(&self, message: Message) -> Result<Receipt> {
+        let injected = self.enter().await?;
+        let mut receipt = Receipt::PENDING;
+        self.send(&mut [message], injected, |own| receipt = own).map(|()| receipt)
+    }
+
+    /// Sends a batch, which is stored whole or not at all, and gives a receipt for each message.
+    ///
+    /// # Errors
+    /// As for [`send_message`](Sender::send_message). A partitioned entity also refuses a batch
+    /// whose messages have different keys, and with duplicate detection the message id is the key
+    /// of a message that has no other.
+    pub fn send_messages<I: IntoIterator<Item = Message>>(
+        &self,
+        messages: I,
+    ) -> impl Future<Output = Result<Vec<Receipt>>> + Send + use<'_, I> {
+        self.send_batch(messages.into_iter().collect())
+    }
+
+    async fn send_batch(&self, mut messages: Vec<Message>) -> Result<Vec<Receipt>> {
+        let mut receipts = Vec::with_capacity(messages.len());
+        if !messages.is_empty() {
+            let injected = self.enter().await?;
+            self.send(&mut messages, injected, |receipt| receipts.push(receipt))?;
+        }
+        Ok(receipts)
+    }
+
+    /// Sends a message to be enqueued at `time`, and gives the number by which to cancel it. When
+    /// it is enqueued it gets a new number. A time that has passed enqueues it at once.
+    ///
+    /// # Errors
+    /// As for [`send_message`](Sender::send_message).
+    pub async fn schedule_message(&self, message: Message, time: SystemTime) -> Result<i64> {
+        let receipt = self.send_message(message.with_scheduled_enqueue_time(time)).await?;
+        Ok(receipt.sequence_number().unwrap_or_default())
+    }
+
+    /// Deletes a scheduled message. Cancelling it again succeeds.
+    ///
+    /// # Errors
+    /// `MessageNotFound` if no message is scheduled under that number.
+    pub async fn cancel_scheduled_message(&self, sequence_number: i64) -> Result<()> {
+        let injected = self.enter().await?;
+        let mut call = Call::new(&self.entity.broker, injected);
+        let cancelled = (self.entity.broker.spend(1))
+            .and_then(|()| self.entity.cancel_scheduled(sequence_number as u64, &mut call));
+        injected.reply(cancelled, self.entity.path())
+    }
+
+    #[inline]
+    async fn enter(&self) -> Result<Injected> {
+        self.entity.broker.services.enter(Operation::Send, &[self.entity.path()]).await
+    }
+
+    #[inline]
+    fn send(
+        &self,
+        messages: &mut [Message],
+        injected: Injected,
+        report: impl FnMut(Receipt),
+    ) -> Result<()> {
+        let (entity, broker) = (&*self.entity, &*self.entity.broker);
+        self.fill_ids(messages);
+        let mut call = Call::new(broker, injected);
+        let sent = (broker.spend(entity.send_credits(messages.len())))
+            .and_then(|()| entity.send(messages, &Trail::default(), &mut call, report));
+        injected.reply(sent, entity.path())
+    }
+
+    #[inline]
+    pub(crate) fn fill_ids(&self, messages: &mut [Message]) {
+        if !self.generates_ids {
+            return;
+        }
+        for message in messages.iter_mut().filter(|message| message.id_bytes().is_empty()) {
+            let serial = self.entity.generated_ids.fetch_add(1, Ordering::Relaxed);
+            let half =
+                |salt| u128::from(derive(self.entity.fixed.identity.wrapping_add(salt), serial));
+            message.set_message_id(MessageId::generated(half(1) << 64 | half(2)));
+        }
+    }
+}
+
+impl fmt::Debug for Sender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Sender").field(&self.entity_path()).finish()
+    }
+}

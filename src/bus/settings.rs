@@ -1,0 +1,220 @@
+//! The settings of a queue, topic or subscription as a user gave them, and which are allowed.
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use crate::error::{Result, ensure};
+use crate::status::EntityStatus;
+use crate::tier::{KIB, MAX_PARTITIONS, Plan, Tier};
+use crate::time::minutes;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Queue,
+    Topic,
+    Subscription,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Partitioning {
+    /// None, except on Premium, where the namespace decides.
+    Unasked,
+    AsTheTierDoes,
+    Into(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Settings {
+    pub(crate) partitioning: Partitioning,
+    pub(crate) duplicate_window: Option<Duration>,
+    pub(crate) has_entity_wide_duplicates: bool,
+    pub(crate) requires_session: bool,
+    pub(crate) lock_duration: Duration,
+    pub(crate) max_delivery_count: u32,
+    pub(crate) time_to_live: Option<Duration>,
+    pub(crate) auto_delete_on_idle: Option<Duration>,
+    pub(crate) max_megabytes: u64,
+    pub(crate) max_message_kilobytes: Option<usize>,
+    pub(crate) dead_letters_expired: bool,
+    pub(crate) dead_letters_filter_errors: bool,
+    pub(crate) forward_to: Option<String>,
+    pub(crate) forward_dead_letters_to: Option<String>,
+    pub(crate) user_metadata: Option<String>,
+    pub(crate) status: EntityStatus,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            partitioning: Partitioning::Unasked,
+            duplicate_window: None,
+            has_entity_wide_duplicates: false,
+            requires_session: false,
+            lock_duration: minutes(1),
+            max_delivery_count: 10,
+            time_to_live: None,
+            auto_delete_on_idle: None,
+            max_megabytes: 1024,
+            max_message_kilobytes: None,
+            dead_letters_expired: false,
+            dead_letters_filter_errors: true,
+            forward_to: None,
+            forward_dead_letters_to: None,
+            user_metadata: None,
+            status: EntityStatus::Active,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn validate(&self, kind: Kind, plan: &Plan) -> Result<()> {
+        self.check_tier(kind, plan)?;
+        self.check_times(plan)?;
+        self.check_sizes(plan)?;
+        check_range("MaxDeliveryCount", self.max_delivery_count, 1, i32::MAX as u32)?;
+        let metadata = self.user_metadata.as_deref().unwrap_or_default();
+        ensure!(
+            metadata.encode_utf16().nth(1024).is_none(),
+            Argument,
+            "UserMetadata cannot be longer than 1024 characters"
+        );
+        ensure!(
+            !(self.requires_session && self.forward_to.is_some()),
+            Argument,
+            "an entity that requires sessions cannot have ForwardTo; require them on the target"
+        );
+        ensure!(
+            self.duplicate_window.is_some() || !self.has_entity_wide_duplicates,
+            Argument,
+            "entity-wide duplicate detection needs a window; set duplicate_detection too"
+        );
+        ensure!(
+            !matches!(
+                (kind, self.status),
+                (Kind::Topic, EntityStatus::ReceiveDisabled)
+                    | (Kind::Subscription, EntityStatus::SendDisabled)
+            ),
+            Argument,
+            "a {kind:?} cannot have the status {:?}; use Disabled",
+            self.status
+        );
+        Ok(())
+    }
+
+    fn check_tier(&self, kind: Kind, plan: &Plan) -> Result<()> {
+        if plan.tier != Tier::Basic {
+            return Ok(());
+        }
+        ensure!(
+            kind == Kind::Queue,
+            Argument,
+            "a {kind:?} cannot be created because the namespace is using the 'Basic' Tier; use Standard"
+        );
+        let asked = [
+            ("RequiresSession", self.requires_session),
+            ("RequiresDuplicateDetection", self.duplicate_window.is_some()),
+            ("AutoDeleteOnIdle", self.auto_delete_on_idle.is_some()),
+            ("ForwardTo", self.forward_to.is_some()),
+            ("ForwardDeadLetteredMessagesTo", self.forward_dead_letters_to.is_some()),
+            (
+                "DefaultMessageTimeToLive above 14 days",
+                self.time_to_live > Some(plan.longest_time_to_live()),
+            ),
+        ];
+        for (setting, is_asked) in asked {
+            ensure!(
+                !is_asked,
+                Argument,
+                "The property {setting} cannot be set when creating a Queue because the namespace \
+                 is using the 'Basic' Tier; use Standard"
+            );
+        }
+        Ok(())
+    }
+
+    fn check_times(&self, plan: &Plan) -> Result<()> {
+        ensure!(!self.lock_duration.is_zero(), Argument, "LockDuration must be above zero");
+        ensure!(
+            self.lock_duration <= plan.longest_lock(),
+            Argument,
+            "The supplied lock time exceeds the allowed maximum of '{}' minutes; renew the lock \
+             for longer work",
+            plan.longest_lock().as_secs() / 60
+        );
+        let (shortest, longest) = plan.duplicate_windows();
+        let check = |name, value: Option<Duration>, least, most| {
+            value.map_or(Ok(()), |value| check_range(name, value, least, most))
+        };
+        check("DuplicateDetectionHistoryTimeWindow", self.duplicate_window, shortest, longest)?;
+        check(
+            "DefaultMessageTimeToLive",
+            self.time_to_live,
+            Duration::from_secs(1),
+            Duration::MAX,
+        )?;
+        check("AutoDeleteOnIdle", self.auto_delete_on_idle, minutes(5), Duration::MAX)
+    }
+
+    fn check_sizes(&self, plan: &Plan) -> Result<()> {
+        let sizes: &[u64] = match plan.tier {
+            Tier::Basic | Tier::Standard => &[1024, 2048, 3072, 4096, 5120],
+            _ => &[1024, 2048, 3072, 4096, 5120, 10_240, 20_480, 40_960, 81_920],
+        };
+        if plan.is_unrestricted() {
+            check_range("MaxSizeInMegabytes", self.max_megabytes, 1, 1 << 30)?;
+        } else {
+            ensure!(
+                sizes.contains(&self.max_megabytes),
+                Argument,
+                "MaxSizeInMegabytes must be one of the following values: {}",
+                sizes.iter().map(u64::to_string).collect::<Vec<_>>().join(";")
+            );
+        }
+        let Some(kilobytes) = self.max_message_kilobytes else { return Ok(()) };
+        let (least, most) = match plan.tier {
+            Tier::Premium | Tier::Dedicated => (1024, 100 * 1024),
+            Tier::Basic | Tier::Standard => (256, 256),
+            Tier::Unrestricted => (1, plan.limits.message_bytes / KIB),
+        };
+        check_range(
+            &format!("MaxMessageSizeInKilobytes on {:?}", plan.tier),
+            kilobytes,
+            least,
+            most,
+        )
+    }
+
+    /// The number of fragments, if the entity is partitioned.
+    pub(crate) fn fragments(&self, plan: &Plan) -> Result<Option<usize>> {
+        let usual = if plan.tier.is_premium() { plan.premium_fragments } else { 16 };
+        let count = match self.partitioning {
+            Partitioning::Unasked => return Ok(Some(plan.premium_fragments).filter(|n| *n > 1)),
+            Partitioning::AsTheTierDoes => usual,
+            Partitioning::Into(count) => count,
+        };
+        if plan.is_unrestricted() {
+            return check_range("the number of partitions", count, 1, MAX_PARTITIONS)
+                .map(|()| Some(count));
+        }
+        ensure!(
+            usual > 1,
+            Argument,
+            "on {:?} the namespace chooses partitioning for every entity; use \
+             NamespaceBuilder::partitions",
+            plan.tier
+        );
+        ensure!(
+            count == usual,
+            Argument,
+            "a partitioned entity of this namespace has {usual} fragments, not {count}; \
+             Tier::Unrestricted allows any number"
+        );
+        Ok(Some(count))
+    }
+}
+
+fn check_range<T: PartialOrd + Debug>(name: &str, value: T, least: T, most: T) -> Result<()> {
+    ensure!(value >= least, Argument, "{name} must be at least {least:?}, not {value:?}");
+    ensure!(value <= most, Argument, "{name} must be at most {most:?}, not {value:?}");
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! The ways to end a lock.
+
+use super::dead_letter::{DESCRIPTION, REASON};
+use crate::error::{Result, ensure};
+use crate::message::{Message, Properties, PropertyValue};
+
+const MAX_CAUSE_CHARACTERS: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Disposition {
+    Complete,
+    Abandon,
+    Defer,
+    DeadLetter,
+}
+
+/// What to do with a locked message, and which properties to set on it meanwhile.
+///
+/// ```
+/// # use hearthbus::Settlement;
+/// let retry = Settlement::abandon().with_property("last_error", "timeout");
+/// let give_up = Settlement::dead_letter().with_reason("BadInvoice");
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Settlement {
+    pub(crate) disposition: Disposition,
+    changes: Option<Box<Properties>>,
+}
+
+impl Settlement {
+    /// Removes the message.
+    #[inline]
+    pub const fn complete() -> Settlement {
+        Settlement { disposition: Disposition::Complete, changes: None }
+    }
+
+    /// Makes the message available again, and counts the delivery.
+    pub const fn abandon() -> Settlement {
+        Settlement { disposition: Disposition::Abandon, changes: None }
+    }
+
+    /// Sets the message aside, to be received by its sequence number, and counts the delivery.
+    pub const fn defer() -> Settlement {
+        Settlement { disposition: Disposition::Defer, changes: None }
+    }
+
+    /// Moves the message to the dead-letter queue.
+    pub const fn dead_letter() -> Settlement {
+        Settlement { disposition: Disposition::DeadLetter, changes: None }
+    }
+
+    /// Sets an application property on the stored message.
+    pub fn with_property(
+        mut self,
+        name: impl Into<String>,
+        value: impl Into<PropertyValue>,
+    ) -> Settlement {
+        self.changes.get_or_insert_default().set(name.into(), value.into());
+        self
+    }
+
+    /// Sets the property `DeadLetterReason`: at most 4,096 characters.
+    pub fn with_reason(self, reason: impl Into<String>) -> Settlement {
+        self.with_property(REASON, reason.into())
+    }
+
+    /// Sets the property `DeadLetterErrorDescription`: at most 4,096 characters.
+    pub fn with_description(self, description: impl Into<String>) -> Settlement {
+        self.with_property(DESCRIPTION, description.into())
+    }
+
+    /// Refuses changes that would put the message over a limit.
+    #[inline]
+    pub(crate) fn check_fits(&self, message: &Message) -> Result<()> {
+        self.changes.as_ref().map_or(Ok(()), |changes| self.check_changes(changes, message))
+    }
+
+    fn check_changes(&self, changes: &Properties, message: &Message) -> Result<()> {
+        ensure!(
+            self.disposition != Disposition::Complete,
+            Argument,
+            "completing a message removes it, so it cannot also set properties"
+        );
+        for name in [REASON, DESCRIPTION] {
+            let text = changes.get(name).and_then(PropertyValue::as_str).unwrap_or_default();
+            ensure!(
+                text.encode_utf16().nth(MAX_CAUSE_CHARACTERS).is_none(),
+                Argument,
+                "{name} cannot be longer than {MAX_CAUSE_CHARACTERS} characters"
+            );
+        }
+        // A cause is always allowed, or the largest messages could not be given one.
+        if changes
+            .iter()
+            .all(|(name, value)| [REASON, DESCRIPTION].contains(&name) && value.as_str().is_some())
+        {
+            return Ok(());
+        }
+        let mut changed = message.clone();
+        self.write_on(&mut changed);
+        changed.validate()
+    }
+
+    pub(crate) fn write_on(&self, message: &mut Message) {
+        for (name, value) in self.changes.iter().flat_map(|changes| changes.iter()) {
+            message.properties_mut().set(name.to_owned(), value.clone());
+        }
+    }
+}

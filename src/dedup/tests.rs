@@ -1,0 +1,84 @@
+//! The index against a naive one. These tests live inside the crate because test builds replace
+//! a table after thousands of ids, where real ones wait for billions.
+
+use std::collections::HashMap;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+#[derive(Clone, Debug)]
+enum Step {
+    Check { first: u32, count: u32, tick: u64 },
+    Jump(u64),
+    Window(u64),
+    Trim,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    prop_oneof![
+        6 => (0..6000_u32, 1..1500_u32, 0..3_u64)
+            .prop_map(|(first, count, tick)| Step::Check { first, count, tick }),
+        2 => (0..4000_u64).prop_map(Step::Jump),
+        1 => (0..4000_u64).prop_map(Step::Window),
+        1 => Just(Step::Trim),
+    ]
+}
+
+/// Lengths run from nothing to 300 bytes, and many ids are prefixes of others.
+fn id(number: u32) -> Vec<u8> {
+    (number / 7).to_le_bytes().iter().copied().cycle().take((number % 301) as usize).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn agrees_with_a_map(steps in prop::collection::vec(step(), 1..60), before_wrap in 0..3000_u64) {
+        let at = Duration::from_millis;
+        let (mut now, mut window) = (0, 1000);
+        let start = u64::from(u32::MAX) - before_wrap;
+        let mut index = DuplicateIndex::new(at(window));
+        index.history = History::starting_at(start);
+        index.table = Table::sized_for(start..start);
+        let mut naive: HashMap<Vec<u8>, u64> = HashMap::new();
+        for step in steps {
+            match step {
+                Step::Check { first, count, tick } => for number in first..first + count {
+                    now += tick;
+                    let id = id(number);
+                    let expected = naive.get(&id).copied().filter(|seen| now - seen < window);
+                    prop_assert_eq!(index.peek(&id, at(now)).first_seen(), expected.map(at));
+                    prop_assert_eq!(index.check(&id, at(now))?.first_seen(), expected.map(at));
+                    naive.insert(id, expected.unwrap_or(now));
+                },
+                Step::Jump(span) => now += span,
+                Step::Window(new) => {
+                    naive.retain(|_, seen| now - *seen < window);
+                    window = new;
+                    index.set_window(at(window), at(now));
+                }
+                Step::Trim => {
+                    index.trim(at(now));
+                    naive.retain(|_, seen| now - *seen < window);
+                    prop_assert_eq!(index.len(), naive.len());
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_steady_stream_outlives_many_tables() {
+    let mut index = DuplicateIndex::new(Duration::from_secs(100));
+    for number in 0..50_000_u64 {
+        let now = Duration::from_secs(number);
+        assert!(!index.check(&number.to_le_bytes(), now).unwrap().is_duplicate());
+        let seen = |age| index.peek(&number.wrapping_sub(age).to_le_bytes(), now).is_duplicate();
+        assert_eq!((seen(99), seen(100)), (number >= 99, false));
+        assert!(index.table.suits(index.history.live()) || index.is_untidy());
+    }
+}

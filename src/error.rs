@@ -1,0 +1,156 @@
+//! The one error type.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// The result of a call that the broker can refuse.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call was refused, under the names that the Azure SDKs use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The call is not allowed on this entity, or in this state.
+    InvalidOperation,
+    /// A name, setting or field is malformed or out of range.
+    Argument,
+    /// The entity does not exist, or was deleted.
+    MessagingEntityNotFound,
+    /// An entity of that name exists.
+    MessagingEntityAlreadyExists,
+    /// The entity's status forbids the call.
+    MessagingEntityDisabled,
+    /// No scheduled or deferred message has that sequence number.
+    MessageNotFound,
+    /// The message's lock expired or was used.
+    MessageLockLost,
+    /// The session's lock expired or was released.
+    SessionLockLost,
+    /// Another receiver holds the session.
+    SessionCannotBeLocked,
+    /// A message or batch is too large.
+    MessageSizeExceeded,
+    /// An entity is full, or a count is at its limit.
+    QuotaExceeded,
+    /// The namespace is throttled or a fragment is down. Transient.
+    ServiceBusy,
+    /// The wait ended with nothing to return. Transient.
+    ServiceTimeout,
+    /// The connection failed, so the call may or may not have happened. Transient.
+    ServiceCommunicationProblem,
+    /// Any other failure of the service. Transient.
+    GeneralError,
+    /// The namespace or the handle was closed.
+    Closed,
+}
+
+/// A refusal: what was refused, on which entity, and what to do about it.
+///
+/// Branch on [`kind`](Error::kind). The text is for people, and contains Azure's own where that
+/// is known.
+#[derive(Clone, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Arc<Refusal>);
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{kind:?}{}: {text}", entity.as_ref().map(|path| format!(" on '{path}'")).unwrap_or_default())]
+struct Refusal {
+    kind: ErrorKind,
+    entity: Option<String>,
+    text: String,
+    failures: Vec<(usize, Error)>,
+}
+
+impl Error {
+    /// An error of your own, for a trait that you implement.
+    #[cold]
+    pub fn new(kind: ErrorKind, text: impl Into<String>) -> Error {
+        Error(Arc::new(Refusal { kind, entity: None, text: text.into(), failures: Vec::new() }))
+    }
+
+    /// Why the call was refused.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Whether the same call may succeed if it is tried again.
+    pub fn is_transient(&self) -> bool {
+        matches!(
+            self.kind(),
+            ErrorKind::ServiceBusy
+                | ErrorKind::ServiceTimeout
+                | ErrorKind::ServiceCommunicationProblem
+                | ErrorKind::GeneralError
+        )
+    }
+
+    /// The path of the entity that refused, if one did.
+    pub fn entity(&self) -> Option<&str> {
+        self.0.entity.as_deref()
+    }
+
+    /// For a call that handles each item of a list on its own: the position and error of every
+    /// item that failed. The others succeeded. Empty for any other call.
+    pub fn failures(&self) -> &[(usize, Error)] {
+        &self.0.failures
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    /// Names the entity, unless a more exact name is already there.
+    #[cold]
+    pub(crate) fn on(mut self, entity: &str) -> Error {
+        if self.0.entity.is_none() {
+            Arc::make_mut(&mut self.0).entity = Some(entity.to_owned());
+        }
+        self
+    }
+
+    /// Sums up the failed items of a list of `total`, under the kind of the first.
+    pub(crate) fn unless_none(failures: Vec<(usize, Error)>, total: usize) -> Result<()> {
+        let Some((position, first)) = failures.first() else { return Ok(()) };
+        let text = format!(
+            "{} of {total} failed and the others succeeded; Error::failures lists them. \
+             At position {position}: {}",
+            failures.len(),
+            first.text()
+        );
+        let (kind, entity) = (first.kind(), first.0.entity.clone());
+        Err(Error(Arc::new(Refusal { kind, entity, text, failures })))
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Builds an [`Error`] from a kind and a format string.
+macro_rules! error {
+    ($kind:ident, $($text:tt)+) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($text)+))
+    };
+}
+
+/// Returns an [`Error`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($text:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::error!($kind, $($text)+));
+        }
+    };
+}
+
+pub(crate) use {ensure, error};
+
+/// The start of a user's text, so that a huge input does not make a huge error.
+pub(crate) fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(300) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}

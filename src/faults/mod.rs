@@ -1,0 +1,167 @@
+//! Failures that a test stages. The shells ask here before each call.
+
+mod rule;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::clock::{Clock, Sleep};
+use crate::error::{Error, Result, ensure, error};
+use crate::random::Random;
+use rule::Effect;
+pub use rule::{Fault, Operation};
+
+const MAX_FAULTS: usize = 1000;
+
+/// A fault that has been injected. Dropping this leaves the fault in place.
+#[derive(Clone, Debug)]
+pub struct FaultHandle {
+    hits: Arc<AtomicU64>,
+    faults: Weak<Faults>,
+}
+
+impl FaultHandle {
+    /// How many calls the fault has hit.
+    pub fn hits(&self) -> u64 {
+        self.hits.load(Ordering::SeqCst)
+    }
+
+    /// Ends the fault.
+    pub fn remove(&self) {
+        if let Some(faults) = self.faults.upgrade() {
+            faults.edit(|armed| armed.retain(|own| !Arc::ptr_eq(&own.hits, &self.hits)));
+        }
+    }
+}
+
+struct Armed {
+    fault: Fault,
+    hits: Arc<AtomicU64>,
+    random: Random,
+}
+
+impl Armed {
+    fn hit(&mut self, operation: Operation, paths: &[&str]) -> bool {
+        let Fault { effect, entity, rate, .. } = &self.fault;
+        let is_hit = effect.applies_to(operation)
+            && self.fault.operation.is_none_or(|own| own == operation)
+            && entity
+                .as_ref()
+                .is_none_or(|own| paths.iter().any(|path| own.eq_ignore_ascii_case(path)))
+            && ((self.random.next_u64() >> 11) as f64) < rate * (1_u64 << 53) as f64;
+        self.hits.fetch_add(is_hit.into(), Ordering::SeqCst);
+        is_hit
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Faults {
+    armed: Mutex<Vec<Armed>>,
+    any: AtomicBool,
+}
+
+/// The effects that the shell has yet to give a call.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Injected {
+    loses_reply: bool,
+    pub(crate) loses_lock: bool,
+    at_most: Option<u32>,
+    down: Option<u16>,
+}
+
+impl Injected {
+    #[inline]
+    pub(crate) fn cap(self, max: usize) -> usize {
+        self.at_most.map_or(max, |at_most| max.min(at_most as usize))
+    }
+
+    #[inline]
+    pub(crate) fn is_down(self, index: usize) -> bool {
+        self.down.is_some_and(|down| usize::from(down) == index)
+    }
+
+    /// A waiting call sees an outage only at first, or it could sleep through its wake-up.
+    pub(crate) fn without_outage(self) -> Injected {
+        Injected { down: None, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn reply<T>(self, result: Result<T>, path: &str) -> Result<T> {
+        match result {
+            Ok(_) if self.loses_reply => Err(error!(
+                ServiceTimeout,
+                "The operation did not complete within the allocated time (an injected fault: it \
+                 happened, and the reply was lost)"
+            )
+            .on(path)),
+            result => result.map_err(|error| error.on(path)),
+        }
+    }
+}
+
+impl Faults {
+    fn edit<T>(&self, change: impl FnOnce(&mut Vec<Armed>) -> T) -> T {
+        let mut armed = self.armed.lock();
+        let result = change(&mut armed);
+        armed.retain(|own| own.hits.load(Ordering::SeqCst) < own.fault.times);
+        self.any.store(!armed.is_empty(), Ordering::SeqCst);
+        result
+    }
+
+    pub(crate) fn inject(self: &Arc<Self>, fault: Fault, seed: u64) -> Result<FaultHandle> {
+        fault.validate()?;
+        self.edit(|armed| {
+            ensure!(
+                armed.len() < MAX_FAULTS,
+                QuotaExceeded,
+                "at most {MAX_FAULTS} faults can be in place"
+            );
+            let hits = Arc::new(AtomicU64::new(0));
+            armed.push(Armed { fault, hits: hits.clone(), random: Random::new(seed) });
+            Ok(FaultHandle { hits, faults: Arc::downgrade(self) })
+        })
+    }
+
+    pub(crate) fn clear(&self) {
+        self.edit(Vec::clear);
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        !self.any.load(Ordering::Relaxed)
+    }
+
+    /// Delays or fails a call on the last of `paths`, which the others contain.
+    pub(crate) async fn apply(
+        &self,
+        operation: Operation,
+        paths: &[&str],
+        clock: &Clock,
+    ) -> Result<Injected> {
+        let (mut injected, mut delay, mut failure) = (Injected::default(), Duration::ZERO, None);
+        self.edit(|armed| {
+            // A failed call goes no further, so it uses up no later fault.
+            for own in armed {
+                if failure.is_some() || !own.hit(operation, paths) {
+                    continue;
+                }
+                match own.fault.effect {
+                    Effect::Fail(kind) => failure = Some(kind),
+                    Effect::Delay(span) => delay = delay.saturating_add(span),
+                    Effect::LoseReply => injected.loses_reply = true,
+                    Effect::LoseLock => injected.loses_lock = true,
+                    Effect::ShortBatch(at_most) => {
+                        injected.at_most = injected.cap(at_most).try_into().ok()
+                    }
+                    Effect::PartitionDown(index) => injected.down = index.try_into().ok(),
+                }
+            }
+        });
+        Sleep::until(clock, clock.time().plus(delay)).await;
+        let path = paths.last().copied().unwrap_or_default();
+        failure.map_or(Ok(injected), |kind| Err(Error::new(kind, "an injected fault").on(path)))
+    }
+}

@@ -1,0 +1,42 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+#![warn(missing_docs, missing_debug_implementations)]
+
+mod bus;
+mod clock;
+pub mod dedup;
+mod error;
+mod explain;
+mod faults;
+mod filter;
+mod message;
+mod name;
+mod namespace;
+mod random;
+pub mod routing;
+mod services;
+mod status;
+#[cfg(feature = "stream")]
+mod stream;
+mod tier;
+mod time;
+mod wait;
+
+pub use bus::{
+    Availability, Counts, MessageState, QueueDescription, QueueOptions, Receipt, ReceiveMode,
+    ReceivedMessage, Receiver, Sender, SessionReceiver, Sessions, Settlement,
+    SubscriptionDescription, SubscriptionOptions, TopicDescription, TopicOptions, Transaction,
+};
+pub use bytes::Bytes;
+pub use clock::Clock;
+pub use error::{Error, ErrorKind, Result};
+pub use explain::{Decision, DecisionKind};
+pub use faults::{Fault, FaultHandle, Operation};
+pub use filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
+pub use message::{
+    BodyKind, Decimal, IdKind, Message, MessageBatch, MessageId, PropertyValue, Uuid,
+};
+pub use namespace::{Namespace, NamespaceBuilder};
+pub use status::EntityStatus;
+pub use tier::{Limits, Tier};
+pub use wait::Wait;

@@ -1,0 +1,53 @@
+//! Short strings kept inside the message, because an id on the heap costs an allocation to
+//! build and another to deliver.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// A string of up to `N` bytes in place, and a shared one beyond that.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Text<const N: usize> {
+    Inline(u8, [u8; N]),
+    Shared(Arc<str>),
+}
+
+impl<const N: usize> Text<N> {
+    #[inline]
+    pub(crate) fn new(text: &str) -> Self {
+        if text.len() > N {
+            return Text::Shared(text.into());
+        }
+        let mut bytes = [0; N];
+        bytes[..text.len()].copy_from_slice(text.as_bytes());
+        Text::Inline(text.len() as u8, bytes)
+    }
+
+    #[inline]
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        match self {
+            Text::Inline(len, bytes) => &bytes[..usize::from(*len)],
+            Text::Shared(text) => text.as_bytes(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn as_str(&self) -> &str {
+        match self {
+            // The bytes were copied from a whole `str`, so the default is never used.
+            Text::Inline(..) => str::from_utf8(self.as_bytes()).unwrap_or_default(),
+            Text::Shared(text) => text,
+        }
+    }
+}
+
+impl<const N: usize> Default for Text<N> {
+    fn default() -> Self {
+        Text::Inline(0, [0; N])
+    }
+}
+
+impl<const N: usize> fmt::Debug for Text<N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}

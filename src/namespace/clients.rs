@@ -1,0 +1,100 @@
+//! Opening senders, receivers and transactions.
+
+use std::sync::Arc;
+
+use super::Namespace;
+use crate::bus::{
+    Address, Counts, Directory, Entity, Inbox, LaneKind, Link, ReceiveMode, Receiver, Sender,
+    Sessions, Transaction,
+};
+use crate::error::{Result, ensure, excerpt};
+use crate::tier::Tier;
+
+/// Handles to queues and topics.
+///
+/// A path is a queue's or topic's name, or `topic/Subscriptions/name`. A receiver's may end in
+/// `/$DeadLetterQueue` or `/$Transfer/$DeadLetterQueue`.
+impl Namespace {
+    /// A sender to a queue or topic.
+    pub fn create_sender(&self, path: &str) -> Result<Sender> {
+        let Address { entity, subscription, kind } = Address::parse(path);
+        let entity = self.0.find(entity)?;
+        ensure!(
+            subscription.is_none() && kind == LaneKind::Main,
+            InvalidOperation,
+            "'{}' cannot be sent to; send to '{}'",
+            excerpt(path),
+            entity.path()
+        );
+        Ok(Sender::new(entity, self.0.clone()))
+    }
+
+    /// A receiver that locks what it receives.
+    ///
+    /// # Errors
+    /// `InvalidOperation` for a topic, or an entity that requires sessions or is forwarded.
+    pub fn create_receiver(&self, path: &str) -> Result<Receiver> {
+        self.create_receiver_with_mode(path, ReceiveMode::PeekLock)
+    }
+
+    /// A receiver that locks or deletes what it receives.
+    pub fn create_receiver_with_mode(&self, path: &str, mode: ReceiveMode) -> Result<Receiver> {
+        Link::open(self.0.clone(), path, mode, false).map(Receiver::new)
+    }
+
+    /// The sessions of a queue or subscription, whose receivers lock what they receive.
+    ///
+    /// # Errors
+    /// `InvalidOperation` unless the entity requires sessions.
+    pub fn sessions(&self, path: &str) -> Result<Sessions> {
+        self.sessions_with_mode(path, ReceiveMode::PeekLock)
+    }
+
+    /// The sessions of a queue or subscription, whose receivers lock or delete what they receive.
+    pub fn sessions_with_mode(&self, path: &str, mode: ReceiveMode) -> Result<Sessions> {
+        Link::open(self.0.clone(), path, mode, true).map(Sessions)
+    }
+
+    /// Starts a transaction on one queue or topic.
+    ///
+    /// # Errors
+    /// `InvalidOperation` on Basic.
+    pub fn transaction(&self) -> Result<Transaction> {
+        self.begin(false)
+    }
+
+    /// Starts a transaction that may also send to other entities. The first entity that it uses
+    /// is its via entity: only that one's messages can be settled, and sends elsewhere pass
+    /// through it.
+    pub fn cross_entity_transaction(&self) -> Result<Transaction> {
+        self.begin(true)
+    }
+
+    fn begin(&self, crosses_entities: bool) -> Result<Transaction> {
+        self.0.check_open()?;
+        ensure!(
+            self.tier() != Tier::Basic,
+            InvalidOperation,
+            "there are no transactions because the namespace is using the 'Basic' Tier; use Standard"
+        );
+        Ok(Transaction::new(self.0.broker.clone(), crosses_entities))
+    }
+
+    /// How many messages a queue, topic or subscription holds. Asking is never throttled.
+    pub fn counts(&self, path: &str) -> Result<Counts> {
+        let (entity, inbox, kind) = self.resolve(path)?;
+        ensure!(
+            kind == LaneKind::Main,
+            Argument,
+            "dead letters are counted with their entity; ask for '{}'",
+            inbox.config().path
+        );
+        entity.counts(&inbox)
+    }
+
+    pub(super) fn resolve(&self, path: &str) -> Result<(Arc<Entity>, Arc<Inbox>, LaneKind)> {
+        let Address { entity, subscription, kind } = Address::parse(path);
+        let entity = self.0.find(entity)?;
+        entity.inbox(subscription).map(|inbox| (entity, inbox, kind))
+    }
+}

@@ -1,0 +1,128 @@
+//! Creating, reading, updating and deleting queues and topics.
+
+use std::sync::Arc;
+
+use super::Namespace;
+use crate::bus::{
+    Availability, Call, Config, Entity, Inbox, Kind, QueueDescription, QueueOptions, Settings,
+    TopicDescription, TopicOptions,
+};
+use crate::error::Result;
+use crate::name::{self, fold};
+
+/// Queues and topics. While one of an entity's fragments is down, changing it is `ServiceBusy`.
+impl Namespace {
+    /// Creates a queue. Its name has up to 260 letters, digits, `.`, `-`, `_` and `/`.
+    ///
+    /// # Errors
+    /// `Argument` for a bad name or setting, `MessagingEntityAlreadyExists`, or `QuotaExceeded`.
+    pub fn create_queue(&self, name: &str, options: QueueOptions) -> Result<QueueDescription> {
+        self.create(Kind::Queue, name, options.settings).map(|own| describe(&own, QueueDescription))
+    }
+
+    /// A queue's settings.
+    pub fn get_queue(&self, name: &str) -> Result<QueueDescription> {
+        self.0.admit()?;
+        self.0.find_kind(Kind::Queue, name).map(|own| describe(&own, QueueDescription))
+    }
+
+    /// Every queue, by name.
+    pub fn list_queues(&self) -> Result<Vec<QueueDescription>> {
+        self.0.admit()?;
+        Ok(self.0.entities(Kind::Queue).iter().map(|own| describe(own, QueueDescription)).collect())
+    }
+
+    /// Replaces all of a queue's settings, so start from [`QueueDescription::to_options`].
+    ///
+    /// # Errors
+    /// `Argument` for a change to partitioning, sessions or whether duplicates are detected.
+    pub fn update_queue(&self, name: &str, options: QueueOptions) -> Result<QueueDescription> {
+        self.update(Kind::Queue, name, options.settings).map(|own| describe(&own, QueueDescription))
+    }
+
+    /// Deletes a queue with all that it holds. Its handles fail from then on, even if another is
+    /// created under its name.
+    pub fn delete_queue(&self, name: &str) -> Result<()> {
+        self.delete(Kind::Queue, name)
+    }
+
+    /// Creates a topic. Its name has up to 260 letters, digits, `.`, `-`, `_` and `/`.
+    ///
+    /// # Errors
+    /// `Argument` for a bad name or setting, `MessagingEntityAlreadyExists`, or `QuotaExceeded`.
+    pub fn create_topic(&self, name: &str, options: TopicOptions) -> Result<TopicDescription> {
+        self.create(Kind::Topic, name, options.settings).map(|own| describe(&own, TopicDescription))
+    }
+
+    /// A topic's settings.
+    pub fn get_topic(&self, name: &str) -> Result<TopicDescription> {
+        self.0.admit()?;
+        self.0.find_kind(Kind::Topic, name).map(|own| describe(&own, TopicDescription))
+    }
+
+    /// Every topic, by name.
+    pub fn list_topics(&self) -> Result<Vec<TopicDescription>> {
+        self.0.admit()?;
+        Ok(self.0.entities(Kind::Topic).iter().map(|own| describe(own, TopicDescription)).collect())
+    }
+
+    /// Replaces all of a topic's settings, so start from [`TopicDescription::to_options`].
+    ///
+    /// # Errors
+    /// `Argument` for a change to partitioning or whether duplicates are detected.
+    pub fn update_topic(&self, name: &str, options: TopicOptions) -> Result<TopicDescription> {
+        self.update(Kind::Topic, name, options.settings).map(|own| describe(&own, TopicDescription))
+    }
+
+    /// Deletes a topic with all that it holds. Its handles fail from then on, even if another is
+    /// created under its name.
+    pub fn delete_topic(&self, name: &str) -> Result<()> {
+        self.delete(Kind::Topic, name)
+    }
+
+    fn create(&self, kind: Kind, name: &str, settings: Settings) -> Result<Arc<Entity>> {
+        let config = self.configure(kind, name, settings)?;
+        self.0.change(|call| {
+            self.0.check_targets(&config, None)?;
+            self.0.insert(config, call)
+        })
+    }
+
+    pub(super) fn configure(&self, kind: Kind, name: &str, settings: Settings) -> Result<Config> {
+        name::check_path(if kind == Kind::Queue { "queue" } else { "topic" }, name)?;
+        Config::new(kind, fold(name).into(), settings, &self.0.services.plan)
+    }
+
+    fn update(&self, kind: Kind, name: &str, settings: Settings) -> Result<Arc<Entity>> {
+        self.0.change(|call| {
+            let entity = self.0.find_kind(kind, name)?;
+            self.reconfigure(&entity, &entity.home, settings, call).map(|()| entity)
+        })
+    }
+
+    pub(super) fn reconfigure(
+        &self,
+        entity: &Entity,
+        inbox: &Inbox,
+        settings: Settings,
+        call: &mut Call<'_>,
+    ) -> Result<()> {
+        let old = inbox.config();
+        let new = old.updated(settings, &self.0.services.plan)?;
+        self.0.check_targets(&new, Some(&old))?;
+        entity.check_available()?;
+        entity.reconfigure(inbox, new, call);
+        Ok(())
+    }
+
+    fn delete(&self, kind: Kind, name: &str) -> Result<()> {
+        self.0.change(|call| {
+            let entity = self.0.find_kind(kind, name)?;
+            entity.check_available().map(|()| self.0.remove(&entity, call))
+        })
+    }
+}
+
+fn describe<T>(entity: &Entity, description: fn(Arc<Config>, Availability) -> T) -> T {
+    description(entity.home.config(), entity.availability())
+}

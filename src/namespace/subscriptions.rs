@@ -1,0 +1,138 @@
+//! Creating, reading, updating and deleting subscriptions and their rules.
+
+use std::sync::Arc;
+
+use super::Namespace;
+use crate::bus::{
+    Call, Config, Entity, Inbox, Kind, Settings, SubscriptionDescription, SubscriptionOptions,
+};
+use crate::error::{Result, ensure};
+use crate::filter::{Filter, Rule};
+use crate::name;
+
+/// Subscriptions and rules. A change affects only later messages.
+impl Namespace {
+    /// Creates a subscription, whose address is `topic/Subscriptions/name`. Its name has up to 50
+    /// letters, digits, `.`, `-` and `_`.
+    ///
+    /// # Errors
+    /// `Argument` for a bad name, setting or rule, `MessagingEntityAlreadyExists`, or
+    /// `QuotaExceeded`. Nothing is created then.
+    pub fn create_subscription(
+        &self,
+        topic: &str,
+        name: &str,
+        options: SubscriptionOptions,
+    ) -> Result<SubscriptionDescription> {
+        self.change_topic(topic, |topic, call| {
+            let config = self.configure_subscription(topic.path(), name, options.settings)?;
+            self.0.check_targets(&config, None)?;
+            let rule = options.rule.unwrap_or_else(|| Rule::new(Rule::DEFAULT_NAME, Filter::True));
+            topic.add_subscription(name, config, rule, call).map(|inbox| describe(topic, &inbox))
+        })
+    }
+
+    pub(super) fn configure_subscription(
+        &self,
+        topic: &str,
+        name: &str,
+        settings: Settings,
+    ) -> Result<Config> {
+        name::check_part("subscription", name, 50)?;
+        let path = format!("{topic}/Subscriptions/{name}").into();
+        Config::new(Kind::Subscription, path, settings, &self.0.services.plan)
+    }
+
+    /// A subscription's settings.
+    pub fn get_subscription(&self, topic: &str, name: &str) -> Result<SubscriptionDescription> {
+        let topic = self.read_topic(topic)?;
+        topic.inbox(Some(name)).map(|inbox| describe(&topic, &inbox))
+    }
+
+    /// Every subscription of a topic, by name.
+    pub fn list_subscriptions(&self, topic: &str) -> Result<Vec<SubscriptionDescription>> {
+        let topic = self.read_topic(topic)?;
+        Ok(topic.inboxes()[1..].iter().map(|inbox| describe(&topic, inbox)).collect())
+    }
+
+    /// Replaces all of a subscription's settings, so start from
+    /// [`SubscriptionDescription::to_options`].
+    ///
+    /// # Errors
+    /// `Argument` for a change to sessions, or for options with a rule.
+    pub fn update_subscription(
+        &self,
+        topic: &str,
+        name: &str,
+        options: SubscriptionOptions,
+    ) -> Result<SubscriptionDescription> {
+        ensure!(
+            options.rule.is_none(),
+            Argument,
+            "an update cannot set a rule; use create_rule or update_rule"
+        );
+        self.change_topic(topic, |topic, call| {
+            let inbox = topic.inbox(Some(name))?;
+            self.reconfigure(topic, &inbox, options.settings, call)
+                .map(|()| describe(topic, &inbox))
+        })
+    }
+
+    /// Deletes a subscription with its rules and messages.
+    pub fn delete_subscription(&self, topic: &str, name: &str) -> Result<()> {
+        self.change_topic(topic, |topic, call| topic.remove_subscription(name, call))
+    }
+
+    /// Adds a rule beside the subscription's others. To narrow a subscription, also delete
+    /// [`Rule::DEFAULT_NAME`].
+    ///
+    /// # Errors
+    /// `Argument` for a bad name or an empty correlation filter, `MessagingEntityAlreadyExists`,
+    /// or `QuotaExceeded` past the topic's 2,000 SQL or 100,000 correlation filters.
+    pub fn create_rule(&self, topic: &str, subscription: &str, rule: Rule) -> Result<()> {
+        self.change_topic(topic, |topic, call| topic.add_rule(subscription, rule, call))
+    }
+
+    /// One rule of a subscription.
+    pub fn get_rule(&self, topic: &str, subscription: &str, name: &str) -> Result<Rule> {
+        self.read_topic(topic)?.rule(subscription, name)
+    }
+
+    /// Every rule of a subscription, by name.
+    pub fn list_rules(&self, topic: &str, subscription: &str) -> Result<Vec<Rule>> {
+        self.read_topic(topic)?.rules(subscription)
+    }
+
+    /// Replaces the rule of the same name. No message meets both or neither.
+    pub fn update_rule(&self, topic: &str, subscription: &str, rule: Rule) -> Result<()> {
+        self.change_topic(topic, |topic, call| topic.replace_rule(subscription, rule, call))
+    }
+
+    /// Deletes a rule. A subscription without rules takes nothing.
+    pub fn delete_rule(&self, topic: &str, subscription: &str, name: &str) -> Result<()> {
+        self.change_topic(topic, |topic, call| topic.remove_rule(subscription, name, call))
+    }
+
+    fn read_topic(&self, name: &str) -> Result<Arc<Entity>> {
+        self.0.admit()?;
+        self.0.find_kind(Kind::Topic, name)
+    }
+
+    fn change_topic<T>(
+        &self,
+        name: &str,
+        change: impl FnOnce(&Entity, &mut Call<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.0.change(|call| {
+            let topic = self.0.find_kind(Kind::Topic, name)?;
+            topic
+                .check_available()
+                .and_then(|()| change(&topic, call))
+                .map_err(|error| error.on(topic.path()))
+        })
+    }
+}
+
+fn describe(topic: &Entity, inbox: &Inbox) -> SubscriptionDescription {
+    SubscriptionDescription(inbox.config(), topic.availability())
+}

@@ -1,0 +1,37 @@
+//! Seeded randomness, for ids and choices that must repeat from run to run.
+
+use std::hash::{BuildHasher, RandomState};
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// A counter-based generator: the n-th draw is the hash of n.
+#[derive(Clone, Debug)]
+pub(crate) struct Random {
+    seed: u64,
+    draws: u64,
+}
+
+impl Random {
+    pub(crate) fn new(seed: u64) -> Random {
+        Random { seed, draws: 0 }
+    }
+
+    pub(crate) fn next_u64(&mut self) -> u64 {
+        self.draws += 1;
+        derive(self.seed, self.draws)
+    }
+
+    pub(crate) fn next_u128(&mut self) -> u128 {
+        u128::from(self.next_u64()) << 64 | u128::from(self.next_u64())
+    }
+}
+
+/// The `index`-th number of the stream that `seed` names.
+pub(crate) fn derive(seed: u64, index: u64) -> u64 {
+    xxh3_64_with_seed(&index.to_le_bytes(), seed)
+}
+
+/// A number that differs on every call. Results must not depend on it.
+pub(crate) fn entropy() -> u64 {
+    RandomState::new().hash_one(())
+}

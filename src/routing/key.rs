@@ -1,0 +1,65 @@
+//! Which field of a message is its key.
+
+use crate::message::Message;
+
+/// The field that a message's key came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum KeySource {
+    /// The session id.
+    SessionId,
+    /// The partition key.
+    PartitionKey,
+    /// The message id, which counts only where duplicate detection is on.
+    MessageId,
+}
+
+/// The text that picks a message's fragment.
+#[derive(Clone, Copy, Debug)]
+pub struct Key<'a> {
+    source: KeySource,
+    bytes: &'a [u8],
+}
+
+impl<'a> Key<'a> {
+    /// The field that the key came from.
+    pub fn source(self) -> KeySource {
+        self.source
+    }
+
+    /// The key as the sender wrote it.
+    pub fn as_str(self) -> &'a str {
+        str::from_utf8(self.bytes).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn as_bytes(self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// Whether two keys are one: exactly equal, or session ids that differ only in case.
+    #[inline]
+    pub(crate) fn is(self, other: Key<'_>) -> bool {
+        let sessions = self.source == KeySource::SessionId && other.source == self.source;
+        self.bytes == other.bytes || (sessions && self.bytes.eq_ignore_ascii_case(other.bytes))
+    }
+
+    pub(crate) fn new(source: KeySource, text: &'a str) -> Key<'a> {
+        Key { source, bytes: text.as_bytes() }
+    }
+}
+
+/// A message's key: its session id, else its partition key, else its message id if the entity
+/// detects duplicates. A message without one goes to the fragments in turn.
+#[inline]
+pub fn key_of(message: &Message, duplicate_detection: bool) -> Option<Key<'_>> {
+    if let Some(session_id) = message.session_id() {
+        return Some(Key::new(KeySource::SessionId, session_id));
+    }
+    if let Some(bytes) = message.partition_key_bytes() {
+        return Some(Key { source: KeySource::PartitionKey, bytes });
+    }
+    let bytes = message.id_bytes();
+    (duplicate_detection && !bytes.is_empty())
+        .then_some(Key { source: KeySource::MessageId, bytes })
+}
