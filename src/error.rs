@@ -140,12 +140,19 @@ macro_rules! ensure {
     ($condition:expr, $kind:ident, $($text:tt)+) => {
         let holds: bool = $condition;
         if !holds {
-            return Err($crate::error::error!($kind, $($text)+));
+            return Err($crate::error::rarely(|| $crate::error::error!($kind, $($text)+)));
         }
     };
 }
 
 pub(crate) use {ensure, error};
+
+/// Keeps a rare path's code out of its caller, so that the caller stays small enough to inline.
+#[cold]
+#[inline(never)]
+pub(crate) fn rarely<T>(path: impl FnOnce() -> T) -> T {
+    path()
+}
 
 /// The start of a user's text, so that a huge input does not make a huge error.
 pub(crate) fn excerpt(text: &str) -> String {

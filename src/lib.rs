@@ -40,3 +40,8 @@ pub use namespace::{Namespace, NamespaceBuilder};
 pub use status::EntityStatus;
 pub use tier::{Limits, Tier};
 pub use wait::Wait;
+
+/// Compiles and runs the code of the guides.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/queues-and-topics.md")]
+struct Guides;

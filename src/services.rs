@@ -1,7 +1,9 @@
 //! What every shell of a namespace is handed.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::{Context, Poll};
 
 use crate::clock::Clock;
 use crate::error::Result;
@@ -28,12 +30,33 @@ impl Services {
     }
 
     /// Lets the injected faults have their way with a call on the last of `paths`.
-    #[inline]
-    pub(crate) async fn enter(&self, operation: Operation, paths: &[&str]) -> Result<Injected> {
+    #[inline(always)]
+    pub(crate) fn enter<'a, const N: usize>(
+        &'a self,
+        operation: Operation,
+        paths: impl FnOnce() -> [&'a str; N],
+    ) -> Gate<'a> {
         if self.faults.is_empty() {
-            return Ok(Injected::default());
+            return Gate(None);
         }
-        // Boxed, so that every call's future stays small.
-        Box::pin(self.faults.apply(operation, paths, &self.clock)).await
+        let paths = paths();
+        Gate(Some(Box::pin(async move { self.faults.apply(operation, &paths, &self.clock).await })))
+    }
+}
+
+/// The start of every call. With no fault in place it is two words that are ready at once.
+pub(crate) struct Gate<'a>(Option<Boxed<'a, Result<Injected>>>);
+
+pub(crate) type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+impl Future for Gate<'_> {
+    type Output = Result<Injected>;
+
+    #[inline(always)]
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        match &mut self.0 {
+            None => Poll::Ready(Ok(Injected::default())),
+            Some(faulty) => faulty.as_mut().poll(context),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Which calls an entity accepts.
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, error, rarely};
 
 /// Switches sending or receiving off. The entity keeps its messages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,24 +18,27 @@ pub enum EntityStatus {
 }
 
 impl EntityStatus {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_send(self, path: &str) -> Result<()> {
         self.check(path, EntityStatus::SendDisabled, " for Send operations")
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_receive(self, path: &str) -> Result<()> {
         self.check(path, EntityStatus::ReceiveDisabled, " for Receive operations")
     }
 
-    #[inline]
+    #[inline(always)]
     fn check(self, path: &str, half: EntityStatus, suffix: &str) -> Result<()> {
-        ensure!(
-            self != EntityStatus::Disabled && self != half,
-            MessagingEntityDisabled,
-            "Messaging entity '{path}' is currently disabled{}. Set its status to Active",
-            if self == half { suffix } else { "" }
-        );
-        Ok(())
+        if self == EntityStatus::Active || (self != EntityStatus::Disabled && self != half) {
+            return Ok(());
+        }
+        Err(rarely(move || {
+            let suffix = if self == half { suffix } else { "" };
+            error!(
+                MessagingEntityDisabled,
+                "Messaging entity '{path}' is currently disabled{suffix}. Set its status to Active"
+            )
+        }))
     }
 }

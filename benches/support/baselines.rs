@@ -56,12 +56,15 @@ pub struct DiyMessage {
     pub body: Bytes,
 }
 
+/// Each locked message and the end of its lock, by token.
+type Locks = HashMap<u64, (DiyMessage, u64)>;
+
 /// A channel, one index behind a mutex, and a mutex-guarded map of locked messages. A batch takes
 /// each mutex once.
 pub struct DiyStack {
     index: Mutex<StdIndex>,
     channel: (Sender<DiyMessage>, Receiver<DiyMessage>),
-    locked: Mutex<(u64, HashMap<u64, (DiyMessage, u64)>)>,
+    locked: Mutex<(u64, Locks)>,
 }
 
 impl DiyStack {

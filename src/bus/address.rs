@@ -35,6 +35,10 @@ pub(crate) struct LaneId {
     pub(crate) kind: LaneKind,
 }
 
+impl LaneId {
+    pub(crate) const QUEUE: LaneId = LaneId { slot: 0, kind: LaneKind::Main };
+}
+
 /// A path taken apart.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Address<'a> {

@@ -45,18 +45,18 @@ impl Broker {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn spend(&self, credits: usize) -> Result<()> {
         self.spend_up_to(credits, credits).map(drop)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn spend_up_to(&self, least: usize, most: usize) -> Result<usize> {
         let Some(throttle) = &self.throttle else { return Ok(most) };
         throttle.lock().take(self.services.clock.time(), least, most)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn give_back(&self, credits: usize) {
         if let Some(throttle) = &self.throttle {
             throttle.lock().give_back(credits);
@@ -67,7 +67,7 @@ impl Broker {
         self.stored_megabytes.fetch_add(after.wrapping_sub(before), Ordering::Relaxed);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_room(&self) -> Result<()> {
         let most = self.services.plan.limits.namespace_megabytes;
         ensure!(

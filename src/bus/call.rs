@@ -1,5 +1,6 @@
 //! One call's instant, and the work that must wait until it holds no lock.
 
+use std::mem::ManuallyDrop;
 use std::task::Waker;
 
 use super::broker::Broker;
@@ -15,7 +16,8 @@ pub(crate) struct Call<'a> {
     pub(crate) now: Time,
     pub(crate) is_recording: bool,
     pub(crate) injected: Injected,
-    later: Option<Box<Later>>,
+    /// `finish` takes it out, so that the many calls without any need no code to drop it.
+    later: ManuallyDrop<Option<Box<Later>>>,
 }
 
 #[derive(Default)]
@@ -29,10 +31,10 @@ pub(crate) struct Later {
 }
 
 impl<'a> Call<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(broker: &'a Broker, injected: Injected) -> Call<'a> {
         let (now, is_recording) = (broker.services.clock.time(), broker.services.log.is_wanted());
-        Call { broker, now, is_recording, injected, later: None }
+        Call { broker, now, is_recording, injected, later: ManuallyDrop::new(None) }
     }
 
     pub(crate) fn plain(broker: &'a Broker) -> Call<'a> {
@@ -43,19 +45,21 @@ impl<'a> Call<'a> {
         self.later.get_or_insert_default()
     }
 
+    #[inline(never)]
     fn finish(&mut self) {
         let broker = self.broker;
         if self.later().retries_stalled || !self.later().routes.is_empty() {
             self.injected = Injected::default();
             broker.courier.run(self);
         }
-        self.later().decisions.drain(..).for_each(|decision| broker.services.log.record(decision));
-        self.later().wakers.drain(..).for_each(Waker::wake);
+        let Some(later) = self.later.take() else { return };
+        later.decisions.into_iter().for_each(|decision| broker.services.log.record(decision));
+        later.wakers.into_iter().for_each(Waker::wake);
     }
 }
 
 impl Drop for Call<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if self.later.is_some() {
             self.finish();

@@ -10,6 +10,7 @@ use crate::message::{Message, check_size};
 use crate::name::fold;
 use crate::status::EntityStatus;
 use crate::tier::{KIB, Plan};
+use crate::time::Time;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
@@ -91,16 +92,25 @@ impl Config {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_topic(&self) -> bool {
         self.kind == Kind::Topic
+    }
+
+    /// When a message that is enqueued at `start` expires here.
+    #[inline(always)]
+    pub(crate) fn expiry_of(&self, message: &Message, start: Time) -> Time {
+        match message.time_to_live() {
+            None if self.time_to_live.as_secs() == u64::MAX => Time::NEVER,
+            own => start.plus(own.unwrap_or(Duration::MAX).min(self.time_to_live)),
+        }
     }
 
     pub(crate) fn pauses_schedule(&self) -> bool {
         self.is_topic() && self.settings.status != EntityStatus::Active
     }
 
-    #[inline]
+    #[inline(always)]
     fn target_name(&self, lane: LaneKind) -> Option<&str> {
         match lane {
             LaneKind::Main => self.settings.forward_to.as_deref(),
@@ -118,18 +128,18 @@ impl Config {
         LaneKind::ALL.into_iter().filter_map(|lane| self.target_name(lane))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_send(&self) -> Result<()> {
         self.settings.status.check_send(&self.path)
     }
 
     /// Dead letters can be received and settled whatever the status.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_status(&self, lane: LaneKind) -> Result<()> {
         if lane == LaneKind::Main { self.settings.status.check_receive(&self.path) } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_not_forwarded(&self, lane: LaneKind) -> Result<()> {
         ensure!(
             self.target_name(lane).is_none(),
@@ -141,13 +151,13 @@ impl Config {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_receive(&self, lane: LaneKind) -> Result<()> {
         self.check_not_forwarded(lane)?;
         self.check_status(lane)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {
         ensure!(
             messages.len() <= self.batch_messages,

@@ -12,7 +12,7 @@ use super::address::LaneId;
 use super::call::Call;
 use super::entity::Entity;
 use super::fragment::{Need, Parcel, Progress};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::name;
 
 /// One line of one fragment's outbox.
@@ -82,8 +82,11 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
 }
 
 fn deliver(target: &Entity, parcel: Parcel, call: &mut Call<'_>) -> Result<()> {
-    let mut send = || target.send(&mut [parcel.message.clone()], &parcel.trail, call, drop);
-    send().or_else(|_| {
+    let mut send = || target.send([parcel.message.clone()], &parcel.trail, call, drop);
+    send().or_else(|error| {
+        if error.kind() != ErrorKind::QuotaExceeded {
+            return Err(error);
+        }
         // Room that was made before the target knew to report it would otherwise be missed.
         target.report_room();
         send()

@@ -12,6 +12,7 @@ use super::received::{Hold, Lock, ReceiveMode, ReceivedMessage};
 use super::settlement::Settlement;
 use crate::error::{Error, Result, ensure, error};
 use crate::faults::{Injected, Operation};
+use crate::services::Gate;
 
 const MAX_PEEK: usize = 250;
 
@@ -66,10 +67,10 @@ impl Link {
         config.check_not_forwarded(kind)
     }
 
-    #[inline]
-    pub(crate) async fn enter(&self, operation: Operation) -> Result<Injected> {
-        let paths = [self.entity.path(), &self.source.path, &self.path];
-        self.entity.broker.services.enter(operation, &paths).await
+    #[inline(always)]
+    pub(crate) fn enter(&self, operation: Operation) -> Gate<'_> {
+        let paths = || [self.entity.path(), &self.source.path, &self.path];
+        self.entity.broker.services.enter(operation, paths)
     }
 
     /// Runs a request, which counts as activity, and names the entity in its error.
@@ -78,14 +79,32 @@ impl Link {
         operation: Operation,
         request: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> Result<T> {
-        let injected = self.enter(operation).await?;
+        self.serve(self.enter(operation).await?, request)
+    }
+
+    #[inline(always)]
+    fn serve<T>(
+        &self,
+        injected: Injected,
+        request: impl FnOnce(&mut Call<'_>) -> Result<T>,
+    ) -> Result<T> {
         let mut call = Call::new(&self.entity.broker, injected);
         self.entity.touch(&self.inbox, call.now);
         injected.reply(request(&mut call), &self.path)
     }
 
+    #[inline(always)]
+    pub(crate) fn try_receive(
+        &self,
+        max: usize,
+        injected: Injected,
+        deliver: impl FnMut(ReceivedMessage),
+    ) -> Result<()> {
+        injected.reply(self.look(1, injected.cap(max), injected, deliver).map(drop), &self.path)
+    }
+
     /// Delivers up to `max` messages, waiting up to `max_wait` for the first.
-    #[inline]
+    #[inline(always)]
     pub(crate) async fn receive(
         &self,
         max: usize,
@@ -104,7 +123,7 @@ impl Link {
     }
 
     /// A waiter that was woken is never throttled, or its wake-up would be lost.
-    #[inline]
+    #[inline(always)]
     fn look(
         &self,
         least_credits: usize,
@@ -134,12 +153,16 @@ impl Link {
     }
 
     /// The fragment and lock of a message that this link may settle.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lock_of(&self, message: &ReceivedMessage) -> Result<(usize, Lock)> {
         if message.stamps.hold != Hold::Locked || message.stamps.origin != self.source.origin {
             return Err(self.refuse_foreign(message));
         }
-        Ok((self.entity.fragment_of_number(message.stamps.number)?, message.lock()))
+        let index = self.entity.fragment_of_number(message.stamps.number)?;
+        if self.entity.session_fragment(&self.source).is_some_and(|own| own != index) {
+            return Err(lock_lost(&self.source));
+        }
+        Ok((index, message.lock()))
     }
 
     #[cold]
@@ -160,8 +183,23 @@ impl Link {
         }
     }
 
-    #[inline]
-    pub(crate) fn settle_in(
+    #[inline(always)]
+    pub(crate) fn settle(
+        &self,
+        message: &ReceivedMessage,
+        settlement: &Settlement,
+        injected: Injected,
+    ) -> Result<()> {
+        self.serve(injected, |call| {
+            let (index, lock) = self.lock_of(message)?;
+            self.entity.with(index, Need::Settle, call, |own| {
+                self.settle_in(own, lock, settlement, injected)
+            })
+        })
+    }
+
+    #[inline(always)]
+    fn settle_in(
         &self,
         fragment: &mut Fragment,
         lock: Lock,

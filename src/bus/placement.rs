@@ -14,19 +14,19 @@ const MIXED_IDS: &str = "Batching brokered messages with distinct SessionId, Par
 
 /// These read only settings that are fixed at creation, so they need no lock.
 impl Config {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn key_of<'a>(&self, message: &'a Message) -> Option<Key<'a>> {
         key_of(message, self.settings.duplicate_window.is_some())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fragment_of(&self, key: Key<'_>) -> usize {
         self.fragments.map_or(0, |count| fragment_of_bytes(key.as_bytes(), count))
     }
 
     /// Checks every message of a batch, and gives the key that they share. `None` means that any
     /// fragment will do.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn batch_key<'a>(&self, messages: &'a [Message]) -> Result<Option<Key<'a>>> {
         for message in messages {
             message.validate()?;

@@ -24,6 +24,7 @@ pub enum ReceiveMode {
 /// How a stored message can be received.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[repr(u32)]
 pub enum MessageState {
     /// In order.
     Active,
@@ -34,6 +35,7 @@ pub enum MessageState {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub(crate) enum Hold {
     Peeked,
     Locked,
@@ -47,7 +49,8 @@ pub(crate) struct Lock {
     pub(crate) generation: u32,
 }
 
-/// What the broker adds to a message.
+/// What the broker adds to a message. Its enums are four bytes wide, so that it is copied in
+/// aligned words.
 #[derive(Clone)]
 pub(crate) struct Stamps {
     pub(crate) number: u64,

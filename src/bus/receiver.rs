@@ -14,6 +14,8 @@ use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::time::Time;
 
+static COMPLETE: Settlement = Settlement::complete();
+
 /// Receives from one address. Clones are cheap and share the peek cursor.
 ///
 /// A receive that is dropped before it returns has taken nothing. Dropping the receiver leaves
@@ -62,10 +64,11 @@ impl Receiver {
     }
 
     /// A message, if there is one now.
-    pub fn try_receive_message(
-        &self,
-    ) -> impl Future<Output = Result<Option<ReceivedMessage>>> + Send {
-        self.receive_message_with_max_wait_time(Duration::ZERO)
+    pub async fn try_receive_message(&self) -> Result<Option<ReceivedMessage>> {
+        let (link, mut received) = (&self.0.link, None);
+        let injected = link.enter(Operation::Receive).await?;
+        link.try_receive(1, injected, |message| received = Some(message))?;
+        Ok(received)
     }
 
     /// Waits for a message for at most `max_wait` of the namespace's clock. A manual clock ends
@@ -151,11 +154,9 @@ impl Receiver {
     ///
     /// # Errors
     /// As for [`settle_message`](Receiver::settle_message).
-    pub fn complete_message(
-        &self,
-        message: &ReceivedMessage,
-    ) -> impl Future<Output = Result<()>> + Send {
-        self.settle_message(message, Settlement::complete())
+    pub async fn complete_message(&self, message: &ReceivedMessage) -> Result<()> {
+        let injected = self.0.link.enter(Operation::Settle).await?;
+        self.0.link.settle(message, &COMPLETE, injected)
     }
 
     /// Removes every one of the messages whose lock is valid.
@@ -164,10 +165,7 @@ impl Receiver {
     /// If any is not. [`Error::failures`](crate::Error::failures) lists those.
     pub async fn complete_messages(&self, messages: &[ReceivedMessage]) -> Result<()> {
         let link = &self.0.link;
-        link.request(Operation::Settle, |call| {
-            link.settle_all(messages, &Settlement::complete(), call)
-        })
-        .await
+        link.request(Operation::Settle, |call| link.settle_all(messages, &COMPLETE, call)).await
     }
 
     /// Makes a locked message available again, and counts the delivery.
@@ -196,14 +194,8 @@ impl Receiver {
         message: &ReceivedMessage,
         settlement: Settlement,
     ) -> Result<()> {
-        let link = &self.0.link;
-        let settle = |call: &mut Call<'_>| {
-            let ((index, lock), injected) = (link.lock_of(message)?, call.injected);
-            link.entity.with(index, Need::Settle, call, |own| {
-                link.settle_in(own, lock, &settlement, injected)
-            })
-        };
-        link.request(Operation::Settle, settle).await
+        let injected = self.0.link.enter(Operation::Settle).await?;
+        self.0.link.settle(message, &settlement, injected)
     }
 
     /// Makes a message's lock last one lock duration from now, and tells when that is.

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::faults::{Injected, Operation};
 use crate::message::{Message, MessageBatch, MessageId};
 use crate::random::derive;
+use crate::services::Gate;
 
 /// Sends to one queue or topic. Clones are cheap, and any thread may use one.
 #[derive(Clone)]
@@ -56,7 +57,7 @@ impl Sender {
     pub async fn send_message(&self, message: Message) -> Result<Receipt> {
         let injected = self.enter().await?;
         let mut receipt = Receipt::PENDING;
-        self.send(&mut [message], injected, |own| receipt = own).map(|()| receipt)
+        self.send([message], injected, |own| receipt = own).map(|()| receipt)
     }
 
     /// Sends a batch, which is stored whole or not at all, and gives a receipt for each message.
@@ -72,11 +73,11 @@ impl Sender {
         self.send_batch(messages.into_iter().collect())
     }
 
-    async fn send_batch(&self, mut messages: Vec<Message>) -> Result<Vec<Receipt>> {
+    async fn send_batch(&self, messages: Vec<Message>) -> Result<Vec<Receipt>> {
         let mut receipts = Vec::with_capacity(messages.len());
         if !messages.is_empty() {
             let injected = self.enter().await?;
-            self.send(&mut messages, injected, |receipt| receipts.push(receipt))?;
+            self.send(messages, injected, |receipt| receipts.push(receipt))?;
         }
         Ok(receipts)
     }
@@ -103,27 +104,27 @@ impl Sender {
         injected.reply(cancelled, self.entity.path())
     }
 
-    #[inline]
-    async fn enter(&self) -> Result<Injected> {
-        self.entity.broker.services.enter(Operation::Send, &[self.entity.path()]).await
+    #[inline(always)]
+    fn enter(&self) -> Gate<'_> {
+        self.entity.broker.services.enter(Operation::Send, || [self.entity.path()])
     }
 
-    #[inline]
+    #[inline(always)]
     fn send(
         &self,
-        messages: &mut [Message],
+        mut messages: impl AsRef<[Message]> + AsMut<[Message]> + IntoIterator<Item = Message>,
         injected: Injected,
         report: impl FnMut(Receipt),
     ) -> Result<()> {
         let (entity, broker) = (&*self.entity, &*self.entity.broker);
-        self.fill_ids(messages);
+        self.fill_ids(messages.as_mut());
         let mut call = Call::new(broker, injected);
-        let sent = (broker.spend(entity.send_credits(messages.len())))
+        let sent = (broker.spend(entity.send_credits(messages.as_ref().len())))
             .and_then(|()| entity.send(messages, &Trail::default(), &mut call, report));
         injected.reply(sent, entity.path())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fill_ids(&self, messages: &mut [Message]) {
         if !self.generates_ids {
             return;

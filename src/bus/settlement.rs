@@ -30,7 +30,7 @@ pub struct Settlement {
 
 impl Settlement {
     /// Removes the message.
-    #[inline]
+    #[inline(always)]
     pub const fn complete() -> Settlement {
         Settlement { disposition: Disposition::Complete, changes: None }
     }
@@ -71,9 +71,12 @@ impl Settlement {
     }
 
     /// Refuses changes that would put the message over a limit.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_fits(&self, message: &Message) -> Result<()> {
-        self.changes.as_ref().map_or(Ok(()), |changes| self.check_changes(changes, message))
+        match &self.changes {
+            None => Ok(()),
+            Some(changes) => self.check_changes(changes, message),
+        }
     }
 
     fn check_changes(&self, changes: &Properties, message: &Message) -> Result<()> {

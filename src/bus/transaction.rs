@@ -222,7 +222,7 @@ impl Transaction {
     pub async fn commit(mut self) -> Result<Vec<Receipt>> {
         let Some(scope) = self.scope.take() else { return Ok(Vec::new()) };
         let path = scope.entity.path();
-        let injected = self.broker.services.enter(Operation::Commit, &[path]).await?;
+        let injected = self.broker.services.enter(Operation::Commit, || [path]).await?;
         injected.reply(self.apply(&scope, &mut Call::new(&scope.entity.broker, injected)), path)
     }
 

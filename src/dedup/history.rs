@@ -45,28 +45,28 @@ impl History {
         History { chunks: VecDeque::new(), base: position, live, oldest: Time::NEVER }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn live(&self) -> Range<u64> {
         self.live.clone()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn head(&self) -> u64 {
         self.live.start
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn len(&self) -> usize {
         (self.live.end - self.live.start) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(&self, position: u64) -> Option<(&Chunk, usize)> {
         let offset = position.checked_sub(self.base)?;
         Some((self.chunks.get((offset / CHUNK_IDS) as usize)?, (offset % CHUNK_IDS) as usize))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, position: u64) -> Option<(&[u8], Time)> {
         let (chunk, index) = self.locate(position)?;
         let record = *chunk.records.get(index)?;
@@ -74,7 +74,7 @@ impl History {
         Some((&chunk.bytes[start as usize..record.end as usize], record.seen))
     }
 
-    #[inline]
+    #[inline(always)]
     fn seen(&self, position: u64) -> Option<Time> {
         let (chunk, index) = self.locate(position)?;
         chunk.records.get(index).map(|record| record.seen)
@@ -85,7 +85,7 @@ impl History {
     }
 
     /// Appends an id. Times must not go back.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, id: &[u8], seen: Time) -> u64 {
         let position = self.live.end;
         if (position - self.base).is_multiple_of(CHUNK_IDS) {
@@ -113,7 +113,7 @@ impl History {
 
     /// Expires every id seen at or before `cutoff`, in logarithmic time. Their memory stays until
     /// `free_garbage`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn expire_through(&mut self, cutoff: Time) {
         if self.oldest > cutoff || self.live.is_empty() {
             return;
@@ -143,7 +143,7 @@ impl History {
         self.oldest = self.seen(low).unwrap_or(Time::NEVER);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn has_garbage(&self) -> bool {
         self.live.start - self.base >= CHUNK_IDS
     }

@@ -32,7 +32,7 @@ use crate::error::{Result, ensure};
 use crate::random::entropy;
 use crate::time::{Time, nanos};
 use history::History;
-use table::Table;
+use table::{Scrap, Table};
 
 /// The longest id, in bytes.
 pub const MAX_ID_BYTES: usize = 64 * 1024;
@@ -52,7 +52,7 @@ pub struct Verdict {
 
 impl Verdict {
     /// Whether the id was already in the window.
-    #[inline]
+    #[inline(always)]
     pub fn is_duplicate(self) -> bool {
         self.first_seen.is_some()
     }
@@ -79,6 +79,8 @@ pub struct DuplicateIndex {
     /// The table being replaced, and the positions that only it knows.
     outgoing: Table,
     unmoved: Range<u64>,
+    /// What is left of earlier tables.
+    scrap: Scrap,
 }
 
 impl DuplicateIndex {
@@ -93,6 +95,7 @@ impl DuplicateIndex {
             table: Table::default(),
             outgoing: Table::default(),
             unmoved: 0..0,
+            scrap: Scrap::default(),
         }
     }
 
@@ -112,7 +115,7 @@ impl DuplicateIndex {
     /// # Errors
     /// `QuotaExceeded` for a new id when the index is at its limit, since no id is forgotten
     /// early. `Argument` for an id above [`MAX_ID_BYTES`].
-    #[inline]
+    #[inline(always)]
     pub fn check(&mut self, id: &[u8], now: Duration) -> Result<Verdict> {
         ensure!(id.len() <= MAX_ID_BYTES, Argument, "an id may take at most {MAX_ID_BYTES} bytes");
         self.advance(Time(nanos(now)));
@@ -150,7 +153,7 @@ impl DuplicateIndex {
     }
 
     /// The ids that were live at the latest `now`.
-    #[inline]
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.history.len()
     }
@@ -162,10 +165,13 @@ impl DuplicateIndex {
 
     /// The bytes of heap that the index holds. This walks its chunks.
     pub fn heap_bytes(&self) -> usize {
-        self.history.heap_bytes() + self.table.heap_bytes() + self.outgoing.heap_bytes()
+        self.history.heap_bytes()
+            + self.table.heap_bytes()
+            + self.outgoing.heap_bytes()
+            + self.scrap.heap_bytes()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn advance(&mut self, now: Time) {
         self.now = self.now.max(now);
         if let Some(cutoff) = self.now.0.checked_sub(self.window) {
@@ -178,7 +184,7 @@ impl DuplicateIndex {
     }
 
     /// Like `check`, for a caller that has called `advance` and `check_room`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn record(&mut self, id: &[u8]) -> Option<Time> {
         let hash = self.hash(id);
         let first_seen = self.find(id, hash);
@@ -188,12 +194,12 @@ impl DuplicateIndex {
         first_seen
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn has_room(&self, new_ids: usize) -> bool {
         self.len() + new_ids <= self.max_ids
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_room(&self, new_ids: usize) -> Result<()> {
         ensure!(
             self.has_room(new_ids),
@@ -215,12 +221,12 @@ impl DuplicateIndex {
             .map_or(Time::NEVER, |time| Time(time.0.saturating_add(self.window)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn hash(&self, id: &[u8]) -> u64 {
         xxh3_64_with_seed(id, self.seed)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, id: &[u8], hash: u64) -> Option<Time> {
         let head = self.history.head();
         let seen = |position| self.history.get(position).filter(|(own, _)| *own == id);
@@ -231,7 +237,7 @@ impl DuplicateIndex {
         self.outgoing.find(hash, head, seen).map(|(_, time)| time)
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, id: &[u8], hash: u64) {
         if self.is_untidy() {
             self.tidy();
@@ -240,10 +246,10 @@ impl DuplicateIndex {
         self.table.insert(hash, position, self.history.head());
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_untidy(&self) -> bool {
         self.history.has_garbage()
-            || !self.outgoing.is_freed()
+            || !self.scrap.is_empty()
             || !self.unmoved.is_empty()
             || !self.table.suits(self.history.live())
     }
@@ -252,15 +258,13 @@ impl DuplicateIndex {
     #[cold]
     fn tidy(&mut self) {
         self.history.free_garbage();
+        self.scrap.free_some();
         let live = self.history.live();
-        if self.outgoing.is_freed() && !self.table.suits(live.clone()) {
+        if self.unmoved.is_empty() && !self.table.suits(live.clone()) {
             self.outgoing = std::mem::replace(&mut self.table, Table::sized_for(live.clone()));
             self.unmoved = live.clone();
         }
         self.unmoved.start = self.unmoved.start.max(live.start);
-        if self.unmoved.is_empty() {
-            self.outgoing.free_some();
-        }
         // Hashing first lets the table's cache misses overlap.
         let mut moving = [(0, 0); MOVED_PER_CALL];
         let mut count = 0;
@@ -273,6 +277,9 @@ impl DuplicateIndex {
         moving[..count].iter().for_each(|(hash, _)| self.table.touch(*hash));
         for (hash, position) in &moving[..count] {
             self.table.insert(*hash, *position, live.start);
+        }
+        if self.unmoved.is_empty() {
+            self.scrap.take_apart(&mut self.outgoing);
         }
     }
 }

@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use crate::error::rarely;
+
 const SLOTS: usize = 10;
 /// The table is allocated and freed in pieces of 32 KiB, so that neither makes a pause.
 const SEGMENT_BUCKETS: usize = 512;
@@ -25,18 +27,30 @@ struct Bucket {
 }
 
 impl Bucket {
-    /// Compares every tag without branching, which compiles to vector instructions.
-    #[inline]
+    /// Tests four tags to a word: subtracting one from a lane of zeros sets its top bit.
+    #[inline(always)]
     fn has_tag(&self, tag: u16) -> bool {
-        self.tags.iter().fold(false, |any, own| any | (*own == tag))
+        const LANES: u64 = 0x0001_0001_0001_0001;
+        let zeros = |at: usize| {
+            let word =
+                (0..4).fold(0, |word, lane| word | u64::from(self.tags[at + lane]) << (16 * lane));
+            let difference = word ^ (u64::from(tag) * LANES);
+            difference.wrapping_sub(LANES) & !difference
+        };
+        (zeros(0) | zeros(4) | zeros(SLOTS - 4)) & LANES << 15 != 0
     }
 
-    #[inline]
-    fn free_slot(&self, head: u32) -> Option<usize> {
-        let free = self.offsets.iter().enumerate();
-        let free =
-            free.fold(0_u32, |mask, (slot, offset)| mask | u32::from(*offset < head) << slot);
-        (free != 0).then(|| free.trailing_zeros() as usize)
+    /// Newer ids come first, so the last slot is nearly always the one to give up.
+    #[inline(always)]
+    fn add(&mut self, tag: u16, offset: u32, head: u32) -> bool {
+        let slot = if self.offsets[SLOTS - 1] < head {
+            self.offsets.copy_within(..SLOTS - 1, 1);
+            self.tags.copy_within(..SLOTS - 1, 1);
+            Some(0)
+        } else {
+            self.offsets.iter().position(|own| *own < head)
+        };
+        slot.map(|slot| (self.tags[slot], self.offsets[slot]) = (tag, offset)).is_some()
     }
 }
 
@@ -67,34 +81,34 @@ impl Table {
         Table { segments: Vec::new(), buckets, origin: live.start, suited }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn suits(&self, live: Range<u64>) -> bool {
         self.suited.contains(&((live.end - live.start) as usize))
             && live.start - self.origin < REACH - (REACH >> 2)
     }
 
-    #[inline]
+    #[inline(always)]
     fn offset(&self, position: u64) -> u32 {
         (position - self.origin + 1) as u32
     }
 
-    #[inline]
+    #[inline(always)]
     fn home(&self, hash: u64) -> usize {
         (((hash >> 32) * self.buckets as u64) >> 32) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     fn after(&self, index: usize) -> usize {
         if index + 1 == self.buckets { 0 } else { index + 1 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn bucket(&self, index: usize) -> Option<&Bucket> {
         self.segments.get(index / SEGMENT_BUCKETS)?.get(index % SEGMENT_BUCKETS)
     }
 
     /// Offers each live position that may hold the id to `confirm`, until one does.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find<T>(
         &self,
         hash: u64,
@@ -106,10 +120,11 @@ impl Table {
         for _ in 0..self.buckets {
             let bucket = self.bucket(index)?;
             if bucket.has_tag(tag) {
-                let slots = bucket.tags.iter().zip(bucket.offsets);
-                let mut live = slots.filter(|(own, offset)| **own == tag && *offset >= head);
-                let found =
-                    live.find_map(|(_, offset)| confirm(self.origin + u64::from(offset) - 1));
+                let found = rarely(|| {
+                    let slots = bucket.tags.iter().zip(&bucket.offsets);
+                    let mut live = slots.filter(|(own, offset)| **own == tag && **offset >= head);
+                    live.find_map(|(_, offset)| confirm(self.origin + u64::from(*offset) - 1))
+                });
                 if found.is_some() {
                     return found;
                 }
@@ -123,13 +138,13 @@ impl Table {
     }
 
     /// Starts loading a bucket that an insert is about to need.
-    #[inline]
+    #[inline(always)]
     pub(super) fn touch(&self, hash: u64) {
         std::hint::black_box(self.bucket(self.home(hash)).map(|bucket| bucket.spilled));
     }
 
     /// The caller replaces the table long before it is full, so a free slot is always found.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, hash: u64, position: u64, head: u64) {
         let (offset, head) = (self.offset(position), self.offset(head));
         let mut index = self.home(hash);
@@ -138,9 +153,7 @@ impl Table {
                 self.allocate(index / SEGMENT_BUCKETS);
             }
             let bucket = &mut self.segments[index / SEGMENT_BUCKETS][index % SEGMENT_BUCKETS];
-            if let Some(slot) = bucket.free_slot(head) {
-                bucket.offsets[slot] = offset;
-                bucket.tags[slot] = hash as u16;
+            if bucket.add(hash as u16, offset, head) {
                 return;
             }
             bucket.spilled = bucket.spilled.max(offset);
@@ -155,21 +168,36 @@ impl Table {
         self.segments[segment] = vec![Bucket::default(); buckets].into();
     }
 
-    /// Frees one segment of a table that is no longer searched.
+    pub(super) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.segments)
+    }
+}
+
+/// Segments of tables that are no longer searched, to be freed one at a time.
+#[derive(Clone, Default)]
+pub(super) struct Scrap(Vec<Box<[Bucket]>>);
+
+impl Scrap {
+    pub(super) fn take_apart(&mut self, table: &mut Table) {
+        self.0.extend(std::mem::take(&mut table.segments));
+    }
+
     pub(super) fn free_some(&mut self) {
-        self.segments.pop();
-        if self.segments.is_empty() {
-            self.segments = Vec::new();
+        if self.0.pop().is_some() && self.0.is_empty() {
+            self.0 = Vec::new();
         }
     }
 
-    #[inline]
-    pub(super) fn is_freed(&self) -> bool {
-        self.segments.is_empty()
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        let buckets: usize = self.segments.iter().map(|segment| segment.len()).sum();
-        buckets * size_of::<Bucket>() + self.segments.capacity() * size_of::<Box<[Bucket]>>()
+        heap_bytes(&self.0)
     }
+}
+
+fn heap_bytes(segments: &[Box<[Bucket]>]) -> usize {
+    size_of_val(segments) + segments.iter().map(|segment| size_of_val(&**segment)).sum::<usize>()
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::clock::{Clock, Sleep};
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::random::Random;
 use rule::Effect;
 pub use rule::{Fault, Operation};
@@ -65,41 +65,45 @@ pub(crate) struct Faults {
 
 /// The effects that the shell has yet to give a call.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(8))]
 pub(crate) struct Injected {
     loses_reply: bool,
     pub(crate) loses_lock: bool,
-    at_most: Option<u32>,
-    down: Option<u16>,
+    /// The index plus one. Zero here and below is none, so that the whole fits a register.
+    down: u16,
+    at_most: u32,
 }
 
 impl Injected {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn cap(self, max: usize) -> usize {
-        self.at_most.map_or(max, |at_most| max.min(at_most as usize))
+        if self.at_most == 0 { max } else { max.min(self.at_most as usize) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_down(self, index: usize) -> bool {
-        self.down.is_some_and(|down| usize::from(down) == index)
+        usize::from(self.down) == index + 1
     }
 
     /// A waiting call sees an outage only at first, or it could sleep through its wake-up.
     pub(crate) fn without_outage(self) -> Injected {
-        Injected { down: None, ..self }
+        Injected { down: 0, ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn reply<T>(self, result: Result<T>, path: &str) -> Result<T> {
         match result {
-            Ok(_) if self.loses_reply => Err(error!(
-                ServiceTimeout,
-                "The operation did not complete within the allocated time (an injected fault: it \
-                 happened, and the reply was lost)"
-            )
-            .on(path)),
-            result => result.map_err(|error| error.on(path)),
+            Ok(value) if !self.loses_reply => Ok(value),
+            other => Err(failure(other.err(), path)),
         }
     }
+}
+
+#[cold]
+fn failure(refusal: Option<Error>, path: &str) -> Error {
+    let lost = "The operation did not complete within the allocated time (an injected fault: it \
+                happened, and the reply was lost)";
+    refusal.unwrap_or_else(|| Error::new(ErrorKind::ServiceTimeout, lost)).on(path)
 }
 
 impl Faults {
@@ -129,7 +133,7 @@ impl Faults {
         self.edit(Vec::clear);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_empty(&self) -> bool {
         !self.any.load(Ordering::Relaxed)
     }
@@ -154,9 +158,11 @@ impl Faults {
                     Effect::LoseReply => injected.loses_reply = true,
                     Effect::LoseLock => injected.loses_lock = true,
                     Effect::ShortBatch(at_most) => {
-                        injected.at_most = injected.cap(at_most).try_into().ok()
+                        injected.at_most = injected.cap(at_most).try_into().unwrap_or(0)
                     }
-                    Effect::PartitionDown(index) => injected.down = index.try_into().ok(),
+                    Effect::PartitionDown(index) => {
+                        injected.down = index.saturating_add(1).try_into().unwrap_or(0)
+                    }
                 }
             }
         });

@@ -1,10 +1,10 @@
 //! Message ids and correlation ids, which AMQP lets be more than strings.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use bytes::Bytes;
 
-use super::text::Text;
 use super::uuid::Uuid;
 
 /// The type that an id was given as. Ids are compared by their canonical text alone.
@@ -24,63 +24,54 @@ pub enum IdKind {
 
 /// A message id or correlation id: made from a string, a `u64`, a [`Uuid`] or [`Bytes`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct MessageId {
-    pub(super) text: Text<46>,
+pub struct MessageId<'a> {
+    pub(super) text: Cow<'a, str>,
     pub(super) kind: IdKind,
 }
 
-impl MessageId {
-    #[inline]
-    fn new(text: &str, kind: IdKind) -> MessageId {
-        MessageId { text: Text::new(text), kind }
-    }
-
+impl MessageId<'_> {
     /// An id as the SDKs generate them: 32 hexadecimal digits.
-    pub(crate) fn generated(random: u128) -> MessageId {
-        let mut digits = [0; 32];
-        for (place, digit) in digits.iter_mut().rev().enumerate() {
-            *digit = b"0123456789abcdef"[(random >> (4 * place)) as usize & 15];
-        }
-        MessageId::from(str::from_utf8(&digits).unwrap_or_default())
+    pub(crate) fn generated(random: u128) -> Self {
+        format!("{random:032x}").into()
     }
 }
 
-impl From<&str> for MessageId {
+impl<'a> From<&'a str> for MessageId<'a> {
     #[inline]
-    fn from(text: &str) -> MessageId {
-        MessageId::new(text, IdKind::String)
+    fn from(text: &'a str) -> Self {
+        MessageId { text: text.into(), kind: IdKind::String }
     }
 }
 
-impl From<&String> for MessageId {
+impl<'a> From<&'a String> for MessageId<'a> {
     #[inline]
-    fn from(text: &String) -> MessageId {
+    fn from(text: &'a String) -> Self {
         text.as_str().into()
     }
 }
 
-impl From<String> for MessageId {
+impl From<String> for MessageId<'_> {
     #[inline]
-    fn from(text: String) -> MessageId {
-        text.as_str().into()
+    fn from(text: String) -> Self {
+        MessageId { text: text.into(), kind: IdKind::String }
     }
 }
 
-impl From<u64> for MessageId {
-    fn from(number: u64) -> MessageId {
-        MessageId::new(&number.to_string(), IdKind::Number)
+impl From<u64> for MessageId<'_> {
+    fn from(number: u64) -> Self {
+        MessageId { text: number.to_string().into(), kind: IdKind::Number }
     }
 }
 
-impl From<Uuid> for MessageId {
-    fn from(uuid: Uuid) -> MessageId {
-        MessageId::new(&uuid.to_string(), IdKind::Uuid)
+impl From<Uuid> for MessageId<'_> {
+    fn from(uuid: Uuid) -> Self {
+        MessageId { text: uuid.to_string().into(), kind: IdKind::Uuid }
     }
 }
 
-impl From<Bytes> for MessageId {
-    fn from(bytes: Bytes) -> MessageId {
-        MessageId::new(&hex(&bytes), IdKind::Binary)
+impl From<Bytes> for MessageId<'_> {
+    fn from(bytes: Bytes) -> Self {
+        MessageId { text: hex(&bytes).into(), kind: IdKind::Binary }
     }
 }
 

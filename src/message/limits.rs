@@ -12,16 +12,16 @@ const MAX_HEADER_BYTES: usize = 64 * KIB;
 impl Message {
     /// The bytes that count against size limits: the body, and the names and values of all
     /// properties. Azure also counts a few bytes of encoding for each, so leave a margin.
-    #[inline]
+    #[inline(always)]
     pub fn size(&self) -> usize {
-        self.body.len() + self.header_size()
+        self.0.body.len() + self.header_size()
     }
 
-    #[inline]
+    #[inline(always)]
     fn header_size(&self) -> usize {
         self.id_bytes().len()
             + self.partition_key_bytes().map_or(0, <[u8]>::len)
-            + self.extras.as_deref().map_or(0, Extras::size)
+            + if let Some(extras) = &self.0.extras { extras.size() } else { 0 }
     }
 
     pub(crate) fn has_oversized_header(&self) -> bool {
@@ -29,15 +29,18 @@ impl Message {
     }
 
     /// Refuses a message that no entity would take.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn validate(&self) -> Result<()> {
-        if let Text::Shared(id) = &self.id {
+        if let Text::Shared(id) = &self.0.id {
             check_id_length("MessageId", id)?;
         }
-        if let Some(Text::Shared(key)) = &self.partition_key {
+        if let Some(Text::Shared(key)) = &self.0.partition_key {
             check_id_length("PartitionKey", key)?;
         }
-        self.extras.as_deref().map_or(Ok(()), |extras| self.validate_extras(extras))
+        match &self.0.extras {
+            None => Ok(()),
+            Some(extras) => self.validate_extras(extras),
+        }
     }
 
     fn validate_extras(&self, extras: &Extras) -> Result<()> {
@@ -45,7 +48,7 @@ impl Message {
             self.field(field)
                 .map_or(Ok(()), |text| check_id_length(format_args!("{field:?}"), text))?;
         }
-        if let (Some(session), Some(key)) = (self.session_id(), &self.partition_key) {
+        if let (Some(session), Some(key)) = (self.session_id(), &self.0.partition_key) {
             ensure!(
                 session == key.as_str(),
                 InvalidOperation,
@@ -64,6 +67,7 @@ impl Message {
 }
 
 impl Extras {
+    #[inline(never)]
     fn size(&self) -> usize {
         let fields: usize = self.fields.iter().map(|(_, text)| text.len()).sum();
         let times = usize::from(self.time_to_live.is_some())

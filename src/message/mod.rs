@@ -9,10 +9,11 @@ mod text;
 mod uuid;
 mod value;
 
-use std::sync::Arc;
+use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
+use triomphe::Arc;
 
 pub use batch::MessageBatch;
 pub(crate) use batch::check_size;
@@ -34,14 +35,19 @@ pub use value::PropertyValue;
 /// ```
 ///
 /// Nothing is checked until the message is sent.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 #[must_use]
-pub struct Message {
+pub struct Message(Arc<Parts>);
+
+/// Behind a pointer, because a message is moved far more often than it is built. This `Arc` has no
+/// weak count, so changing a message that is not shared takes no atomic write.
+#[derive(Clone, Default, PartialEq)]
+struct Parts {
     body: Bytes,
     /// Empty when there is none.
     id: Text<46>,
     partition_key: Option<Text<22>>,
-    extras: Option<Arc<Extras>>,
+    extras: Option<Box<Extras>>,
 }
 
 /// The fields that most messages lack, behind one pointer so that a plain message stays small.
@@ -89,19 +95,24 @@ impl Message {
     /// A message with that body and nothing else.
     #[inline]
     pub fn new(body: impl Into<Bytes>) -> Message {
-        Message { body: body.into(), id: Text::default(), partition_key: None, extras: None }
+        Message(Arc::new(Parts {
+            body: body.into(),
+            id: Text::default(),
+            partition_key: None,
+            extras: None,
+        }))
     }
 
     /// The body.
     #[inline]
     pub fn body(&self) -> &Bytes {
-        &self.body
+        &self.0.body
     }
 
     /// Says what form the body has. [`BodyKind::Null`] removes it.
     pub fn with_body_kind(mut self, kind: BodyKind) -> Message {
         if kind == BodyKind::Null {
-            self.body = Bytes::new();
+            self.parts_mut().body = Bytes::new();
         }
         self.extras_mut().body_kind = kind;
         self
@@ -109,12 +120,12 @@ impl Message {
 
     /// The form of the body.
     pub fn body_kind(&self) -> BodyKind {
-        self.extras.as_ref().map_or(BodyKind::Data, |extras| extras.body_kind)
+        self.0.extras.as_ref().map_or(BodyKind::Data, |extras| extras.body_kind)
     }
 
     /// Sets the id that duplicate detection goes by: at most 128 characters. An empty id is none.
     #[inline]
-    pub fn with_message_id(mut self, id: impl Into<MessageId>) -> Message {
+    pub fn with_message_id<'a>(mut self, id: impl Into<MessageId<'a>>) -> Message {
         self.set_message_id(id.into());
         self
     }
@@ -122,12 +133,12 @@ impl Message {
     /// The id's canonical text. It is empty if the message has no id; a received one always has.
     #[inline]
     pub fn message_id(&self) -> &str {
-        self.id.as_str()
+        self.0.id.as_str()
     }
 
     /// The type that the id was given as.
     pub fn message_id_kind(&self) -> IdKind {
-        self.extras.as_ref().map_or(IdKind::String, |extras| extras.id_kind)
+        self.0.extras.as_ref().map_or(IdKind::String, |extras| extras.id_kind)
     }
 
     /// Sets the key that picks the fragment: at most 128 characters.
@@ -139,7 +150,7 @@ impl Message {
 
     /// The partition key, which for a message with a session id is that id.
     pub fn partition_key(&self) -> Option<&str> {
-        self.partition_key.as_ref().map(Text::as_str).or_else(|| self.session_id())
+        self.0.partition_key.as_ref().map(Text::as_str).or_else(|| self.session_id())
     }
 
     /// Puts the message in a session: at most 128 characters, compared without ASCII case.
@@ -154,10 +165,10 @@ impl Message {
     }
 
     /// Sets the id of the message that this one answers.
-    pub fn with_correlation_id(mut self, id: impl Into<MessageId>) -> Message {
+    pub fn with_correlation_id<'a>(mut self, id: impl Into<MessageId<'a>>) -> Message {
         let id = id.into();
         self.extras_mut().correlation_id_kind = id.kind;
-        self.with_field(Field::CorrelationId, id.text.as_str().to_owned())
+        self.with_field(Field::CorrelationId, id.text.into_owned())
     }
 
     /// The correlation id's canonical text.
@@ -167,7 +178,7 @@ impl Message {
 
     /// The type that the correlation id was given as.
     pub fn correlation_id_kind(&self) -> IdKind {
-        self.extras.as_ref().map_or(IdKind::String, |extras| extras.correlation_id_kind)
+        self.0.extras.as_ref().map_or(IdKind::String, |extras| extras.correlation_id_kind)
     }
 
     /// Sets [`subject`](Message::subject).
@@ -239,7 +250,7 @@ impl Message {
     /// The time to live that the sender asked for.
     #[inline]
     pub fn time_to_live(&self) -> Option<Duration> {
-        self.extras.as_ref()?.time_to_live
+        self.0.extras.as_ref()?.time_to_live
     }
 
     /// Holds the message back until that instant of the namespace's clock.
@@ -251,7 +262,7 @@ impl Message {
     /// When the sender asked for the message to be enqueued.
     #[inline]
     pub fn scheduled_enqueue_time(&self) -> Option<SystemTime> {
-        self.extras.as_ref()?.scheduled_enqueue_time
+        self.0.extras.as_ref()?.scheduled_enqueue_time
     }
 
     /// Sets an application property, replacing one of exactly that name.
@@ -266,12 +277,12 @@ impl Message {
 
     /// The application property of exactly that name.
     pub fn property(&self, name: &str) -> Option<&PropertyValue> {
-        self.extras.as_ref()?.properties.get(name)
+        self.0.extras.as_ref()?.properties.get(name)
     }
 
     /// The application properties, in the order they were first set.
     pub fn properties(&self) -> impl Iterator<Item = (&str, &PropertyValue)> {
-        self.extras.iter().flat_map(|extras| extras.properties.iter())
+        self.0.extras.iter().flat_map(|extras| extras.properties.iter())
     }
 
     /// Sets an AMQP message annotation. Filters do not see annotations.
@@ -286,35 +297,40 @@ impl Message {
 
     /// The annotation of exactly that name.
     pub fn annotation(&self, name: &str) -> Option<&PropertyValue> {
-        self.extras.as_ref()?.annotations.get(name)
+        self.0.extras.as_ref()?.annotations.get(name)
     }
 
     /// The annotations, in the order they were first set.
     pub fn annotations(&self) -> impl Iterator<Item = (&str, &PropertyValue)> {
-        self.extras.iter().flat_map(|extras| extras.annotations.iter())
+        self.0.extras.iter().flat_map(|extras| extras.annotations.iter())
     }
 }
 
 /// What the broker itself reads and changes.
 impl Message {
     fn extras_mut(&mut self) -> &mut Extras {
-        Arc::make_mut(self.extras.get_or_insert_default())
+        self.parts_mut().extras.get_or_insert_default()
+    }
+
+    #[inline(always)]
+    fn parts_mut(&mut self) -> &mut Parts {
+        Arc::make_mut(&mut self.0)
     }
 
     #[inline]
     pub(crate) fn id_bytes(&self) -> &[u8] {
-        self.id.as_bytes()
+        self.0.id.as_bytes()
     }
 
     /// The partition key as the sender set it, whatever the session id.
     #[inline]
     pub(crate) fn partition_key_bytes(&self) -> Option<&[u8]> {
-        self.partition_key.as_ref().map(Text::as_bytes)
+        self.0.partition_key.as_ref().map(Text::as_bytes)
     }
 
-    #[inline]
-    pub(crate) fn set_message_id(&mut self, id: MessageId) {
-        self.id = id.text;
+    #[inline(always)]
+    pub(crate) fn set_message_id(&mut self, id: MessageId<'_>) {
+        self.parts_mut().id.set(&id.text);
         if id.kind != self.message_id_kind() {
             self.extras_mut().id_kind = id.kind;
         }
@@ -322,7 +338,11 @@ impl Message {
 
     #[inline]
     pub(crate) fn set_partition_key(&mut self, key: Option<&str>) {
-        self.partition_key = key.map(Text::new);
+        let own = &mut self.parts_mut().partition_key;
+        match key {
+            Some(key) => own.get_or_insert_default().set(key),
+            None => *own = None,
+        }
     }
 
     pub(crate) fn set_time_to_live(&mut self, time_to_live: Duration) {
@@ -335,7 +355,7 @@ impl Message {
 
     #[inline]
     pub(crate) fn field(&self, field: Field) -> Option<&str> {
-        let fields = &self.extras.as_ref()?.fields;
+        let fields = &self.0.extras.as_ref()?.fields;
         fields.iter().find(|(own, _)| *own == field).map(|(_, text)| text.as_str())
     }
 
@@ -355,10 +375,22 @@ impl Message {
     }
 
     pub(crate) fn find_property(&self, name: &str) -> Option<(&str, &PropertyValue)> {
-        self.extras.as_ref()?.properties.find(name)
+        self.0.extras.as_ref()?.properties.find(name)
     }
 
     pub(crate) fn properties_mut(&mut self) -> &mut Properties {
         &mut self.extras_mut().properties
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Parts { body, id, partition_key, extras } = &*self.0;
+        let mut shown = f.debug_struct("Message");
+        shown.field("message_id", id).field("partition_key", partition_key).field("body", body);
+        if let Some(extras) = extras {
+            shown.field("extras", extras);
+        }
+        shown.finish()
     }
 }

@@ -12,14 +12,19 @@ pub(crate) enum Text<const N: usize> {
 }
 
 impl<const N: usize> Text<N> {
-    #[inline]
-    pub(crate) fn new(text: &str) -> Self {
-        if text.len() > N {
-            return Text::Shared(text.into());
+    /// Writes in place: building the bytes elsewhere and moving them stalls the processor.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, text: &str) {
+        if !matches!(self, Text::Inline(0, _)) {
+            *self = Text::default();
         }
-        let mut bytes = [0; N];
-        bytes[..text.len()].copy_from_slice(text.as_bytes());
-        Text::Inline(text.len() as u8, bytes)
+        match self {
+            Text::Inline(len, bytes) if text.len() <= N => {
+                bytes[..text.len()].copy_from_slice(text.as_bytes());
+                *len = text.len() as u8;
+            }
+            _ => *self = Text::Shared(text.into()),
+        }
     }
 
     #[inline]

@@ -58,7 +58,7 @@ impl Wake for Ring {
 
 impl Entity {
     /// For a call that looks at only some fragments, and must not miss what is due in the others.
-    #[inline]
+    #[inline(always)]
     pub(super) fn play_overdue(&self, call: &mut Call<'_>) {
         if self.alarm.due.load(Ordering::SeqCst) <= call.now.0 {
             self.play_deadlines(call);

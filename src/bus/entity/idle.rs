@@ -26,7 +26,7 @@ impl Wake for IdleCheck {
 
 impl Entity {
     /// Records activity on a queue or subscription, which is also activity on its topic.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn touch(&self, inbox: &Inbox, now: Time) {
         inbox.touch(now);
         self.home.touch(now);

@@ -7,9 +7,12 @@ use std::task::Waker;
 use parking_lot::Mutex;
 
 use crate::bus::address::{LaneId, LaneKind, Source};
+use crate::bus::call::Call;
 use crate::bus::config::Config;
+use crate::bus::fragment::ANYONE;
 use crate::bus::received::ReceiveMode;
 use crate::clock::{TimerId, Waiters};
+use crate::error::rarely;
 use crate::random::derive;
 use crate::time::Time;
 
@@ -25,24 +28,36 @@ pub(crate) struct Doorbell {
 
 impl Doorbell {
     fn new(fragments: usize) -> Doorbell {
-        let rung = (0..fragments.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
+        // The first starts rung, so that a receiver of an entity created disabled is told so.
+        let rung = (0..fragments.div_ceil(64)).map(|word| u64::from(word == 0).into()).collect();
         Doorbell { rung, fragments, next: AtomicUsize::new(0), waiters: Waiters::default() }
     }
 
-    #[inline]
-    pub(super) fn ring(&self, index: usize) {
+    /// Tells receivers that `count` things became available in a fragment. Hold its lock.
+    #[inline(always)]
+    pub(super) fn announce(&self, index: usize, topic: u64, count: usize, call: &mut Call<'_>) {
+        if topic == ANYONE {
+            self.ring(index);
+        }
+        if self.waiters.len() > 0 {
+            rarely(|| self.waiters.call(topic, count, &mut call.later().wakers));
+        }
+    }
+
+    #[inline(always)]
+    fn ring(&self, index: usize) {
         let (word, bit) = (&self.rung[index / 64], 1 << (index % 64));
         if word.load(Ordering::SeqCst) & bit == 0 {
             word.fetch_or(bit, Ordering::SeqCst);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn silence(&self, index: usize) {
         self.rung[index / 64].fetch_and(!(1 << (index % 64)), Ordering::SeqCst);
     }
 
-    #[inline]
+    #[inline(always)]
     fn first_rung(&self, from: usize, end: usize) -> Option<usize> {
         let mut index = from;
         while index < end {
@@ -56,7 +71,7 @@ impl Doorbell {
     }
 
     /// Each rung fragment once, starting after the one that was served last.
-    #[inline]
+    #[inline(always)]
     pub(super) fn round(&self) -> impl Iterator<Item = usize> {
         let start = self.next.load(Ordering::Relaxed);
         let (mut from, mut end) = (start, self.fragments);
@@ -71,7 +86,7 @@ impl Doorbell {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn served(&self, index: usize) {
         self.next.store(if index + 1 == self.fragments { 0 } else { index + 1 }, Ordering::Relaxed);
     }
@@ -107,7 +122,7 @@ impl Inbox {
         *self.config.lock() = config;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn doorbell(&self, kind: LaneKind) -> &Doorbell {
         &self.doorbells[kind as usize]
     }
@@ -126,7 +141,7 @@ impl Inbox {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn touch(&self, now: Time) {
         if self.minds_idleness.load(Ordering::Relaxed) {
             self.last_active.fetch_max(now.0, Ordering::Relaxed);

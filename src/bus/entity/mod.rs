@@ -18,6 +18,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use super::address::LaneKind;
 use super::broker::Broker;
 use super::call::Call;
 use super::config::Config;
@@ -46,8 +47,7 @@ pub(crate) struct Entity {
     rotation: AtomicUsize,
     pub(crate) generated_ids: AtomicU64,
     waiting_receives: AtomicUsize,
-    /// A stalled forward waits for this entity to hold less.
-    reports_room: AtomicBool,
+
     alarm: Alarm,
 }
 
@@ -64,8 +64,11 @@ struct Guarded {
     fragment: Fragment,
     /// The subscriptions' inboxes, by slot less one.
     inboxes: Vec<Option<Arc<Inbox>>>,
-    /// What the fragment held when it was last asked.
-    bytes: u64,
+    /// The deadline and the size that were last published.
+    due: Time,
+    megabytes: u64,
+    /// A stalled forward is tried again once the fragment holds less than this.
+    awaits_less_than: u64,
 }
 
 impl Entity {
@@ -76,7 +79,13 @@ impl Entity {
             let fragment =
                 Fragment::new(fixed.clone(), index, derive(!fixed.identity, index as u64));
             Cell {
-                guarded: Mutex::new(Guarded { fragment, inboxes: Vec::new(), bytes: 0 }),
+                guarded: Mutex::new(Guarded {
+                    fragment,
+                    inboxes: Vec::new(),
+                    due: Time::NEVER,
+                    megabytes: 0,
+                    awaits_less_than: 0,
+                }),
                 due: AtomicU64::new(Time::NEVER.0),
                 is_down: AtomicBool::new(false),
             }
@@ -93,20 +102,20 @@ impl Entity {
             rotation: AtomicUsize::new(0),
             generated_ids: AtomicU64::new(0),
             waiting_receives: AtomicUsize::new(0),
-            reports_room: AtomicBool::new(false),
+
             alarm: Alarm::new(me.clone()),
         });
         entity.start_timers(&entity.home);
         entity
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn path(&self) -> &str {
         &self.fixed.path
     }
 
     /// Runs one operation on one fragment, after the overdue deadlines that it depends on.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn with<T>(
         &self,
         index: usize,
@@ -120,7 +129,7 @@ impl Entity {
         result
     }
 
-    #[inline]
+    #[inline(always)]
     fn lock(&self, index: usize, need: Need, call: &mut Call<'_>) -> MutexGuard<'_, Guarded> {
         let mut guarded = self.cells[index].guarded.lock();
         guarded.fragment.begin(call.now, call.is_recording, call.injected.is_down(index));
@@ -148,45 +157,52 @@ impl Entity {
     }
 
     /// Carries out what a fragment reported, or leaves it for the end of the call.
-    #[inline]
+    #[inline(always)]
     fn publish(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
-        if !guarded.fragment.books.signals.is_empty() {
-            self.relay_signals(index, guarded, call);
+        let fragment = &mut guarded.fragment;
+        if fragment.books.arrivals > 0 {
+            let count = std::mem::take(&mut fragment.books.arrivals);
+            self.home.doorbell(LaneKind::Main).announce(index, ANYONE, count, call);
         }
+        let is_news = !fragment.books.signals.is_empty()
+            || call.is_recording
+            || fragment.due() != guarded.due
+            || fragment.bytes() >> 20 != guarded.megabytes
+            || fragment.bytes() < guarded.awaits_less_than;
+        if is_news {
+            self.publish_news(index, guarded, call);
+        }
+    }
+
+    #[inline(never)]
+    fn publish_news(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
+        self.relay_signals(index, guarded, call);
         if call.is_recording {
             call.later().decisions.append(&mut guarded.fragment.books.decisions);
         }
         let due = guarded.fragment.due();
-        if due.0 != self.cells[index].due.load(Ordering::Relaxed) {
+        if due != std::mem::replace(&mut guarded.due, due) {
             self.cells[index].due.store(due.0, Ordering::SeqCst);
             self.alarm.expect(due, &self.broker.services.clock);
         }
-        let (before, after) = (guarded.bytes, guarded.fragment.bytes());
-        guarded.bytes = after;
-        if before >> 20 != after >> 20 {
-            self.broker.resize(before >> 20, after >> 20);
+        let bytes = guarded.fragment.bytes();
+        if bytes >> 20 != guarded.megabytes {
+            self.broker.resize(std::mem::replace(&mut guarded.megabytes, bytes >> 20), bytes >> 20);
         }
-        if after < before && self.reports_room.load(Ordering::SeqCst) {
-            self.reports_room.store(false, Ordering::SeqCst);
+        if bytes < guarded.awaits_less_than {
+            guarded.awaits_less_than = 0;
             call.later().retries_stalled = true;
         }
     }
 
-    #[inline]
     fn relay_signals(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
         for signal in guarded.fragment.books.signals.drain(..) {
             match signal {
                 Signal::Ready { lane, topic, count } => {
                     let subscription = |slot: u32| guarded.inboxes.get(slot as usize)?.as_ref();
                     let inbox = lane.slot.checked_sub(1).map_or(Some(&self.home), subscription);
-                    let Some(doorbell) = inbox.map(|inbox| inbox.doorbell(lane.kind)) else {
-                        continue;
-                    };
-                    if topic == ANYONE {
-                        doorbell.ring(index);
-                    }
-                    if doorbell.waiters.len() > 0 {
-                        doorbell.waiters.call(topic, count, &mut call.later().wakers);
+                    if let Some(inbox) = inbox {
+                        inbox.doorbell(lane.kind).announce(index, topic, count, call);
                     }
                 }
                 Signal::Outgoing { lane, target } => {
@@ -200,7 +216,10 @@ impl Entity {
 
     /// Asks to have the stalled forwards tried again when this entity next holds less.
     pub(crate) fn report_room(&self) {
-        self.reports_room.store(true, Ordering::SeqCst);
+        for cell in &self.cells {
+            let mut guarded = cell.guarded.lock();
+            guarded.awaits_less_than = guarded.fragment.bytes();
+        }
     }
 }
 

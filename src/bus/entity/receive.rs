@@ -16,7 +16,7 @@ const MAX_WAITING_RECEIVES: usize = 5000;
 
 impl Entity {
     /// Delivers up to `max` of the messages that are there now, and tells how many.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn receive(
         &self,
         inbox: &Inbox,

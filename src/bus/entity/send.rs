@@ -12,15 +12,16 @@ use crate::message::Message;
 use crate::routing::fragment_of_sequence_number;
 
 impl Entity {
-    /// Stores all of the messages or none, taking them out of the slice.
-    #[inline]
+    /// Stores all of the messages or none.
+    #[inline(always)]
     pub(crate) fn send(
         &self,
-        messages: &mut [Message],
+        batch: impl AsRef<[Message]> + IntoIterator<Item = Message>,
         trail: &Trail,
         call: &mut Call<'_>,
         mut report: impl FnMut(Receipt),
     ) -> Result<()> {
+        let messages = batch.as_ref();
         let keyed = self.fixed.batch_key(messages)?.map(|key| self.fixed.fragment_of(key));
         self.broker.check_room()?;
         let count = self.cells.len();
@@ -32,15 +33,15 @@ impl Entity {
         let mut shards = self.lock_shards(messages);
         let mut refusal = None;
         loop {
-            let stored = self.with(index, Need::Send, call, |fragment| -> Result<()> {
-                fragment.check_batch(messages)?;
-                fragment.admit(messages, shared(&mut shards))?;
-                for message in messages.iter_mut() {
-                    report(fragment.store(std::mem::take(message), trail, shared(&mut shards)));
+            let mut guarded = self.lock(index, Need::Send, call);
+            let (fragment, messages) = (&mut guarded.fragment, batch.as_ref());
+            let checked = fragment.check_batch(messages);
+            let Err(error) = checked.and_then(|()| fragment.admit(messages, shared(&mut shards)))
+            else {
+                for message in batch {
+                    report(fragment.store(message, trail, shared(&mut shards)));
                 }
-                Ok(())
-            });
-            let Err(error) = stored else {
+                self.publish(index, &mut guarded, call);
                 self.home.touch(call.now);
                 return Ok(());
             };
@@ -58,19 +59,19 @@ impl Entity {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lock_shards(&self, messages: &[Message]) -> Option<LockedShards<'_>> {
         self.shards.as_ref().map(|shards| shards.lock(messages))
     }
 
     /// The credits that sending costs: one for each message, and one for each filter that sees it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn send_credits(&self, messages: usize) -> usize {
         messages * (1 + self.rule_count.load(Ordering::Relaxed))
     }
 
     /// The fragment that gave out a sequence number, if it is one of this entity's.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fragment_of_number(&self, number: u64) -> Result<usize> {
         match (self.fixed.fragments, fragment_of_sequence_number(number as i64)) {
             (None, _) => Ok(0),

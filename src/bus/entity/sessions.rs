@@ -21,7 +21,7 @@ impl Entity {
     }
 
     /// The one fragment that a session's receiver deals with.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn session_fragment(&self, source: &Source) -> Option<usize> {
         source.session.as_ref().map(|grant| self.fragment_of_session(&grant.id))
     }

@@ -58,7 +58,7 @@ impl LockedShards<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn shared<'a, 'b>(shards: &'a mut Option<LockedShards<'b>>) -> Shared<'a, 'b> {
     shards.as_mut().map(|shards| shards as &mut dyn Memory)
 }

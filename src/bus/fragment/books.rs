@@ -35,6 +35,8 @@ pub(crate) struct Books {
     pub(super) due: Time,
     pub(super) session_locks: u64,
     pub(super) is_recording: bool,
+    /// The commonest signal, as a count: what became available to any receiver of the queue.
+    pub(crate) arrivals: usize,
     pub(crate) signals: Vec<Signal>,
     pub(crate) decisions: Vec<Decision>,
 }
@@ -50,6 +52,7 @@ impl Books {
             due: Time::NEVER,
             session_locks: 0,
             is_recording: false,
+            arrivals: 0,
             signals: Vec::new(),
             decisions: Vec::new(),
         }
@@ -65,23 +68,28 @@ impl Books {
         (self.index().unwrap_or(0) as u64) << 48 | self.session_locks
     }
 
-    #[inline]
-    pub(super) fn signal_ready(&mut self, lane: LaneId, topic: u64) {
-        if let Some(Signal::Ready { lane: last, topic: same, count }) = self.signals.last_mut()
-            && (*last, *same) == (lane, topic)
-        {
-            *count = count.saturating_add(1);
+    #[inline(always)]
+    pub(super) fn signal_ready(&mut self, lane: LaneId, topic: u64, count: usize) {
+        if lane == LaneId::QUEUE && topic == ANYONE {
+            self.arrivals += count;
         } else {
-            self.signals.push(Signal::Ready { lane, topic, count: 1 });
+            self.signal_elsewhere(lane, topic, count);
         }
     }
 
-    pub(super) fn signal_all(&mut self, lane: LaneId, topic: u64) {
-        self.signals.push(Signal::Ready { lane, topic, count: usize::MAX });
+    #[inline(never)]
+    fn signal_elsewhere(&mut self, lane: LaneId, topic: u64, count: usize) {
+        if let Some(Signal::Ready { lane: last, topic: same, count: sum }) = self.signals.last_mut()
+            && (*last, *same) == (lane, topic)
+        {
+            *sum = sum.saturating_add(count);
+        } else {
+            self.signals.push(Signal::Ready { lane, topic, count });
+        }
     }
 
     /// Records a decision about a message, if anyone is listening.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note(
         &mut self,
         kind: DecisionKind,

@@ -6,14 +6,14 @@ use super::lane::Lane;
 use super::mailbox::Mailbox;
 use crate::bus::address::{LaneKind, Source};
 use crate::bus::received::{Hold, MessageState, ReceiveMode, ReceivedMessage, Stamps};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure, error, rarely};
 use crate::message::Message;
-use crate::name::fold;
+
 use crate::time::Time;
 
 impl Mailbox {
     /// Delivers up to `max` messages, lowest number first, and tells whether any are left.
-    #[inline]
+    #[inline(always)]
     pub(super) fn receive(
         &mut self,
         source: &Source,
@@ -25,9 +25,9 @@ impl Mailbox {
         let mut left = max;
         loop {
             let lane = self.lane(source.lane.kind);
-            let next = match (&source.session, &lane.sessions) {
+            let next = match (&source.session, &lane.indexes.sessions) {
                 (Some(grant), Some(all)) => all.get(&grant.id).and_then(|own| own.ready.first()),
-                _ => lane.ready.first(),
+                _ => lane.indexes.ready.first(),
             };
             let Some(number) = next.filter(|_| left > 0) else { return Ok(next.is_some()) };
             if let Some(message) = self.hand_over(source, number, until, books) {
@@ -38,7 +38,7 @@ impl Mailbox {
     }
 
     /// When a lock taken now would end.
-    #[inline]
+    #[inline(always)]
     fn lock_end(&self, source: &Source, books: &Books) -> Result<Time> {
         match &source.session {
             Some(grant) => self.held_until(grant),
@@ -46,7 +46,7 @@ impl Mailbox {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn hand_over(
         &mut self,
         source: &Source,
@@ -62,12 +62,12 @@ impl Mailbox {
         stamps.deliveries += 1;
         if source.mode == ReceiveMode::ReceiveAndDelete {
             stamps.hold = Hold::Deleted;
-            return Some(ReceivedMessage::new(lane.take(number, books)?.message, stamps));
+            return Some(ReceivedMessage::new(lane.take_message(number, books)?, stamps));
         }
         (stamps.hold, stamps.locked_until) = (Hold::Locked, until);
         let message = entry.message.clone();
-        lane.loosen(number, books);
-        lane.lock(number, until, is_deferred, books);
+        lane.indexes.loosen(number, entry, books);
+        lane.indexes.lock(number, entry, until, is_deferred, books);
         Some(ReceivedMessage::new(message, stamps))
     }
 
@@ -134,9 +134,11 @@ impl Mailbox {
     ) -> Result<usize> {
         self.lock_end(source, books)?;
         let lane = self.lane(source.lane.kind);
-        let line = match (&source.session, &lane.sessions) {
-            (Some(grant), Some(all)) => all.get(&grant.id).map_or(&lane.ready, |own| &own.ready),
-            _ => &lane.ready,
+        let line = match (&source.session, &lane.indexes.sessions) {
+            (Some(grant), Some(all)) => {
+                all.get(&grant.id).map_or(&lane.indexes.ready, |own| &own.ready)
+            }
+            _ => &lane.indexes.ready,
         };
         // Enqueued times rise with the numbers, so the first message that is too new ends it.
         let is_old = |number: &u64| lane.entries.get(*number).is_some_and(|e| e.enqueued <= cutoff);
@@ -164,22 +166,20 @@ fn members<'a>(
     id: &str,
     from: u64,
 ) -> impl Iterator<Item = (u64, &'a Entry)> + use<'a> {
-    let session = lane.sessions.as_ref().and_then(|sessions| sessions.get(id));
+    let session = lane.indexes.sessions.as_ref().and_then(|sessions| sessions.get(id));
     let numbers = session.into_iter().flat_map(move |session| session.members.iter_from(from));
     numbers.filter_map(|number| Some((number, lane.entries.get(number)?)))
 }
 
 /// A session's receiver sees only that session.
-#[inline]
+#[inline(always)]
 pub(super) fn is_visible(source: &Source, message: &Message) -> bool {
-    source
-        .session
-        .as_ref()
-        .is_none_or(|grant| message.session_id().map(fold) == Some(fold(&grant.id)))
+    let is_in = |id: &str| message.session_id().is_some_and(|own| own.eq_ignore_ascii_case(id));
+    source.session.as_ref().is_none_or(|grant| rarely(|| is_in(&grant.id)))
 }
 
 /// The stamps of a peeked message.
-#[inline]
+#[inline(always)]
 fn stamps_of(entry: &Entry, number: u64, source: &Source) -> Stamps {
     Stamps {
         number,
@@ -201,6 +201,7 @@ fn stamps_of(entry: &Entry, number: u64, source: &Source) -> Stamps {
     }
 }
 
+#[cold]
 pub(crate) fn not_found(number: u64) -> crate::error::Error {
     error!(
         MessageNotFound,

@@ -50,7 +50,7 @@ impl Duplicates {
     }
 
     /// `None` for a message without an id, which is never a duplicate.
-    #[inline]
+    #[inline(always)]
     fn identify<'a>(
         identity: Identity,
         message: &'a Message,
@@ -78,7 +78,7 @@ impl Duplicates {
         Duplicates::identify(self.identity, message, &mut self.scratch).map(<[u8]>::to_vec)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn reserve_for<'a>(
         &mut self,
         messages: impl Iterator<Item = &'a Message> + Clone,
@@ -95,12 +95,12 @@ impl Duplicates {
 }
 
 impl Memory for Duplicates {
-    #[inline]
+    #[inline(always)]
     fn reserve(&mut self, messages: &[Message], now: Time) -> Result<()> {
         self.reserve_for(messages.iter(), now)
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, message: &Message) -> Option<Time> {
         self.index.record(Duplicates::identify(self.identity, message, &mut self.scratch)?)
     }

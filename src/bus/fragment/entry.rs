@@ -51,18 +51,19 @@ pub(super) struct Entry {
     pub(super) generation: u32,
     pub(super) state: State,
     pub(super) hops: u8,
+    /// A scheduled message whose id the broker made up, which a rule's action may still replace.
     pub(super) has_generated_id: bool,
     /// A dead letter that forwarding has given up on.
     pub(super) is_stranded: bool,
 }
 
 impl Entry {
-    #[inline]
-    pub(super) fn new(message: Message, trail: &Trail) -> Entry {
+    #[inline(always)]
+    pub(super) fn new(message: Message, trail: &Trail, enqueued: Time, expires: Time) -> Entry {
         Entry {
             message,
-            enqueued: Time(0),
-            expires: Time::NEVER,
+            enqueued,
+            expires,
             until: Time::NEVER,
             ticket: Ticket::default(),
             first_number: trail.first_number,
@@ -81,12 +82,12 @@ impl Entry {
         Trail { hops: self.hops, first_number: self.first_number, dead_letter_source }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn charge(&self) -> u64 {
         self.message.size() as u64 + OVERHEAD_BYTES
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_locked(&self) -> bool {
         matches!(self.state, State::Locked { .. })
     }

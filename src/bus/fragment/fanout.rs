@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Fragment;
-use super::entry::Entry;
+use super::entry::{Entry, Trail};
 use crate::bus::address::LaneKind;
 use crate::bus::dead_letter::Cause;
 use crate::explain::DecisionKind;
@@ -81,16 +81,16 @@ impl Fragment {
         Arrival { sequence_number, enqueued, time_to_live, has_generated_id }
     }
 
-    pub(super) fn fan_out(&mut self, number: u64, entry: Entry) {
-        let arrival = self.arrival(number, entry.has_generated_id);
+    pub(super) fn fan_out(&mut self, message: Message, trail: &Trail, arrival: Arrival) {
+        let number = arrival.sequence_number;
         let books = &mut self.books;
-        let copies = copies(&self.rules, &entry.message, &arrival, books.place, &mut books.random);
+        let copies = copies(&self.rules, &message, &arrival, books.place, &mut books.random);
         if copies.is_empty() {
             let subject = (&*self.home.config.path, Some(number));
             let detail = || "no subscription takes it, so it is dropped".to_owned();
-            books.note(DecisionKind::MatchedNoRule, subject, &entry.message, detail);
+            books.note(DecisionKind::MatchedNoRule, subject, &message, detail);
         }
-        let mut trail = entry.trail();
+        let mut trail = trail.clone();
         if trail.first_number == 0 {
             trail.first_number = number;
         }
@@ -98,24 +98,23 @@ impl Fragment {
             let Some(Some(mailbox)) = self.subscriptions.get_mut(slot as usize - 1) else {
                 continue;
             };
-            let mut copy = Entry::new(message, &trail);
-            self.home.stamp(&mut copy, books.now);
-            let cause = match failure {
-                None => None,
+            let expires = self.home.config.expiry_of(&message, books.now);
+            let (cause, source) = match failure {
+                None => {
+                    let number = mailbox.issue_number();
+                    mailbox.enqueue(number, message, &trail, expires, books);
+                    continue;
+                }
                 Some(Failure::Rule(_)) if !mailbox.config.settings.dead_letters_filter_errors => {
                     continue;
                 }
-                Some(Failure::Rule(cause)) => {
-                    copy.other_entity = Some(Arc::new("FilteringEngine".to_owned()));
-                    Some(cause)
-                }
-                Some(Failure::Undeliverable(cause)) => Some(cause),
+                Some(Failure::Rule(cause)) => (cause, Some(Arc::new("FilteringEngine".to_owned()))),
+                Some(Failure::Undeliverable(cause)) => (cause, None),
             };
+            let copy =
+                Entry { other_entity: source, ..Entry::new(message, &trail, books.now, expires) };
             let number = mailbox.issue_number();
-            match cause {
-                None => mailbox.enqueue(number, copy, books),
-                Some(_) => mailbox.bury(number, copy, LaneKind::Dead, cause, books),
-            }
+            mailbox.bury(number, copy, LaneKind::Dead, Some(cause), books);
         }
     }
 }

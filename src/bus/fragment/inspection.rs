@@ -11,9 +11,10 @@ impl Fragment {
         let mailbox = self.find(source)?;
         let lane = |kind| mailbox.lanes.get(kind);
         let len = |kind| lane(kind).map_or(0, |lane| lane.entries.len());
-        let scheduled = lane(LaneKind::Main).map_or(0, |lane| lane.schedule.len());
-        let outgoing = lane(LaneKind::Main).map_or(0, |lane| lane.outgoing_count);
-        let own_bytes = LaneKind::ALL.into_iter().filter_map(lane).map(|lane| lane.bytes).sum();
+        let scheduled = lane(LaneKind::Main).map_or(0, |lane| lane.indexes.schedule.len());
+        let outgoing = lane(LaneKind::Main).map_or(0, |lane| lane.indexes.outgoing_count);
+        let own_bytes =
+            LaneKind::ALL.into_iter().filter_map(lane).map(|lane| lane.indexes.bytes).sum();
         Ok(Counts {
             active: len(LaneKind::Main) - scheduled - outgoing,
             dead_letter: len(LaneKind::Dead),
@@ -27,8 +28,8 @@ impl Fragment {
     /// The last instant at which the entity held a scheduled message.
     pub(crate) fn last_scheduled(&self) -> Time {
         match self.home.lanes.get(LaneKind::Main) {
-            Some(lane) if lane.schedule.len() > 0 => self.books.now,
-            Some(lane) => lane.last_scheduled,
+            Some(lane) if lane.indexes.schedule.len() > 0 => self.books.now,
+            Some(lane) => lane.indexes.last_scheduled,
             None => Time(0),
         }
     }

@@ -7,7 +7,7 @@ use super::duplicates::Memory;
 use super::entry::{Entry, Trail};
 use crate::bus::address::LaneKind;
 use crate::bus::receipt::Receipt;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, rarely};
 use crate::explain::DecisionKind;
 use crate::message::{Message, MessageId};
 use crate::routing::key_of;
@@ -22,7 +22,7 @@ pub(crate) type Shared<'a, 'b> = Option<&'a mut (dyn Memory + 'b)>;
 impl Fragment {
     /// Whether the messages may be stored, all of them. Their sizes are checked separately,
     /// because a transaction admits several batches at once.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn admit(&mut self, messages: &[Message], shared: Shared<'_, '_>) -> Result<()> {
         self.check_open_for_sends()?;
         self.check_room()?;
@@ -34,32 +34,32 @@ impl Fragment {
     }
 
     /// Whether the messages are a batch that this entity takes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {
         self.check_sizes(messages)?;
         self.home.config.check_send()
     }
 
     /// Like `check_batch`, whatever the entity's status.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_sizes(&self, messages: &[Message]) -> Result<()> {
         self.check_exists()?;
         self.home.config.check_batch(messages)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_open_for_sends(&self) -> Result<()> {
         self.check_exists()?;
         self.home.config.check_send()?;
         self.check_up()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_full(&self) -> bool {
         self.books.bytes >= self.home.config.fragment_bytes
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_room(&self) -> Result<()> {
         let config = &self.home.config;
         ensure!(
@@ -77,10 +77,10 @@ impl Fragment {
     }
 
     /// Stores an admitted message, unless it is a duplicate.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn store(
         &mut self,
-        message: Message,
+        mut message: Message,
         trail: &Trail,
         shared: Shared<'_, '_>,
     ) -> Receipt {
@@ -103,27 +103,38 @@ impl Fragment {
         if self.books.is_recording {
             self.note_routed(&message, number);
         }
-        let scheduled = message.scheduled_enqueue_time().map(Time::from);
-        let mut entry = self.identified(message, trail);
-        match scheduled.filter(|at| *at > self.books.now) {
-            Some(at) => {
-                self.home.stamp(&mut entry, at);
-                entry.enqueued = self.books.now;
-                self.home.lane(LaneKind::Main).put_scheduled(number, entry, at, &mut self.books);
+        let has_generated_id = self.give_id(&mut message);
+        match message.scheduled_enqueue_time().map(Time::from) {
+            Some(at) if at > self.books.now => {
+                self.schedule(number, message, trail, at, has_generated_id)
             }
-            None => self.publish(number, entry),
+            _ => self.publish(number, message, trail, has_generated_id),
         }
         Receipt::stored(number, self.books.index())
     }
 
-    #[inline]
-    fn identified(&mut self, message: Message, trail: &Trail) -> Entry {
-        let mut entry = Entry::new(message, trail);
-        if entry.message.id_bytes().is_empty() {
-            entry.message.set_message_id(MessageId::generated(self.books.random.next_u128()));
-            entry.has_generated_id = true;
+    /// Tells whether the message had no id of its own.
+    #[inline(always)]
+    fn give_id(&mut self, message: &mut Message) -> bool {
+        let lacks_id = message.id_bytes().is_empty();
+        if lacks_id {
+            rarely(|| message.set_message_id(MessageId::generated(self.books.random.next_u128())));
         }
-        entry
+        lacks_id
+    }
+
+    fn schedule(
+        &mut self,
+        number: u64,
+        message: Message,
+        trail: &Trail,
+        at: Time,
+        has_generated_id: bool,
+    ) {
+        let expires = self.home.config.expiry_of(&message, at);
+        let entry =
+            Entry { has_generated_id, ..Entry::new(message, trail, self.books.now, expires) };
+        self.home.lane(LaneKind::Main).put_scheduled(number, entry, at, &mut self.books);
     }
 
     fn drop_duplicate(&mut self, message: &Message, first_seen: Time) -> Receipt {
@@ -152,33 +163,30 @@ impl Fragment {
 
     /// A scheduled message joins the tail, as if it had just been sent.
     pub(super) fn activate(&mut self, number: u64) {
-        let Some(mut entry) = self.home.lane(LaneKind::Main).take(number, &mut self.books) else {
-            return;
-        };
-        entry.expires = Time::NEVER;
-        let number = self.home.issue_number();
-        self.publish(number, entry);
+        if let Some(entry) = self.home.lane(LaneKind::Main).take(number, &mut self.books) {
+            let (number, trail) = (self.home.issue_number(), entry.trail());
+            self.publish(number, entry.message, &trail, entry.has_generated_id);
+        }
     }
 
-    #[inline]
-    fn publish(&mut self, number: u64, entry: Entry) {
+    #[inline(always)]
+    fn publish(&mut self, number: u64, message: Message, trail: &Trail, has_generated_id: bool) {
         if self.home.config.is_topic() {
-            self.fan_out(number, entry);
+            self.fan_out(message, trail, self.arrival(number, has_generated_id));
         } else {
-            self.home.enqueue(number, entry, &mut self.books);
+            self.home.enqueue(number, message, trail, Time::NEVER, &mut self.books);
         }
     }
 
     /// Holds a message of a transaction for another entity. It is not checked for duplicates
     /// here, and takes none of this entity's sequence numbers.
-    pub(crate) fn store_in_transfer(&mut self, message: Message, target: &str) -> Receipt {
-        let mut entry = self.identified(message, &Trail::default());
-        (entry.enqueued, entry.other_entity) = (self.books.now, Some(Arc::new(target.to_owned())));
+    pub(crate) fn store_in_transfer(&mut self, mut message: Message, target: &str) -> Receipt {
+        self.give_id(&mut message);
+        let mut entry = Entry::new(message, &Trail::default(), self.books.now, Time::NEVER);
+        entry.other_entity = Some(Arc::new(target.to_owned()));
         let number = self.next_transfer;
         self.next_transfer += 1;
-        let lane = self.home.lane(LaneKind::Transfer);
-        lane.put(number, entry, &mut self.books);
-        lane.offer(number, &mut self.books);
+        self.home.lane(LaneKind::Transfer).put(number, || entry, &mut self.books);
         Receipt::PENDING
     }
 }

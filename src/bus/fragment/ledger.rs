@@ -1,161 +1,164 @@
 //! An ordered map from numbers that mostly arrive in order and leave from the front.
 //!
-//! Those sit in chunks and are found by subtraction. The few that arrive out of order, or stay
-//! long after their neighbours left, sit in a tree, so that they do not pin empty chunks.
+//! Those sit in a ring and are found by subtraction. The few that arrive out of order, or stay
+//! long after their neighbours left, sit in a tree, so that they do not pin empty slots.
 
 use std::collections::{BTreeMap, VecDeque};
 
-const CHUNK: u64 = 32;
+use crate::error::rarely;
 
-struct Chunk<T> {
-    slots: Vec<Option<T>>,
-    live: usize,
-}
+/// A ring up to this size doubles and never shrinks. A larger one wastes little.
+const SMALL: usize = 1024;
 
 pub(super) struct Ledger<T> {
-    chunks: VecDeque<Chunk<T>>,
-    /// The numbers of the first slot and of the one after the last.
+    /// The first slot is never empty.
+    ring: VecDeque<Option<T>>,
+    /// The number of the first slot.
     start: u64,
-    end: u64,
-    /// Values in the chunks.
-    dense: usize,
+    empty_slots: usize,
     strays: BTreeMap<u64, T>,
-    /// An emptied chunk, kept so that steady traffic allocates nothing.
-    spare: Vec<Option<T>>,
 }
 
 impl<T> Default for Ledger<T> {
     fn default() -> Ledger<T> {
-        let (chunks, strays) = (VecDeque::new(), BTreeMap::new());
-        Ledger { chunks, start: 0, end: 0, dense: 0, strays, spare: Vec::new() }
+        Ledger { ring: VecDeque::new(), start: 0, empty_slots: 0, strays: BTreeMap::new() }
     }
 }
 
 impl<T> Ledger<T> {
+    #[inline(always)]
     pub(super) fn len(&self) -> usize {
-        self.dense + self.strays.len()
+        self.ring.len() - self.empty_slots + self.strays.len()
     }
 
-    /// A number before the start wraps round to a chunk that does not exist.
-    #[inline]
-    fn locate(&self, number: u64) -> (usize, usize) {
-        let offset = number.wrapping_sub(self.start);
-        (usize::try_from(offset / CHUNK).unwrap_or(usize::MAX), (offset % CHUNK) as usize)
+    /// A number before the start wraps round to a slot that does not exist.
+    #[inline(always)]
+    fn slot(&self, number: u64) -> usize {
+        usize::try_from(number.wrapping_sub(self.start)).unwrap_or(usize::MAX)
     }
 
     /// Adds a number that is not there yet.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, number: u64, value: T) {
-        if self.dense == 0 {
-            (self.start, self.end) = (number, number);
-        }
-        if number.wrapping_sub(self.end) > 3 {
+        if self.is_next(number) || self.make_next(number) {
+            self.ring.push_back(Some(value));
+        } else {
             self.strays.insert(number, value);
-            return;
         }
-        while self.end < number {
-            self.last_chunk().slots.push(None);
-            self.end += 1;
-        }
-        let chunk = self.last_chunk();
-        chunk.slots.push(Some(value));
-        chunk.live += 1;
-        self.end += 1;
-        self.dense += 1;
     }
 
-    #[inline]
-    fn last_chunk(&mut self) -> &mut Chunk<T> {
-        let (index, _) = self.locate(self.end);
-        if index == self.chunks.len() {
-            let mut slots = std::mem::take(&mut self.spare);
-            slots.reserve_exact(if index == 0 { 1 } else { CHUNK as usize });
-            self.chunks.push_back(Chunk { slots, live: 0 });
+    /// Like `insert`, but builds the value in its slot, which spares copying a large one.
+    #[inline(always)]
+    pub(super) fn insert_with(&mut self, number: u64, make: impl FnOnce() -> T) -> Option<&mut T> {
+        if self.is_next(number) || self.make_next(number) {
+            self.ring.push_back(None);
+            Some(self.ring.back_mut()?.get_or_insert_with(make))
+        } else {
+            Some(self.strays.entry(number).or_insert_with(make))
         }
-        &mut self.chunks[index]
     }
 
-    #[inline]
+    #[inline(always)]
+    fn is_next(&mut self, number: u64) -> bool {
+        if self.ring.is_empty() {
+            self.start = number;
+        }
+        self.slot(number) == self.ring.len() && self.ring.len() < self.ring.capacity()
+    }
+
+    /// Makes room, and bridges a small gap, so that the number can go on the end of the ring.
+    #[cold]
+    fn make_next(&mut self, number: u64) -> bool {
+        let len = self.ring.len();
+        let Some(gap @ 0..=3) = self.slot(number).checked_sub(len) else { return false };
+        if len + gap >= self.ring.capacity() {
+            self.ring.reserve_exact(gap + 1 + if len < SMALL { len } else { len / 16 });
+        }
+        self.ring.resize_with(len + gap, || None);
+        self.empty_slots += gap;
+        true
+    }
+
+    #[inline(always)]
     pub(super) fn get(&self, number: u64) -> Option<&T> {
-        let (chunk, slot) = self.locate(number);
-        let dense = self.chunks.get(chunk).and_then(|chunk| chunk.slots.get(slot)?.as_ref());
-        dense.or_else(|| self.strays.get(&number))
+        match self.ring.get(self.slot(number)) {
+            Some(Some(value)) => Some(value),
+            _ => rarely(move || self.strays.get(&number)),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get_mut(&mut self, number: u64) -> Option<&mut T> {
-        let (chunk, slot) = self.locate(number);
-        let dense =
-            self.chunks.get_mut(chunk).and_then(|chunk| chunk.slots.get_mut(slot)?.as_mut());
-        dense.or_else(|| self.strays.get_mut(&number))
+        match self.ring.get_mut(self.slot(number)) {
+            Some(Some(value)) => Some(value),
+            _ => self.strays.get_mut(&number),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, number: u64) -> Option<T> {
-        let (index, slot) = self.locate(number);
-        let chunk = self.chunks.get_mut(index);
-        let Some(chunk) = chunk.filter(|chunk| matches!(chunk.slots.get(slot), Some(Some(_))))
-        else {
-            return self.strays.remove(&number);
-        };
-        let value = chunk.slots[slot].take();
-        chunk.live -= 1;
-        self.dense -= 1;
-        if chunk.live == 0 || self.is_sparse() {
+        self.remove_with(number, |value| value)
+    }
+
+    /// Removes a value and keeps a part of it, which spares copying the rest.
+    #[inline(always)]
+    pub(super) fn remove_with<P>(&mut self, number: u64, part: impl FnOnce(T) -> P) -> Option<P> {
+        if number != self.start || self.ring.is_empty() {
+            return self.remove_elsewhere(number).map(part);
+        }
+        self.start += 1;
+        let kept = self.ring.pop_front().flatten().map(part);
+        if self.empty_slots > 0 || self.is_oversized() {
             self.tidy();
         }
-        value
+        kept
     }
 
-    #[inline]
-    fn is_sparse(&self) -> bool {
-        self.end - self.start > 2 * (self.dense as u64 + 2 * CHUNK)
+    #[inline(never)]
+    fn remove_elsewhere(&mut self, number: u64) -> Option<T> {
+        let Some(value) = self.ring.get_mut(self.slot(number)).and_then(Option::take) else {
+            return self.strays.remove(&number);
+        };
+        self.empty_slots += 1;
+        self.tidy();
+        Some(value)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn is_oversized(&self) -> bool {
+        self.ring.capacity() > SMALL && self.ring.capacity() / 4 > self.ring.len()
+    }
+
+    #[inline(never)]
     fn tidy(&mut self) {
-        // One chunk of stragglers per removal keeps up, and makes no pause.
-        let mut may_evict = self.is_sparse();
-        while self.chunks.len() > 1 && (self.chunks[0].live == 0 || std::mem::take(&mut may_evict))
-        {
-            self.retire_first_chunk();
+        // A few stragglers per removal keeps up, and makes no pause.
+        let mut evictions = 0..8;
+        while let Some(first) = self.ring.front() {
+            let is_sparse = self.empty_slots > self.ring.len() / 2 + 64;
+            if first.is_some() && !(is_sparse && evictions.next().is_some()) {
+                break;
+            }
+            match self.ring.pop_front().flatten() {
+                Some(value) => drop(self.strays.insert(self.start, value)),
+                None => self.empty_slots -= 1,
+            }
+            self.start += 1;
         }
-        if self.dense == 0 {
-            self.chunks[0].slots.clear();
-        }
-    }
-
-    fn retire_first_chunk(&mut self) {
-        let Some(mut chunk) = self.chunks.pop_front() else { return };
-        if chunk.live > 0 {
-            let numbered = (self.start..).zip(&mut chunk.slots);
-            self.strays.extend(numbered.filter_map(|(number, slot)| Some((number, slot.take()?))));
-            self.dense -= chunk.live;
-        }
-        chunk.slots.clear();
-        self.spare = chunk.slots;
-        self.start += CHUNK;
-        if self.chunks.capacity() > 8 * self.chunks.len().max(8) {
-            self.chunks.shrink_to(2 * self.chunks.len());
+        if self.is_oversized() {
+            self.ring.shrink_to(SMALL.max(2 * self.ring.len()));
         }
     }
 
     /// The values from `from` upwards, in order.
     pub(super) fn iter_from(&self, from: u64) -> impl Iterator<Item = (u64, &T)> {
-        let skipped = self.locate(from.max(self.start)).0.min(self.chunks.len());
-        let starts = (self.start + skipped as u64 * CHUNK..).step_by(CHUNK as usize);
-        let chunks = starts.zip(self.chunks.range(skipped..)).filter(|(_, chunk)| chunk.live > 0);
-        let mut dense = chunks
-            .flat_map(|(start, chunk)| (start..).zip(&chunk.slots))
-            .filter_map(move |(number, slot)| {
-                Some((number, slot.as_ref().filter(|_| number >= from)?))
-            })
-            .peekable();
+        let skipped = self.slot(from.max(self.start)).min(self.ring.len());
+        let slots = (self.start + skipped as u64..).zip(self.ring.range(skipped..));
+        let mut ring = slots.filter_map(|(number, slot)| Some((number, slot.as_ref()?))).peekable();
         let mut strays =
             self.strays.range(from..).map(|(number, value)| (*number, value)).peekable();
-        std::iter::from_fn(move || match (dense.peek(), strays.peek()) {
+        std::iter::from_fn(move || match (ring.peek(), strays.peek()) {
             (Some(near), Some(far)) if far.0 < near.0 => strays.next(),
-            (Some(_), _) => dense.next(),
+            (Some(_), _) => ring.next(),
             (None, _) => strays.next(),
         })
     }
@@ -194,7 +197,7 @@ mod tests {
             assert!(
                 ledger.iter_from(near).take(3).eq(map.range(near..).take(3).map(|(n, v)| (*n, v)))
             );
-            assert!(ledger.chunks.len() * 32 <= 3 * map.len() + 256);
+            assert!(ledger.ring.len() <= 3 * map.len() + 256);
         }
     }
 }

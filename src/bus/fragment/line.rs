@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::error::rarely;
+
 #[derive(Debug, Default)]
 pub(super) struct Line {
     /// The highest run, which is where numbers arrive. It may be empty.
@@ -12,25 +14,32 @@ pub(super) struct Line {
 }
 
 impl Line {
-    #[inline]
+    #[inline(always)]
     pub(super) fn first(&self) -> Option<u64> {
-        match self.earlier.first_key_value() {
-            Some((_, start)) => Some(*start),
-            None => self.last.clone().next(),
+        if self.earlier.is_empty() {
+            return self.last.clone().next();
         }
+        rarely(move || self.earlier.first_key_value().map(|(_, start)| *start))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_empty(&self) -> bool {
         self.last.is_empty() && self.earlier.is_empty()
     }
 
     /// Adds a number that is not there yet.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, number: u64) {
         if number == self.last.end {
             self.last.end += 1;
-        } else if number > self.last.end || self.is_empty() {
+        } else {
+            self.insert_apart(number);
+        }
+    }
+
+    #[inline(never)]
+    fn insert_apart(&mut self, number: u64) {
+        if number > self.last.end || self.is_empty() {
             self.split_off(self.last.end);
             self.last = number..number + 1;
         } else {
@@ -38,7 +47,7 @@ impl Line {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, number: u64) {
         if self.last.contains(&number) {
             self.split_off(number);
@@ -49,13 +58,14 @@ impl Line {
     }
 
     /// Files the part of the last run that is below `end` with the earlier ones.
-    #[inline]
+    #[inline(always)]
     fn split_off(&mut self, end: u64) {
         if self.last.start < end {
-            self.earlier.insert(end, self.last.start);
+            rarely(move || self.earlier.insert(end, self.last.start));
         }
     }
 
+    #[inline(never)]
     fn remove_earlier(&mut self, number: u64) {
         let run = self.earlier.range_mut(number + 1..).next();
         let Some((&end, start)) = run.filter(|(_, start)| **start <= number) else { return };

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::books::Books;
-use super::entry::{Entry, State};
+use super::entry::{Entry, State, Trail};
+use super::indexes::Indexes;
 use super::lane::Lane;
+use super::ledger::Ledger;
 use crate::bus::address::{LaneId, LaneKind};
 use crate::bus::config::Config;
 use crate::bus::dead_letter::Cause;
 use crate::explain::DecisionKind;
+use crate::message::Message;
 use crate::routing::first_sequence_number;
 use crate::time::Time;
 
@@ -22,7 +25,7 @@ impl Lanes {
         self.0[kind as usize].as_deref()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(&mut self, kind: LaneKind, config: &Config) -> &mut Lane {
         self.0[kind as usize].get_or_insert_with(|| new_lane(kind, config))
     }
@@ -35,7 +38,9 @@ impl Lanes {
 #[cold]
 fn new_lane(kind: LaneKind, config: &Config) -> Box<Lane> {
     let has_sessions = kind == LaneKind::Main && config.settings.requires_session;
-    Box::new(Lane::new(LaneId { slot: config.slot, kind }, has_sessions, config.target(kind)))
+    let indexes =
+        Indexes::new(LaneId { slot: config.slot, kind }, has_sessions, config.target(kind));
+    Box::new(Lane { entries: Ledger::default(), indexes })
 }
 
 pub(super) struct Mailbox {
@@ -52,12 +57,12 @@ impl Mailbox {
         Mailbox { config, lanes: Lanes::default(), next_number, cancelled: BTreeSet::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn lane(&mut self, kind: LaneKind) -> &mut Lane {
         self.lanes.open(kind, &self.config)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn issue_number(&mut self) -> u64 {
         self.next_number += 1;
         self.next_number - 1
@@ -67,33 +72,34 @@ impl Mailbox {
         let was_paused = self.config.pauses_schedule();
         self.config = config;
         for lane in self.lanes.iter_mut() {
-            lane.redirect(self.config.target(lane.id.kind), books);
+            lane.redirect(self.config.target(lane.indexes.id.kind), books);
         }
         if was_paused != self.config.pauses_schedule() {
             let from = if was_paused { books.now } else { Time::NEVER };
             let lane = self.lane(LaneKind::Main);
-            lane.activates_from = from;
-            lane.expect(from, books);
+            lane.indexes.activates_from = from;
+            lane.indexes.expect(from, books);
         }
     }
 
-    /// Starts the message's life here. An expiry that it brings is a cap.
-    #[inline]
-    pub(super) fn stamp(&self, entry: &mut Entry, start: Time) {
-        let own = entry.message.time_to_live().map_or(Time::NEVER, |span| start.plus(span));
-        entry.enqueued = start;
-        entry.expires = entry.expires.min(own).min(start.plus(self.config.time_to_live));
-    }
-
-    #[inline]
-    pub(super) fn enqueue(&mut self, number: u64, mut entry: Entry, books: &mut Books) {
-        self.stamp(&mut entry, books.now);
-        if self.config.settings.requires_session && entry.message.session_id().is_none() {
-            return self.bury(number, entry, LaneKind::Dead, Some(Cause::no_session()), books);
+    /// `cap` is when the message expires at the latest, whatever this entity's setting.
+    #[inline(always)]
+    pub(super) fn enqueue(
+        &mut self,
+        number: u64,
+        message: Message,
+        trail: &Trail,
+        cap: Time,
+        books: &mut Books,
+    ) {
+        let (now, config) = (books.now, &*self.config);
+        let expires = cap.min(config.expiry_of(&message, now));
+        let is_homeless = config.settings.requires_session && message.session_id().is_none();
+        let make = move || Entry::new(message, trail, now, expires);
+        if is_homeless {
+            return self.bury(number, make(), LaneKind::Dead, Some(Cause::no_session()), books);
         }
-        let lane = self.lane(LaneKind::Main);
-        lane.put(number, entry, books);
-        lane.offer(number, books);
+        self.lane(LaneKind::Main).put(number, make, books);
     }
 
     /// Moves a message from the main lane to the dead-letter queue.
@@ -119,9 +125,7 @@ impl Mailbox {
         books.note(DecisionKind::DeadLettered, subject, &entry.message, || {
             Cause::read(&entry.message)
         });
-        let lane = self.lane(kind);
-        lane.put(number, entry, books);
-        lane.offer(number, books);
+        self.lane(kind).put(number, || entry, books);
     }
 
     /// Ends a message's lock without completing it. `is_counted` says whether that uses up one of
@@ -135,9 +139,9 @@ impl Mailbox {
     ) {
         let most = self.config.settings.max_delivery_count;
         let lane = self.lane(kind);
-        let Some(state) = lane.entries.get(number).map(|entry| entry.state) else { return };
-        lane.loosen(number, books);
         let Some(entry) = lane.entries.get_mut(number) else { return };
+        let state = entry.state;
+        lane.indexes.loosen(number, entry, books);
         let is_live = kind == LaneKind::Main;
         entry.deliveries += u32::from(is_live && is_counted);
         if is_live && is_counted && entry.deliveries >= most {
@@ -146,7 +150,7 @@ impl Mailbox {
             entry.state = State::Deferred;
         } else {
             let has_expired = is_live && entry.expires <= books.now;
-            lane.offer(number, books);
+            lane.indexes.offer(number, entry, books);
             if has_expired {
                 self.expire(number, books);
             }

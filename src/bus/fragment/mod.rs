@@ -8,6 +8,7 @@ mod delivery;
 mod duplicates;
 mod entry;
 mod fanout;
+mod indexes;
 mod inspection;
 mod intake;
 mod lane;
@@ -28,8 +29,8 @@ pub(crate) use books::{ANYONE, Books, Signal};
 pub(crate) use delivery::not_found;
 pub(crate) use duplicates::{Duplicates, Memory};
 pub(crate) use entry::Trail;
+use indexes::Event;
 pub(crate) use intake::Shared;
-use lane::Event;
 use mailbox::Mailbox;
 pub(crate) use outbox::{Parcel, Progress};
 pub(crate) use settling::lock_lost;
@@ -95,7 +96,7 @@ impl Fragment {
     }
 
     /// Sets the scene for one operation. Time never goes back, whichever caller locks first.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn begin(&mut self, now: Time, is_recording: bool, seems_down: bool) {
         self.latest = self.latest.max(now);
         self.books.now = self.latest;
@@ -104,23 +105,23 @@ impl Fragment {
     }
 
     /// No later than the next thing that happens by itself.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn due(&self) -> Time {
         self.books.due
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bytes(&self) -> u64 {
         self.books.bytes
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_behind(&self, need: Need) -> bool {
         self.books.due <= self.latest && self.depends_on_backlog(need)
     }
 
     fn depends_on_backlog(&self, need: Need) -> bool {
-        let activation = || self.home.lanes.get(LaneKind::Main)?.next_activation();
+        let activation = || self.home.lanes.get(LaneKind::Main)?.indexes.next_activation();
         match need {
             _ if self.session_mailboxes > 0 => true,
             Need::All => true,
@@ -148,14 +149,14 @@ impl Fragment {
     fn play(&mut self, id: LaneId) {
         let Some((mailbox, books)) = self.slot_mut(id.slot) else { return };
         let lane = mailbox.lane(id.kind);
-        match lane.next_event() {
+        match lane.indexes.next_event() {
             Some((at, event)) if at <= books.now => match event {
                 Event::LockEnds(number) => mailbox.lose_lock(id.kind, number, books),
                 Event::SessionLockEnds(session) => mailbox.unlock_session(&session, true, books),
                 Event::Expires(number) => mailbox.expire(number, books),
                 Event::Activates(number) => self.activate(number),
             },
-            later => lane.set_due(later.map_or(Time::NEVER, |(at, _)| at), books),
+            later => lane.indexes.set_due(later.map_or(Time::NEVER, |(at, _)| at), books),
         }
     }
 
@@ -165,7 +166,7 @@ impl Fragment {
         self.trim_at = index.next_trim();
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot(&self, slot: u32) -> Option<&Mailbox> {
         match slot.checked_sub(1) {
             None => Some(&self.home),
@@ -173,7 +174,7 @@ impl Fragment {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot_mut(&mut self, slot: u32) -> Option<(&mut Mailbox, &mut Books)> {
         let mailbox = match slot.checked_sub(1) {
             None => &mut self.home,
@@ -182,17 +183,17 @@ impl Fragment {
         Some((mailbox, &mut self.books))
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_exists(&self) -> Result<()> {
-        self.end.clone().map_or(Ok(()), Err)
+        self.end.as_ref().map_or(Ok(()), |error| Err(error.clone()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_up(&self) -> bool {
         !self.is_down && !self.seems_down
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_up(&self) -> Result<()> {
         ensure!(
             self.is_up(),
@@ -229,8 +230,8 @@ impl Fragment {
         let mut mailbox = self.subscriptions.get_mut(slot as usize - 1)?.take()?;
         self.session_mailboxes -= usize::from(mailbox.config.settings.requires_session);
         for lane in mailbox.lanes.iter_mut() {
-            lane.recharge(lane.bytes, 0, &mut self.books);
-            lane.set_due(Time::NEVER, &mut self.books);
+            lane.indexes.recharge(lane.indexes.bytes, 0, &mut self.books);
+            lane.indexes.set_due(Time::NEVER, &mut self.books);
         }
         Some(mailbox)
     }

@@ -33,7 +33,7 @@ impl Fragment {
             let (mailbox, _) = self.slot_mut(id.slot)?;
             let path = mailbox.config.path.clone();
             let lane = mailbox.lane(id.kind);
-            let number = lane.outgoing.get(target)?.first()?;
+            let number = lane.indexes.outgoing.get(target)?.first()?;
             let entry = lane.entries.get(number)?;
             if entry.hops >= MAX_HOPS {
                 self.give_up(id, number, Cause::too_many_hops(), true);
@@ -94,8 +94,7 @@ impl Fragment {
                 mailbox.bury(number, entry, LaneKind::TransferDead, Some(cause), books);
             }
             LaneKind::Dead | LaneKind::TransferDead => {
-                lane.put(number, entry, books);
-                lane.offer(number, books);
+                lane.put(number, || entry, books);
             }
         }
     }
@@ -105,10 +104,10 @@ impl Fragment {
         let mailboxes = [&mut self.home].into_iter().chain(self.subscriptions.iter_mut().flatten());
         for lane in mailboxes.flat_map(|mailbox| mailbox.lanes.iter_mut()) {
             let signal = |target: &Arc<str>| super::Signal::Outgoing {
-                lane: lane.id,
+                lane: lane.indexes.id,
                 target: target.clone(),
             };
-            self.books.signals.extend(lane.outgoing.keys().map(signal));
+            self.books.signals.extend(lane.indexes.outgoing.keys().map(signal));
         }
     }
 }

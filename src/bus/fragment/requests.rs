@@ -17,7 +17,7 @@ use crate::time::Time;
 
 impl Fragment {
     /// The source's mailbox, whatever the state of the fragment.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, source: &Source) -> Result<&Mailbox> {
         self.check_exists()?;
         // A slot is used again once its subscription is deleted.
@@ -26,17 +26,17 @@ impl Fragment {
         mailbox.ok_or_else(|| name::not_found(&source.path))
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_readable(&self, source: &Source) -> Result<()> {
         self.find(source)?.config.check_receive(source.lane.kind)
     }
 
-    #[inline]
+    #[inline(always)]
     fn mailbox(&mut self, source: &Source) -> Result<(&mut Mailbox, &mut Books)> {
         self.slot_mut(source.lane.slot).ok_or_else(|| name::not_found(&source.path))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serve(&mut self, source: &Source) -> Result<(&mut Mailbox, &mut Books)> {
         self.check_readable(source)?;
         self.check_up()?;
@@ -44,7 +44,7 @@ impl Fragment {
     }
 
     /// Like `serve`, for requests that go round a fragment that is down.
-    #[inline]
+    #[inline(always)]
     fn serve_if_up(&mut self, source: &Source) -> Result<Option<(&mut Mailbox, &mut Books)>> {
         self.check_readable(source)?;
         if !self.is_up() && source.session.is_none() {
@@ -55,7 +55,7 @@ impl Fragment {
     }
 
     /// Delivers up to `max` messages, and tells whether there may be more.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn receive(
         &mut self,
         source: &Source,
@@ -96,7 +96,7 @@ impl Fragment {
         self.home.cancel_scheduled(number, &mut self.books)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_settlement(
         &self,
         source: &Source,
@@ -110,7 +110,7 @@ impl Fragment {
     }
 
     /// Makes a settlement that has been checked.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn settle(&mut self, source: &Source, lock: Lock, settlement: &Settlement) {
         if let Some((mailbox, books)) = self.slot_mut(source.lane.slot) {
             mailbox.settle(source.lane.kind, lock.number, settlement, books);
@@ -202,7 +202,8 @@ impl Fragment {
         after: Option<Time>,
     ) -> Result<Vec<String>> {
         let Some((mailbox, _)) = self.serve_if_up(source)? else { return Ok(Vec::new()) };
-        let sessions = mailbox.lanes.get(LaneKind::Main).and_then(|lane| lane.sessions.as_ref());
+        let sessions =
+            mailbox.lanes.get(LaneKind::Main).and_then(|lane| lane.indexes.sessions.as_ref());
         let listed =
             sessions.into_iter().flat_map(|all| all.iter()).filter(|session| match after {
                 Some(after) => session.state.as_ref().is_some_and(|(_, set)| *set > after),

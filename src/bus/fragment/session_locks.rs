@@ -13,7 +13,7 @@ use crate::time::Time;
 
 impl Mailbox {
     pub(super) fn sessions(&self) -> Option<&Sessions> {
-        self.lanes.get(LaneKind::Main)?.sessions.as_ref()
+        self.lanes.get(LaneKind::Main)?.indexes.sessions.as_ref()
     }
 
     pub(super) fn session(&self, id: &str) -> Option<&Session> {
@@ -26,7 +26,7 @@ impl Mailbox {
         books: &mut Books,
         change: impl FnOnce(&mut Session) -> T,
     ) -> T {
-        let sessions = self.lane(LaneKind::Main).sessions.as_mut();
+        let sessions = self.lane(LaneKind::Main).indexes.sessions.as_mut();
         sessions.map(|sessions| sessions.edit(id, books, change)).unwrap_or_default()
     }
 
@@ -72,7 +72,7 @@ impl Mailbox {
         let until = books.now.plus(self.config.settings.lock_duration);
         let lock = Some(SessionLock { until, serial: grant.serial });
         self.edit_session(&grant.id, books, |session| session.lock = lock);
-        self.lane(LaneKind::Main).expect(until, books);
+        self.lane(LaneKind::Main).indexes.expect(until, books);
         until
     }
 
@@ -89,7 +89,7 @@ impl Mailbox {
             }
         }
         if let Some(lock) = lock {
-            books.signal_all(self.lane(LaneKind::Main).id, lock.serial);
+            books.signal_ready(self.lane(LaneKind::Main).indexes.id, lock.serial, usize::MAX);
         }
     }
 
@@ -99,15 +99,15 @@ impl Mailbox {
         let old =
             self.edit_session(id, books, |session| std::mem::replace(&mut session.state, new));
         let before = charge(old.as_ref().map(|(state, _)| state));
-        self.lane(LaneKind::Main).recharge(before, after, books);
+        self.lane(LaneKind::Main).indexes.recharge(before, after, books);
     }
 
     /// One expired message takes its whole session with it, but only while someone listens.
     pub(super) fn expire_in_session(&mut self, number: u64, books: &mut Books) {
         let lane = self.lane(LaneKind::Main);
-        lane.cancel_expiry(number);
-        let id = lane.entries.get(number).and_then(|entry| entry.message.session_id());
-        let Some(id) = id.map(str::to_owned) else { return };
+        let Some(entry) = lane.entries.get_mut(number) else { return };
+        lane.indexes.cancel_expiry(number, entry);
+        let id = entry.message.session_id().unwrap_or_default().to_owned();
         let is_held = self.edit_session(&id, books, |session| {
             session.has_expired = true;
             session.lock.is_some()

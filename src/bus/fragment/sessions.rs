@@ -87,10 +87,11 @@ impl Sessions {
             session.lock
         });
         if let Some(lock) = holder {
-            books.signal_ready(self.lane, lock.serial);
+            books.signal_ready(self.lane, lock.serial, 1);
         }
     }
 
+    #[inline(never)]
     pub(super) fn edit_of<T>(
         &mut self,
         entry: &Entry,
@@ -121,7 +122,7 @@ impl Sessions {
         reindex(&mut self.available, rank, session.rank(), &session.id);
         reindex(&mut self.locks, lock, session.lock, &session.id);
         if rank.is_none() && session.rank().is_some() {
-            books.signal_ready(self.lane, ANYONE);
+            books.signal_ready(self.lane, ANYONE, 1);
         }
         session.has_expired &= !session.members.is_empty();
         if session.members.is_empty() && session.lock.is_none() && session.state.is_none() {

@@ -12,7 +12,7 @@ use crate::time::Time;
 
 impl Mailbox {
     /// Whether `settle` may be called. A transaction checks all its steps before it makes any.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_settlement(
         &self,
         source: &Source,
@@ -39,7 +39,7 @@ impl Mailbox {
         settlement.check_fits(&entry.message)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle(
         &mut self,
         kind: LaneKind,
@@ -47,11 +47,22 @@ impl Mailbox {
         settlement: &Settlement,
         books: &mut Books,
     ) {
-        let lane = self.lane(kind);
         if settlement.disposition == Disposition::Complete {
-            lane.take(number, books);
-            return;
+            self.lane(kind).take_message(number, books);
+        } else {
+            self.give_back(kind, number, settlement, books);
         }
+    }
+
+    #[inline(never)]
+    fn give_back(
+        &mut self,
+        kind: LaneKind,
+        number: u64,
+        settlement: &Settlement,
+        books: &mut Books,
+    ) {
+        let lane = self.lane(kind);
         let Some(entry) = lane.entries.get_mut(number) else { return };
         if settlement.disposition == Disposition::Defer {
             entry.state = State::Locked { is_deferred: true };
@@ -59,7 +70,7 @@ impl Mailbox {
         let before = entry.charge();
         settlement.write_on(&mut entry.message);
         let after = entry.charge();
-        lane.recharge(before, after, books);
+        lane.indexes.recharge(before, after, books);
         if settlement.disposition == Disposition::DeadLetter {
             self.dead_letter(number, None, books);
         } else {
@@ -76,13 +87,15 @@ impl Mailbox {
         self.check_settlement(source, lock, &Settlement::complete(), books.now)?;
         let until = books.now.plus(self.config.settings.lock_duration);
         let lane = self.lane(source.lane.kind);
-        let state = lane.entries.get(lock.number).map(|entry| entry.state);
-        lane.loosen(lock.number, books);
-        lane.lock(lock.number, until, state == Some(State::Locked { is_deferred: true }), books);
+        let entry = lane.entries.get_mut(lock.number).ok_or_else(|| lock_lost(source))?;
+        let is_deferred = entry.state == State::Locked { is_deferred: true };
+        lane.indexes.loosen(lock.number, entry, books);
+        lane.indexes.lock(lock.number, entry, until, is_deferred, books);
         Ok(until)
     }
 }
 
+#[cold]
 pub(crate) fn lock_lost(source: &Source) -> Error {
     if source.session.is_some() {
         return error!(

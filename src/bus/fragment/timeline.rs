@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::ledger::Ledger;
+use crate::error::rarely;
 use crate::time::Time;
 
 /// Names a deadline that was added in order. Zero stands for one that was not.
@@ -25,10 +26,10 @@ impl Timeline {
         self.in_order.len() + self.out_of_order.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, at: Time, number: u64) -> Ticket {
         if at < self.latest && self.in_order.len() > 0 {
-            self.out_of_order.insert((at, number));
+            rarely(move || self.out_of_order.insert((at, number)));
             return Ticket(0);
         }
         self.latest = at;
@@ -37,10 +38,10 @@ impl Timeline {
         Ticket(self.tickets)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn cancel(&mut self, ticket: Ticket, at: Time, number: u64) {
         if ticket.0 == 0 {
-            self.out_of_order.remove(&(at, number));
+            rarely(move || self.out_of_order.remove(&(at, number)));
         } else {
             self.in_order.remove(ticket.0);
         }

@@ -1,0 +1,231 @@
+//! What finds a lane's messages by their state, and by their deadlines.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::books::{ANYONE, Books, Signal};
+use super::entry::{Entry, State};
+use super::line::Line;
+use super::sessions::Sessions;
+use super::timeline::{Ticket, Timeline};
+use crate::bus::address::{LaneId, LaneKind};
+use crate::error::rarely;
+use crate::time::Time;
+
+/// The things that happen by themselves, in the order they are played within one instant.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Event {
+    LockEnds(u64),
+    SessionLockEnds(Arc<str>),
+    Expires(u64),
+    Activates(u64),
+}
+
+pub(super) struct Indexes {
+    pub(super) id: LaneId,
+    pub(super) ready: Line,
+    pub(super) sessions: Option<Sessions>,
+    pub(super) forward_to: Option<Arc<str>>,
+    pub(super) outgoing: BTreeMap<Arc<str>, Line>,
+    pub(super) outgoing_count: usize,
+    pub(super) schedule: Timeline,
+    /// Scheduled messages activate no earlier. A disabled topic sets it to never.
+    pub(super) activates_from: Time,
+    /// When the lane last held a scheduled message.
+    pub(super) last_scheduled: Time,
+    locks: Timeline,
+    expiries: Timeline,
+    pub(super) bytes: u64,
+    /// This lane's instant in the agenda.
+    due: Time,
+}
+
+impl Indexes {
+    pub(super) fn new(id: LaneId, has_sessions: bool, forward_to: Option<Arc<str>>) -> Indexes {
+        Indexes {
+            id,
+            ready: Line::default(),
+            sessions: has_sessions.then(|| Sessions::new(id)),
+            forward_to,
+            outgoing: BTreeMap::new(),
+            outgoing_count: 0,
+            schedule: Timeline::default(),
+            activates_from: Time(0),
+            last_scheduled: Time(0),
+            locks: Timeline::default(),
+            expiries: Timeline::default(),
+            bytes: 0,
+            due: Time::NEVER,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn recharge(&mut self, before: u64, after: u64, books: &mut Books) {
+        self.bytes = self.bytes + after - before;
+        books.bytes = books.bytes + after - before;
+    }
+
+    #[inline(always)]
+    fn is_mortal(&self, entry: &Entry) -> bool {
+        entry.expires != Time::NEVER && self.id.kind == LaneKind::Main
+    }
+
+    /// Takes a message out of the indexes of its state.
+    #[inline(always)]
+    pub(super) fn loosen(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
+        match std::mem::replace(&mut entry.state, State::Loose) {
+            State::Ready => {
+                if self.is_mortal(entry) {
+                    self.cancel_expiry(number, entry);
+                }
+                match &mut self.sessions {
+                    None => self.ready.remove(number),
+                    Some(all) => all.edit_of(entry, books, move |own| own.ready.remove(number)),
+                }
+            }
+            State::Locked { .. } => match &mut self.sessions {
+                None => self.locks.cancel(entry.ticket, entry.until, number),
+                Some(all) => all.edit_of(entry, books, move |own| own.locked.remove(number)),
+            },
+            State::Scheduled => self.leave_schedule(number, entry, books.now),
+            State::Outgoing => self.leave_outbox(number, entry),
+            State::Loose | State::Deferred => {}
+        }
+    }
+
+    /// Makes a loose message available: to receivers, or to the entity that it must move to.
+    #[inline(always)]
+    pub(super) fn offer(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
+        let may_move = self.forward_to.is_some() || self.id.kind == LaneKind::Transfer;
+        if may_move && self.join_outbox(number, entry, books) {
+            return;
+        }
+        entry.state = State::Ready;
+        if let Some(sessions) = &mut self.sessions {
+            sessions.offer(number, entry, books);
+        } else {
+            self.ready.insert(number);
+            books.signal_ready(self.id, ANYONE, 1);
+        }
+        if self.is_mortal(entry) {
+            entry.ticket = self.add_expiry(number, entry.expires, books);
+        }
+    }
+
+    /// Locks a loose message. In a session, the session's lock is the only one that ends.
+    #[inline(always)]
+    pub(super) fn lock(
+        &mut self,
+        number: u64,
+        entry: &mut Entry,
+        until: Time,
+        is_deferred: bool,
+        books: &mut Books,
+    ) {
+        (entry.state, entry.until) = (State::Locked { is_deferred }, until);
+        if let Some(sessions) = &mut self.sessions {
+            sessions.edit_of(entry, books, move |session| session.locked.insert(number));
+        } else {
+            entry.ticket = self.locks.add(until, number);
+            self.expect(until, books);
+        }
+    }
+
+    #[inline(never)]
+    fn add_expiry(&mut self, number: u64, at: Time, books: &mut Books) -> Ticket {
+        self.expect(at, books);
+        self.expiries.add(at, number)
+    }
+
+    /// Cancelling twice does nothing.
+    #[inline(never)]
+    pub(super) fn cancel_expiry(&mut self, number: u64, entry: &mut Entry) {
+        self.expiries.cancel(std::mem::take(&mut entry.ticket), entry.expires, number);
+    }
+
+    pub(super) fn hold_until(
+        &mut self,
+        number: u64,
+        entry: &mut Entry,
+        at: Time,
+        books: &mut Books,
+    ) {
+        (entry.state, entry.until, entry.ticket) =
+            (State::Scheduled, at, self.schedule.add(at, number));
+        self.expect(at, books);
+    }
+
+    #[inline(never)]
+    fn leave_schedule(&mut self, number: u64, entry: &Entry, now: Time) {
+        self.schedule.cancel(entry.ticket, entry.until, number);
+        self.last_scheduled = now;
+    }
+
+    fn target_of(&self, entry: &Entry) -> Option<Arc<str>> {
+        match self.id.kind {
+            _ if entry.is_stranded => None,
+            LaneKind::Transfer => entry.other_entity.as_ref().map(|name| name.as_str().into()),
+            _ => self.forward_to.clone(),
+        }
+    }
+
+    #[inline(never)]
+    fn join_outbox(&mut self, number: u64, entry: &mut Entry, books: &mut Books) -> bool {
+        let Some(target) = self.target_of(entry) else { return false };
+        entry.state = State::Outgoing;
+        self.outgoing.entry(target.clone()).or_default().insert(number);
+        self.outgoing_count += 1;
+        let signal = Signal::Outgoing { lane: self.id, target };
+        if books.signals.last() != Some(&signal) {
+            books.signals.push(signal);
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn leave_outbox(&mut self, number: u64, entry: &Entry) {
+        let Some(target) = self.target_of(entry) else { return };
+        let Some(line) = self.outgoing.get_mut(&target) else { return };
+        line.remove(number);
+        self.outgoing_count -= 1;
+        if line.is_empty() {
+            self.outgoing.remove(&target);
+        }
+    }
+
+    /// Makes sure that the agenda comes to this lane by `at`. It may come early and find nothing,
+    /// which is cheaper than moving it whenever a deadline is cancelled.
+    #[inline(always)]
+    pub(super) fn expect(&mut self, at: Time, books: &mut Books) {
+        if at < self.due {
+            rarely(move || self.set_due(at, books));
+        }
+    }
+
+    pub(super) fn set_due(&mut self, at: Time, books: &mut Books) {
+        if at == self.due {
+            return;
+        }
+        books.agenda.remove(&(self.due, self.id));
+        self.due = at;
+        if at != Time::NEVER {
+            books.agenda.insert((at, self.id));
+            books.due = books.due.min(at);
+        }
+    }
+
+    pub(super) fn next_activation(&self) -> Option<(Time, u64)> {
+        self.schedule.first().map(|(at, number)| (at.max(self.activates_from), number))
+    }
+
+    pub(super) fn next_event(&self) -> Option<(Time, Event)> {
+        let session_lock = self.sessions.as_ref().and_then(Sessions::first_lock_to_end);
+        let events = [
+            self.locks.first().map(|(at, number)| (at, Event::LockEnds(number))),
+            session_lock.map(|(at, key)| (at, Event::SessionLockEnds(key))),
+            self.expiries.first().map(|(at, number)| (at, Event::Expires(number))),
+            self.next_activation().map(|(at, number)| (at, Event::Activates(number))),
+        ];
+        events.into_iter().flatten().min()
+    }
+}

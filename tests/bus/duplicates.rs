@@ -1,0 +1,151 @@
+use std::time::Duration;
+
+use hearthbus::dedup::DuplicateIndex;
+
+use crate::shop::*;
+
+fn is_dropped(sender: &Sender, message: Message) -> bool {
+    sender.send_message(message).now().is_duplicate()
+}
+
+#[test]
+fn the_first_copy_stays_and_the_window_does_not_restart() {
+    let (shop, sender, _) = Shop::with(detecting());
+    sender.send_message(Message::new("first").with_message_id("a")).now();
+    shop.clock().advance(secs(600) - Duration::from_nanos(1));
+    let receipt = sender.send_message(message("a")).now();
+    assert_eq!((receipt.is_duplicate(), receipt.sequence_number()), (true, None));
+    assert_eq!(shop.drain("q")[0].body(), "first");
+    assert!(is_dropped(&sender, message("a")));
+    shop.clock().advance(Duration::from_nanos(1));
+    assert_eq!(sender.send_message(message("a")).now().sequence_number(), Some(2));
+}
+
+#[test]
+fn unpartitioned_the_exact_id_alone_counts() {
+    let (_, sender, _) = Shop::with(detecting());
+    let sent = [keyed("a", "x"), keyed("a", "y"), in_session("a", "z"), message("A")];
+    assert_eq!(sent.map(|own| is_dropped(&sender, own)), [false, true, true, false]);
+}
+
+#[test]
+fn partitioned_the_key_counts_too_even_within_one_fragment() {
+    let (_, sender, _) = Shop::with(detecting().partitioned());
+    let (key, twin) = (key_in(4, 0), key_in(4, 1));
+    let new = [message("a"), keyed("a", &key), keyed("a", &twin), keyed("a", &key.to_uppercase())];
+    assert_eq!(new.map(|own| is_dropped(&sender, own)), [false; 4]);
+    assert_eq!(
+        [keyed("a", "a"), in_session("a", &key)].map(|own| is_dropped(&sender, own)),
+        [true; 2]
+    );
+
+    let one = Shop::on(Tier::Unrestricted).queue("q", detecting().partitions(1));
+    assert_eq!(
+        [keyed("bc", "a"), keyed("c", "ab"), message("abc")].map(|own| is_dropped(&one, own)),
+        [false; 3]
+    );
+}
+
+#[test]
+fn a_session_is_one_key_in_any_case() {
+    let sender = Shop::new().queue("q", detecting().partitioned().requires_session());
+    let sent = [in_session("1", "Ann"), in_session("1", "ANN"), in_session("1", "Bob")];
+    assert_eq!(sent.map(|own| is_dropped(&sender, own)), [false, true, false]);
+}
+
+#[test]
+fn within_a_batch_the_first_copy_wins() {
+    let (_, sender, _) = Shop::with(detecting());
+    let receipts = sender.send_messages(["a", "b", "a"].map(message)).now();
+    assert!(receipts.iter().map(Receipt::is_duplicate).eq([false, false, true]));
+}
+
+#[test]
+fn generated_ids_let_a_retry_through() {
+    let (shop, sender, _) = Shop::with(detecting().partitioned());
+    let old_client = sender.clone().with_generated_message_ids();
+    for _ in 0..2 {
+        assert!(!is_dropped(&old_client, Message::new("x")));
+        assert!(!is_dropped(&sender, Message::new("x").with_partition_key("k")));
+    }
+    assert_eq!(
+        [message("own"), message("own")].map(|own| is_dropped(&old_client, own)),
+        [false, true]
+    );
+    let received = shop.drain("q");
+    assert_eq!(ids(&received).into_iter().collect::<std::collections::HashSet<_>>().len(), 5);
+}
+
+#[test]
+fn changing_the_window_revives_nothing() {
+    let (shop, sender, _) = Shop::with(queue().duplicate_detection(secs(60)));
+    send(&sender, &["old"]);
+    shop.pass(50);
+    send(&sender, &["live"]);
+    shop.pass(20);
+    shop.change("q", |options| options.duplicate_detection(secs(600)));
+    shop.pass(100);
+    assert_eq!(["old", "live"].map(|id| is_dropped(&sender, message(id))), [false, true]);
+}
+
+#[test]
+fn at_the_cap_new_ids_are_refused_and_none_is_forgotten() {
+    let shop = Shop(builder(Tier::Standard).max_duplicate_ids(3).build().unwrap());
+    let sender = shop.queue("q", detecting());
+    send(&sender, &["a", "b"]);
+    sender.send_messages(["c", "d"].map(message)).fails(QuotaExceeded, "3 live ids");
+    assert!(!sender.send_messages(["c", "a", "c"].map(message)).now()[0].is_duplicate());
+    assert!(is_dropped(&sender, message("a")));
+    sender.send_message(message("d")).fails(QuotaExceeded, "3 live ids");
+    shop.pass(600);
+    assert!(!is_dropped(&sender, message("d")));
+}
+
+#[test]
+fn scheduled_messages_are_checked_when_sent_and_never_again() {
+    let (shop, sender, _) = Shop::with(detecting());
+    let first = sender.schedule_message(message("a"), shop.later(10)).now();
+    assert!(is_dropped(&sender, message("a")));
+    assert_eq!(sender.schedule_message(message("a"), shop.later(10)).now(), first + 1);
+    let cancelled = sender.schedule_message(message("b"), shop.later(10)).now();
+    sender.cancel_scheduled_message(cancelled).now();
+    assert!(is_dropped(&sender, message("b")));
+    shop.pass(10);
+    assert_eq!(ids(&shop.drain("q")), ["a"]);
+}
+
+#[test]
+fn expiry_and_dead_lettering_leave_the_id_recorded() {
+    let (shop, sender, receiver) = Shop::with(detecting().default_message_time_to_live(secs(5)));
+    send(&sender, &["dead", "expired"]);
+    receiver.dead_letter_message(&receiver.receive_message().now()).now();
+    shop.pass(5);
+    assert_eq!(["dead", "expired"].map(|id| is_dropped(&sender, message(id))), [true; 2]);
+}
+
+#[test]
+fn the_index_gives_its_memory_back_after_a_burst() {
+    let mut index = DuplicateIndex::new(secs(10));
+    for number in 0..250_000_u32 {
+        assert!(!index.check(&number.to_le_bytes(), secs(0)).unwrap().is_duplicate());
+    }
+    assert!(
+        (0..250_000_u32).all(|number| index.peek(&number.to_le_bytes(), secs(9)).is_duplicate())
+    );
+    let (full, mut busy) = (index.heap_bytes(), index.clone());
+    while index.trim(secs(10)) {}
+    for number in 0..1000_u32 {
+        assert!(!busy.check(&number.to_le_bytes(), secs(10)).unwrap().is_duplicate());
+    }
+    assert!(index.is_empty() && index.heap_bytes() < full / 100 && busy.heap_bytes() < full / 50);
+}
+
+#[test]
+fn the_index_takes_any_time_and_refuses_huge_ids() {
+    let mut index = DuplicateIndex::new(Duration::MAX);
+    assert!(!index.check(b"", secs(5)).unwrap().is_duplicate());
+    assert_eq!(index.check(b"", secs(1)).unwrap().first_seen(), Some(secs(5)));
+    assert!(!index.check(b"x", Duration::MAX).unwrap().is_duplicate());
+    index.check(&vec![0; 65_537], secs(0)).is(Argument, "65536");
+    index.with_max_ids(0).is(Argument, "must be 1 to");
+}

@@ -1,0 +1,135 @@
+use crate::shop::*;
+
+/// Queues "0" to `last`, each forwarding to the next.
+fn chain(shop: &Shop, last: usize, end: QueueOptions) -> Sender {
+    shop.queue(&last.to_string(), end);
+    for number in (0..last).rev() {
+        shop.queue(&number.to_string(), queue().forward_to((number + 1).to_string()));
+    }
+    shop.create_sender("0").unwrap()
+}
+
+#[test]
+fn forwarding_needs_a_target_and_rules_out_receivers() {
+    let shop = Shop::new();
+    shop.create_queue("a", queue().forward_to("none"))
+        .is(Argument, "The auto forwarding destination entity does not exist");
+    chain(&shop, 1, queue());
+    shop.create_queue("a", queue().requires_session().forward_to("1")).is(Argument, "ForwardTo");
+    shop.queue("a", queue().forward_dead_lettered_messages_to("1"));
+    for path in ["0", "a/$DeadLetterQueue"] {
+        shop.create_receiver(path).is(
+            InvalidOperation,
+            "Cannot create a message receiver on an entity with auto-forwarding enabled",
+        );
+    }
+}
+
+#[test]
+fn the_target_restamps_the_message_and_checks_for_duplicates() {
+    let shop = Shop::new();
+    let sender = chain(&shop, 1, detecting().partitioned());
+    let mortal = keyed("a", &key_in(7, 0)).with_time_to_live(secs(50));
+    sender.send_messages([mortal.clone(), mortal]).now();
+    sender.schedule_message(message("later"), shop.later(10)).now();
+    let receiver = shop.receiver("1");
+    let first = receiver.receive_message().now();
+    assert_eq!((first.sequence_number(), first.enqueued_sequence_number()), (8 << 48 | 1, 1));
+    let (waiting, due) = (Task::waiting(receiver.receive_message()), shop.later(10));
+    shop.pass(20);
+    assert_eq!(
+        (waiting.finish().unwrap().enqueued_time(), shop.counts("0").unwrap().total()),
+        (due, 0)
+    );
+}
+
+#[test]
+fn a_fifth_move_is_a_dead_letter_that_stays() {
+    let shop = Shop::new();
+    let sender = chain(&shop, 5, queue());
+    shop.change("4", |options| options.forward_dead_lettered_messages_to("5"));
+    send(&sender, &["five"]);
+    send(&shop.create_sender("1").unwrap(), &["four"]);
+    assert_eq!(ids(&shop.drain("5")), ["four"]);
+    shop.change("4", |options| options.forward_dead_lettered_messages_to(""));
+    assert_eq!(reasons(&shop.dead_letters("4")), ["MaxTransferHopCountExceeded"]);
+}
+
+#[test]
+fn a_cycle_ends_and_a_subscription_is_no_move() {
+    let shop = Shop::new();
+    let sender = shop.topic(TopicOptions::new());
+    let (looping, watching) = (
+        shop.subscribe("loop", subscription().forward_to("t")),
+        shop.subscribe("watch", subscription()),
+    );
+    send(&sender, &["a"]);
+    assert_eq!((shop.active(&watching), shop.dead_letters(&looping).len()), (5, 1));
+}
+
+#[test]
+fn a_target_that_refuses_leaves_a_dead_letter_at_the_source() {
+    let shop = Shop::on(Tier::Unrestricted);
+    let sender = chain(&shop, 1, queue().requires_session().max_size_in_megabytes(1));
+    let send = |message| sender.send_message(message).now();
+    send(message("sessionless"));
+    send(megabyte("fills").with_session_id("s"));
+    send(in_session("full", "s"));
+    shop.change("1", |options| options.status(EntityStatus::Disabled));
+    send(in_session("disabled", "s"));
+    shop.delete_queue("1").unwrap();
+    send(in_session("deleted", "s"));
+    let expected = [
+        "Session id is null.",
+        "QuotaExceeded",
+        "MessagingEntityDisabled",
+        "MessagingEntityNotFound",
+    ];
+    assert_eq!(reasons(&shop.dead_letters("0")), expected);
+}
+
+#[test]
+fn dead_letters_keep_their_reason_and_wait_for_room() {
+    let shop = Shop::on(Tier::Unrestricted);
+    shop.queue("morgue", queue().max_size_in_megabytes(1)).send_message(megabyte("fills")).now();
+    let sender =
+        shop.queue("q", queue().max_delivery_count(1).forward_dead_lettered_messages_to("morgue"));
+    send(&sender, &["a"]);
+    shop.receiver("q").receive_message().now();
+    shop.pass(60);
+    assert_eq!(shop.counts("q").unwrap().dead_letter(), 1);
+    assert_eq!(ids(&shop.drain("morgue")), ["fills"]);
+    let moved = shop.drain("morgue");
+    assert_eq!(
+        (reasons(&moved), moved[0].dead_letter_source()),
+        (vec!["MaxDeliveryCountExceeded"], Some("q"))
+    );
+    assert_eq!((moved[0].delivery_count(), shop.counts("q").unwrap().total()), (1, 0));
+}
+
+#[test]
+fn a_forward_waits_out_an_outage_in_order() {
+    let shop = Shop::new();
+    let sender = chain(&shop, 1, queue());
+    shop.set_partition_available("1", 0, false).unwrap();
+    send(&sender, &["a", "b"]);
+    assert_eq!((shop.counts("0").unwrap().transfer(), shop.active("0")), (2, 0));
+    shop.set_partition_available("1", 0, true).unwrap();
+    assert_eq!(ids(&shop.drain("1")), ["a", "b"]);
+}
+
+#[test]
+fn forwarding_can_be_turned_on_and_off_while_messages_are_there() {
+    let (shop, sender, receiver) = Shop::with(queue());
+    shop.queue("next", queue());
+    send(&sender, &["completed", "abandoned", "waiting"]);
+    let held = receiver.try_receive_messages(2).now();
+    shop.change("q", |options| options.forward_to("NEXT"));
+    receiver.try_receive_message().fails(InvalidOperation, "auto-forwarding");
+    receiver.complete_message(&held[0]).now();
+    receiver.abandon_message(&held[1]).now();
+    assert_eq!(ids(&shop.drain("next")), ["waiting", "abandoned"]);
+    shop.change("q", |options| options.forward_to(""));
+    send(&sender, &["stays"]);
+    assert_eq!(ids(&shop.drain("q")), ["stays"]);
+}

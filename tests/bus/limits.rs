@@ -1,0 +1,174 @@
+use std::time::Duration;
+
+use crate::shop::*;
+
+#[test]
+fn ids_and_keys_hold_128_characters() {
+    let (shop, sender, _) = Shop::with(queue());
+    let long = "é".repeat(129);
+    sender.send_message(message(&long)).fails(Argument, "MessageId cannot be longer than 128");
+    sender.send_message(keyed("a", &long)).fails(Argument, "PartitionKey");
+    sender.send_message(in_session("a", &long)).fails(Argument, "SessionId");
+    let most = "é".repeat(128);
+    sender.send_message(in_session(&most, &most)).now();
+    assert_eq!(ids(&shop.drain("q")), [most]);
+}
+
+#[test]
+fn a_message_and_a_batch_have_one_size_limit() {
+    let (shop, sender, _) = Shop::with(queue());
+    let of = |bytes| Message::new(vec![0; bytes]);
+    let text = "exceeds the limit (262144 bytes) currently allowed on the link";
+    sender.send_message(of(262_144).with_subject("x")).fails(MessageSizeExceeded, text);
+    sender.send_messages([of(1), of(262_144)]).fails(MessageSizeExceeded, text);
+    sender.send_messages(vec![of(1); 4501]).fails(GeneralError, "unable to process the request");
+    assert_eq!(shop.active("q"), 0);
+    sender.send_message(of(262_144)).now();
+    assert_eq!(sender.send_messages(vec![of(1); 4500]).now().len(), 4500);
+    assert!(sender.send_messages([]).now().is_empty());
+}
+
+#[test]
+fn premium_takes_large_messages_but_not_large_batches() {
+    let shop = Shop::on(Tier::Premium);
+    let sender = shop.queue("q", queue());
+    sender.send_message(megabyte("a")).fails(MessageSizeExceeded, "1048576");
+    shop.change("q", |options| options.max_message_size_in_kilobytes(102_400));
+    sender.send_message(megabyte("a")).now();
+    sender.send_messages([megabyte("a"), message("b")]).fails(MessageSizeExceeded, "batch");
+}
+
+#[test]
+fn properties_have_their_own_limits() {
+    let (_, sender, _) = Shop::with(queue());
+    let text = |bytes| "x".repeat(bytes);
+    sender
+        .send_message(message("a").with_property("p", text(32 * 1024)))
+        .fails(MessageSizeExceeded, "'p'");
+    let three = ["p", "q", "r"]
+        .iter()
+        .fold(message("a"), |own, name| own.with_property(*name, text(30_000)));
+    sender.send_message(three).fails(MessageSizeExceeded, "65536");
+    sender
+        .send_message(message("a").with_time_to_live(Duration::ZERO))
+        .fails(Argument, "above zero");
+}
+
+#[test]
+fn a_batch_builder_says_when_it_is_full() {
+    let (shop, sender, _) = Shop::with(queue());
+    let mut batch = sender.create_message_batch();
+    while batch.try_add_message(&Message::new(vec![0; 100_000])).unwrap() {}
+    assert_eq!((batch.len(), batch.size()), (2, 200_000));
+    batch.try_add_message(&megabyte("a")).is(MessageSizeExceeded, "262144");
+    sender.send_messages(batch).now();
+    assert_eq!(shop.active("q"), 2);
+    sender.create_message_batch().with_max_size(0).is(Argument, "1 to 262144");
+}
+
+#[test]
+fn a_full_queue_refuses_sends_and_dead_letters_count() {
+    let shop = Shop::on(Tier::Unrestricted);
+    let (sender, receiver) =
+        (shop.queue("q", detecting().max_size_in_megabytes(1)), shop.receiver("q"));
+    sender.send_message(megabyte("a")).now();
+    let text = "The maximum entity size has been reached or exceeded for Queue";
+    receiver.dead_letter_message(&receiver.receive_message().now()).now();
+    sender.send_message(message("b")).fails(QuotaExceeded, text);
+    shop.dead_letters("q");
+    assert_eq!(shop.counts("q").unwrap().size_in_bytes(), 0);
+    assert!(!sender.send_message(message("b")).now().is_duplicate());
+}
+
+#[test]
+fn each_fragment_fills_alone() {
+    let shop = Shop::on(Tier::Unrestricted);
+    let sender = shop.queue("q", queue().partitioned().max_size_in_megabytes(1));
+    let key = key_in(0, 0);
+    sender.send_message(megabyte("a").with_partition_key(&key)).now();
+    sender.send_message(keyed("b", &key)).fails(QuotaExceeded, "maximum entity size");
+    for fragment in 1..16 {
+        assert_eq!(sender.send_message(megabyte("c")).now().fragment(), Some(fragment));
+    }
+    sender.send_message(message("d")).fails(QuotaExceeded, "maximum entity size");
+}
+
+#[test]
+fn a_namespace_limits_its_entities_and_its_size() {
+    let standard = Shop::new();
+    (0..100).for_each(|number| drop(standard.queue(&number.to_string(), queue().partitioned())));
+    standard.create_queue("more", queue().partitioned()).is(QuotaExceeded, "100 partitioned");
+    standard.delete_queue("0").unwrap();
+    standard.queue("more", queue().partitioned());
+
+    let limits = Limits::new().max_entities(2).max_namespace_size_in_megabytes(1);
+    builder(Tier::Standard).limits(limits.clone()).build().is(Argument, "Unrestricted");
+    let shop = Shop(builder(Tier::Unrestricted).limits(limits).build().unwrap());
+    let (first, second) = (shop.queue("a", queue()), shop.queue("b", queue()));
+    shop.create_queue("c", queue()).is(QuotaExceeded, "2 queues and topics");
+    first.send_message(megabyte("a")).now();
+    second.send_message(message("b")).fails(QuotaExceeded, "1 MiB");
+    shop.delete_queue("a").unwrap();
+    second.send_message(message("b")).now();
+}
+
+#[test]
+fn throttling_is_opt_in_and_counts_credits_each_second() {
+    let shop = Shop(builder(Tier::Standard).throttling().build().unwrap());
+    let (sender, receiver) = (shop.queue("q", queue()), shop.receiver("q"));
+    sender.send_messages(vec![message("a"); 985]).now();
+    sender.send_messages(vec![message("a"); 6]).fails(ServiceBusy, "Error code: 50009");
+    shop.get_queue("q").is(ServiceBusy, "throttled");
+    assert_eq!(receiver.try_receive_messages(100).now().len(), 5);
+    receiver.peek_message().fails(ServiceBusy, "throttled");
+    assert_eq!(shop.active("q"), 985);
+    shop.pass(1);
+    let topic = shop.topic(TopicOptions::new());
+    shop.subscribe("s", subscription());
+    topic.send_messages(vec![message("a"); 491]).fails(ServiceBusy, "throttled");
+    topic.send_messages(vec![message("a"); 490]).now();
+
+    let premium = Shop(builder(Tier::Premium).throttling().build().unwrap());
+    send(&premium.queue("q", queue()), &["a"; 2000]);
+}
+
+#[test]
+fn an_entity_takes_5000_concurrent_receives() {
+    let (_, _, receiver) = Shop::with(queue());
+    let mut waiting: Vec<_> =
+        (0..5000).map(|_| Task::waiting(receiver.receive_message())).collect();
+    receiver.receive_message().fails(ServiceBusy, "5000 concurrent");
+    waiting.pop();
+    Task::waiting(receiver.receive_message());
+}
+
+#[test]
+fn every_field_reaches_the_receiver_with_its_type() {
+    let (shop, sender, _) = Shop::with(queue());
+    let uuid = Uuid::from_u128(0xAB);
+    let sent = (0..40)
+        .fold(Message::new("x"), |own, number| own.with_property(number.to_string(), number));
+    let sent = sent
+        .with_property("7", PropertyValue::Null)
+        .with_message_id(uuid)
+        .with_correlation_id(17)
+        .with_annotation("x-own", 2.5_f32)
+        .with_reply_to("replies")
+        .with_body_kind(BodyKind::Null);
+    sender.send_message(sent.clone()).now();
+    let received = shop.drain("q").remove(0);
+    assert_eq!(*received, sent);
+    assert_eq!(
+        (received.message_id(), received.message_id_kind()),
+        (&*uuid.to_string(), IdKind::Uuid)
+    );
+    assert_eq!(
+        (received.correlation_id(), received.correlation_id_kind()),
+        (Some("17"), IdKind::Number)
+    );
+    assert_eq!(
+        (received.property("7"), received.property("39")),
+        (Some(&PropertyValue::Null), Some(&39.into()))
+    );
+    assert_eq!((received.properties().count(), received.body().len()), (40, 0));
+}

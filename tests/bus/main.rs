@@ -1,0 +1,20 @@
+//! Queues and topics, through the public API.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod administration;
+mod duplicates;
+mod filters;
+mod forwarding;
+mod limits;
+mod model;
+mod partitioning;
+mod sessions;
+mod settling;
+mod shop;
+mod status;
+mod time;
+mod topics;
+mod transactions;
+mod waiting;

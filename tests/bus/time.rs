@@ -1,0 +1,163 @@
+use std::time::{Duration, UNIX_EPOCH};
+
+use crate::shop::*;
+
+fn mortal(id: &str, seconds: u64) -> Message {
+    message(id).with_time_to_live(secs(seconds))
+}
+
+#[test]
+fn the_shortest_time_to_live_counts() {
+    let shop = Shop::new();
+    let sender = shop.topic(TopicOptions::new().default_message_time_to_live(secs(50)));
+    let short = shop.subscribe("short", subscription().default_message_time_to_live(secs(20)));
+    let long = shop.subscribe("long", subscription());
+    sender.send_messages([mortal("a", 99), mortal("b", 10), message("c")]).now();
+    assert_eq!(shop.receiver(&long).peek_message().now().unwrap().time_to_live(), Some(secs(99)));
+    for (path, expected) in [(short, [20, 10, 20]), (long, [50, 10, 50])] {
+        let received = shop.drain(&path);
+        assert!(received.iter().map(|own| own.time_to_live().unwrap()).eq(expected.map(secs)));
+        assert_eq!(received[0].expires_at(), Some(shop.later(expected[0])));
+    }
+}
+
+#[test]
+fn an_expired_message_is_dropped_or_dead_lettered() {
+    for keeps in [false, true] {
+        let (shop, sender, _) = Shop::with(queue().dead_lettering_on_message_expiration(keeps));
+        sender.send_messages([mortal("a", 20), mortal("b", 10), message("c")]).now();
+        shop.pass(10);
+        assert_eq!(ids(&shop.drain("q")), ["a", "c"]);
+        assert_eq!(reasons(&shop.dead_letters("q")), vec!["TTLExpiredException"; keeps.into()]);
+    }
+}
+
+#[test]
+fn a_locked_or_deferred_message_outlives_its_expiry() {
+    let (shop, sender, receiver) = Shop::with(queue().dead_lettering_on_message_expiration(true));
+    sender
+        .send_messages(["completed", "abandoned", "deferred", "lost"].map(|id| mortal(id, 10)))
+        .now();
+    let held = receiver.try_receive_messages(4).now();
+    receiver.defer_message(&held[2]).now();
+    shop.pass(30);
+    receiver.complete_message(&held[0]).now();
+    receiver.abandon_message(&held[1]).now();
+    assert_eq!(ids(&shop.dead_letters("q")), ["abandoned"]);
+    shop.pass(30);
+    assert_eq!(ids(&shop.dead_letters("q")), ["lost"]);
+    receiver.receive_deferred_message(3).fails(MessageNotFound, "Messages not found");
+    assert_eq!(ids(&shop.dead_letters("q")), ["deferred"]);
+}
+
+#[test]
+fn a_scheduled_message_joins_the_tail_and_starts_its_life_then() {
+    let (shop, sender, _) = Shop::with(queue());
+    let (due, expires) = (shop.later(100), shop.later(150));
+    let number = sender.schedule_message(mortal("later", 50), due).now();
+    sender.schedule_message(message("past"), UNIX_EPOCH).now();
+    let counts = shop.counts("q").unwrap();
+    assert_eq!((counts.active(), counts.scheduled(), counts.total()), (1, 1, 2));
+    shop.pass(149);
+    let received = shop.drain("q");
+    assert_eq!(ids(&received), ["past", "later"]);
+    let later = &received[1];
+    assert_eq!(
+        (later.sequence_number(), later.enqueued_time(), later.expires_at()),
+        (3, due, Some(expires))
+    );
+    assert_eq!(later.state(), MessageState::Active);
+    sender.cancel_scheduled_message(number).fails(MessageNotFound, "Missing sequence numbers");
+}
+
+#[test]
+fn cancelling_works_to_the_last_moment_and_can_be_repeated() {
+    let (shop, sender, _) = Shop::with(queue().partitioned());
+    let number = sender.schedule_message(message("a"), shop.later(10)).now();
+    shop.pass(9);
+    sender.cancel_scheduled_message(number).now();
+    sender.cancel_scheduled_message(number).now();
+    for unknown in [number + 1, 0, -1, i64::MAX] {
+        sender.cancel_scheduled_message(unknown).fails(MessageNotFound, "Messages not found");
+    }
+    shop.pass(1);
+    assert_eq!(shop.counts("q").unwrap().total(), 0);
+}
+
+#[test]
+fn time_saturates_and_the_broker_goes_on() {
+    let (shop, sender, receiver) = Shop::with(detecting());
+    assert_eq!(shop.clock().now(), UNIX_EPOCH + secs(1_893_456_000));
+    sender.send_message(message("a").with_time_to_live(Duration::MAX)).now();
+    sender.schedule_message(message("never"), UNIX_EPOCH + secs(1 << 40)).now();
+    shop.clock().advance(Duration::MAX);
+    shop.clock().advance(Duration::MAX);
+    receiver
+        .complete_message(
+            &receiver.receive_message_with_max_wait_time(Duration::MAX).now().unwrap(),
+        )
+        .now();
+    assert_eq!(shop.counts("q").unwrap().scheduled(), 1);
+}
+
+#[test]
+fn a_system_clock_can_be_advanced_too() {
+    let shop = Shop(Namespace::builder("shop").build().unwrap());
+    let sender = shop.queue("q", queue());
+    let due = shop.later(3600);
+    sender.schedule_message(message("a"), due).now();
+    shop.pass(7200);
+    assert_eq!(shop.drain("q")[0].enqueued_time(), due);
+    assert!(shop.clock().now() >= due + secs(3600));
+}
+
+#[test]
+fn a_queue_is_deleted_after_a_whole_idle_interval() {
+    let (shop, sender, receiver) = Shop::with(queue().auto_delete_on_idle(secs(300)));
+    let activities: [&dyn Fn(); 4] = [
+        &|| send(&sender, &["a"]),
+        &|| drop(receiver.peek_message().now()),
+        &|| drop(shop.drain("q")),
+        &|| shop.change("q", |options| options),
+    ];
+    for activity in activities {
+        shop.pass(299);
+        activity();
+    }
+    let waiting = Task::waiting(receiver.receive_message());
+    shop.pass(1000);
+    drop(waiting);
+    sender.schedule_message(message("a"), shop.later(1000)).now();
+    shop.pass(1299);
+    shop.get_queue("q").unwrap();
+    shop.pass(1);
+    shop.get_queue("q").is(MessagingEntityNotFound, "'q'");
+}
+
+#[test]
+fn arrivals_keep_a_topic_alive_but_not_its_subscription() {
+    let shop = Shop::new();
+    let sender = shop.topic(TopicOptions::new().auto_delete_on_idle(secs(400)));
+    let idle = || subscription().auto_delete_on_idle(secs(300));
+    let (unread, read) = (shop.subscribe("unread", idle()), shop.subscribe("read", idle()));
+    shop.pass(200);
+    send(&sender, &["a"]);
+    for _ in 0..4 {
+        shop.drain(&read);
+        shop.pass(200);
+    }
+    shop.counts(&unread).is(MessagingEntityNotFound, "unread");
+    assert_eq!(shop.list_subscriptions("t").unwrap().len(), 1);
+    shop.pass(200);
+    shop.get_topic("t").is(MessagingEntityNotFound, "'t'");
+}
+
+#[test]
+fn a_forwarding_source_is_never_idle() {
+    let shop = Shop::new();
+    let idle = || queue().auto_delete_on_idle(secs(300));
+    shop.queue("target", idle());
+    shop.queue("source", idle().forward_to("target"));
+    shop.pass(86_400);
+    assert!(shop.get_queue("source").is_ok() && shop.get_queue("target").is_err());
+}

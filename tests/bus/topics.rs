@@ -1,0 +1,203 @@
+use crate::shop::*;
+
+fn sql(name: &str, filter: &str) -> Rule {
+    Rule::new(name, SqlFilter::parse(filter).unwrap())
+}
+
+fn acting(name: &str, action: &str) -> Rule {
+    Rule::new(name, Filter::True).with_action(SqlAction::parse(action).unwrap())
+}
+
+/// With the topic "t" and one subscription that has just these rules.
+fn shop(
+    topic: TopicOptions,
+    options: SubscriptionOptions,
+    rules: &[Rule],
+) -> (Shop, Sender, String) {
+    let shop = Shop::new();
+    let (sender, path) = (shop.topic(topic), shop.subscribe("s", options.rule(rules[0].clone())));
+    rules[1..].iter().for_each(|rule| shop.create_rule("t", "s", rule.clone()).unwrap());
+    (shop, sender, path)
+}
+
+#[test]
+fn each_subscription_gets_its_own_copy_of_one_body() {
+    let shop = Shop::new();
+    let sender = shop.topic(TopicOptions::new().partitioned().duplicate_detection(secs(60)));
+    sender.send_message(keyed("unheard", "k")).now();
+    let (first, second) =
+        (shop.subscribe("First", subscription()), shop.subscribe("second", subscription()));
+    let receipts = sender.send_messages(["a", "unheard", "a", "b"].map(|id| keyed(id, "k"))).now();
+    let (one, other) = (shop.drain("T/subscriptions/FIRST"), shop.drain(&second));
+    assert_eq!(
+        (ids(&one), ids(&other), &*first),
+        (vec!["a", "b"], vec!["a", "b"], "t/Subscriptions/First")
+    );
+    assert_eq!(one[0].body().as_ptr(), other[0].body().as_ptr());
+    assert_eq!(Some(one[1].enqueued_sequence_number()), receipts[3].sequence_number());
+    shop.create_receiver("t").is(InvalidOperation, "Subscriptions");
+    shop.create_sender(&second).is(InvalidOperation, "send to 't'");
+}
+
+#[test]
+fn a_topic_holds_scheduled_messages_and_fans_out_when_they_are_due() {
+    let shop = Shop::new();
+    shop.topic(TopicOptions::new()).schedule_message(message("a"), shop.later(10)).now();
+    let late = shop.subscribe("late", subscription());
+    assert_eq!(
+        (shop.counts("t").unwrap().scheduled(), shop.counts(&late).unwrap().total()),
+        (1, 0)
+    );
+    shop.pass(10);
+    assert_eq!((shop.counts("t").unwrap().total(), shop.active(&late)), (0, 1));
+}
+
+#[test]
+fn rules_are_managed_by_name_and_affect_later_messages() {
+    let shop = Shop::new();
+    let (sender, path) = (shop.topic(TopicOptions::new()), shop.subscribe("s", subscription()));
+    assert_eq!(shop.list_rules("t", "s").unwrap(), [Rule::new("$Default", Filter::True)]);
+    send(&sender, &["a"]);
+    shop.delete_rule("t", "s", "$default").unwrap();
+    send(&sender, &["b"]);
+    shop.create_rule("t", "s", sql("Only", "sys.MessageId = 'c'")).unwrap();
+    shop.create_rule("t", "s", sql("only", "1 = 1")).is(MessagingEntityAlreadyExists, "Rules/only");
+    send(&sender, &["c", "d"]);
+    shop.update_rule("t", "s", Rule::new("only", CorrelationFilter::new().with_message_id("d")))
+        .unwrap();
+    send(&sender, &["c", "d"]);
+    assert_eq!(ids(&shop.drain(&path)), ["a", "c", "d"]);
+    shop.get_rule("t", "s", "none").is(MessagingEntityNotFound, "Rules/none");
+    shop.update_rule("t", "s", sql("none", "1 = 1")).is(MessagingEntityNotFound, "Rules/none");
+    shop.create_rule("t", "s", sql("$mine", "1 = 1")).is(Argument, "not allowed");
+    let empty = subscription().rule(Rule::new("r", CorrelationFilter::new()));
+    shop.create_subscription("t", "other", empty).is(Argument, "is empty");
+    assert_eq!(shop.list_subscriptions("t").unwrap().len(), 1);
+}
+
+#[test]
+fn plain_rules_share_a_copy_and_each_action_makes_another() {
+    let rules = [
+        sql("a", "1 = 1"),
+        acting("b", "SET seen = RuleName"),
+        sql("c", "2 = 2"),
+        acting("d", "SET x = 1"),
+    ];
+    let (shop, sender, path) = shop(TopicOptions::new(), subscription(), &rules);
+    send(&sender, &["m"]);
+    let copies = shop.drain(&path);
+    let text =
+        |name| copies.iter().map(move |own| own.property(name).and_then(PropertyValue::as_str));
+    assert!(
+        text("RuleName").eq([None, Some("b"), Some("d")])
+            && text("seen").eq([None, Some("b"), None])
+    );
+    assert!(copies.iter().map(ReceivedMessage::sequence_number).eq(1..=3));
+}
+
+#[test]
+fn a_failing_rule_dead_letters_one_copy_and_spares_the_others() {
+    for keeps in [true, false] {
+        let options = subscription().dead_lettering_on_filter_evaluation_exceptions(keeps);
+        let rules = [
+            sql("bad", "sys.MessageId > 1"),
+            acting("worse", "REMOVE sys.Label"),
+            sql("good", "1 = 1"),
+        ];
+        let (shop, sender, path) = shop(TopicOptions::new(), options, &rules);
+        send(&sender, &["m"]);
+        let dead = shop.dead_letters(&path);
+        assert_eq!((shop.active(&path), dead.len()), (1, if keeps { 2 } else { 0 }));
+        if keeps {
+            assert_eq!(reasons(&dead), ["FilterException", "RuleActionException"]);
+            let text = "Operator '>' cannot be applied to operands of type 'string' and 'long'";
+            assert_eq!(dead[0].dead_letter_error_description(), Some(text));
+            assert_eq!(dead[0].dead_letter_source(), Some("FilteringEngine"));
+        }
+    }
+}
+
+#[test]
+fn correlation_filters_need_every_value() {
+    let filter = CorrelationFilter::new().with_subject("order").with_property("Qty", 2_i64);
+    let (shop, sender, path) = shop(TopicOptions::new(), subscription(), &[Rule::new("r", filter)]);
+    let order = |id, subject, qty: PropertyValue| {
+        message(id).with_subject(subject).with_property("qty", qty)
+    };
+    let sent = [
+        order("int", "order", 2_u8.into()),
+        order("text", "order", "2".into()),
+        order("case", "Order", 2.into()),
+        message("part").with_subject("order"),
+        order("twice", "order", 2.into()).with_property("QTY", 2),
+    ];
+    sender.send_messages(sent).now();
+    assert_eq!(ids(&shop.drain(&path)), ["int", "twice"]);
+}
+
+#[test]
+fn filters_see_what_the_broker_knows() {
+    let filter = "sys.SequenceNumber = 2 AND sys.DeliveryCount = 1 AND sys.MessageId IS NOT NULL \
+                  AND sys.ExpiresAtUtc - sys.EnqueuedTimeUtc = sys.TimeToLive AND sys.TimeToLive = @life";
+    let rule =
+        Rule::new("r", SqlFilter::parse_with_parameters(filter, [("@life", secs(50))]).unwrap());
+    let rule = rule.with_action(SqlAction::parse("SET sys.MessageId = 'named'").unwrap());
+    let (shop, sender, path) =
+        shop(TopicOptions::new().default_message_time_to_live(secs(50)), subscription(), &[rule]);
+    sender.send_messages(vec![Message::new("x"); 3]).now();
+    assert_eq!(ids(&shop.drain(&path)), ["named"]);
+}
+
+#[test]
+fn a_session_subscription_dead_letters_what_it_cannot_place() {
+    let rules = [acting("r", "SET sys.SessionId = wanted")];
+    let (shop, sender, path) =
+        shop(TopicOptions::new().partitioned(), subscription().requires_session(), &rules);
+    let (key, near, far) = (key_in(1, 0), key_in(1, 1), key_in(2, 0));
+    let wanting = |id, session: &str| keyed(id, &key).with_property("wanted", session);
+    sender.send_messages([keyed("none", &key), wanting("near", &near), wanting("far", &far)]).now();
+    assert_eq!(reasons(&shop.dead_letters(&path)), ["Session id is null.", "RuleActionException"]);
+    let session = shop.sessions(&path).unwrap().accept_session(&near).now();
+    assert_eq!(session.receive_message().now().partition_key(), Some(&*near));
+}
+
+#[test]
+fn an_action_cannot_grow_a_header_past_its_limit() {
+    let (shop, sender, path) =
+        shop(TopicOptions::new(), subscription(), &[acting("r", "SET b = a; SET c = a")]);
+    sender.send_message(message("m").with_property("a", "x".repeat(30_000))).now();
+    assert_eq!(reasons(&shop.dead_letters(&path)), ["HeaderSizeExceeded"]);
+}
+
+#[test]
+fn copies_are_charged_to_their_topic_until_their_subscription_goes() {
+    let shop = Shop::on(Tier::Unrestricted);
+    let sender = shop.topic(TopicOptions::new().max_size_in_megabytes(2));
+    let (gone, _) =
+        (shop.subscribe("gone", subscription()), shop.subscribe("kept", subscription()));
+    sender.send_message(megabyte("a")).now();
+    sender.send_message(message("b")).fails(QuotaExceeded, "for Topic");
+    let receiver = shop.receiver(&gone);
+    let held = receiver.receive_message().now();
+    let waiting = Task::waiting(receiver.receive_message());
+    shop.delete_subscription("t", "gone").unwrap();
+    waiting.finish().is(MessagingEntityNotFound, &gone);
+    shop.subscribe("gone", subscription());
+    send(&sender, &["b"]);
+    shop.pass(60);
+    receiver.try_receive_message().fails(MessagingEntityNotFound, &gone);
+    shop.receiver(&gone).complete_message(&held).fails(MessageLockLost, "another entity");
+    assert_eq!(ids(&shop.drain(&gone)), ["b"]);
+}
+
+#[test]
+fn a_topic_limits_its_subscriptions_and_sql_filters() {
+    let shop = Shop::new();
+    shop.topic(TopicOptions::new());
+    (0..2000).for_each(|number| drop(shop.subscribe(&number.to_string(), subscription())));
+    shop.create_subscription("t", "more", subscription()).is(QuotaExceeded, "2000 subscriptions");
+    shop.create_rule("t", "0", sql("more", "1 = 1")).is(QuotaExceeded, "2000 SQL filters");
+    shop.create_rule("t", "0", Rule::new("other", CorrelationFilter::new().with_to("x"))).unwrap();
+    shop.delete_subscription("t", "1").unwrap();
+    shop.create_rule("t", "0", sql("more", "1 = 1")).unwrap();
+}
