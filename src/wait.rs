@@ -1,6 +1,6 @@
 //! Running a future on the calling thread.
 
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
@@ -14,16 +14,20 @@ pub trait Wait: Future + Sized {
     fn wait(self) -> Self::Output {
         let mut future = pin!(self);
         // Most calls finish at once, and need no waker.
-        let mut waker = Waker::noop();
-        let mut own = None;
-        loop {
-            if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(waker)) {
-                return output;
-            }
-            if own.is_some() {
-                thread::park();
-            }
-            waker = own.get_or_insert_with(unparker);
+        match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(output) => output,
+            Poll::Pending => park_until_ready(future),
+        }
+    }
+}
+
+#[cold]
+fn park_until_ready<F: Future>(mut future: Pin<&mut F>) -> F::Output {
+    let waker = unparker();
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => thread::park(),
         }
     }
 }

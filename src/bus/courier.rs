@@ -82,7 +82,7 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
 }
 
 fn deliver(target: &Entity, parcel: Parcel, call: &mut Call<'_>) -> Result<()> {
-    let mut send = || target.send([parcel.message.clone()], &parcel.trail, call, drop);
+    let mut send = || target.send([parcel.message.clone()], &parcel.trail, call).map(drop);
     send().or_else(|error| {
         if error.kind() != ErrorKind::QuotaExceeded {
             return Err(error);

@@ -8,7 +8,7 @@ use super::broker::Directory;
 use super::call::Call;
 use super::entity::{Entity, Inbox};
 use super::fragment::{Fragment, Need, lock_lost};
-use super::received::{Hold, Lock, ReceiveMode, ReceivedMessage};
+use super::received::{Hold, Lock, ReceiveMode, ReceivedMessage, Tray};
 use super::settlement::Settlement;
 use crate::error::{Error, Result, ensure, error};
 use crate::faults::{Injected, Operation};
@@ -93,33 +93,27 @@ impl Link {
         injected.reply(request(&mut call), &self.path)
     }
 
-    #[inline(always)]
-    pub(crate) fn try_receive(
-        &self,
-        max: usize,
-        injected: Injected,
-        deliver: impl FnMut(ReceivedMessage),
-    ) -> Result<()> {
-        injected.reply(self.look(1, injected.cap(max), injected, deliver).map(drop), &self.path)
+    pub(crate) fn try_receive(&self, injected: Injected) -> Result<Option<ReceivedMessage>> {
+        let mut received = None;
+        injected.reply(self.look(1, 1, injected, &mut received), &self.path)?;
+        Ok(received)
     }
 
-    /// Delivers up to `max` messages, waiting up to `max_wait` for the first.
-    #[inline(always)]
-    pub(crate) async fn receive(
+    /// Receives up to `max` messages, waiting up to `max_wait` for the first.
+    pub(crate) async fn receive<T: Tray + Default + Send>(
         &self,
         max: usize,
         max_wait: Duration,
-        mut deliver: impl FnMut(ReceivedMessage) + Send,
-    ) -> Result<()> {
+    ) -> Result<T> {
         let injected = self.enter(Operation::Receive).await?;
-        let max = injected.cap(max);
-        let mut found = self.look(1, max, injected, &mut deliver);
+        let (max, mut tray) = (injected.cap(max), T::default());
+        let mut found = self.look(1, max, injected, &mut tray);
         if matches!(found, Ok(None)) && !max_wait.is_zero() {
-            let look = || self.look(0, max, injected.without_outage(), &mut deliver);
+            let look = || self.look(0, max, injected.without_outage(), &mut tray);
             // Boxed, so that a call which finds a message at once moves a small future.
             found = Box::pin(self.entity.wait_for(&self.inbox, &self.source, max_wait, look)).await;
         }
-        injected.reply(found.map(drop), &self.path)
+        injected.reply(found, &self.path).map(|_| tray)
     }
 
     /// A waiter that was woken is never throttled, or its wake-up would be lost.
@@ -129,16 +123,16 @@ impl Link {
         least_credits: usize,
         max: usize,
         injected: Injected,
-        deliver: impl FnMut(ReceivedMessage),
+        tray: &mut impl Tray,
     ) -> Result<Option<()>> {
         ensure!(max > 0, Argument, "ask for at least one message");
         let broker = &*self.entity.broker;
         let credits = broker.spend_up_to(least_credits, max)?;
         let mut call = Call::new(broker, injected);
-        let count =
-            self.entity.receive(&self.inbox, &self.source, credits.max(1), &mut call, deliver);
-        broker.give_back(credits.saturating_sub(*count.as_ref().unwrap_or(&0)));
-        Ok((count? > 0).then_some(()))
+        let max = credits.clamp(1, max);
+        let received = self.entity.receive(&self.inbox, &self.source, max, &mut call, tray);
+        broker.give_back(credits.saturating_sub(tray.len()));
+        received.map(|()| (tray.len() > 0).then_some(()))
     }
 
     pub(crate) async fn peek(&self, from: u64, max: usize) -> Result<Vec<ReceivedMessage>> {
@@ -183,7 +177,6 @@ impl Link {
         }
     }
 
-    #[inline(always)]
     pub(crate) fn settle(
         &self,
         message: &ReceivedMessage,
@@ -209,9 +202,7 @@ impl Link {
         if injected.loses_lock {
             fragment.lose_lock(&self.source, lock);
         }
-        fragment.check_settlement(&self.source, lock, settlement)?;
-        fragment.settle(&self.source, lock, settlement);
-        Ok(())
+        fragment.check_and_settle(&self.source, lock, settlement)
     }
 
     /// Settles each message on its own, locking a fragment once for each run of its messages.

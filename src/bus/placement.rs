@@ -21,7 +21,8 @@ impl Config {
 
     #[inline(always)]
     pub(crate) fn fragment_of(&self, key: Key<'_>) -> usize {
-        self.fragments.map_or(0, |count| fragment_of_bytes(key.as_bytes(), count))
+        let Some(count) = self.fragments else { return 0 };
+        fragment_of_bytes(key.as_bytes(), count)
     }
 
     /// Checks every message of a batch, and gives the key that they share. `None` means that any
@@ -44,7 +45,7 @@ impl Config {
             (Some(shared), Some(other)) => shared.is(other),
             (shared, other) => shared.is_none() && other.is_none(),
         };
-        if is_lacking || !messages[1..].iter().all(agrees) {
+        if is_lacking || (messages.len() > 1 && !messages[1..].iter().all(agrees)) {
             return Err(self.refuse_keys(messages));
         }
         Ok(shared)

@@ -67,6 +67,53 @@ pub(crate) struct Stamps {
     pub(crate) state: MessageState,
 }
 
+impl Stamps {
+    /// Turns the stamps of a peek into those of a delivery.
+    #[inline(always)]
+    pub(crate) fn delivered(self, hold: Hold) -> Stamps {
+        Stamps { hold, deliveries: self.deliveries + 1, ..self }
+    }
+}
+
+/// Where a receive puts its messages. Each is built in its place, which spares copying it.
+pub(crate) trait Tray {
+    fn len(&self) -> usize;
+    /// Prepares for a message, which may be the first of `max`.
+    fn make_room(&mut self, _max: usize) {}
+    fn put(&mut self, make: impl FnOnce() -> ReceivedMessage);
+}
+
+impl Tray for Option<ReceivedMessage> {
+    #[inline(always)]
+    fn len(&self) -> usize {
+        usize::from(self.is_some())
+    }
+
+    #[inline(always)]
+    fn put(&mut self, make: impl FnOnce() -> ReceivedMessage) {
+        if self.is_none() {
+            *self = Some(make());
+        }
+    }
+}
+
+impl Tray for Vec<ReceivedMessage> {
+    fn len(&self) -> usize {
+        Vec::len(self)
+    }
+
+    fn make_room(&mut self, max: usize) {
+        if self.is_empty() {
+            self.reserve(max.min(256));
+        }
+    }
+
+    #[inline(always)]
+    fn put(&mut self, make: impl FnOnce() -> ReceivedMessage) {
+        self.extend(std::iter::once_with(make));
+    }
+}
+
 /// A received or peeked message. It dereferences to the [`Message`] that was sent.
 #[derive(Clone)]
 pub struct ReceivedMessage {

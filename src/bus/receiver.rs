@@ -65,10 +65,8 @@ impl Receiver {
 
     /// A message, if there is one now.
     pub async fn try_receive_message(&self) -> Result<Option<ReceivedMessage>> {
-        let (link, mut received) = (&self.0.link, None);
-        let injected = link.enter(Operation::Receive).await?;
-        link.try_receive(1, injected, |message| received = Some(message))?;
-        Ok(received)
+        let injected = self.0.link.enter(Operation::Receive).await?;
+        self.0.link.try_receive(injected)
     }
 
     /// Waits for a message for at most `max_wait` of the namespace's clock. A manual clock ends
@@ -77,9 +75,7 @@ impl Receiver {
         &self,
         max_wait: Duration,
     ) -> Result<Option<ReceivedMessage>> {
-        let mut received = None;
-        self.0.link.receive(1, max_wait, |message| received = Some(message)).await?;
-        Ok(received)
+        self.0.link.receive(1, max_wait).await
     }
 
     /// Waits for a message, and returns it with those that are there by then, up to `max`.
@@ -98,15 +94,7 @@ impl Receiver {
         max: usize,
         max_wait: Duration,
     ) -> Result<Vec<ReceivedMessage>> {
-        let mut received = Vec::new();
-        let deliver = |message| {
-            if received.is_empty() {
-                received.reserve(max.min(256));
-            }
-            received.push(message);
-        };
-        self.0.link.receive(max, max_wait, deliver).await?;
-        Ok(received)
+        self.0.link.receive(max, max_wait).await
     }
 
     /// Receives a deferred message.

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use super::broker::Directory;
 use super::call::Call;
-use super::entity::Entity;
+use super::entity::{Batch, Entity};
 use super::fragment::Trail;
 use super::receipt::Receipt;
 use crate::error::Result;
@@ -56,8 +56,7 @@ impl Sender {
     /// stored then.
     pub async fn send_message(&self, message: Message) -> Result<Receipt> {
         let injected = self.enter().await?;
-        let mut receipt = Receipt::PENDING;
-        self.send([message], injected, |own| receipt = own).map(|()| receipt)
+        self.send_one(message, injected)
     }
 
     /// Sends a batch, which is stored whole or not at all, and gives a receipt for each message.
@@ -74,12 +73,11 @@ impl Sender {
     }
 
     async fn send_batch(&self, messages: Vec<Message>) -> Result<Vec<Receipt>> {
-        let mut receipts = Vec::with_capacity(messages.len());
-        if !messages.is_empty() {
-            let injected = self.enter().await?;
-            self.send(messages, injected, |receipt| receipts.push(receipt))?;
+        if messages.is_empty() {
+            return Ok(Vec::new());
         }
-        Ok(receipts)
+        let injected = self.enter().await?;
+        self.send_many(messages, injected)
     }
 
     /// Sends a message to be enqueued at `time`, and gives the number by which to cancel it. When
@@ -109,18 +107,22 @@ impl Sender {
         self.entity.broker.services.enter(Operation::Send, || [self.entity.path()])
     }
 
+    // These two are not generic, so they are compiled here once, and the futures stay small.
+    fn send_one(&self, message: Message, injected: Injected) -> Result<Receipt> {
+        self.send([message], injected)
+    }
+
+    fn send_many(&self, messages: Vec<Message>, injected: Injected) -> Result<Vec<Receipt>> {
+        self.send(messages, injected)
+    }
+
     #[inline(always)]
-    fn send(
-        &self,
-        mut messages: impl AsRef<[Message]> + AsMut<[Message]> + IntoIterator<Item = Message>,
-        injected: Injected,
-        report: impl FnMut(Receipt),
-    ) -> Result<()> {
+    fn send<B: Batch>(&self, mut messages: B, injected: Injected) -> Result<B::Receipts> {
         let (entity, broker) = (&*self.entity, &*self.entity.broker);
         self.fill_ids(messages.as_mut());
         let mut call = Call::new(broker, injected);
         let sent = (broker.spend(entity.send_credits(messages.as_ref().len())))
-            .and_then(|()| entity.send(messages, &Trail::default(), &mut call, report));
+            .and_then(|()| entity.send(messages, &Trail::default(), &mut call));
         injected.reply(sent, entity.path())
     }
 

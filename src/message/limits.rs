@@ -19,8 +19,8 @@ impl Message {
 
     #[inline(always)]
     fn header_size(&self) -> usize {
-        self.id_bytes().len()
-            + self.partition_key_bytes().map_or(0, <[u8]>::len)
+        self.0.id.len()
+            + self.0.partition_key.as_ref().map_or(0, Text::len)
             + if let Some(extras) = &self.0.extras { extras.size() } else { 0 }
     }
 

@@ -137,6 +137,7 @@ impl Message {
     }
 
     /// The type that the id was given as.
+    #[inline]
     pub fn message_id_kind(&self) -> IdKind {
         self.0.extras.as_ref().map_or(IdKind::String, |extras| extras.id_kind)
     }

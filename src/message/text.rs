@@ -28,9 +28,17 @@ impl<const N: usize> Text<N> {
     }
 
     #[inline]
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Text::Inline(len, _) => usize::from(*len),
+            Text::Shared(text) => text.len(),
+        }
+    }
+
+    #[inline]
     pub(crate) fn as_bytes(&self) -> &[u8] {
         match self {
-            Text::Inline(len, bytes) => &bytes[..usize::from(*len)],
+            Text::Inline(len, bytes) => bytes.get(..usize::from(*len)).unwrap_or(bytes),
             Text::Shared(text) => text.as_bytes(),
         }
     }

@@ -18,9 +18,8 @@ use crate::time::Time;
 
 /// Which fragments of one lane may have something, so that a receiver does not lock them all.
 pub(crate) struct Doorbell {
-    /// A bit changes only under its fragment's lock.
+    /// A circle of bits, in a power of two of words. A bit changes only under its fragment's lock.
     rung: Box<[AtomicU64]>,
-    fragments: usize,
     /// Where the next receiver starts, so that no fragment starves the others.
     next: AtomicUsize,
     pub(crate) waiters: Waiters,
@@ -29,8 +28,9 @@ pub(crate) struct Doorbell {
 impl Doorbell {
     fn new(fragments: usize) -> Doorbell {
         // The first starts rung, so that a receiver of an entity created disabled is told so.
-        let rung = (0..fragments.div_ceil(64)).map(|word| u64::from(word == 0).into()).collect();
-        Doorbell { rung, fragments, next: AtomicUsize::new(0), waiters: Waiters::default() }
+        let words = fragments.div_ceil(64).next_power_of_two();
+        let rung = (0..words).map(|word| u64::from(word == 0).into()).collect();
+        Doorbell { rung, next: AtomicUsize::new(0), waiters: Waiters::default() }
     }
 
     /// Tells receivers that `count` things became available in a fragment. Hold its lock.
@@ -40,7 +40,7 @@ impl Doorbell {
             self.ring(index);
         }
         if self.waiters.len() > 0 {
-            rarely(|| self.waiters.call(topic, count, &mut call.later().wakers));
+            rarely(move || self.waiters.call(topic, count, &mut call.later().wakers));
         }
     }
 
@@ -57,38 +57,33 @@ impl Doorbell {
         self.rung[index / 64].fetch_and(!(1 << (index % 64)), Ordering::SeqCst);
     }
 
+    /// The 64 bits of the circle that start at `from`.
     #[inline(always)]
-    fn first_rung(&self, from: usize, end: usize) -> Option<usize> {
-        let mut index = from;
-        while index < end {
-            let bits = self.rung[index / 64].load(Ordering::SeqCst) >> (index % 64);
-            if bits != 0 {
-                return Some(index + bits.trailing_zeros() as usize).filter(|found| *found < end);
-            }
-            index = (index / 64 + 1) * 64;
-        }
-        None
+    fn window(&self, from: usize) -> u64 {
+        let word = |at: usize| self.rung[at & (self.rung.len() - 1)].load(Ordering::SeqCst);
+        let pair = u128::from(word(from / 64)) | u128::from(word(from / 64 + 1)) << 64;
+        (pair >> (from % 64)) as u64
     }
 
     /// Each rung fragment once, starting after the one that was served last.
     #[inline(always)]
     pub(super) fn round(&self) -> impl Iterator<Item = usize> {
-        let start = self.next.load(Ordering::Relaxed);
-        let (mut from, mut end) = (start, self.fragments);
+        let (start, circle) = (self.next.load(Ordering::Relaxed), 64 * self.rung.len());
+        let (mut from, mut bits) = (start, self.window(start));
         std::iter::from_fn(move || {
-            let mut found = self.first_rung(from, end);
-            if found.is_none() && end != start {
-                end = start;
-                found = self.first_rung(0, end);
+            while bits == 0 {
+                from = Some(from + 64).filter(|from| *from < start + circle)?;
+                bits = self.window(from);
             }
-            from = found.map_or(end, |index| index + 1);
-            found
+            let index = (from + bits.trailing_zeros() as usize) & (circle - 1);
+            bits &= bits - 1;
+            Some(index)
         })
     }
 
     #[inline(always)]
     pub(super) fn served(&self, index: usize) {
-        self.next.store(if index + 1 == self.fragments { 0 } else { index + 1 }, Ordering::Relaxed);
+        self.next.store(index + 1, Ordering::Relaxed);
     }
 }
 
@@ -157,6 +152,25 @@ impl Inbox {
         for doorbell in &self.doorbells {
             doorbell.ring(index);
             doorbell.waiters.call_all(wakers);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_round_visits_each_rung_fragment_once_in_turn() {
+        for fragments in [1, 16, 64, 65, 150, 256] {
+            let doorbell = Doorbell::new(fragments);
+            let rung = (0..fragments).filter(|index| index % 3 != 1);
+            rung.clone().for_each(|index| doorbell.ring(index));
+            for last in 0..fragments {
+                doorbell.served(last);
+                let after = rung.clone().filter(|index| *index > last);
+                assert!(doorbell.round().eq(after.chain(rung.clone().filter(|own| *own <= last))));
+            }
         }
     }
 }

@@ -28,6 +28,7 @@ use crate::random::derive;
 use crate::time::Time;
 use alarm::Alarm;
 pub(crate) use inbox::Inbox;
+pub(crate) use send::Batch;
 use shards::Shards;
 pub(crate) use shards::shared;
 use subscriptions::Subscriptions;

@@ -7,7 +7,7 @@ use super::{Entity, Inbox};
 use crate::bus::address::Source;
 use crate::bus::call::Call;
 use crate::bus::fragment::{ANYONE, Need};
-use crate::bus::received::ReceivedMessage;
+use crate::bus::received::{ReceivedMessage, Tray};
 use crate::clock::Outcome;
 use crate::error::{Result, ensure};
 use crate::routing::fragment_of_sequence_number;
@@ -15,7 +15,7 @@ use crate::routing::fragment_of_sequence_number;
 const MAX_WAITING_RECEIVES: usize = 5000;
 
 impl Entity {
-    /// Delivers up to `max` of the messages that are there now, and tells how many.
+    /// Fills an empty tray with up to `max` of the messages that are there now.
     #[inline(always)]
     pub(crate) fn receive(
         &self,
@@ -23,28 +23,18 @@ impl Entity {
         source: &Source,
         max: usize,
         call: &mut Call<'_>,
-        mut deliver: impl FnMut(ReceivedMessage),
-    ) -> Result<usize> {
+        tray: &mut impl Tray,
+    ) -> Result<()> {
         self.touch(inbox, call.now);
-        let mut count = 0;
         if let Some(index) = self.session_fragment(source) {
-            let mut deliver = |message| {
-                count += 1;
-                deliver(message);
-            };
-            self.with(index, Need::All, call, |own| own.receive(source, max, &mut deliver))?;
-            return Ok(count);
+            return self.receive_in_session(index, source, max, call, tray);
         }
         self.play_overdue(call);
         let doorbell = inbox.doorbell(source.lane.kind);
         for index in doorbell.round() {
-            let (before, left) = (count, max - count);
-            let mut deliver = |message| {
-                count += 1;
-                deliver(message);
-            };
+            let before = tray.len();
             let taken = self.with(index, Need::All, call, |fragment| {
-                let has_more = fragment.receive(source, left, &mut deliver)?;
+                let has_more = fragment.receive(source, max, tray)?;
                 if !has_more {
                     doorbell.silence(index);
                 }
@@ -52,15 +42,27 @@ impl Entity {
             });
             match taken {
                 // Messages that are already locked must reach the caller. The next call fails.
-                Err(error) => return if count > 0 { Ok(count) } else { Err(error) },
-                Ok(()) if count > before => doorbell.served(index),
+                Err(error) => return if tray.len() > 0 { Ok(()) } else { Err(error) },
+                Ok(()) if tray.len() > before => doorbell.served(index),
                 Ok(()) => {}
             }
-            if count == max {
+            if tray.len() == max {
                 break;
             }
         }
-        Ok(count)
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn receive_in_session(
+        &self,
+        index: usize,
+        source: &Source,
+        max: usize,
+        call: &mut Call<'_>,
+        tray: &mut impl Tray,
+    ) -> Result<()> {
+        self.with(index, Need::All, call, |own| own.receive(source, max, tray).map(drop))
     }
 
     /// Looks until `look` finds something or the time is up. Looking and returning happen in one

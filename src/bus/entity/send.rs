@@ -2,61 +2,110 @@
 
 use std::sync::atomic::Ordering;
 
-use super::Entity;
+use parking_lot::MutexGuard;
+
 use super::shards::{LockedShards, shared};
+use super::{Entity, Guarded};
 use crate::bus::call::Call;
 use crate::bus::fragment::{Need, Trail, not_found};
 use crate::bus::receipt::Receipt;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::message::Message;
 use crate::routing::fragment_of_sequence_number;
+
+/// One message or many. One has its own code, which needs no loop and no list of receipts.
+pub(crate) trait Batch: AsRef<[Message]> + AsMut<[Message]> {
+    type Receipts;
+    fn store_each(self, store: impl FnMut(Message) -> Receipt) -> Self::Receipts;
+}
+
+impl Batch for [Message; 1] {
+    type Receipts = Receipt;
+
+    #[inline(always)]
+    fn store_each(self, mut store: impl FnMut(Message) -> Receipt) -> Receipt {
+        let [message] = self;
+        store(message)
+    }
+}
+
+impl Batch for Vec<Message> {
+    type Receipts = Vec<Receipt>;
+
+    fn store_each(self, store: impl FnMut(Message) -> Receipt) -> Vec<Receipt> {
+        self.into_iter().map(store).collect()
+    }
+}
 
 impl Entity {
     /// Stores all of the messages or none.
     #[inline(always)]
-    pub(crate) fn send(
+    pub(crate) fn send<B: Batch>(
         &self,
-        batch: impl AsRef<[Message]> + IntoIterator<Item = Message>,
+        batch: B,
         trail: &Trail,
         call: &mut Call<'_>,
-        mut report: impl FnMut(Receipt),
-    ) -> Result<()> {
+    ) -> Result<B::Receipts> {
         let messages = batch.as_ref();
-        let keyed = self.fixed.batch_key(messages)?.map(|key| self.fixed.fragment_of(key));
+        let key = self.fixed.batch_key(messages)?;
         self.broker.check_room()?;
-        let count = self.cells.len();
-        let (mut index, mut others) = match keyed {
-            Some(index) => (index, 0),
-            None if count == 1 => (0, 0),
-            None => (self.rotation.fetch_add(1, Ordering::Relaxed) % count, count - 1),
+        let mut index = match key {
+            Some(key) => self.fixed.fragment_of(key),
+            None => self.next_in_turn(),
         };
         let mut shards = self.lock_shards(messages);
-        let mut refusal = None;
-        loop {
-            let mut guarded = self.lock(index, Need::Send, call);
-            let (fragment, messages) = (&mut guarded.fragment, batch.as_ref());
-            let checked = fragment.check_batch(messages);
-            let Err(error) = checked.and_then(|()| fragment.admit(messages, shared(&mut shards)))
-            else {
-                for message in batch {
-                    report(fragment.store(message, trail, shared(&mut shards)));
-                }
-                self.publish(index, &mut guarded, call);
-                self.home.touch(call.now);
-                return Ok(());
-            };
-            // A keyless send goes round a fragment that is down or full. If all are one or the
-            // other, the outage is reported, since it may pass.
-            let is_local =
-                matches!(error.kind(), ErrorKind::ServiceBusy | ErrorKind::QuotaExceeded);
-            let error = refusal.filter(crate::error::Error::is_transient).unwrap_or(error);
-            if !is_local || others == 0 {
+        let mut guarded = self.lock(index, Need::Send, call);
+        if let Err(error) = guarded.fragment.admit_batch(messages, shared(&mut shards)) {
+            drop(guarded);
+            if key.is_some() {
                 return Err(error);
             }
-            (refusal, others) = (Some(error), others - 1);
-            index = (index + 1) % count;
-            self.rotation.store(index + 1, Ordering::Relaxed);
+            (index, guarded) = self.go_round(index, error, messages, &mut shards, call)?;
         }
+        let fragment = &mut guarded.fragment;
+        let receipts = batch.store_each(
+            #[inline(always)]
+            |message| fragment.store(message, trail, shared(&mut shards)),
+        );
+        self.publish(index, &mut guarded, call);
+        self.home.touch(call.now);
+        Ok(receipts)
+    }
+
+    fn next_in_turn(&self) -> usize {
+        match self.cells.len() {
+            1 => 0,
+            count => self.rotation.fetch_add(1, Ordering::Relaxed) % count,
+        }
+    }
+
+    /// A keyless send goes round a fragment that is down or full, to the next that admits it. If
+    /// all are one or the other, the outage is reported, since it may pass.
+    #[cold]
+    fn go_round(
+        &self,
+        first: usize,
+        mut refusal: Error,
+        messages: &[Message],
+        shards: &mut Option<LockedShards<'_>>,
+        call: &mut Call<'_>,
+    ) -> Result<(usize, MutexGuard<'_, Guarded>)> {
+        let mut kind = refusal.kind();
+        for index in (first + 1..self.cells.len()).chain(0..first) {
+            if !matches!(kind, ErrorKind::ServiceBusy | ErrorKind::QuotaExceeded) {
+                break;
+            }
+            self.rotation.store(index + 1, Ordering::Relaxed);
+            let mut guarded = self.lock(index, Need::Send, call);
+            let Err(error) = guarded.fragment.admit_batch(messages, shared(shards)) else {
+                return Ok((index, guarded));
+            };
+            kind = error.kind();
+            if !refusal.is_transient() {
+                refusal = error;
+            }
+        }
+        Err(refusal)
     }
 
     #[inline(always)]

@@ -5,36 +5,35 @@ use super::entry::{Entry, State};
 use super::lane::Lane;
 use super::mailbox::Mailbox;
 use crate::bus::address::{LaneKind, Source};
-use crate::bus::received::{Hold, MessageState, ReceiveMode, ReceivedMessage, Stamps};
+use crate::bus::received::{Hold, MessageState, ReceiveMode, ReceivedMessage, Stamps, Tray};
 use crate::error::{Result, ensure, error, rarely};
 use crate::message::Message;
 
 use crate::time::Time;
 
 impl Mailbox {
-    /// Delivers up to `max` messages, lowest number first, and tells whether any are left.
+    /// Fills the tray to at most `max` messages, lowest number first, and tells whether any are
+    /// left.
     #[inline(always)]
     pub(super) fn receive(
         &mut self,
         source: &Source,
         max: usize,
         books: &mut Books,
-        deliver: &mut impl FnMut(ReceivedMessage),
+        tray: &mut impl Tray,
     ) -> Result<bool> {
         let until = self.lock_end(source, books)?;
-        let mut left = max;
-        loop {
-            let lane = self.lane(source.lane.kind);
-            let next = match (&source.session, &lane.indexes.sessions) {
-                (Some(grant), Some(all)) => all.get(&grant.id).and_then(|own| own.ready.first()),
-                _ => lane.indexes.ready.first(),
-            };
-            let Some(number) = next.filter(|_| left > 0) else { return Ok(next.is_some()) };
-            if let Some(message) = self.hand_over(source, number, until, books) {
-                deliver(message);
+        let lane = self.lane(source.lane.kind);
+        while let Some(number) = lane.first_ready(source) {
+            if tray.len() >= max {
+                return Ok(true);
             }
-            left -= 1;
+            tray.make_room(max);
+            if lane.hand_over(source, number, until, books, tray).is_none() {
+                return Ok(true);
+            }
         }
+        Ok(false)
     }
 
     /// When a lock taken now would end.
@@ -44,31 +43,6 @@ impl Mailbox {
             Some(grant) => self.held_until(grant),
             None => Ok(books.now.plus(self.config.settings.lock_duration)),
         }
-    }
-
-    #[inline(always)]
-    fn hand_over(
-        &mut self,
-        source: &Source,
-        number: u64,
-        until: Time,
-        books: &mut Books,
-    ) -> Option<ReceivedMessage> {
-        let lane = self.lanes.open(source.lane.kind, &self.config);
-        let entry = lane.entries.get_mut(number)?;
-        let is_deferred = entry.state == State::Deferred;
-        entry.generation = entry.generation.wrapping_add(1).max(1);
-        let mut stamps = stamps_of(entry, number, source);
-        stamps.deliveries += 1;
-        if source.mode == ReceiveMode::ReceiveAndDelete {
-            stamps.hold = Hold::Deleted;
-            return Some(ReceivedMessage::new(lane.take_message(number, books)?, stamps));
-        }
-        (stamps.hold, stamps.locked_until) = (Hold::Locked, until);
-        let message = entry.message.clone();
-        lane.indexes.loosen(number, entry, books);
-        lane.indexes.lock(number, entry, until, is_deferred, books);
-        Some(ReceivedMessage::new(message, stamps))
     }
 
     /// Delivers all of the deferred messages, or none. `numbers` must not repeat.
@@ -99,10 +73,11 @@ impl Mailbox {
                 return Err(not_found(number));
             }
         }
-        Ok(numbers
-            .iter()
-            .filter_map(|number| self.hand_over(source, *number, until, books))
-            .collect())
+        let (lane, mut received) = (self.lane(source.lane.kind), Vec::with_capacity(numbers.len()));
+        for &number in numbers {
+            lane.hand_over(source, number, until, books, &mut received);
+        }
+        Ok(received)
     }
 
     pub(super) fn peek(
@@ -111,9 +86,7 @@ impl Mailbox {
         from: u64,
         max: usize,
     ) -> Result<Vec<ReceivedMessage>> {
-        if let Some(grant) = &source.session {
-            self.held_until(grant)?;
-        }
+        self.check_grant(source)?;
         let Some(lane) = self.lanes.get(source.lane.kind) else { return Ok(Vec::new()) };
         let show = |(number, entry): (u64, &Entry)| {
             ReceivedMessage::new(entry.message.clone(), stamps_of(entry, number, source))
@@ -161,6 +134,55 @@ impl Mailbox {
     }
 }
 
+impl Lane {
+    #[inline(always)]
+    fn first_ready(&self, source: &Source) -> Option<u64> {
+        match (&source.session, &self.indexes.sessions) {
+            (Some(grant), Some(all)) => all.get(&grant.id)?.ready.first(),
+            _ => self.indexes.ready.first(),
+        }
+    }
+
+    /// Delivers one message, if it is there.
+    #[inline(always)]
+    fn hand_over(
+        &mut self,
+        source: &Source,
+        number: u64,
+        until: Time,
+        books: &mut Books,
+        tray: &mut impl Tray,
+    ) -> Option<()> {
+        let entry = self.entries.get_mut(number)?;
+        entry.generation = entry.generation.wrapping_add(1).max(1);
+        if source.mode == ReceiveMode::ReceiveAndDelete {
+            return self.hand_over_for_good(source, number, books, tray);
+        }
+        let is_deferred = entry.state == State::Deferred;
+        self.indexes.loosen(number, entry, books);
+        self.indexes.lock(number, entry, until, is_deferred, books);
+        tray.put(|| {
+            let message = entry.message.clone();
+            ReceivedMessage::new(message, stamps_of(entry, number, source).delivered(Hold::Locked))
+        });
+        Some(())
+    }
+
+    #[inline(never)]
+    fn hand_over_for_good(
+        &mut self,
+        source: &Source,
+        number: u64,
+        books: &mut Books,
+        tray: &mut impl Tray,
+    ) -> Option<()> {
+        let stamps = stamps_of(self.entries.get(number)?, number, source).delivered(Hold::Deleted);
+        let message = self.take(number, books)?.message;
+        tray.put(|| ReceivedMessage::new(message, stamps));
+        Some(())
+    }
+}
+
 fn members<'a>(
     lane: &'a Lane,
     id: &str,
@@ -174,8 +196,9 @@ fn members<'a>(
 /// A session's receiver sees only that session.
 #[inline(always)]
 pub(super) fn is_visible(source: &Source, message: &Message) -> bool {
-    let is_in = |id: &str| message.session_id().is_some_and(|own| own.eq_ignore_ascii_case(id));
-    source.session.as_ref().is_none_or(|grant| rarely(|| is_in(&grant.id)))
+    let is_in =
+        move |id: &str| message.session_id().is_some_and(|own| own.eq_ignore_ascii_case(id));
+    source.session.as_ref().is_none_or(|grant| rarely(move || is_in(&grant.id)))
 }
 
 /// The stamps of a peeked message.

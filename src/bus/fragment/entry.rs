@@ -11,6 +11,7 @@ const OVERHEAD_BYTES: u64 = 64;
 
 /// Each state names the indexes of its lane that hold the message's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub(super) enum State {
     /// In no index, on its way between two states.
     Loose,

@@ -74,22 +74,48 @@ impl Indexes {
     #[inline(always)]
     pub(super) fn loosen(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
         match std::mem::replace(&mut entry.state, State::Loose) {
-            State::Ready => {
-                if self.is_mortal(entry) {
-                    self.cancel_expiry(number, entry);
-                }
-                match &mut self.sessions {
-                    None => self.ready.remove(number),
-                    Some(all) => all.edit_of(entry, books, move |own| own.ready.remove(number)),
-                }
-            }
-            State::Locked { .. } => match &mut self.sessions {
-                None => self.locks.cancel(entry.ticket, entry.until, number),
-                Some(all) => all.edit_of(entry, books, move |own| own.locked.remove(number)),
-            },
-            State::Scheduled => self.leave_schedule(number, entry, books.now),
+            State::Ready => self.leave_line(number, entry, books),
+            State::Locked { .. } => self.leave_locks(number, entry, books),
+            state => self.leave_other(state, number, entry, books.now),
+        }
+    }
+
+    #[inline(always)]
+    fn leave_line(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
+        if self.is_mortal(entry) {
+            self.cancel_expiry(number, entry);
+        }
+        match &mut self.sessions {
+            None => self.ready.remove(number),
+            Some(all) => all.edit_of(entry, books, move |own| own.ready.remove(number)),
+        }
+    }
+
+    #[inline(always)]
+    fn leave_locks(&mut self, number: u64, entry: &Entry, books: &mut Books) {
+        match &mut self.sessions {
+            None => self.locks.cancel(entry.ticket, entry.until, number),
+            Some(all) => all.edit_of(entry, books, move |own| own.locked.remove(number)),
+        }
+    }
+
+    /// Apart, so that the two usual states are told by a comparison and not by a jump table.
+    #[cold]
+    fn leave_other(&mut self, state: State, number: u64, entry: &Entry, now: Time) {
+        match state {
+            State::Scheduled => self.leave_schedule(number, entry, now),
             State::Outgoing => self.leave_outbox(number, entry),
-            State::Loose | State::Deferred => {}
+            _ => {}
+        }
+    }
+
+    /// Takes a message that is leaving the lane out of every index.
+    #[inline(always)]
+    pub(super) fn forget(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
+        self.loosen(number, entry, books);
+        self.recharge(entry.charge(), 0, books);
+        if let Some(sessions) = &mut self.sessions {
+            sessions.edit_of(entry, books, move |session| session.members.remove(number));
         }
     }
 
@@ -155,7 +181,6 @@ impl Indexes {
         self.expect(at, books);
     }
 
-    #[inline(never)]
     fn leave_schedule(&mut self, number: u64, entry: &Entry, now: Time) {
         self.schedule.cancel(entry.ticket, entry.until, number);
         self.last_scheduled = now;
@@ -182,7 +207,6 @@ impl Indexes {
         true
     }
 
-    #[inline(never)]
     fn leave_outbox(&mut self, number: u64, entry: &Entry) {
         let Some(target) = self.target_of(entry) else { return };
         let Some(line) = self.outgoing.get_mut(&target) else { return };

@@ -33,6 +33,17 @@ impl Fragment {
         }
     }
 
+    /// Every check of a batch that is sent on its own.
+    #[inline(always)]
+    pub(crate) fn admit_batch(
+        &mut self,
+        messages: &[Message],
+        shared: Shared<'_, '_>,
+    ) -> Result<()> {
+        self.check_sizes(messages)?;
+        self.admit(messages, shared)
+    }
+
     /// Whether the messages are a batch that this entity takes.
     #[inline(always)]
     pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {

@@ -8,7 +8,6 @@ use super::books::Books;
 use super::entry::{Entry, State};
 use super::indexes::Indexes;
 use super::ledger::Ledger;
-use crate::message::Message;
 use crate::time::Time;
 
 /// The two halves are apart, so that one lookup of an entry serves for all of its changes.
@@ -21,32 +20,14 @@ impl Lane {
     /// Stores a loose entry and makes it available.
     #[inline(always)]
     pub(super) fn put(&mut self, number: u64, make: impl FnOnce() -> Entry, books: &mut Books) {
-        if let Some(entry) = self.entries.insert_with(number, make) {
-            self.indexes.recharge(0, entry.charge(), books);
-            self.indexes.offer(number, entry, books);
-        }
+        let entry = self.entries.insert_with(number, make);
+        self.indexes.recharge(0, entry.charge(), books);
+        self.indexes.offer(number, entry, books);
     }
 
     pub(super) fn take(&mut self, number: u64, books: &mut Books) -> Option<Entry> {
-        self.unindex(number, books)?;
+        self.indexes.forget(number, self.entries.get_mut(number)?, books);
         self.entries.remove(number)
-    }
-
-    #[inline(always)]
-    pub(super) fn take_message(&mut self, number: u64, books: &mut Books) -> Option<Message> {
-        self.unindex(number, books)?;
-        self.entries.remove_with(number, |entry| entry.message)
-    }
-
-    #[inline(always)]
-    fn unindex(&mut self, number: u64, books: &mut Books) -> Option<()> {
-        let entry = self.entries.get_mut(number)?;
-        self.indexes.loosen(number, entry, books);
-        self.indexes.recharge(entry.charge(), 0, books);
-        if let Some(sessions) = &mut self.indexes.sessions {
-            sessions.edit_of(entry, books, move |session| session.members.remove(number));
-        }
-        Some(())
     }
 
     pub(super) fn put_scheduled(

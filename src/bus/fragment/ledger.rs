@@ -3,8 +3,9 @@
 //! Those sit in a ring and are found by subtraction. The few that arrive out of order, or stay
 //! long after their neighbours left, sit in a tree, so that they do not pin empty slots.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
+use super::ring::Ring;
 use crate::error::rarely;
 
 /// A ring up to this size doubles and never shrinks. A larger one wastes little.
@@ -12,7 +13,7 @@ const SMALL: usize = 1024;
 
 pub(super) struct Ledger<T> {
     /// The first slot is never empty.
-    ring: VecDeque<Option<T>>,
+    ring: Ring<T>,
     /// The number of the first slot.
     start: u64,
     empty_slots: usize,
@@ -21,7 +22,7 @@ pub(super) struct Ledger<T> {
 
 impl<T> Default for Ledger<T> {
     fn default() -> Ledger<T> {
-        Ledger { ring: VecDeque::new(), start: 0, empty_slots: 0, strays: BTreeMap::new() }
+        Ledger { ring: Ring::new(), start: 0, empty_slots: 0, strays: BTreeMap::new() }
     }
 }
 
@@ -40,27 +41,27 @@ impl<T> Ledger<T> {
     /// Adds a number that is not there yet.
     #[inline(always)]
     pub(super) fn insert(&mut self, number: u64, value: T) {
-        if self.is_next(number) || self.make_next(number) {
-            self.ring.push_back(Some(value));
-        } else {
-            self.strays.insert(number, value);
-        }
+        self.insert_with(number, || value);
     }
 
     /// Like `insert`, but builds the value in its slot, which spares copying a large one.
     #[inline(always)]
-    pub(super) fn insert_with(&mut self, number: u64, make: impl FnOnce() -> T) -> Option<&mut T> {
+    pub(super) fn insert_with(&mut self, number: u64, make: impl FnOnce() -> T) -> &mut T {
         if self.is_next(number) || self.make_next(number) {
-            self.ring.push_back(None);
-            Some(self.ring.back_mut()?.get_or_insert_with(make))
+            self.ring.push().get_or_insert_with(make)
         } else {
-            Some(self.strays.entry(number).or_insert_with(make))
+            self.insert_stray(number, make())
         }
+    }
+
+    #[cold]
+    fn insert_stray(&mut self, number: u64, value: T) -> &mut T {
+        self.strays.entry(number).or_insert(value)
     }
 
     #[inline(always)]
     fn is_next(&mut self, number: u64) -> bool {
-        if self.ring.is_empty() {
+        if self.ring.len() == 0 {
             self.start = number;
         }
         self.slot(number) == self.ring.len() && self.ring.len() < self.ring.capacity()
@@ -72,51 +73,45 @@ impl<T> Ledger<T> {
         let len = self.ring.len();
         let Some(gap @ 0..=3) = self.slot(number).checked_sub(len) else { return false };
         if len + gap >= self.ring.capacity() {
-            self.ring.reserve_exact(gap + 1 + if len < SMALL { len } else { len / 16 });
+            self.ring.set_capacity(len + gap + 1 + if len < SMALL { len } else { len / 16 });
         }
-        self.ring.resize_with(len + gap, || None);
+        for _ in 0..gap {
+            self.ring.push();
+        }
         self.empty_slots += gap;
         true
     }
 
     #[inline(always)]
     pub(super) fn get(&self, number: u64) -> Option<&T> {
-        match self.ring.get(self.slot(number)) {
-            Some(Some(value)) => Some(value),
-            _ => rarely(move || self.strays.get(&number)),
-        }
+        self.ring.get(self.slot(number)).or_else(|| rarely(move || self.strays.get(&number)))
     }
 
     #[inline(always)]
     pub(super) fn get_mut(&mut self, number: u64) -> Option<&mut T> {
-        match self.ring.get_mut(self.slot(number)) {
+        let (slot, strays) = (self.slot(number), &mut self.strays);
+        match self.ring.slot_mut(slot) {
             Some(Some(value)) => Some(value),
-            _ => self.strays.get_mut(&number),
+            _ => rarely(move || strays.get_mut(&number)),
         }
     }
 
+    /// Like `remove`, but drops the value in its slot.
     #[inline(always)]
-    pub(super) fn remove(&mut self, number: u64) -> Option<T> {
-        self.remove_with(number, |value| value)
-    }
-
-    /// Removes a value and keeps a part of it, which spares copying the rest.
-    #[inline(always)]
-    pub(super) fn remove_with<P>(&mut self, number: u64, part: impl FnOnce(T) -> P) -> Option<P> {
-        if number != self.start || self.ring.is_empty() {
-            return self.remove_elsewhere(number).map(part);
+    pub(super) fn discard(&mut self, number: u64) {
+        if number != self.start || self.ring.len() == 0 {
+            return drop(self.remove(number));
         }
         self.start += 1;
-        let kept = self.ring.pop_front().flatten().map(part);
+        *self.ring.pop() = None;
         if self.empty_slots > 0 || self.is_oversized() {
             self.tidy();
         }
-        kept
     }
 
     #[inline(never)]
-    fn remove_elsewhere(&mut self, number: u64) -> Option<T> {
-        let Some(value) = self.ring.get_mut(self.slot(number)).and_then(Option::take) else {
+    pub(super) fn remove(&mut self, number: u64) -> Option<T> {
+        let Some(value) = self.ring.slot_mut(self.slot(number)).and_then(Option::take) else {
             return self.strays.remove(&number);
         };
         self.empty_slots += 1;
@@ -133,27 +128,27 @@ impl<T> Ledger<T> {
     fn tidy(&mut self) {
         // A few stragglers per removal keeps up, and makes no pause.
         let mut evictions = 0..8;
-        while let Some(first) = self.ring.front() {
+        while self.ring.len() > 0 {
             let is_sparse = self.empty_slots > self.ring.len() / 2 + 64;
-            if first.is_some() && !(is_sparse && evictions.next().is_some()) {
+            if self.ring.get(0).is_some() && !(is_sparse && evictions.next().is_some()) {
                 break;
             }
-            match self.ring.pop_front().flatten() {
+            match self.ring.pop().take() {
                 Some(value) => drop(self.strays.insert(self.start, value)),
                 None => self.empty_slots -= 1,
             }
             self.start += 1;
         }
         if self.is_oversized() {
-            self.ring.shrink_to(SMALL.max(2 * self.ring.len()));
+            self.ring.set_capacity(SMALL.max(2 * self.ring.len()));
         }
     }
 
     /// The values from `from` upwards, in order.
     pub(super) fn iter_from(&self, from: u64) -> impl Iterator<Item = (u64, &T)> {
         let skipped = self.slot(from.max(self.start)).min(self.ring.len());
-        let slots = (self.start + skipped as u64..).zip(self.ring.range(skipped..));
-        let mut ring = slots.filter_map(|(number, slot)| Some((number, slot.as_ref()?))).peekable();
+        let numbered = |slot| Some((self.start + slot as u64, self.ring.get(slot)?));
+        let mut ring = (skipped..self.ring.len()).filter_map(numbered).peekable();
         let mut strays =
             self.strays.range(from..).map(|(number, value)| (*number, value)).peekable();
         std::iter::from_fn(move || match (ring.peek(), strays.peek()) {
@@ -190,7 +185,12 @@ mod tests {
                 }
                 _ => {
                     let number = map.range(near..).next().map_or(near, |(number, _)| *number);
-                    assert_eq!(ledger.remove(number), map.remove(&number));
+                    let expected = map.remove(&number);
+                    if step % 2 == 0 {
+                        assert_eq!(ledger.remove(number), expected);
+                    } else {
+                        ledger.discard(number);
+                    }
                 }
             }
             assert_eq!((ledger.len(), ledger.get(near)), (map.len(), map.get(&near)));

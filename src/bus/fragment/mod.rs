@@ -17,6 +17,7 @@ mod line;
 mod mailbox;
 mod outbox;
 mod requests;
+mod ring;
 mod session_locks;
 mod sessions;
 mod settling;

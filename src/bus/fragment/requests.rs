@@ -8,7 +8,7 @@ use super::Fragment;
 use super::books::Books;
 use super::mailbox::Mailbox;
 use crate::bus::address::{Grant, LaneKind, Source};
-use crate::bus::received::{Lock, ReceivedMessage};
+use crate::bus::received::{Lock, ReceivedMessage, Tray};
 use crate::bus::settlement::Settlement;
 use crate::error::Result;
 use crate::message::check_size;
@@ -54,16 +54,16 @@ impl Fragment {
         self.mailbox(source).map(Some)
     }
 
-    /// Delivers up to `max` messages, and tells whether there may be more.
+    /// Fills the tray to at most `max` messages, and tells whether there may be more.
     #[inline(always)]
     pub(crate) fn receive(
         &mut self,
         source: &Source,
         max: usize,
-        deliver: &mut impl FnMut(ReceivedMessage),
+        tray: &mut impl Tray,
     ) -> Result<bool> {
         match self.serve_if_up(source)? {
-            Some((mailbox, books)) => mailbox.receive(source, max, books, deliver),
+            Some((mailbox, books)) => mailbox.receive(source, max, books, tray),
             None => Ok(true),
         }
     }
@@ -97,20 +97,34 @@ impl Fragment {
     }
 
     #[inline(always)]
+    fn check_open_for_settling(&self, source: &Source) -> Result<()> {
+        self.find(source)?.config.check_status(source.lane.kind)?;
+        self.check_up()
+    }
+
     pub(crate) fn check_settlement(
         &self,
         source: &Source,
         lock: Lock,
         settlement: &Settlement,
     ) -> Result<()> {
-        let mailbox = self.find(source)?;
-        mailbox.config.check_status(source.lane.kind)?;
-        self.check_up()?;
-        mailbox.check_settlement(source, lock, settlement, self.books.now)
+        self.check_open_for_settling(source)?;
+        self.find(source)?.check_settlement(source, lock, settlement, self.books.now)
+    }
+
+    #[inline(always)]
+    pub(crate) fn check_and_settle(
+        &mut self,
+        source: &Source,
+        lock: Lock,
+        settlement: &Settlement,
+    ) -> Result<()> {
+        self.check_open_for_settling(source)?;
+        let (mailbox, books) = self.mailbox(source)?;
+        mailbox.check_and_settle(source, lock, settlement, books)
     }
 
     /// Makes a settlement that has been checked.
-    #[inline(always)]
     pub(crate) fn settle(&mut self, source: &Source, lock: Lock, settlement: &Settlement) {
         if let Some((mailbox, books)) = self.slot_mut(source.lane.slot) {
             mailbox.settle(source.lane.kind, lock.number, settlement, books);

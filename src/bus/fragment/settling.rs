@@ -2,7 +2,7 @@
 
 use super::books::Books;
 use super::delivery::is_visible;
-use super::entry::State;
+use super::entry::{Entry, State};
 use super::mailbox::Mailbox;
 use crate::bus::address::{LaneKind, Source};
 use crate::bus::received::Lock;
@@ -12,7 +12,6 @@ use crate::time::Time;
 
 impl Mailbox {
     /// Whether `settle` may be called. A transaction checks all its steps before it makes any.
-    #[inline(always)]
     pub(super) fn check_settlement(
         &self,
         source: &Source,
@@ -20,26 +19,11 @@ impl Mailbox {
         settlement: &Settlement,
         now: Time,
     ) -> Result<()> {
-        if let Some(grant) = &source.session {
-            self.held_until(grant)?;
-        }
+        self.check_grant(source)?;
         let entry = self.lanes.get(source.lane.kind).and_then(|lane| lane.entries.get(lock.number));
-        let entry = entry.filter(|entry| {
-            entry.is_locked()
-                && entry.generation == lock.generation
-                && (entry.until > now || source.session.is_some())
-                && is_visible(source, &entry.message)
-        });
-        let entry = entry.ok_or_else(|| lock_lost(source))?;
-        ensure!(
-            settlement.disposition != Disposition::DeadLetter || source.lane.kind == LaneKind::Main,
-            InvalidOperation,
-            "a message in a dead-letter queue cannot be dead-lettered; complete it to remove it"
-        );
-        settlement.check_fits(&entry.message)
+        entry.ok_or_else(|| lock_lost(source))?.check_settlement(source, lock, settlement, now)
     }
 
-    #[inline(always)]
     pub(super) fn settle(
         &mut self,
         kind: LaneKind,
@@ -48,10 +32,38 @@ impl Mailbox {
         books: &mut Books,
     ) {
         if settlement.disposition == Disposition::Complete {
-            self.lane(kind).take_message(number, books);
+            self.lane(kind).take(number, books);
         } else {
             self.give_back(kind, number, settlement, books);
         }
+    }
+
+    /// `check_settlement` and `settle`, with one lookup of the entry.
+    #[inline(always)]
+    pub(super) fn check_and_settle(
+        &mut self,
+        source: &Source,
+        lock: Lock,
+        settlement: &Settlement,
+        books: &mut Books,
+    ) -> Result<()> {
+        self.check_grant(source)?;
+        let lane = self.lane(source.lane.kind);
+        let entry = lane.entries.get_mut(lock.number).ok_or_else(|| lock_lost(source))?;
+        entry.check_settlement(source, lock, settlement, books.now)?;
+        if settlement.disposition == Disposition::Complete {
+            lane.indexes.forget(lock.number, entry, books);
+            lane.entries.discard(lock.number);
+        } else {
+            self.give_back(source.lane.kind, lock.number, settlement, books);
+        }
+        Ok(())
+    }
+
+    /// A session's receiver must still hold the session.
+    #[inline(always)]
+    pub(super) fn check_grant(&self, source: &Source) -> Result<()> {
+        source.session.as_ref().map_or(Ok(()), |grant| self.held_until(grant).map(drop))
     }
 
     #[inline(never)]
@@ -92,6 +104,31 @@ impl Mailbox {
         lane.indexes.loosen(lock.number, entry, books);
         lane.indexes.lock(lock.number, entry, until, is_deferred, books);
         Ok(until)
+    }
+}
+
+impl Entry {
+    #[inline(always)]
+    fn check_settlement(
+        &self,
+        source: &Source,
+        lock: Lock,
+        settlement: &Settlement,
+        now: Time,
+    ) -> Result<()> {
+        let is_held = self.is_locked()
+            && self.generation == lock.generation
+            && (self.until > now || source.session.is_some())
+            && is_visible(source, &self.message);
+        if !is_held {
+            return Err(lock_lost(source));
+        }
+        ensure!(
+            settlement.disposition != Disposition::DeadLetter || source.lane.kind == LaneKind::Main,
+            InvalidOperation,
+            "a message in a dead-letter queue cannot be dead-lettered; complete it to remove it"
+        );
+        settlement.check_fits(&self.message)
     }
 }
 

@@ -43,7 +43,7 @@ impl Timeline {
         if ticket.0 == 0 {
             rarely(move || self.out_of_order.remove(&(at, number)));
         } else {
-            self.in_order.remove(ticket.0);
+            self.in_order.discard(ticket.0);
         }
     }
 
