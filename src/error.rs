@@ -73,7 +73,8 @@ impl Error {
         self.0.kind
     }
 
-    /// Whether the same call may succeed if it is tried again.
+    /// Whether the kind is one that the Azure SDKs retry. As on Azure, two such errors never
+    /// pass: a batch of too many messages, and a step of a transaction that has timed out.
     pub fn is_transient(&self) -> bool {
         matches!(
             self.kind(),

@@ -39,7 +39,7 @@ pub use message::{
 pub use namespace::{Namespace, NamespaceBuilder};
 pub use status::EntityStatus;
 pub use tier::{Limits, Tier};
-pub use wait::Wait;
+pub use wait::{Reply, Wait};
 
 /// Compiles and runs the code of the guides.
 #[cfg(doctest)]

@@ -11,6 +11,7 @@ use crate::explain::Log;
 use crate::faults::{Faults, Injected, Operation};
 use crate::random::derive;
 use crate::tier::Plan;
+use crate::wait::Reply;
 
 pub(crate) struct Services {
     pub(crate) name: String,
@@ -40,14 +41,14 @@ impl Services {
             return Gate(None);
         }
         let paths = paths();
-        Gate(Some(Box::pin(async move { self.faults.apply(operation, &paths, &self.clock).await })))
+        Gate(Some(Reply::new(
+            async move { self.faults.apply(operation, &paths, &self.clock).await },
+        )))
     }
 }
 
 /// The start of every call. With no fault in place it is two words that are ready at once.
-pub(crate) struct Gate<'a>(Option<Boxed<'a, Result<Injected>>>);
-
-pub(crate) type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+pub(crate) struct Gate<'a>(Option<Reply<'a, Injected>>);
 
 impl Future for Gate<'_> {
     type Output = Result<Injected>;
@@ -56,7 +57,7 @@ impl Future for Gate<'_> {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         match &mut self.0 {
             None => Poll::Ready(Ok(Injected::default())),
-            Some(faulty) => faulty.as_mut().poll(context),
+            Some(faulty) => Pin::new(faulty).poll(context),
         }
     }
 }

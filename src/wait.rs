@@ -1,9 +1,38 @@
-//! Running a future on the calling thread.
+//! Futures: running one on the calling thread, and naming one.
 
+use std::fmt;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
+
+use crate::error::Result;
+
+/// The future of a call that has taken what it needs from its arguments, and so borrows only its
+/// handle. Like every call, it does nothing until it is polled.
+#[must_use = "a call does nothing until it is awaited or waited for"]
+pub struct Reply<'a, T>(Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>);
+
+impl<'a, T> Reply<'a, T> {
+    /// Boxes a future, for a trait that you implement.
+    pub fn new(future: impl Future<Output = Result<T>> + Send + 'a) -> Reply<'a, T> {
+        Reply(Box::pin(future))
+    }
+}
+
+impl<T> Future for Reply<'_, T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
+        self.0.as_mut().poll(context)
+    }
+}
+
+impl<T> fmt::Debug for Reply<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reply").finish_non_exhaustive()
+    }
+}
 
 /// Lets blocking code use any call: `sender.send_message(message).wait()`.
 pub trait Wait: Future + Sized {

@@ -63,15 +63,31 @@ impl Broker {
         }
     }
 
-    pub(crate) fn resize(&self, before: u64, after: u64) {
-        self.stored_megabytes.fetch_add(after.wrapping_sub(before), Ordering::Relaxed);
+    /// Tells whether a full namespace now holds less.
+    pub(crate) fn resize(&self, before: u64, after: u64) -> bool {
+        let held = self.stored_megabytes.fetch_add(after.wrapping_sub(before), Ordering::Relaxed);
+        after < before && held >= self.services.plan.limits.namespace_megabytes
+    }
+
+    #[inline(always)]
+    fn has_room(&self) -> bool {
+        self.stored_megabytes.load(Ordering::Relaxed)
+            < self.services.plan.limits.namespace_megabytes
+    }
+
+    /// What has expired in any entity must not count against a send. Hold no lock.
+    #[inline(always)]
+    pub(crate) fn expire_if_full(&self) {
+        if !self.has_room() {
+            self.services.clock.play_due();
+        }
     }
 
     #[inline(always)]
     pub(crate) fn check_room(&self) -> Result<()> {
         let most = self.services.plan.limits.namespace_megabytes;
         ensure!(
-            self.stored_megabytes.load(Ordering::Relaxed) < most,
+            self.has_room(),
             QuotaExceeded,
             "the namespace holds its limit of {most} MiB; receive messages or dead letters"
         );

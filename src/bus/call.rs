@@ -28,6 +28,8 @@ pub(crate) struct Later {
     pub(crate) routes: Vec<Route>,
     /// Something changed that a stalled forward may have been waiting for.
     pub(crate) retries_stalled: bool,
+    pub(crate) keeps_time: bool,
+    plays_timers: bool,
 }
 
 impl<'a> Call<'a> {
@@ -45,6 +47,14 @@ impl<'a> Call<'a> {
         self.later.get_or_insert_default()
     }
 
+    /// Call it after setting a timer. Another thread may have advanced the clock past `due` since
+    /// this call began, and then nothing else would fire it.
+    pub(crate) fn mind(&mut self, due: Time) {
+        if self.now < due && due <= self.broker.services.clock.time() {
+            self.later().plays_timers = true;
+        }
+    }
+
     #[inline(never)]
     fn finish(&mut self) {
         let broker = self.broker;
@@ -55,6 +65,12 @@ impl<'a> Call<'a> {
         let Some(later) = self.later.take() else { return };
         later.decisions.into_iter().for_each(|decision| broker.services.log.record(decision));
         later.wakers.into_iter().for_each(Waker::wake);
+        if later.keeps_time {
+            broker.services.clock.keep_time();
+        }
+        if later.plays_timers {
+            broker.services.clock.play_due();
+        }
     }
 }
 

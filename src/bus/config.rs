@@ -119,9 +119,11 @@ impl Config {
         }
     }
 
-    /// The entity that a lane is forwarded to.
+    /// The entity that a lane is forwarded to. Forwarding is receiving, so the status can hold it.
     pub(crate) fn target(&self, lane: LaneKind) -> Option<Arc<str>> {
-        self.target_name(lane).map(|name| fold(name).into())
+        self.target_name(lane)
+            .filter(|_| self.check_status(lane).is_ok())
+            .map(|name| fold(name).into())
     }
 
     pub(crate) fn targets(&self) -> impl Iterator<Item = &str> {

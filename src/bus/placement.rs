@@ -25,12 +25,10 @@ impl Config {
         fragment_of_bytes(key.as_bytes(), count)
     }
 
-    /// Checks every message of a batch, and gives the key that they share. `None` means that any
-    /// fragment will do.
+    /// The key that a batch of valid messages shares. `None` means that any fragment will do.
     #[inline(always)]
     pub(crate) fn batch_key<'a>(&self, messages: &'a [Message]) -> Result<Option<Key<'a>>> {
         for message in messages {
-            message.validate()?;
             ensure!(
                 !self.settings.requires_session || message.session_id().is_some(),
                 InvalidOperation,
@@ -41,10 +39,7 @@ impl Config {
         let (Some(_), Some(first)) = (self.fragments, messages.first()) else { return Ok(None) };
         let shared = self.key_of(first);
         let is_lacking = shared.is_none() && self.settings.duplicate_window.is_some();
-        let agrees = |other| match (shared, self.key_of(other)) {
-            (Some(shared), Some(other)) => shared.is(other),
-            (shared, other) => shared.is_none() && other.is_none(),
-        };
+        let agrees = |other| Key::agree(shared, self.key_of(other));
         if is_lacking || (messages.len() > 1 && !messages[1..].iter().all(agrees)) {
             return Err(self.refuse_keys(messages));
         }

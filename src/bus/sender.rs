@@ -15,6 +15,7 @@ use crate::faults::{Injected, Operation};
 use crate::message::{Message, MessageBatch, MessageId};
 use crate::random::derive;
 use crate::services::Gate;
+use crate::wait::Reply;
 
 /// Sends to one queue or topic. Clones are cheap, and any thread may use one.
 #[derive(Clone)]
@@ -46,7 +47,8 @@ impl Sender {
 
     /// An empty batch with this entity's limits.
     pub fn create_message_batch(&self) -> MessageBatch {
-        MessageBatch::new(self.entity.fixed.batch_bytes, self.entity.fixed.batch_messages)
+        let config = &self.entity.fixed;
+        MessageBatch::new(config.batch_bytes, config.batch_messages, self.generates_ids)
     }
 
     /// Sends one message.
@@ -65,11 +67,11 @@ impl Sender {
     /// As for [`send_message`](Sender::send_message). A partitioned entity also refuses a batch
     /// whose messages have different keys, and with duplicate detection the message id is the key
     /// of a message that has no other.
-    pub fn send_messages<I: IntoIterator<Item = Message>>(
+    pub fn send_messages(
         &self,
-        messages: I,
-    ) -> impl Future<Output = Result<Vec<Receipt>>> + Send + use<'_, I> {
-        self.send_batch(messages.into_iter().collect())
+        messages: impl IntoIterator<Item = Message>,
+    ) -> Reply<'_, Vec<Receipt>> {
+        Reply::new(self.send_batch(messages.into_iter().collect()))
     }
 
     async fn send_batch(&self, messages: Vec<Message>) -> Result<Vec<Receipt>> {
@@ -120,6 +122,7 @@ impl Sender {
     fn send<B: Batch>(&self, mut messages: B, injected: Injected) -> Result<B::Receipts> {
         let (entity, broker) = (&*self.entity, &*self.entity.broker);
         self.fill_ids(messages.as_mut());
+        broker.expire_if_full();
         let mut call = Call::new(broker, injected);
         let sent = (broker.spend(entity.send_credits(messages.as_ref().len())))
             .and_then(|()| entity.send(messages, &Trail::default(), &mut call));

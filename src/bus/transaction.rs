@@ -16,12 +16,13 @@ use super::receipt::Receipt;
 use super::received::{Lock, ReceivedMessage};
 use super::receiver::Receiver;
 use super::sender::Sender;
-use super::settlement::Settlement;
+use super::settlement::{Disposition, Settlement};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::message::Message;
 use crate::routing::{Key, KeySource};
 use crate::time::{Time, minutes};
+use crate::wait::Reply;
 
 const MAX_MESSAGES: usize = 100;
 
@@ -66,12 +67,12 @@ impl Transaction {
     }
 
     /// Adds a batch, as [`send_message`](Transaction::send_message) adds one message.
-    pub fn send_messages(
-        &mut self,
-        sender: &Sender,
+    pub fn send_messages<'a>(
+        &'a mut self,
+        sender: &'a Sender,
         messages: impl IntoIterator<Item = Message>,
-    ) -> impl Future<Output = Result<()>> + Send {
-        self.send_batch(sender, messages.into_iter().collect())
+    ) -> Reply<'a, ()> {
+        Reply::new(self.send_batch(sender, messages.into_iter().collect()))
     }
 
     async fn send_batch(&mut self, sender: &Sender, mut messages: Vec<Message>) -> Result<()> {
@@ -88,6 +89,7 @@ impl Transaction {
             QuotaExceeded,
             "Cannot send more than {MAX_MESSAGES} messages in a single transaction"
         );
+        messages.iter().try_for_each(Message::validate)?;
         let own_key = target.fixed.batch_key(&messages)?;
         let via = self.scope.as_ref().map(|scope| scope.entity.clone());
         let via = via.filter(|via| self.crosses_entities && !Arc::ptr_eq(via, target));
@@ -179,10 +181,11 @@ impl Transaction {
     ) -> Result<Scope> {
         self.check_namespace(entity)?;
         let now = self.broker.services.clock.time();
-        let mut scope = scope.unwrap_or_else(|| Scope {
+        let key = key.filter(|_| entity.fixed.fragments.is_some());
+        let scope = scope.unwrap_or_else(|| Scope {
             entity: entity.clone(),
             fragment,
-            key: None,
+            key: key.map(|key| (key.source(), key.as_str().to_owned())),
             ends: now.plus(minutes(2)),
         });
         scope.check_time(now)?;
@@ -193,15 +196,14 @@ impl Transaction {
              This one is on '{}'; a cross-entity transaction can also send elsewhere",
             scope.entity.path()
         );
-        let key = key.filter(|_| entity.fixed.fragments.is_some());
         let bound = scope.key.as_ref().map(|(source, text)| Key::new(*source, text));
         ensure!(
-            scope.fragment == fragment && bound.zip(key).is_none_or(|(bound, key)| bound.is(key)),
+            scope.fragment == fragment && Key::agree(bound, key),
             InvalidOperation,
             "Local transactions cannot span multiple entities or partitions. Give every message \
              the same session id or partition key"
         );
-        scope.key = scope.key.or_else(|| key.map(|key| (key.source(), key.as_str().to_owned())));
+
         Ok(scope)
     }
 
@@ -222,6 +224,7 @@ impl Transaction {
     pub async fn commit(mut self) -> Result<Vec<Receipt>> {
         let Some(scope) = self.scope.take() else { return Ok(Vec::new()) };
         let path = scope.entity.path();
+        self.broker.expire_if_full();
         let injected = self.broker.services.enter(Operation::Commit, || [path]).await?;
         injected.reply(self.apply(&scope, &mut Call::new(&scope.entity.broker, injected)), path)
     }
@@ -239,7 +242,12 @@ impl Transaction {
             for (source, lock, settlement) in &self.settlements {
                 fragment.check_settlement(source, *lock, settlement)?;
             }
-            if !self.sends.is_empty() {
+            // A full entity can be drained by completing messages and sending them elsewhere.
+            let completes =
+                |(.., own): &(_, _, Settlement)| own.disposition == Disposition::Complete;
+            if !local.is_empty()
+                || !(self.sends.is_empty() || self.settlements.iter().any(completes))
+            {
                 self.broker.check_room()?;
                 fragment.admit(&local, shared(&mut shards))?;
             }
@@ -250,7 +258,9 @@ impl Transaction {
                 Some(target) => fragment.store_in_transfer(message, target.path()),
                 None => fragment.store(message, &Trail::default(), shared(&mut shards)),
             };
-            Ok(self.sends.into_iter().map(store).collect())
+            let receipts = self.sends.into_iter().map(store).collect();
+            scope.entity.expect_trim(&shards);
+            Ok(receipts)
         })
     }
 

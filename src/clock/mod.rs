@@ -1,5 +1,6 @@
 //! Time, and the timers that run on it.
 
+mod alarm;
 mod sleep;
 mod thread;
 mod timers;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::ReentrantMutex;
 
 use crate::time::Time;
+pub(crate) use alarm::Alarm;
 pub(crate) use sleep::Sleep;
 pub(crate) use timers::TimerId;
 use timers::Timers;
@@ -34,6 +36,8 @@ struct Inner {
     source: Source,
     /// The time at which the source read zero, plus every advance since.
     offset: AtomicU64,
+    /// Where the latest `advance` ends.
+    horizon: AtomicU64,
     timers: Arc<Timers>,
     /// Held while timers are played, so that they run in order. A waker may call `advance`.
     playing: ReentrantMutex<()>,
@@ -49,7 +53,13 @@ enum Source {
 impl Clock {
     fn new(source: Source, start: Time) -> Clock {
         let (offset, playing) = (AtomicU64::new(start.0), ReentrantMutex::new(()));
-        Clock(Arc::new(Inner { source, offset, timers: Arc::default(), playing }))
+        Clock(Arc::new(Inner {
+            source,
+            offset,
+            horizon: 0.into(),
+            timers: Arc::default(),
+            playing,
+        }))
     }
 
     /// Real time. It starts one timer thread when something first has to wait for a deadline, and
@@ -89,6 +99,7 @@ impl Clock {
         loop {
             let now = self.time();
             let target = now.plus(left).min(Time::LAST);
+            self.0.horizon.store(target.0, Ordering::Relaxed);
             let due = self.0.timers.pop_due(target);
             let step = due.as_ref().map_or(target, |(at, _)| *at).since(now);
             let offset = Time(self.0.offset.load(Ordering::SeqCst));
@@ -99,7 +110,14 @@ impl Clock {
                 None => break,
             }
         }
+        // Another thread may have set a timer between the last look and the last step.
+        self.play_due();
         self.0.timers.nudge();
+    }
+
+    /// Where the present jump of the clock ends. Between jumps it is in the past.
+    pub(crate) fn horizon(&self) -> Time {
+        Time(self.0.horizon.load(Ordering::Relaxed))
     }
 
     #[inline]
@@ -136,8 +154,8 @@ impl Clock {
         }
     }
 
-    /// Fires the timers that are due, and tells how long it is until the next.
-    fn play_due(&self) -> Option<Duration> {
+    /// Fires the timers that are due, and tells how long it is until the next. Hold no lock.
+    pub(crate) fn play_due(&self) -> Option<Duration> {
         let _playing = self.0.playing.lock();
         while let Some((_, waker)) = self.0.timers.pop_due(self.time()) {
             waker.wake();

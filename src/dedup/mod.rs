@@ -211,6 +211,12 @@ impl DuplicateIndex {
         Ok(())
     }
 
+    /// When an index that is at its limit next has room. Never, for any other.
+    pub(crate) fn full_until(&self) -> Time {
+        let oldest = self.history.get(self.history.head()).filter(|_| !self.has_room(1));
+        oldest.map_or(Time::NEVER, |(_, seen)| Time(seen.0.saturating_add(self.window)))
+    }
+
     /// When `trim` next has much to free: once half of the ids have expired.
     pub(crate) fn next_trim(&self) -> Time {
         if self.is_untidy() {

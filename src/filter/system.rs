@@ -77,6 +77,9 @@ const NAMES: [(&str, SystemProperty); 23] = [
 /// 0001-01-01, which .NET has in place of a null time.
 const NO_TIME: i128 = -62_135_596_800 * 1_000_000_000;
 
+/// The last instant of 9999, which .NET has in place of never.
+const END_OF_TIME: i128 = 253_402_300_800 * 1_000_000_000 - 100;
+
 impl SystemProperty {
     pub(super) fn named(name: &str) -> Result<SystemProperty, String> {
         let found = NAMES.iter().find(|(own, _)| own.eq_ignore_ascii_case(name));
@@ -112,7 +115,7 @@ impl SystemProperty {
             S::ScheduledEnqueueTime => {
                 Operand::Instant(message.scheduled_enqueue_time().map_or(NO_TIME, signed_nanos))
             }
-            S::ExpiresAt => Operand::Instant(enqueued + time_to_live),
+            S::ExpiresAt => Operand::Instant((enqueued + time_to_live).min(END_OF_TIME)),
             S::TimeToLive => Operand::Span(time_to_live),
             S::Size => Operand::Integer(message.size() as i128, Width::Long),
             S::LockToken => Operand::Uuid(Uuid::default()),

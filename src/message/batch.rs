@@ -1,6 +1,6 @@
 //! Filling a batch up to an entity's limits.
 
-use super::Message;
+use super::{Message, MessageId};
 use crate::error::{Result, ensure};
 
 /// Messages that fit in one send. A sender makes an empty one, and takes it as an iterator.
@@ -11,11 +11,13 @@ pub struct MessageBatch {
     size: usize,
     max_size: usize,
     max_len: usize,
+    /// The sender will give an id to each message that has none.
+    gets_ids: bool,
 }
 
 impl MessageBatch {
-    pub(crate) fn new(max_size: usize, max_len: usize) -> MessageBatch {
-        MessageBatch { messages: Vec::new(), size: 0, max_size, max_len }
+    pub(crate) fn new(max_size: usize, max_len: usize, gets_ids: bool) -> MessageBatch {
+        MessageBatch { messages: Vec::new(), size: 0, max_size, max_len, gets_ids }
     }
 
     /// Lowers the size at which the batch is full.
@@ -38,10 +40,12 @@ impl MessageBatch {
     /// If the message is invalid, or would not fit even an empty batch.
     pub fn try_add_message(&mut self, message: &Message) -> Result<bool> {
         message.validate()?;
-        check_size("message", message.size(), self.max_size)?;
-        let fits = self.size + message.size() <= self.max_size && self.len() < self.max_len;
+        let gets_id = self.gets_ids && message.id_bytes().is_empty();
+        let size = message.size() + if gets_id { MessageId::GENERATED_BYTES } else { 0 };
+        check_size("message", size, self.max_size)?;
+        let fits = self.size + size <= self.max_size && self.len() < self.max_len;
         if fits {
-            self.size += message.size();
+            self.size += size;
             self.messages.push(message.clone());
         }
         Ok(fits)

@@ -30,6 +30,8 @@ pub struct MessageId<'a> {
 }
 
 impl MessageId<'_> {
+    pub(crate) const GENERATED_BYTES: usize = 32;
+
     /// An id as the SDKs generate them: 32 hexadecimal digits.
     pub(crate) fn generated(random: u128) -> Self {
         format!("{random:032x}").into()

@@ -93,6 +93,9 @@ pub enum BodyKind {
 
 impl Message {
     /// A message with that body and nothing else.
+    ///
+    /// The broker may drop a body while it holds a lock, so the owner of one made by
+    /// `Bytes::from_owner` must not call the broker from its `Drop`.
     #[inline]
     pub fn new(body: impl Into<Bytes>) -> Message {
         Message(Arc::new(Parts {

@@ -44,6 +44,15 @@ impl<'a> Key<'a> {
         self.bytes == other.bytes || (sessions && self.bytes.eq_ignore_ascii_case(other.bytes))
     }
 
+    /// Whether both are one key, or both are none.
+    #[inline]
+    pub(crate) fn agree(one: Option<Key<'_>>, other: Option<Key<'_>>) -> bool {
+        match (one, other) {
+            (Some(one), Some(other)) => one.is(other),
+            _ => one.is_none() && other.is_none(),
+        }
+    }
+
     pub(crate) fn new(source: KeySource, text: &'a str) -> Key<'a> {
         Key { source, bytes: text.as_bytes() }
     }

@@ -133,3 +133,69 @@ fn forwarding_can_be_turned_on_and_off_while_messages_are_there() {
     send(&sender, &["stays"]);
     assert_eq!(ids(&shop.drain("q")), ["stays"]);
 }
+
+#[test]
+fn what_the_broker_adds_does_not_make_a_message_too_large_to_move() {
+    let shop = Shop::new();
+    shop.queue("end", queue());
+    shop.queue("a", queue().forward_to("end")).send_message(Message::new(vec![0; 1 << 18])).now();
+    let sender =
+        shop.queue("b", queue().max_delivery_count(1).forward_dead_lettered_messages_to("end"));
+    sender.send_message(Message::new(vec![0; (1 << 18) - 40])).now();
+    let receiver = shop.receiver("b");
+    receiver.abandon_message(&receiver.receive_message().now()).now();
+    assert_eq!(shop.active("end"), 2);
+}
+
+#[test]
+fn a_dead_letter_that_one_target_refused_moves_to_the_next() {
+    let shop = Shop::new();
+    shop.queue("plain", queue());
+    shop.queue("sessions", queue().requires_session());
+    send(&shop.queue("q", queue().forward_dead_lettered_messages_to("sessions")), &["a"]);
+    let receiver = shop.receiver("q");
+    receiver.dead_letter_message(&receiver.receive_message().now()).now();
+    assert_eq!(shop.counts("q").unwrap().dead_letter(), 1);
+    shop.change("q", |options| options.forward_dead_lettered_messages_to("plain"));
+    assert_eq!(ids(&shop.drain("plain")), ["a"]);
+}
+
+#[test]
+fn a_disabled_source_holds_its_messages() {
+    let shop = Shop::new();
+    shop.queue("end", queue());
+    send(&shop.queue("q", queue().forward_to("end").status(EntityStatus::ReceiveDisabled)), &["a"]);
+    assert_eq!((shop.active("q"), shop.active("end")), (1, 0));
+    shop.change("q", |options| options.status(EntityStatus::Active));
+    assert_eq!((shop.active("q"), shop.active("end")), (0, 1));
+}
+
+/// Leaves the message "waiting" to be forwarded to "end" as a dead letter.
+fn stall(shop: &Shop, meanwhile: impl FnOnce()) {
+    send(&shop.queue("q", queue().forward_dead_lettered_messages_to("end")), &["waiting"]);
+    meanwhile();
+    let receiver = shop.receiver("q");
+    receiver.dead_letter_message(&receiver.receive_message().now()).now();
+    assert_eq!(shop.counts("q").unwrap().dead_letter(), 1);
+}
+
+#[test]
+fn a_stalled_forward_moves_when_an_id_expires_at_its_target() {
+    for options in [detecting(), detecting().entity_wide_duplicate_detection()] {
+        let shop = Shop(builder(Tier::Standard).max_duplicate_ids(1).build().unwrap());
+        send(&shop.queue("end", options), &["first"]);
+        stall(&shop, || ());
+        shop.pass(600);
+        assert_eq!(ids(&shop.drain("end")), ["first", "waiting"]);
+    }
+}
+
+#[test]
+fn a_stalled_forward_moves_when_the_namespace_has_room() {
+    let limits = Limits::new().max_namespace_size_in_megabytes(1);
+    let shop = Shop(builder(Tier::Unrestricted).limits(limits).build().unwrap());
+    shop.queue("end", queue());
+    stall(&shop, || _ = shop.queue("big", queue()).send_message(megabyte("big")).now());
+    shop.drain("big");
+    assert_eq!(ids(&shop.drain("end")), ["waiting"]);
+}

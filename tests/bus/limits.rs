@@ -172,3 +172,11 @@ fn every_field_reaches_the_receiver_with_its_type() {
     );
     assert_eq!((received.properties().count(), received.body().len()), (40, 0));
 }
+
+#[test]
+fn a_full_batch_has_room_for_generated_ids() {
+    let sender = Shop::new().queue("q", queue()).with_generated_message_ids();
+    let mut batch = sender.create_message_batch();
+    while batch.try_add_message(&Message::new(vec![0; 1000])).unwrap() {}
+    assert_eq!(sender.send_messages(batch).now().len(), (256 << 10) / 1032);
+}

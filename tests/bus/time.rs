@@ -161,3 +161,31 @@ fn a_forwarding_source_is_never_idle() {
     shop.pass(86_400);
     assert!(shop.get_queue("source").is_ok() && shop.get_queue("target").is_err());
 }
+
+#[test]
+fn a_jump_to_the_end_of_time_passes_entities_that_are_never_idle() {
+    let shop = Shop::new();
+    let idle = || queue().auto_delete_on_idle(secs(300));
+    shop.queue("end", idle());
+    shop.queue("forwarding", idle().forward_to("end"));
+    let far = shop.later(400 * 365 * 86_400);
+    shop.queue("scheduled", idle()).schedule_message(message("a"), far).now();
+    let receiver = shop.receiver("end");
+    let _waiting = Task::waiting(receiver.receive_message());
+    shop.clock().advance(std::time::Duration::MAX);
+    let left = shop.list_queues().unwrap();
+    assert!(left.iter().map(QueueDescription::name).eq(["end", "forwarding"]));
+}
+
+#[test]
+fn expired_messages_do_not_count_against_the_namespace_on_the_system_clock() {
+    let limits = Limits::new().max_namespace_size_in_megabytes(1);
+    let shop = Namespace::builder("shop").tier(Tier::Unrestricted).limits(limits);
+    let shop = Shop(shop.build().unwrap());
+    let brief = megabyte("a").with_time_to_live(std::time::Duration::from_nanos(1));
+    let (full, other) = (shop.queue("full", queue()), shop.queue("other", queue()));
+    full.send_message(brief).now();
+    let sent = shop.clock().now();
+    while shop.clock().now() == sent {}
+    other.send_message(message("b")).now();
+}

@@ -201,3 +201,23 @@ fn a_topic_limits_its_subscriptions_and_sql_filters() {
     shop.delete_subscription("t", "1").unwrap();
     shop.create_rule("t", "0", sql("more", "1 = 1")).unwrap();
 }
+
+#[test]
+fn session_ids_have_no_case_for_a_topics_duplicates() {
+    let shop = Shop::new();
+    let sender = shop.topic(TopicOptions::new().partitioned().duplicate_detection(secs(60)));
+    sender.send_message(in_session("1", "Cart")).now();
+    assert!(sender.send_message(in_session("1", "cart")).now().is_duplicate());
+}
+
+#[test]
+fn a_message_that_never_expires_does_so_in_9999_for_a_rule() {
+    let shop = Shop::new();
+    let sender = shop.topic(TopicOptions::new());
+    let action = SqlAction::parse("SET ends = sys.ExpiresAtUtc").unwrap();
+    let path =
+        shop.subscribe("s", subscription().rule(Rule::new("r", Filter::True).with_action(action)));
+    send(&sender, &["a"]);
+    let end = std::time::UNIX_EPOCH + std::time::Duration::new(253_402_300_799, 999_999_900);
+    assert_eq!(shop.drain(&path)[0].property("ends"), Some(&end.into()));
+}

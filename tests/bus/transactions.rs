@@ -138,3 +138,25 @@ fn a_via_entity_keeps_what_its_targets_refuse() {
     assert_eq!(reasons(&shop.drain("via/$Transfer/$DeadLetterQueue")), ["MessagingEntityDisabled"]);
     assert_eq!((ids(&shop.drain("full")), ids(&shop.drain("full"))), (vec!["fills"], vec!["m"]));
 }
+
+#[test]
+fn a_keyless_settlement_shares_a_transaction_with_no_key() {
+    let (shop, sender, receiver) = Shop::with(queue().partitioned());
+    let fragment = sender.send_message(message("a")).now().fragment().unwrap();
+    let mut transaction = shop.transaction().unwrap();
+    transaction.complete_message(&receiver, &receiver.receive_message().now()).now();
+    let lucky = keyed("b", &key_in(fragment, 0));
+    transaction.send_message(&sender, lucky).fails(InvalidOperation, "span multiple");
+}
+
+#[test]
+fn a_full_queue_can_be_drained_into_another() {
+    let shop = Shop::on(Tier::Unrestricted);
+    shop.queue("full", queue().max_size_in_megabytes(1)).send_message(megabyte("a")).now();
+    let (receiver, other) = (shop.receiver("full"), shop.queue("other", queue()));
+    let mut transaction = shop.cross_entity_transaction().unwrap();
+    transaction.complete_message(&receiver, &receiver.receive_message().now()).now();
+    transaction.send_message(&other, message("b")).now();
+    transaction.commit().now();
+    assert_eq!((shop.active("full"), shop.active("other")), (0, 1));
+}

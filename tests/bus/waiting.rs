@@ -216,3 +216,43 @@ async fn results_do_not_depend_on_timers() {
     tokio::time::advance(secs(60)).await;
     assert_eq!(receiver.try_receive_messages(9).now().len(), 2);
 }
+
+#[test]
+fn a_deadline_set_during_an_advance_is_played() {
+    for round in 0..1000 {
+        let (shop, sender, receiver) = Shop::with(queue());
+        let waiting = Task::waiting(receiver.receive_message());
+        let (at, start) = (shop.later(1), std::sync::Barrier::new(2));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                start.wait();
+                sender.schedule_message(message("a"), at).now();
+            });
+            start.wait();
+            (0..round * 4).for_each(|_| std::hint::spin_loop());
+            shop.pass(2);
+        });
+        assert!(waiting.is_woken(), "round {round}");
+    }
+}
+
+#[test]
+fn a_batchs_future_does_not_borrow_its_iterator() {
+    let (shop, sender, _) = Shop::with(queue());
+    let mut outbox = vec![message("a")];
+    let sending = sender.send_messages(outbox.drain(..));
+    outbox.push(message("b"));
+    sending.now();
+    assert_eq!(ids(&shop.drain("q")), ["a"]);
+}
+
+#[cfg(feature = "stream")]
+#[test]
+fn a_stream_lets_other_tasks_run_between_errors() {
+    use futures_util::StreamExt;
+    let (shop, _, receiver) = Shop::with(queue());
+    shop.inject(Fault::fail(ServiceBusy)).unwrap();
+    let mut stream = receiver.stream();
+    Task::new(stream.next()).poll().unwrap().unwrap().is(ServiceBusy, "injected");
+    Task::waiting(stream.next()).finish().unwrap().is(ServiceBusy, "injected");
+}

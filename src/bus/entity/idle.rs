@@ -47,6 +47,7 @@ impl Entity {
 
     pub(super) fn stop_timers(&self) {
         self.alarm.stop(&self.broker.services.clock);
+        self.id_alarm.stop(&self.broker.services.clock);
         self.inboxes().iter().for_each(|inbox| self.check_idleness_at(inbox, Time::NEVER));
     }
 
@@ -67,14 +68,16 @@ impl Entity {
             |inbox: &Inbox| inbox.waiting() > 0 || inbox.config().targets().next().is_some();
         let mut last = Time(inbox.last_active.load(Ordering::Relaxed));
         if is_busy(inbox) || (config.slot == 0 && self.inboxes().iter().any(|own| is_busy(own))) {
-            last = call.now;
+            last = Time::NEVER;
         }
         for index in (0..self.cells.len()).filter(|_| config.slot == 0) {
             last = last.max(self.with(index, Need::All, call, |own| own.last_scheduled()));
         }
         let is_idle = last.plus(interval) <= call.now;
         if !is_idle {
-            self.check_idleness_at(inbox, last.plus(interval));
+            // What keeps it busy can end at any time, but not in the middle of a jump of the clock.
+            let soonest = call.now.plus(interval).max(self.broker.services.clock.horizon());
+            self.check_idleness_at(inbox, last.plus(interval).min(soonest));
         }
         is_idle
     }

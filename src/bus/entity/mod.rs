@@ -4,7 +4,7 @@
 //! entity's subscriptions, duplicate shards by index, one fragment, then anything else.
 
 mod admin;
-mod alarm;
+mod deadlines;
 mod idle;
 mod inbox;
 mod receive;
@@ -24,9 +24,9 @@ use super::call::Call;
 use super::config::Config;
 use super::courier::{Route, RouteKey};
 use super::fragment::{ANYONE, Fragment, Need, Signal};
+use crate::clock::Alarm;
 use crate::random::derive;
 use crate::time::Time;
-use alarm::Alarm;
 pub(crate) use inbox::Inbox;
 pub(crate) use send::Batch;
 use shards::Shards;
@@ -48,8 +48,10 @@ pub(crate) struct Entity {
     rotation: AtomicUsize,
     pub(crate) generated_ids: AtomicU64,
     waiting_receives: AtomicUsize,
-
+    /// For the earliest deadline among the fragments.
     alarm: Alarm,
+    /// For the expiry of duplicate ids that no fragment has as a deadline.
+    id_alarm: Alarm,
 }
 
 /// Aligned, so that threads on different fragments share no cache line.
@@ -103,8 +105,10 @@ impl Entity {
             rotation: AtomicUsize::new(0),
             generated_ids: AtomicU64::new(0),
             waiting_receives: AtomicUsize::new(0),
-
-            alarm: Alarm::new(me.clone()),
+            alarm: Alarm::new(me.clone(), |own: &Entity| {
+                own.play_deadlines(&mut Call::plain(&own.broker))
+            }),
+            id_alarm: Alarm::new(me.clone(), Entity::forget_ids),
         });
         entity.start_timers(&entity.home);
         entity
@@ -185,10 +189,14 @@ impl Entity {
         if due != std::mem::replace(&mut guarded.due, due) {
             self.cells[index].due.store(due.0, Ordering::SeqCst);
             self.alarm.expect(due, &self.broker.services.clock);
+            call.mind(due);
         }
         let bytes = guarded.fragment.bytes();
         if bytes >> 20 != guarded.megabytes {
-            self.broker.resize(std::mem::replace(&mut guarded.megabytes, bytes >> 20), bytes >> 20);
+            let before = std::mem::replace(&mut guarded.megabytes, bytes >> 20);
+            call.later().retries_stalled |= self.broker.resize(before, bytes >> 20);
+            // This much is worth a timer, to free it when it expires.
+            call.later().keeps_time = true;
         }
         if bytes < guarded.awaits_less_than {
             guarded.awaits_less_than = 0;
@@ -212,14 +220,6 @@ impl Entity {
                     call.later().routes.push(Route { source: self.me.clone(), key });
                 }
             }
-        }
-    }
-
-    /// Asks to have the stalled forwards tried again when this entity next holds less.
-    pub(crate) fn report_room(&self) {
-        for cell in &self.cells {
-            let mut guarded = cell.guarded.lock();
-            guarded.awaits_less_than = guarded.fragment.bytes();
         }
     }
 }

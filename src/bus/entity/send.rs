@@ -12,6 +12,7 @@ use crate::bus::receipt::Receipt;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::Message;
 use crate::routing::fragment_of_sequence_number;
+use crate::time::Time;
 
 /// One message or many. One has its own code, which needs no loop and no list of receipts.
 pub(crate) trait Batch: AsRef<[Message]> + AsMut<[Message]> {
@@ -47,6 +48,9 @@ impl Entity {
         call: &mut Call<'_>,
     ) -> Result<B::Receipts> {
         let messages = batch.as_ref();
+        if !trail.is_forwarded() {
+            messages.iter().try_for_each(Message::validate)?;
+        }
         let key = self.fixed.batch_key(messages)?;
         self.broker.check_room()?;
         let mut index = match key {
@@ -55,12 +59,12 @@ impl Entity {
         };
         let mut shards = self.lock_shards(messages);
         let mut guarded = self.lock(index, Need::Send, call);
-        if let Err(error) = guarded.fragment.admit_batch(messages, shared(&mut shards)) {
+        if let Err(error) = guarded.fragment.admit_batch(messages, trail, shared(&mut shards)) {
             drop(guarded);
             if key.is_some() {
                 return Err(error);
             }
-            (index, guarded) = self.go_round(index, error, messages, &mut shards, call)?;
+            (index, guarded) = self.go_round(index, error, (messages, trail), &mut shards, call)?;
         }
         let fragment = &mut guarded.fragment;
         let receipts = batch.store_each(
@@ -69,7 +73,18 @@ impl Entity {
         );
         self.publish(index, &mut guarded, call);
         self.home.touch(call.now);
+        self.expect_trim(&shards);
         Ok(receipts)
+    }
+
+    #[inline(always)]
+    pub(crate) fn expect_trim(&self, shards: &Option<LockedShards<'_>>) {
+        if let Some(shards) = shards
+            && self.id_alarm.due() == Time::NEVER
+            && shards.first_trim() != Time::NEVER
+        {
+            self.id_alarm.expect(shards.first_trim(), &self.broker.services.clock);
+        }
     }
 
     fn next_in_turn(&self) -> usize {
@@ -86,7 +101,7 @@ impl Entity {
         &self,
         first: usize,
         mut refusal: Error,
-        messages: &[Message],
+        (messages, trail): (&[Message], &Trail),
         shards: &mut Option<LockedShards<'_>>,
         call: &mut Call<'_>,
     ) -> Result<(usize, MutexGuard<'_, Guarded>)> {
@@ -97,7 +112,7 @@ impl Entity {
             }
             self.rotation.store(index + 1, Ordering::Relaxed);
             let mut guarded = self.lock(index, Need::Send, call);
-            let Err(error) = guarded.fragment.admit_batch(messages, shared(shards)) else {
+            let Err(error) = guarded.fragment.admit_batch(messages, trail, shared(shards)) else {
                 return Ok((index, guarded));
             };
             kind = error.kind();

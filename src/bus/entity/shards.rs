@@ -34,6 +34,15 @@ impl Shards {
         }
     }
 
+    /// Frees some of what has expired, and tells when to do so again.
+    pub(super) fn trim(&self, now: Time) -> Time {
+        self.0.iter().map(|shard| shard.lock().trim(now)).min().unwrap_or(Time::NEVER)
+    }
+
+    pub(super) fn full_until(&self) -> Time {
+        self.0.iter().map(|shard| shard.lock().index.full_until()).min().unwrap_or(Time::NEVER)
+    }
+
     pub(super) fn set_window(&self, window: Duration, now: Time) {
         for shard in &self.0 {
             shard.lock().index.set_window(window, Duration::from_nanos(now.0));
@@ -51,6 +60,10 @@ pub(crate) struct LockedShards<'a> {
 }
 
 impl LockedShards<'_> {
+    pub(super) fn first_trim(&self) -> Time {
+        self.guards.iter().map(|(_, shard)| shard.first_trim()).min().unwrap_or(Time::NEVER)
+    }
+
     fn shard(&mut self, message: &Message) -> Option<&mut Duplicates> {
         let wanted = shard_of(message, self.count);
         let position = self.guards.binary_search_by_key(&wanted, |(at, _)| *at).ok()?;

@@ -1,6 +1,7 @@
 //! What makes two messages the same one.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use crate::bus::config::Config;
 use crate::dedup::DuplicateIndex;
@@ -8,6 +9,9 @@ use crate::error::Result;
 use crate::message::Message;
 use crate::routing::{KeySource, key_of};
 use crate::time::Time;
+
+/// An index smaller than this is not worth a timer to free.
+const TRIMMED_FROM_IDS: usize = 1024;
 
 /// A memory of the messages that were accepted: a fragment's own, or one for the whole entity.
 pub(crate) trait Memory {
@@ -22,9 +26,7 @@ enum Identity {
     Id,
     /// Two keys that share a fragment still keep both copies, so the result never depends on the
     /// hash. Keys are exact, but where they are sessions' ids they have no case.
-    KeyAndId {
-        has_sessions: bool,
-    },
+    KeyAndId,
 }
 
 pub(crate) struct Duplicates {
@@ -37,7 +39,7 @@ impl Duplicates {
     pub(crate) fn new(config: &Config) -> Option<Duplicates> {
         let settings = &config.settings;
         let identity = if config.fragments.is_some() && !settings.has_entity_wide_duplicates {
-            Identity::KeyAndId { has_sessions: settings.requires_session }
+            Identity::KeyAndId
         } else {
             Identity::Id
         };
@@ -57,20 +59,38 @@ impl Duplicates {
         scratch: &'a mut Vec<u8>,
     ) -> Option<&'a [u8]> {
         let id = Some(message.id_bytes()).filter(|id| !id.is_empty())?;
-        let Identity::KeyAndId { has_sessions } = identity else { return Some(id) };
+        if identity == Identity::Id {
+            return Some(id);
+        }
         let key = key_of(message, true)?;
-        if key.source() == KeySource::MessageId || (!has_sessions && key.as_bytes() == id) {
+        let is_session = key.source() == KeySource::SessionId;
+        if key.source() == KeySource::MessageId
+            || key.as_bytes() == id
+            || (is_session && key.as_bytes().eq_ignore_ascii_case(id))
+        {
             return Some(id);
         }
         scratch.clear();
         scratch.extend_from_slice(key.as_bytes());
-        if has_sessions {
+        if is_session {
             scratch.make_ascii_lowercase();
         }
         // No UTF-8 text has this byte, so no other key and id join to the same bytes.
         scratch.push(0xFF);
         scratch.extend_from_slice(id);
         Some(scratch)
+    }
+
+    /// When to start trimming, if the index has grown enough to be worth it.
+    #[inline(always)]
+    pub(crate) fn first_trim(&self) -> Time {
+        if self.index.len() < TRIMMED_FROM_IDS { Time::NEVER } else { self.index.next_trim() }
+    }
+
+    /// Frees some of what has expired, and tells when to do so again.
+    pub(crate) fn trim(&mut self, now: Time) -> Time {
+        self.index.trim(Duration::from_nanos(now.0));
+        self.index.next_trim()
     }
 
     /// The identity as bytes of its own.

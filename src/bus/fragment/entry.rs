@@ -36,6 +36,13 @@ pub(crate) struct Trail {
     pub(crate) dead_letter_source: Option<Arc<String>>,
 }
 
+impl Trail {
+    #[inline(always)]
+    pub(crate) fn is_forwarded(&self) -> bool {
+        self.hops > 0
+    }
+}
+
 pub(super) struct Entry {
     pub(super) message: Message,
     pub(super) enqueued: Time,

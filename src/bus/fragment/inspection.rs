@@ -25,12 +25,15 @@ impl Fragment {
         })
     }
 
-    /// The last instant at which the entity held a scheduled message.
+    /// The last instant at which the entity held a scheduled message, or will unless it is
+    /// cancelled.
     pub(crate) fn last_scheduled(&self) -> Time {
-        match self.home.lanes.get(LaneKind::Main) {
-            Some(lane) if lane.indexes.schedule.len() > 0 => self.books.now,
-            Some(lane) => lane.indexes.last_scheduled,
-            None => Time(0),
-        }
+        let Some(lane) = self.home.lanes.get(LaneKind::Main) else { return Time(0) };
+        lane.indexes.next_activation().map_or(lane.indexes.last_scheduled, |(at, _)| at)
+    }
+
+    /// When a duplicate index that is at its limit next has room. Never, for any other.
+    pub(crate) fn index_full_until(&self) -> Time {
+        self.duplicates.as_ref().map_or(Time::NEVER, |own| own.index.full_until())
     }
 }

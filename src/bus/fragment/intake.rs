@@ -9,12 +9,9 @@ use crate::bus::address::LaneKind;
 use crate::bus::receipt::Receipt;
 use crate::error::{Result, ensure, rarely};
 use crate::explain::DecisionKind;
-use crate::message::{Message, MessageId};
+use crate::message::{Message, MessageId, check_size};
 use crate::routing::key_of;
 use crate::time::{Time, rfc3339};
-
-/// A duplicate index smaller than this is not worth a timer to free.
-const TRIMMED_FROM_IDS: usize = 1024;
 
 /// The entity-wide memory of duplicates, where there is one.
 pub(crate) type Shared<'a, 'b> = Option<&'a mut (dyn Memory + 'b)>;
@@ -38,9 +35,16 @@ impl Fragment {
     pub(crate) fn admit_batch(
         &mut self,
         messages: &[Message],
+        trail: &Trail,
         shared: Shared<'_, '_>,
     ) -> Result<()> {
-        self.check_sizes(messages)?;
+        if trail.is_forwarded() {
+            // An id or a cause that the broker added must not make a message too large to move.
+            let most = self.home.config.message_bytes;
+            messages.iter().try_for_each(|own| check_size("message", own.body().len(), most))?;
+        } else {
+            self.check_sizes(messages)?;
+        }
         self.admit(messages, shared)
     }
 
@@ -59,7 +63,7 @@ impl Fragment {
     }
 
     #[inline(always)]
-    pub(super) fn check_open_for_sends(&self) -> Result<()> {
+    pub(crate) fn check_open_for_sends(&self) -> Result<()> {
         self.check_exists()?;
         self.home.config.check_send()?;
         self.check_up()
@@ -99,8 +103,8 @@ impl Fragment {
             (Some(shared), _) => shared.record(&message),
             (None, Some(own)) => {
                 let first_seen = own.record(&message);
-                if self.trim_at == Time::NEVER && own.index.len() >= TRIMMED_FROM_IDS {
-                    self.trim_at = own.index.next_trim();
+                if self.trim_at == Time::NEVER {
+                    self.trim_at = own.first_trim();
                     self.books.due = self.books.due.min(self.trim_at);
                 }
                 first_seen

@@ -52,7 +52,10 @@ impl Lane {
         let numbers: Vec<u64> = entries.map(|(number, _)| number).collect();
         self.each(&numbers, books, Indexes::loosen);
         self.indexes.forward_to = target;
-        self.each(&numbers, books, Indexes::offer);
+        self.each(&numbers, books, |indexes, number, entry, books| {
+            entry.is_stranded = false;
+            indexes.offer(number, entry, books);
+        });
     }
 
     fn each(

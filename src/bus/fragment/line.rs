@@ -78,6 +78,23 @@ impl Line {
         }
     }
 
+    /// The numbers that `other` lacks. It steps over each of the other's runs at once.
+    pub(super) fn without(&self, other: &Line) -> impl Iterator<Item = u64> {
+        let mut from = 0;
+        std::iter::from_fn(move || {
+            loop {
+                let number = self.iter_from(from).next()?;
+                let run = other.earlier.range(number + 1..).next();
+                let run = run.map_or(other.last.clone(), |(end, start)| *start..*end);
+                if !run.contains(&number) {
+                    from = number + 1;
+                    return Some(number);
+                }
+                from = run.end;
+            }
+        })
+    }
+
     pub(super) fn iter_from(&self, from: u64) -> impl Iterator<Item = u64> {
         let earlier = self.earlier.range(from..).map(|(end, start)| *start..*end);
         earlier.chain([self.last.clone()]).flat_map(move |run| run.start.max(from)..run.end)
@@ -104,6 +121,8 @@ mod tests {
                 line.remove(number);
             }
             assert_eq!((line.first(), line.is_empty()), (set.first().copied(), set.is_empty()));
+            let all = Line { last: 0..30, ..Line::default() };
+            assert!(all.without(&line).eq((0..30).filter(|number| !set.contains(number))));
             assert!(line.iter_from(step % 5).eq(set.range(step % 5..).copied()));
         }
     }

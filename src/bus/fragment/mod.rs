@@ -141,7 +141,8 @@ impl Fragment {
         }
         self.books.now = self.latest;
         if self.trim_at <= self.latest {
-            self.trim_duplicates();
+            self.trim_at =
+                self.duplicates.as_mut().map_or(Time::NEVER, |own| own.trim(self.latest));
         }
         let first = self.books.agenda.first().map_or(Time::NEVER, |(at, _)| *at);
         self.books.due = first.min(self.trim_at);
@@ -159,12 +160,6 @@ impl Fragment {
             },
             later => lane.indexes.set_due(later.map_or(Time::NEVER, |(at, _)| at), books),
         }
-    }
-
-    fn trim_duplicates(&mut self) {
-        let Some(Duplicates { index, .. }) = &mut self.duplicates else { return };
-        index.trim(Duration::from_nanos(self.latest.0));
-        self.trim_at = index.next_trim();
     }
 
     #[inline(always)]

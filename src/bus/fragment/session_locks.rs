@@ -121,15 +121,10 @@ impl Mailbox {
         let Some(session) = self.session(id).filter(|session| session.has_expired) else {
             return false;
         };
-        let members: Vec<u64> = session.members.iter_from(0).collect();
+        // A locked message can still be completed.
+        let unlocked: Vec<u64> = session.members.without(&session.locked).collect();
         self.edit_session(id, books, |session| session.has_expired = false);
-        for number in members {
-            // A locked message can still be completed.
-            if self.lane(LaneKind::Main).entries.get(number).is_some_and(|entry| !entry.is_locked())
-            {
-                self.discard_expired(number, books);
-            }
-        }
+        unlocked.into_iter().for_each(|number| self.discard_expired(number, books));
         true
     }
 }
