@@ -83,6 +83,7 @@ fn main() {
         support::dedup::rows(),
         support::queue::rows(),
         support::topic::rows(),
+        support::hub::rows(),
         support::scale::rows(),
     ];
     rows.iter().flatten().filter(|row| row.name.contains(&wanted)).for_each(compare);

@@ -9,6 +9,7 @@ mod error;
 mod explain;
 mod faults;
 mod filter;
+mod hub;
 mod message;
 mod name;
 mod namespace;
@@ -29,10 +30,16 @@ pub use bus::{
 };
 pub use bytes::Bytes;
 pub use clock::Clock;
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, KafkaError, Result};
 pub use explain::{Decision, DecisionKind};
 pub use faults::{Fault, FaultHandle, Operation};
 pub use filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
+pub use hub::{
+    Checkpoint, CheckpointStore, CleanupPolicy, EventReceipt, HubDescription, HubOptions,
+    IdempotentOptions, IdempotentProducer, Ownership, PartitionProperties, Processor,
+    ProcessorOptions, Producer, Reader, ReaderOptions, ReceivedEvent, Scope, StartPosition,
+    Strategy, kafka,
+};
 pub use message::{
     BodyKind, Decimal, IdKind, Message, MessageBatch, MessageId, PropertyValue, Uuid,
 };
@@ -44,4 +51,5 @@ pub use wait::{Reply, Wait};
 /// Compiles and runs the code of the guides.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/queues-and-topics.md")]
+#[doc = include_str!("../docs/event-hubs.md")]
 struct Guides;

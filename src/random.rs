@@ -21,6 +21,11 @@ impl Random {
         derive(self.seed, self.draws)
     }
 
+    /// A number below `count`, which must not be zero.
+    pub(crate) fn below(&mut self, count: usize) -> usize {
+        (self.next_u64() % count as u64) as usize
+    }
+
     pub(crate) fn next_u128(&mut self) -> u128 {
         u128::from(self.next_u64()) << 64 | u128::from(self.next_u64())
     }

@@ -1,5 +1,6 @@
 //! Pricing tiers and the limits that come with them.
 
+use std::fmt::Debug;
 use std::time::Duration;
 
 use crate::error::{Result, ensure};
@@ -102,6 +103,7 @@ impl Default for Limits {
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     pub(crate) tier: Tier,
+    pub(crate) units: usize,
     pub(crate) limits: Limits,
     /// Fragments of every entity on Premium and Dedicated.
     pub(crate) premium_fragments: usize,
@@ -143,7 +145,12 @@ impl Plan {
             Argument,
             "every limit must be at least 1, and a message at most 1 GiB: {limits:?}"
         );
-        Ok(Plan { tier, limits, premium_fragments, duplicate_ids })
+        Ok(Plan { tier, units, limits, premium_fragments, duplicate_ids })
+    }
+
+    /// Whether the tier has rates that throttling can enforce.
+    pub(crate) fn has_rates(&self) -> bool {
+        matches!(self.tier, Tier::Basic | Tier::Standard)
     }
 
     pub(crate) fn is_unrestricted(&self) -> bool {
@@ -177,6 +184,17 @@ impl Plan {
             Tier::Unrestricted => self.limits.batch_messages,
         }
     }
+}
+
+pub(crate) fn check_range<T: PartialOrd + Debug>(
+    name: &str,
+    value: T,
+    least: T,
+    most: T,
+) -> Result<()> {
+    ensure!(value >= least, Argument, "{name} must be at least {least:?}, not {value:?}");
+    ensure!(value <= most, Argument, "{name} must be at most {most:?}, not {value:?}");
+    Ok(())
 }
 
 fn limits_of(tier: Tier, units: usize) -> Limits {

@@ -17,6 +17,16 @@ impl Time {
         Time(self.0.saturating_add(nanos(span)))
     }
 
+    /// Rounded down to a millisecond.
+    pub(crate) fn in_millis(self) -> Time {
+        Time(self.0 - self.0 % 1_000_000)
+    }
+
+    /// The last instant at which something that is now `age` old can have begun.
+    pub(crate) fn back(self, age: Duration) -> Option<Time> {
+        self.0.checked_sub(nanos(age)).map(Time)
+    }
+
     pub(crate) fn since(self, earlier: Time) -> Duration {
         Duration::from_nanos(self.0.saturating_sub(earlier.0))
     }

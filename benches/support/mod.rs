@@ -2,6 +2,7 @@
 
 pub mod baselines;
 pub mod dedup;
+pub mod hub;
 pub mod ids;
 pub mod queue;
 pub mod routing;

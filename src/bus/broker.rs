@@ -11,7 +11,6 @@ use super::throttle::Throttle;
 use crate::error::{Result, ensure};
 use crate::random::entropy;
 use crate::services::Services;
-use crate::tier::Tier;
 
 /// The namespace, as far as its queues and topics need it. A handle holds one, so that the
 /// namespace lives as long as any handle.
@@ -34,9 +33,8 @@ pub(crate) struct Broker {
 
 impl Broker {
     pub(crate) fn new(services: Arc<Services>, directory: Weak<dyn Directory>) -> Broker {
-        let has_rate = matches!(services.plan.tier, Tier::Basic | Tier::Standard);
         Broker {
-            throttle: (services.is_throttled && has_rate).then(Mutex::default),
+            throttle: services.is_throttled.then(Mutex::default),
             services,
             directory,
             courier: Courier::default(),

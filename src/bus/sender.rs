@@ -12,7 +12,7 @@ use super::fragment::Trail;
 use super::receipt::Receipt;
 use crate::error::Result;
 use crate::faults::{Injected, Operation};
-use crate::message::{Message, MessageBatch, MessageId};
+use crate::message::{BoundFor, Message, MessageBatch, MessageId};
 use crate::random::derive;
 use crate::services::Gate;
 use crate::wait::Reply;
@@ -48,7 +48,8 @@ impl Sender {
     /// An empty batch with this entity's limits.
     pub fn create_message_batch(&self) -> MessageBatch {
         let config = &self.entity.fixed;
-        MessageBatch::new(config.batch_bytes, config.batch_messages, self.generates_ids)
+        let bound_for = BoundFor::Bus { generates_ids: self.generates_ids };
+        MessageBatch::new(config.batch_bytes, config.batch_messages, bound_for)
     }
 
     /// Sends one message.

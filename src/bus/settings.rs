@@ -1,11 +1,10 @@
 //! The settings of a queue, topic or subscription as a user gave them, and which are allowed.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use crate::error::{Result, ensure};
 use crate::status::EntityStatus;
-use crate::tier::{KIB, MAX_PARTITIONS, Plan, Tier};
+use crate::tier::{KIB, MAX_PARTITIONS, Plan, Tier, check_range};
 use crate::time::minutes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -211,10 +210,4 @@ impl Settings {
         );
         Ok(Some(count))
     }
-}
-
-fn check_range<T: PartialOrd + Debug>(name: &str, value: T, least: T, most: T) -> Result<()> {
-    ensure!(value >= least, Argument, "{name} must be at least {least:?}, not {value:?}");
-    ensure!(value <= most, Argument, "{name} must be at most {most:?}, not {value:?}");
-    Ok(())
 }

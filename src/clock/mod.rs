@@ -21,7 +21,7 @@ pub(crate) use alarm::Alarm;
 pub(crate) use sleep::Sleep;
 pub(crate) use timers::TimerId;
 use timers::Timers;
-pub(crate) use waiters::{Outcome, Waiters};
+pub(crate) use waiters::{Outcome, Place, Waiters, sleep_in_any};
 
 /// 2030-01-01T00:00:00Z.
 const MANUAL_START: Time = Time(1_893_456_000 * 1_000_000_000);

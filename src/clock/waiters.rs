@@ -123,3 +123,14 @@ impl Drop for Place<'_> {
         }
     }
 }
+
+/// Sleeps until any of the places is called, or until the deadline.
+pub(crate) async fn sleep_in_any(places: Vec<Place<'_>>, clock: &Clock, deadline: Time) {
+    let mut sleeps: Vec<_> =
+        places.into_iter().map(|own| Box::pin(own.sleep(clock, deadline))).collect();
+    poll_fn(|context| {
+        let is_over = sleeps.iter_mut().any(|sleep| sleep.as_mut().poll(context).is_ready());
+        if is_over { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
+}

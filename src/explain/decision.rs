@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::SystemTime;
 
+use crate::error::excerpt;
 use crate::message::Message;
 use crate::time::{Time, rfc3339};
 
@@ -24,6 +25,8 @@ pub enum DecisionKind {
     LockLost,
     /// A message moved to another entity.
     Forwarded,
+    /// An event hub grew.
+    PartitionsAdded,
 }
 
 /// An entry of the decision log. It never holds a message's body.
@@ -57,6 +60,12 @@ impl Decision {
     pub(crate) fn about(self, message: &Message) -> Decision {
         let message_id = Some(message.message_id()).filter(|id| !id.is_empty()).map(str::to_owned);
         Decision { message_id, key: message.partition_key().map(str::to_owned), ..self }
+    }
+
+    pub(crate) fn about_event(self, event: &Message) -> Decision {
+        let key = event.any_event_key().map(|key| excerpt(&String::from_utf8_lossy(key)));
+        let message_id = Some(event.message_id()).filter(|id| !id.is_empty()).map(excerpt);
+        Decision { key, message_id, ..self }
     }
 
     pub(crate) fn at(self, partition: Option<usize>, number: Option<u64>) -> Decision {

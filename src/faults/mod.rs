@@ -85,6 +85,10 @@ impl Injected {
         usize::from(self.down) == index + 1
     }
 
+    pub(crate) fn has_outage(self) -> bool {
+        self.down != 0
+    }
+
     /// A waiting call sees an outage only at first, or it could sleep through its wake-up.
     pub(crate) fn without_outage(self) -> Injected {
         Injected { down: 0, ..self }

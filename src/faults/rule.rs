@@ -22,6 +22,8 @@ pub enum Operation {
     Session,
     /// Committing a transaction.
     Commit,
+    /// Any call to the built-in checkpoint store, or committing Kafka offsets.
+    Checkpoint,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,14 @@
 use super::{Message, MessageId};
 use crate::error::{Result, ensure};
 
-/// Messages that fit in one send. A sender makes an empty one, and takes it as an iterator.
+/// What decides whether a message is valid, and how large it will be.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum BoundFor {
+    Bus { generates_ids: bool },
+    Hub,
+}
+
+/// Messages that fit in one send. A sender or producer makes an empty one, and takes it as an iterator.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct MessageBatch {
@@ -11,13 +18,12 @@ pub struct MessageBatch {
     size: usize,
     max_size: usize,
     max_len: usize,
-    /// The sender will give an id to each message that has none.
-    gets_ids: bool,
+    bound_for: BoundFor,
 }
 
 impl MessageBatch {
-    pub(crate) fn new(max_size: usize, max_len: usize, gets_ids: bool) -> MessageBatch {
-        MessageBatch { messages: Vec::new(), size: 0, max_size, max_len, gets_ids }
+    pub(crate) fn new(max_size: usize, max_len: usize, bound_for: BoundFor) -> MessageBatch {
+        MessageBatch { messages: Vec::new(), size: 0, max_size, max_len, bound_for }
     }
 
     /// Lowers the size at which the batch is full.
@@ -39,9 +45,14 @@ impl MessageBatch {
     /// # Errors
     /// If the message is invalid, or would not fit even an empty batch.
     pub fn try_add_message(&mut self, message: &Message) -> Result<bool> {
-        message.validate()?;
-        let gets_id = self.gets_ids && message.id_bytes().is_empty();
-        let size = message.size() + if gets_id { MessageId::GENERATED_BYTES } else { 0 };
+        let size = match self.bound_for {
+            BoundFor::Hub => message.validate_event().map(|()| message.event_size())?,
+            BoundFor::Bus { generates_ids } => {
+                message.validate()?;
+                let gets_id = generates_ids && message.id_bytes().is_empty();
+                message.size() + if gets_id { MessageId::GENERATED_BYTES } else { 0 }
+            }
+        };
         check_size("message", size, self.max_size)?;
         let fits = self.size + size <= self.max_size && self.len() < self.max_len;
         if fits {
@@ -85,7 +96,7 @@ impl IntoIterator for MessageBatch {
 pub(crate) fn check_size(what: &str, size: usize, most: usize) -> Result<()> {
     ensure!(
         size <= most,
-        MessageSizeExceeded,
+        MessageSizeExceeded / MessageTooLarge,
         "the {what} of {size} bytes exceeds the limit ({most} bytes) currently allowed on the \
          link; split it, or use a tier with a higher limit"
     );

@@ -2,6 +2,7 @@
 
 mod batch;
 mod decimal;
+mod event;
 mod id;
 mod limits;
 mod properties;
@@ -16,8 +17,9 @@ use bytes::Bytes;
 use triomphe::Arc;
 
 pub use batch::MessageBatch;
-pub(crate) use batch::check_size;
+pub(crate) use batch::{BoundFor, check_size};
 pub use decimal::Decimal;
+pub(crate) use event::KAFKA_KEY;
 pub use id::{IdKind, MessageId};
 pub(crate) use limits::check_id_length;
 pub(crate) use properties::{Properties, folded_name, same_name};

@@ -37,22 +37,26 @@ impl Properties {
             self.entries[position].1 = value;
             return;
         }
+        self.push(name, value);
+    }
+
+    /// Adds a property even if its name is there, as Kafka's headers allow. The first one counts.
+    pub(crate) fn push(&mut self, name: String, value: PropertyValue) {
         self.entries.push((name, value));
-        self.index_new_entries();
+        self.index_from(if self.positions.is_empty() { 0 } else { self.entries.len() - 1 });
     }
 
     /// Removes every property of that name in any case.
     pub(crate) fn remove(&mut self, name: &str) {
         self.entries.retain(|(own, _)| !same_name(own, name));
         self.positions.clear();
-        self.index_new_entries();
+        self.index_from(0);
     }
 
-    fn index_new_entries(&mut self) {
+    fn index_from(&mut self, first: usize) {
         if self.entries.len() > SCANNED {
-            for (position, (name, _)) in self.entries.iter().enumerate().skip(self.positions.len())
-            {
-                self.positions.insert(name.clone(), position);
+            for (position, (name, _)) in self.entries.iter().enumerate().skip(first) {
+                self.positions.entry(name.clone()).or_insert(position);
             }
         }
     }

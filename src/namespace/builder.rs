@@ -113,10 +113,10 @@ impl NamespaceBuilder {
             seed: self.seed.unwrap_or_else(|| if clock.is_manual() { 0 } else { entropy() }),
             log: Log::new(&self.name, self.log_capacity),
             name: self.name,
+            is_throttled: self.is_throttled && plan.has_rates(),
             plan,
             clock,
             faults: Arc::default(),
-            is_throttled: self.is_throttled,
             draws: 0.into(),
         };
         Ok(Namespace(Catalog::new(Arc::new(services))))

@@ -7,12 +7,14 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::bus::{Broker, Call, Config, Directory, Entity, Kind, MANAGEMENT_CREDITS};
 use crate::error::{Error, Result, ensure, error, excerpt};
+use crate::hub::{self, Hubs};
 use crate::name::{self, fold};
 use crate::services::Services;
 
 pub(super) struct Catalog {
     pub(super) services: Arc<Services>,
     pub(super) broker: Arc<Broker>,
+    pub(super) hubs: Arc<Hubs>,
     /// Held for the whole of each change, so that they happen one at a time.
     administration: Mutex<()>,
     /// Held only to look up or to insert.
@@ -30,6 +32,7 @@ impl Catalog {
     pub(super) fn new(services: Arc<Services>) -> Arc<Catalog> {
         Arc::new_cyclic(|me: &Weak<Catalog>| Catalog {
             broker: Arc::new(Broker::new(services.clone(), me.clone())),
+            hubs: Arc::new(Hubs::new(services.clone())),
             services,
             administration: Mutex::default(),
             names: RwLock::default(),
@@ -93,7 +96,7 @@ impl Catalog {
     pub(super) fn insert(&self, config: Config, call: &mut Call<'_>) -> Result<Arc<Entity>> {
         let plan = &self.services.plan;
         let mut names = self.names.write();
-        if names.entities.contains_key(&config.path) {
+        if names.entities.contains_key(&config.path) || self.hubs.find(&config.path).is_ok() {
             return Err(name::already_exists(&config.path));
         }
         let (most, most_partitioned) = (plan.limits.entities, plan.partitioned_entities());
@@ -124,6 +127,7 @@ impl Catalog {
 
     /// Deletes every entity, for good if the namespace `closes`.
     pub(super) fn clear(&self, closes: bool) {
+        let mut hub_call = hub::Call::plain(&self.services);
         self.alone(|call| {
             let is_closed = closes || self.names.read().is_closed;
             let old = std::mem::replace(
@@ -132,6 +136,7 @@ impl Catalog {
             );
             let error = |path: &str| if closes { self.closed() } else { name::not_found(path) };
             old.entities.values().for_each(|entity| entity.end(&error(entity.path()), call));
+            self.hubs.clear(is_closed.then(|| self.closed()), &mut hub_call);
         });
     }
 }

@@ -4,6 +4,7 @@ mod builder;
 mod catalog;
 mod clients;
 mod entities;
+mod hubs;
 mod subscriptions;
 mod testing;
 

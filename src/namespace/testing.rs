@@ -8,16 +8,20 @@ use crate::faults::{Fault, FaultHandle};
 
 /// For tests.
 impl Namespace {
-    /// Takes a fragment of a queue or topic down, or brings it back. Nothing is lost.
+    /// Takes a fragment of a queue or topic, or a partition of a hub, down or brings it back.
+    /// Nothing is lost.
     ///
     /// While it is down, sends without a key go round it and its messages are invisible. A send
-    /// keyed to it, or a settlement of one of its messages, is `ServiceBusy`.
+    /// keyed to it, a settlement of one of its messages, or a direct read is `ServiceBusy`.
     pub fn set_partition_available(
         &self,
         entity: &str,
         index: usize,
         is_available: bool,
     ) -> Result<()> {
+        if let Ok(hub) = self.0.hubs.find(entity) {
+            return hub.set_available(index, is_available);
+        }
         self.0.alone(|call| {
             let entity = self.0.find(entity)?;
             entity.set_available(index, is_available, call).map_err(|error| error.on(entity.path()))

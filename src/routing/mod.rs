@@ -11,8 +11,11 @@
 //! ```
 
 mod fragment;
+mod hashes;
 mod key;
+mod placement;
 
 pub(crate) use fragment::{first_sequence_number, fragment_of_bytes};
 pub use fragment::{fragment, fragment_of_sequence_number};
 pub use key::{Key, KeySource, key_of};
+pub use placement::{Move, Placement};

@@ -107,3 +107,8 @@ impl<F: Future> Task<F> {
         self.poll().expect("the call is still waiting")
     }
 }
+
+/// The folder of other people's data, which is not part of the project.
+pub fn corpus() -> std::path::PathBuf {
+    std::env::var_os("HEARTHBUS_CORPUS").expect("set HEARTHBUS_CORPUS to the corpus folder").into()
+}

@@ -1,7 +1,11 @@
 //! The one error type.
 
+mod kafka;
+
 use std::fmt;
 use std::sync::Arc;
+
+pub use kafka::KafkaError;
 
 /// The result of a call that the broker can refuse.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -42,6 +46,14 @@ pub enum ErrorKind {
     GeneralError,
     /// The namespace or the handle was closed.
     Closed,
+    /// The event hub or consumer group does not exist, or its status forbids the call.
+    ResourceNotFound,
+    /// A reader with an owner level holds the partition.
+    ConsumerDisconnected,
+    /// A newer idempotent producer has taken this one's place.
+    ProducerDisconnected,
+    /// The client is out of step: a gap in its sequence numbers, or a past generation of its group.
+    InvalidClientState,
 }
 
 /// A refusal: what was refused, on which entity, and what to do about it.
@@ -58,6 +70,7 @@ struct Refusal {
     kind: ErrorKind,
     entity: Option<String>,
     text: String,
+    kafka: Option<KafkaError>,
     failures: Vec<(usize, Error)>,
 }
 
@@ -65,7 +78,13 @@ impl Error {
     /// An error of your own, for a trait that you implement.
     #[cold]
     pub fn new(kind: ErrorKind, text: impl Into<String>) -> Error {
-        Error(Arc::new(Refusal { kind, entity: None, text: text.into(), failures: Vec::new() }))
+        Error(Arc::new(Refusal {
+            kind,
+            entity: None,
+            text: text.into(),
+            kafka: None,
+            failures: Vec::new(),
+        }))
     }
 
     /// Why the call was refused.
@@ -96,6 +115,17 @@ impl Error {
         &self.0.failures
     }
 
+    /// The code that a Kafka broker would answer with, if the refusal has one.
+    pub fn kafka_error(&self) -> Option<KafkaError> {
+        self.0.kafka
+    }
+
+    #[cold]
+    pub(crate) fn or_kafka(mut self, code: KafkaError) -> Error {
+        Arc::make_mut(&mut self.0).kafka.get_or_insert(code);
+        self
+    }
+
     pub(crate) fn text(&self) -> &str {
         &self.0.text
     }
@@ -119,7 +149,7 @@ impl Error {
             first.text()
         );
         let (kind, entity) = (first.kind(), first.0.entity.clone());
-        Err(Error(Arc::new(Refusal { kind, entity, text, failures })))
+        Err(Error(Arc::new(Refusal { kind, entity, text, kafka: None, failures })))
     }
 }
 
@@ -129,8 +159,11 @@ impl fmt::Debug for Error {
     }
 }
 
-/// Builds an [`Error`] from a kind and a format string.
+/// Builds an [`Error`] from a kind, perhaps with a Kafka code, and a format string.
 macro_rules! error {
+    ($kind:ident / $code:ident, $($text:tt)+) => {
+        $crate::error::error!($kind, $($text)+).or_kafka($crate::error::KafkaError::$code)
+    };
     ($kind:ident, $($text:tt)+) => {
         $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($text)+))
     };
@@ -138,10 +171,10 @@ macro_rules! error {
 
 /// Returns an [`Error`] unless the condition holds.
 macro_rules! ensure {
-    ($condition:expr, $kind:ident, $($text:tt)+) => {
+    ($condition:expr, $kind:ident $(/ $code:ident)?, $($text:tt)+) => {
         let holds: bool = $condition;
         if !holds {
-            return Err($crate::error::rarely(|| $crate::error::error!($kind, $($text)+)));
+            return Err($crate::error::rarely(|| $crate::error::error!($kind $(/ $code)?, $($text)+)));
         }
     };
 }

@@ -1,0 +1,162 @@
+//! A hub's valid settings with its tier's limits, and the calls that they allow.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::limits::HubLimits;
+use super::options::{CleanupPolicy, HubOptions};
+use crate::error::{Error, ErrorKind, KafkaError, Result, ensure, error, excerpt};
+use crate::message::{Message, check_size};
+use crate::name::{self, fold};
+use crate::tier::{Tier, check_range};
+use crate::time::hours;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Config {
+    pub(crate) name: Arc<str>,
+    pub(crate) options: HubOptions,
+    pub(crate) limits: HubLimits,
+}
+
+impl Config {
+    pub(crate) fn new(name: &str, options: HubOptions, limits: HubLimits) -> Result<Config> {
+        name::check_part("event hub", name, 256)?;
+        let config = Config { name: fold(name).into(), options, limits };
+        config.validate().map_err(|error| error.on(&config.name)).map(|()| config)
+    }
+
+    fn validate(&self) -> Result<()> {
+        let HubLimits { tier, partitions, .. } = self.limits;
+        let count = self.options.partitions;
+        ensure!(
+            (1..=partitions).contains(&count),
+            Argument / InvalidPartitions,
+            "an event hub on {tier:?} has 1 to {partitions} partitions, not {count}"
+        );
+        ensure!(
+            tier != Tier::Basic || !self.compacts(),
+            Argument,
+            "the Basic tier has no compaction; use Standard"
+        );
+        let largest =
+            if tier == Tier::Unrestricted { 1 << 30 } else { self.limits.partition_megabytes };
+        check_range("a partition's size in megabytes", self.partition_megabytes(), 1, largest)?;
+        self.check_retention()
+    }
+
+    fn check_retention(&self) -> Result<()> {
+        let (retention, limits) = (self.options.retention, &self.limits);
+        if retention == Duration::MAX && limits.is_above_standard() {
+            return Ok(());
+        }
+        let name = format!("retention on {:?}", limits.tier);
+        if limits.tier == Tier::Unrestricted {
+            return check_range(&name, retention, Duration::from_secs(1), limits.retention);
+        }
+        check_range(&name, retention, hours(1), limits.retention)?;
+        ensure!(
+            retention == hours(retention.as_secs() / 3600),
+            Argument,
+            "{name} is set in whole hours, not {retention:?}"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn updated(&self, options: HubOptions) -> Result<Config> {
+        self.check_change(&options).map_err(|error| error.on(&self.name))?;
+        Config::new(&self.name, options, self.limits)
+    }
+
+    fn check_change(&self, new: &HubOptions) -> Result<()> {
+        let (from, to) = (self.options.partitions, new.partitions);
+        ensure!(
+            to == from || self.limits.is_above_standard(),
+            InvalidOperation / InvalidRequest,
+            "the partition count of an event hub cannot be changed on the {:?} tier; only Premium, \
+             Dedicated and Unrestricted can add partitions",
+            self.limits.tier
+        );
+        ensure!(
+            to >= from,
+            Argument / InvalidPartitions,
+            "the partition count can only rise: the event hub has {from}, which is more than {to}"
+        );
+        ensure!(
+            new.cleanup_policy == self.options.cleanup_policy,
+            Argument,
+            "the cleanup policy is fixed at creation. Start from the description's to_options()"
+        );
+        Ok(())
+    }
+
+    /// Whether a hub with `count` consumer groups, the default one included, may have this one too.
+    pub(crate) fn check_new_group(&self, name: &str, count: usize) -> Result<()> {
+        name::check_part("consumer group", name, 50)?;
+        let HubLimits { tier, consumer_groups, .. } = self.limits;
+        ensure!(
+            count < consumer_groups,
+            QuotaExceeded,
+            "an event hub on {tier:?} has at most {consumer_groups} consumer groups, $Default included"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn compacts(&self) -> bool {
+        self.options.cleanup_policy != CleanupPolicy::Delete
+    }
+
+    /// The age at which an event expires.
+    pub(crate) fn lifetime(&self) -> Duration {
+        match self.options.cleanup_policy {
+            CleanupPolicy::Compact => Duration::MAX,
+            _ => self.options.retention,
+        }
+    }
+
+    pub(crate) fn partition_megabytes(&self) -> u64 {
+        self.options.partition_megabytes.unwrap_or(self.limits.partition_megabytes)
+    }
+
+    pub(crate) fn check_send(&self) -> Result<()> {
+        self.options.status.check_send(&self.name).map_err(disabled)
+    }
+
+    pub(crate) fn check_read(&self) -> Result<()> {
+        self.options.status.check_receive(&self.name).map_err(disabled)
+    }
+
+    /// Checks a batch, and gives its size.
+    pub(crate) fn check_batch(&self, events: &[Message]) -> Result<usize> {
+        let HubLimits { event_bytes, batch_bytes, batch_events, .. } = self.limits;
+        ensure!(
+            events.len() <= batch_events,
+            MessageSizeExceeded / MessageTooLarge,
+            "a batch may have at most {batch_events} events, not {}. Split it",
+            events.len()
+        );
+        let mut total = 0;
+        for event in events {
+            event.validate_event()?;
+            let size = event.event_size();
+            check_size("event", size, event_bytes)?;
+            ensure!(
+                !self.compacts() || event.any_event_key().is_some(),
+                InvalidOperation / InvalidRecord,
+                "a compacted event hub takes only events with a key"
+            );
+            total += size;
+        }
+        check_size("batch", if events.len() > 1 { total } else { 0 }, batch_bytes).map(|()| total)
+    }
+}
+
+/// The Event Hubs clients have no kind for an entity that is disabled.
+fn disabled(error: Error) -> Error {
+    Error::new(ErrorKind::ResourceNotFound, error.text())
+        .or_kafka(KafkaError::TopicAuthorizationFailed)
+}
+
+pub(crate) fn not_found(path: &str) -> Error {
+    let text = name::not_found(path).text().to_owned();
+    error!(ResourceNotFound / UnknownTopicOrPartition, "{text}").on(&excerpt(path))
+}

@@ -1,0 +1,96 @@
+//! A group's committed offsets.
+
+use super::{Caller, Group, GroupState, rebalancing};
+use crate::error::{Result, ensure};
+
+const MAX_METADATA_BYTES: usize = 1024;
+
+/// Where a group resumes in one partition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    pub(crate) topic: String,
+    pub(crate) partition: usize,
+    pub(crate) offset: i64,
+    metadata: String,
+}
+
+impl Commit {
+    /// `offset` is the next one to read.
+    pub fn new(topic: &str, partition: usize, offset: i64) -> Commit {
+        Commit { topic: topic.to_ascii_lowercase(), partition, offset, metadata: String::new() }
+    }
+
+    /// Adds a note of at most 1,024 bytes.
+    #[must_use]
+    pub fn with_metadata(self, metadata: impl Into<String>) -> Commit {
+        Commit { metadata: metadata.into(), ..self }
+    }
+
+    /// The topic, in lower case.
+    pub fn topic(&self) -> &str {
+        &self.topic
+    }
+
+    /// The partition.
+    pub fn partition(&self) -> usize {
+        self.partition
+    }
+
+    /// The next offset to read.
+    pub fn offset(&self) -> i64 {
+        self.offset
+    }
+
+    /// The note.
+    pub fn metadata(&self) -> &str {
+        &self.metadata
+    }
+}
+
+impl Group {
+    /// Stores all of the commits or none. Who owns their partitions does not matter.
+    pub(crate) fn commit(
+        &mut self,
+        caller: Option<Caller<'_>>,
+        commits: Vec<Commit>,
+    ) -> Result<()> {
+        if let Some(caller) = caller {
+            self.hear(caller)?;
+        }
+        ensure!(
+            caller.is_some() || self.members.is_empty(),
+            InvalidClientState / UnknownMemberId,
+            "only a member can commit while the group has members"
+        );
+        if self.state == GroupState::CompletingRebalance {
+            return Err(rebalancing());
+        }
+        ensure!(
+            commits.iter().all(|commit| commit.metadata.len() <= MAX_METADATA_BYTES),
+            Argument / OffsetMetadataTooLarge,
+            "a commit's metadata may have at most {MAX_METADATA_BYTES} bytes"
+        );
+        for commit in commits {
+            self.commits.entry(commit.topic.clone()).or_default().insert(commit.partition, commit);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn committed(&self, topic: &str, partition: usize) -> Option<i64> {
+        Some(self.commits.get(topic)?.get(&partition)?.offset)
+    }
+
+    /// By topic and partition.
+    pub(crate) fn commits(&self) -> impl Iterator<Item = &Commit> {
+        self.commits.values().flat_map(|topic| topic.values())
+    }
+
+    pub(crate) fn forget_topic(&mut self, topic: &str) {
+        self.commits.remove(topic);
+    }
+
+    /// Whether nothing would be lost with it.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.members.is_empty() && self.commits.is_empty()
+    }
+}

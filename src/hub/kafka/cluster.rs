@@ -1,0 +1,198 @@
+//! A namespace as a Kafka cluster: its clients, and Kafka's administration.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::consumer::{Consumer, ConsumerOptions};
+use super::producer::{Producer, ProducerOptions};
+use crate::error::{Error, ErrorKind, KafkaError, Result, ensure};
+use crate::faults::Operation;
+use crate::hub::group::{Caller, Commit, GroupState};
+use crate::hub::options::HubOptions;
+use crate::hub::position::StartPosition;
+use crate::hub::registry::{HubDirectory, Hubs};
+use crate::hub::shell::Call;
+use crate::tier::Tier;
+use crate::time::days;
+
+/// A namespace as Kafka's clients see it, from [`Namespace::kafka`](crate::Namespace::kafka).
+#[derive(Clone)]
+pub struct Cluster(pub(super) Arc<dyn HubDirectory>);
+
+impl Cluster {
+    pub(crate) fn new(namespace: Arc<dyn HubDirectory>) -> Result<Cluster> {
+        ensure!(
+            namespace.hubs().limits.tier != Tier::Basic,
+            InvalidOperation / TopicAuthorizationFailed,
+            "the Basic tier has no Kafka; use Standard"
+        );
+        namespace.hubs().check_open().map(|()| Cluster(namespace))
+    }
+
+    pub(super) fn hubs(&self) -> &Arc<Hubs> {
+        self.0.hubs()
+    }
+
+    /// A producer for any topic.
+    pub fn create_producer(&self, options: ProducerOptions) -> Producer {
+        Producer::new(self.clone(), options)
+    }
+
+    /// A consumer of these topics. It joins its group when it is first polled.
+    ///
+    /// # Errors
+    /// `Argument` for a bad name or setting.
+    pub fn create_consumer(
+        &self,
+        topics: impl IntoIterator<Item = impl AsRef<str>>,
+        options: ConsumerOptions,
+    ) -> Result<Consumer> {
+        let mut consumer = Consumer::new(self.clone(), options)?;
+        consumer.subscribe(topics).map(|()| consumer)
+    }
+
+    /// Creates a hub with 7 days of retention.
+    ///
+    /// # Errors
+    /// The codes `TopicAlreadyExists`, or `InvalidConfig` beyond the tier's limits.
+    pub fn create_topic(&self, topic: &str, partitions: usize) -> Result<()> {
+        let created =
+            self.0.create_hub(topic, HubOptions::new().partitions(partitions).retention(days(7)));
+        created.map(drop).map_err(|error| match error.kind() {
+            ErrorKind::Argument => {
+                Error::new(error.kind(), error.text()).on(topic).or_kafka(KafkaError::InvalidConfig)
+            }
+            _ => error,
+        })
+    }
+
+    /// Grows a topic to `total` partitions.
+    ///
+    /// # Errors
+    /// The code `InvalidRequest` on Standard, and `InvalidPartitions` unless the total is higher
+    /// and within the tier's limit.
+    pub fn create_partitions(&self, topic: &str, total: usize) -> Result<()> {
+        let grow = |options: HubOptions| {
+            ensure!(
+                total != options.partitions,
+                Argument / InvalidPartitions,
+                "the topic already has {total} partitions"
+            );
+            Ok(options.partitions(total))
+        };
+        self.0.update_hub(topic, &grow).map(drop)
+    }
+
+    /// The offset of the first record that was enqueued at or after that time, or else the end.
+    pub fn offset_for_time(&self, topic: &str, partition: usize, time: SystemTime) -> Result<i64> {
+        let (hub, cursor) = (self.hubs().find(topic)?, StartPosition::AtTime(time).resolve(None)?);
+        hub.with(partition, &Call::plain(&hub.services), |own| {
+            Ok(own.first_from(cursor).map_or(own.end(), |first| first.sequence) as i64)
+        })
+    }
+
+    /// The ids of the groups that have members, sorted.
+    pub fn list_groups(&self) -> Result<Vec<String>> {
+        self.hubs().check_open()?;
+        let mut ids = self.hubs().coordinator.group_ids();
+        ids.retain(|id| self.describe_group(id).is_ok_and(|own| own.state != GroupState::Dead));
+        Ok(ids)
+    }
+
+    /// A group's state and commits. One that was never used is `Dead`.
+    pub fn describe_group(&self, group_id: &str) -> Result<GroupDescription> {
+        self.hubs().check_open()?;
+        self.hubs().coordinator.with(group_id, |group| {
+            Ok(GroupDescription {
+                state: group.state,
+                generation: group.generation,
+                assignor: group.protocol.clone(),
+                members: group.member_ids().map(str::to_owned).collect(),
+                commits: group.commits().cloned().collect(),
+            })
+        })
+    }
+
+    /// Commits from outside a group, all or none.
+    ///
+    /// # Errors
+    /// The code `UnknownMemberId` while the group has members.
+    pub async fn commit_offsets(&self, group_id: &str, commits: &[Commit]) -> Result<()> {
+        self.commit_as(group_id, None, commits).await
+    }
+
+    pub(super) async fn commit_as(
+        &self,
+        group_id: &str,
+        caller: Option<Caller<'_>>,
+        commits: &[Commit],
+    ) -> Result<()> {
+        let (hubs, topic) = (self.hubs(), commits.first().map_or("", Commit::topic));
+        let injected = hubs.services.enter(Operation::Checkpoint, || [topic]).await?;
+        hubs.check_open()?;
+        commits.iter().try_for_each(|commit| self.check_commit(commit))?;
+        injected.reply(
+            hubs.coordinator.with(group_id, |own| own.commit(caller, commits.to_vec())),
+            group_id,
+        )
+    }
+
+    pub(super) fn check_commit(&self, commit: &Commit) -> Result<()> {
+        self.hubs().find(commit.topic())?.partition_properties(commit.partition()).map(drop)
+    }
+
+    /// Of those of the topics that exist.
+    pub(super) fn partition_counts<'a>(
+        &self,
+        topics: impl Iterator<Item = &'a String>,
+    ) -> BTreeMap<String, usize> {
+        topics
+            .filter_map(|own| Some((own.clone(), self.hubs().find(own).ok()?.partition_count())))
+            .collect()
+    }
+}
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cluster").field(&self.hubs().services.name).finish()
+    }
+}
+
+/// A Kafka group as it was when it was asked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupDescription {
+    state: GroupState,
+    generation: i32,
+    assignor: String,
+    members: Vec<String>,
+    commits: Vec<Commit>,
+}
+
+impl GroupDescription {
+    /// Where it is in its protocol.
+    pub fn state(&self) -> GroupState {
+        self.state
+    }
+
+    /// How many rebalances it has completed.
+    pub fn generation(&self) -> i32 {
+        self.generation
+    }
+
+    /// Kafka's name for the assignor that its members chose. It is empty without members.
+    pub fn assignor(&self) -> &str {
+        &self.assignor
+    }
+
+    /// The ids of its members, sorted.
+    pub fn members(&self) -> &[String] {
+        &self.members
+    }
+
+    /// Its commits, by topic and partition.
+    pub fn commits(&self) -> &[Commit] {
+        &self.commits
+    }
+}

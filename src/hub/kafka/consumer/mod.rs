@@ -1,0 +1,236 @@
+//! A Kafka consumer: a member of a group that reads the partitions it is assigned.
+
+mod fetching;
+mod membership;
+mod options;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::time::Duration;
+
+use fetching::Sources;
+use membership::Stage;
+pub use options::{ConsumerOptions, OffsetReset};
+
+use super::Cluster;
+use super::assignor::Subscription;
+use super::coordinator::check_group_id;
+use super::record::ConsumerRecord;
+use crate::clock::sleep_in_any;
+use crate::error::{Result, ensure, error, excerpt};
+use crate::faults::Operation;
+use crate::hub::group::Commit;
+use crate::hub::shell::ANY_PARTITION;
+use crate::name;
+use crate::random::Random;
+use crate::time::Time;
+
+/// A member of a Kafka group.
+///
+/// It runs only while a poll is being polled: that is when it joins, heartbeats, refreshes its
+/// metadata and commits. A rebalance therefore takes a poll or two of every member, and one that
+/// goes unpolled for its session timeout is put out. Dropping it leaves without committing.
+pub struct Consumer {
+    cluster: Cluster,
+    options: ConsumerOptions,
+    random: Random,
+    /// Empty until it has joined.
+    member_id: String,
+    stage: Stage,
+    subscription: Subscription,
+    /// The partitions that it may read, each with its next offset once that is known.
+    positions: BTreeMap<(String, usize), Option<i64>>,
+    last_read: (String, usize),
+    partition_counts: BTreeMap<String, usize>,
+    metadata_fetched: Time,
+    last_poll: Time,
+    last_commit: Time,
+}
+
+impl Consumer {
+    pub(super) fn new(cluster: Cluster, options: ConsumerOptions) -> Result<Consumer> {
+        check_group_id(&options.group_id)?;
+        let services = &cluster.hubs().services;
+        let (now, random) = (services.clock.time(), Random::new(services.draw()));
+        let consumer = Consumer {
+            cluster,
+            options,
+            random,
+            member_id: String::new(),
+            stage: Stage::MustJoin,
+            subscription: Subscription { generation: -1, ..Subscription::default() },
+            positions: BTreeMap::new(),
+            last_read: Default::default(),
+            partition_counts: BTreeMap::new(),
+            metadata_fetched: now,
+            last_poll: now,
+            last_commit: now,
+        };
+        consumer.join_request(&consumer.subscription).validate()?;
+        consumer.options.validate().map(|()| consumer)
+    }
+
+    /// Replaces its topics, which makes the group rebalance. They need not exist yet.
+    ///
+    /// # Errors
+    /// `Argument` for a name that no hub could have.
+    pub fn subscribe(&mut self, topics: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+        let check = |topic: &str| {
+            name::check_part("topic", topic, 256).map(|()| topic.to_ascii_lowercase())
+        };
+        let topics: BTreeSet<String> =
+            topics.into_iter().map(|own| check(own.as_ref())).collect::<Result<_>>()?;
+        if topics != self.subscription.topics {
+            (self.subscription.topics, self.stage) = (topics, Stage::MustJoin);
+        }
+        Ok(())
+    }
+
+    /// The topics and partitions that it was reading when it was last polled, in order.
+    pub fn assignment(&self) -> Vec<(String, usize)> {
+        self.positions.keys().cloned().collect()
+    }
+
+    /// The generation that it last joined, or -1.
+    pub fn generation(&self) -> i32 {
+        self.subscription.generation
+    }
+
+    /// The next offset that it will read in one of its partitions.
+    pub fn position(&self, topic: &str, partition: usize) -> Option<i64> {
+        *self.positions.get(&(topic.to_ascii_lowercase(), partition))?
+    }
+
+    /// Moves to an offset. One past the end waits for it, and one before the start is reset.
+    ///
+    /// # Errors
+    /// `InvalidOperation` unless the partition is in its assignment.
+    pub fn seek(&mut self, topic: &str, partition: usize, offset: i64) -> Result<()> {
+        let position = self.positions.get_mut(&(topic.to_ascii_lowercase(), partition));
+        *position.ok_or_else(|| {
+            error!(
+                InvalidOperation,
+                "partition {partition} of '{}' is not assigned here; poll first",
+                excerpt(topic)
+            )
+        })? = Some(offset);
+        Ok(())
+    }
+
+    /// Waits for records, and returns up to `max`.
+    ///
+    /// # Errors
+    /// Those with a code have it in [`Error::kafka_error`](crate::Error::kafka_error).
+    pub async fn poll(&mut self, max: usize) -> Result<Vec<ConsumerRecord>> {
+        self.poll_with_max_wait_time(max, Duration::MAX).await
+    }
+
+    /// Takes the group's protocol as far as it can go now, and returns the records that are there.
+    pub async fn try_poll(&mut self, max: usize) -> Result<Vec<ConsumerRecord>> {
+        self.poll_with_max_wait_time(max, Duration::ZERO).await
+    }
+
+    /// Like [`poll`](Consumer::poll), but empty after `max_wait` of the namespace's clock.
+    pub async fn poll_with_max_wait_time(
+        &mut self,
+        max: usize,
+        max_wait: Duration,
+    ) -> Result<Vec<ConsumerRecord>> {
+        ensure!(max > 0, Argument, "ask for at least one record");
+        let hubs = self.cluster.hubs().clone();
+        let (clock, mut injected) = (&hubs.services.clock, BTreeMap::new());
+        for topic in &self.subscription.topics {
+            injected
+                .insert(topic.clone(), hubs.services.enter(Operation::Receive, || [topic]).await?);
+        }
+        let deadline = clock.time().plus(max_wait);
+        loop {
+            let source = |topic: &String| {
+                Some((
+                    topic.clone(),
+                    (hubs.find(topic).ok()?, injected.remove(topic).unwrap_or_default()),
+                ))
+            };
+            let sources: Sources = self.subscription.topics.iter().filter_map(source).collect();
+            let mut places = vec![hubs.coordinator.watch(&self.options.group_id)];
+            places.extend(sources.values().map(|(hub, _)| hub.waiters.join(ANY_PARTITION)));
+            hubs.check_open()?;
+            let now = clock.time();
+            self.coordinate(now)?;
+            if self
+                .options
+                .auto_commit
+                .is_some_and(|interval| now >= self.last_commit.plus(interval))
+            {
+                self.auto_commit();
+            }
+            let records = self.fetch(&sources, max)?;
+            if !records.is_empty() || now >= deadline {
+                return Ok(records);
+            }
+            if !sources.values().any(|(_, injected)| injected.has_outage()) {
+                let retries = sources.values().map(|(hub, _)| hub.retry_at(now));
+                let wake = retries.fold(now.plus(self.options.heartbeat_interval), Time::min);
+                sleep_in_any(
+                    places,
+                    clock,
+                    wake.min(deadline).min(self.group(|own| Ok(own.due()))?),
+                )
+                .await;
+            }
+        }
+    }
+
+    fn current_commits(&self) -> Vec<Commit> {
+        let commit = |((topic, partition), offset): (&(String, usize), &Option<i64>)| {
+            Some(Commit::new(topic, *partition, (*offset)?))
+        };
+        let mut commits: Vec<Commit> = self.positions.iter().filter_map(commit).collect();
+        commits.retain(|commit| self.cluster.check_commit(commit).is_ok());
+        commits
+    }
+
+    /// A commit that the group refuses is only a chance missed: the records come again.
+    fn auto_commit(&mut self) {
+        if self.options.auto_commit.is_some() && !self.positions.is_empty() {
+            let commits = self.current_commits();
+            let _ = self.group(|own| own.commit(Some(self.caller()), commits));
+        }
+        self.last_commit = self.cluster.hubs().services.clock.time();
+    }
+
+    /// Commits its position in each of its partitions.
+    ///
+    /// # Errors
+    /// `InvalidClientState` if it was put out of the group, or the group has moved on.
+    pub async fn commit(&self) -> Result<()> {
+        self.commit_offsets(&self.current_commits()).await
+    }
+
+    /// Commits these offsets, all or none. They may go backwards, and need not be its partitions'.
+    pub async fn commit_offsets(&self, commits: &[Commit]) -> Result<()> {
+        self.cluster.commit_as(&self.options.group_id, Some(self.caller()), commits).await
+    }
+
+    /// Commits if it does so by itself, and leaves the group.
+    pub async fn close(mut self) -> Result<()> {
+        self.auto_commit();
+        Ok(())
+    }
+}
+
+impl Drop for Consumer {
+    fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+impl fmt::Debug for Consumer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Consumer")
+            .field("group_id", &self.options.group_id)
+            .field("generation", &self.generation())
+            .field("assignment", &self.assignment())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,161 @@
+//! Kafka's view of an event.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use bytes::Bytes;
+
+use super::headers::headers_of;
+use crate::hub::event::ReceivedEvent;
+use crate::message::{BodyKind, KAFKA_KEY, Message, PropertyValue};
+
+/// The annotation that holds the time that a producer gave a record.
+const TIMESTAMP: &str = "x-opt-kafka-timestamp";
+
+/// A key, a value and headers.
+///
+/// The library's readers see the value as the body, the headers as binary properties, and the key
+/// as the annotation `x-opt-kafka-key`. The other way, a partition key is the header
+/// `x-opt-partition-key`; it and typed properties are in AMQP's encoding.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Record {
+    key: Option<Bytes>,
+    value: Option<Bytes>,
+    headers: Vec<(String, Option<Bytes>)>,
+    pub(super) partition: Option<usize>,
+    timestamp: Option<SystemTime>,
+}
+
+impl Record {
+    /// A record with that value and no key.
+    pub fn new(value: impl Into<Bytes>) -> Record {
+        Record { value: Some(value.into()), ..Record::default() }
+    }
+
+    /// A record with a null value, which compaction takes as the deletion of its key.
+    pub fn tombstone(key: impl Into<Bytes>) -> Record {
+        Record::default().with_key(key)
+    }
+
+    /// Sets the key.
+    pub fn with_key(self, key: impl Into<Bytes>) -> Record {
+        Record { key: Some(key.into()), ..self }
+    }
+
+    /// Adds a header, after any others of that name.
+    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<Bytes>) -> Record {
+        self.headers.push((name.into(), Some(value.into())));
+        self
+    }
+
+    /// Names the partition, whatever the key.
+    pub fn with_partition(self, partition: usize) -> Record {
+        Record { partition: Some(partition), ..self }
+    }
+
+    /// Sets the time that consumers see if the hub has
+    /// [`producer_timestamps`](crate::HubOptions::producer_timestamps).
+    pub fn with_timestamp(self, timestamp: SystemTime) -> Record {
+        Record { timestamp: Some(timestamp), ..self }
+    }
+
+    /// The key.
+    pub fn key(&self) -> Option<&Bytes> {
+        self.key.as_ref()
+    }
+
+    /// The value, which a tombstone lacks.
+    pub fn value(&self) -> Option<&Bytes> {
+        self.value.as_ref()
+    }
+
+    /// The headers, in order. A name may repeat and a value may be null.
+    pub fn headers(&self) -> impl Iterator<Item = (&str, Option<&Bytes>)> {
+        self.headers.iter().map(|(name, value)| (name.as_str(), value.as_ref()))
+    }
+
+    pub(super) fn into_message(self) -> Message {
+        let mut message = match self.value {
+            Some(value) => Message::new(value),
+            None => Message::default().with_body_kind(BodyKind::Null),
+        };
+        for (name, value) in self.headers {
+            message
+                .properties_mut()
+                .push(name, value.map_or(PropertyValue::Null, PropertyValue::Binary));
+        }
+        if let Some(key) = self.key {
+            message = message.with_annotation(KAFKA_KEY, PropertyValue::Binary(key));
+        }
+        match self.timestamp {
+            Some(timestamp) => message.with_annotation(TIMESTAMP, timestamp),
+            None => message,
+        }
+    }
+}
+
+/// A record as a consumer gets it. It dereferences to the [`Record`].
+#[derive(Clone, Debug)]
+pub struct ConsumerRecord {
+    record: Record,
+    topic: Arc<str>,
+    partition: usize,
+    offset: i64,
+    timestamp: SystemTime,
+}
+
+impl ConsumerRecord {
+    pub(super) fn of(
+        event: &ReceivedEvent,
+        topic: Arc<str>,
+        has_producer_timestamps: bool,
+    ) -> ConsumerRecord {
+        let timestamp = match event.annotation(TIMESTAMP) {
+            Some(PropertyValue::Timestamp(time)) if has_producer_timestamps => *time,
+            _ => event.enqueued_time(),
+        };
+        let record = Record {
+            key: event.kafka_key().cloned(),
+            value: (event.body_kind() != BodyKind::Null).then(|| event.body().clone()),
+            headers: headers_of(event),
+            ..Record::default()
+        };
+        ConsumerRecord {
+            record,
+            topic,
+            partition: event.partition(),
+            offset: event.sequence_number(),
+            timestamp,
+        }
+    }
+
+    /// The hub's name, in lower case.
+    pub fn topic(&self) -> &str {
+        &self.topic
+    }
+
+    /// The partition.
+    pub fn partition(&self) -> usize {
+        self.partition
+    }
+
+    /// The offset, which is the event's sequence number.
+    pub fn offset(&self) -> i64 {
+        self.offset
+    }
+
+    /// When it was enqueued, or the producer's time if the hub keeps those.
+    pub fn timestamp(&self) -> SystemTime {
+        self.timestamp
+    }
+}
+
+impl Deref for ConsumerRecord {
+    type Target = Record;
+
+    fn deref(&self) -> &Record {
+        &self.record
+    }
+}

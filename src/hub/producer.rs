@@ -1,0 +1,159 @@
+//! Sending to an event hub.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::event::{Appended, EventReceipt};
+use super::link::{Link, Metadata};
+use super::shell::{Call, Hub, Target};
+use crate::error::{Result, ensure};
+use crate::faults::Operation;
+use crate::message::{BoundFor, Message, MessageBatch};
+use crate::routing::Placement;
+use crate::wait::Reply;
+
+/// How often a buffered producer asks for the partition count.
+const BUFFERED_REFRESH: Duration = Duration::from_secs(10);
+
+/// Sends to one event hub. Clones are cheap and share one link.
+///
+/// An event is a [`Message`]. The hub places one with a partition key by
+/// [`Placement::Service`], and gives the others to the partitions in turn. A send whose reply was
+/// lost is stored again if it is retried; [`IdempotentProducer`](crate::IdempotentProducer)'s is not.
+#[derive(Clone)]
+pub struct Producer {
+    pub(crate) link: Arc<Link>,
+    pub(crate) placer: Placer,
+}
+
+#[derive(Clone)]
+pub(crate) enum Placer {
+    Hub,
+    Partition(usize),
+    Buffered(Arc<Mutex<Metadata>>),
+}
+
+impl Producer {
+    pub(crate) fn new(hub: Arc<Hub>) -> Producer {
+        Producer { link: Arc::new(Link::open(hub, true)), placer: Placer::Hub }
+    }
+
+    fn reopened(&self, placer: Placer, retries: bool) -> Producer {
+        Producer { link: Arc::new(Link::open(self.link.hub.clone(), retries)), placer }
+    }
+
+    /// A producer that sends to one partition, and refuses events with a key.
+    ///
+    /// # Errors
+    /// `Argument` if the hub has no such partition.
+    pub fn to_partition(&self, partition: usize) -> Result<Producer> {
+        self.link.hub.partition_properties(partition)?;
+        Ok(self.reopened(Placer::Partition(partition), self.link.retries))
+    }
+
+    /// A producer that places keys as the SDKs' buffered producers do: by
+    /// [`Placement::BufferedProducer`], with a partition count that it refreshes every 10 seconds.
+    /// It still sends at once.
+    #[must_use]
+    pub fn with_buffered_placement(&self) -> Producer {
+        let metadata = Arc::new(Mutex::new(Metadata::fetch(&self.link.hub)));
+        self.reopened(Placer::Buffered(metadata), self.link.retries)
+    }
+
+    /// A producer whose first send after the hub has grown fails with the transient
+    /// `ServiceCommunicationProblem` that an SDK would absorb.
+    #[must_use]
+    pub fn without_retry(&self) -> Producer {
+        self.reopened(self.placer.clone(), false)
+    }
+
+    /// How often growth has made it reopen its link.
+    pub fn reopen_count(&self) -> u64 {
+        self.link.reopenings()
+    }
+
+    /// The name of the hub.
+    pub fn hub_name(&self) -> &str {
+        &self.link.hub.name
+    }
+
+    /// An empty batch with this hub's limits.
+    pub fn create_batch(&self) -> MessageBatch {
+        let limits = self.link.hub.config().limits;
+        MessageBatch::new(limits.batch_bytes, limits.batch_events, BoundFor::Hub)
+    }
+
+    /// Sends one event.
+    ///
+    /// # Errors
+    /// If the event is too large or its key too long, or the partition is full or down, or the hub
+    /// is disabled or gone. Nothing is stored then.
+    pub async fn send_event(&self, event: Message) -> Result<EventReceipt> {
+        self.send([event]).await.map(|appended| appended.receipt(0))
+    }
+
+    /// Sends a batch, which is stored whole in one partition or not at all.
+    ///
+    /// # Errors
+    /// As for [`send_event`](Producer::send_event), and `InvalidOperation` if the keys differ.
+    pub fn send_events(
+        &self,
+        events: impl IntoIterator<Item = Message>,
+    ) -> Reply<'_, Vec<EventReceipt>> {
+        let events: Vec<Message> = events.into_iter().collect();
+        Reply::new(async move {
+            if events.is_empty() {
+                return Ok(Vec::new());
+            }
+            self.send(events).await.map(Appended::receipts)
+        })
+    }
+
+    async fn send<B>(&self, batch: B) -> Result<Appended>
+    where
+        B: AsRef<[Message]> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>,
+    {
+        let hub = &*self.link.hub;
+        let injected = hub.enter(Operation::Send).await?;
+        let mut call = Call::new(&hub.services, injected);
+        let sent = (self.target(batch.as_ref(), &call))
+            .and_then(|target| hub.send(batch, target, &mut call));
+        injected.reply(sent, &hub.name)
+    }
+
+    pub(crate) fn target(&self, events: &[Message], call: &Call<'_>) -> Result<Target> {
+        let key = events.first().and_then(Message::event_key);
+        ensure!(
+            events.iter().all(|event| event.event_key() == key),
+            InvalidOperation,
+            "all the events of a batch must have the same partition key, or none. Send each key's \
+             on their own"
+        );
+        let target = match (&self.placer, key) {
+            (Placer::Partition(index), _) => {
+                ensure!(
+                    key.is_none(),
+                    Argument,
+                    "a send can name a partition or have a partition key, but not both"
+                );
+                Target::Partition(*index)
+            }
+            (Placer::Buffered(metadata), Some(key)) => {
+                let mut metadata = metadata.lock();
+                metadata.refresh(&self.link.hub, call.now, BUFFERED_REFRESH);
+                Target::Partition(Placement::BufferedProducer.partition(key, metadata.partitions))
+            }
+            _ => Target::Hub,
+        };
+        self.link.check().map(|()| target)
+    }
+}
+
+impl fmt::Debug for Producer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Producer").field(&self.hub_name()).finish()
+    }
+}

@@ -1,0 +1,130 @@
+//! Changing a live hub. The namespace makes these calls one at a time.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::{Call, Cell, Growth, Hub, Layout};
+use crate::error::{Error, Result, ensure};
+use crate::explain::{Decision, DecisionKind};
+use crate::hub::config::{Config, not_found};
+use crate::hub::consumer_group::ConsumerGroup;
+use crate::hub::description::PartitionProperties;
+use crate::hub::partition::Compaction;
+use crate::name::{self, DEFAULT, fold};
+
+impl Hub {
+    /// No send is under way meanwhile, so each is placed wholly by the old count or the new.
+    pub(crate) fn reconfigure(&self, config: Config, call: &mut Call<'_>) -> Result<()> {
+        let config = Arc::new(config);
+        let mut layout = self.layout.write();
+        let (from, to) = (layout.cells.len(), config.options.partitions);
+        let mut ends = Vec::with_capacity(from);
+        for index in 0..from {
+            layout.with(index, call, |partition| {
+                partition.configure(config.clone());
+                self.alarm.expect(partition.due(), &self.services.clock);
+                ends.push(partition.end());
+                Ok(())
+            })?;
+        }
+        if to > from {
+            layout.cells.extend((from..to).map(|index| Cell::new(index, &config)));
+            layout.growths.push(Growth { time: call.now, ends: ends.into() });
+            self.version.store(layout.growths.len(), Ordering::SeqCst);
+            let detail =
+                format!("from {from} to {to}; stored events stay, and keys are placed anew");
+            call.decisions.push(Decision::new(
+                DecisionKind::PartitionsAdded,
+                call.now,
+                &self.name,
+                detail,
+            ));
+        }
+        layout.config = config;
+        self.waiters.call_all(&mut call.wakers);
+        Ok(())
+    }
+
+    pub(crate) fn set_available(&self, index: usize, is_available: bool) -> Result<()> {
+        let mut call = Call::plain(&self.services);
+        self.with(index, &call, |partition| {
+            partition.is_down = !is_available;
+            Ok(())
+        })?;
+        self.wake(index, &mut call);
+        Ok(())
+    }
+
+    /// Frees the events, and answers every waiting and later call with `error`.
+    pub(crate) fn end(&self, error: Error, call: &mut Call<'_>) {
+        let mut layout = self.layout.write();
+        layout.end = Some(error);
+        let _freed = (std::mem::take(&mut layout.cells), std::mem::take(&mut layout.groups));
+        drop(layout);
+        self.alarm.stop(&self.services.clock);
+        self.waiters.call_all(&mut call.wakers);
+    }
+
+    pub(crate) fn partition_properties(&self, index: usize) -> Result<PartitionProperties> {
+        self.with(index, &Call::plain(&self.services), |own| Ok(own.properties()))
+    }
+
+    /// Tells how many events it removed.
+    pub(crate) fn compact(&self) -> Result<usize> {
+        let call = Call::plain(&self.services);
+        ensure!(
+            self.config().compacts(),
+            InvalidOperation,
+            "the cleanup policy of '{}' is Delete; only a hub created with Compact can be compacted",
+            self.name
+        );
+        (0..self.partition_count()).map(|index| self.layout.read().compact(index, &call)).sum()
+    }
+
+    pub(crate) fn group(&self, name: &str) -> Result<Arc<ConsumerGroup>> {
+        let layout = self.layout.read();
+        layout.check_exists()?;
+        layout.groups.get(&*fold(name)).cloned().ok_or_else(|| not_found(&self.group_path(name)))
+    }
+
+    /// By name.
+    pub(crate) fn groups(&self) -> Vec<Arc<ConsumerGroup>> {
+        self.layout.read().groups.values().cloned().collect()
+    }
+
+    fn group_path(&self, name: &str) -> String {
+        ConsumerGroup::path(&self.name, name)
+    }
+
+    pub(crate) fn add_group(&self, name: &str) -> Result<()> {
+        let mut layout = self.layout.write();
+        if layout.groups.contains_key(&*fold(name)) {
+            return Err(name::already_exists(&self.group_path(name)));
+        }
+        layout.config.check_new_group(name, layout.groups.len())?;
+        let group = ConsumerGroup::new(name, self.services.draw());
+        layout.groups.insert(fold(name).into_owned(), Arc::new(group));
+        Ok(())
+    }
+
+    pub(crate) fn remove_group(&self, name: &str, call: &mut Call<'_>) -> Result<()> {
+        ensure!(
+            !name.eq_ignore_ascii_case(DEFAULT),
+            InvalidOperation,
+            "the consumer group {DEFAULT} cannot be deleted"
+        );
+        self.group(name)?.end();
+        self.layout.write().groups.remove(&*fold(name));
+        self.waiters.call_all(&mut call.wakers);
+        Ok(())
+    }
+}
+
+impl Layout {
+    /// The partition is unlocked between segments, so that others get their turn.
+    pub(super) fn compact(&self, index: usize, call: &Call<'_>) -> Result<usize> {
+        let mut pass = Compaction::default();
+        while self.with(index, call, |partition| Ok(partition.compact(&mut pass)))? {}
+        Ok(pass.removed)
+    }
+}

@@ -1,0 +1,187 @@
+//! The shell of an event hub: it locks its partitions, times them and wakes their readers.
+//!
+//! Locks are taken in this order: the layout, one partition, then anything else.
+
+mod admin;
+mod call;
+mod read;
+mod send;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+
+use parking_lot::{Mutex, RwLock};
+
+pub(crate) use call::Call;
+pub(crate) use read::{ANY_PARTITION, Read};
+pub(crate) use send::Target;
+
+use super::config::Config;
+use super::consumer_group::ConsumerGroup;
+use super::partition::Partition;
+use super::throttle::Meter;
+use crate::clock::{Alarm, Waiters};
+use crate::error::{Error, Result, ensure};
+use crate::faults::Operation;
+use crate::name::{DEFAULT, fold};
+use crate::services::{Gate, Services};
+use crate::time::Time;
+
+/// The ingress and egress that all the hubs of a throttled namespace share.
+pub(crate) type Meters = [Mutex<Meter>; 2];
+
+pub(crate) struct Hub {
+    pub(crate) services: Arc<Services>,
+    pub(crate) name: Arc<str>,
+    meters: Option<Arc<Meters>>,
+    /// Every call holds it for reading, so that growth falls between calls and never inside one.
+    layout: RwLock<Layout>,
+    /// The number of growths, readable without that lock.
+    version: AtomicUsize,
+    /// The turn of the next keyless send.
+    rotation: AtomicUsize,
+    /// Their topics are partitions.
+    pub(crate) waiters: Waiters,
+    alarm: Alarm,
+}
+
+struct Layout {
+    config: Arc<Config>,
+    cells: Vec<Cell>,
+    growths: Vec<Growth>,
+    /// By folded name.
+    groups: BTreeMap<String, Arc<ConsumerGroup>>,
+    /// The answer to every call once the hub is deleted or the namespace closed.
+    end: Option<Error>,
+}
+
+/// Aligned, so that threads on different partitions share no cache line.
+#[repr(align(64))]
+struct Cell(Mutex<Partition>);
+
+/// One addition of partitions.
+#[derive(Clone, Debug)]
+pub(crate) struct Growth {
+    pub(crate) time: Time,
+    /// For each partition that there was, the number of its first event after the growth.
+    pub(crate) ends: Arc<[u64]>,
+}
+
+impl Hub {
+    pub(crate) fn new(
+        services: Arc<Services>,
+        meters: Option<Arc<Meters>>,
+        config: Config,
+    ) -> Arc<Hub> {
+        let config = Arc::new(config);
+        let default = Arc::new(ConsumerGroup::new(DEFAULT, services.draw()));
+        let layout = Layout {
+            cells: (0..config.options.partitions).map(|index| Cell::new(index, &config)).collect(),
+            config: config.clone(),
+            growths: Vec::new(),
+            groups: [(fold(DEFAULT).into_owned(), default)].into(),
+            end: None,
+        };
+        Arc::new_cyclic(|me: &Weak<Hub>| Hub {
+            services,
+            name: config.name.clone(),
+            meters,
+            layout: RwLock::new(layout),
+            version: AtomicUsize::new(0),
+            rotation: AtomicUsize::new(0),
+            waiters: Waiters::default(),
+            alarm: Alarm::new(me.clone(), Hub::free_expired),
+        })
+    }
+
+    pub(crate) fn enter(&self, operation: Operation) -> Gate<'_> {
+        self.services.enter(operation, || [&*self.name])
+    }
+
+    pub(crate) fn config(&self) -> Arc<Config> {
+        self.layout.read().config.clone()
+    }
+
+    pub(crate) fn version(&self) -> usize {
+        self.version.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn check_exists(&self) -> Result<()> {
+        self.layout.read().check_exists()
+    }
+
+    pub(crate) fn partition_count(&self) -> usize {
+        self.layout.read().config.options.partitions
+    }
+
+    /// What a client that asked at that instant was told.
+    pub(crate) fn partition_count_at(&self, time: Time) -> usize {
+        let layout = self.layout.read();
+        let later = layout.growths.iter().find(|growth| growth.time >= time);
+        later.map_or(layout.config.options.partitions, |growth| growth.ends.len())
+    }
+
+    pub(crate) fn growth(&self, index: usize) -> Option<Growth> {
+        self.layout.read().growths.get(index).cloned()
+    }
+
+    /// Runs one operation on one partition.
+    pub(crate) fn with<T>(
+        &self,
+        index: usize,
+        call: &Call<'_>,
+        operation: impl FnOnce(&mut Partition) -> Result<T>,
+    ) -> Result<T> {
+        self.layout.read().with(index, call, operation).map_err(|error| error.on(&self.name))
+    }
+
+    /// Timers only free memory: what has expired is invisible whether or not they ring.
+    fn free_expired(&self) {
+        let call = Call::plain(&self.services);
+        self.alarm.stop(&self.services.clock);
+        for index in 0..self.partition_count() {
+            while matches!(self.with(index, &call, |own| Ok(own.tidy())), Ok(true)) {}
+            let due = self.with(index, &call, |own| Ok(own.due()));
+            self.alarm.expect(due.unwrap_or(Time::NEVER), &self.services.clock);
+        }
+    }
+}
+
+impl Drop for Hub {
+    fn drop(&mut self) {
+        // The clock may outlive the namespace, and should not keep its timers.
+        self.alarm.stop(&self.services.clock);
+    }
+}
+
+impl Cell {
+    fn new(index: usize, config: &Arc<Config>) -> Cell {
+        Cell(Mutex::new(Partition::new(index, config.clone())))
+    }
+}
+
+impl Layout {
+    fn check_exists(&self) -> Result<()> {
+        self.end.clone().map_or(Ok(()), Err)
+    }
+
+    fn with<T>(
+        &self,
+        index: usize,
+        call: &Call<'_>,
+        operation: impl FnOnce(&mut Partition) -> Result<T>,
+    ) -> Result<T> {
+        self.check_exists()?;
+        ensure!(
+            index < self.cells.len(),
+            Argument / UnknownTopicOrPartition,
+            "The specified partition is invalid for an EventHub partition sender or receiver. It \
+             should be between 0 and {}, not {index}",
+            self.cells.len() - 1
+        );
+        let mut partition = self.cells[index].0.lock();
+        partition.begin(call.now, call.injected.is_down(index));
+        operation(&mut partition)
+    }
+}

@@ -1,0 +1,115 @@
+//! A reader's way through the shell: attach, read from a cursor, or wait for more.
+
+use std::time::Duration;
+
+use super::{Call, Hub};
+use crate::error::{Result, ensure};
+use crate::hub::consumer_group::ConsumerGroup;
+use crate::hub::event::ReceivedEvent;
+use crate::hub::partition::{Allowance, Seat, Stamp};
+use crate::hub::position::StartPosition;
+use crate::hub::throttle::next_second;
+use crate::time::Time;
+
+/// The topic of those who wait for an event in any partition.
+pub(crate) const ANY_PARTITION: u64 = u64::MAX;
+
+/// A place in a partition.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Read {
+    pub(crate) partition: usize,
+    pub(crate) cursor: Stamp,
+    /// Kafka's consumers have none.
+    pub(crate) seat: Option<Seat>,
+    /// Nothing is read from after this growth, counted from zero.
+    pub(crate) stops_at_growth: Option<usize>,
+}
+
+impl Hub {
+    pub(crate) fn attach(
+        &self,
+        group: &ConsumerGroup,
+        partition: usize,
+        start: StartPosition,
+        owner_level: Option<i64>,
+    ) -> Result<Read> {
+        let mut call = Call::plain(&self.services);
+        let config = self.config();
+        let read = self.with(partition, &call, |own| {
+            group.check_exists(&self.name)?;
+            config.check_read()?;
+            let cursor = start.resolve(own.last())?;
+            let seat = own.readers.attach(group.identity, owner_level, config.limits.readers)?;
+            Ok(Read { partition, cursor, seat: Some(seat), stops_at_growth: None })
+        })?;
+        // Those whom it disconnected may be waiting.
+        if owner_level.is_some() {
+            self.wake(partition, &mut call);
+        }
+        Ok(read)
+    }
+
+    pub(crate) fn detach(&self, read: &Read) {
+        if let (Some(cell), Some(seat)) = (self.layout.read().cells.get(read.partition), read.seat)
+        {
+            cell.0.lock().readers.detach(seat);
+        }
+    }
+
+    /// Up to `max` of the events that are there now.
+    pub(crate) fn read(
+        &self,
+        read: &mut Read,
+        max: usize,
+        call: &Call<'_>,
+    ) -> Result<Vec<ReceivedEvent>> {
+        ensure!(max > 0, Argument, "ask for at least one event");
+        let layout = self.layout.read();
+        let mut allowance = Allowance::events(call.injected.cap(max));
+        if let Some(growth) = read.stops_at_growth.and_then(|index| layout.growths.get(index)) {
+            allowance.end = growth.ends.get(read.partition).copied().unwrap_or(0);
+        }
+        layout.with(read.partition, call, |partition| {
+            layout.config.check_read()?;
+            read.seat.map_or(Ok(()), |seat| partition.readers.check(seat))?;
+            let Some([_, egress]) = self.meters.as_deref() else {
+                return partition.read(&mut read.cursor, allowance);
+            };
+            let mut egress = egress.lock();
+            let (events, bytes) = egress.left(call.now);
+            let allowance = Allowance { events: allowance.events.min(events), bytes, ..allowance };
+            let events = partition.read(&mut read.cursor, allowance)?;
+            egress.spend(events.len(), events.iter().map(|event| event.event_size()).sum());
+            Ok(events)
+        })
+    }
+
+    /// When a reader that found nothing should look again unasked, because it may have been
+    /// throttled.
+    pub(crate) fn retry_at(&self, looked: Time) -> Time {
+        let Some([_, egress]) = self.meters.as_deref() else { return Time::NEVER };
+        let (events, bytes) = egress.lock().left(looked);
+        let is_stale = self.services.clock.time() >= next_second(looked);
+        if events == 0 || bytes == 0 || is_stale { next_second(looked) } else { Time::NEVER }
+    }
+
+    /// Looks until `look` finds something or the time is up. Looking and returning happen in one
+    /// poll, so a future that is dropped has taken nothing.
+    pub(crate) async fn wait_for<T>(
+        &self,
+        topic: u64,
+        max_wait: Duration,
+        mut look: impl FnMut() -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let clock = &self.services.clock;
+        let deadline = clock.time().plus(max_wait);
+        loop {
+            let (place, now) = (self.waiters.join(topic), clock.time());
+            let found = look()?;
+            if !found.is_empty() || now >= deadline {
+                return Ok(found);
+            }
+            place.sleep(clock, deadline.min(self.retry_at(now))).await;
+        }
+    }
+}

@@ -1,0 +1,207 @@
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use hearthbus::KafkaError::*;
+use hearthbus::kafka::{Partitioner, ProducerOptions, Record};
+use hearthbus::routing::Placement;
+
+use crate::site::*;
+
+fn producer(site: &Site, options: ProducerOptions) -> impl Fn(Record) -> usize + use<> {
+    let producer = site.cluster().create_producer(options);
+    move |record| producer.send("h", record).now().partition()
+}
+
+fn records(site: &Site) -> Vec<kafka::ConsumerRecord> {
+    let options = kafka::ConsumerOptions::new("all").offset_reset(kafka::OffsetReset::Earliest);
+    site.cluster().create_consumer(["h"], options).unwrap().try_poll(99).now()
+}
+
+#[test]
+fn each_partitioner_has_its_hash_and_its_idea_of_no_key() {
+    use {Partitioner::*, Placement::*};
+    let site = Site::new(32);
+    for (partitioner, placement, spreads_null, spreads_empty) in [
+        (Java, KafkaJava, true, false),
+        (ConsistentRandom, Librdkafka, true, true),
+        (Consistent, Librdkafka, false, false),
+        (Murmur2Random, KafkaJava, true, false),
+        (Murmur2, KafkaJava, false, false),
+        (Fnv1aRandom, LibrdkafkaFnv1a, true, false),
+        (Fnv1a, LibrdkafkaFnv1a, false, false),
+    ] {
+        let send = producer(&site, ProducerOptions::new().partitioner(partitioner));
+        assert_eq!(send(Record::new("").with_key("user-7")), placement.partition("user-7", 32));
+        let spreads = |record: Record| {
+            let placed = (0..9).inspect(|_| site.pass(1)).map(|_| send(record.clone()));
+            placed.collect::<BTreeSet<_>>() != [placement.partition("", 32)].into()
+        };
+        let large = Record::new(vec![0; 20_000]);
+        assert_eq!(
+            (spreads(large.clone()), spreads(large.with_key(""))),
+            (spreads_null, spreads_empty)
+        );
+    }
+}
+
+#[test]
+fn keyless_records_stick_for_a_size_in_java_and_a_time_in_librdkafka() {
+    let site = Site::new(100);
+    let runs =
+        |placed: Vec<usize>| placed.chunk_by(|a, b| a == b).map(<[_]>::len).collect::<Vec<_>>();
+    let java = producer(&site, ProducerOptions::new());
+    assert_eq!(runs((0..12).map(|_| java(Record::new(vec![0; 4096]))).collect()), [4, 4, 4]);
+    let random = producer(&site, ProducerOptions::new().partitioner(Partitioner::Random));
+    let ticks = (0..10).inspect(|_| site.clock().advance(Duration::from_millis(2)));
+    assert_eq!(runs(ticks.map(|_| random(Record::new("").with_key("k"))).collect()), [5, 5]);
+}
+
+#[test]
+fn a_producer_hashes_with_the_old_count_until_its_refresh() {
+    let site = Site::new(4);
+    let key = Placement::KafkaJava.moves((0..9).map(|n| n.to_string()), 4, 8).remove(0);
+    let record = || Record::new("").with_key(key.key().clone());
+    let old = producer(&site, ProducerOptions::new());
+    old(record());
+    site.pass(400);
+    site.grow(8);
+    site.pass(199);
+    assert_eq!(old(record()), key.from(), "its refresh at 300 s came before the growth");
+    assert_eq!(producer(&site, ProducerOptions::new())(record()), key.to());
+    site.pass(1);
+    assert_eq!(old(record()), key.to());
+}
+
+#[test]
+fn naming_an_unknown_partition_refreshes_and_then_waits() {
+    let site = Site::new(1);
+    let producer = site.cluster().create_producer(ProducerOptions::new());
+    let to =
+        |partition| Task::waiting(producer.send("h", Record::new("").with_partition(partition)));
+    let (coming, never) = (to(1), to(2));
+    site.grow(2);
+    assert_eq!(coming.finish().unwrap().partition(), 1);
+    assert_eq!(producer.partition_count("h").unwrap(), 2);
+    site.pass(60);
+    never.finish().is(ServiceTimeout, "partition 2");
+}
+
+#[test]
+fn its_retries_are_stored_once_only_with_idempotence() {
+    for (idempotence, stored) in [(true, 2), (false, 4)] {
+        let site = Site::new(1);
+        let producer =
+            site.cluster().create_producer(ProducerOptions::new().idempotence(idempotence));
+        producer.send("h", Record::new("a")).now();
+        site.inject(Fault::lose_reply().times(2)).unwrap();
+        assert_eq!(producer.send("h", Record::new("b")).now().sequence_number(), Some(stored - 1));
+        assert_eq!(site.bodies(0).len() as i64, stored);
+
+        site.inject(Fault::lose_reply().times(6)).unwrap();
+        producer.send("h", Record::new("c")).fails(ServiceTimeout, "lost");
+        assert!(!producer.send("h", Record::new("d")).now().is_duplicate());
+    }
+}
+
+#[test]
+fn refusals_have_kafkas_codes() {
+    assert_eq!(code(namespace(Tier::Basic).kafka()), TopicAuthorizationFailed);
+    let site = Site::new(4);
+    let (cluster, producer) =
+        (site.cluster(), site.cluster().create_producer(ProducerOptions::new()));
+    assert_eq!(code(producer.send("h", Record::new(vec![0; 1 << 20])).try_now()), MessageTooLarge);
+    assert_eq!(code(producer.send("none", Record::new("")).try_now()), UnknownTopicOrPartition);
+    assert_eq!(code(cluster.create_topic("h", 1)), TopicAlreadyExists);
+    assert_eq!(code(cluster.create_topic("x", 101)), InvalidConfig);
+    assert_eq!(
+        [3, 4, 101].map(|total| code(cluster.create_partitions("h", total))),
+        [InvalidPartitions; 3]
+    );
+    assert_eq!(code(cluster.create_partitions("none", 8)), UnknownTopicOrPartition);
+    cluster.create_partitions("h", 8).unwrap();
+    assert_eq!(site.get_hub("h").unwrap().partition_count(), 8);
+    let standard = Site::of(namespace(Tier::Standard), hub(4));
+    assert_eq!(code(standard.cluster().create_partitions("h", 8)).code(), 42);
+}
+
+#[test]
+fn only_a_producer_that_asks_creates_topics() {
+    let site = Site::new(1);
+    site.cluster()
+        .create_consumer(["new"], kafka::ConsumerOptions::new("g"))
+        .unwrap()
+        .try_poll(1)
+        .now();
+    site.get_hub("new").is(ResourceNotFound, "new");
+    site.cluster()
+        .create_producer(ProducerOptions::new().create_topics())
+        .send("New", Record::new(""))
+        .now();
+    let created = site.get_hub("new").unwrap();
+    assert_eq!((created.partition_count(), created.retention()), (1, secs(7 * 24 * HOUR)));
+}
+
+#[test]
+fn a_throttled_record_waits_and_then_violates_the_policy() {
+    let site = Site::of(builder(Tier::Standard).throttling().build().unwrap(), hub(1));
+    site.put(0, &["a"; 1000]);
+    let hasty = site.cluster().create_producer(ProducerOptions::new().request_timeout(secs(0)));
+    assert_eq!(code(hasty.send("h", Record::new("")).try_now()), PolicyViolation);
+    let patient = site.cluster().create_producer(ProducerOptions::new());
+    let waiting = Task::waiting(patient.send("h", Record::new("")));
+    site.pass(1);
+    assert_eq!(waiting.finish().unwrap().sequence_number(), Some(1000));
+}
+
+#[test]
+fn a_record_is_an_event_and_comes_back_whole() {
+    let (site, then) = (Site::new(1), std::time::UNIX_EPOCH);
+    let sent = Record::new("v").with_key("k").with_header("h", "1").with_header("h", "2");
+    let send = producer(&site, ProducerOptions::new());
+    send(sent.clone().with_timestamp(then));
+    send(Record::tombstone("k"));
+    let event = &site.read(0, Earliest)[0];
+    let binary = |text| PropertyValue::Binary(Bytes::from(text));
+    assert_eq!((&event.body()[..], event.partition_key()), (&b"v"[..], None));
+    assert_eq!(
+        (event.property("h"), event.annotation("x-opt-kafka-key")),
+        (Some(&binary("1")), Some(&binary("k")))
+    );
+
+    let got = records(&site);
+    assert_eq!([&*got[0], &*got[1]], [&sent, &Record::tombstone("k")]);
+    assert_eq!((got[1].offset(), got[0].timestamp()), (1, site.clock().now()));
+    site.change(|options| options.producer_timestamps(true));
+    assert_eq!(records(&site)[0].timestamp(), then);
+}
+
+#[test]
+fn an_event_is_a_record_without_a_key() {
+    let site = Site::new(1);
+    let sent =
+        keyed("v", "k").with_message_id("id").with_subject("dropped").with_content_type("a/b");
+    site.send(sent.with_property("n", 258).with_property("s", "hi").with_property("yes", true));
+    let record = &records(&site)[0];
+    let headers: Vec<(&str, &[u8])> =
+        record.headers().map(|(name, value)| (name, &value.unwrap()[..])).collect();
+    let expected: [(&str, &[u8]); 6] = [
+        ("message-id", b"id"),
+        ("content-type", b"a/b"),
+        ("x-opt-partition-key", b"\xA1\x01k"),
+        ("n", b"\x71\0\0\x01\x02"),
+        ("s", b"\xA1\x02hi"),
+        ("yes", b"\x41"),
+    ];
+    assert_eq!((record.key(), &headers[..]), (None, &expected[..]));
+}
+
+#[test]
+fn a_time_after_the_last_record_gives_the_end() {
+    let (site, offset) =
+        (Site::new(1), |site: &Site, time| site.cluster().offset_for_time("h", 0, time).unwrap());
+    site.put(0, &["a"]);
+    site.pass(1);
+    site.put(0, &["b"]);
+    let now = site.clock().now();
+    assert_eq!([now - secs(9), now, now + secs(1)].map(|time| offset(&site, time)), [0, 1, 2]);
+}

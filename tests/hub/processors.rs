@@ -1,0 +1,197 @@
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use hearthbus::Strategy;
+use proptest::prelude::*;
+
+use crate::site::*;
+
+fn shares(processors: &mut [Processor]) -> Vec<usize> {
+    processors.iter_mut().for_each(|own| _ = drain(own));
+    processors.iter().map(|own| own.owned_partitions().len()).collect()
+}
+
+#[test]
+fn greedy_takes_its_share_at_once_and_balanced_one_in_each_cycle() {
+    let site = Site::new(6);
+    let mut all = vec![site.processor(processing())];
+    assert!(all[0].owned_partitions().is_empty(), "it runs only while polled");
+    assert_eq!(shares(&mut all), [6]);
+    all.push(site.processor(processing().strategy(Strategy::Balanced)));
+    for taken in [1, 2, 3, 3] {
+        shares(&mut all);
+        assert_eq!(shares(&mut all), [6 - taken, taken]);
+        site.pass(30);
+    }
+}
+
+#[test]
+fn a_new_owner_evicts_the_old_and_repeats_what_has_no_checkpoint() {
+    let site = Site::new(1);
+    let (mut old, mut new) = (site.processor(processing()), site.processor(processing()));
+    site.put(0, &["a", "b", "c"]);
+    let events = drain(&mut old);
+    old.checkpoint(&events[1]).now();
+    site.pass(90);
+    assert!(drain(&mut new).is_empty());
+    site.pass(30);
+    let repeated = drain(&mut new);
+    assert_eq!(bodies(&repeated), ["c"]);
+    new.checkpoint(&repeated[0]).now();
+    site.put(0, &["d"]);
+    assert!(drain(&mut old).is_empty() && old.owned_partitions().is_empty());
+
+    old.checkpoint(&events[0]).now();
+    new.close().now();
+    assert_eq!(bodies(&drain(&mut site.processor(processing()))), ["b", "c", "d"]);
+}
+
+#[test]
+fn a_waiting_processor_renews_its_claims_and_serves_partitions_in_turn() {
+    let site = Site::new(2);
+    let mut processor = site.processor(processing().owner_id("me"));
+    let mut waiting = Task::waiting(processor.receive_events(1));
+    for _ in 0..10 {
+        site.pass(30);
+        assert!(waiting.is_woken() && waiting.poll().is_none());
+    }
+    let owners =
+        site.checkpoint_store().list_ownerships(&Scope::new("shop", "h", "$default")).now();
+    assert!(
+        owners
+            .iter()
+            .all(|own| (own.owner_id(), own.last_modified()) == ("me", site.clock().now()))
+    );
+    site.put(0, &["a", "b"]);
+    site.put(1, &["x", "y"]);
+    assert_eq!(bodies(&waiting.finish().unwrap()), ["a"]);
+    assert_eq!(
+        [0; 3].map(|_| bodies(&processor.receive_events(1).now()).concat()),
+        ["x", "b", "y"]
+    );
+}
+
+#[test]
+fn a_claim_needs_the_current_etag() {
+    let site = Site::new(1);
+    let (store, scope) = (site.checkpoint_store(), Scope::new("shop", "h", "$Default"));
+    let claim = |claim: &Ownership| store.claim_ownership(&scope, claim.clone()).now();
+    let fresh = Ownership::new(0, "me", site.clock().now());
+    assert_eq!(claim(&fresh.clone().with_etag("1")), None);
+    let first = claim(&fresh).unwrap();
+    assert_eq!(claim(&fresh), None);
+    assert_ne!(claim(&first).unwrap().etag(), first.etag());
+    assert_eq!(claim(&first), None);
+    store.update_checkpoint(&scope, Checkpoint::new(1, 0)).fails(Argument, "between 0 and 0");
+}
+
+#[test]
+fn bad_settings_are_refused() {
+    let site = Site::new(1);
+    let refuse = |options, text| site.create_processor("h", options).is(Argument, text);
+    refuse(processing().ownership_expiry(secs(30)), "below the ownership expiry");
+    refuse(processing().update_interval(secs(0)), "above zero");
+    refuse(processing().owner_id(""), "1 to 256");
+    refuse(processing().start_position(AtOffset(0)), "one partition");
+}
+
+#[test]
+fn reading_goes_on_while_the_store_or_a_partition_is_down() {
+    let site = Site::new(2);
+    let mut processor = site.processor(processing());
+    drain(&mut processor);
+    (0..2).for_each(|partition| site.put(partition, &[&partition.to_string()]));
+    site.inject(Fault::fail(ServiceBusy).during(Operation::Checkpoint)).unwrap();
+    site.set_partition_available("h", 0, false).unwrap();
+    site.pass(30);
+    processor.try_receive_events(9).fails(ServiceBusy, "injected");
+    assert_eq!(bodies(&drain(&mut processor)), ["1"]);
+    let waiting = Task::waiting(processor.receive_events(9));
+    site.set_partition_available("h", 0, true).unwrap();
+    assert_eq!(bodies(&waiting.finish().unwrap()), ["0"]);
+}
+
+/// A store for one processor, as a service might write.
+#[derive(Default)]
+struct OwnStore(Mutex<BTreeMap<(Scope, usize), i64>>);
+
+impl CheckpointStore for OwnStore {
+    fn list_ownerships<'a>(&'a self, _: &'a Scope) -> Reply<'a, Vec<Ownership>> {
+        Reply::new(async { Ok(Vec::new()) })
+    }
+
+    fn claim_ownership<'a>(
+        &'a self,
+        _: &'a Scope,
+        claim: Ownership,
+    ) -> Reply<'a, Option<Ownership>> {
+        Reply::new(async { Ok(Some(claim)) })
+    }
+
+    fn list_checkpoints<'a>(&'a self, _: &'a Scope) -> Reply<'a, Vec<Checkpoint>> {
+        Reply::new(async {
+            Ok(self.0.lock().unwrap().iter().map(|(key, n)| Checkpoint::new(key.1, *n)).collect())
+        })
+    }
+
+    fn update_checkpoint<'a>(&'a self, scope: &'a Scope, own: Checkpoint) -> Reply<'a, ()> {
+        Reply::new(async move {
+            self.0.lock().unwrap().insert((scope.clone(), own.partition()), own.sequence_number());
+            Ok(())
+        })
+    }
+}
+
+#[test]
+fn checkpoints_can_live_in_a_store_of_ones_own() {
+    let (site, store) = (Site::new(1), Arc::new(OwnStore::default()));
+    let start = || site.processor(processing().checkpoint_store(store.clone()));
+    site.put(0, &["a", "b"]);
+    let mut first = start();
+    let events = drain(&mut first);
+    first.checkpoint(&events[0]).now();
+    assert_eq!(store.0.lock().unwrap()[&(Scope::new("shop", "h", "$default"), 0)], 0);
+    assert_eq!(bodies(&drain(&mut start())), ["b"]);
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn processors_settle_within_one_partition_of_each_other(
+        partitions in 1..12_usize,
+        steps in prop::collection::vec((0..7_u8, 0..60_usize), 0..25),
+    ) {
+        let site = Site::new(partitions);
+        let join = |strategy| site.processor(processing().strategy(strategy).discover_partitions());
+        let (mut all, mut partitions) = (vec![join(Strategy::Greedy)], partitions);
+        for (kind, pick) in steps {
+            let index = pick % all.len();
+            match kind {
+                0 => all.push(join(Strategy::Greedy)),
+                1 => all.push(join(Strategy::Balanced)),
+                2 if all.len() > 1 => all.remove(index).close().now(),
+                3 if all.len() > 1 => drop(all.remove(index)),
+                4 => site.pass(pick as u64),
+                5 if partitions < 16 => {
+                    partitions += 1;
+                    site.grow(partitions);
+                }
+                _ => drop(drain(&mut all[index])),
+            }
+        }
+        let mut cycle = || {
+            site.pass(30);
+            shares(&mut all);
+            all.iter().map(Processor::owned_partitions).collect::<Vec<_>>()
+        };
+        (0..partitions + 6).for_each(|_| _ = cycle());
+        let settled = cycle();
+        prop_assert_eq!(&cycle(), &settled);
+        let counts = || settled.iter().map(Vec::len);
+        prop_assert!(counts().max().unwrap() - counts().min().unwrap() <= 1, "{settled:?}");
+        let mut owned = settled.concat();
+        owned.sort_unstable();
+        prop_assert!(owned.into_iter().eq(0..partitions));
+    }
+}
