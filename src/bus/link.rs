@@ -93,10 +93,12 @@ impl Link {
         injected.reply(request(&mut call), &self.path)
     }
 
-    pub(crate) fn try_receive(&self, injected: Injected) -> Result<Option<ReceivedMessage>> {
-        let mut received = None;
-        injected.reply(self.look(1, 1, injected, &mut received), &self.path)?;
-        Ok(received)
+    pub(crate) fn try_receive(
+        &self,
+        injected: Injected,
+        tray: &mut Option<ReceivedMessage>,
+    ) -> Result<()> {
+        injected.reply(self.look(1, 1, injected, tray), &self.path).map(drop)
     }
 
     /// Receives up to `max` messages, waiting up to `max_wait` for the first.

@@ -66,7 +66,9 @@ impl Receiver {
     /// A message, if there is one now.
     pub async fn try_receive_message(&self) -> Result<Option<ReceivedMessage>> {
         let injected = self.0.link.enter(Operation::Receive).await?;
-        self.0.link.try_receive(injected)
+        let mut received = None;
+        self.0.link.try_receive(injected, &mut received)?;
+        Ok(received)
     }
 
     /// Waits for a message for at most `max_wait` of the namespace's clock. A manual clock ends

@@ -25,12 +25,12 @@ struct Chunk {
 /// A queue of chunks. An id's position is the number of ids that came before it.
 #[derive(Clone)]
 pub(super) struct History {
-    chunks: VecDeque<Chunk>,
+    full: VecDeque<Chunk>,
+    /// The chunk after those, where ids arrive.
+    open: Chunk,
     /// The position of the first record of the first chunk.
     base: u64,
     live: Range<u64>,
-    /// When the first live id was seen, to tell without a cache miss that nothing has expired.
-    oldest: Time,
 }
 
 impl Default for History {
@@ -42,7 +42,7 @@ impl Default for History {
 impl History {
     pub(super) fn starting_at(position: u64) -> History {
         let live = position..position;
-        History { chunks: VecDeque::new(), base: position, live, oldest: Time::NEVER }
+        History { full: VecDeque::new(), open: Chunk::default(), base: position, live }
     }
 
     #[inline(always)]
@@ -63,7 +63,11 @@ impl History {
     #[inline(always)]
     fn locate(&self, position: u64) -> Option<(&Chunk, usize)> {
         let offset = position.checked_sub(self.base)?;
-        Some((self.chunks.get((offset / CHUNK_IDS) as usize)?, (offset % CHUNK_IDS) as usize))
+        let chunk = match (offset / CHUNK_IDS) as usize {
+            index if index == self.full.len() => &self.open,
+            index => self.full.get(index)?,
+        };
+        Some((chunk, (offset % CHUNK_IDS) as usize))
     }
 
     #[inline(always)]
@@ -75,7 +79,7 @@ impl History {
     }
 
     #[inline(always)]
-    fn seen(&self, position: u64) -> Option<Time> {
+    pub(super) fn seen(&self, position: u64) -> Option<Time> {
         let (chunk, index) = self.locate(position)?;
         chunk.records.get(index).map(|record| record.seen)
     }
@@ -88,45 +92,32 @@ impl History {
     #[inline(always)]
     pub(super) fn push(&mut self, id: &[u8], seen: Time) -> u64 {
         let position = self.live.end;
-        if (position - self.base).is_multiple_of(CHUNK_IDS) {
-            self.open_chunk();
+        self.open.bytes.extend_from_slice(id);
+        self.open.records.push(Record { seen, end: self.open.bytes.len() as u32 });
+        if self.open.records.len() == CHUNK_IDS as usize {
+            self.close_chunk();
         }
-        if let Some(chunk) = self.chunks.back_mut() {
-            chunk.bytes.extend_from_slice(id);
-            chunk.records.push(Record { seen, end: chunk.bytes.len() as u32 });
-        }
-        self.oldest = self.oldest.min(seen);
         self.live.end += 1;
         position
     }
 
     /// Sizes the new chunk like the last, so that ids of one length waste nothing.
     #[cold]
-    fn open_chunk(&mut self) {
-        let chunk = self.chunks.back_mut().map(|full| {
-            full.bytes.shrink_to_fit();
-            let records = Vec::with_capacity(CHUNK_IDS as usize);
-            Chunk { records, bytes: Vec::with_capacity(full.bytes.len()) }
-        });
-        self.chunks.push_back(chunk.unwrap_or_default());
+    fn close_chunk(&mut self) {
+        self.open.bytes.shrink_to_fit();
+        let records = Vec::with_capacity(CHUNK_IDS as usize);
+        let next = Chunk { records, bytes: Vec::with_capacity(self.open.bytes.len()) };
+        self.full.push_back(std::mem::replace(&mut self.open, next));
     }
 
-    /// Expires every id seen at or before `cutoff`, in logarithmic time. Their memory stays until
-    /// `free_garbage`.
-    #[inline(always)]
-    pub(super) fn expire_through(&mut self, cutoff: Time) {
-        if self.oldest > cutoff || self.live.is_empty() {
-            return;
-        }
-        self.live.start += 1;
-        self.oldest = self.seen(self.live.start).unwrap_or(Time::NEVER);
-        if self.oldest <= cutoff {
-            self.search_for_head(cutoff);
-        }
+    /// Moves the head. The memory before it stays until `free_garbage`.
+    pub(super) fn expire_before(&mut self, position: u64) {
+        self.live.start = position;
     }
 
-    /// Gallops and then bisects, since most calls expire only a few ids.
-    fn search_for_head(&mut self, cutoff: Time) {
+    /// The first position from the head on that was seen after `cutoff`. It gallops and then
+    /// bisects, since the answer is usually near.
+    pub(super) fn first_after(&self, cutoff: Time) -> u64 {
         let expired = |position| self.seen(position).is_some_and(|seen| seen <= cutoff);
         let (mut low, mut step) = (self.live.start, 1);
         while expired(low + step - 1) {
@@ -139,8 +130,7 @@ impl History {
                 low += step;
             }
         }
-        self.live.start = low;
-        self.oldest = self.seen(low).unwrap_or(Time::NEVER);
+        low
     }
 
     #[inline(always)]
@@ -154,17 +144,18 @@ impl History {
             if !self.has_garbage() {
                 break;
             }
-            self.chunks.pop_front();
+            self.full.pop_front();
             self.base += CHUNK_IDS;
         }
-        if self.chunks.capacity() > 8 * self.chunks.len().max(2) {
-            self.chunks.shrink_to(2 * self.chunks.len());
+        if self.full.capacity() > 8 * self.full.len().max(2) {
+            self.full.shrink_to(2 * self.full.len());
         }
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
         let held =
             |chunk: &Chunk| chunk.records.capacity() * size_of::<Record>() + chunk.bytes.capacity();
-        self.chunks.capacity() * size_of::<Chunk>() + self.chunks.iter().map(held).sum::<usize>()
+        let chunks = self.full.iter().chain([&self.open]);
+        self.full.capacity() * size_of::<Chunk>() + chunks.map(held).sum::<usize>()
     }
 }

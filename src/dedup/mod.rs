@@ -13,9 +13,9 @@
 //! ```
 //!
 //! Ids are kept in arrival order, and a hash table holds their positions. Expiry only moves the
-//! start of that order, so it never touches the table. When the table is the wrong size, a new
-//! one takes over and each later call moves a few ids across: no call does work in proportion to
-//! the number of ids.
+//! start of that order, many ids at a time, so it never touches the table. When the table is the
+//! wrong size, a new one takes over and each later call moves a few ids across: no call does work
+//! in proportion to the number of ids.
 
 mod history;
 mod table;
@@ -28,7 +28,7 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, rarely};
 use crate::random::entropy;
 use crate::time::{Time, nanos};
 use history::History;
@@ -42,6 +42,8 @@ pub(crate) const DEFAULT_MAX_IDS: usize = 100_000_000;
 const MOST_IDS: usize = 1 << 30;
 /// Ids that each call moves to a new table. The old table is gone long before the new one fills.
 const MOVED_PER_CALL: usize = 16;
+/// Expired ids that may stay at the head of the history, so that few calls have to move it.
+const LINGERING: u64 = 64;
 
 /// What [`DuplicateIndex::check`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +76,10 @@ pub struct DuplicateIndex {
     /// Random, so that nobody can choose ids that collide, and unrelated to the routing hash.
     seed: u64,
     now: Time,
+    /// Until then, at most `LINGERING` ids of the history have expired.
+    sweep_at: Time,
+    /// An id that arrives before this position has nothing to tidy.
+    tidy_until: u64,
     history: History,
     table: Table,
     /// The table being replaced, and the positions that only it knows.
@@ -91,6 +97,8 @@ impl DuplicateIndex {
             max_ids: DEFAULT_MAX_IDS,
             seed: entropy(),
             now: Time(0),
+            sweep_at: Time(0),
+            tidy_until: 0,
             history: History::default(),
             table: Table::default(),
             outgoing: Table::default(),
@@ -119,13 +127,10 @@ impl DuplicateIndex {
     pub fn check(&mut self, id: &[u8], now: Duration) -> Result<Verdict> {
         ensure!(id.len() <= MAX_ID_BYTES, Argument, "an id may take at most {MAX_ID_BYTES} bytes");
         self.advance(Time(nanos(now)));
-        let hash = self.hash(id);
-        let first_seen = self.find(id, hash);
-        if first_seen.is_none() {
+        if !self.has_room(1) && self.first_seen(id).is_none() {
             self.check_room(1)?;
-            self.insert(id, hash);
         }
-        Ok(Verdict { first_seen })
+        Ok(Verdict { first_seen: self.record(id) })
     }
 
     /// What [`check`](DuplicateIndex::check) would say, without recording anything.
@@ -138,14 +143,16 @@ impl DuplicateIndex {
     /// Changes the window for live and future ids. Ids that had expired by `now` stay expired.
     pub fn set_window(&mut self, window: Duration, now: Duration) {
         self.advance(Time(nanos(now)));
+        self.sweep();
         self.window = nanos(window);
-        self.advance(self.now);
+        self.sweep();
     }
 
     /// Frees a bounded amount of the memory of expired ids, and tells whether more is left.
     /// Checks do the same as they go, so only an index that falls idle needs this.
     pub fn trim(&mut self, now: Duration) -> bool {
         self.advance(Time(nanos(now)));
+        self.sweep();
         for _ in 0..16 {
             self.tidy();
         }
@@ -153,9 +160,8 @@ impl DuplicateIndex {
     }
 
     /// The ids that were live at the latest `now`.
-    #[inline(always)]
     pub fn len(&self) -> usize {
-        self.history.len()
+        (self.history.live().end - self.first_live()) as usize
     }
 
     /// Whether no id was live at the latest `now`.
@@ -174,9 +180,34 @@ impl DuplicateIndex {
     #[inline(always)]
     pub(crate) fn advance(&mut self, now: Time) {
         self.now = self.now.max(now);
-        if let Some(cutoff) = self.now.0.checked_sub(self.window) {
-            self.history.expire_through(Time(cutoff));
+        if self.now >= self.sweep_at {
+            self.sweep();
         }
+    }
+
+    /// Moves the history's head past every expired id.
+    #[cold]
+    fn sweep(&mut self) {
+        self.history.expire_before(self.first_live());
+        let seen = self.history.seen(self.history.head() + LINGERING).unwrap_or(self.now);
+        self.sweep_at = self.expiry_of(seen);
+        self.tidy_until = 0;
+    }
+
+    fn first_live(&self) -> u64 {
+        let cutoff = self.now.0.checked_sub(self.window);
+        cutoff.map_or(self.history.head(), |cutoff| self.history.first_after(Time(cutoff)))
+    }
+
+    #[inline(always)]
+    fn expiry_of(&self, seen: Time) -> Time {
+        Time(seen.0.saturating_add(self.window))
+    }
+
+    /// The live ids and the few that linger. Unlike `len`, it needs no search.
+    #[inline(always)]
+    pub(crate) fn held(&self) -> usize {
+        self.history.len()
     }
 
     pub(crate) fn first_seen(&self, id: &[u8]) -> Option<Time> {
@@ -187,6 +218,16 @@ impl DuplicateIndex {
     #[inline(always)]
     pub(crate) fn record(&mut self, id: &[u8]) -> Option<Time> {
         let hash = self.hash(id);
+        let Range { start: head, end: position } = self.history.live();
+        if position < self.tidy_until && self.table.insert_if_plainly_new(hash, position, head) {
+            self.history.push(id, self.now);
+            return None;
+        }
+        self.search_and_record(id, hash)
+    }
+
+    #[inline(never)]
+    fn search_and_record(&mut self, id: &[u8], hash: u64) -> Option<Time> {
         let first_seen = self.find(id, hash);
         if first_seen.is_none() {
             self.insert(id, hash);
@@ -196,7 +237,8 @@ impl DuplicateIndex {
 
     #[inline(always)]
     pub(crate) fn has_room(&self, new_ids: usize) -> bool {
-        self.len() + new_ids <= self.max_ids
+        let fits = move |ids| ids + new_ids <= self.max_ids;
+        fits(self.held()) || rarely(move || fits(self.len()))
     }
 
     #[inline(always)]
@@ -213,8 +255,8 @@ impl DuplicateIndex {
 
     /// When an index that is at its limit next has room. Never, for any other.
     pub(crate) fn full_until(&self) -> Time {
-        let oldest = self.history.get(self.history.head()).filter(|_| !self.has_room(1));
-        oldest.map_or(Time::NEVER, |(_, seen)| Time(seen.0.saturating_add(self.window)))
+        let oldest = self.history.seen(self.first_live()).filter(|_| !self.has_room(1));
+        oldest.map_or(Time::NEVER, |seen| self.expiry_of(seen))
     }
 
     /// When `trim` next has much to free: once half of the ids have expired.
@@ -222,9 +264,7 @@ impl DuplicateIndex {
         if self.is_untidy() {
             return self.now;
         }
-        self.history
-            .median_time()
-            .map_or(Time::NEVER, |time| Time(time.0.saturating_add(self.window)))
+        self.history.median_time().map_or(Time::NEVER, |seen| self.expiry_of(seen))
     }
 
     #[inline(always)]
@@ -235,7 +275,9 @@ impl DuplicateIndex {
     #[inline(always)]
     fn find(&self, id: &[u8], hash: u64) -> Option<Time> {
         let head = self.history.head();
-        let seen = |position| self.history.get(position).filter(|(own, _)| *own == id);
+        let is_match =
+            |(own, seen): &(&[u8], Time)| *own == id && self.now.0 - seen.0 < self.window;
+        let seen = |position| self.history.get(position).filter(is_match);
         let found = self.table.find(hash, head, seen);
         if found.is_some() || self.unmoved.is_empty() {
             return found.map(|(_, time)| time);
@@ -247,6 +289,8 @@ impl DuplicateIndex {
     fn insert(&mut self, id: &[u8], hash: u64) {
         if self.is_untidy() {
             self.tidy();
+        } else {
+            self.tidy_until = self.table.limit(self.history.head());
         }
         let position = self.history.push(id, self.now);
         self.table.insert(hash, position, self.history.head());

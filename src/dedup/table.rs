@@ -87,6 +87,11 @@ impl Table {
             && live.start - self.origin < REACH - (REACH >> 2)
     }
 
+    /// The first position that would make the table too full.
+    pub(super) fn limit(&self, head: u64) -> u64 {
+        head + self.suited.end as u64
+    }
+
     #[inline(always)]
     fn offset(&self, position: u64) -> u32 {
         (position - self.origin + 1) as u32
@@ -135,6 +140,18 @@ impl Table {
             index = self.after(index);
         }
         None
+    }
+
+    /// Inserts if the home bucket alone shows that the id is new, and has room for it.
+    #[inline(always)]
+    pub(super) fn insert_if_plainly_new(&mut self, hash: u64, position: u64, head: u64) -> bool {
+        let (offset, head, index) = (self.offset(position), self.offset(head), self.home(hash));
+        let segment = self.segments.get_mut(index / SEGMENT_BUCKETS);
+        let Some(bucket) = segment.and_then(|own| own.get_mut(index % SEGMENT_BUCKETS)) else {
+            return false;
+        };
+        let tag = hash as u16;
+        !bucket.has_tag(tag) && bucket.spilled < head && bucket.add(tag, offset, head)
     }
 
     /// Starts loading a bucket that an insert is about to need.

@@ -1,7 +1,7 @@
 //! The shell's side of a queue, topic or subscription: where to look, and who is waiting.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
 use std::task::Waker;
 
 use parking_lot::Mutex;
@@ -16,10 +16,14 @@ use crate::error::rarely;
 use crate::random::derive;
 use crate::time::Time;
 
+/// Flags that a receiver reads in one go.
+const BLOCK: usize = u16::BITS as usize;
+
 /// Which fragments of one lane may have something, so that a receiver does not lock them all.
 pub(crate) struct Doorbell {
-    /// A circle of bits, in a power of two of words. A bit changes only under its fragment's lock.
-    rung: Box<[AtomicU64]>,
+    /// A circle of flags, in a power of two of blocks. A flag changes only under its fragment's
+    /// lock and has a byte to itself, so a plain store sets it.
+    rung: Box<[[AtomicU8; BLOCK]]>,
     /// Where the next receiver starts, so that no fragment starves the others.
     next: AtomicUsize,
     pub(crate) waiters: Waiters,
@@ -27,10 +31,12 @@ pub(crate) struct Doorbell {
 
 impl Doorbell {
     fn new(fragments: usize) -> Doorbell {
+        let blocks = fragments.div_ceil(BLOCK).next_power_of_two();
+        let rung = (0..blocks).map(|_| Default::default()).collect();
+        let doorbell = Doorbell { rung, next: AtomicUsize::new(0), waiters: Waiters::default() };
         // The first starts rung, so that a receiver of an entity created disabled is told so.
-        let words = fragments.div_ceil(64).next_power_of_two();
-        let rung = (0..words).map(|word| u64::from(word == 0).into()).collect();
-        Doorbell { rung, next: AtomicUsize::new(0), waiters: Waiters::default() }
+        doorbell.ring(0);
+        doorbell
     }
 
     /// Tells receivers that `count` things became available in a fragment. Hold its lock.
@@ -46,33 +52,37 @@ impl Doorbell {
 
     #[inline(always)]
     fn ring(&self, index: usize) {
-        let (word, bit) = (&self.rung[index / 64], 1 << (index % 64));
-        if word.load(Ordering::SeqCst) & bit == 0 {
-            word.fetch_or(bit, Ordering::SeqCst);
-        }
+        self.rung.as_flattened()[index].store(1, Ordering::Release);
     }
 
     #[inline(always)]
     pub(super) fn silence(&self, index: usize) {
-        self.rung[index / 64].fetch_and(!(1 << (index % 64)), Ordering::SeqCst);
+        self.rung.as_flattened()[index].store(0, Ordering::Release);
     }
 
-    /// The 64 bits of the circle that start at `from`.
+    /// A block's worth of the circle from `from` on, as bits.
     #[inline(always)]
-    fn window(&self, from: usize) -> u64 {
-        let word = |at: usize| self.rung[at & (self.rung.len() - 1)].load(Ordering::SeqCst);
-        let pair = u128::from(word(from / 64)) | u128::from(word(from / 64 + 1)) << 64;
-        (pair >> (from % 64)) as u64
+    fn window(&self, from: usize) -> u16 {
+        let bits = |block: &[AtomicU8; BLOCK]| {
+            block.iter().rfold(0, |bits, flag| 2 * bits + u32::from(flag.load(Ordering::Acquire)))
+        };
+        if let [only] = &*self.rung {
+            return (bits(only) as u16).rotate_right(from as u32);
+        }
+        rarely(move || {
+            let block = |at: usize| bits(&self.rung[at & (self.rung.len() - 1)]);
+            ((block(from / BLOCK) | block(from / BLOCK + 1) << BLOCK) >> (from % BLOCK)) as u16
+        })
     }
 
     /// Each rung fragment once, starting after the one that was served last.
     #[inline(always)]
     pub(super) fn round(&self) -> impl Iterator<Item = usize> {
-        let (start, circle) = (self.next.load(Ordering::Relaxed), 64 * self.rung.len());
+        let (start, circle) = (self.next.load(Ordering::Relaxed), BLOCK * self.rung.len());
         let (mut from, mut bits) = (start, self.window(start));
         std::iter::from_fn(move || {
             while bits == 0 {
-                from = Some(from + 64).filter(|from| *from < start + circle)?;
+                from = Some(from + BLOCK).filter(|from| *from < start + circle)?;
                 bits = self.window(from);
             }
             let index = (from + bits.trailing_zeros() as usize) & (circle - 1);
@@ -162,7 +172,7 @@ mod tests {
 
     #[test]
     fn a_round_visits_each_rung_fragment_once_in_turn() {
-        for fragments in [1, 16, 64, 65, 150, 256] {
+        for fragments in [1, 16, 17, 64, 65, 150, 256] {
             let doorbell = Doorbell::new(fragments);
             let rung = (0..fragments).filter(|index| index % 3 != 1);
             rung.clone().for_each(|index| doorbell.ring(index));

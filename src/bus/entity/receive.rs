@@ -85,6 +85,9 @@ impl Entity {
         let topic = source.session.as_ref().map_or(ANYONE, |grant| grant.serial);
         loop {
             let place = inbox.doorbell(source.lane.kind).waiters.join(topic);
+            if topic == ANYONE {
+                self.meet_senders();
+            }
             if let Some(found) = look()? {
                 return Ok(Some(found));
             }
@@ -94,6 +97,13 @@ impl Entity {
                 return Ok(found);
             }
         }
+    }
+
+    /// Passes through every fragment's lock. A sender that held one earlier has rung the doorbell
+    /// for this thread to see, and one that holds it later sees this thread's place in line. So
+    /// the receiver that is about to sleep pays for the ordering, and no send does.
+    fn meet_senders(&self) {
+        self.cells.iter().for_each(|cell| drop(cell.guarded.lock()));
     }
 
     /// The messages from `from` upwards, of the first fragment that has any.

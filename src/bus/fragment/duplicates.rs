@@ -84,7 +84,7 @@ impl Duplicates {
     /// When to start trimming, if the index has grown enough to be worth it.
     #[inline(always)]
     pub(crate) fn first_trim(&self) -> Time {
-        if self.index.len() < TRIMMED_FROM_IDS { Time::NEVER } else { self.index.next_trim() }
+        if self.index.held() < TRIMMED_FROM_IDS { Time::NEVER } else { self.index.next_trim() }
     }
 
     /// Frees some of what has expired, and tells when to do so again.

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::books::{ANYONE, Books, Signal};
 use super::entry::{Entry, State};
+use super::ledger::Ledger;
 use super::line::Line;
+use super::locks::Locks;
 use super::sessions::Sessions;
 use super::timeline::{Ticket, Timeline};
 use crate::bus::address::{LaneId, LaneKind};
@@ -33,7 +35,7 @@ pub(super) struct Indexes {
     pub(super) activates_from: Time,
     /// When the lane last held a scheduled message.
     pub(super) last_scheduled: Time,
-    locks: Timeline,
+    pub(super) locks: Locks,
     expiries: Timeline,
     pub(super) bytes: u64,
     /// This lane's instant in the agenda.
@@ -52,7 +54,7 @@ impl Indexes {
             schedule: Timeline::default(),
             activates_from: Time(0),
             last_scheduled: Time(0),
-            locks: Timeline::default(),
+            locks: Locks::default(),
             expiries: Timeline::default(),
             bytes: 0,
             due: Time::NEVER,
@@ -94,7 +96,7 @@ impl Indexes {
     #[inline(always)]
     fn leave_locks(&mut self, number: u64, entry: &Entry, books: &mut Books) {
         match &mut self.sessions {
-            None => self.locks.cancel(entry.ticket, entry.until, number),
+            None => self.locks.cancel(number, entry),
             Some(all) => all.edit_of(entry, books, move |own| own.locked.remove(number)),
         }
     }
@@ -242,10 +244,10 @@ impl Indexes {
         self.schedule.first().map(|(at, number)| (at.max(self.activates_from), number))
     }
 
-    pub(super) fn next_event(&self) -> Option<(Time, Event)> {
+    pub(super) fn next_event(&self, entries: &Ledger<Entry>) -> Option<(Time, Event)> {
         let session_lock = self.sessions.as_ref().and_then(Sessions::first_lock_to_end);
         let events = [
-            self.locks.first().map(|(at, number)| (at, Event::LockEnds(number))),
+            self.locks.first(entries).map(|(at, number)| (at, Event::LockEnds(number))),
             session_lock.map(|(at, key)| (at, Event::SessionLockEnds(key))),
             self.expiries.first().map(|(at, number)| (at, Event::Expires(number))),
             self.next_activation().map(|(at, number)| (at, Event::Activates(number))),

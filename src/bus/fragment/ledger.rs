@@ -48,7 +48,10 @@ impl<T> Ledger<T> {
     #[inline(always)]
     pub(super) fn insert_with(&mut self, number: u64, make: impl FnOnce() -> T) -> &mut T {
         if self.is_next(number) || self.make_next(number) {
-            self.ring.push().get_or_insert_with(make)
+            let slot = self.ring.push();
+            // The slot is empty. Code to drop its content would force the value onto the stack.
+            std::mem::forget(slot.replace(make()));
+            slot.as_mut().expect("the slot was just filled")
         } else {
             self.insert_stray(number, make())
         }

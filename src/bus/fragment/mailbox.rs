@@ -94,12 +94,16 @@ impl Mailbox {
     ) {
         let (now, config) = (books.now, &*self.config);
         let expires = cap.min(config.expiry_of(&message, now));
-        let is_homeless = config.settings.requires_session && message.session_id().is_none();
-        let make = move || Entry::new(message, trail, now, expires);
-        if is_homeless {
-            return self.bury(number, make(), LaneKind::Dead, Some(Cause::no_session()), books);
+        if config.settings.requires_session && message.session_id().is_none() {
+            let entry = Entry::new(message, trail, now, expires);
+            return self.bury(number, entry, LaneKind::Dead, Some(Cause::no_session()), books);
         }
-        self.lane(LaneKind::Main).put(number, make, books);
+        self.lane(LaneKind::Main).put(
+            number,
+            #[inline(always)]
+            move || Entry::new(message, trail, now, expires),
+            books,
+        );
     }
 
     /// Moves a message from the main lane to the dead-letter queue.

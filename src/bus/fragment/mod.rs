@@ -14,6 +14,7 @@ mod intake;
 mod lane;
 mod ledger;
 mod line;
+mod locks;
 mod mailbox;
 mod outbox;
 mod requests;
@@ -151,7 +152,11 @@ impl Fragment {
     fn play(&mut self, id: LaneId) {
         let Some((mailbox, books)) = self.slot_mut(id.slot) else { return };
         let lane = mailbox.lane(id.kind);
-        match lane.indexes.next_event() {
+        if !lane.indexes.locks.seek(&lane.entries) {
+            // The lane stays first in the agenda, so the search goes on.
+            return;
+        }
+        match lane.indexes.next_event(&lane.entries) {
             Some((at, event)) if at <= books.now => match event {
                 Event::LockEnds(number) => mailbox.lose_lock(id.kind, number, books),
                 Event::SessionLockEnds(session) => mailbox.unlock_session(&session, true, books),

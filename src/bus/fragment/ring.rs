@@ -16,35 +16,35 @@ impl<T> Ring<T> {
     }
 
     /// The slots in use, empty or not.
-    #[inline]
+    #[inline(always)]
     pub(super) fn len(&self) -> usize {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn capacity(&self) -> usize {
         self.slots.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn position(&self, index: usize) -> usize {
         let position = self.head + index;
         position.checked_sub(self.capacity()).unwrap_or(position)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, index: usize) -> Option<&T> {
         (index < self.len).then(|| self.slots.get(self.position(index)))??.as_ref()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn slot_mut(&mut self, index: usize) -> Option<&mut Option<T>> {
         let position = (index < self.len).then(|| self.position(index))?;
         self.slots.get_mut(position)
     }
 
     /// Adds an empty slot at the back. There must be room.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self) -> &mut Option<T> {
         debug_assert!(self.len < self.capacity());
         let position = self.position(self.len);
@@ -53,7 +53,7 @@ impl<T> Ring<T> {
     }
 
     /// Gives up the first slot, which the caller must leave empty.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self) -> &mut Option<T> {
         let position = self.head;
         (self.head, self.len) = (self.position(1), self.len - 1);

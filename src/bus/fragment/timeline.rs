@@ -10,8 +10,13 @@ use crate::error::rarely;
 use crate::time::Time;
 
 /// Names a deadline that was added in order. Zero stands for one that was not.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Ticket(u64);
+
+impl Ticket {
+    /// For a deadline that is in no timeline, because its entry's place in the ledger orders it.
+    pub(super) const IN_PLACE: Ticket = Ticket(u64::MAX);
+}
 
 #[derive(Default)]
 pub(super) struct Timeline {
@@ -26,7 +31,6 @@ impl Timeline {
         self.in_order.len() + self.out_of_order.len()
     }
 
-    #[inline(always)]
     pub(super) fn add(&mut self, at: Time, number: u64) -> Ticket {
         if at < self.latest && self.in_order.len() > 0 {
             rarely(move || self.out_of_order.insert((at, number)));
@@ -38,7 +42,6 @@ impl Timeline {
         Ticket(self.tickets)
     }
 
-    #[inline(always)]
     pub(super) fn cancel(&mut self, ticket: Ticket, at: Time, number: u64) {
         if ticket.0 == 0 {
             rarely(move || self.out_of_order.remove(&(at, number)));

@@ -1,0 +1,70 @@
+//! When the locks on a lane's messages end.
+//!
+//! Messages are mostly locked in order of their numbers and for one duration, so the ledger of
+//! entries already lists those locks by their ends. Only the others need a timeline.
+
+use std::ops::Range;
+
+use super::entry::Entry;
+use super::ledger::Ledger;
+use super::timeline::{Ticket, Timeline};
+use crate::time::Time;
+
+/// The entries that one call of `seek` steps over.
+const STRIDE: usize = 32;
+
+#[derive(Default)]
+pub(super) struct Locks {
+    /// Covers every entry that is locked with `Ticket::IN_PLACE`, and perhaps others.
+    in_place: Range<u64>,
+    /// When the last of those locks ends.
+    latest: Time,
+    others: Timeline,
+}
+
+impl Locks {
+    #[inline(always)]
+    pub(super) fn add(&mut self, until: Time, number: u64) -> Ticket {
+        if number < self.in_place.end || until < self.latest {
+            return self.others.add(until, number);
+        }
+        if self.in_place.is_empty() {
+            self.in_place.start = number;
+        }
+        (self.in_place.end, self.latest) = (number + 1, until);
+        Ticket::IN_PLACE
+    }
+
+    #[inline(always)]
+    pub(super) fn cancel(&mut self, number: u64, entry: &Entry) {
+        if entry.ticket != Ticket::IN_PLACE {
+            self.others.cancel(entry.ticket, entry.until, number);
+        } else if number == self.in_place.start {
+            self.in_place.start += 1;
+        }
+    }
+
+    /// Steps over a few entries whose locks are gone, and tells whether `first` may be called.
+    pub(super) fn seek(&mut self, entries: &Ledger<Entry>) -> bool {
+        for _ in 0..STRIDE {
+            if self.in_place.is_empty() {
+                return true;
+            }
+            match entries.iter_from(self.in_place.start).next() {
+                Some((number, entry)) if entry.is_locked() && entry.ticket == Ticket::IN_PLACE => {
+                    self.in_place.start = number;
+                    return true;
+                }
+                Some((number, _)) => self.in_place.start = self.in_place.end.min(number + 1),
+                None => self.in_place.start = self.in_place.end,
+            }
+        }
+        false
+    }
+
+    pub(super) fn first(&self, entries: &Ledger<Entry>) -> Option<(Time, u64)> {
+        let end_of = |number| Some((entries.get(number)?.until, number));
+        let in_place = self.in_place.clone().next().and_then(end_of);
+        in_place.into_iter().chain(self.others.first()).min()
+    }
+}
