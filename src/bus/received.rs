@@ -34,8 +34,10 @@ pub enum MessageState {
     Scheduled,
 }
 
+/// A whole word, because `Option`, `Result` and `Poll` keep their tags in it. Copying a message
+/// around a narrower tag takes unaligned loads, which stall the processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
+#[repr(u64)]
 pub(crate) enum Hold {
     Peeked,
     Locked,
@@ -49,8 +51,7 @@ pub(crate) struct Lock {
     pub(crate) generation: u32,
 }
 
-/// What the broker adds to a message. Its enums are four bytes wide, so that it is copied in
-/// aligned words.
+/// What the broker adds to a message.
 #[derive(Clone)]
 pub(crate) struct Stamps {
     pub(crate) number: u64,

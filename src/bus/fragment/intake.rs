@@ -125,7 +125,7 @@ impl Fragment {
             }
             _ => self.publish(number, message, trail, has_generated_id),
         }
-        Receipt::stored(number, self.books.index())
+        Receipt::stored(number)
     }
 
     /// Tells whether the message had no id of its own.
