@@ -53,7 +53,9 @@ pub(crate) struct Lock {
 
 /// What the broker adds to a message.
 #[derive(Clone)]
+#[repr(C)]
 pub(crate) struct Stamps {
+    pub(crate) hold: Hold,
     pub(crate) number: u64,
     pub(crate) first_number: u64,
     pub(crate) enqueued: Time,
@@ -64,7 +66,6 @@ pub(crate) struct Stamps {
     pub(crate) token_seed: u64,
     pub(crate) deliveries: u32,
     pub(crate) generation: u32,
-    pub(crate) hold: Hold,
     pub(crate) state: MessageState,
 }
 
@@ -79,6 +80,7 @@ impl Stamps {
 /// Where a receive puts its messages. Each is built in its place, which spares copying it.
 pub(crate) trait Tray {
     fn len(&self) -> usize;
+    fn is_full(&self, max: usize) -> bool;
     /// Prepares for a message, which may be the first of `max`.
     fn make_room(&mut self, _max: usize) {}
     fn put(&mut self, make: impl FnOnce() -> ReceivedMessage);
@@ -88,6 +90,11 @@ impl Tray for Option<ReceivedMessage> {
     #[inline(always)]
     fn len(&self) -> usize {
         usize::from(self.is_some())
+    }
+
+    #[inline(always)]
+    fn is_full(&self, _max: usize) -> bool {
+        self.is_some()
     }
 
     #[inline(always)]
@@ -103,6 +110,10 @@ impl Tray for Vec<ReceivedMessage> {
         Vec::len(self)
     }
 
+    fn is_full(&self, max: usize) -> bool {
+        self.len() >= max
+    }
+
     fn make_room(&mut self, max: usize) {
         if self.is_empty() {
             self.reserve(max.min(256));
@@ -115,17 +126,23 @@ impl Tray for Vec<ReceivedMessage> {
     }
 }
 
+const PRESENT: &str = "a received message holds its message until it is dropped";
+
 /// A received or peeked message. It dereferences to the [`Message`] that was sent.
+// In this order an error overlays the first word and a tag the second, so the rest is always
+// copied in the same pieces.
 #[derive(Clone)]
+#[repr(C)]
 pub struct ReceivedMessage {
-    message: Message,
+    /// `None` only once this is being dropped.
+    message: Option<Message>,
     pub(crate) stamps: Stamps,
 }
 
 impl ReceivedMessage {
     #[inline]
     pub(crate) fn new(message: Message, stamps: Stamps) -> ReceivedMessage {
-        ReceivedMessage { message, stamps }
+        ReceivedMessage { message: Some(message), stamps }
     }
 
     #[inline]
@@ -158,7 +175,7 @@ impl ReceivedMessage {
     /// Its time to live after the entity's cap. A peeked message shows the one that was sent.
     pub fn time_to_live(&self) -> Option<Duration> {
         if self.stamps.hold == Hold::Peeked || self.stamps.expires == Time::NEVER {
-            return self.message.time_to_live();
+            return Message::time_to_live(self);
         }
         Some(self.stamps.expires.since(self.stamps.enqueued))
     }
@@ -202,8 +219,8 @@ impl ReceivedMessage {
     }
 
     /// The message without the broker's stamps, ready to be sent again.
-    pub fn into_message(self) -> Message {
-        self.message
+    pub fn into_message(mut self) -> Message {
+        self.message.take().expect(PRESENT)
     }
 }
 
@@ -216,7 +233,17 @@ impl Deref for ReceivedMessage {
 
     #[inline]
     fn deref(&self) -> &Message {
-        &self.message
+        self.message.as_ref().expect(PRESENT)
+    }
+}
+
+impl Drop for ReceivedMessage {
+    #[inline]
+    fn drop(&mut self) {
+        // Once a message is settled, this is usually its last holder.
+        if let Some(message) = self.message.take() {
+            message.release();
+        }
     }
 }
 
@@ -228,7 +255,7 @@ impl fmt::Debug for ReceivedMessage {
             .field("state", &self.state())
             .field("enqueued_time", &self.enqueued_time())
             .field("lock_token", &self.lock_token())
-            .field("message", &self.message)
+            .field("message", &**self)
             .finish_non_exhaustive()
     }
 }

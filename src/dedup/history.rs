@@ -22,6 +22,14 @@ struct Chunk {
     bytes: Vec<u8>,
 }
 
+/// An empty vector whose memory is in the cache. Writing it in one sweep is cheaper than a miss
+/// for each id, which the caller's next unlock would wait for.
+fn warmed<T: Clone>(capacity: usize, filler: T) -> Vec<T> {
+    let mut vector = vec![filler; capacity];
+    vector.clear();
+    vector
+}
+
 /// A queue of chunks. An id's position is the number of ids that came before it.
 #[derive(Clone)]
 pub(super) struct History {
@@ -105,8 +113,8 @@ impl History {
     #[cold]
     fn close_chunk(&mut self) {
         self.open.bytes.shrink_to_fit();
-        let records = Vec::with_capacity(CHUNK_IDS as usize);
-        let next = Chunk { records, bytes: Vec::with_capacity(self.open.bytes.len()) };
+        let records = warmed(CHUNK_IDS as usize, Record { seen: Time::NEVER, end: 0 });
+        let next = Chunk { records, bytes: warmed(self.open.bytes.len(), u8::MAX) };
         self.full.push_back(std::mem::replace(&mut self.open, next));
     }
 

@@ -312,6 +312,12 @@ impl Message {
 
 /// What the broker itself reads and changes.
 impl Message {
+    /// Like dropping it, but for the last holder it takes no atomic write.
+    #[inline]
+    pub(crate) fn release(self) {
+        drop(Arc::try_unwrap(self.0));
+    }
+
     fn extras_mut(&mut self) -> &mut Extras {
         self.parts_mut().extras.get_or_insert_default()
     }

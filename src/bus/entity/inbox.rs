@@ -1,7 +1,7 @@
 //! The shell's side of a queue, topic or subscription: where to look, and who is waiting.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize, Ordering};
 use std::task::Waker;
 
 use parking_lot::Mutex;
@@ -22,8 +22,8 @@ const BLOCK: usize = u16::BITS as usize;
 /// Which fragments of one lane may have something, so that a receiver does not lock them all.
 pub(crate) struct Doorbell {
     /// A circle of flags, in a power of two of blocks. A flag changes only under its fragment's
-    /// lock and has a byte to itself, so a plain store sets it.
-    rung: Box<[[AtomicU8; BLOCK]]>,
+    /// lock and is an atomic of its own, so a plain store sets it. A set flag holds its bit.
+    rung: Box<[[AtomicU16; BLOCK]]>,
     /// Where the next receiver starts, so that no fragment starves the others.
     next: AtomicUsize,
     pub(crate) waiters: Waiters,
@@ -52,7 +52,7 @@ impl Doorbell {
 
     #[inline(always)]
     fn ring(&self, index: usize) {
-        self.rung.as_flattened()[index].store(1, Ordering::Release);
+        self.rung.as_flattened()[index].store(1 << (index % BLOCK), Ordering::Release);
     }
 
     #[inline(always)]
@@ -63,14 +63,14 @@ impl Doorbell {
     /// A block's worth of the circle from `from` on, as bits.
     #[inline(always)]
     fn window(&self, from: usize) -> u16 {
-        let bits = |block: &[AtomicU8; BLOCK]| {
-            block.iter().rfold(0, |bits, flag| 2 * bits + u32::from(flag.load(Ordering::Acquire)))
+        let bits = |block: &[AtomicU16; BLOCK]| {
+            block.iter().fold(0, |bits, flag| bits | flag.load(Ordering::Acquire))
         };
         if let [only] = &*self.rung {
-            return (bits(only) as u16).rotate_right(from as u32);
+            return bits(only).rotate_right(from as u32);
         }
         rarely(move || {
-            let block = |at: usize| bits(&self.rung[at & (self.rung.len() - 1)]);
+            let block = |at: usize| u32::from(bits(&self.rung[at & (self.rung.len() - 1)]));
             ((block(from / BLOCK) | block(from / BLOCK + 1) << BLOCK) >> (from % BLOCK)) as u16
         })
     }

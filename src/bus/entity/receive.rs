@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use super::inbox::Doorbell;
 use super::{Entity, Inbox};
 use crate::bus::address::Source;
 use crate::bus::call::Call;
@@ -33,24 +34,38 @@ impl Entity {
         let doorbell = inbox.doorbell(source.lane.kind);
         for index in doorbell.round() {
             let before = tray.len();
-            let taken = self.with(index, Need::All, call, |fragment| {
-                let has_more = fragment.receive(source, max, tray)?;
-                if !has_more {
-                    doorbell.silence(index);
-                }
-                Ok(())
-            });
-            match taken {
+            match self.receive_from(index, doorbell, source, max, call, tray) {
                 // Messages that are already locked must reach the caller. The next call fails.
                 Err(error) => return if tray.len() > 0 { Ok(()) } else { Err(error) },
                 Ok(()) if tray.len() > before => doorbell.served(index),
                 Ok(()) => {}
             }
-            if tray.len() == max {
+            if tray.is_full(max) {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Apart from the loop over fragments, which usually runs once. Inside it, the compiler
+    /// prepares dozens of values for later turns.
+    #[inline(never)]
+    fn receive_from(
+        &self,
+        index: usize,
+        doorbell: &Doorbell,
+        source: &Source,
+        max: usize,
+        call: &mut Call<'_>,
+        tray: &mut impl Tray,
+    ) -> Result<()> {
+        self.with(index, Need::All, call, |fragment| {
+            let has_more = fragment.receive(source, max, tray)?;
+            if !has_more {
+                doorbell.silence(index);
+            }
+            Ok(())
+        })
     }
 
     #[inline(never)]

@@ -12,8 +12,8 @@ use crate::message::Message;
 use crate::time::Time;
 
 impl Mailbox {
-    /// Fills the tray to at most `max` messages, lowest number first, and tells whether any are
-    /// left.
+    /// Fills a tray that has room to at most `max` messages, lowest number first, and tells
+    /// whether any are left.
     #[inline(always)]
     pub(super) fn receive(
         &mut self,
@@ -25,12 +25,12 @@ impl Mailbox {
         let until = self.lock_end(source, books)?;
         let lane = self.lane(source.lane.kind);
         while let Some(number) = lane.first_ready(source) {
-            if tray.len() >= max {
-                return Ok(true);
-            }
             tray.make_room(max);
             if lane.hand_over(source, number, until, books, tray).is_none() {
                 return Ok(true);
+            }
+            if tray.is_full(max) {
+                return Ok(lane.first_ready(source).is_some());
             }
         }
         Ok(false)
@@ -161,10 +161,14 @@ impl Lane {
         let is_deferred = entry.state == State::Deferred;
         self.indexes.loosen(number, entry, books);
         self.indexes.lock(number, entry, until, is_deferred, books);
-        tray.put(|| {
-            let message = entry.message.clone();
-            ReceivedMessage::new(message, stamps_of(entry, number, source).delivered(Hold::Locked))
-        });
+        tray.put(
+            #[inline(always)]
+            || {
+                let message = entry.message.clone();
+                let stamps = stamps_of(entry, number, source).delivered(Hold::Locked);
+                ReceivedMessage::new(message, stamps)
+            },
+        );
         Some(())
     }
 
