@@ -144,9 +144,15 @@ impl Receiver {
     ///
     /// # Errors
     /// As for [`settle_message`](Receiver::settle_message).
-    pub async fn complete_message(&self, message: &ReceivedMessage) -> Result<()> {
-        let injected = self.0.link.enter(Operation::Settle).await?;
-        self.0.link.settle(message, &COMPLETE, injected)
+    #[expect(clippy::manual_async_fn, reason = "an async fn copies its arguments, which stalls")]
+    pub fn complete_message(
+        &self,
+        message: &ReceivedMessage,
+    ) -> impl Future<Output = Result<()>> + Send {
+        async move {
+            let injected = self.0.link.enter(Operation::Settle).await?;
+            self.0.link.settle(message, &COMPLETE, injected)
+        }
     }
 
     /// Removes every one of the messages whose lock is valid.

@@ -56,9 +56,12 @@ impl Sender {
     /// # Errors
     /// If the message is invalid or too large, or the entity is full, disabled or gone. Nothing is
     /// stored then.
-    pub async fn send_message(&self, message: Message) -> Result<Receipt> {
-        let injected = self.enter().await?;
-        self.send_one(message, injected)
+    #[expect(clippy::manual_async_fn, reason = "an async fn copies its arguments, which stalls")]
+    pub fn send_message(&self, message: Message) -> impl Future<Output = Result<Receipt>> + Send {
+        async move {
+            let injected = self.enter().await?;
+            self.send_one(message, injected)
+        }
     }
 
     /// Sends a batch, which is stored whole or not at all, and gives a receipt for each message.

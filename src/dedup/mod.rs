@@ -217,7 +217,17 @@ impl DuplicateIndex {
     /// Like `check`, for a caller that has called `advance` and `check_room`.
     #[inline(always)]
     pub(crate) fn record(&mut self, id: &[u8]) -> Option<Time> {
-        let hash = self.hash(id);
+        self.record_hashed(id, self.hash(id))
+    }
+
+    /// Starts loading what `record_hashed` will need.
+    #[inline(always)]
+    pub(crate) fn touch(&self, hash: u64) {
+        self.table.touch(hash);
+    }
+
+    #[inline(always)]
+    pub(crate) fn record_hashed(&mut self, id: &[u8], hash: u64) -> Option<Time> {
         let Range { start: head, end: position } = self.history.live();
         if position < self.tidy_until && self.table.insert_if_plainly_new(hash, position, head) {
             self.history.push(id, self.now);
@@ -268,7 +278,7 @@ impl DuplicateIndex {
     }
 
     #[inline(always)]
-    fn hash(&self, id: &[u8]) -> u64 {
+    pub(crate) fn hash(&self, id: &[u8]) -> u64 {
         xxh3_64_with_seed(id, self.seed)
     }
 

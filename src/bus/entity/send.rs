@@ -7,7 +7,7 @@ use parking_lot::MutexGuard;
 use super::shards::{LockedShards, shared};
 use super::{Entity, Guarded};
 use crate::bus::call::Call;
-use crate::bus::fragment::{Need, Trail, not_found};
+use crate::bus::fragment::{Fragment, Need, Shared, Trail, not_found};
 use crate::bus::receipt::Receipt;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::Message;
@@ -17,24 +17,34 @@ use crate::time::Time;
 /// One message or many. One has its own code, which needs no loop and no list of receipts.
 pub(crate) trait Batch: AsRef<[Message]> + AsMut<[Message]> {
     type Receipts;
-    fn store_each(self, store: impl FnMut(Message) -> Receipt) -> Self::Receipts;
+    fn store_in(
+        self,
+        fragment: &mut Fragment,
+        trail: &Trail,
+        shared: Shared<'_, '_>,
+    ) -> Self::Receipts;
 }
 
 impl Batch for [Message; 1] {
     type Receipts = Receipt;
 
     #[inline(always)]
-    fn store_each(self, mut store: impl FnMut(Message) -> Receipt) -> Receipt {
+    fn store_in(self, fragment: &mut Fragment, trail: &Trail, shared: Shared<'_, '_>) -> Receipt {
         let [message] = self;
-        store(message)
+        fragment.store(message, trail, shared)
     }
 }
 
 impl Batch for Vec<Message> {
     type Receipts = Vec<Receipt>;
 
-    fn store_each(self, store: impl FnMut(Message) -> Receipt) -> Vec<Receipt> {
-        self.into_iter().map(store).collect()
+    fn store_in(
+        self,
+        fragment: &mut Fragment,
+        trail: &Trail,
+        shared: Shared<'_, '_>,
+    ) -> Vec<Receipt> {
+        fragment.store_all(self, trail, shared)
     }
 }
 
@@ -66,11 +76,7 @@ impl Entity {
             }
             (index, guarded) = self.go_round(index, error, (messages, trail), &mut shards, call)?;
         }
-        let fragment = &mut guarded.fragment;
-        let receipts = batch.store_each(
-            #[inline(always)]
-            |message| fragment.store(message, trail, shared(&mut shards)),
-        );
+        let receipts = batch.store_in(&mut guarded.fragment, trail, shared(&mut shards));
         self.publish(index, &mut guarded, call);
         self.home.touch(call.now);
         self.expect_trim(&shards);

@@ -7,11 +7,13 @@ use crate::bus::config::Config;
 use crate::dedup::DuplicateIndex;
 use crate::error::Result;
 use crate::message::Message;
-use crate::routing::{KeySource, key_of};
+use crate::routing::{Key, KeySource, key_of};
 use crate::time::Time;
 
 /// An index smaller than this is not worth a timer to free.
 const TRIMMED_FROM_IDS: usize = 1024;
+/// The messages of a batch that are looked up together.
+const GROUP: usize = 32;
 
 /// A memory of the messages that were accepted: a fragment's own, or one for the whole entity.
 pub(crate) trait Memory {
@@ -51,6 +53,35 @@ impl Duplicates {
         })
     }
 
+    /// The key that goes before the id, unless the id alone identifies the message.
+    #[inline(always)]
+    fn prefix(identity: Identity, message: &Message) -> Option<Key<'_>> {
+        let id = message.id_bytes();
+        if identity == Identity::Id || id.is_empty() {
+            return None;
+        }
+        let key = key_of(message, true)?;
+        let is_id = key.source() == KeySource::MessageId
+            || key.as_bytes() == id
+            || (key.source() == KeySource::SessionId && key.as_bytes().eq_ignore_ascii_case(id));
+        (!is_id).then_some(key)
+    }
+
+    /// Appends an identity.
+    #[inline(always)]
+    fn join(prefix: Option<Key<'_>>, id: &[u8], joined: &mut Vec<u8>) {
+        if let Some(key) = prefix {
+            let start = joined.len();
+            joined.extend_from_slice(key.as_bytes());
+            if key.source() == KeySource::SessionId {
+                joined[start..].make_ascii_lowercase();
+            }
+            // No UTF-8 text has this byte, so no other key and id join to the same bytes.
+            joined.push(0xFF);
+        }
+        joined.extend_from_slice(id);
+    }
+
     /// `None` for a message without an id, which is never a duplicate.
     #[inline(always)]
     fn identify<'a>(
@@ -59,26 +90,37 @@ impl Duplicates {
         scratch: &'a mut Vec<u8>,
     ) -> Option<&'a [u8]> {
         let id = Some(message.id_bytes()).filter(|id| !id.is_empty())?;
-        if identity == Identity::Id {
-            return Some(id);
-        }
-        let key = key_of(message, true)?;
-        let is_session = key.source() == KeySource::SessionId;
-        if key.source() == KeySource::MessageId
-            || key.as_bytes() == id
-            || (is_session && key.as_bytes().eq_ignore_ascii_case(id))
-        {
-            return Some(id);
-        }
+        let Some(key) = Duplicates::prefix(identity, message) else { return Some(id) };
         scratch.clear();
-        scratch.extend_from_slice(key.as_bytes());
-        if is_session {
-            scratch.make_ascii_lowercase();
-        }
-        // No UTF-8 text has this byte, so no other key and id join to the same bytes.
-        scratch.push(0xFF);
-        scratch.extend_from_slice(id);
+        Duplicates::join(Some(key), id, scratch);
         Some(scratch)
+    }
+
+    /// Like `record` for each in turn. Each step is done for a group of messages before the next
+    /// step, so that their cache misses overlap.
+    pub(crate) fn record_all(&mut self, messages: &[Message]) -> Vec<Option<Time>> {
+        let mut first_seen = Vec::with_capacity(messages.len());
+        for group in messages.chunks(GROUP) {
+            self.scratch.clear();
+            let mut bounds = [0; GROUP + 1];
+            for (message, end) in group.iter().zip(&mut bounds[1..]) {
+                let prefix = Duplicates::prefix(self.identity, message);
+                Duplicates::join(prefix, message.id_bytes(), &mut self.scratch);
+                *end = self.scratch.len();
+            }
+            let ids = bounds[..=group.len()].windows(2).map(|at| &self.scratch[at[0]..at[1]]);
+            let mut hashes = [0; GROUP];
+            ids.clone().zip(&mut hashes).for_each(|(id, hash)| *hash = self.index.hash(id));
+            hashes[..group.len()].iter().for_each(|hash| self.index.touch(*hash));
+            for (id, hash) in ids.zip(hashes) {
+                first_seen.push(if id.is_empty() {
+                    None
+                } else {
+                    self.index.record_hashed(id, hash)
+                });
+            }
+        }
+        first_seen
     }
 
     /// When to start trimming, if the index has grown enough to be worth it.

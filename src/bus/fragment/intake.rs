@@ -95,22 +95,52 @@ impl Fragment {
     #[inline(always)]
     pub(crate) fn store(
         &mut self,
-        mut message: Message,
+        message: Message,
         trail: &Trail,
         shared: Shared<'_, '_>,
     ) -> Receipt {
         let first_seen = match (shared, &mut self.duplicates) {
             (Some(shared), _) => shared.record(&message),
-            (None, Some(own)) => {
-                let first_seen = own.record(&message);
-                if self.trim_at == Time::NEVER {
-                    self.trim_at = own.first_trim();
-                    self.books.due = self.books.due.min(self.trim_at);
-                }
-                first_seen
-            }
+            (None, Some(own)) => own.record(&message),
             (None, None) => None,
         };
+        self.expect_trim();
+        self.store_recorded(message, first_seen, trail)
+    }
+
+    /// Like `store` for each in turn.
+    pub(crate) fn store_all(
+        &mut self,
+        messages: Vec<Message>,
+        trail: &Trail,
+        shared: Shared<'_, '_>,
+    ) -> Vec<Receipt> {
+        let first_seen = match (shared, &mut self.duplicates) {
+            (Some(shared), _) => messages.iter().map(|message| shared.record(message)).collect(),
+            (None, Some(own)) => own.record_all(&messages),
+            (None, None) => Vec::new(),
+        };
+        self.expect_trim();
+        let mut first_seen = first_seen.into_iter();
+        let store = |message| self.store_recorded(message, first_seen.next().flatten(), trail);
+        messages.into_iter().map(store).collect()
+    }
+
+    #[inline(always)]
+    fn expect_trim(&mut self) {
+        if let (Time::NEVER, Some(own)) = (self.trim_at, &self.duplicates) {
+            self.trim_at = own.first_trim();
+            self.books.due = self.books.due.min(self.trim_at);
+        }
+    }
+
+    #[inline(always)]
+    fn store_recorded(
+        &mut self,
+        mut message: Message,
+        first_seen: Option<Time>,
+        trail: &Trail,
+    ) -> Receipt {
         if let Some(first_seen) = first_seen {
             return self.drop_duplicate(&message, first_seen);
         }
