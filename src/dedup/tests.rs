@@ -82,3 +82,17 @@ fn a_steady_stream_outlives_many_tables() {
         assert!(index.table.suits(index.history.live()) || index.is_untidy());
     }
 }
+
+#[test]
+fn an_expired_id_that_lingers_takes_no_room_and_is_not_revived() {
+    let at = Duration::from_secs;
+    let mut index = DuplicateIndex::new(at(100)).with_max_ids(100).unwrap();
+    for number in 0..1000_u64 {
+        assert!(!index.check(&number.to_le_bytes(), at(number)).unwrap().is_duplicate());
+        assert_eq!(index.len() as u64, 100.min(number + 1));
+        assert_eq!(number >= 99, index.clone().check(b"another", at(number)).is_err());
+    }
+    index.set_window(at(500), at(999));
+    let seen = |number: u64| index.peek(&number.to_le_bytes(), at(999)).is_duplicate();
+    assert_eq!((seen(899), seen(900)), (false, true));
+}

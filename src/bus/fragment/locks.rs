@@ -68,3 +68,49 @@ impl Locks {
         in_place.into_iter().chain(self.others.first()).min()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::super::entry::{State, Trail};
+    use super::*;
+    use crate::message::Message;
+    use crate::random::Random;
+
+    #[test]
+    fn finds_the_first_lock_to_end_whatever_the_order() {
+        const COUNT: u64 = 2000;
+        let mut random = Random::new(1);
+        let (mut locks, mut entries) = (Locks::default(), Ledger::default());
+        for number in 0..COUNT {
+            let entry = Entry::new(Message::default(), &Trail::default(), Time(0), Time::NEVER);
+            entries.insert(number, entry);
+        }
+        let mut held = BTreeSet::new();
+        for step in 0..10 * COUNT {
+            // Mostly near the front of an advancing line, and sometimes for a shorter time.
+            let number = (step / 10).saturating_sub(random.next_u64() % 8);
+            let until = Time(step + if step % 7 == 0 { 10 } else { 100 });
+            let Some(entry) = entries.get_mut(number) else { continue };
+            if !entry.is_locked() {
+                entry.ticket = locks.add(until, number);
+                (entry.state, entry.until) = (State::Locked { is_deferred: false }, until);
+                held.insert((until, number));
+            } else {
+                locks.cancel(number, entry);
+                entry.state = State::Deferred;
+                held.remove(&(entry.until, number));
+                if step % 5 == 0 {
+                    entries.discard(number);
+                }
+            }
+            while step % 1000 == 0 && !held.is_empty() {
+                while !locks.seek(&entries) {}
+                let (until, number) = held.pop_first().unwrap();
+                assert_eq!(locks.first(&entries), Some((until, number)));
+                locks.cancel(number, &entries.remove(number).unwrap());
+            }
+        }
+    }
+}
