@@ -9,6 +9,7 @@ mod error;
 mod explain;
 mod faults;
 mod filter;
+mod grouping;
 mod hub;
 mod message;
 mod name;
@@ -21,19 +22,23 @@ mod status;
 mod stream;
 mod tier;
 mod time;
+#[cfg(feature = "topology")]
+mod topology;
 mod wait;
 
 pub use bus::{
-    Availability, Counts, MessageState, QueueDescription, QueueOptions, Receipt, ReceiveMode,
-    ReceivedMessage, Receiver, Sender, SessionReceiver, Sessions, Settlement,
-    SubscriptionDescription, SubscriptionOptions, TopicDescription, TopicOptions, Transaction,
+    Availability, Counts, FragmentSnapshot, MessageState, QueueDescription, QueueOptions, Receipt,
+    ReceiveMode, ReceivedMessage, Receiver, Sender, SessionReceiver, SessionSnapshot, Sessions,
+    Settlement, Snapshot, SubscriptionDescription, SubscriptionOptions, TopicDescription,
+    TopicOptions, Transaction,
 };
 pub use bytes::Bytes;
 pub use clock::Clock;
 pub use error::{Error, ErrorKind, KafkaError, Result};
-pub use explain::{Decision, DecisionKind};
+pub use explain::{Decision, DecisionKind, Forecast, Original};
 pub use faults::{Fault, FaultHandle, Operation};
 pub use filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
+pub use grouping::Outcomes;
 pub use hub::{
     Checkpoint, CheckpointStore, CleanupPolicy, EventReceipt, HubDescription, HubOptions,
     IdempotentOptions, IdempotentProducer, Ownership, PartitionProperties, Processor,
@@ -46,6 +51,8 @@ pub use message::{
 pub use namespace::{Namespace, NamespaceBuilder};
 pub use status::EntityStatus;
 pub use tier::{Limits, Tier};
+#[cfg(feature = "topology")]
+pub use topology::{Applied, Topology, TopologyWarning};
 pub use wait::{Reply, Wait};
 
 /// Compiles and runs the code of the guides.

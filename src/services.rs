@@ -20,11 +20,16 @@ pub(crate) struct Services {
     pub(crate) log: Log,
     pub(crate) faults: Arc<Faults>,
     pub(crate) is_throttled: bool,
-    pub(crate) seed: u64,
-    pub(crate) draws: AtomicU64,
+    seed: u64,
+    draws: AtomicU64,
 }
 
 impl Services {
+    pub(crate) fn new(name: String, plan: Plan, clock: Clock, log: Log, seed: u64) -> Services {
+        let (faults, is_throttled, draws) = Default::default();
+        Services { name, plan, clock, log, faults, is_throttled, seed, draws }
+    }
+
     /// The namespace's next seeded number. It serves as an identity, or as the seed of a part.
     pub(crate) fn draw(&self) -> u64 {
         derive(self.seed, self.draws.fetch_add(1, Ordering::Relaxed))

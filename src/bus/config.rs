@@ -97,6 +97,16 @@ impl Config {
         self.kind == Kind::Topic
     }
 
+    /// The last part of a subscription's path.
+    pub(crate) fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub(crate) fn lacks_session(&self, message: &Message) -> bool {
+        self.settings.requires_session && message.session_id().is_none()
+    }
+
     /// When a message that is enqueued at `start` expires here.
     #[inline(always)]
     pub(crate) fn expiry_of(&self, message: &Message, start: Time) -> Time {

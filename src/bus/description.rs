@@ -153,7 +153,7 @@ impl TopicDescription {
 impl SubscriptionDescription {
     /// The name, as it was written at creation.
     pub fn name(&self) -> &str {
-        self.0.path.rsplit('/').next().unwrap_or_default()
+        self.0.name()
     }
 
     /// Whether a message on which a rule fails is dead-lettered.

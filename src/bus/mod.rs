@@ -23,6 +23,7 @@ mod sender;
 mod session;
 mod settings;
 mod settlement;
+mod snapshot;
 #[cfg(feature = "stream")]
 mod stream;
 mod throttle;
@@ -42,7 +43,10 @@ pub use received::{MessageState, ReceiveMode, ReceivedMessage};
 pub use receiver::Receiver;
 pub use sender::Sender;
 pub use session::{SessionReceiver, Sessions};
+#[cfg(feature = "topology")]
+pub(crate) use settings::Partitioning;
 pub(crate) use settings::{Kind, Settings};
 pub use settlement::Settlement;
+pub use snapshot::{FragmentSnapshot, SessionSnapshot, Snapshot};
 pub(crate) use throttle::MANAGEMENT_CREDITS;
 pub use transaction::Transaction;

@@ -30,7 +30,7 @@ impl Config {
     pub(crate) fn batch_key<'a>(&self, messages: &'a [Message]) -> Result<Option<Key<'a>>> {
         for message in messages {
             ensure!(
-                !self.settings.requires_session || message.session_id().is_some(),
+                !self.lacks_session(message),
                 InvalidOperation,
                 "{NO_SESSION}, and it cannot be sent to the entity. Entities that have session \
                  support enabled take only messages with a session id"

@@ -11,7 +11,9 @@ use super::entity::{Batch, Entity};
 use super::fragment::Trail;
 use super::receipt::Receipt;
 use crate::error::Result;
+use crate::explain::Forecast;
 use crate::faults::{Injected, Operation};
+use crate::grouping::{Capacity, Outcomes, send_grouped};
 use crate::message::{BoundFor, Message, MessageBatch, MessageId};
 use crate::random::derive;
 use crate::services::Gate;
@@ -86,6 +88,47 @@ impl Sender {
         self.send_many(messages, injected)
     }
 
+    /// Sends any mix of keys, in as many batches as it takes, and gives each message's outcome.
+    /// Azure has no such call.
+    ///
+    /// Each key keeps its order: once one of its batches fails, its later messages get that error
+    /// and are not sent. A message that could never be sent fails alone. Only each batch is atomic,
+    /// so dropping the future may leave some sent.
+    pub fn send_grouped(
+        &self,
+        messages: impl IntoIterator<Item = Message>,
+    ) -> Reply<'_, Outcomes<Receipt>> {
+        let mut messages: Vec<Message> = messages.into_iter().collect();
+        Reply::new(async move {
+            self.fill_ids(&mut messages);
+            let config = self.entity.home.config();
+            let capacity = Capacity { bytes: config.batch_bytes, messages: config.batch_messages };
+            let check = |message| {
+                let alone = std::slice::from_ref(message);
+                let key = Message::validate(message)
+                    .and_then(|()| config.check_batch(alone))
+                    .and_then(|()| config.batch_key(alone));
+                key.map(|key| (key, message.size())).map_err(|error| error.on(&config.path))
+            };
+            Ok(send_grouped(&messages, capacity, check, |batch| self.send_messages(batch)).await)
+        })
+    }
+
+    /// Says what sending these as one batch would do now, and changes nothing. Injected faults and
+    /// throttling play no part. Azure has no such call.
+    ///
+    /// # Errors
+    /// The one that the send would give.
+    pub fn dry_run(&self, messages: &[Message]) -> Result<Vec<Forecast>> {
+        if messages.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (mut messages, mut serials) =
+            (messages.to_vec(), self.entity.generated_ids.load(Ordering::Relaxed)..);
+        self.fill_ids_from(&mut messages, || serials.next().unwrap_or_default());
+        self.entity.forecast(&messages).map_err(|error| error.on(self.entity.path()))
+    }
+
     /// Sends a message to be enqueued at `time`, and gives the number by which to cancel it. When
     /// it is enqueued it gets a new number. A time that has passed enqueues it at once.
     ///
@@ -135,11 +178,16 @@ impl Sender {
 
     #[inline(always)]
     pub(crate) fn fill_ids(&self, messages: &mut [Message]) {
+        self.fill_ids_from(messages, || self.entity.generated_ids.fetch_add(1, Ordering::Relaxed));
+    }
+
+    #[inline(always)]
+    fn fill_ids_from(&self, messages: &mut [Message], mut next_serial: impl FnMut() -> u64) {
         if !self.generates_ids {
             return;
         }
         for message in messages.iter_mut().filter(|message| message.id_bytes().is_empty()) {
-            let serial = self.entity.generated_ids.fetch_add(1, Ordering::Relaxed);
+            let serial = next_serial();
             let half =
                 |salt| u128::from(derive(self.entity.fixed.identity.wrapping_add(salt), serial));
             message.set_message_id(MessageId::generated(half(1) << 64 | half(2)));

@@ -26,6 +26,8 @@ pub(crate) struct Waiters {
 struct Line {
     places: BTreeMap<(u64, u64), Option<Waker>>,
     serial: u64,
+    /// Those who wait for callers to fall asleep.
+    watchers: Vec<Waker>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +62,16 @@ impl Waiters {
 
     pub(crate) fn call_all(&self, wakers: &mut Vec<Waker>) {
         self.call_range((0, 0)..=(u64::MAX, u64::MAX), usize::MAX, wakers);
+        wakers.append(&mut self.line.lock().watchers);
+    }
+
+    /// How many are asleep. `watcher` is woken when one more is, or when all are called.
+    pub(crate) fn watch_sleepers(&self, watcher: Waker) -> usize {
+        let mut line = self.line.lock();
+        if !line.watchers.iter().any(|own| own.will_wake(&watcher)) {
+            line.watchers.push(watcher);
+        }
+        line.places.values().flatten().count()
     }
 
     fn call_range(
@@ -104,7 +116,9 @@ impl Place<'_> {
             return false;
         };
         let _replaced = place.replace(waker);
+        let watchers = std::mem::take(&mut line.watchers);
         drop(line);
+        watchers.into_iter().for_each(Waker::wake);
         true
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::SystemTime;
 
+use super::traps::Clue;
 use crate::error::excerpt;
 use crate::message::Message;
 use crate::time::{Time, rfc3339};
@@ -27,19 +28,42 @@ pub enum DecisionKind {
     Forwarded,
     /// An event hub grew.
     PartitionsAdded,
+    /// A warning: one message id was accepted twice within the window, under different keys.
+    IdUnderTwoKeys,
+    /// A warning: equal bodies were accepted within the window, under ids that are missing or look
+    /// like UUIDs.
+    BodyUnderTwoIds,
+    /// A warning: a key went to another partition after its hub grew.
+    KeyMoved,
+    /// A warning: a partition has events, and none of a group's running processors knows of it.
+    PartitionUnwatched,
+}
+
+impl DecisionKind {
+    /// Whether it marks a trap that the caller has probably fallen into.
+    pub fn is_warning(self) -> bool {
+        matches!(
+            self,
+            Self::IdUnderTwoKeys
+                | Self::BodyUnderTwoIds
+                | Self::KeyMoved
+                | Self::PartitionUnwatched
+        )
+    }
 }
 
 /// An entry of the decision log. It never holds a message's body.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
     kind: DecisionKind,
-    time: Time,
+    pub(super) time: Time,
     entity: String,
     message_id: Option<String>,
     key: Option<String>,
     partition: Option<usize>,
     sequence_number: Option<i64>,
     detail: String,
+    pub(super) clue: Clue,
 }
 
 impl Decision {
@@ -54,6 +78,7 @@ impl Decision {
             partition: None,
             sequence_number: None,
             detail,
+            clue: Clue::None,
         }
     }
 
@@ -70,6 +95,15 @@ impl Decision {
 
     pub(crate) fn at(self, partition: Option<usize>, number: Option<u64>) -> Decision {
         Decision { partition, sequence_number: number.map(|number| number as i64), ..self }
+    }
+
+    pub(crate) fn with_clue(self, clue: Clue) -> Decision {
+        Decision { clue, ..self }
+    }
+
+    /// Another decision about the same message.
+    pub(super) fn turned_into(&self, kind: DecisionKind, detail: String) -> Decision {
+        Decision { kind, detail, clue: Clue::None, ..self.clone() }
     }
 
     /// What was decided.
@@ -113,17 +147,23 @@ impl Decision {
     }
 
     pub(super) fn trace(&self, namespace: &str) {
-        tracing::debug!(
-            target: "hearthbus",
-            namespace,
-            decision = ?self.kind,
-            entity = self.entity(),
-            message_id = self.message_id(),
-            key = self.key(),
-            partition = self.partition,
-            sequence_number = self.sequence_number,
-            detail = self.detail(),
-        );
+        // A level must be a constant where the event is written.
+        macro_rules! event {
+            ($level:ident) => {
+                tracing::$level!(
+                    target: "hearthbus",
+                    namespace,
+                    decision = ?self.kind,
+                    entity = self.entity(),
+                    message_id = self.message_id(),
+                    key = self.key(),
+                    partition = self.partition,
+                    sequence_number = self.sequence_number,
+                    detail = self.detail(),
+                )
+            };
+        }
+        if self.kind.is_warning() { event!(warn) } else { event!(debug) }
     }
 }
 

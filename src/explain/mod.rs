@@ -1,24 +1,37 @@
 //! The decision log, which says what Azure does in silence.
 
 mod decision;
+mod forecast;
+mod traps;
 
 use std::collections::VecDeque;
 
 use parking_lot::Mutex;
 
 pub use decision::{Decision, DecisionKind};
+pub use forecast::{Forecast, Original};
+pub(crate) use traps::Clue;
+use traps::Traps;
 
 /// Keeps the latest decisions, and passes each to `tracing`.
 pub(crate) struct Log {
     namespace: String,
     capacity: usize,
-    decisions: Mutex<VecDeque<Decision>>,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
+    decisions: VecDeque<Decision>,
+    /// Again on their own, so that routine decisions do not push them out.
+    warnings: VecDeque<Decision>,
+    traps: Traps,
 }
 
 impl Log {
     /// A capacity of zero keeps nothing.
     pub(crate) fn new(namespace: &str, capacity: usize) -> Log {
-        Log { namespace: namespace.to_owned(), capacity, decisions: Mutex::default() }
+        Log { namespace: namespace.to_owned(), capacity, kept: Mutex::default() }
     }
 
     #[inline]
@@ -35,20 +48,34 @@ impl Log {
     /// Runs the subscriber, so hold no lock.
     pub(crate) fn record(&self, decision: Decision) {
         decision.trace(&self.namespace);
-        if self.is_on() {
-            let mut decisions = self.decisions.lock();
-            if decisions.len() == self.capacity {
-                decisions.pop_front();
-            }
-            decisions.push_back(decision);
+        if !self.is_on() {
+            return;
         }
+        let keep = |list: &mut VecDeque<Decision>, decision: Decision| {
+            if list.len() == self.capacity {
+                list.pop_front();
+            }
+            list.push_back(decision);
+        };
+        let mut kept = self.kept.lock();
+        let warnings = kept.traps.watch(&decision);
+        if decision.kind().is_warning() {
+            keep(&mut kept.warnings, decision.clone());
+        }
+        keep(&mut kept.decisions, decision);
+        drop(kept);
+        warnings.into_iter().for_each(|warning| self.record(warning));
     }
 
     pub(crate) fn decisions(&self) -> Vec<Decision> {
-        self.decisions.lock().iter().cloned().collect()
+        self.kept.lock().decisions.iter().cloned().collect()
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<Decision> {
+        self.kept.lock().warnings.iter().cloned().collect()
     }
 
     pub(crate) fn clear(&self) {
-        self.decisions.lock().clear();
+        *self.kept.lock() = Kept::default();
     }
 }

@@ -120,7 +120,10 @@ impl IdempotentProducer {
         let (hub, id) = (&*self.producer.link.hub, ProducerId::Amqp(self.group_id));
         let injected = hub.enter(Operation::Send).await?;
         let mut call = Call::new(&hub.services, injected);
-        self.producer.target(&events, &call).map_err(|error| error.on(&hub.name))?;
+        self.producer
+            .target(&events, &call)
+            .and_then(|_| self.producer.link.check())
+            .map_err(|error| error.on(&hub.name))?;
         // Other events under the same numbers would be dropped as repeats.
         if !self.unconfirmed.is_empty() && self.unconfirmed != events {
             self.next = number_after(self.next, self.unconfirmed.len());

@@ -10,9 +10,11 @@ use super::event::{Appended, EventReceipt};
 use super::link::{Link, Metadata};
 use super::shell::{Call, Hub, Target};
 use crate::error::{Result, ensure};
+use crate::explain::Forecast;
 use crate::faults::Operation;
+use crate::grouping::{Capacity, Outcomes, send_grouped};
 use crate::message::{BoundFor, Message, MessageBatch};
-use crate::routing::Placement;
+use crate::routing::{Placement, key_of_event};
 use crate::wait::Reply;
 
 /// How often a buffered producer asks for the partition count.
@@ -112,6 +114,39 @@ impl Producer {
         })
     }
 
+    /// Sends any mix of keys, as [`Sender::send_grouped`](crate::Sender::send_grouped) does.
+    pub fn send_grouped(
+        &self,
+        events: impl IntoIterator<Item = Message>,
+    ) -> Reply<'_, Outcomes<EventReceipt>> {
+        let events: Vec<Message> = events.into_iter().collect();
+        Reply::new(async move {
+            let config = self.link.hub.config();
+            let capacity =
+                Capacity { bytes: config.limits.batch_bytes, messages: config.limits.batch_events };
+            let check = |event| {
+                let size = config
+                    .check_batch(std::slice::from_ref(event))
+                    .map_err(|error| error.on(&config.name))?;
+                Ok((key_of_event(event), size))
+            };
+            Ok(send_grouped(&events, capacity, check, |batch| self.send_events(batch)).await)
+        })
+    }
+
+    /// Says where these would go now as one batch, and changes nothing. Azure has no such call.
+    ///
+    /// # Errors
+    /// The one that the send would give, leaving aside injected faults and throttling.
+    pub fn dry_run(&self, events: &[Message]) -> Result<Vec<Forecast>> {
+        let Some(first) = events.first() else { return Ok(Vec::new()) };
+        let (hub, call) = (&self.link.hub, Call::plain(&self.link.hub.services));
+        let partition =
+            self.target(events, &call).and_then(|target| hub.forecast(events, target, &call));
+        let partition = partition.map_err(|error| error.on(&hub.name))?;
+        Ok(vec![Forecast::placed(key_of_event(first), Some(partition)); events.len()])
+    }
+
     async fn send<B>(&self, batch: B) -> Result<Appended>
     where
         B: AsRef<[Message]> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>,
@@ -120,7 +155,7 @@ impl Producer {
         let injected = hub.enter(Operation::Send).await?;
         let mut call = Call::new(&hub.services, injected);
         let sent = (self.target(batch.as_ref(), &call))
-            .and_then(|target| hub.send(batch, target, &mut call));
+            .and_then(|target| self.link.check().and_then(|()| hub.send(batch, target, &mut call)));
         injected.reply(sent, &hub.name)
     }
 
@@ -132,7 +167,7 @@ impl Producer {
             "all the events of a batch must have the same partition key, or none. Send each key's \
              on their own"
         );
-        let target = match (&self.placer, key) {
+        Ok(match (&self.placer, key) {
             (Placer::Partition(index), _) => {
                 ensure!(
                     key.is_none(),
@@ -147,8 +182,7 @@ impl Producer {
                 Target::Partition(Placement::BufferedProducer.partition(key, metadata.partitions))
             }
             _ => Target::Hub,
-        };
-        self.link.check().map(|()| target)
+        })
     }
 }
 

@@ -89,7 +89,8 @@ impl NamespaceBuilder {
         NamespaceBuilder { is_throttled: true, ..self }
     }
 
-    /// Keeps the latest `capacity` decisions for [`Namespace::decisions`].
+    /// Keeps the latest `capacity` decisions for [`Namespace::decisions`], and watches the latest
+    /// 100,000 ids and keys for the traps of [`Namespace::warnings`].
     pub fn decision_log(self, capacity: usize) -> NamespaceBuilder {
         NamespaceBuilder { log_capacity: capacity, ..self }
     }
@@ -109,16 +110,10 @@ impl NamespaceBuilder {
             self.limits,
         )?;
         let clock = self.clock.unwrap_or_else(Clock::system);
-        let services = Services {
-            seed: self.seed.unwrap_or_else(|| if clock.is_manual() { 0 } else { entropy() }),
-            log: Log::new(&self.name, self.log_capacity),
-            name: self.name,
-            is_throttled: self.is_throttled && plan.has_rates(),
-            plan,
-            clock,
-            faults: Arc::default(),
-            draws: 0.into(),
-        };
+        let seed = self.seed.unwrap_or_else(|| if clock.is_manual() { 0 } else { entropy() });
+        let log = Log::new(&self.name, self.log_capacity);
+        let mut services = Services::new(self.name, plan, clock, log, seed);
+        services.is_throttled = self.is_throttled && services.plan.has_rates();
         Ok(Namespace(Catalog::new(Arc::new(services))))
     }
 }

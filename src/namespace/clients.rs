@@ -82,14 +82,19 @@ impl Namespace {
 
     /// How many messages a queue, topic or subscription holds. Asking is never throttled.
     pub fn counts(&self, path: &str) -> Result<Counts> {
+        let (entity, inbox) = self.resolve_entity(path)?;
+        entity.counts(&inbox)
+    }
+
+    pub(super) fn resolve_entity(&self, path: &str) -> Result<(Arc<Entity>, Arc<Inbox>)> {
         let (entity, inbox, kind) = self.resolve(path)?;
         ensure!(
             kind == LaneKind::Main,
             Argument,
-            "dead letters are counted with their entity; ask for '{}'",
+            "dead letters come with their entity; ask for '{}'",
             inbox.config().path
         );
-        entity.counts(&inbox)
+        Ok((entity, inbox))
     }
 
     pub(super) fn resolve(&self, path: &str) -> Result<(Arc<Entity>, Arc<Inbox>, LaneKind)> {

@@ -148,6 +148,14 @@ impl Catalog {
         self.alone(|_| self.check_open().and_then(|()| change(&mut call)))
     }
 
+    pub(super) fn insert_hub(&self, name: &str, options: HubOptions) -> Result<Arc<Hub>> {
+        let config = Config::new(name, options, self.hubs.limits)?;
+        if self.find(name).is_ok() {
+            return Err(name::already_exists(&config.name).or_kafka(KafkaError::TopicAlreadyExists));
+        }
+        self.hubs.insert(config)
+    }
+
     fn change_hub<T>(
         &self,
         name: &str,
@@ -166,15 +174,7 @@ impl HubDirectory for Catalog {
     }
 
     fn create_hub(&self, name: &str, options: HubOptions) -> Result<Arc<Hub>> {
-        let config = Config::new(name, options, self.hubs.limits)?;
-        self.change_hubs(|_| {
-            if self.find(name).is_ok() {
-                return Err(
-                    name::already_exists(&config.name).or_kafka(KafkaError::TopicAlreadyExists)
-                );
-            }
-            self.hubs.insert(config)
-        })
+        self.change_hubs(|_| self.insert_hub(name, options))
     }
 
     fn update_hub(

@@ -1,5 +1,7 @@
 //! The namespace: the catalogue of entities, and the way to every handle.
 
+#[cfg(feature = "topology")]
+pub(crate) mod blueprint;
 mod builder;
 mod catalog;
 mod clients;

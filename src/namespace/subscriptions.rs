@@ -28,7 +28,9 @@ impl Namespace {
             let config = self.configure_subscription(topic.path(), name, options.settings)?;
             self.0.check_targets(&config, None)?;
             let rule = options.rule.unwrap_or_else(|| Rule::new(Rule::DEFAULT_NAME, Filter::True));
-            topic.add_subscription(name, config, rule, call).map(|inbox| describe(topic, &inbox))
+            topic
+                .add_subscription(name, config, vec![rule], call)
+                .map(|inbox| describe(topic, &inbox))
         })
     }
 

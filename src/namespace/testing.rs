@@ -1,7 +1,10 @@
 //! Staging failures and reading back what the broker did. Azure has none of this.
 
+use std::future::poll_fn;
+use std::task::Poll;
+
 use super::Namespace;
-use crate::bus::Directory;
+use crate::bus::{Directory, Snapshot};
 use crate::error::Result;
 use crate::explain::Decision;
 use crate::faults::{Fault, FaultHandle};
@@ -42,7 +45,52 @@ impl Namespace {
         self.0.services.log.decisions()
     }
 
-    /// Deletes every entity, fault and decision. The clock stays where it is.
+    /// The traps that the decision log has recognised, oldest first, each with its cause and remedy.
+    /// They are also in [`decisions`](Namespace::decisions), and go to `tracing` as warnings.
+    pub fn warnings(&self) -> Vec<Decision> {
+        self.0.services.log.warnings()
+    }
+
+    /// Copies out all that a queue, topic or subscription holds. Unlike a peek it is not activity,
+    /// meets no fault or throttle, and sees fragments that are down.
+    pub fn inspect(&self, path: &str) -> Result<Snapshot> {
+        let (entity, inbox) = self.resolve_entity(path)?;
+        entity.inspect(&inbox)
+    }
+
+    /// For each partition of a hub, how many sequence numbers a consumer group has yet to process
+    /// after its checkpoint in the built-in store.
+    pub fn consumer_lag(&self, hub: &str, consumer_group: &str) -> Result<Vec<u64>> {
+        let hub = self.0.hubs.find(hub)?;
+        let checkpoints = hub.group(consumer_group)?.records.lock().checkpoints.clone();
+        hub.lag(|partition| Some(checkpoints.get(&partition)?.sequence_number().saturating_add(1)))
+    }
+
+    /// Waits until at least `count` calls are asleep on a receiver's path or on a hub. Their
+    /// timeouts have started by then, so advancing the clock ends them.
+    ///
+    /// # Errors
+    /// If the entity does not exist, or is deleted meanwhile.
+    pub async fn wait_for_receivers(&self, path: &str, count: usize) -> Result<()> {
+        poll_fn(|context| {
+            let watcher = context.waker().clone();
+            let asleep = match self.0.hubs.find(path) {
+                Ok(hub) => {
+                    let asleep = hub.waiters.watch_sleepers(watcher);
+                    hub.check_exists().map(|()| asleep)?
+                }
+                Err(_) => {
+                    let (entity, inbox, kind) = self.resolve(path)?;
+                    let asleep = inbox.doorbell(kind).waiters.watch_sleepers(watcher);
+                    entity.counts(&inbox).map(|_| asleep)?
+                }
+            };
+            if asleep >= count { Poll::Ready(Ok(())) } else { Poll::Pending }
+        })
+        .await
+    }
+
+    /// Deletes every entity, Kafka group, fault and decision. The clock stays where it is.
     pub fn reset(&self) {
         self.0.clear(false);
         self.0.services.faults.clear();

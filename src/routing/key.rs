@@ -72,3 +72,8 @@ pub fn key_of(message: &Message, duplicate_detection: bool) -> Option<Key<'_>> {
     (duplicate_detection && !bytes.is_empty())
         .then_some(Key { source: KeySource::MessageId, bytes })
 }
+
+/// An event's key, which only its partition key can be.
+pub(crate) fn key_of_event(event: &Message) -> Option<Key<'_>> {
+    event.event_key().map(|bytes| Key { source: KeySource::PartitionKey, bytes })
+}

@@ -17,5 +17,6 @@ mod placement;
 
 pub(crate) use fragment::{first_sequence_number, fragment_of_bytes};
 pub use fragment::{fragment, fragment_of_sequence_number};
+pub(crate) use key::key_of_event;
 pub use key::{Key, KeySource, key_of};
 pub use placement::{Move, Placement};

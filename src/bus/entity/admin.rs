@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::{Entity, Guarded, Inbox};
-use crate::bus::address::LaneKind;
+
 use crate::bus::call::Call;
 use crate::bus::config::Config;
-use crate::bus::counts::Counts;
+
 use crate::bus::description::Availability;
 use crate::bus::fragment::Need;
-use crate::bus::received::ReceiveMode;
+
 use crate::error::{Error, Result, ensure};
 
 impl Entity {
@@ -92,15 +92,5 @@ impl Entity {
         });
         self.stop_timers();
         call.later().retries_stalled = true;
-    }
-
-    pub(crate) fn counts(&self, inbox: &Inbox) -> Result<Counts> {
-        // Overdue deadlines may forward messages, which happens when their call ends.
-        self.play_overdue(&mut Call::plain(&self.broker));
-        let mut call = Call::plain(&self.broker);
-        let source = inbox.source(LaneKind::Main, ReceiveMode::PeekLock, 0);
-        (0..self.cells.len()).try_fold(Counts::default(), |sum, index| {
-            Ok(sum.plus(self.with(index, Need::All, &mut call, |own| own.counts(&source))?))
-        })
     }
 }

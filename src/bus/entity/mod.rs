@@ -7,6 +7,7 @@ mod admin;
 mod deadlines;
 mod idle;
 mod inbox;
+mod inspection;
 mod receive;
 mod send;
 mod sessions;

@@ -58,23 +58,17 @@ impl Entity {
         call: &mut Call<'_>,
     ) -> Result<B::Receipts> {
         let messages = batch.as_ref();
-        if !trail.is_forwarded() {
-            messages.iter().try_for_each(Message::validate)?;
-        }
-        let key = self.fixed.batch_key(messages)?;
-        self.broker.check_room()?;
-        let mut index = match key {
-            Some(key) => self.fixed.fragment_of(key),
-            None => self.next_in_turn(),
-        };
+        let keyed = self.place(messages, trail)?;
+        let mut index = keyed.unwrap_or_else(|| self.next_in_turn());
         let mut shards = self.lock_shards(messages);
         let mut guarded = self.lock(index, Need::Send, call);
         if let Err(error) = guarded.fragment.admit_batch(messages, trail, shared(&mut shards)) {
             drop(guarded);
-            if key.is_some() {
+            if keyed.is_some() {
                 return Err(error);
             }
             (index, guarded) = self.go_round(index, error, (messages, trail), &mut shards, call)?;
+            self.rotation.store(index + 1, Ordering::Relaxed);
         }
         let receipts = batch.store_in(&mut guarded.fragment, trail, shared(&mut shards));
         self.publish(index, &mut guarded, call);
@@ -93,6 +87,18 @@ impl Entity {
         }
     }
 
+    /// The checks that need no lock, and the fragment if the batch has a key.
+    #[inline(always)]
+    pub(super) fn place(&self, messages: &[Message], trail: &Trail) -> Result<Option<usize>> {
+        if !trail.is_forwarded() {
+            messages.iter().try_for_each(Message::validate)?;
+        }
+        let key = self.fixed.batch_key(messages)?;
+        self.broker.check_room()?;
+        let Some(key) = key else { return Ok(None) };
+        Ok(Some(self.fixed.fragment_of(key)))
+    }
+
     fn next_in_turn(&self) -> usize {
         match self.cells.len() {
             1 => 0,
@@ -103,7 +109,7 @@ impl Entity {
     /// A keyless send goes round a fragment that is down or full, to the next that admits it. If
     /// all are one or the other, the outage is reported, since it may pass.
     #[cold]
-    fn go_round(
+    pub(super) fn go_round(
         &self,
         first: usize,
         mut refusal: Error,
@@ -116,7 +122,6 @@ impl Entity {
             if !matches!(kind, ErrorKind::ServiceBusy | ErrorKind::QuotaExceeded) {
                 break;
             }
-            self.rotation.store(index + 1, Ordering::Relaxed);
             let mut guarded = self.lock(index, Need::Send, call);
             let Err(error) = guarded.fragment.admit_batch(messages, trail, shared(shards)) else {
                 return Ok((index, guarded));

@@ -39,6 +39,10 @@ impl Shards {
         self.0.iter().map(|shard| shard.lock().trim(now)).min().unwrap_or(Time::NEVER)
     }
 
+    pub(super) fn size(&self, index: usize, now: Time) -> (usize, usize) {
+        self.0[index].lock().size(now)
+    }
+
     pub(super) fn full_until(&self) -> Time {
         self.0.iter().map(|shard| shard.lock().index.full_until()).min().unwrap_or(Time::NEVER)
     }
@@ -77,6 +81,10 @@ pub(crate) fn shared<'a, 'b>(shards: &'a mut Option<LockedShards<'b>>) -> Shared
 }
 
 impl Memory for LockedShards<'_> {
+    fn recall(&mut self, message: &Message) -> Option<(Vec<u8>, Option<Time>)> {
+        self.shard(message)?.recall(message)
+    }
+
     fn reserve(&mut self, messages: &[Message], now: Time) -> Result<()> {
         let count = self.count;
         self.guards.iter_mut().try_for_each(|(at, shard)| {

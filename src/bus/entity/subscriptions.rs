@@ -69,7 +69,7 @@ impl Entity {
         &self,
         name: &str,
         config: Config,
-        rule: Rule,
+        rules: Vec<Rule>,
         call: &mut Call<'_>,
     ) -> Result<Arc<Inbox>> {
         let mut all = self.subscriptions.lock();
@@ -83,7 +83,7 @@ impl Entity {
             "the topic '{}' has {most} subscriptions, which is its limit",
             self.path()
         );
-        self.check_rule(&mut all, &rule)?;
+        rules.iter().try_for_each(|rule| self.check_rule(&mut all, rule))?;
         let slot = all.free_slots.pop().unwrap_or(all.by_name.len() as u32 + 1);
         let config = Arc::new(Config { slot, identity: self.broker.services.draw(), ..config });
         let inbox = Arc::new(Inbox::new(config.clone(), self.cells.len()));
@@ -96,7 +96,10 @@ impl Entity {
         let subscription = Subscription { inbox: inbox.clone(), rules: BTreeMap::new() };
         all.by_name.insert(fold(name).into_owned(), subscription);
         self.start_timers(&inbox);
-        self.file_rule(&mut all, name, rule, call).map(|()| inbox)
+        rules
+            .into_iter()
+            .try_for_each(|rule| self.file_rule(&mut all, name, rule, call))
+            .map(|()| inbox)
     }
 
     pub(crate) fn remove_subscription(&self, name: &str, call: &mut Call<'_>) -> Result<()> {

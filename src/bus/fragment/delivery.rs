@@ -207,7 +207,7 @@ pub(super) fn is_visible(source: &Source, message: &Message) -> bool {
 
 /// The stamps of a peeked message.
 #[inline(always)]
-fn stamps_of(entry: &Entry, number: u64, source: &Source) -> Stamps {
+pub(super) fn stamps_of(entry: &Entry, number: u64, source: &Source) -> Stamps {
     Stamps {
         number,
         first_number: if entry.first_number == 0 { number } else { entry.first_number },

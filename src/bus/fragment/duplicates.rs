@@ -21,6 +21,8 @@ pub(crate) trait Memory {
     fn reserve(&mut self, messages: &[Message], now: Time) -> Result<()>;
     /// When the first copy was accepted. If this is the first, it is remembered.
     fn record(&mut self, message: &Message) -> Option<Time>;
+    /// The message's identity, and what `record` would say, without remembering anything.
+    fn recall(&mut self, message: &Message) -> Option<(Vec<u8>, Option<Time>)>;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -123,6 +125,12 @@ impl Duplicates {
         first_seen
     }
 
+    /// The live ids, and the bytes that the index holds.
+    pub(crate) fn size(&mut self, now: Time) -> (usize, usize) {
+        self.index.advance(now);
+        (self.index.len(), self.index.heap_bytes())
+    }
+
     /// When to start trimming, if the index has grown enough to be worth it.
     #[inline(always)]
     pub(crate) fn first_trim(&self) -> Time {
@@ -157,6 +165,12 @@ impl Duplicates {
 }
 
 impl Memory for Duplicates {
+    fn recall(&mut self, message: &Message) -> Option<(Vec<u8>, Option<Time>)> {
+        let identity = self.identity_of(message)?;
+        let first_seen = self.index.first_seen(&identity);
+        Some((identity, first_seen))
+    }
+
     #[inline(always)]
     fn reserve(&mut self, messages: &[Message], now: Time) -> Result<()> {
         self.reserve_for(messages.iter(), now)

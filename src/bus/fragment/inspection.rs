@@ -1,8 +1,12 @@
 //! Questions about a fragment that change nothing.
 
 use super::Fragment;
+use super::delivery::stamps_of;
+use super::entry::State;
 use crate::bus::address::{LaneKind, Source};
 use crate::bus::counts::Counts;
+use crate::bus::received::ReceivedMessage;
+use crate::bus::snapshot::{FragmentSnapshot, SessionSnapshot, Snapshot};
 use crate::error::Result;
 use crate::time::Time;
 
@@ -23,6 +27,44 @@ impl Fragment {
             transfer_dead_letter: len(LaneKind::TransferDead),
             bytes: if mailbox.config.is_topic() { self.books.bytes } else { own_bytes },
         })
+    }
+
+    /// Adds this fragment's share of a queue, topic or subscription to the snapshot.
+    pub(crate) fn inspect(&mut self, source: &Source, snapshot: &mut Snapshot) -> Result<()> {
+        let index = self.duplicates.as_mut().map_or((0, 0), |own| own.size(self.books.now));
+        snapshot.fragments.push(FragmentSnapshot {
+            counts: self.counts(source)?,
+            index,
+            is_available: !self.is_down,
+        });
+        let mailbox = self.find(source)?;
+        for (kind, lane) in
+            LaneKind::ALL.into_iter().filter_map(|own| Some((own, mailbox.lanes.get(own)?)))
+        {
+            for (number, entry) in lane.entries.iter_from(0) {
+                let list = match (kind, entry.state) {
+                    (LaneKind::Dead, _) => &mut snapshot.dead_letters,
+                    (LaneKind::TransferDead, _) => &mut snapshot.transfer_dead_letters,
+                    (_, State::Outgoing) => &mut snapshot.in_transfer,
+                    (_, State::Locked { .. }) => &mut snapshot.locked,
+                    (_, State::Deferred) => &mut snapshot.deferred,
+                    (_, State::Scheduled) => &mut snapshot.scheduled,
+                    (_, State::Ready | State::Loose) => &mut snapshot.available,
+                };
+                list.push(ReceivedMessage::new(
+                    entry.message.clone(),
+                    stamps_of(entry, number, source),
+                ));
+            }
+        }
+        let sessions = mailbox.sessions().into_iter().flat_map(|all| all.iter());
+        snapshot.sessions.extend(sessions.map(|session| SessionSnapshot {
+            id: session.id.to_string(),
+            messages: session.members.iter_from(0).count(),
+            locked_until: session.lock.map(|lock| lock.until.into()),
+            state: session.state.as_ref().map(|(state, _)| state.clone()),
+        }));
+        Ok(())
     }
 
     /// The last instant at which the entity held a scheduled message, or will unless it is

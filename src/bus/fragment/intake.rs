@@ -8,7 +8,7 @@ use super::entry::{Entry, Trail};
 use crate::bus::address::LaneKind;
 use crate::bus::receipt::Receipt;
 use crate::error::{Result, ensure, rarely};
-use crate::explain::DecisionKind;
+use crate::explain::{Clue, DecisionKind};
 use crate::message::{Message, MessageId, check_size};
 use crate::routing::key_of;
 use crate::time::{Time, rfc3339};
@@ -204,6 +204,11 @@ impl Fragment {
             None => "in turn, having no key".to_owned(),
         };
         self.books.note(DecisionKind::Routed, (&config.path, Some(number)), message, detail);
+        if let Some(window) = config.settings.duplicate_window {
+            let clue = Clue::checked(config.identity, window, message);
+            let noted = self.books.decisions.pop();
+            self.books.decisions.extend(noted.map(|decision| decision.with_clue(clue)));
+        }
     }
 
     /// A scheduled message joins the tail, as if it had just been sent.

@@ -46,7 +46,7 @@ fn new_lane(kind: LaneKind, config: &Config) -> Box<Lane> {
 pub(super) struct Mailbox {
     pub(super) config: Arc<Config>,
     pub(super) lanes: Lanes,
-    next_number: u64,
+    pub(super) next_number: u64,
     /// Recently cancelled numbers, because cancelling one again succeeds.
     pub(super) cancelled: BTreeSet<u64>,
 }
@@ -94,7 +94,7 @@ impl Mailbox {
     ) {
         let (now, config) = (books.now, &*self.config);
         let expires = cap.min(config.expiry_of(&message, now));
-        if config.settings.requires_session && message.session_id().is_none() {
+        if config.lacks_session(&message) {
             let entry = Entry::new(message, trail, now, expires);
             return self.bury(number, entry, LaneKind::Dead, Some(Cause::no_session()), books);
         }

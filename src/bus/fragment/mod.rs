@@ -8,6 +8,7 @@ mod delivery;
 mod duplicates;
 mod entry;
 mod fanout;
+mod forecast;
 mod indexes;
 mod inspection;
 mod intake;

@@ -115,6 +115,15 @@ impl Cluster {
         })
     }
 
+    /// For each partition of a topic, how many offsets the group has yet to read after its commit.
+    pub fn consumer_lag(&self, topic: &str, group_id: &str) -> Result<Vec<u64>> {
+        let (hub, group) = (self.hubs().find(topic)?, self.describe_group(group_id)?);
+        let own = group.commits.iter().filter(|commit| commit.topic() == &*hub.name);
+        let offsets: BTreeMap<usize, i64> =
+            own.map(|commit| (commit.partition(), commit.offset())).collect();
+        hub.lag(|partition| offsets.get(&partition).copied())
+    }
+
     /// Commits from outside a group, all or none.
     ///
     /// # Errors

@@ -6,6 +6,7 @@ use super::{Checkpoint, Ownership, Processor, Pump, Strategy};
 use crate::error::{ErrorKind, Result};
 use crate::hub::balance::next_claim;
 use crate::hub::position::StartPosition;
+use crate::hub::shell::Call;
 
 type Ownerships = BTreeMap<usize, Ownership>;
 
@@ -14,9 +15,23 @@ impl Processor {
     /// One that is dropped starts again from what the store says.
     pub(super) async fn run_cycle(&mut self) -> Result<()> {
         let started = self.link.hub.services.clock.time();
+        self.warn_of_unwatched();
         let result = self.balance().await;
         self.next_cycle = started.plus(self.options.update_interval);
         result
+    }
+
+    /// For events that arrived while another instance, which knew their partition, was running.
+    fn warn_of_unwatched(&self) {
+        let hub = &self.link.hub;
+        let mut call = Call::plain(&hub.services);
+        for partition in self.reach()..hub.partition_count() {
+            if hub.services.log.is_on()
+                && hub.partition_properties(partition).is_ok_and(|own| !own.is_empty())
+            {
+                self.group.warn_if_unwatched(&hub.name, partition, &mut call);
+            }
+        }
     }
 
     async fn balance(&mut self) -> Result<()> {

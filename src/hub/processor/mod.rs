@@ -66,7 +66,7 @@ impl Processor {
         options.validate().map_err(|error| error.on(&hub.name))?;
         let group = hub.group(&options.consumer_group)?;
         let generated = Uuid::from_u128(random.next_u128()).to_string();
-        Ok(Processor {
+        let processor = Processor {
             store: options.store.clone().unwrap_or_else(|| Arc::new(BuiltInStore(hubs.clone()))),
             scope: Scope::new(&hubs.services.name, &hub.name, &group.name),
             owner_id: options.owner_id.clone().unwrap_or(generated),
@@ -79,7 +79,14 @@ impl Processor {
             link: Link::open(hub, options.retries),
             group,
             options,
-        })
+        };
+        processor.group.processor_started(processor.reach());
+        Ok(processor)
+    }
+
+    /// How many partitions it will ever read.
+    fn reach(&self) -> usize {
+        if self.options.discovers_partitions { usize::MAX } else { self.known_partitions }
     }
 
     /// Its name in ownership records.
@@ -211,6 +218,7 @@ impl Processor {
 impl Drop for Processor {
     fn drop(&mut self) {
         self.pumps.values().for_each(|pump| self.link.hub.detach(&pump.read));
+        self.group.processor_stopped(self.reach());
     }
 }
 

@@ -9,7 +9,7 @@ use crate::explain::{Decision, DecisionKind};
 use crate::hub::config::{Config, not_found};
 use crate::hub::consumer_group::ConsumerGroup;
 use crate::hub::description::PartitionProperties;
-use crate::hub::partition::Compaction;
+use crate::hub::partition::{Compaction, Stamp};
 use crate::name::{self, DEFAULT, fold};
 
 impl Hub {
@@ -69,6 +69,18 @@ impl Hub {
         self.with(index, &Call::plain(&self.services), |own| Ok(own.properties()))
     }
 
+    /// For each partition, how far its end is beyond the first event from `next` on.
+    pub(crate) fn lag(&self, next: impl Fn(usize) -> Option<i64>) -> Result<Vec<u64>> {
+        let call = Call::plain(&self.services);
+        let lag = |index| {
+            let cursor = Stamp::at(next(index).unwrap_or(0).max(0) as u64);
+            self.with(index, &call, |own| {
+                Ok(own.first_from(cursor).map_or(0, |first| own.end() - first.sequence))
+            })
+        };
+        (0..self.partition_count()).map(lag).collect()
+    }
+
     /// Tells how many events it removed.
     pub(crate) fn compact(&self) -> Result<usize> {
         let call = Call::plain(&self.services);
@@ -92,7 +104,7 @@ impl Hub {
         self.layout.read().groups.values().cloned().collect()
     }
 
-    fn group_path(&self, name: &str) -> String {
+    pub(crate) fn group_path(&self, name: &str) -> String {
         ConsumerGroup::path(&self.name, name)
     }
 

@@ -9,7 +9,7 @@ use crate::time::Time;
 
 /// Dropping it finishes the call. Make it before taking any lock, so that it is dropped after them.
 pub(crate) struct Call<'a> {
-    services: &'a Services,
+    pub(crate) services: &'a Services,
     pub(crate) now: Time,
     pub(crate) injected: Injected,
     pub(crate) is_recording: bool,

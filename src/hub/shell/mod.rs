@@ -34,6 +34,8 @@ pub(crate) type Meters = [Mutex<Meter>; 2];
 pub(crate) struct Hub {
     pub(crate) services: Arc<Services>,
     pub(crate) name: Arc<str>,
+    /// No other hub of the namespace ever has the same.
+    pub(crate) identity: u64,
     meters: Option<Arc<Meters>>,
     /// Every call holds it for reading, so that growth falls between calls and never inside one.
     layout: RwLock<Layout>,
@@ -84,6 +86,7 @@ impl Hub {
             end: None,
         };
         Arc::new_cyclic(|me: &Weak<Hub>| Hub {
+            identity: services.draw(),
             services,
             name: config.name.clone(),
             meters,

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::{ANY_PARTITION, Call, Hub, Layout};
 use crate::error::{Error, ErrorKind, Result, ensure};
-use crate::explain::{Decision, DecisionKind};
+use crate::explain::{Clue, Decision, DecisionKind};
 use crate::hub::event::Appended;
 use crate::hub::partition::{Claim, Partition};
 use crate::message::Message;
@@ -30,18 +30,20 @@ impl Hub {
     {
         let layout = self.layout.read();
         let events = batch.as_ref();
-        layout.check_exists()?;
-        layout.config.check_send()?;
-        let bytes = layout.config.check_batch(events)?;
+        let bytes = layout.check_batch(events)?;
         self.take_ingress(events.len(), bytes, call.now)?;
-        let (index, claim) = match (target, events.first().and_then(Message::event_key)) {
-            (Target::Partition(index), _) => (index, None),
-            (Target::Idempotent(index, claim), _) => (index, Some(claim)),
-            (Target::Hub, Some(key)) => {
-                (Placement::Service.partition(key, layout.cells.len()), None)
+        let index = match layout.place(events, target) {
+            Some(index) => index,
+            None => {
+                let turn = self.rotation.fetch_add(1, Ordering::Relaxed) % layout.cells.len();
+                let index = layout.first_open(turn, call)?;
+                if index != turn {
+                    self.rotation.store(index + 1, Ordering::Relaxed);
+                }
+                index
             }
-            (Target::Hub, None) => (self.next_in_turn(&layout, call)?, None),
         };
+        let claim = if let Target::Idempotent(_, claim) = target { Some(claim) } else { None };
         let recorded = if call.is_recording { events.to_vec() } else { Vec::new() };
         layout.make_room(index, call);
         let (appended, due, is_large) = layout.with(index, call, |partition| {
@@ -55,8 +57,31 @@ impl Hub {
         // This much is worth a timer, to free it when it expires.
         call.keeps_time = is_large;
         self.wake(index, call);
-        self.note_appended(&recorded, target, appended, call);
+        if call.is_recording {
+            self.note_appended(&recorded, target, appended, call);
+            layout
+                .groups
+                .values()
+                .for_each(|group| group.warn_if_unwatched(&self.name, index, call));
+        }
         Ok(appended)
+    }
+
+    /// The partition that `send` would append to.
+    pub(crate) fn forecast(
+        &self,
+        events: &[Message],
+        target: Target,
+        call: &Call<'_>,
+    ) -> Result<usize> {
+        let layout = self.layout.read();
+        layout.check_batch(events)?;
+        match layout.place(events, target) {
+            Some(index) => layout.with(index, call, Partition::admit).map(|()| index),
+            None => {
+                layout.first_open(self.rotation.load(Ordering::Relaxed) % layout.cells.len(), call)
+            }
+        }
     }
 
     pub(super) fn wake(&self, index: usize, call: &mut Call<'_>) {
@@ -78,21 +103,6 @@ impl Hub {
         Ok(())
     }
 
-    /// A keyless send goes round a partition that is down or full. If all are one or the other,
-    /// the outage is reported, since it may pass.
-    fn next_in_turn(&self, layout: &Layout, call: &Call<'_>) -> Result<usize> {
-        let count = layout.cells.len();
-        let first = self.rotation.fetch_add(1, Ordering::Relaxed) % count;
-        let mut refusal: Option<Error> = None;
-        for index in (first..count).chain(0..first) {
-            layout.make_room(index, call);
-            let Err(error) = layout.with(index, call, Partition::admit) else { return Ok(index) };
-            self.rotation.fetch_add(1, Ordering::Relaxed);
-            refusal = refusal.filter(|own| own.kind() == ErrorKind::ServiceBusy).or(Some(error));
-        }
-        refusal.map_or(Ok(first), Err)
-    }
-
     fn note_appended(
         &self,
         events: &[Message],
@@ -110,7 +120,10 @@ impl Hub {
                 Target::Hub => (DecisionKind::Routed, "in turn, having no key"),
                 _ => (DecisionKind::Routed, "as its client chose"),
             };
-            let decision = Decision::new(kind, call.now, &self.name, detail.to_owned());
+            let (has_grown, is_placed_by_hub) = (self.version() > 0, matches!(target, Target::Hub));
+            let clue = Clue::Keyed { entity: self.identity, has_grown, is_placed_by_hub };
+            let decision =
+                Decision::new(kind, call.now, &self.name, detail.to_owned()).with_clue(clue);
             let number = receipt.sequence_number().map(|number| number as u64);
             call.decisions.push(decision.about_event(event).at(Some(appended.partition), number));
         }
@@ -118,6 +131,33 @@ impl Hub {
 }
 
 impl Layout {
+    fn check_batch(&self, events: &[Message]) -> Result<usize> {
+        self.check_exists()?;
+        self.config.check_send()?;
+        self.config.check_batch(events)
+    }
+
+    /// `None` if any partition will do.
+    fn place(&self, events: &[Message], target: Target) -> Option<usize> {
+        match target {
+            Target::Partition(index) | Target::Idempotent(index, _) => Some(index),
+            Target::Hub => {
+                Some(Placement::Service.partition(events.first()?.event_key()?, self.cells.len()))
+            }
+        }
+    }
+
+    /// A keyless send goes round a partition that is down or full. If all are one or the other,
+    /// the outage is reported, since it may pass.
+    fn first_open(&self, first: usize, call: &Call<'_>) -> Result<usize> {
+        let mut refusal: Option<Error> = None;
+        for index in (first..self.cells.len()).chain(0..first) {
+            let Err(error) = self.with(index, call, Partition::admit) else { return Ok(index) };
+            refusal = refusal.filter(|own| own.kind() == ErrorKind::ServiceBusy).or(Some(error));
+        }
+        refusal.map_or(Ok(first), Err)
+    }
+
     /// Compacts a full partition, if that could let a send in.
     fn make_room(&self, index: usize, call: &Call<'_>) {
         let is_wanted = || self.with(index, call, |own| Ok(own.wants_compaction()));

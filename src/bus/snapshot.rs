@@ -1,0 +1,148 @@
+//! All that an entity holds, copied out without touching it.
+
+use std::time::SystemTime;
+
+use bytes::Bytes;
+
+use super::counts::Counts;
+use super::received::ReceivedMessage;
+
+/// A queue, topic or subscription, from [`Namespace::inspect`](crate::Namespace::inspect). Its
+/// messages are as if peeked, in order of their sequence numbers.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub(crate) available: Vec<ReceivedMessage>,
+    pub(crate) locked: Vec<ReceivedMessage>,
+    pub(crate) deferred: Vec<ReceivedMessage>,
+    pub(crate) scheduled: Vec<ReceivedMessage>,
+    pub(crate) in_transfer: Vec<ReceivedMessage>,
+    pub(crate) dead_letters: Vec<ReceivedMessage>,
+    pub(crate) transfer_dead_letters: Vec<ReceivedMessage>,
+    pub(crate) sessions: Vec<SessionSnapshot>,
+    pub(crate) fragments: Vec<FragmentSnapshot>,
+}
+
+impl Snapshot {
+    pub(crate) fn empty() -> Snapshot {
+        let (available, locked, deferred, scheduled, in_transfer) = Default::default();
+        let (dead_letters, transfer_dead_letters, sessions, fragments) = Default::default();
+        Snapshot {
+            available,
+            locked,
+            deferred,
+            scheduled,
+            in_transfer,
+            dead_letters,
+            transfer_dead_letters,
+            sessions,
+            fragments,
+        }
+    }
+
+    /// The messages that wait for a receiver.
+    pub fn available(&self) -> &[ReceivedMessage] {
+        &self.available
+    }
+
+    /// Those that a receiver holds.
+    pub fn locked(&self) -> &[ReceivedMessage] {
+        &self.locked
+    }
+
+    /// Those that were set aside.
+    pub fn deferred(&self) -> &[ReceivedMessage] {
+        &self.deferred
+    }
+
+    /// Those that are scheduled for later.
+    pub fn scheduled(&self) -> &[ReceivedMessage] {
+        &self.scheduled
+    }
+
+    /// Those that wait to move to another entity.
+    pub fn in_transfer(&self) -> &[ReceivedMessage] {
+        &self.in_transfer
+    }
+
+    /// The dead-letter queue.
+    pub fn dead_letters(&self) -> &[ReceivedMessage] {
+        &self.dead_letters
+    }
+
+    /// The transfer dead-letter queue.
+    pub fn transfer_dead_letters(&self) -> &[ReceivedMessage] {
+        &self.transfer_dead_letters
+    }
+
+    /// The sessions that have messages, state or a lock, by id.
+    pub fn sessions(&self) -> &[SessionSnapshot] {
+        &self.sessions
+    }
+
+    /// The fragments in order. An entity that is not partitioned has one.
+    pub fn fragments(&self) -> &[FragmentSnapshot] {
+        &self.fragments
+    }
+}
+
+/// One session of a [`Snapshot`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SessionSnapshot {
+    pub(crate) id: String,
+    pub(crate) messages: usize,
+    pub(crate) locked_until: Option<SystemTime>,
+    pub(crate) state: Option<Bytes>,
+}
+
+impl SessionSnapshot {
+    /// The id, as it was first written.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Its available, locked and deferred messages.
+    pub fn message_count(&self) -> usize {
+        self.messages
+    }
+
+    /// When its lock ends, if a receiver holds it.
+    pub fn locked_until(&self) -> Option<SystemTime> {
+        self.locked_until
+    }
+
+    /// Its state.
+    pub fn state(&self) -> Option<&Bytes> {
+        self.state.as_ref()
+    }
+}
+
+/// One fragment of a [`Snapshot`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FragmentSnapshot {
+    pub(crate) counts: Counts,
+    pub(crate) index: (usize, usize),
+    pub(crate) is_available: bool,
+}
+
+impl FragmentSnapshot {
+    /// Its share of the messages.
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// The live ids of its duplicate index, which for a subscription is its topic's. With
+    /// entity-wide detection, ids are spread over the indexes by id and not by key.
+    pub fn duplicate_ids(&self) -> usize {
+        self.index.0
+    }
+
+    /// The heap that this index holds.
+    pub fn duplicate_index_bytes(&self) -> usize {
+        self.index.1
+    }
+
+    /// Whether it is up.
+    pub fn is_available(&self) -> bool {
+        self.is_available
+    }
+}

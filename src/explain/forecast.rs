@@ -1,0 +1,88 @@
+//! What a send would do.
+
+use std::fmt;
+use std::time::SystemTime;
+
+use crate::routing::{Key, KeySource};
+use crate::time::rfc3339;
+
+/// The message that another is a copy of. It had the same id, and on a partitioned entity the same
+/// key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Original {
+    /// One that was accepted at this time.
+    AcceptedAt(SystemTime),
+    /// The one at this position of the same batch.
+    InBatch(usize),
+}
+
+/// What would become of one message if it were sent now. It prints as a sentence.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Forecast {
+    key: Option<(KeySource, String)>,
+    partition: Option<usize>,
+    pub(crate) original: Option<Original>,
+    /// `None` unless it reaches a topic's rules.
+    pub(crate) subscriptions: Option<Vec<String>>,
+    pub(crate) dead_letters: Vec<String>,
+}
+
+impl Forecast {
+    pub(crate) fn placed(key: Option<Key<'_>>, partition: Option<usize>) -> Forecast {
+        let key = key.map(|key| (key.source(), key.as_str().to_owned()));
+        Forecast { key, partition, ..Forecast::default() }
+    }
+
+    /// The field that would place it, and its text. `None` if nothing would.
+    pub fn key(&self) -> Option<(KeySource, &str)> {
+        self.key.as_ref().map(|(source, text)| (*source, text.as_str()))
+    }
+
+    /// The fragment of a partitioned queue or topic, or the partition of a hub.
+    pub fn partition(&self) -> Option<usize> {
+        self.partition
+    }
+
+    /// What it would be dropped as a copy of.
+    pub fn duplicate_of(&self) -> Option<Original> {
+        self.original
+    }
+
+    /// The subscriptions that would take it, sorted, once for each copy.
+    pub fn subscriptions(&self) -> &[String] {
+        self.subscriptions.as_deref().unwrap_or_default()
+    }
+
+    /// The subscriptions that would dead-letter their copy at once.
+    pub fn dead_lettered_in(&self) -> &[String] {
+        &self.dead_letters
+    }
+}
+
+impl fmt::Display for Forecast {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.partition, self.key()) {
+            (Some(index), Some((source, key))) => {
+                write!(f, "to partition {index} by its {source:?} {key:?}: ")?
+            }
+            (Some(index), None) => write!(f, "to partition {index}, having no key: ")?,
+            (None, _) => {}
+        }
+        match (self.original, &self.subscriptions) {
+            (Some(Original::AcceptedAt(time)), _) => {
+                write!(f, "dropped as a copy of the message accepted at {}", rfc3339(time))
+            }
+            (Some(Original::InBatch(position)), _) => {
+                write!(f, "dropped as a copy of message {position} of the batch")
+            }
+            (None, Some(names)) if names.is_empty() => f.write_str("taken by no subscription"),
+            (None, Some(names)) => write!(f, "copied to {}", names.join(", ")),
+            (None, None) => f.write_str("stored"),
+        }?;
+        match &self.dead_letters[..] {
+            [] => Ok(()),
+            names => write!(f, "; dead-lettered in {}", names.join(", ")),
+        }
+    }
+}
