@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use hearthbus::kafka::{self, Assignor, ConsumerOptions, OffsetReset, Record};
 use hearthbus::{
-    Clock, HubOptions, Message, Namespace, Processor, ProcessorOptions, Producer, Reader,
-    ReaderOptions, Result, StartPosition, Tier, Wait,
+    Clock, DecisionKind, HubOptions, Message, Namespace, Processor, ProcessorOptions, Producer,
+    Reader, ReaderOptions, Result, StartPosition, Tier, Wait,
 };
 
 const KEYS: usize = 200;
@@ -182,6 +182,11 @@ fn keys_out_of_order(options: ProcessorOptions) -> Result<usize> {
 fn main() -> Result<()> {
     let site = site()?;
     show_clients(&site)?;
+    println!("\nThe broker's own explanation:");
+    for kind in [DecisionKind::KeyMoved, DecisionKind::PartitionUnwatched] {
+        let warnings = Vec::from_iter(site.warnings().into_iter().filter(|own| own.kind() == kind));
+        println!("- {} like this: {}", warnings.len(), warnings[0]);
+    }
     let (plain, cured) = (ProcessorOptions::new(), ProcessorOptions::new().ordered_growth());
     println!("\nKeys of {KEYS} that a lagging processor sees out of order:");
     println!("  as on Azure          {}", keys_out_of_order(plain)?);

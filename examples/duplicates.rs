@@ -45,5 +45,21 @@ fn main() -> Result<()> {
     clock.advance(WINDOW);
     row("the first id again, after the window", outcome(&sender, &[&[order("order-17")]]));
     println!("\nThe queue holds {} messages.", shop.counts("orders")?.active());
+
+    println!("\nThe broker's own explanation:");
+    shop.warnings()
+        .iter()
+        .for_each(|warning| println!("- {:?}: {}", warning.kind(), warning.detail()));
+    println!("- A retry of order-17 now would go {}", sender.dry_run(&[order("order-17")])?[0]);
+
+    println!("\nThe cures, which go beyond Azure:");
+    shop.create_queue("cured", options.entity_wide_duplicate_detection())?;
+    let cured = shop.create_sender("cured")?;
+    row(
+        "two keys, with entity-wide detection",
+        outcome(&cured, &[&[in_region("eu")], &[in_region("us")]]),
+    );
+    let grouped = cured.send_grouped([order("order-19"), order("order-20")]).wait()?;
+    row("distinct ids, with send_grouped", format!("{} stored", grouped.into_result()?.len()));
     Ok(())
 }

@@ -40,10 +40,10 @@ pub use faults::{Fault, FaultHandle, Operation};
 pub use filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
 pub use grouping::Outcomes;
 pub use hub::{
-    Checkpoint, CheckpointStore, CleanupPolicy, EventReceipt, HubDescription, HubOptions,
-    IdempotentOptions, IdempotentProducer, Ownership, PartitionProperties, Processor,
-    ProcessorOptions, Producer, Reader, ReaderOptions, ReceivedEvent, Scope, StartPosition,
-    Strategy, kafka,
+    Checkpoint, CheckpointScope, CheckpointStore, Checkpointer, CleanupPolicy, EventReceipt,
+    HubDescription, HubOptions, IdempotentOptions, IdempotentProducer, LoadBalancing, Ownership,
+    PartitionProperties, Processor, ProcessorOptions, Producer, Reader, ReaderOptions,
+    ReceivedEvent, StartPosition, kafka,
 };
 pub use message::{
     BodyKind, Decimal, IdKind, Message, MessageBatch, MessageId, PropertyValue, Uuid,
@@ -59,4 +59,5 @@ pub use wait::{Reply, Wait};
 #[cfg(doctest)]
 #[doc = include_str!("../docs/queues-and-topics.md")]
 #[doc = include_str!("../docs/event-hubs.md")]
+#[doc = include_str!("../docs/testing.md")]
 struct Guides;

@@ -238,8 +238,12 @@ impl Transaction {
         let local: Vec<Message> = local.map(|(message, _)| message.clone()).collect();
         let mut shards = scope.entity.lock_shards(&local);
         scope.entity.touch(&scope.entity.home, call.now);
+        let loses_locks = call.injected.loses_lock;
         scope.entity.with(scope.fragment, Need::All, call, |fragment| {
             for (source, lock, settlement) in &self.settlements {
+                if loses_locks {
+                    fragment.lose_lock(source, *lock);
+                }
                 fragment.check_settlement(source, *lock, settlement)?;
             }
             // A full entity can be drained by completing messages and sending them elsewhere.

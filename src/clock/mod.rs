@@ -28,7 +28,8 @@ const MANUAL_START: Time = Time(1_893_456_000 * 1_000_000_000);
 
 /// The time of one or more namespaces. Clones share it.
 ///
-/// It never goes back, is exact to the nanosecond, and stops at the year 2500.
+/// It never goes back, is exact to the nanosecond, and stops at the year 2500. A timeout that
+/// reaches beyond that never ends.
 #[derive(Clone)]
 pub struct Clock(Arc<Inner>);
 

@@ -40,6 +40,8 @@ pub enum KafkaError {
     OutOfOrderSequenceNumber = 45,
     /// An idempotent producer has a newer epoch.
     InvalidProducerEpoch = 47,
+    /// The group has members.
+    NonEmptyGroup = 68,
     /// Another member has joined with the same instance id.
     FencedInstanceId = 82,
     /// A compacted hub was sent a record without a key.

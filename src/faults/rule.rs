@@ -42,7 +42,7 @@ impl Effect {
         use Operation::{Commit, Peek, Receive, Renew, Send, Settle};
         match self {
             Effect::LoseReply => matches!(operation, Send | Settle | Commit),
-            Effect::LoseLock => matches!(operation, Settle | Renew),
+            Effect::LoseLock => matches!(operation, Settle | Renew | Commit),
             Effect::ShortBatch(_) => matches!(operation, Receive | Peek),
             Effect::Fail(_) | Effect::Delay(_) | Effect::PartitionDown(_) => true,
         }
@@ -89,7 +89,7 @@ impl Fault {
         Fault::new(Effect::Delay(span))
     }
 
-    /// The lock of the message or session is lost just before it is settled or renewed.
+    /// The lock of the message or session is lost just before it is settled, renewed or committed.
     pub fn lose_lock() -> Fault {
         Fault::new(Effect::LoseLock)
     }

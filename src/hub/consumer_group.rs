@@ -1,7 +1,7 @@
 //! A consumer group: a name under which readers attach and processors keep their records.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
@@ -19,6 +19,8 @@ pub(crate) struct ConsumerGroup {
     is_deleted: AtomicBool,
     /// Its part of the built-in checkpoint store.
     pub(crate) records: Mutex<Records>,
+    /// Counts the checkpoints that ordered growth was waiting for.
+    pub(crate) ends_reached: AtomicU64,
     watch: Mutex<Watch>,
 }
 
@@ -32,8 +34,8 @@ struct Watch {
 
 impl ConsumerGroup {
     pub(crate) fn new(name: &str, identity: u64) -> ConsumerGroup {
-        let (is_deleted, records, watch) = Default::default();
-        ConsumerGroup { name: name.to_owned(), identity, is_deleted, records, watch }
+        let (is_deleted, records, ends_reached, watch) = Default::default();
+        ConsumerGroup { name: name.to_owned(), identity, is_deleted, records, ends_reached, watch }
     }
 
     pub(crate) fn processor_started(&self, reach: usize) {

@@ -31,7 +31,8 @@ pub use options::{CleanupPolicy, HubOptions};
 pub use position::StartPosition;
 pub(crate) use processor::BuiltInStore;
 pub use processor::{
-    Checkpoint, CheckpointStore, Ownership, Processor, ProcessorOptions, Scope, Strategy,
+    Checkpoint, CheckpointScope, CheckpointStore, Checkpointer, LoadBalancing, Ownership,
+    Processor, ProcessorOptions,
 };
 pub use producer::Producer;
 pub use reader::{Reader, ReaderOptions};

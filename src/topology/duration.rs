@@ -9,7 +9,9 @@ const NEVER: Duration = days(10_675_199);
 
 /// Reads `PT5M` or `00:05:00`.
 pub(super) fn parse(text: &str) -> Option<Duration> {
-    let span = parse_time_span(text).or_else(|| parse_iso(&text.trim().to_ascii_uppercase()))?;
+    // .NET takes "05:00" for five hours, where a person may mean five minutes.
+    let clock = parse_time_span(text).filter(|_| text.matches(':').count() == 2);
+    let span = clock.or_else(|| parse_iso(&text.trim().to_ascii_uppercase()))?;
     Some(if span >= NEVER { Duration::MAX } else { span })
 }
 

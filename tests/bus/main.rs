@@ -4,7 +4,10 @@
 pub mod support;
 
 mod administration;
+mod cures;
 mod duplicates;
+mod explaining;
+mod faults;
 mod filters;
 mod forwarding;
 mod limits;

@@ -83,7 +83,7 @@ fn a_processor_that_lists_once_needs_a_restart() {
     processor.close().now();
 
     assert_eq!(bodies(&drain(&mut site.processor(processing()))), ["missed"]);
-    let (store, scope) = (site.checkpoint_store(), Scope::new("Shop", "H", "$Default"));
+    let (store, scope) = (site.checkpoint_store(), CheckpointScope::new("Shop", "H", "$Default"));
     assert_eq!(store.list_ownerships(&scope).now().len(), 2);
     assert_eq!(store.list_checkpoints(&scope).now(), [Checkpoint::new(0, 0)]);
 }

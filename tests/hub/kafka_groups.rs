@@ -266,4 +266,37 @@ fn groups_have_limits() {
     assert_eq!([0, 257].map(|n| refuse(ConsumerOptions::new("g".repeat(n)))), [InvalidGroupId; 2]);
     (0..1000).for_each(|n| cluster.commit_offsets(&n.to_string(), &commits).now());
     cluster.commit_offsets("more", &commits).fails(QuotaExceeded, "1000 Kafka groups");
+    cluster.delete_group("7").unwrap();
+    let mut consumer = join(&site, member());
+    poll(&mut consumer);
+    assert_eq!(code(cluster.delete_group("g")), NonEmptyGroup);
+}
+
+#[test]
+fn a_static_member_that_returns_to_more_partitions_or_topics_gets_them() {
+    let site = Site::new(1);
+    let named = || [join(&site, member().instance_id("i"))];
+    settle(&mut named());
+    site.grow(2);
+    assert_eq!(settle(&mut named()), [[0, 1]]);
+    site.cluster().create_topic("t", 1).unwrap();
+    let mut wider = named();
+    wider[0].subscribe(["h", "t"]).unwrap();
+    assert_eq!(settle(&mut wider), [[0, 1, 0]]);
+}
+
+#[test]
+fn offsets_do_not_carry_over_to_a_new_topic_of_the_same_name() {
+    let site = Site::new(1);
+    let mut consumer = join(&site, member());
+    site.put(0, &["a", "b", "c"]);
+    poll(&mut consumer);
+    site.delete_hub("h").unwrap();
+    let site = Site::of(site.namespace, hub(1));
+    site.put(0, &["new"]);
+    consumer.commit().now();
+    assert_eq!(site.cluster().consumer_lag("h", "g").unwrap(), [1]);
+    assert_eq!(poll(&mut consumer), ["new"]);
+    site.pass(60);
+    assert_eq!(code(consumer.close().try_now()), UnknownMemberId);
 }

@@ -53,7 +53,8 @@ fn keyless_records_stick_for_a_size_in_java_and_a_time_in_librdkafka() {
     assert_eq!(runs((0..12).map(|_| java(Record::new(vec![0; 4096]))).collect()), [4, 4, 4]);
     let random = producer(&site, ProducerOptions::new().partitioner(Partitioner::Random));
     let ticks = (0..10).inspect(|_| site.clock().advance(Duration::from_millis(2)));
-    assert_eq!(runs(ticks.map(|_| random(Record::new("").with_key("k"))).collect()), [5, 5]);
+    assert_eq!(runs(ticks.map(|_| random(Record::new(""))).collect()), [5, 5]);
+    assert_eq!(runs((0..4).map(|_| random(Record::new("").with_key("k"))).collect()), [1; 4]);
 }
 
 #[test]
@@ -204,4 +205,22 @@ fn a_time_after_the_last_record_gives_the_end() {
     site.put(0, &["b"]);
     let now = site.clock().now();
     assert_eq!([now - secs(9), now, now + secs(1)].map(|time| offset(&site, time)), [0, 1, 2]);
+}
+
+#[test]
+fn endless_retries_back_off_and_give_up() {
+    let site = Site::new(1);
+    site.set_partition_available("h", 0, false).unwrap();
+    let producer = site.cluster().create_producer(ProducerOptions::new().retries(u32::MAX));
+    let waiting = Task::waiting(producer.send("h", Record::new("")));
+    site.pass(120);
+    waiting.finish().is(ServiceBusy, "unavailable");
+}
+
+#[test]
+fn the_retry_of_the_record_that_filled_a_partition_is_acknowledged() {
+    let site = Site::of(namespace(Tier::Unrestricted), hub(1).max_partition_size_in_megabytes(1));
+    site.inject(Fault::lose_reply().times(1)).unwrap();
+    let producer = site.cluster().create_producer(ProducerOptions::new());
+    assert!(producer.send("h", Record::new(vec![0; 1 << 20])).now().is_duplicate());
 }

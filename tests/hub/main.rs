@@ -1,9 +1,11 @@
 //! Event hubs, through the public API.
 
 mod administration;
+mod explaining;
 mod growth;
 mod kafka_groups;
 mod kafka_records;
+mod ordered_growth;
 mod placement;
 mod processors;
 mod reading;

@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use hearthbus::Strategy;
 use proptest::prelude::*;
 
 use crate::site::*;
@@ -17,7 +16,7 @@ fn greedy_takes_its_share_at_once_and_balanced_one_in_each_cycle() {
     let mut all = vec![site.processor(processing())];
     assert!(all[0].owned_partitions().is_empty(), "it runs only while polled");
     assert_eq!(shares(&mut all), [6]);
-    all.push(site.processor(processing().strategy(Strategy::Balanced)));
+    all.push(site.processor(processing().load_balancing(LoadBalancing::Balanced)));
     for taken in [1, 2, 3, 3] {
         shares(&mut all);
         assert_eq!(shares(&mut all), [6 - taken, taken]);
@@ -55,8 +54,10 @@ fn a_waiting_processor_renews_its_claims_and_serves_partitions_in_turn() {
         site.pass(30);
         assert!(waiting.is_woken() && waiting.poll().is_none());
     }
-    let owners =
-        site.checkpoint_store().list_ownerships(&Scope::new("shop", "h", "$default")).now();
+    let owners = site
+        .checkpoint_store()
+        .list_ownerships(&CheckpointScope::new("shop", "h", "$default"))
+        .now();
     assert!(
         owners
             .iter()
@@ -74,7 +75,7 @@ fn a_waiting_processor_renews_its_claims_and_serves_partitions_in_turn() {
 #[test]
 fn a_claim_needs_the_current_etag() {
     let site = Site::new(1);
-    let (store, scope) = (site.checkpoint_store(), Scope::new("shop", "h", "$Default"));
+    let (store, scope) = (site.checkpoint_store(), CheckpointScope::new("shop", "h", "$Default"));
     let claim = |claim: &Ownership| store.claim_ownership(&scope, claim.clone()).now();
     let fresh = Ownership::new(0, "me", site.clock().now());
     assert_eq!(claim(&fresh.clone().with_etag("1")), None);
@@ -113,28 +114,32 @@ fn reading_goes_on_while_the_store_or_a_partition_is_down() {
 
 /// A store for one processor, as a service might write.
 #[derive(Default)]
-struct OwnStore(Mutex<BTreeMap<(Scope, usize), i64>>);
+struct OwnStore(Mutex<BTreeMap<(CheckpointScope, usize), i64>>);
 
 impl CheckpointStore for OwnStore {
-    fn list_ownerships<'a>(&'a self, _: &'a Scope) -> Reply<'a, Vec<Ownership>> {
+    fn list_ownerships<'a>(&'a self, _: &'a CheckpointScope) -> Reply<'a, Vec<Ownership>> {
         Reply::new(async { Ok(Vec::new()) })
     }
 
     fn claim_ownership<'a>(
         &'a self,
-        _: &'a Scope,
+        _: &'a CheckpointScope,
         claim: Ownership,
     ) -> Reply<'a, Option<Ownership>> {
         Reply::new(async { Ok(Some(claim)) })
     }
 
-    fn list_checkpoints<'a>(&'a self, _: &'a Scope) -> Reply<'a, Vec<Checkpoint>> {
+    fn list_checkpoints<'a>(&'a self, _: &'a CheckpointScope) -> Reply<'a, Vec<Checkpoint>> {
         Reply::new(async {
             Ok(self.0.lock().unwrap().iter().map(|(key, n)| Checkpoint::new(key.1, *n)).collect())
         })
     }
 
-    fn update_checkpoint<'a>(&'a self, scope: &'a Scope, own: Checkpoint) -> Reply<'a, ()> {
+    fn update_checkpoint<'a>(
+        &'a self,
+        scope: &'a CheckpointScope,
+        own: Checkpoint,
+    ) -> Reply<'a, ()> {
         Reply::new(async move {
             self.0.lock().unwrap().insert((scope.clone(), own.partition()), own.sequence_number());
             Ok(())
@@ -150,7 +155,7 @@ fn checkpoints_can_live_in_a_store_of_ones_own() {
     let mut first = start();
     let events = drain(&mut first);
     first.checkpoint(&events[0]).now();
-    assert_eq!(store.0.lock().unwrap()[&(Scope::new("shop", "h", "$default"), 0)], 0);
+    assert_eq!(store.0.lock().unwrap()[&(CheckpointScope::new("shop", "h", "$default"), 0)], 0);
     assert_eq!(bodies(&drain(&mut start())), ["b"]);
 }
 
@@ -163,13 +168,13 @@ proptest! {
         steps in prop::collection::vec((0..7_u8, 0..60_usize), 0..25),
     ) {
         let site = Site::new(partitions);
-        let join = |strategy| site.processor(processing().strategy(strategy).discover_partitions());
-        let (mut all, mut partitions) = (vec![join(Strategy::Greedy)], partitions);
+        let join = |strategy| site.processor(processing().load_balancing(strategy).discover_partitions());
+        let (mut all, mut partitions) = (vec![join(LoadBalancing::Greedy)], partitions);
         for (kind, pick) in steps {
             let index = pick % all.len();
             match kind {
-                0 => all.push(join(Strategy::Greedy)),
-                1 => all.push(join(Strategy::Balanced)),
+                0 => all.push(join(LoadBalancing::Greedy)),
+                1 => all.push(join(LoadBalancing::Balanced)),
                 2 if all.len() > 1 => all.remove(index).close().now(),
                 3 if all.len() > 1 => drop(all.remove(index)),
                 4 => site.pass(pick as u64),
@@ -194,4 +199,34 @@ proptest! {
         owned.sort_unstable();
         prop_assert!(owned.into_iter().eq(0..partitions));
     }
+}
+
+#[test]
+fn a_processor_of_a_deleted_hub_leaves_its_namesake_alone() {
+    let site = Site::new(1);
+    let mut old = site.processor(processing());
+    site.put(0, &["old"]);
+    let events = drain(&mut old);
+    site.delete_hub("h").unwrap();
+    let site = Site::of(site.namespace, hub(1));
+    site.put(0, &["new"]);
+    site.pass(30);
+    old.checkpoint(&events[0]).fails(ResourceNotFound, "'h'");
+    old.try_receive_events(1).fails(ResourceNotFound, "'h'");
+    assert_eq!(bodies(&drain(&mut site.processor(processing()))), ["new"]);
+}
+
+#[test]
+fn a_cycle_that_is_dropped_goes_on_and_one_that_fails_with_nothing_to_read_is_retried() {
+    let site = Site::new(4);
+    site.put(0, &["a"]);
+    let mut processor = site.processor(processing());
+    site.inject(Fault::fail(ServiceBusy).during(Operation::Checkpoint).times(1)).unwrap();
+    processor.try_receive_events(1).fails(ServiceBusy, "injected");
+    site.inject(Fault::delay(secs(1)).during(Operation::Checkpoint)).unwrap();
+    for _store_call in 0..6 {
+        drop(Task::waiting(processor.receive_events(1)));
+        site.pass(1);
+    }
+    assert_eq!(bodies(&processor.receive_events(1).now()), ["a"]);
 }

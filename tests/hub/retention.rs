@@ -135,3 +135,14 @@ fn the_cleanup_policy_is_fixed_and_basic_cannot_compact() {
     site.compact_hub("h").is(InvalidOperation, "Delete");
     namespace(Tier::Basic).create_hub("h", compact()).is(Argument, "no compaction");
 }
+
+#[test]
+fn a_full_partition_compacts_itself_again_once_its_events_have_aged() {
+    let site = compacted(hub(1).max_partition_size_in_megabytes(1).min_compaction_lag(secs(60)));
+    let send = || {
+        site.producer.send_event(Message::new(vec![0; 100_000]).with_partition_key("k")).try_now()
+    };
+    while send().is_ok() {}
+    site.pass(60);
+    send().unwrap();
+}

@@ -89,6 +89,16 @@ impl Group {
         self.commits.remove(topic);
     }
 
+    pub(crate) fn delete(&mut self) -> Result<()> {
+        ensure!(
+            self.members.is_empty(),
+            InvalidOperation / NonEmptyGroup,
+            "a group with members cannot be deleted"
+        );
+        self.commits.clear();
+        Ok(())
+    }
+
     /// Whether nothing would be lost with it.
     pub(crate) fn is_blank(&self) -> bool {
         self.members.is_empty() && self.commits.is_empty()

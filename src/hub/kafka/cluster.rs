@@ -115,6 +115,15 @@ impl Cluster {
         })
     }
 
+    /// Deletes a group's commits, so that it no longer counts against the namespace's limit.
+    ///
+    /// # Errors
+    /// The code `NonEmptyGroup` while it has members.
+    pub fn delete_group(&self, group_id: &str) -> Result<()> {
+        self.hubs().check_open()?;
+        self.hubs().coordinator.with(group_id, |group| group.delete())
+    }
+
     /// For each partition of a topic, how many offsets the group has yet to read after its commit.
     pub fn consumer_lag(&self, topic: &str, group_id: &str) -> Result<Vec<u64>> {
         let (hub, group) = (self.hubs().find(topic)?, self.describe_group(group_id)?);
@@ -148,7 +157,7 @@ impl Cluster {
         )
     }
 
-    pub(super) fn check_commit(&self, commit: &Commit) -> Result<()> {
+    fn check_commit(&self, commit: &Commit) -> Result<()> {
         self.hubs().find(commit.topic())?.partition_properties(commit.partition()).map(drop)
     }
 

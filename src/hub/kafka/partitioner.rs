@@ -32,7 +32,7 @@ pub enum Partitioner {
     Fnv1aRandom,
     /// [`Placement::LibrdkafkaFnv1a`].
     Fnv1a,
-    /// Ignores keys.
+    /// Draws a partition for each record with a key.
     Random,
 }
 
@@ -45,8 +45,13 @@ pub(super) struct Streak {
 }
 
 impl Partitioner {
-    /// The partition, if the key decides it.
-    pub(super) fn by_key(self, key: Option<&[u8]>, count: usize) -> Option<usize> {
+    /// The partition, unless the record counts as having no key.
+    pub(super) fn by_key(
+        self,
+        key: Option<&[u8]>,
+        count: usize,
+        random: &mut Random,
+    ) -> Option<usize> {
         let (placement, key) = match self {
             Self::Java | Self::Murmur2Random => (Placement::KafkaJava, key?),
             Self::ConsistentRandom => (Placement::Librdkafka, key.filter(|key| !key.is_empty())?),
@@ -54,7 +59,7 @@ impl Partitioner {
             Self::Consistent => (Placement::Librdkafka, key.unwrap_or_default()),
             Self::Murmur2 => (Placement::KafkaJava, key.unwrap_or_default()),
             Self::Fnv1a => (Placement::LibrdkafkaFnv1a, key.unwrap_or_default()),
-            Self::Random => return None,
+            Self::Random => return key.map(|_| random.below(count)),
         };
         Some(placement.partition(key, count))
     }

@@ -23,7 +23,12 @@ use crate::message::Message;
 use crate::random::Random;
 use crate::time::{days, minutes};
 
-/// The settings of a producer, with the defaults of Kafka's Java client.
+/// Retries beyond these wait, by Java's `retry.backoff.ms` and `delivery.timeout.ms`.
+const PROMPT_RETRIES: u32 = 5;
+const BACKOFF: Duration = Duration::from_millis(100);
+const DELIVERY_TIMEOUT: Duration = minutes(2);
+
+/// The settings of a producer. But for its retries, the defaults are those of Kafka's Java client.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct ProducerOptions {
@@ -43,7 +48,7 @@ impl ProducerOptions {
             partitioner: Partitioner::Java,
             metadata_max_age: minutes(5),
             is_idempotent: true,
-            retries: 5,
+            retries: PROMPT_RETRIES,
             max_block: minutes(1),
             request_timeout: Duration::from_secs(30),
             creates_topics: false,
@@ -66,7 +71,8 @@ impl ProducerOptions {
         ProducerOptions { is_idempotent: enabled, ..self }
     }
 
-    /// How often it tries again, at once, after a transient error: 5 times by default.
+    /// How often it tries again after a transient error: 5 times by default. Those come at once,
+    /// and any more every 100 milliseconds for up to 2 minutes.
     pub fn retries(self, retries: u32) -> ProducerOptions {
         ProducerOptions { retries, ..self }
     }
@@ -200,8 +206,11 @@ impl Producer {
     fn place(&self, hub: &Arc<Hub>, message: &Message) -> usize {
         let (partitioner, now) = (self.0.options.partitioner, hub.services.clock.time());
         self.with(hub, |Topic { metadata, streak, .. }, random| {
-            let by_key =
-                partitioner.by_key(message.kafka_key().map(|key| &key[..]), metadata.partitions);
+            let by_key = partitioner.by_key(
+                message.kafka_key().map(|key| &key[..]),
+                metadata.partitions,
+                random,
+            );
             let sizes = (metadata.partitions, message.event_size());
             by_key.unwrap_or_else(|| partitioner.by_chance(streak, sizes, now, random))
         })
@@ -229,7 +238,8 @@ impl Producer {
     }
 
     async fn deliver(&self, hub: &Hub, message: Message, target: Target) -> Result<EventReceipt> {
-        let (clock, mut retries) = (&hub.services.clock, self.0.options.retries);
+        let (clock, mut retries) = (&hub.services.clock, 0);
+        let gives_up = clock.time().plus(DELIVERY_TIMEOUT);
         let deadline = clock.time().plus(self.0.options.request_timeout);
         loop {
             let sent = hub.enter(Operation::Send).await.and_then(|injected| {
@@ -243,10 +253,13 @@ impl Producer {
             let is_throttled = error.kafka_error() == Some(KafkaError::PolicyViolation);
             if is_throttled && clock.time() < deadline {
                 Sleep::until(clock, next_second(clock.time()).min(deadline)).await;
-            } else if is_throttled || retries == 0 {
+            } else if is_throttled || retries == self.0.options.retries || clock.time() >= gives_up
+            {
                 return Err(error);
             } else {
-                retries -= 1;
+                retries += 1;
+                let pause = if retries > PROMPT_RETRIES { BACKOFF } else { Duration::ZERO };
+                Sleep::until(clock, clock.time().plus(pause)).await;
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Subscriptions and assignments as bytes, in version 2 of Kafka's consumer protocol.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use bytes::{Buf, BufMut, Bytes};
 
 use super::assignor::{Partitions, Subscription};
@@ -27,15 +29,28 @@ pub(super) fn decode_subscription(mut bytes: &[u8]) -> Option<Subscription> {
     Some(Subscription { topics, owned, generation })
 }
 
-pub(super) fn encode_assignment(assigned: &Partitions) -> Bytes {
-    let mut out = VERSION.to_be_bytes().to_vec();
+/// The topics that a member subscribed to, with the partition counts that the leader saw.
+pub(super) type Basis = BTreeMap<String, usize>;
+
+/// The basis travels as user data, which other clients pass over.
+pub(super) fn encode_assignment(assigned: &Partitions, basis: &Basis) -> Bytes {
+    let (mut out, mut user_data) = (VERSION.to_be_bytes().to_vec(), Vec::new());
     put_partitions(&mut out, assigned);
-    out.put_i32(NO_USER_DATA);
+    put_partitions(
+        &mut user_data,
+        &basis.iter().map(|(topic, count)| (topic.clone(), [*count].into())).collect(),
+    );
+    out.put_i32(user_data.len() as i32);
+    out.put_slice(&user_data);
     out.into()
 }
 
-pub(super) fn decode_assignment(bytes: &[u8]) -> Option<Partitions> {
-    partitions(&mut bytes.get(2..)?)
+pub(super) fn decode_assignment(bytes: &[u8]) -> Option<(Partitions, Option<Basis>)> {
+    let input = &mut bytes.get(2..)?;
+    let assigned = partitions(input)?;
+    let counts = input.try_get_i32().ok().and_then(|_| partitions(input));
+    let count = |(topic, mut count): (String, BTreeSet<usize>)| Some((topic, count.pop_first()?));
+    Some((assigned, counts.and_then(|all| all.into_iter().map(count).collect())))
 }
 
 fn put_text(out: &mut Vec<u8>, text: &str) {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::Partition;
 use super::log::Stored;
 use crate::message::BodyKind;
+use crate::time::minutes;
 
 /// One compaction of a partition, from its newest segment to its oldest.
 #[derive(Default)]
@@ -22,7 +23,7 @@ impl Partition {
     /// Compacts one segment, and tells whether there is more to do.
     pub(crate) fn compact(&mut self, pass: &mut Compaction) -> bool {
         let (now, options, end) = (self.now, &self.config.options, pass.end.unwrap_or(u64::MAX));
-        self.compacted_offset = self.log.next_offset;
+        self.compacted = (self.log.next_offset, now);
         let keeps = |Stored { message, stamp }: &Stored| {
             let age = now.since(stamp.time);
             let key = message.any_event_key().filter(|_| age >= options.min_compaction_lag);
@@ -49,11 +50,12 @@ impl Partition {
         !pass.old_tombstones.is_empty()
     }
 
-    /// Whether compacting a full partition could pay. Waiting for a sixteenth of it to be new
-    /// keeps the cost in proportion to what is sent.
+    /// Whether compacting a full partition could pay. Waiting for a sixteenth of it to be new,
+    /// or for a minute in which events age, bounds the cost of refused sends.
     pub(crate) fn wants_compaction(&self) -> bool {
-        self.config.compacts()
-            && self.is_full()
-            && self.log.next_offset - self.compacted_offset >= self.log.bytes / 16
+        let (offset, time) = self.compacted;
+        let has_changed = self.log.next_offset - offset >= self.log.bytes / 16
+            || self.now >= time.plus(minutes(1));
+        self.config.compacts() && self.is_full() && has_changed
     }
 }

@@ -103,6 +103,16 @@ impl Log {
         })
     }
 
+    /// The last unexpired event with a number below `end`.
+    pub(super) fn last_before(&self, end: u64) -> Option<Stamp> {
+        let reaching = self.segments.partition_point(|segment| segment.last.sequence < end);
+        let last =
+            self.segments.iter().take(reaching + 1).rev().find_map(|Segment { events, .. }| {
+                events[..events.partition_point(|event| event.stamp.sequence < end)].last()
+            });
+        last.map(|event| event.stamp).filter(|stamp| stamp.time >= self.floor)
+    }
+
     /// When the last event of the oldest segment was enqueued.
     pub(super) fn oldest_segment_time(&self) -> Option<Time> {
         self.segments.front().map(|segment| segment.last.time)

@@ -44,8 +44,8 @@ pub(crate) struct Partition {
     log: Log,
     pub(crate) readers: Readers,
     pub(crate) producers: Producers,
-    /// Where the log ended at the last compaction.
-    compacted_offset: u64,
+    /// Where the log ended at the last compaction, and when that was.
+    compacted: (u64, Time),
     pub(crate) is_down: bool,
     /// An outage that only the present operation sees.
     seems_down: bool,
@@ -60,7 +60,7 @@ impl Partition {
             log: Log::default(),
             readers: Readers::default(),
             producers: Producers::default(),
-            compacted_offset: 0,
+            compacted: (0, Time(0)),
             is_down: false,
             seems_down: false,
             now: Time(0),
@@ -120,27 +120,31 @@ impl Partition {
         ensure!(
             !self.is_full(),
             QuotaExceeded / PolicyViolation,
-            "partition {} holds its limit of {} MiB. Wait for events to expire, shorten the \
-             retention or raise the limit",
+            "partition {} holds its limit of {} MiB. Wait for events to expire or be compacted, \
+             or raise the limit",
             self.index,
             self.config.partition_megabytes()
         );
         Ok(())
     }
 
-    /// Appends an admitted batch, less the events that its producer has stored before.
+    /// Appends a batch, less the events that its producer has stored before.
     pub(crate) fn append(
         &mut self,
         events: impl ExactSizeIterator<Item = Message>,
         claim: Option<Claim>,
     ) -> Result<Appended> {
+        self.check_up()?;
         let (len, first_new) = (events.len(), self.log.end());
         let (repeats, first_repeat) = match claim {
             Some(claim) => self.producers.admit(claim, len, self.now)?,
             None => (0, None),
         };
-        if let Some(claim) = claim.filter(|_| repeats < len) {
-            self.producers.record(claim, len, len - repeats, first_new, self.now);
+        if repeats < len {
+            self.admit()?;
+            claim.inspect(|claim| {
+                self.producers.record(*claim, len, len - repeats, first_new, self.now)
+            });
         }
         let time = self.now.in_millis();
         events.skip(repeats).for_each(|event| self.log.push(event, time));
@@ -182,6 +186,10 @@ impl Partition {
     /// The first event that a reader at the cursor would get.
     pub(crate) fn first_from(&self, cursor: Stamp) -> Option<Stamp> {
         self.log.iter_from(cursor).next().map(|stored| stored.stamp)
+    }
+
+    pub(crate) fn last_before(&self, end: u64) -> Option<Stamp> {
+        self.log.last_before(end)
     }
 
     pub(crate) fn last(&self) -> Option<Stamp> {

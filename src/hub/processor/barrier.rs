@@ -5,26 +5,21 @@
 
 use std::time::Duration;
 
-use super::{Checkpoint, Processor, Pump};
+use super::checkpointer::{Checkpoints, Instance};
+use super::{Processor, Pump};
 use crate::error::Result;
 use crate::hub::event::ReceivedEvent;
 use crate::hub::partition::Stamp;
 use crate::hub::position::StartPosition;
-use crate::hub::shell::{Call, Hub};
+use crate::hub::shell::{Call, Hub, Read};
 
 /// How often a waiting processor asks the store whether the others are done.
 pub(super) const RECHECK: Duration = Duration::from_secs(1);
 
-fn has_event_before(
-    hub: &Hub,
-    partition: usize,
-    cursor: Stamp,
-    end: u64,
-    call: &Call<'_>,
-) -> Result<bool> {
-    hub.with(partition, call, |own| {
-        Ok(own.first_from(cursor).is_some_and(|own| own.sequence < end))
-    })
+/// The number of the last event that a partition still has from before the growth that holds it.
+fn last_before_growth(hub: &Hub, read: &Read, call: &Call<'_>) -> Option<u64> {
+    let end = *hub.growth(read.stops_at_growth?)?.ends.get(read.partition)?;
+    hub.with(read.partition, call, |own| Ok(own.last_before(end))).ok()?.map(|last| last.sequence)
 }
 
 impl Pump {
@@ -35,23 +30,14 @@ impl Pump {
         max: usize,
         call: &Call<'_>,
     ) -> Result<Vec<ReceivedEvent>> {
-        let (mut read, partition) = (self.read, self.read.partition);
-        let mut events = hub.read(&mut read, max, call)?;
-        let growth = read.stops_at_growth.and_then(|index| hub.growth(index));
-        if let Some(&end) = growth.as_ref().and_then(|growth| growth.ends.get(partition))
-            && !has_event_before(hub, partition, read.cursor, end, call)?
-        {
-            // The last event went out before anyone knew that it was the last.
-            if events.is_empty() && self.delivered > self.marked.max(self.checkpointed) {
-                read.cursor = Stamp::at(self.delivered.unwrap_or_default());
-                events = hub.read(&mut read, 1, call)?;
+        let mut events = hub.read(&mut self.read, max, call)?;
+        if let Some(event) = events.last_mut() {
+            self.delivered = Some(event.stamp.sequence);
+            if last_before_growth(hub, &self.read, call)
+                .is_some_and(|last| last <= event.stamp.sequence)
+            {
+                (event.is_last_before_growth, self.marked) = (true, self.delivered);
             }
-            if let Some(last) = events.last_mut() {
-                (last.is_last_before_growth, self.marked) = (true, Some(last.stamp.sequence));
-            }
-        }
-        if let Some(last) = events.last() {
-            (self.read, self.delivered) = (read, Some(last.stamp.sequence));
         }
         Ok(events)
     }
@@ -59,35 +45,50 @@ impl Pump {
 
 impl Processor {
     pub(super) fn is_held(&self) -> bool {
-        self.options.orders_growth && self.passed_growths < self.link.hub.version()
+        self.own.0.options.orders_growth && self.passed_growths < self.link.hub.version()
     }
 
-    /// Passes the next growth if each of its ends is checkpointed, expired or before the start.
+    /// Asks the store how far the group is, and tells whether there may now be more to read.
     pub(super) async fn try_barrier(&mut self) -> Result<bool> {
-        let hub = &*self.link.hub;
-        let Some(growth) = hub.growth(self.passed_growths) else { return Ok(false) };
-        let mut checkpoints = self.checkpoints().await?;
-        // A former owner may have moved a checkpoint back, and nobody would write it again.
-        for (&partition, pump) in &self.pumps {
-            let Some(own) = pump.checkpointed.map(|number| number as i64) else { continue };
-            if checkpoints.insert(partition, own).is_none_or(|stored| stored < own) {
-                self.store.update_checkpoint(&self.scope, Checkpoint::new(partition, own)).await?;
-            }
-        }
+        let (before, checkpoints) = (self.passed_growths, self.own.0.checkpoints().await?);
+        self.pass_growths(&checkpoints)?;
+        Ok(self.passed_growths > before || self.rewind_unmarked(&checkpoints))
+    }
+
+    /// Passes each growth whose ends are all checkpointed, gone or before the start.
+    pub(super) fn pass_growths(&mut self, checkpoints: &Checkpoints) -> Result<()> {
+        let Instance { hub, options, .. } = &*self.own.0;
         // Without a checkpoint, what Latest skips is not known until the partition is claimed.
-        let start = match self.options.start {
+        let start = match options.start {
             StartPosition::Latest => Stamp::default(),
             start => start.resolve(None)?,
         };
         let call = Call::plain(&hub.services);
-        for (partition, &end) in growth.ends.iter().enumerate() {
-            let after = |number: &i64| Stamp::at(number.saturating_add(1).max(0) as u64);
-            let cursor = checkpoints.get(&partition).map_or(start, after);
-            if has_event_before(hub, partition, cursor, end, &call)? {
-                return Ok(false);
+        while let Some(growth) = hub.growth(self.passed_growths).filter(|_| options.orders_growth) {
+            for (partition, &end) in growth.ends.iter().enumerate() {
+                let after = |number: &i64| Stamp::at(number.saturating_add(1).max(0) as u64);
+                let cursor = checkpoints.get(&partition).map_or(start, after);
+                let next = hub.with(partition, &call, |own| Ok(own.first_from(cursor)))?;
+                if next.is_some_and(|next| next.sequence < end) {
+                    return Ok(());
+                }
+            }
+            self.passed_growths += 1;
+        }
+        Ok(())
+    }
+
+    /// Steps back to each last event that went out before anyone knew that it was the last.
+    fn rewind_unmarked(&mut self, checkpoints: &Checkpoints) -> bool {
+        let hub = &self.link.hub;
+        let (call, mut has_rewound) = (Call::plain(&hub.services), false);
+        for (partition, pump) in &mut self.pumps {
+            let Some(last) = last_before_growth(hub, &pump.read, &call) else { continue };
+            let is_settled = checkpoints.get(partition).is_some_and(|own| *own >= last as i64);
+            if pump.delivered >= Some(last) && pump.marked < Some(last) && !is_settled {
+                (pump.read.cursor, pump.delivered, has_rewound) = (Stamp::at(last), None, true);
             }
         }
-        self.passed_growths += 1;
-        Ok(true)
+        has_rewound
     }
 }

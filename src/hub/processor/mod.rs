@@ -1,6 +1,7 @@
 //! Sharing a hub's partitions among several instances, through a checkpoint store.
 
 mod barrier;
+mod checkpointer;
 mod cycle;
 mod options;
 mod records;
@@ -9,13 +10,18 @@ mod store;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-pub use options::{ProcessorOptions, Strategy};
-pub(crate) use records::{BuiltInStore, Records};
-pub use store::{Checkpoint, CheckpointStore, Ownership, Scope};
+use parking_lot::Mutex;
 
-use super::consumer_group::ConsumerGroup;
+pub use checkpointer::Checkpointer;
+use checkpointer::Instance;
+
+pub use options::{LoadBalancing, ProcessorOptions};
+pub(crate) use records::{BuiltInStore, Records};
+pub use store::{Checkpoint, CheckpointScope, CheckpointStore, Ownership};
+
 use super::event::ReceivedEvent;
 use super::link::Link;
 use super::registry::Hubs;
@@ -25,6 +31,7 @@ use crate::faults::{Injected, Operation};
 use crate::message::Uuid;
 use crate::random::Random;
 use crate::time::Time;
+use crate::wait::Reply;
 
 /// One of the instances that share a hub in a consumer group.
 ///
@@ -35,14 +42,12 @@ use crate::time::Time;
 /// When a partition changes hands, the events since its checkpoint are delivered again.
 pub struct Processor {
     link: Link,
-    group: Arc<ConsumerGroup>,
-    options: ProcessorOptions,
-    store: Arc<dyn CheckpointStore>,
-    scope: Scope,
-    owner_id: String,
+    own: Checkpointer,
     random: Random,
-    /// How many partitions it believes that there are.
-    known_partitions: usize,
+    /// How many partitions it will ever read.
+    reach: usize,
+    /// The cycle that is under way. The mutex is never locked, and only makes this `Sync`.
+    cycle: Mutex<Option<Reply<'static, cycle::Holdings>>>,
     next_cycle: Time,
     pumps: BTreeMap<usize, Pump>,
     /// The partition to try first, so that none starves the others.
@@ -54,10 +59,9 @@ pub struct Processor {
 /// The reading of one owned partition.
 struct Pump {
     read: Read,
-    /// The numbers of the last event that it delivered, marked, and had checkpointed.
+    /// The numbers of the last event that it delivered, and the last that it marked.
     delivered: Option<u64>,
     marked: Option<u64>,
-    checkpointed: Option<u64>,
 }
 
 impl Processor {
@@ -66,32 +70,25 @@ impl Processor {
         options.validate().map_err(|error| error.on(&hub.name))?;
         let group = hub.group(&options.consumer_group)?;
         let generated = Uuid::from_u128(random.next_u128()).to_string();
-        let processor = Processor {
+        let reach = if options.discovers_partitions { usize::MAX } else { hub.partition_count() };
+        group.processor_started(reach);
+        let link = Link::open(hub.clone(), options.retries);
+        let own = Checkpointer(Arc::new(Instance {
             store: options.store.clone().unwrap_or_else(|| Arc::new(BuiltInStore(hubs.clone()))),
-            scope: Scope::new(&hubs.services.name, &hub.name, &group.name),
+            scope: CheckpointScope::new(&hubs.services.name, &hub.name, &group.name),
             owner_id: options.owner_id.clone().unwrap_or(generated),
-            random,
-            known_partitions: hub.partition_count(),
-            next_cycle: Time(0),
-            pumps: BTreeMap::new(),
-            turn: 0,
-            passed_growths: 0,
-            link: Link::open(hub, options.retries),
+            furthest: Mutex::default(),
+            hub,
             group,
             options,
-        };
-        processor.group.processor_started(processor.reach());
-        Ok(processor)
-    }
-
-    /// How many partitions it will ever read.
-    fn reach(&self) -> usize {
-        if self.options.discovers_partitions { usize::MAX } else { self.known_partitions }
+        }));
+        let (cycle, next_cycle, pumps, turn, passed_growths) = Default::default();
+        Ok(Processor { link, own, random, reach, cycle, next_cycle, pumps, turn, passed_growths })
     }
 
     /// Its name in ownership records.
     pub fn owner_id(&self) -> &str {
-        &self.owner_id
+        &self.own.0.owner_id
     }
 
     /// The partitions that it was reading when it was last polled, in ascending order.
@@ -118,7 +115,7 @@ impl Processor {
     }
 
     /// Like [`receive_events`](Processor::receive_events), but empty after `max_wait` of the
-    /// namespace's clock.
+    /// namespace's clock. Calls to the store are not cut short.
     pub async fn receive_events_with_max_wait_time(
         &mut self,
         max: usize,
@@ -128,10 +125,11 @@ impl Processor {
         let hub = self.link.hub.clone();
         let mut injected = hub.enter(Operation::Receive).await?;
         let clock = &hub.services.clock;
-        let (deadline, mut barrier_check) = (clock.time().plus(max_wait), Time(0));
+        let deadline = clock.time().plus(max_wait);
+        let (mut barrier_check, mut ends_seen) = (Time(0), 0);
         loop {
             let now = clock.time();
-            if now >= self.next_cycle {
+            if now >= self.next_cycle || self.cycle.get_mut().is_some() {
                 self.run_cycle().await?;
             }
             let place = (now < deadline).then(|| hub.waiters.join(ANY_PARTITION));
@@ -141,7 +139,10 @@ impl Processor {
             }
             let mut wake = deadline.min(self.next_cycle).min(hub.retry_at(now));
             if self.is_held() {
-                if now >= barrier_check {
+                let ends_reached = self.own.0.group.ends_reached.load(Ordering::SeqCst);
+                if std::mem::replace(&mut ends_seen, ends_reached) != ends_reached
+                    || now >= barrier_check
+                {
                     if self.try_barrier().await? {
                         continue;
                     }
@@ -161,15 +162,15 @@ impl Processor {
     fn look(&mut self, max: usize, injected: Injected) -> Result<Vec<ReceivedEvent>> {
         let hub = self.link.hub.clone();
         let call = Call::new(&hub.services, injected);
-        hub.check_exists()?;
-        self.group.check_exists(&hub.name)?;
+        self.own.0.check_exists()?;
         self.link.check()?;
         let mut order = self.owned_partitions();
         let first = order.partition_point(|partition| *partition < self.turn);
         order.rotate_left(first);
         for partition in order {
             let Some(pump) = self.pumps.get_mut(&partition) else { continue };
-            pump.read.stops_at_growth = self.options.orders_growth.then_some(self.passed_growths);
+            pump.read.stops_at_growth =
+                self.own.0.options.orders_growth.then_some(self.passed_growths);
             match pump.read(&hub, max, &call) {
                 Ok(events) if events.is_empty() => {}
                 Ok(events) => {
@@ -187,28 +188,33 @@ impl Processor {
     }
 
     fn stop(&mut self, partition: usize) {
+        self.own.0.furthest.lock().remove(&partition);
         if let Some(pump) = self.pumps.remove(&partition) {
             self.link.hub.detach(&pump.read);
         }
     }
 
-    /// Records that this event and all before it in its partition are processed. As on Azure, it
-    /// succeeds even if the partition has changed hands, and can then move the checkpoint back.
-    pub async fn checkpoint(&mut self, event: &ReceivedEvent) -> Result<()> {
-        self.store.update_checkpoint(&self.scope, event.into()).await?;
-        if let Some(pump) = self.pumps.get_mut(&event.partition()) {
-            pump.checkpointed = pump.checkpointed.max(Some(event.stamp.sequence));
-        }
-        Ok(())
+    /// As [`Checkpointer::checkpoint`].
+    pub async fn checkpoint(&self, event: &ReceivedEvent) -> Result<()> {
+        self.own.checkpoint(event).await
+    }
+
+    /// A handle with which other tasks can checkpoint.
+    pub fn checkpointer(&self) -> Checkpointer {
+        self.own.clone()
     }
 
     /// Stops, and frees its partitions for the others' next cycle.
     pub async fn close(mut self) -> Result<()> {
         self.owned_partitions().into_iter().for_each(|partition| self.stop(partition));
-        let now = self.link.hub.services.clock.now();
-        for record in self.store.list_ownerships(&self.scope).await? {
-            if record.owner_id() == self.owner_id {
-                self.store.claim_ownership(&self.scope, record.passed_to("", now)).await?;
+        *self.cycle.get_mut() = None;
+        let Instance { hub, store, scope, owner_id, .. } = &*self.own.0;
+        self.own.0.check_exists()?;
+        for record in store.list_ownerships(scope).await? {
+            if record.owner_id() == owner_id {
+                store
+                    .claim_ownership(scope, record.passed_to("", hub.services.clock.now()))
+                    .await?;
             }
         }
         Ok(())
@@ -218,15 +224,15 @@ impl Processor {
 impl Drop for Processor {
     fn drop(&mut self) {
         self.pumps.values().for_each(|pump| self.link.hub.detach(&pump.read));
-        self.group.processor_stopped(self.reach());
+        self.own.0.group.processor_stopped(self.reach);
     }
 }
 
 impl fmt::Debug for Processor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Processor")
-            .field("scope", &self.scope)
-            .field("owner_id", &self.owner_id)
+            .field("scope", &self.own.0.scope)
+            .field("owner_id", &self.owner_id())
             .field("owned_partitions", &self.owned_partitions())
             .finish_non_exhaustive()
     }

@@ -12,7 +12,7 @@ use crate::name::DEFAULT;
 /// How fast a processor takes its share of the partitions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Strategy {
+pub enum LoadBalancing {
     /// All of it in one cycle.
     #[default]
     Greedy,
@@ -26,7 +26,7 @@ pub enum Strategy {
 pub struct ProcessorOptions {
     pub(super) consumer_group: String,
     pub(super) owner_id: Option<String>,
-    pub(super) strategy: Strategy,
+    pub(super) strategy: LoadBalancing,
     pub(super) update_interval: Duration,
     pub(super) ownership_expiry: Duration,
     pub(super) start: StartPosition,
@@ -42,7 +42,7 @@ impl ProcessorOptions {
         ProcessorOptions {
             consumer_group: DEFAULT.to_owned(),
             owner_id: None,
-            strategy: Strategy::Greedy,
+            strategy: LoadBalancing::Greedy,
             update_interval: Duration::from_secs(30),
             ownership_expiry: Duration::from_secs(120),
             start: StartPosition::Earliest,
@@ -65,7 +65,7 @@ impl ProcessorOptions {
     }
 
     /// How fast it takes its share: greedily by default.
-    pub fn strategy(self, strategy: Strategy) -> ProcessorOptions {
+    pub fn load_balancing(self, strategy: LoadBalancing) -> ProcessorOptions {
         ProcessorOptions { strategy, ..self }
     }
 

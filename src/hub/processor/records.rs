@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::store::{Checkpoint, CheckpointStore, Ownership, Scope};
+use super::store::{Checkpoint, CheckpointScope, CheckpointStore, Ownership};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::hub::registry::Hubs;
@@ -33,7 +33,7 @@ pub(crate) struct BuiltInStore(pub(crate) Arc<Hubs>);
 impl BuiltInStore {
     async fn with<T>(
         &self,
-        scope: &Scope,
+        scope: &CheckpointScope,
         partition: Option<usize>,
         operation: impl FnOnce(&mut Records) -> T,
     ) -> Result<T> {
@@ -52,23 +52,27 @@ impl BuiltInStore {
 }
 
 impl CheckpointStore for BuiltInStore {
-    fn list_ownerships<'a>(&'a self, scope: &'a Scope) -> Reply<'a, Vec<Ownership>> {
+    fn list_ownerships<'a>(&'a self, scope: &'a CheckpointScope) -> Reply<'a, Vec<Ownership>> {
         Reply::new(self.with(scope, None, |own| own.ownerships.values().cloned().collect()))
     }
 
     fn claim_ownership<'a>(
         &'a self,
-        scope: &'a Scope,
+        scope: &'a CheckpointScope,
         claim: Ownership,
     ) -> Reply<'a, Option<Ownership>> {
         Reply::new(self.with(scope, Some(claim.partition()), |own| own.claim(claim)))
     }
 
-    fn list_checkpoints<'a>(&'a self, scope: &'a Scope) -> Reply<'a, Vec<Checkpoint>> {
+    fn list_checkpoints<'a>(&'a self, scope: &'a CheckpointScope) -> Reply<'a, Vec<Checkpoint>> {
         Reply::new(self.with(scope, None, |own| own.checkpoints.values().copied().collect()))
     }
 
-    fn update_checkpoint<'a>(&'a self, scope: &'a Scope, checkpoint: Checkpoint) -> Reply<'a, ()> {
+    fn update_checkpoint<'a>(
+        &'a self,
+        scope: &'a CheckpointScope,
+        checkpoint: Checkpoint,
+    ) -> Reply<'a, ()> {
         let partition = checkpoint.partition();
         Reply::new(self.with(scope, Some(partition), move |own| {
             own.checkpoints.insert(partition, checkpoint);

@@ -8,34 +8,38 @@ use crate::wait::Reply;
 
 /// A store of ownerships and checkpoints. Implement it to keep them in your own database.
 ///
-/// Each record is keyed by a [`Scope`] and a partition. Wrap an `async` block in [`Reply::new`].
+/// Each record is keyed by a [`CheckpointScope`] and a partition. Wrap an `async` block in [`Reply::new`].
 pub trait CheckpointStore: Send + Sync {
     /// Every ownership of the scope, in any order.
-    fn list_ownerships<'a>(&'a self, scope: &'a Scope) -> Reply<'a, Vec<Ownership>>;
+    fn list_ownerships<'a>(&'a self, scope: &'a CheckpointScope) -> Reply<'a, Vec<Ownership>>;
 
     /// Stores the claim under a new etag and returns it so, but only if its etag is that of the
     /// stored record, or it has none and there is no record. The test and the write must be atomic.
     fn claim_ownership<'a>(
         &'a self,
-        scope: &'a Scope,
+        scope: &'a CheckpointScope,
         claim: Ownership,
     ) -> Reply<'a, Option<Ownership>>;
 
     /// Every checkpoint of the scope, in any order.
-    fn list_checkpoints<'a>(&'a self, scope: &'a Scope) -> Reply<'a, Vec<Checkpoint>>;
+    fn list_checkpoints<'a>(&'a self, scope: &'a CheckpointScope) -> Reply<'a, Vec<Checkpoint>>;
 
     /// Stores a checkpoint in place of its partition's, even if that one is further on.
-    fn update_checkpoint<'a>(&'a self, scope: &'a Scope, checkpoint: Checkpoint) -> Reply<'a, ()>;
+    fn update_checkpoint<'a>(
+        &'a self,
+        scope: &'a CheckpointScope,
+        checkpoint: Checkpoint,
+    ) -> Reply<'a, ()>;
 }
 
 /// One consumer group of one hub. Its names are in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Scope([String; 3]);
+pub struct CheckpointScope([String; 3]);
 
-impl Scope {
+impl CheckpointScope {
     /// The scope with these names, in any case.
-    pub fn new(namespace: &str, hub: &str, consumer_group: &str) -> Scope {
-        Scope([namespace, hub, consumer_group].map(|name| fold(name).into_owned()))
+    pub fn new(namespace: &str, hub: &str, consumer_group: &str) -> CheckpointScope {
+        CheckpointScope([namespace, hub, consumer_group].map(|name| fold(name).into_owned()))
     }
 
     /// The namespace's name.

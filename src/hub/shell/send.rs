@@ -47,7 +47,6 @@ impl Hub {
         let recorded = if call.is_recording { events.to_vec() } else { Vec::new() };
         layout.make_room(index, call);
         let (appended, due, is_large) = layout.with(index, call, |partition| {
-            partition.admit()?;
             let appended = partition.append(batch.into_iter(), claim)?;
             Ok((appended, partition.due(), partition.bytes() >> 20 > 0))
         })?;

@@ -14,6 +14,22 @@ use crate::hub::shell::{Call, Hub, Read};
 pub(super) type Sources = BTreeMap<String, (Arc<Hub>, Injected)>;
 
 impl Consumer {
+    pub(super) fn forget_replaced(&mut self, sources: &Sources) {
+        self.identities.retain(|topic, _| {
+            sources.contains_key(topic) || self.positions.keys().any(|own| own.0 == *topic)
+        });
+        for (topic, (hub, _)) in sources {
+            if self
+                .identities
+                .insert(topic.clone(), hub.identity)
+                .is_some_and(|old| old != hub.identity)
+            {
+                let stale = self.positions.iter_mut().filter(|(key, _)| key.0 == *topic);
+                stale.for_each(|(_, position)| *position = None);
+            }
+        }
+    }
+
     /// Starts after the partition that was read last, so that none starves the others.
     pub(super) fn fetch(&mut self, sources: &Sources, max: usize) -> Result<Vec<ConsumerRecord>> {
         let mut order: Vec<(String, usize)> = self.positions.keys().cloned().collect();

@@ -8,7 +8,7 @@ use super::Consumer;
 use crate::error::{KafkaError, Result};
 use crate::hub::group::{Caller, Group, Join, Joined};
 use crate::hub::kafka::assignor::{Assignor, Partitions, Subscription};
-use crate::hub::kafka::protocol;
+use crate::hub::kafka::protocol::{self, Basis};
 use crate::message::Uuid;
 use crate::time::Time;
 
@@ -82,7 +82,12 @@ impl Consumer {
                 let Some(bytes) = self.group(|own| own.sync(caller, BTreeMap::new()))? else {
                     return Ok(false);
                 };
-                self.adopt(protocol::decode_assignment(&bytes).unwrap_or_default(), is_cooperative);
+                let (assigned, basis) = protocol::decode_assignment(&bytes).unwrap_or_default();
+                self.adopt(assigned, is_cooperative);
+                // A static member is handed what its predecessor had, which may be out of date.
+                if basis.is_some_and(|basis| self.knows_more_than(&basis)) {
+                    self.stage = Stage::MustJoin;
+                }
             }
             Stage::Stable => {
                 self.group(|own| own.heartbeat(caller))?;
@@ -94,6 +99,12 @@ impl Consumer {
             }
         }
         Ok(true)
+    }
+
+    fn knows_more_than(&self, basis: &Basis) -> bool {
+        let is_larger =
+            |(topic, count): (&String, &usize)| basis.get(topic).is_some_and(|seen| seen < count);
+        !basis.keys().eq(&self.subscription.topics) || self.partition_counts.iter().any(is_larger)
     }
 
     /// Tells whether a topic or partition has come or gone.
@@ -136,7 +147,16 @@ impl Consumer {
             self.cluster.partition_counts(subscriptions.iter().flat_map(|own| &own.topics));
         let assignor = self.options.assignors.iter().find(|own| own.name() == name);
         let assigned = assignor.map(|own| own.assign(&subscriptions, &counts)).unwrap_or_default();
-        let encoded = assigned.iter().map(protocol::encode_assignment);
+        let basis = |own: &Subscription| -> Basis {
+            own.topics
+                .iter()
+                .map(|topic| (topic.clone(), counts.get(topic).copied().unwrap_or(0)))
+                .collect()
+        };
+        let encoded = assigned
+            .iter()
+            .zip(&subscriptions)
+            .map(|(all, own)| protocol::encode_assignment(all, &basis(own)));
         members.into_iter().map(|(id, ..)| id).zip(encoded).collect()
     }
 
@@ -155,10 +175,8 @@ impl Consumer {
                 self.positions.entry((topic.clone(), partition)).or_default();
             }
         }
-        // A static member may have been handed what its predecessor subscribed to.
-        let is_stale = assigned.keys().any(|topic| !self.subscription.topics.contains(topic));
-        self.stage =
-            if is_stale || (gives_up && is_cooperative) { Stage::MustJoin } else { Stage::Stable };
+
+        self.stage = if gives_up && is_cooperative { Stage::MustJoin } else { Stage::Stable };
         self.subscription.owned = assigned;
     }
 

@@ -40,6 +40,8 @@ pub struct Consumer {
     subscription: Subscription,
     /// The partitions that it may read, each with its next offset once that is known.
     positions: BTreeMap<(String, usize), Option<i64>>,
+    /// The hub that each topic's positions are in. A later one may take its name.
+    identities: BTreeMap<String, u64>,
     last_read: (String, usize),
     partition_counts: BTreeMap<String, usize>,
     metadata_fetched: Time,
@@ -60,6 +62,7 @@ impl Consumer {
             stage: Stage::MustJoin,
             subscription: Subscription { generation: -1, ..Subscription::default() },
             positions: BTreeMap::new(),
+            identities: BTreeMap::new(),
             last_read: Default::default(),
             partition_counts: BTreeMap::new(),
             metadata_fetched: now,
@@ -156,6 +159,7 @@ impl Consumer {
             places.extend(sources.values().map(|(hub, _)| hub.waiters.join(ANY_PARTITION)));
             hubs.check_open()?;
             let now = clock.time();
+            self.forget_replaced(&sources);
             self.coordinate(now)?;
             if self
                 .options
@@ -186,7 +190,10 @@ impl Consumer {
             Some(Commit::new(topic, *partition, (*offset)?))
         };
         let mut commits: Vec<Commit> = self.positions.iter().filter_map(commit).collect();
-        commits.retain(|commit| self.cluster.check_commit(commit).is_ok());
+        commits.retain(|commit| {
+            let hub = self.cluster.hubs().find(commit.topic());
+            hub.is_ok_and(|hub| self.identities.get(commit.topic()) == Some(&hub.identity))
+        });
         commits
     }
 
@@ -213,9 +220,14 @@ impl Consumer {
     }
 
     /// Commits if it does so by itself, and leaves the group.
-    pub async fn close(mut self) -> Result<()> {
-        self.auto_commit();
-        Ok(())
+    ///
+    /// # Errors
+    /// As for [`commit`](Consumer::commit). It has left all the same.
+    pub async fn close(self) -> Result<()> {
+        if self.options.auto_commit.is_none() || self.positions.is_empty() {
+            return Ok(());
+        }
+        self.commit().await
     }
 }
 

@@ -68,7 +68,8 @@ impl ConsumerOptions {
     }
 
     /// How often a poll commits what earlier polls returned: every 5 seconds by default. It then
-    /// also commits before it gives up partitions. `None` leaves committing to you.
+    /// also commits before it gives up partitions. `None` leaves committing to you: do it before the
+    /// next poll, which is where partitions change hands.
     pub fn auto_commit(self, interval: Option<Duration>) -> ConsumerOptions {
         ConsumerOptions { auto_commit: interval, ..self }
     }

@@ -1,0 +1,206 @@
+use hearthbus::DecisionKind::*;
+use hearthbus::routing::KeySource;
+use proptest::prelude::*;
+
+use crate::shop::*;
+
+fn logging() -> Shop {
+    Shop(builder(Tier::Standard).decision_log(100).build().unwrap())
+}
+
+fn kinds(decisions: Vec<Decision>) -> Vec<DecisionKind> {
+    decisions.iter().map(Decision::kind).collect()
+}
+
+#[test]
+fn a_dry_run_names_the_key_the_fragment_and_the_original() {
+    let (shop, sender, _) = Shop::with(detecting().partitioned());
+    let (accepted, key) = (shop.clock().now(), key_in(5, 0));
+    sender.send_message(keyed("a", &key)).now();
+    shop.pass(1);
+    let forecasts = sender.dry_run(&["a", "b", "b"].map(|id| keyed(id, &key))).unwrap();
+    let originals = [Some(Original::AcceptedAt(accepted)), None, Some(Original::InBatch(1))];
+    assert!(forecasts.iter().map(Forecast::duplicate_of).eq(originals));
+    assert_eq!(
+        forecasts[0].to_string(),
+        format!(
+            "to partition 5 by its PartitionKey {key:?}: dropped as a copy of the message accepted at 2030-01-01T00:00:00.000Z"
+        )
+    );
+    assert_eq!(
+        sender.dry_run(&[message("c")]).unwrap()[0].key(),
+        Some((KeySource::MessageId, "c"))
+    );
+    sender.dry_run(&[message("c"), message("d")]).is(InvalidOperation, "distinct SessionId");
+    assert!(!sender.send_message(keyed("b", &key)).now().is_duplicate());
+}
+
+#[test]
+fn a_dry_run_names_the_subscriptions() {
+    let shop = Shop::new();
+    let sender = shop.topic(TopicOptions::new());
+    let filtered = |sql| subscription().rule(Rule::new("r", SqlFilter::parse(sql).unwrap()));
+    shop.subscribe("Large", filtered("n > 10"));
+    shop.subscribe("broken", filtered("n / 0 = 1"));
+    shop.subscribe("sessions", subscription().requires_session());
+    let forecast =
+        |n: i32| sender.dry_run(&[message("a").with_property("n", n)]).unwrap().remove(0);
+    assert_eq!(
+        (forecast(11).subscriptions(), forecast(11).partition()),
+        (&["Large".to_owned()][..], None)
+    );
+    assert_eq!(
+        forecast(1).to_string(),
+        "taken by no subscription; dead-lettered in broken, sessions"
+    );
+    assert_eq!(shop.counts("t").unwrap().size_in_bytes(), 0);
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn a_dry_run_foretells_the_send(
+        (detects, is_wide, generates) in any::<(bool, bool, bool)>(),
+        batches in prop::collection::vec((prop::collection::vec(("[ab]?", prop::option::of("[xy]")), 1..4), 0..40_usize), 1..20),
+    ) {
+        let options = match (detects, is_wide) {
+            (false, _) => queue(),
+            (true, false) => detecting(),
+            (true, true) => detecting().entity_wide_duplicate_detection(),
+        };
+        let (shop, sender, _) = Shop::with(options.partitioned());
+        let sender = if generates { sender.with_generated_message_ids() } else { sender };
+        for (batch, fragment) in batches {
+            shop.set_partition_available("q", fragment % 16, fragment >= 16).unwrap();
+            let batch: Vec<_> = batch.iter().map(|(id, key)| key.as_ref().map_or(message(id), |key| keyed(id, key))).collect();
+            let foretold = sender.dry_run(&batch).map(|all| all.iter().map(|own| (own.partition(), own.duplicate_of().is_some())).collect::<Vec<_>>());
+            let sent = sender.send_messages(batch).try_now().map(|all| all.iter().map(|own| (own.fragment(), own.is_duplicate())).collect());
+            prop_assert_eq!(foretold.map_err(|error| error.to_string()), sent.map_err(|error| error.to_string()));
+        }
+    }
+}
+
+#[test]
+fn the_log_has_every_kind_of_decision_in_order() {
+    let shop = logging();
+    send(&shop.topic(TopicOptions::new()), &["unwanted"]);
+    let options = detecting()
+        .default_message_time_to_live(secs(90))
+        .dead_lettering_on_message_expiration(true);
+    let sender = shop.queue("q", options.forward_dead_lettered_messages_to("t"));
+    send(&sender, &["a", "a"]);
+    shop.receiver("q").receive_message().now();
+    shop.pass(90);
+    assert_eq!(
+        kinds(shop.decisions()),
+        [
+            Routed,
+            MatchedNoRule,
+            Routed,
+            DroppedDuplicate,
+            LockLost,
+            Expired,
+            DeadLettered,
+            Routed,
+            MatchedNoRule,
+            Forwarded
+        ]
+    );
+    assert_eq!(
+        shop.decisions()[6].to_string(),
+        "2030-01-01T00:01:30.000Z q DeadLettered id=\"a\": TTLExpiredException: The message expired and was dead lettered."
+    );
+}
+
+#[test]
+fn the_log_is_off_by_default_and_bounded_and_keeps_each_entry_on_one_line() {
+    let (quiet, sender, _) = Shop::with(queue());
+    send(&sender, &["a"]);
+    assert!(quiet.decisions().is_empty());
+
+    let shop = logging();
+    let sender = shop.queue("q", detecting().partitioned());
+    ["x", "y"].into_iter().for_each(|key| _ = sender.send_message(keyed("a\nb", key)).now());
+    (0..150).for_each(|n| send(&sender, &[&n.to_string()]));
+    assert_eq!((shop.decisions().len(), shop.decisions()[0].message_id()), (100, Some("50")));
+    assert_eq!(shop.warnings()[0].to_string().lines().count(), 1);
+}
+
+#[test]
+fn one_id_under_two_keys_is_a_warning_only_within_the_window() {
+    let shop = logging();
+    let sender = shop.queue("q", detecting().partitioned());
+    let other = shop.queue("other", detecting().partitioned());
+    sender.send_message(keyed("a", "eu")).now();
+    other.send_message(keyed("a", "us")).now();
+    shop.pass(600);
+    sender.send_message(keyed("a", "us")).now();
+    sender.send_message(keyed("a", "us")).now();
+    assert!(shop.warnings().is_empty());
+    shop.pass(599);
+    sender.send_message(message("a")).now();
+    assert_eq!(kinds(shop.warnings()), [IdUnderTwoKeys]);
+    let text = shop.warnings()[0].to_string();
+    assert!(
+        text.contains("599s ago under the key \"us\"") && text.contains("entity_wide"),
+        "{text}"
+    );
+}
+
+#[test]
+fn equal_bodies_are_a_warning_only_under_generated_ids() {
+    let shop = logging();
+    let (plain, sender) = (shop.queue("plain", queue()), shop.queue("q", detecting()));
+    send(&plain, &["", ""]);
+    send(&sender, &["order-1", "order-2"]);
+    sender.send_message(Message::new("another body")).now();
+    send(&sender.clone().with_generated_message_ids(), &[""]);
+    assert!(shop.warnings().is_empty());
+    send(&sender, &["", "0b0c9a4e-6a44-4b5e-9d3c-2f1f6c1d7e55"]);
+    assert_eq!(kinds(shop.warnings()), [BodyUnderTwoIds; 2]);
+}
+
+#[test]
+fn a_snapshot_sorts_messages_by_state_and_is_not_activity() {
+    let (shop, sender, receiver) = Shop::with(detecting().auto_delete_on_idle(secs(300)));
+    send(&sender, &["dead", "deferred", "locked", "available"]);
+    let taken = receiver.receive_messages(3).now();
+    receiver.dead_letter_message(&taken[0]).now();
+    receiver.defer_message(&taken[1]).now();
+    sender.schedule_message(message("scheduled"), shop.later(1)).now();
+    shop.inject(Fault::fail(ServiceBusy)).unwrap();
+    let all = shop.inspect("q").unwrap();
+    let lists =
+        [all.dead_letters(), all.deferred(), all.locked(), all.available(), all.scheduled()];
+    assert_eq!(lists.map(ids), [["dead"], ["deferred"], ["locked"], ["available"], ["scheduled"]]);
+    assert_eq!((all.fragments()[0].counts().total(), all.fragments()[0].duplicate_ids()), (5, 5));
+    shop.pass(300);
+    assert_eq!(shop.inspect("q").unwrap().available().len(), 3);
+    shop.pass(1);
+    shop.inspect("q").is(MessagingEntityNotFound, "'q'");
+}
+
+#[test]
+fn a_snapshot_shows_sessions_and_fragments_that_are_down() {
+    let shop = Shop::new();
+    let (sender, key) =
+        (shop.queue("q", detecting().partitioned().requires_session()), key_in(3, 0));
+    sender.send_messages(["a", "b"].map(|id| in_session(id, &key))).now();
+    let held = shop.sessions("q").unwrap().accept_session("empty").now();
+    held.set_session_state("state").now();
+    shop.set_partition_available("q", 3, false).unwrap();
+    let all = shop.inspect("q").unwrap();
+    let sessions: Vec<_> = all
+        .sessions()
+        .iter()
+        .map(|own| (own.id(), own.message_count(), own.locked_until(), own.state().is_some()))
+        .collect();
+    assert_eq!(sessions, [("empty", 0, Some(shop.later(60)), true), (&*key, 2, None, false)]);
+    let third = all.fragments()[3];
+    assert_eq!(
+        (third.counts().active(), third.duplicate_ids(), third.is_available()),
+        (2, 2, false)
+    );
+    assert!(third.duplicate_index_bytes() > all.fragments()[4].duplicate_index_bytes());
+}

@@ -1,0 +1,158 @@
+use crate::shop::*;
+
+#[test]
+fn a_fault_hits_its_entity_and_operation_so_many_times() {
+    let (shop, sender, receiver) = Shop::with(queue());
+    let fault =
+        shop.inject(Fault::fail(ServiceBusy).on("Q").during(Operation::Send).times(2)).unwrap();
+    send(&shop.queue("other", queue()), &["spared"]);
+    assert!(receiver.try_receive_message().now().is_none());
+    assert_eq!(
+        [0; 3].map(|_| sender.send_message(message("a")).try_now().is_ok()),
+        [false, false, true]
+    );
+    assert_eq!((fault.hits(), shop.active("q")), (2, 1));
+}
+
+#[test]
+fn a_topic_includes_its_subscriptions_until_the_fault_is_removed() {
+    let shop = Shop::new();
+    shop.topic(TopicOptions::new());
+    let [one, other] =
+        ["one", "other"].map(|name| shop.receiver(&shop.subscribe(name, subscription())));
+    let works = || [&one, &other].map(|own| own.try_receive_message().try_now().is_ok());
+    for (path, expected) in [("t", [false, false]), ("t/Subscriptions/one", [false, true])] {
+        let fault = shop.inject(Fault::fail(GeneralError).on(path)).unwrap();
+        assert_eq!(works(), expected);
+        fault.remove();
+    }
+    assert_eq!(works(), [true; 2]);
+}
+
+#[test]
+fn a_rate_follows_the_seed() {
+    let run = |seed| {
+        let shop = Shop(builder(Tier::Standard).seed(seed).build().unwrap());
+        let sender = shop.queue("q", queue());
+        shop.inject(Fault::fail(ServiceBusy).at_rate(0.25)).unwrap();
+        (0..1000)
+            .filter(|_| sender.send_message(message("a")).try_now().is_err())
+            .collect::<Vec<_>>()
+    };
+    assert!(run(1) == run(1) && run(1) != run(2) && (200..300).contains(&run(1).len()));
+}
+
+#[test]
+fn a_lost_reply_hides_a_send_a_settlement_or_a_commit_that_happened() {
+    let (shop, sender, receiver) = Shop::with(detecting());
+    let fault = shop.inject(Fault::lose_reply().times(3)).unwrap();
+    sender.send_message(message("a")).fails(ServiceTimeout, "reply was lost");
+    receiver
+        .complete_message(&receiver.receive_message().now())
+        .fails(ServiceTimeout, "reply was lost");
+    let mut transaction = shop.transaction().unwrap();
+    transaction.send_message(&sender, message("b")).now();
+    transaction.commit().fails(ServiceTimeout, "reply was lost");
+    assert!(sender.send_message(message("a")).now().is_duplicate());
+    assert_eq!((fault.hits(), ids(&shop.drain("q"))), (3, vec!["b"]));
+}
+
+#[test]
+fn a_delay_runs_on_the_clock_and_a_dropped_call_never_happens() {
+    let (shop, sender, _) = Shop::with(queue());
+    shop.inject(Fault::delay(secs(5)).during(Operation::Send)).unwrap();
+    let (kept, dropped) = (
+        Task::waiting(sender.send_message(message("a"))),
+        Task::waiting(sender.send_message(message("b"))),
+    );
+    shop.pass(4);
+    assert!(!kept.is_woken());
+    shop.pass(1);
+    drop(dropped);
+    kept.finish().unwrap();
+    assert_eq!(ids(&shop.drain("q")), ["a"]);
+}
+
+#[test]
+fn a_lost_lock_counts_a_delivery() {
+    let (shop, sender, receiver) = Shop::with(queue());
+    send(&sender, &["a"]);
+    shop.inject(Fault::lose_lock().times(3)).unwrap();
+    receiver.complete_message(&receiver.receive_message().now()).fails(MessageLockLost, "");
+    receiver.renew_message_lock(&receiver.receive_message().now()).fails(MessageLockLost, "");
+    assert_eq!(receiver.receive_message().now().delivery_count(), 3);
+
+    shop.queue("s", queue().requires_session()).send_message(in_session("a", "s")).now();
+    let sessions = shop.sessions("s").unwrap();
+    let session = sessions.accept_next_session().now();
+    session.complete_message(&session.receive_message().now()).fails(SessionLockLost, "");
+    assert_eq!(sessions.accept_next_session().now().receive_message().now().delivery_count(), 2);
+}
+
+#[test]
+fn a_lost_lock_in_a_transaction_fails_its_commit() {
+    let (shop, sender, receiver) = Shop::with(queue());
+    send(&sender, &["a"]);
+    let mut transaction = shop.transaction().unwrap();
+    transaction.complete_message(&receiver, &receiver.receive_message().now()).now();
+    transaction.send_message(&sender, message("b")).now();
+    shop.inject(Fault::lose_lock().times(1)).unwrap();
+    transaction.commit().fails(MessageLockLost, "");
+    assert_eq!(ids(&shop.drain("q")), ["a"]);
+}
+
+#[test]
+fn batches_can_be_short_and_a_fragment_down_for_one_call() {
+    let (shop, sender, receiver) = Shop::with(queue().partitioned());
+    let key = key_in(3, 0);
+    shop.inject(Fault::partition_down(3).times(1)).unwrap();
+    sender.send_message(keyed("a", &key)).fails(ServiceBusy, "fragment 3");
+    sender.send_messages(vec![keyed("a", &key); 5]).now();
+    shop.inject(Fault::short_batch(2).times(2)).unwrap();
+    assert_eq!(
+        [
+            receiver.peek_messages(9).now(),
+            receiver.receive_messages(9).now(),
+            receiver.receive_messages(9).now()
+        ]
+        .map(|own| own.len()),
+        [2, 2, 3]
+    );
+}
+
+#[test]
+fn a_fault_that_could_never_hit_is_refused() {
+    let shop = Shop::new();
+    shop.inject(Fault::lose_lock().during(Operation::Send)).is(Argument, "never hit");
+    shop.inject(Fault::lose_reply().at_rate(f64::NAN)).is(Argument, "0 to 1");
+    shop.inject(Fault::short_batch(0)).is(Argument, "at least 1");
+}
+
+#[test]
+fn a_test_can_wait_until_a_receiver_is_waiting() {
+    for _ in 0..200 {
+        let (shop, _, receiver) = Shop::with(queue());
+        std::thread::scope(|scope| {
+            let receiving =
+                scope.spawn(|| receiver.receive_message_with_max_wait_time(secs(5)).wait());
+            shop.wait_for_receivers("q", 1).wait().unwrap();
+            shop.pass(5);
+            assert!(receiving.join().unwrap().unwrap().is_none());
+        });
+        let never = Task::waiting(shop.wait_for_receivers("q", 1));
+        shop.delete_queue("q").unwrap();
+        never.finish().is(MessagingEntityNotFound, "'q'");
+    }
+}
+
+#[test]
+fn a_reset_leaves_nothing() {
+    let shop = Shop(builder(Tier::Standard).decision_log(9).build().unwrap());
+    let sender = shop.queue("q", detecting());
+    send(&sender, &["a"]);
+    shop.inject(Fault::lose_reply()).unwrap();
+    shop.reset();
+    assert!(shop.list_queues().unwrap().is_empty() && shop.decisions().is_empty());
+    sender.send_message(message("a")).fails(MessagingEntityNotFound, "'q'");
+    assert!(!shop.queue("q", detecting()).send_message(message("a")).now().is_duplicate());
+}
