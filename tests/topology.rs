@@ -354,7 +354,13 @@ fn every_file_of_the_corpus_loads_with_the_counts_of_its_index() {
         index.lines().skip(1).map(|line| line.split('\t').collect()).collect();
     assert_eq!(rows.len(), 24);
     for row in rows {
-        let loaded = Topology::load(folder.join(row[0]));
+        let mut loaded = Topology::load(folder.join(row[0]));
+        // A template: it loads, but Azure would refuse its placeholders as names.
+        if row[0] == "sb-05.json" {
+            namespace(Tier::Standard).apply(&loaded.unwrap()).is(Argument, "__TOPIC_NAME__");
+            let text = std::fs::read_to_string(folder.join(row[0])).unwrap();
+            loaded = Topology::parse(text.replace("__", ""));
+        }
         if row[0] == "sb-33.json" {
             loaded.is(Argument, "the rule 'rule1'");
             continue;
