@@ -85,6 +85,8 @@ fn main() {
         support::topic::rows(),
         support::hub::rows(),
         support::scale::rows(),
+        #[cfg(feature = "durable")]
+        support::durable::rows(),
     ];
     rows.iter().flatten().filter(|row| row.name.contains(&wanted)).for_each(compare);
     let pauses = "worst pause, 10000000 ids";

@@ -40,4 +40,44 @@ fn main() {
     measure("queued messages, beyond their bodies", 1_000_000, |id| {
         sender.send_message(Message::new(body.clone()).with_message_id(id)).wait().unwrap();
     });
+    #[cfg(feature = "durable")]
+    on_disk();
+}
+
+/// A queue and a hub that each hold a steady number of messages while many more pass through.
+#[cfg(feature = "durable")]
+fn on_disk() {
+    use hearthbus::{HubOptions, Tier};
+
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let shop = Namespace::builder("shop").tier(Tier::Unrestricted).clock(Clock::manual());
+    let (shop, held) = (shop.directory(folder.path()).build().unwrap(), sized(100_000) / 100);
+    let window = Duration::from_secs(held);
+    shop.create_queue("orders", QueueOptions::new().duplicate_detection(window)).unwrap();
+    shop.create_hub("clicks", HubOptions::new().retention(window)).unwrap();
+    let (sender, receiver) =
+        (shop.create_sender("orders").unwrap(), shop.create_receiver("orders").unwrap());
+    let (producer, body, mut id) = (shop.create_producer("clicks").unwrap(), body(), Id::default());
+    for turn in 1..=held * 8 {
+        let numbers = turn * 100..turn * 100 + 100;
+        let batch: Vec<_> =
+            numbers.map(|own| Message::new(body.clone()).with_message_id(id.text(own))).collect();
+        producer.send_events(batch.clone()).wait().unwrap();
+        sender.send_messages(batch).wait().unwrap();
+        if turn > held {
+            receiver
+                .complete_messages(&receiver.receive_messages(100).wait().unwrap())
+                .wait()
+                .unwrap();
+        }
+        shop.clock().advance(Duration::from_secs(1));
+        if turn % (2 * held) == 0 {
+            let file = folder.path().join("hearthbus.redb").metadata().unwrap().len();
+            println!(
+                "| file for each message or event held, after {} turnovers | {} B |",
+                turn / held,
+                file / (200 * held)
+            );
+        }
+    }
 }

@@ -23,7 +23,6 @@ struct Clients {
 }
 
 /// What they did in one round of load.
-
 struct Round {
     pinned: usize,
     read_directly: bool,

@@ -31,6 +31,15 @@ impl<R> Deref for Outcomes<R> {
     }
 }
 
+impl<R> IntoIterator for Outcomes<R> {
+    type Item = Result<R>;
+    type IntoIter = std::vec::IntoIter<Result<R>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
 /// The most that one batch may hold.
 pub(crate) struct Capacity {
     pub(crate) bytes: usize,

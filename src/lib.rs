@@ -4,6 +4,8 @@
 
 mod bus;
 mod clock;
+#[cfg(feature = "durable")]
+mod codec;
 pub mod dedup;
 mod error;
 mod explain;
@@ -18,6 +20,8 @@ mod random;
 pub mod routing;
 mod services;
 mod status;
+#[cfg(feature = "durable")]
+mod store;
 #[cfg(feature = "stream")]
 mod stream;
 mod tier;
@@ -55,9 +59,13 @@ pub use tier::{Limits, Tier};
 pub use topology::{Applied, Topology, TopologyWarning};
 pub use wait::{Reply, Wait};
 
+#[cfg(all(test, feature = "durable"))]
+extern crate self as hearthbus;
+
 /// Compiles and runs the code of the guides.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/queues-and-topics.md")]
 #[doc = include_str!("../docs/event-hubs.md")]
 #[doc = include_str!("../docs/testing.md")]
+#[doc = include_str!("../docs/durability.md")]
 struct Guides;

@@ -182,6 +182,10 @@ fn an_error_gives_the_line_and_the_path() {
         .is(Argument, "the rule 'urgent' has the FilterType Sql but no SqlFilter");
     refusal("\"PartitionCount\": 2", "\"PartitionCount\": 0")
         .is(Argument, "Entities[0].PartitionCount: an event hub");
+    refusal("\"level\": 2", "\"To\": 3")
+        .is(Argument, "Properties.To: this property is listed twice");
+    refusal("\"shop\"", "\"my shop\"")
+        .is(Argument, "line 5, $.UserConfig.Namespaces[0]: the namespace name");
     let latin: Vec<u8> = CLEAN.chars().map(|own| own as u8).collect();
     Topology::parse(latin).is(Argument, "Action.SqlExpression: this text is neither UTF-8");
     Topology::parse("").is(Argument, "empty");
@@ -233,7 +237,9 @@ fn a_file_that_is_too_large_or_too_deep_is_refused() {
         |depth| edited("{ \"Type\": \"File\" }", &("[".repeat(depth) + &"]".repeat(depth)));
     assert!(parse(nested(126)).warnings().is_empty());
     Topology::parse(nested(127)).is(Argument, "deeper than 128");
-    Topology::parse("[".repeat(1 << 20)).is(Argument, "line 1: the file is nested deeper");
+    Topology::parse("[".repeat(1 << 20)).is(Argument, "[0][0]: the file is nested deeper");
+    Topology::parse(format!("[{}]", "0,".repeat(2_000_000)))
+        .is(Argument, "more than 4000000 tokens");
 }
 
 #[test]
@@ -379,4 +385,25 @@ fn every_file_of_the_corpus_loads_with_the_counts_of_its_index() {
         ];
         assert_eq!(counts.map(|count| count.to_string()), row[3..8], "{}", row[0]);
     }
+}
+
+#[test]
+fn choosing_among_one_formats_namespaces_keeps_the_others_only_one() {
+    let with_second = |name: &str| {
+        Topology::parse(edited(
+            "    ],\n    \"NamespaceConfig",
+            &format!(", {{ \"Name\": \"{name}\", \"Tier\": \"Basic\" }}], \"NamespaceConfig"),
+        ))
+    };
+    assert_eq!(applied(&with_second("other").unwrap()).unwrap().list_hubs().unwrap().len(), 1);
+    with_second("Shop").is(Argument, "also at line 5");
+}
+
+#[test]
+fn an_override_counts_even_if_it_is_the_default() {
+    let shop = applied(&parse(CLEAN)).unwrap();
+    let silent = parse(edited("\"PartitionCount\": 2,", ""));
+    assert!(shop.apply(&silent).unwrap().updated().is_empty());
+    shop.apply(&silent.with_hub("clicks", |own| own.partitions(4)).unwrap()).unwrap();
+    assert_eq!(shop.get_hub("clicks").unwrap().partition_count(), 4);
 }

@@ -2,6 +2,8 @@
 
 pub mod baselines;
 pub mod dedup;
+#[cfg(feature = "durable")]
+pub mod durable;
 pub mod hub;
 pub mod ids;
 pub mod queue;

@@ -19,6 +19,8 @@ pub(crate) struct Config {
     pub(crate) slot: u32,
     /// No other entity or subscription of the namespace ever has the same.
     pub(crate) identity: u64,
+    /// Its identity at creation, under which it is stored. Each opening draws a new identity.
+    pub(crate) key: Option<u64>,
     pub(crate) settings: Settings,
     /// `None` if the entity is not partitioned.
     pub(crate) fragments: Option<usize>,
@@ -47,6 +49,7 @@ impl Config {
             path,
             slot: 0,
             identity: 0,
+            key: None,
             fragments,
             fragment_bytes: (settings.max_megabytes << 20) / shares as u64,
             message_bytes: settings
@@ -63,7 +66,11 @@ impl Config {
     pub(crate) fn updated(&self, settings: Settings, plan: &Plan) -> Result<Config> {
         let new = Config::new(self.kind, self.path.clone(), settings, plan)?;
         self.check_change(&new).map_err(|error| error.on(&self.path))?;
-        Ok(Config { slot: self.slot, identity: self.identity, ..new })
+        Ok(Config { slot: self.slot, identity: self.identity, key: self.key, ..new })
+    }
+
+    pub(crate) fn identified(self, slot: u32, identity: u64) -> Config {
+        Config { slot, identity, key: self.key.or(Some(identity)), ..self }
     }
 
     fn check_change(&self, new: &Config) -> Result<()> {

@@ -12,8 +12,7 @@ use super::address::LaneId;
 use super::call::Call;
 use super::entity::Entity;
 use super::fragment::{Need, Parcel, Progress};
-use crate::error::{ErrorKind, Result};
-use crate::name;
+use crate::error::{ErrorKind, Result, error};
 
 /// One line of one fragment's outbox.
 pub(crate) struct Route {
@@ -64,12 +63,12 @@ impl Courier {
 fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
     let RouteKey { fragment: index, lane, ref target, .. } = *route;
     let directory = call.broker.directory.upgrade();
-    let destination =
-        directory.map_or_else(|| Err(name::not_found(target)), |all| all.find(target));
+    let destination = directory
+        .map_or_else(|| Err(error!(Closed, "the namespace is gone")), |all| all.find(target));
     loop {
         let next = source.with(index, Need::Settle, call, |own| own.next_parcel(lane, target));
         let Some(parcel) = next else { return Progress::Moved };
-        let number = parcel.number;
+        let (number, _whole) = (parcel.number, source.broker.services.whole());
         let delivered = destination.clone().and_then(|entity| deliver(&entity, parcel, call));
         let progress = source.with(index, Need::Settle, call, |own| match &delivered {
             Ok(()) => own.parcel_arrived(lane, number, target),

@@ -13,6 +13,7 @@ use super::settlement::Settlement;
 use crate::error::{Error, Result, ensure, error};
 use crate::faults::{Injected, Operation};
 use crate::services::Gate;
+use crate::wait::Reply;
 
 const MAX_PEEK: usize = 250;
 
@@ -68,7 +69,7 @@ impl Link {
     }
 
     #[inline(always)]
-    pub(crate) fn enter(&self, operation: Operation) -> Gate<'_> {
+    pub(crate) fn enter(&self, operation: Operation) -> Gate<'_, Injected> {
         let paths = || [self.entity.path(), &self.source.path, &self.path];
         self.entity.broker.services.enter(operation, paths)
     }
@@ -79,11 +80,25 @@ impl Link {
         operation: Operation,
         request: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.serve(self.enter(operation).await?, request)
+        let injected = self.enter(operation).await?;
+        self.entity.broker.services.committed(self.serve(injected, request)).await
+    }
+
+    /// Hands messages to the caller once their delivery is on disk.
+    pub(crate) async fn confirm<T: Tray + Default>(&self, received: Result<T>) -> Result<T> {
+        let services = &self.entity.broker.services;
+        match received {
+            #[cfg(feature = "durable")]
+            Ok(tray) if services.is_durable() => {
+                let mut pending = super::pending::Pending { link: self, tray };
+                services.commit().await.map(|()| std::mem::take(&mut pending.tray))
+            }
+            other => services.committed(other).await,
+        }
     }
 
     #[inline(always)]
-    fn serve<T>(
+    pub(crate) fn serve<T>(
         &self,
         injected: Injected,
         request: impl FnOnce(&mut Call<'_>) -> Result<T>,
@@ -93,11 +108,9 @@ impl Link {
         injected.reply(request(&mut call), &self.path)
     }
 
-    pub(crate) fn try_receive(
-        &self,
-        injected: Injected,
-        tray: &mut Option<ReceivedMessage>,
-    ) -> Result<()> {
+    /// For a namespace that is plain.
+    pub(crate) fn try_receive(&self, tray: &mut Option<ReceivedMessage>) -> Result<()> {
+        let injected = Injected::default();
         injected.reply(self.look(1, 1, injected, tray), &self.path).map(drop)
     }
 
@@ -111,11 +124,17 @@ impl Link {
         let (max, mut tray) = (injected.cap(max), T::default());
         let mut found = self.look(1, max, injected, &mut tray);
         if matches!(found, Ok(None)) && !max_wait.is_zero() {
-            let look = || self.look(0, max, injected.without_outage(), &mut tray);
+            let look =
+                || injected.check_may_wait().and_then(|()| self.look(0, max, injected, &mut tray));
             // Boxed, so that a call which finds a message at once moves a small future.
             found = Box::pin(self.entity.wait_for(&self.inbox, &self.source, max_wait, look)).await;
         }
-        injected.reply(found, &self.path).map(|_| tray)
+        let received = injected.reply(found, &self.path).map(|_| tray);
+        if self.entity.broker.services.is_durable() {
+            Box::pin(self.confirm(received)).await
+        } else {
+            received
+        }
     }
 
     /// A waiter that was woken is never throttled, or its wake-up would be lost.
@@ -177,6 +196,18 @@ impl Link {
                  Settle it with a receiver of that one",
             ),
         }
+    }
+
+    #[inline(never)]
+    pub(crate) fn settle_in_steps<'a>(
+        &'a self,
+        message: &'a ReceivedMessage,
+        settlement: &'a Settlement,
+    ) -> Reply<'a, ()> {
+        Reply::new(async move {
+            let injected = self.enter(Operation::Settle).await?;
+            self.entity.broker.services.committed(self.settle(message, settlement, injected)).await
+        })
     }
 
     pub(crate) fn settle(

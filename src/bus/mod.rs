@@ -15,6 +15,8 @@ mod entity;
 mod fragment;
 mod link;
 mod options;
+#[cfg(feature = "durable")]
+mod pending;
 mod placement;
 mod receipt;
 mod received;
@@ -35,6 +37,8 @@ pub(crate) use call::Call;
 pub(crate) use config::Config;
 pub use counts::Counts;
 pub use description::{Availability, QueueDescription, SubscriptionDescription, TopicDescription};
+#[cfg(feature = "durable")]
+pub(crate) use entity::Definition;
 pub(crate) use entity::{Entity, Inbox};
 pub(crate) use link::Link;
 pub use options::{QueueOptions, SubscriptionOptions, TopicOptions};

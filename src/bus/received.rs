@@ -80,6 +80,8 @@ impl Stamps {
 /// Where a receive puts its messages. Each is built in its place, which spares copying it.
 pub(crate) trait Tray {
     fn len(&self) -> usize;
+    #[cfg(feature = "durable")]
+    fn messages(&self) -> &[ReceivedMessage];
     fn is_full(&self, max: usize) -> bool;
     /// Prepares for a message, which may be the first of `max`.
     fn make_room(&mut self, _max: usize) {}
@@ -87,6 +89,11 @@ pub(crate) trait Tray {
 }
 
 impl Tray for Option<ReceivedMessage> {
+    #[cfg(feature = "durable")]
+    fn messages(&self) -> &[ReceivedMessage] {
+        self.as_slice()
+    }
+
     #[inline(always)]
     fn len(&self) -> usize {
         usize::from(self.is_some())
@@ -106,6 +113,11 @@ impl Tray for Option<ReceivedMessage> {
 }
 
 impl Tray for Vec<ReceivedMessage> {
+    #[cfg(feature = "durable")]
+    fn messages(&self) -> &[ReceivedMessage] {
+        self
+    }
+
     fn len(&self) -> usize {
         Vec::len(self)
     }

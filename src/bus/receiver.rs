@@ -11,8 +11,9 @@ use super::link::Link;
 use super::received::{ReceiveMode, ReceivedMessage};
 use super::settlement::Settlement;
 use crate::error::{Result, ensure};
-use crate::faults::Operation;
+use crate::faults::{Injected, Operation};
 use crate::time::Time;
+use crate::wait::Reply;
 
 static COMPLETE: Settlement = Settlement::complete();
 
@@ -65,9 +66,12 @@ impl Receiver {
 
     /// A message, if there is one now.
     pub async fn try_receive_message(&self) -> Result<Option<ReceivedMessage>> {
-        let injected = self.0.link.enter(Operation::Receive).await?;
+        let link = &self.0.link;
+        if !link.entity.broker.services.is_plain() {
+            return Reply::new(link.receive(1, Duration::ZERO)).await;
+        }
         let mut received = None;
-        self.0.link.try_receive(injected, &mut received)?;
+        link.try_receive(&mut received)?;
         Ok(received)
     }
 
@@ -137,7 +141,8 @@ impl Receiver {
             entity.broker.spend(numbers.len())?;
             entity.with(index, Need::All, call, |own| own.receive_deferred(source, &numbers))
         };
-        self.0.link.request(Operation::Receive, fetch).await
+        let injected = self.0.link.enter(Operation::Receive).await?;
+        self.0.link.confirm(self.0.link.serve(injected, fetch)).await
     }
 
     /// Removes a locked message.
@@ -150,8 +155,11 @@ impl Receiver {
         message: &ReceivedMessage,
     ) -> impl Future<Output = Result<()>> + Send {
         async move {
-            let injected = self.0.link.enter(Operation::Settle).await?;
-            self.0.link.settle(message, &COMPLETE, injected)
+            let link = &self.0.link;
+            if link.entity.broker.services.is_plain() {
+                return link.settle(message, &COMPLETE, Injected::default());
+            }
+            link.settle_in_steps(message, &COMPLETE).await
         }
     }
 
@@ -190,8 +198,7 @@ impl Receiver {
         message: &ReceivedMessage,
         settlement: Settlement,
     ) -> Result<()> {
-        let injected = self.0.link.enter(Operation::Settle).await?;
-        self.0.link.settle(message, &settlement, injected)
+        self.0.link.settle_in_steps(message, &settlement).await
     }
 
     /// Makes a message's lock last one lock duration from now, and tells when that is.

@@ -62,9 +62,19 @@ impl Sender {
     #[expect(clippy::manual_async_fn, reason = "an async fn copies its arguments, which stalls")]
     pub fn send_message(&self, message: Message) -> impl Future<Output = Result<Receipt>> + Send {
         async move {
-            let injected = self.enter().await?;
-            self.send_one(message, injected)
+            if self.entity.broker.services.is_plain() {
+                return self.send_one(message, Injected::default());
+            }
+            self.send_one_in_steps(message).await
         }
+    }
+
+    #[inline(never)]
+    fn send_one_in_steps(&self, message: Message) -> Reply<'_, Receipt> {
+        Reply::new(async move {
+            let injected = self.enter().await?;
+            self.entity.broker.services.committed(self.send_one(message, injected)).await
+        })
     }
 
     /// Sends a batch, which is stored whole or not at all, and gives a receipt for each message.
@@ -85,7 +95,7 @@ impl Sender {
             return Ok(Vec::new());
         }
         let injected = self.enter().await?;
-        self.send_many(messages, injected)
+        self.entity.broker.services.committed(self.send_many(messages, injected)).await
     }
 
     /// Sends any mix of keys, in as many batches as it takes, and gives each message's outcome.
@@ -93,7 +103,8 @@ impl Sender {
     ///
     /// Each key keeps its order: once one of its batches fails, its later messages get that error
     /// and are not sent. A message that could never be sent fails alone. Only each batch is atomic,
-    /// so dropping the future may leave some sent.
+    /// so dropping the future may leave some sent. Keys go one after another, so with entity-wide
+    /// detection the copy of an id that is kept need not be the first in the list.
     pub fn send_grouped(
         &self,
         messages: impl IntoIterator<Item = Message>,
@@ -115,7 +126,7 @@ impl Sender {
     }
 
     /// Says what sending these as one batch would do now, and changes nothing. Injected faults and
-    /// throttling play no part. Azure has no such call.
+    /// throttling play no part, and it does not follow a forward. Azure has no such call.
     ///
     /// # Errors
     /// The one that the send would give.
@@ -145,14 +156,18 @@ impl Sender {
     /// `MessageNotFound` if no message is scheduled under that number.
     pub async fn cancel_scheduled_message(&self, sequence_number: i64) -> Result<()> {
         let injected = self.enter().await?;
-        let mut call = Call::new(&self.entity.broker, injected);
-        let cancelled = (self.entity.broker.spend(1))
-            .and_then(|()| self.entity.cancel_scheduled(sequence_number as u64, &mut call));
-        injected.reply(cancelled, self.entity.path())
+        let broker = &self.entity.broker;
+        let cancel = |()| {
+            self.entity.cancel_scheduled(sequence_number as u64, &mut Call::new(broker, injected))
+        };
+        broker
+            .services
+            .committed(injected.reply(broker.spend(1).and_then(cancel), self.entity.path()))
+            .await
     }
 
     #[inline(always)]
-    fn enter(&self) -> Gate<'_> {
+    fn enter(&self) -> Gate<'_, Injected> {
         self.entity.broker.services.enter(Operation::Send, || [self.entity.path()])
     }
 

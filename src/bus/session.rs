@@ -31,8 +31,11 @@ impl Sessions {
     /// `SessionCannotBeLocked` if another receiver holds it.
     pub async fn accept_session(&self, session_id: &str) -> Result<SessionReceiver> {
         let Link { entity, source, .. } = &self.0;
-        let accept = |call: &mut Call<'_>| entity.accept_session(source, session_id, call);
-        self.0.request(Operation::Session, accept).await.map(|held| self.receiver(held))
+        // The receiver is made at once, so that a call which is dropped later releases the session.
+        let accept = |call: &mut Call<'_>| {
+            entity.accept_session(source, session_id, call).map(|held| self.receiver(held))
+        };
+        self.0.request(Operation::Session, accept).await
     }
 
     /// Locks the free session with the oldest waiting message, waiting up to a minute for one.
@@ -72,10 +75,14 @@ impl Sessions {
         };
         let mut held = look(injected);
         if matches!(held, Ok(None)) && !max_wait.is_zero() {
-            held =
-                entity.wait_for(inbox, source, max_wait, || look(injected.without_outage())).await;
+            held = entity
+                .wait_for(inbox, source, max_wait, || {
+                    injected.check_may_wait().and_then(|()| look(injected))
+                })
+                .await;
         }
-        Ok(injected.reply(held, path)?.map(|held| self.receiver(held)))
+        let accepted = injected.reply(held, path).map(|held| held.map(|held| self.receiver(held)));
+        entity.broker.services.committed(accepted).await
     }
 
     fn receiver(&self, (grant, until): (Grant, Time)) -> SessionReceiver {
@@ -187,7 +194,7 @@ impl SessionReceiver {
     pub async fn close(&self) -> Result<()> {
         let link = &self.receiver.0.link;
         link.release_session(&self.grant, false, &mut Call::plain(&link.entity.broker));
-        Ok(())
+        link.entity.broker.services.commit().await
     }
 
     fn with<T>(&self, call: &mut Call<'_>, operation: impl FnOnce(&mut Fragment) -> T) -> T {

@@ -105,9 +105,11 @@ impl Settlement {
         changed.validate()
     }
 
-    pub(crate) fn write_on(&self, message: &mut Message) {
+    /// Tells whether there was anything to write.
+    pub(crate) fn write_on(&self, message: &mut Message) -> bool {
         for (name, value) in self.changes.iter().flat_map(|changes| changes.iter()) {
             message.properties_mut().set(name.to_owned(), value.clone());
         }
+        self.changes.is_some()
     }
 }

@@ -80,7 +80,10 @@ impl Transaction {
             return Ok(());
         }
         sender.fill_ids(&mut messages);
-        self.add_sends(&sender.entity, messages).map_err(|error| error.on(sender.entity_path()))
+        let added = self
+            .add_sends(&sender.entity, messages)
+            .map_err(|error| error.on(sender.entity_path()));
+        self.broker.services.committed(added).await
     }
 
     fn add_sends(&mut self, target: &Arc<Entity>, messages: Vec<Message>) -> Result<()> {
@@ -143,8 +146,11 @@ impl Transaction {
         message: &ReceivedMessage,
         settlement: Settlement,
     ) -> Result<()> {
-        self.add_settlement(receiver, message, settlement)
-            .map_err(|error| error.on(receiver.entity_path()))
+        let added = self.add_settlement(receiver, message, settlement);
+        self.broker
+            .services
+            .committed(added.map_err(|error| error.on(receiver.entity_path())))
+            .await
     }
 
     fn add_settlement(
@@ -225,8 +231,10 @@ impl Transaction {
         let Some(scope) = self.scope.take() else { return Ok(Vec::new()) };
         let path = scope.entity.path();
         self.broker.expire_if_full();
-        let injected = self.broker.services.enter(Operation::Commit, || [path]).await?;
-        injected.reply(self.apply(&scope, &mut Call::new(&scope.entity.broker, injected)), path)
+        let settled = self.settlements.first().map_or(path, |(source, ..)| &source.path);
+        let injected = self.broker.services.enter(Operation::Commit, || [settled, path]).await?;
+        let applied = self.apply(&scope, &mut Call::new(&scope.entity.broker, injected));
+        scope.entity.broker.services.committed(injected.reply(applied, path)).await
     }
 
     fn apply(self, scope: &Scope, call: &mut Call<'_>) -> Result<Vec<Receipt>> {

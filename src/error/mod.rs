@@ -54,6 +54,9 @@ pub enum ErrorKind {
     ProducerDisconnected,
     /// The client is out of step: a gap in its sequence numbers, or a past generation of its group.
     InvalidClientState,
+    /// A durable namespace's directory cannot be used, or a write failed. After a failed write,
+    /// every call fails until the namespace is opened again.
+    Storage,
 }
 
 /// A refusal: what was refused, on which entity, and what to do about it.

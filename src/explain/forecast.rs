@@ -6,15 +6,24 @@ use std::time::SystemTime;
 use crate::routing::{Key, KeySource};
 use crate::time::rfc3339;
 
-/// The message that another is a copy of. It had the same id, and on a partitioned entity the same
-/// key.
+/// The message that another is a copy of. It had the same id, and the same key if the entity is
+/// partitioned and its detection is not entity-wide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Original {
-    /// One that was accepted at this time.
-    AcceptedAt(SystemTime),
-    /// The one at this position of the same batch.
-    InBatch(usize),
+pub struct Original {
+    pub(crate) accepted: Option<SystemTime>,
+    pub(crate) position: usize,
+}
+
+impl Original {
+    /// When it was accepted, unless it is in the same batch.
+    pub fn accepted_at(&self) -> Option<SystemTime> {
+        self.accepted
+    }
+
+    /// Its position, if it is in the same batch.
+    pub fn position_in_batch(&self) -> Option<usize> {
+        self.accepted.is_none().then_some(self.position)
+    }
 }
 
 /// What would become of one message if it were sent now. It prints as a sentence.
@@ -70,10 +79,10 @@ impl fmt::Display for Forecast {
             (None, _) => {}
         }
         match (self.original, &self.subscriptions) {
-            (Some(Original::AcceptedAt(time)), _) => {
+            (Some(Original { accepted: Some(time), .. }), _) => {
                 write!(f, "dropped as a copy of the message accepted at {}", rfc3339(time))
             }
-            (Some(Original::InBatch(position)), _) => {
+            (Some(Original { position, .. }), _) => {
                 write!(f, "dropped as a copy of message {position} of the batch")
             }
             (None, Some(names)) if names.is_empty() => f.write_str("taken by no subscription"),

@@ -19,11 +19,25 @@ pub(crate) enum Clue {
     None,
     /// The entity with this identity detects duplicates. The body is hashed if the id is random.
     Checked { entity: u64, window: Duration, body: Option<u64> },
-    /// The hub with this identity stored a keyed event.
-    Keyed { entity: u64, has_grown: bool, is_placed_by_hub: bool },
+    /// A hub stored an event. The fingerprint stands for the hub, the key and who placed it.
+    Keyed { fingerprint: u64, may_disorder: bool, is_placed_by_hub: bool },
 }
 
 impl Clue {
+    pub(crate) fn keyed(
+        hub: u64,
+        event: &Message,
+        may_disorder: bool,
+        is_placed_by_hub: bool,
+    ) -> Clue {
+        let fingerprint = |key| xxh3_64_with_seed(key, hub ^ u64::from(is_placed_by_hub));
+        event.any_event_key().map_or(Clue::None, |key| Clue::Keyed {
+            fingerprint: fingerprint(key),
+            may_disorder,
+            is_placed_by_hub,
+        })
+    }
+
     pub(crate) fn checked(entity: u64, window: Duration, message: &Message) -> Clue {
         let digits = || message.id_bytes().iter().filter(|byte| **byte != b'-');
         let is_random = message.id_bytes().is_empty()
@@ -36,6 +50,7 @@ impl Clue {
 #[derive(Clone)]
 struct Sighting {
     time: Time,
+    id: Option<u64>,
     key: Option<String>,
     partition: Option<usize>,
 }
@@ -55,14 +70,10 @@ impl Traps {
                 self.id_under_two_keys(decision, entity, window),
                 body.and_then(|body| self.body_under_two_ids(decision, entity ^ body, window)),
             ],
-            Clue::Keyed { entity, has_grown, is_placed_by_hub } => {
-                let moved = self.key_moved(
-                    decision,
-                    entity ^ u64::from(is_placed_by_hub),
-                    is_placed_by_hub,
-                );
-                [moved.filter(|_| has_grown), None]
-            }
+            Clue::Keyed { fingerprint, may_disorder, is_placed_by_hub } => [
+                self.key_moved(decision, fingerprint, is_placed_by_hub).filter(|_| may_disorder),
+                None,
+            ],
         };
         warnings.into_iter().flatten().collect()
     }
@@ -70,8 +81,10 @@ impl Traps {
     /// Records a sighting, and gives the one before it.
     fn sight(&mut self, fingerprint: u64, decision: &Decision) -> Option<Sighting> {
         let (key, partition) = (decision.key().map(str::to_owned), decision.partition());
-        let earlier =
-            self.latest.insert(fingerprint, Sighting { time: decision.time, key, partition });
+        let earlier = self.latest.insert(
+            fingerprint,
+            Sighting { time: decision.time, id: id_of(decision), key, partition },
+        );
         if earlier.is_none() {
             self.arrivals.push_back(fingerprint);
         }
@@ -108,8 +121,9 @@ impl Traps {
         fingerprint: u64,
         window: Duration,
     ) -> Option<Decision> {
-        let age = decision.time.since(self.sight(fingerprint, decision)?.time);
-        (age < window).then(|| {
+        let earlier = self.sight(fingerprint, decision)?;
+        let age = decision.time.since(earlier.time);
+        (age < window && earlier.id.is_none_or(|id| Some(id) != id_of(decision))).then(|| {
             let detail = format!(
                 "an equal body was accepted {age:?} ago, and both ids look generated, so a retry \
                  cannot be recognised. Give the message an id that stays the same on a retry, such \
@@ -122,12 +136,10 @@ impl Traps {
     fn key_moved(
         &mut self,
         decision: &Decision,
-        entity: u64,
+        fingerprint: u64,
         is_placed_by_hub: bool,
     ) -> Option<Decision> {
-        let before = self
-            .sight(xxh3_64_with_seed(decision.key()?.as_bytes(), entity), decision)?
-            .partition?;
+        let before = self.sight(fingerprint, decision)?.partition?;
         let remedy = if is_placed_by_hub {
             "Give the processors ordered_growth"
         } else {
@@ -141,4 +153,8 @@ impl Traps {
             decision.turned_into(DecisionKind::KeyMoved, detail)
         })
     }
+}
+
+fn id_of(decision: &Decision) -> Option<u64> {
+    decision.message_id().map(|id| xxh3_64(id.as_bytes()))
 }

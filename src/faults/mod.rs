@@ -85,13 +85,15 @@ impl Injected {
         usize::from(self.down) == index + 1
     }
 
-    pub(crate) fn has_outage(self) -> bool {
-        self.down != 0
-    }
-
-    /// A waiting call sees an outage only at first, or it could sleep through its wake-up.
-    pub(crate) fn without_outage(self) -> Injected {
-        Injected { down: 0, ..self }
+    /// A call cannot wait under an outage that only it sees: it would sleep through its wake-up.
+    pub(crate) fn check_may_wait(self) -> Result<()> {
+        ensure!(
+            self.down == 0,
+            ServiceBusy,
+            "partition {} is unavailable (an injected fault), and the others have nothing",
+            self.down - 1
+        );
+        Ok(())
     }
 
     #[inline(always)]
@@ -149,11 +151,23 @@ impl Faults {
         paths: &[&str],
         clock: &Clock,
     ) -> Result<Injected> {
+        if self.is_empty() {
+            return Ok(Injected::default());
+        }
         let (mut injected, mut delay, mut failure) = (Injected::default(), Duration::ZERO, None);
         self.edit(|armed| {
-            // A failed call goes no further, so it uses up no later fault.
-            for own in armed {
-                if failure.is_some() || !own.hit(operation, paths) {
+            // Failures go first, since a failed call must use up no fault that it never met.
+            let is_early =
+                |own: &Armed| matches!(own.fault.effect, Effect::Fail(_) | Effect::Delay(_));
+            let (early, late): (Vec<_>, Vec<_>) = armed.iter_mut().partition(|own| is_early(own));
+            for own in early.into_iter().chain(late) {
+                let is_spent = match own.fault.effect {
+                    Effect::LoseReply => injected.loses_reply,
+                    Effect::LoseLock => injected.loses_lock,
+                    Effect::PartitionDown(_) => injected.down != 0,
+                    _ => false,
+                };
+                if failure.is_some() || is_spent || !own.hit(operation, paths) {
                     continue;
                 }
                 match own.fault.effect {
@@ -161,12 +175,10 @@ impl Faults {
                     Effect::Delay(span) => delay = delay.saturating_add(span),
                     Effect::LoseReply => injected.loses_reply = true,
                     Effect::LoseLock => injected.loses_lock = true,
-                    Effect::ShortBatch(at_most) => {
-                        injected.at_most = injected.cap(at_most).try_into().unwrap_or(0)
+                    Effect::ShortBatch(most) => {
+                        injected.at_most = injected.cap(most).try_into().unwrap_or(0)
                     }
-                    Effect::PartitionDown(index) => {
-                        injected.down = index.saturating_add(1).try_into().unwrap_or(0)
-                    }
+                    Effect::PartitionDown(index) => injected.down = index as u16 + 1,
                 }
             }
         });

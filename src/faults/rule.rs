@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::error::{ErrorKind, Result, ensure};
+use crate::tier::{MAX_PARTITIONS, check_range};
 
 /// The kinds of call that a fault can be limited to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,7 +52,8 @@ impl Effect {
 
 /// A failure to stage, for [`Namespace::inject`](crate::Namespace::inject).
 ///
-/// Unless it is narrowed, it hits every call that it makes sense for, on every entity.
+/// Unless it is narrowed, it hits every call that it makes sense for, on every entity. It
+/// meets a call as that starts, so one that is already waiting is spared.
 ///
 /// ```
 /// # use hearthbus::{ErrorKind, Fault, Operation};
@@ -99,8 +101,11 @@ impl Fault {
         Fault::new(Effect::ShortBatch(at_most))
     }
 
-    /// The call finds this fragment or hub partition down. For an outage that lasts, and that
-    /// administration sees too, use
+    /// The call finds this fragment or hub partition down, and counts as a hit whether or not it
+    /// needed that one. A receive that finds nothing elsewhere is `ServiceBusy` and does not wait.
+    ///
+    /// A call meets one such fault at most. For an outage that lasts, that receivers wait out or
+    /// that takes several partitions, use
     /// [`Namespace::set_partition_available`](crate::Namespace::set_partition_available).
     pub fn partition_down(index: usize) -> Fault {
         Fault::new(Effect::PartitionDown(index))
@@ -130,6 +135,9 @@ impl Fault {
     pub(super) fn validate(&self) -> Result<()> {
         let Fault { effect, rate, .. } = *self;
         ensure!((0.0..=1.0).contains(&rate), Argument, "a fault's rate must be 0 to 1, not {rate}");
+        if let Effect::PartitionDown(index) = effect {
+            check_range("a partition", index, 0, MAX_PARTITIONS - 1)?;
+        }
         ensure!(effect != Effect::ShortBatch(0), Argument, "a short batch has at least 1 message");
         ensure!(
             self.operation.is_none_or(|operation| effect.applies_to(operation)),

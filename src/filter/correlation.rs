@@ -27,7 +27,7 @@ const FIELDS: [Field; 7] = [
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
-pub struct CorrelationFilter(Message);
+pub struct CorrelationFilter(pub(super) Message);
 
 impl CorrelationFilter {
     /// A filter with no values yet. A rule needs at least one.

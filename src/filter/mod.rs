@@ -11,6 +11,8 @@ mod operand;
 mod operators;
 mod parser;
 mod sql;
+#[cfg(feature = "durable")]
+mod stored;
 mod syntax;
 mod system;
 

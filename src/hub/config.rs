@@ -14,6 +14,8 @@ use crate::time::hours;
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
     pub(crate) name: Arc<str>,
+    /// The hub's identity at creation, under which it is stored.
+    pub(crate) key: Option<u64>,
     pub(crate) options: HubOptions,
     pub(crate) limits: HubLimits,
 }
@@ -21,7 +23,7 @@ pub(crate) struct Config {
 impl Config {
     pub(crate) fn new(name: &str, options: HubOptions, limits: HubLimits) -> Result<Config> {
         name::check_part("event hub", name, 256)?;
-        let config = Config { name: fold(name).into(), options, limits };
+        let config = Config { name: fold(name).into(), key: None, options, limits };
         config.validate().map_err(|error| error.on(&config.name)).map(|()| config)
     }
 
@@ -64,7 +66,7 @@ impl Config {
 
     pub(crate) fn updated(&self, options: HubOptions) -> Result<Config> {
         self.check_change(&options).map_err(|error| error.on(&self.name))?;
-        Config::new(&self.name, options, self.limits)
+        Ok(Config { key: self.key, ..Config::new(&self.name, options, self.limits)? })
     }
 
     fn check_change(&self, new: &HubOptions) -> Result<()> {

@@ -17,40 +17,51 @@ pub(crate) struct ConsumerGroup {
     /// No other group of the namespace ever has the same.
     pub(crate) identity: u64,
     is_deleted: AtomicBool,
-    /// Its part of the built-in checkpoint store.
-    pub(crate) records: Mutex<Records>,
+    /// Its part of the built-in checkpoint store, until it or its hub is deleted.
+    pub(crate) records: Mutex<Option<Records>>,
     /// Counts the checkpoints that ordered growth was waiting for.
     pub(crate) ends_reached: AtomicU64,
     watch: Mutex<Watch>,
 }
 
+/// How many partitions a processor will ever read, and whether it orders growth.
+type Running = (usize, bool);
+
 /// Which partitions the group's running processors know of.
 #[derive(Default)]
 struct Watch {
-    /// For each processor, the number of partitions that it will ever read.
-    reaches: Vec<usize>,
+    running: Vec<Running>,
     reported: BTreeSet<usize>,
 }
 
 impl ConsumerGroup {
     pub(crate) fn new(name: &str, identity: u64) -> ConsumerGroup {
-        let (is_deleted, records, ends_reached, watch) = Default::default();
+        let (is_deleted, ends_reached, watch) = Default::default();
+        let records = Mutex::new(Some(Records::default()));
         ConsumerGroup { name: name.to_owned(), identity, is_deleted, records, ends_reached, watch }
     }
 
-    pub(crate) fn processor_started(&self, reach: usize) {
-        self.watch.lock().reaches.push(reach);
+    pub(crate) fn processor_started(&self, processor: Running) {
+        self.watch.lock().running.push(processor);
     }
 
-    pub(crate) fn processor_stopped(&self, reach: usize) {
-        let reaches = &mut self.watch.lock().reaches;
-        reaches.iter().position(|own| *own == reach).map(|position| reaches.swap_remove(position));
+    pub(crate) fn processor_stopped(&self, processor: Running) {
+        let running = &mut self.watch.lock().running;
+        running
+            .iter()
+            .position(|own| *own == processor)
+            .map(|position| running.swap_remove(position));
+    }
+
+    /// Whether all of its processors order growth, if any is running.
+    pub(crate) fn orders_growth(&self) -> Option<bool> {
+        self.watch.lock().running.iter().map(|(_, orders)| *orders).min()
     }
 
     /// For a partition that has events. It warns once.
     pub(crate) fn warn_if_unwatched(&self, hub: &str, partition: usize, call: &mut Call<'_>) {
         let mut watch = self.watch.lock();
-        let is_unwatched = watch.reaches.iter().max().is_some_and(|reach| *reach <= partition);
+        let is_unwatched = watch.running.iter().max().is_some_and(|(reach, _)| *reach <= partition);
         if is_unwatched && call.services.log.is_on() && watch.reported.insert(partition) {
             let detail = format!(
                 "it has events, but the running processors of the group '{}' listed the partitions \
@@ -75,5 +86,6 @@ impl ConsumerGroup {
 
     pub(crate) fn end(&self) {
         self.is_deleted.store(true, Ordering::SeqCst);
+        *self.records.lock() = None;
     }
 }

@@ -7,7 +7,7 @@ use super::shell::{Call, Target};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::message::Message;
-use crate::wait::Reply;
+use crate::wait::{Reply, Wait};
 
 /// How an idempotent producer names itself to its partition.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -78,6 +78,7 @@ impl Producer {
         let (epoch, next) = hub.with(partition, &call, |own| {
             own.producers.open(ProducerId::Amqp(group_id), owner_level, call.now)
         })?;
+        hub.services.commit().wait()?;
         let next = starting_number.map(|number| number as u32).or(next).unwrap_or(0);
         Ok(IdempotentProducer {
             producer,
@@ -134,7 +135,8 @@ impl IdempotentProducer {
         if sent.is_ok() {
             self.unconfirmed = events;
         }
-        let appended = injected.reply(sent, &hub.name)?;
+        drop(call);
+        let appended = hub.services.committed(injected.reply(sent, &hub.name)).await?;
         self.next = number_after(self.next, appended.len);
         self.unconfirmed.clear();
         Ok(appended.receipts())

@@ -52,7 +52,7 @@ impl Producer {
     /// # Errors
     /// `Argument` if the hub has no such partition.
     pub fn to_partition(&self, partition: usize) -> Result<Producer> {
-        self.link.hub.partition_properties(partition)?;
+        self.link.hub.check_partition(partition)?;
         Ok(self.reopened(Placer::Partition(partition), self.link.retries))
     }
 
@@ -137,7 +137,8 @@ impl Producer {
     /// Says where these would go now as one batch, and changes nothing. Azure has no such call.
     ///
     /// # Errors
-    /// The one that the send would give, leaving aside injected faults and throttling.
+    /// The one that the send would give, leaving aside injected faults, throttling, the error
+    /// after growth, and a full partition that it would first try to compact.
     pub fn dry_run(&self, events: &[Message]) -> Result<Vec<Forecast>> {
         let Some(first) = events.first() else { return Ok(Vec::new()) };
         let (hub, call) = (&self.link.hub, Call::plain(&self.link.hub.services));
@@ -156,7 +157,8 @@ impl Producer {
         let mut call = Call::new(&hub.services, injected);
         let sent = (self.target(batch.as_ref(), &call))
             .and_then(|target| self.link.check().and_then(|()| hub.send(batch, target, &mut call)));
-        injected.reply(sent, &hub.name)
+        drop(call);
+        hub.services.committed(injected.reply(sent, &hub.name)).await
     }
 
     pub(crate) fn target(&self, events: &[Message], call: &Call<'_>) -> Result<Target> {

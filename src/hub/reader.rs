@@ -136,9 +136,10 @@ impl Reader {
     ) -> Result<Vec<ReceivedEvent>> {
         let hub = &*self.0.link.hub;
         let injected = hub.enter(Operation::Receive).await?;
+        hub.services.commit().await?;
         let mut found = self.look(max, injected);
         if found.as_ref().is_ok_and(Vec::is_empty) && !max_wait.is_zero() {
-            let look = || self.look(max, injected.without_outage());
+            let look = || self.look(max, injected);
             found = Box::pin(hub.wait_for(self.0.partition as u64, max_wait, look)).await;
         }
         injected.reply(found, &hub.name)

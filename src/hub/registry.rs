@@ -95,6 +95,8 @@ impl Hubs {
         }
         self.check_room(1, config.options.partitions)?;
         let hub = Hub::new(self.services.clone(), self.meters.clone(), config);
+        #[cfg(feature = "durable")]
+        hub.save_new();
         let mut names = self.names.write();
         names.partitions += hub.partition_count();
         names.hubs.insert(hub.name.clone(), hub.clone());
@@ -115,7 +117,26 @@ impl Hubs {
         names.partitions -= hub.partition_count();
         drop(names);
         hub.end(not_found(&hub.name), call);
+        #[cfg(feature = "durable")]
+        hub.erase();
         self.coordinator.forget_topic(&hub.name);
+    }
+
+    #[cfg(feature = "durable")]
+    pub(crate) fn restore(&self, store: &crate::store::Store) -> Result<()> {
+        let mut definitions = Vec::new();
+        store.each(
+            crate::store::Family::Hub,
+            |key: u64, definition: (String, HubOptions, _)| {
+                definitions.push((key, definition));
+                Some(Ok(()))
+            },
+        )?;
+        for (key, (name, options, growths)) in definitions {
+            let config = Config { key: Some(key), ..Config::new(&name, options, self.limits)? };
+            self.insert(config)?.restore(store, growths)?;
+        }
+        self.coordinator.restore(store)
     }
 
     /// Deletes every hub and Kafka group, for good if the namespace is `closed`.

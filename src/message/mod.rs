@@ -6,6 +6,8 @@ mod event;
 mod id;
 mod limits;
 mod properties;
+#[cfg(feature = "durable")]
+mod stored;
 mod text;
 mod uuid;
 mod value;

@@ -12,6 +12,7 @@ use crate::explain::Log;
 use crate::filter::{Filter, Rule};
 use crate::hub::{self, HubOptions};
 use crate::services::Services;
+use crate::wait::Wait;
 
 /// Something that should exist. `O` is whatever its author needs to explain a refusal.
 #[derive(Clone, Debug)]
@@ -30,9 +31,9 @@ pub(crate) type WantedHub<O> = Wanted<HubOptions, (String, O), O>;
 pub(crate) trait Origin {
     /// Says where in its source the refused thing is.
     fn locate(&self, error: Error) -> Error;
-    /// The settings for an entity that exists with `live`.
-    fn update(&self, wanted: &Settings, live: &Settings) -> Settings;
-    fn update_hub(&self, wanted: &HubOptions, live: &HubOptions) -> HubOptions;
+    /// The settings to give an entity, which may exist with `live` ones.
+    fn settings(&self, wanted: &Settings, live: Option<&Settings>) -> Settings;
+    fn hub_options(&self, wanted: &HubOptions, live: Option<&HubOptions>) -> HubOptions;
 }
 
 #[derive(Clone, Debug)]
@@ -59,19 +60,21 @@ struct Builder<'a, 'b> {
 
 impl Namespace {
     /// Rehearses on an empty twin first, so that no rule of what is allowed is written twice.
-    pub(crate) fn build_to<O: Origin>(&self, blueprint: &Blueprint<O>) -> Result<Changes> {
+    pub(crate) fn build_to<O: Origin>(&self, blueprints: &[&Blueprint<O>]) -> Result<Changes> {
         let (mut call, mut hub_call) =
             (Call::plain(&self.0.broker), hub::Call::plain(&self.0.services));
-        self.0.change(|_| {
+        let changes = self.0.change(|_| {
             let twin = self.twin()?;
             let (twin_call, twin_hub_call) =
                 (&mut Call::plain(&twin.0.broker), &mut hub::Call::plain(&twin.0.services));
-            Builder::run(&twin, twin_call, twin_hub_call, blueprint)?;
-            for (_, wanted) in &blueprint.entities {
+            Builder::run(&twin, twin_call, twin_hub_call, blueprints)?;
+            for (_, wanted) in blueprints.iter().flat_map(|own| &own.entities) {
                 self.0.find(&wanted.name).map_or(Ok(()), |entity| entity.check_available())?;
             }
-            Builder::run(self, &mut call, &mut hub_call, blueprint)
-        })
+            Builder::run(self, &mut call, &mut hub_call, blueprints)
+        });
+        drop((call, hub_call));
+        self.0.services.committed(changes).wait()
     }
 
     /// A namespace with the same limits and entities, and no messages.
@@ -112,15 +115,15 @@ impl<'a, 'b> Builder<'a, 'b> {
         namespace: &'a Namespace,
         call: &'a mut Call<'b>,
         hub_call: &'a mut hub::Call<'b>,
-        blueprint: &Blueprint<O>,
+        blueprints: &[&Blueprint<O>],
     ) -> Result<Changes> {
         let mut builder = Builder { namespace, call, hub_call, changes: Changes::default() };
-        for (kind, wanted) in &blueprint.entities {
+        for (kind, wanted) in blueprints.iter().flat_map(|own| &own.entities) {
             let entity =
                 builder.entity(*kind, wanted).map_err(|error| wanted.origin.locate(error))?;
             wanted.children.iter().try_for_each(|own| builder.subscription(&entity, own))?;
         }
-        for wanted in &blueprint.hubs {
+        for wanted in blueprints.iter().flat_map(|own| &own.hubs) {
             let hub = builder.hub(wanted).map_err(|error| wanted.origin.locate(error))?;
             for (name, origin) in
                 wanted.children.iter().filter(|(name, _)| hub.group(name).is_err())
@@ -135,7 +138,11 @@ impl<'a, 'b> Builder<'a, 'b> {
     /// The targets of forwards need not exist.
     fn entity<O: Origin>(&mut self, kind: Kind, wanted: &WantedEntity<O>) -> Result<Arc<Entity>> {
         let Ok(entity) = self.namespace.0.find_kind(kind, &wanted.name) else {
-            let config = self.namespace.configure(kind, &wanted.name, wanted.settings.clone())?;
+            let config = self.namespace.configure(
+                kind,
+                &wanted.name,
+                wanted.origin.settings(&wanted.settings, None),
+            )?;
             self.changes.created.push(config.path.to_string());
             return self.namespace.0.insert(config, self.call);
         };
@@ -151,7 +158,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     ) -> Result<()> {
         let inbox = entity.inbox(subscription)?;
         let live = inbox.config();
-        let settings = origin.update(wanted, &live.settings);
+        let settings = origin.settings(wanted, Some(&live.settings));
         if settings != live.settings {
             entity.reconfigure(
                 &inbox,
@@ -171,16 +178,16 @@ impl<'a, 'b> Builder<'a, 'b> {
         let Wanted { name, settings, children: rules, origin } = wanted;
         let is_new = topic.inbox(Some(name)).is_err();
         let made = if is_new {
-            self.namespace.configure_subscription(topic.path(), name, settings.clone()).and_then(
-                |config| {
+            self.namespace
+                .configure_subscription(topic.path(), name, origin.settings(settings, None))
+                .and_then(|config| {
                     self.changes.created.push(config.path.to_string());
                     let default =
                         rules.is_empty().then(|| Rule::new(Rule::DEFAULT_NAME, Filter::True));
                     topic
                         .add_subscription(name, config, Vec::from_iter(default), self.call)
                         .map(drop)
-                },
-            )
+                })
         } else {
             self.update(topic, Some(name), settings, origin)
         };
@@ -213,12 +220,13 @@ impl<'a, 'b> Builder<'a, 'b> {
     fn hub<O: Origin>(&mut self, wanted: &WantedHub<O>) -> Result<Arc<hub::Hub>> {
         let catalog = &self.namespace.0;
         let Ok(hub) = catalog.hubs.find(&wanted.name) else {
-            let hub = catalog.insert_hub(&wanted.name, wanted.settings.clone())?;
+            let hub = catalog
+                .insert_hub(&wanted.name, wanted.origin.hub_options(&wanted.settings, None))?;
             self.changes.created.push(hub.name.to_string());
             return Ok(hub);
         };
         let live = hub.config();
-        let options = wanted.origin.update_hub(&wanted.settings, &live.options);
+        let options = wanted.origin.hub_options(&wanted.settings, Some(&live.options));
         if options != live.options {
             catalog.hubs.update(&hub, options, self.hub_call)?;
             self.changes.updated.push(hub.name.to_string());

@@ -27,6 +27,8 @@ pub struct NamespaceBuilder {
     max_duplicate_ids: usize,
     is_throttled: bool,
     log_capacity: usize,
+    #[cfg(feature = "durable")]
+    pub(super) storage: super::durable::Storage,
 }
 
 impl NamespaceBuilder {
@@ -42,6 +44,8 @@ impl NamespaceBuilder {
             max_duplicate_ids: DEFAULT_MAX_IDS,
             is_throttled: false,
             log_capacity: 0,
+            #[cfg(feature = "durable")]
+            storage: Default::default(),
         }
     }
 
@@ -95,11 +99,20 @@ impl NamespaceBuilder {
         NamespaceBuilder { log_capacity: capacity, ..self }
     }
 
-    /// Makes the namespace, which starts no thread and touches no file.
+    /// Makes the namespace. Without a directory it starts no thread and touches no file.
     ///
     /// # Errors
-    /// `Argument` for a bad name, or a setting that the tier does not have.
+    /// `Argument` for a bad name, or a setting that the tier does not have. `Storage` for a
+    /// directory that is in use, damaged, not a namespace's or from a newer release.
     pub fn build(self) -> Result<Namespace> {
+        #[cfg(feature = "durable")]
+        if self.storage != Default::default() {
+            return self.storage.clone().open(self.into_services()?);
+        }
+        Ok(Namespace(Catalog::new(Arc::new(self.into_services()?))))
+    }
+
+    pub(super) fn into_services(self) -> Result<Services> {
         name::check_part("namespace", &self.name, 50)?;
         check_max_ids(self.max_duplicate_ids)?;
         let plan = Plan::new(
@@ -114,6 +127,6 @@ impl NamespaceBuilder {
         let log = Log::new(&self.name, self.log_capacity);
         let mut services = Services::new(self.name, plan, clock, log, seed);
         services.is_throttled = self.is_throttled && services.plan.has_rates();
-        Ok(Namespace(Catalog::new(Arc::new(services))))
+        Ok(services)
     }
 }

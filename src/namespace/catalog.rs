@@ -10,6 +10,7 @@ use crate::error::{Error, Result, ensure, error, excerpt};
 use crate::hub::{self, Hubs};
 use crate::name::{self, fold};
 use crate::services::Services;
+use crate::wait::Wait;
 
 pub(super) struct Catalog {
     pub(super) services: Arc<Services>,
@@ -25,7 +26,8 @@ pub(super) struct Catalog {
 struct Names {
     entities: BTreeMap<Arc<str>, Arc<Entity>>,
     partitioned: usize,
-    is_closed: bool,
+    /// The answer to every call once the namespace is closed or its disk has failed.
+    end: Option<Error>,
 }
 
 impl Catalog {
@@ -39,12 +41,8 @@ impl Catalog {
         })
     }
 
-    fn closed(&self) -> Error {
-        error!(Closed, "the namespace '{}' is closed", self.services.name)
-    }
-
     pub(super) fn check_open(&self) -> Result<()> {
-        if self.names.read().is_closed { Err(self.closed()) } else { Ok(()) }
+        self.names.read().end.clone().map_or(Ok(()), Err)
     }
 
     /// Admits a management call that only reads.
@@ -53,14 +51,15 @@ impl Catalog {
         self.broker.spend(MANAGEMENT_CREDITS)
     }
 
-    /// Makes a change, with no other under way.
+    /// Makes a change, with no other under way, and waits for the disk.
     pub(super) fn change<T>(&self, change: impl FnOnce(&mut Call<'_>) -> Result<T>) -> Result<T> {
-        self.alone(|call| self.admit().and_then(|()| change(call)))
+        self.services.committed(self.alone(|call| self.admit().and_then(|()| change(call)))).wait()
     }
 
     pub(super) fn alone<T>(&self, change: impl FnOnce(&mut Call<'_>) -> T) -> T {
         let mut call = Call::plain(&self.broker);
         let _alone = self.administration.lock();
+        let _whole = self.services.whole();
         change(&mut call)
     }
 
@@ -123,20 +122,28 @@ impl Catalog {
         names.partitioned -= usize::from(entity.fixed.fragments.is_some());
         drop(names);
         entity.end(&name::not_found(entity.path()), call);
+        #[cfg(feature = "durable")]
+        entity.erase(&entity.fixed);
     }
 
-    /// Deletes every entity, for good if the namespace `closes`.
-    pub(super) fn clear(&self, closes: bool) {
+    /// Frees every entity. With an `end` that is for good and leaves the disk as it is, and
+    /// without one it deletes them.
+    pub(super) fn clear(&self, end: Option<Error>) {
         let mut hub_call = hub::Call::plain(&self.services);
         self.alone(|call| {
-            let is_closed = closes || self.names.read().is_closed;
-            let old = std::mem::replace(
-                &mut *self.names.write(),
-                Names { is_closed, ..Names::default() },
-            );
-            let error = |path: &str| if closes { self.closed() } else { name::not_found(path) };
-            old.entities.values().for_each(|entity| entity.end(&error(entity.path()), call));
-            self.hubs.clear(is_closed.then(|| self.closed()), &mut hub_call);
+            let end = self.check_open().err().or(end);
+            let empty = Names { end: end.clone(), ..Names::default() };
+            let old = std::mem::replace(&mut *self.names.write(), empty);
+
+            for entity in old.entities.values() {
+                entity.end(&end.clone().unwrap_or_else(|| name::not_found(entity.path())), call);
+            }
+
+            self.hubs.clear(end.clone(), &mut hub_call);
+            #[cfg(feature = "durable")]
+            if let (None, Some(store)) = (end, &self.services.store) {
+                store.erase_all();
+            }
         });
     }
 }

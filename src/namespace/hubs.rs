@@ -11,6 +11,7 @@ use crate::hub::{
     Hubs, PartitionProperties, Processor, ProcessorOptions, Producer, Reader, ReaderOptions, kafka,
 };
 use crate::name;
+use crate::wait::Wait;
 
 /// Event hubs. A hub or consumer group that does not exist is `ResourceNotFound`.
 impl Namespace {
@@ -71,7 +72,7 @@ impl Namespace {
     /// # Errors
     /// `InvalidOperation` if its cleanup policy is `Delete`.
     pub fn compact_hub(&self, name: &str) -> Result<usize> {
-        self.0.hubs.find(name)?.compact()
+        self.0.services.committed(self.0.hubs.find(name)?.compact()).wait()
     }
 
     /// Where a partition begins and ends.
@@ -145,7 +146,9 @@ impl Catalog {
         change: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> Result<T> {
         let mut call = Call::plain(&self.services);
-        self.alone(|_| self.check_open().and_then(|()| change(&mut call)))
+        let result = self.alone(|_| self.check_open().and_then(|()| change(&mut call)));
+        drop(call);
+        self.services.committed(result).wait()
     }
 
     pub(super) fn insert_hub(&self, name: &str, options: HubOptions) -> Result<Arc<Hub>> {

@@ -5,6 +5,8 @@ pub(crate) mod blueprint;
 mod builder;
 mod catalog;
 mod clients;
+#[cfg(feature = "durable")]
+mod durable;
 mod entities;
 mod hubs;
 mod subscriptions;
@@ -17,6 +19,7 @@ pub use builder::NamespaceBuilder;
 use catalog::Catalog;
 
 use crate::clock::Clock;
+use crate::error::error;
 use crate::tier::Tier;
 
 /// A broker: a set of queues, topics and event hubs with one tier and one clock.
@@ -48,8 +51,11 @@ impl Namespace {
     }
 
     /// Frees every entity. Waiting and later calls, through any handle, fail with `Closed`.
+    /// A durable namespace keeps them on disk, and has let go of its directory when this returns.
     pub fn close(&self) {
-        self.0.clear(true);
+        self.0.clear(Some(error!(Closed, "the namespace '{}' is closed", self.name())));
+        #[cfg(feature = "durable")]
+        self.0.services.store.iter().for_each(|store| store.close());
     }
 }
 

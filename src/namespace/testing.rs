@@ -4,10 +4,11 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 use super::Namespace;
-use crate::bus::{Directory, Snapshot};
-use crate::error::Result;
+use crate::bus::{Directory, LaneKind, Snapshot};
+use crate::error::{Result, error};
 use crate::explain::Decision;
 use crate::faults::{Fault, FaultHandle};
+use crate::wait::Wait;
 
 /// For tests.
 impl Namespace {
@@ -34,7 +35,7 @@ impl Namespace {
     /// Puts a fault in place. At most 1,000 can be.
     ///
     /// # Errors
-    /// `Argument` for a fault that could never hit.
+    /// `Argument` for a value out of range, or an effect that its operation cannot have.
     pub fn inject(&self, fault: Fault) -> Result<FaultHandle> {
         self.0.services.faults.inject(fault, self.0.services.draw())
     }
@@ -62,15 +63,18 @@ impl Namespace {
     /// after its checkpoint in the built-in store.
     pub fn consumer_lag(&self, hub: &str, consumer_group: &str) -> Result<Vec<u64>> {
         let hub = self.0.hubs.find(hub)?;
-        let checkpoints = hub.group(consumer_group)?.records.lock().checkpoints.clone();
+        let group = hub.group(consumer_group)?;
+        let checkpoints =
+            group.records.lock().as_ref().map(|own| own.checkpoints.clone()).unwrap_or_default();
         hub.lag(|partition| Some(checkpoints.get(&partition)?.sequence_number().saturating_add(1)))
     }
 
     /// Waits until at least `count` calls are asleep on a receiver's path or on a hub. Their
-    /// timeouts have started by then, so advancing the clock ends them.
+    /// timeouts have started by then, so advancing the clock ends them. A call that
+    /// [`Fault::delay`] is holding does not count.
     ///
     /// # Errors
-    /// If the entity does not exist, or is deleted meanwhile.
+    /// If the entity is a topic or does not exist, or is deleted meanwhile.
     pub async fn wait_for_receivers(&self, path: &str, count: usize) -> Result<()> {
         poll_fn(|context| {
             let watcher = context.waker().clone();
@@ -81,6 +85,12 @@ impl Namespace {
                 }
                 Err(_) => {
                     let (entity, inbox, kind) = self.resolve(path)?;
+                    if inbox.config().is_topic() && kind == LaneKind::Main {
+                        return Poll::Ready(Err(error!(
+                            InvalidOperation,
+                            "nobody receives from a topic; name one of its subscriptions"
+                        )));
+                    }
                     let asleep = inbox.doorbell(kind).waiters.watch_sleepers(watcher);
                     entity.counts(&inbox).map(|_| asleep)?
                 }
@@ -90,10 +100,12 @@ impl Namespace {
         .await
     }
 
-    /// Deletes every entity, Kafka group, fault and decision. The clock stays where it is.
-    pub fn reset(&self) {
-        self.0.clear(false);
+    /// Deletes every entity, Kafka group, fault and decision. The clock stays where it is, and a
+    /// call that a fault is delaying still waits for it.
+    pub fn reset(&self) -> Result<()> {
+        self.0.clear(None);
         self.0.services.faults.clear();
         self.0.services.log.clear();
+        self.0.services.committed(self.0.check_open()).wait()
     }
 }

@@ -10,15 +10,17 @@ mod text;
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use node::File;
 pub use node::TopologyWarning;
 use read::Section;
+use source::{Override, Source};
 
 use crate::bus::{Kind, QueueOptions, Settings, SubscriptionOptions, TopicOptions};
 use crate::error::{Error, Result, ensure, error, excerpt};
 use crate::hub::HubOptions;
-use crate::namespace::blueprint::{Blueprint, Changes, WantedEntity};
+use crate::namespace::blueprint::{Changes, WantedEntity};
 use crate::namespace::{Namespace, NamespaceBuilder};
 
 /// The entities of an emulator's `Config.json`, to [`apply`](Namespace::apply) to a namespace.
@@ -52,20 +54,27 @@ impl Topology {
     /// Reads JSON in UTF-8 or UTF-16, with comments and trailing commas, and keys in any case.
     ///
     /// # Errors
-    /// `Argument`, with the line and the JSON path. The file may have 64 MiB and 128 levels.
+    /// `Argument`, with the line and the JSON path. The file may have 64 MiB, 128 levels and 4
+    /// million tokens.
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Topology> {
         let text = text::decode(bytes.as_ref())?;
         let (value, file) = (text::parse(&text)?, File::new(&text));
         let sections = read::read_sections(&file.root(&value));
         let warnings = file.into_warnings();
-        match (sections, &warnings[..]) {
-            (Ok(sections), _) => Ok(Topology { sections, warnings }),
-            // What is missing is often there under a wrong name.
-            (Err(error), [.., last]) if error.text().contains(" needs ") => {
-                Err(error!(Argument, "{}. Note {last}", error.text()))
-            }
-            (Err(error), _) => Err(error),
-        }
+        let error = match sections {
+            Ok(sections) => return Ok(Topology { sections, warnings }),
+            Err(error) => error,
+        };
+        // What an object lacks is often there under a wrong name.
+        let is_about = |own: &&TopologyWarning| {
+            own.path()
+                .rsplit_once('.')
+                .is_some_and(|(object, _)| error.text().contains(&format!(", {object}: ")))
+        };
+        Err(warnings
+            .iter()
+            .find(is_about)
+            .map_or(error.clone(), |own| error!(Argument, "{}. Note {own}", error.text())))
     }
 
     /// The keys that were ignored, and the forwards that lead nowhere, by line.
@@ -85,101 +94,129 @@ impl Topology {
         self.sections.iter().map(|section| section.name.as_str())
     }
 
-    /// Keeps only the namespace of that name, in any case.
+    /// Of several namespaces in one format, keeps the one of that name, in any case.
     pub fn only(mut self, namespace: &str) -> Result<Topology> {
-        let names = self.namespaces().map(node::printable).collect::<Vec<_>>().join(", ");
-        self.sections.retain(|section| section.name.eq_ignore_ascii_case(namespace));
-        ensure!(
-            !self.sections.is_empty(),
-            Argument,
-            "the file has no namespace '{}', but {}; choose one with Topology::only",
-            excerpt(namespace),
-            excerpt(&names)
-        );
+        self.sections = self.chosen(namespace)?.into_iter().cloned().collect();
         Ok(self)
     }
 
-    /// A builder with the name of the file's first namespace, and the first tier that it gives.
-    pub fn builder(&self) -> NamespaceBuilder {
-        let tier = self.sections.iter().find_map(|section| section.tier).unwrap_or_default();
-        Namespace::builder(self.namespaces().next().unwrap_or_default()).tier(tier)
+    /// A format's only namespace counts whatever its name.
+    fn chosen(&self, name: &str) -> Result<Vec<&Section>> {
+        let mut chosen = Vec::new();
+        for format in self.sections.chunk_by(|one, other| one.is_for_hubs == other.is_for_hubs) {
+            let found =
+                format.iter().find(|own| format.len() == 1 || own.name.eq_ignore_ascii_case(name));
+            chosen.push(found.ok_or_else(|| {
+                let names =
+                    format.iter().map(|own| own.name.as_str()).collect::<Vec<_>>().join(", ");
+                error!(
+                    Argument,
+                    "the file has no namespace '{}', but {}; choose one with Topology::only",
+                    excerpt(name),
+                    excerpt(&names)
+                )
+            })?);
+        }
+        Ok(chosen)
     }
 
-    /// Changes the settings that the file gave a queue.
+    /// A builder with the name of the file's first namespace, and with its tier if it has one.
+    pub fn builder(&self) -> NamespaceBuilder {
+        let name = self.namespaces().next().unwrap_or_default();
+        let tier = self.chosen(name).into_iter().flatten().find_map(|section| section.tier);
+        Namespace::builder(name).tier(tier.unwrap_or_default())
+    }
+
+    /// Changes the settings that a queue is about to be given, each time that this is applied.
     ///
     /// # Errors
     /// `Argument` if the file has no such queue.
     pub fn with_queue(
-        mut self,
+        self,
         name: &str,
-        change: impl Fn(QueueOptions) -> QueueOptions,
+        change: impl Fn(QueueOptions) -> QueueOptions + Send + Sync + 'static,
     ) -> Result<Topology> {
-        let found = self.entities(Kind::Queue, name).map(|own| &mut own.settings);
-        edit(found, "queue", name, |settings| change(QueueOptions { settings }).settings)
-            .map(|()| self)
+        self.with_entity(
+            Kind::Queue,
+            name,
+            Arc::new(move |settings| change(QueueOptions { settings }).settings),
+        )
     }
 
-    /// Changes the settings that the file gave a topic.
+    /// Changes the settings that a topic is about to be given.
     pub fn with_topic(
-        mut self,
+        self,
         name: &str,
-        change: impl Fn(TopicOptions) -> TopicOptions,
+        change: impl Fn(TopicOptions) -> TopicOptions + Send + Sync + 'static,
     ) -> Result<Topology> {
-        let found = self.entities(Kind::Topic, name).map(|own| &mut own.settings);
-        edit(found, "topic", name, |settings: Settings| change(TopicOptions { settings }).settings)
-            .map(|()| self)
+        self.with_entity(
+            Kind::Topic,
+            name,
+            Arc::new(move |settings| change(TopicOptions { settings }).settings),
+        )
     }
 
-    /// Changes the settings that the file gave a subscription. A rule in the options takes the
-    /// place of all of the file's.
+    fn with_entity(
+        mut self,
+        kind: Kind,
+        name: &str,
+        change: Override<Settings>,
+    ) -> Result<Topology> {
+        let count =
+            self.entities(kind, name).map(|own| own.origin.overrides.push(change.clone())).count();
+        check_found(count, if kind == Kind::Queue { "queue" } else { "topic" }, name).map(|()| self)
+    }
+
+    /// Changes the settings that a subscription is about to be given. A rule in the options takes
+    /// the place of all of the file's.
     pub fn with_subscription(
         mut self,
         topic: &str,
         name: &str,
-        change: impl Fn(SubscriptionOptions) -> SubscriptionOptions,
+        change: impl Fn(SubscriptionOptions) -> SubscriptionOptions + Send + Sync + 'static,
     ) -> Result<Topology> {
+        let rule = change(SubscriptionOptions::new()).rule;
+        let change: Override<Settings> =
+            Arc::new(move |settings| change(SubscriptionOptions { settings, rule: None }).settings);
         let all = self.entities(Kind::Topic, topic).flat_map(|own| &mut own.children);
-        let found = all.filter(|own| own.name.eq_ignore_ascii_case(name));
-        let changed = edit(found, "subscription", name, |mut own| {
-            let options = change(SubscriptionOptions { settings: own.settings, rule: None });
-            own.children =
-                options.rule.map_or(own.children, |rule| vec![(rule, own.origin.clone())]);
-            own.settings = options.settings;
-            own
+        let changed = all.filter(|own| own.name.eq_ignore_ascii_case(name)).map(|own| {
+            own.origin.overrides.push(change.clone());
+            if let Some(rule) = &rule {
+                own.children = vec![(rule.clone(), own.origin.clone())];
+            }
         });
-        changed.map(|()| self)
+        check_found(changed.count(), "subscription", name).map(|()| self)
     }
 
-    /// Changes the settings that the file gave an event hub.
+    /// Changes the settings that an event hub is about to be given.
     pub fn with_hub(
         mut self,
         name: &str,
-        change: impl Fn(HubOptions) -> HubOptions,
+        change: impl Fn(HubOptions) -> HubOptions + Send + Sync + 'static,
     ) -> Result<Topology> {
+        let change: Override<HubOptions> = Arc::new(change);
         let all = self.sections.iter_mut().flat_map(|own| &mut own.blueprint.hubs);
-        let found =
-            all.filter(|own| own.name.eq_ignore_ascii_case(name)).map(|own| &mut own.settings);
-        edit(found, "event hub", name, change).map(|()| self)
+        let found = all.filter(|own| own.name.eq_ignore_ascii_case(name));
+        check_found(
+            found.map(|own| own.origin.hub_overrides.push(change.clone())).count(),
+            "event hub",
+            name,
+        )
+        .map(|()| self)
     }
 
     fn entities(
         &mut self,
         kind: Kind,
         name: &str,
-    ) -> impl Iterator<Item = &mut WantedEntity<source::Source>> {
+    ) -> impl Iterator<Item = &mut WantedEntity<Source>> {
         let all = self.sections.iter_mut().flat_map(|own| &mut own.blueprint.entities);
         all.filter(move |own| own.0 == kind && own.1.name.eq_ignore_ascii_case(name))
             .map(|own| &mut own.1)
     }
 }
 
-fn edit<'a, T: Clone + 'a>(
-    found: impl Iterator<Item = &'a mut T>,
-    what: &str,
-    name: &str,
-    change: impl Fn(T) -> T,
-) -> Result<()> {
-    let count = found.map(|own| *own = change(own.clone())).count();
+fn check_found(count: usize, what: &str, name: &str) -> Result<()> {
     ensure!(count > 0, Argument, "the file has no {what} '{}'", excerpt(name));
     Ok(())
 }
@@ -218,17 +255,9 @@ impl Namespace {
     /// Whatever creating or updating an entity would give, with the line and the JSON path.
     /// Nothing has changed then.
     pub fn apply(&self, topology: &Topology) -> Result<Applied> {
-        let for_hubs = topology.sections.iter().filter(|own| own.is_for_hubs).count();
-        let mut topology = topology.clone();
-        if for_hubs > 1 || topology.sections.len() - for_hubs > 1 {
-            topology = topology.only(self.name())?;
-        }
-        let mut blueprint = Blueprint { entities: Vec::new(), hubs: Vec::new() };
-        for section in topology.sections {
-            blueprint.entities.extend(section.blueprint.entities);
-            blueprint.hubs.extend(section.blueprint.hubs);
-        }
-        let changes = self.build_to(&blueprint)?;
+        let blueprints: Vec<_> =
+            topology.chosen(self.name())?.iter().map(|own| &own.blueprint).collect();
+        let changes = self.build_to(&blueprints)?;
         for warning in &topology.warnings {
             tracing::warn!(target: "hearthbus", namespace = self.name(), %warning, "in the topology");
         }

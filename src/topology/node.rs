@@ -254,6 +254,7 @@ impl<'a> Node<'a> {
             Value::NullKeyword(_) => PropertyValue::Null,
             Value::BooleanLit(flag) => flag.value.into(),
             Value::NumberLit(number) => (number.value.parse::<i64>().map(PropertyValue::from))
+                .or_else(|_| number.value.parse::<u64>().map(PropertyValue::from))
                 .or_else(|_| number.value.parse::<f64>().map(PropertyValue::from))
                 .map_err(|_| self.expected("a number"))?,
             _ => self.text()?.into(),

@@ -10,7 +10,7 @@ use super::source::Source;
 use crate::bus::{Kind, Partitioning, Settings};
 use crate::error::{Result, error};
 use crate::hub::HubOptions;
-use crate::name::{DEFAULT, fold};
+use crate::name::{DEFAULT, check_part, fold};
 use crate::namespace::blueprint::{Blueprint, Wanted, WantedEntity, WantedHub, WantedSubscription};
 use crate::tier::Tier;
 use crate::time::{hours, minutes};
@@ -19,6 +19,7 @@ use crate::time::{hours, minutes};
 #[derive(Clone, Debug)]
 pub(super) struct Section {
     pub(super) name: String,
+    source: Source,
     pub(super) tier: Option<Tier>,
     pub(super) is_for_hubs: bool,
     pub(super) blueprint: Blueprint<Source>,
@@ -31,12 +32,24 @@ pub(super) fn read_sections(root: &Node<'_>) -> Result<Vec<Section>> {
     let fields = config.fields(keys::USER_CONFIG)?;
     let mut sections = fields.list("Namespaces", |node| read_bus(&node))?;
     sections.extend(fields.list("NamespaceConfig", |node| read_hubs(&node))?);
+    for format in sections.chunk_by(|one, other| one.is_for_hubs == other.is_for_hubs) {
+        check_unique(format.iter().map(|own| (own.name.as_str(), &own.source)))?;
+    }
+    for logging in ["Logging", "LoggingConfig"].into_iter().filter_map(|key| fields.get(key)) {
+        // Nothing is read from it, but other keys may have strayed into it.
+        let _ = logging.fields(&["Type"]);
+    }
     if sections.is_empty() {
         return Err(
             config.error("it needs an item in Namespaces, or for event hubs in NamespaceConfig")
         );
     }
     Ok(sections)
+}
+
+fn read_namespace_name(node: &Node<'_>, fields: &Fields<'_>) -> Result<String> {
+    let name = fields.name(node)?;
+    check_part("namespace", &name, 50).map(|()| name).map_err(|error| node.error(error.text()))
 }
 
 fn read_tier(fields: &Fields<'_>) -> Result<Option<Tier>> {
@@ -99,7 +112,8 @@ fn read_bus(node: &Node<'_>) -> Result<Section> {
     }
     let blueprint = Blueprint { entities, hubs: Vec::new() };
     Ok(Section {
-        name: fields.name(node)?,
+        name: read_namespace_name(node, &fields)?,
+        source: Source::of(node),
         tier: read_tier(&fields)?,
         is_for_hubs: false,
         blueprint,
@@ -170,7 +184,8 @@ fn read_hubs(node: &Node<'_>) -> Result<Section> {
     check_unique(hubs.iter().map(|own| (own.name.as_str(), &own.origin)))?;
     let blueprint = Blueprint { entities: Vec::new(), hubs };
     Ok(Section {
-        name: fields.name(node)?,
+        name: read_namespace_name(node, &fields)?,
+        source: Source::of(node),
         tier: read_tier(&fields)?,
         is_for_hubs: true,
         blueprint,

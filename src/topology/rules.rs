@@ -93,6 +93,9 @@ fn read_correlation(node: &Node<'_>) -> Result<Option<CorrelationFilter>> {
     if let Some(properties) = fields.get("Properties") {
         for (name, value) in properties.entries()? {
             value.check_encoding(name)?;
+            if filter.required().property(name).is_some() {
+                return Err(value.error("this property is listed twice; keep one"));
+            }
             filter = filter.with_property(name, value.property()?);
         }
     }

@@ -1,5 +1,8 @@
 //! Where in the file an entity came from, and which settings the file gave it.
 
+use std::fmt;
+use std::sync::Arc;
+
 use super::node::{Fields, Node, Place};
 use crate::bus::Settings;
 use crate::error::Error;
@@ -15,15 +18,27 @@ const HINTS: [(&str, &str); 5] = [
     ("RequiresSession", "requires sessions"),
 ];
 
-#[derive(Clone, Debug)]
+/// A change that code makes to what the file says.
+pub(super) type Override<T> = Arc<dyn Fn(T) -> T + Send + Sync>;
+
+#[derive(Clone)]
 pub(super) struct Source {
     pub(super) place: Place,
     settings: Vec<(&'static str, Place)>,
+    pub(super) overrides: Vec<Override<Settings>>,
+    pub(super) hub_overrides: Vec<Override<HubOptions>>,
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.place)
+    }
 }
 
 impl Source {
     pub(super) fn of(node: &Node<'_>) -> Source {
-        Source { place: node.place.clone(), settings: Vec::new() }
+        let (settings, overrides, hub_overrides) = Default::default();
+        Source { place: node.place.clone(), settings, overrides, hub_overrides }
     }
 
     pub(super) fn with(node: &Node<'_>, fields: &Fields<'_>) -> Source {
@@ -37,22 +52,15 @@ impl Source {
     pub(super) fn place_of(&self, key: &str) -> Option<&Place> {
         self.settings.iter().find(|(own, _)| *own == key).map(|(_, place)| place)
     }
-
-    /// A setting that the emulators' format lacks stays as it is, unless the file or code gave one.
-    fn keep<T: PartialEq + Clone>(&self, key: &str, wanted: &mut T, default: &T, live: &T) {
-        if wanted == default && self.place_of(key).is_none() {
-            *wanted = live.clone();
-        }
-    }
 }
 
-/// Calls `keep` for each field, with its key in the file if it has one.
+/// Takes from the live settings those that the emulators' format lacks, unless the file has the key.
 macro_rules! keep {
-    ($source:expr, $wanted:expr, $default:expr, $live:expr, $($field:ident $($key:literal)?),+) => {{
-        let (mut wanted, default) = ($wanted.clone(), $default);
-        $($source.keep(concat!($($key)?), &mut wanted.$field, &default.$field, &$live.$field);)+
-        wanted
-    }};
+    ($source:expr, $wanted:expr, $live:expr, $($field:ident $($key:literal)?),+) => {
+        $(if $source.place_of(concat!($($key)?)).is_none() {
+            $wanted.$field.clone_from(&$live.$field);
+        })+
+    };
 }
 
 impl Origin for Source {
@@ -67,21 +75,29 @@ impl Origin for Source {
         error.entity().map_or(located.clone(), |entity| located.on(entity))
     }
 
-    fn update(&self, wanted: &Settings, live: &Settings) -> Settings {
-        keep!(
-            self, wanted, Settings::default(), live,
-            partitioning "EnablePartitioning", max_megabytes "MaxSizeInMegabytes",
-            has_entity_wide_duplicates, auto_delete_on_idle, max_message_kilobytes,
-            dead_letters_filter_errors, user_metadata, status
-        )
+    fn settings(&self, wanted: &Settings, live: Option<&Settings>) -> Settings {
+        let mut wanted = wanted.clone();
+        if let Some(live) = live {
+            keep!(
+                self, wanted, live,
+                partitioning "EnablePartitioning", max_megabytes "MaxSizeInMegabytes",
+                has_entity_wide_duplicates, auto_delete_on_idle, max_message_kilobytes,
+                dead_letters_filter_errors, user_metadata, status
+            );
+        }
+        self.overrides.iter().fold(wanted, |own, change| change(own))
     }
 
-    fn update_hub(&self, wanted: &HubOptions, live: &HubOptions) -> HubOptions {
-        keep!(
-            self, wanted, HubOptions::new(), live,
-            partitions "PartitionCount", retention "RetentionTimeInHours", cleanup_policy,
-            tombstone_retention, min_compaction_lag, partition_megabytes, has_producer_timestamps,
-            status
-        )
+    fn hub_options(&self, wanted: &HubOptions, live: Option<&HubOptions>) -> HubOptions {
+        let mut wanted = wanted.clone();
+        if let Some(live) = live {
+            keep!(
+                self, wanted, live,
+                partitions "PartitionCount", retention "RetentionTimeInHours", cleanup_policy,
+                tombstone_retention, min_compaction_lag, partition_megabytes,
+                has_producer_timestamps, status
+            );
+        }
+        self.hub_overrides.iter().fold(wanted, |own, change| change(own))
     }
 }

@@ -8,6 +8,8 @@ use crate::error::{Result, ensure, error};
 
 pub(super) const MAX_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 128;
+/// Bounds the memory of the tree. Ten thousand queues with every setting take half a million.
+const MAX_TOKENS: usize = 4_000_000;
 
 /// UTF-8 or UTF-16, with or without a byte order mark, and with any line ending. What is neither
 /// becomes U+FFFD, which is harmless in a comment and refused in a value.
@@ -61,17 +63,19 @@ fn tokens(text: &str) -> impl Iterator<Item = (usize, Token<'_>)> {
 
 fn check_depth(text: &str) -> Result<()> {
     let mut depth = 0_usize;
-    for (start, token) in tokens(text) {
+    for (count, (start, token)) in tokens(text).enumerate() {
         match token {
             Token::OpenBrace | Token::OpenBracket => depth += 1,
             Token::CloseBrace | Token::CloseBracket => depth = depth.saturating_sub(1),
             _ => {}
         }
         ensure!(
-            depth <= MAX_DEPTH,
+            depth <= MAX_DEPTH && count < MAX_TOKENS,
             Argument,
-            "line {}: the file is nested deeper than {MAX_DEPTH} levels",
-            1 + text[..start].matches('\n').count()
+            "line {}, {}: the file is nested deeper than {MAX_DEPTH} levels, or has more than \
+             {MAX_TOKENS} tokens",
+            1 + text[..start].matches('\n').count(),
+            path_at(text, start)
         );
     }
     Ok(())

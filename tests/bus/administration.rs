@@ -174,6 +174,6 @@ fn a_closed_namespace_refuses_everything() {
     sender.send_message(message("a")).fails(Closed, "'shop' is closed");
     shop.create_queue("other", queue()).is(Closed, "closed");
     shop.create_sender("q").is(Closed, "closed");
-    shop.reset();
+    shop.reset().is(Closed, "closed");
     shop.list_queues().is(Closed, "closed");
 }

@@ -19,8 +19,10 @@ fn a_dry_run_names_the_key_the_fragment_and_the_original() {
     sender.send_message(keyed("a", &key)).now();
     shop.pass(1);
     let forecasts = sender.dry_run(&["a", "b", "b"].map(|id| keyed(id, &key))).unwrap();
-    let originals = [Some(Original::AcceptedAt(accepted)), None, Some(Original::InBatch(1))];
-    assert!(forecasts.iter().map(Forecast::duplicate_of).eq(originals));
+    let originals = forecasts
+        .iter()
+        .map(|own| own.duplicate_of().map(|own| (own.accepted_at(), own.position_in_batch())));
+    assert!(originals.eq([Some((Some(accepted), None)), None, Some((None, Some(1)))]));
     assert_eq!(
         forecasts[0].to_string(),
         format!(
@@ -159,6 +161,12 @@ fn equal_bodies_are_a_warning_only_under_generated_ids() {
     assert!(shop.warnings().is_empty());
     send(&sender, &["", "0b0c9a4e-6a44-4b5e-9d3c-2f1f6c1d7e55"]);
     assert_eq!(kinds(shop.warnings()), [BodyUnderTwoIds; 2]);
+
+    let partitioned = shop.queue("p", detecting().partitioned());
+    for key in ["eu", "us"] {
+        partitioned.send_message(keyed("0b0c9a4e-6a44-4b5e-9d3c-2f1f6c1d7e55", key)).now();
+    }
+    assert_eq!(kinds(shop.warnings())[2..], [IdUnderTwoKeys]);
 }
 
 #[test]

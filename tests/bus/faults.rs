@@ -151,8 +151,40 @@ fn a_reset_leaves_nothing() {
     let sender = shop.queue("q", detecting());
     send(&sender, &["a"]);
     shop.inject(Fault::lose_reply()).unwrap();
-    shop.reset();
+    shop.reset().unwrap();
     assert!(shop.list_queues().unwrap().is_empty() && shop.decisions().is_empty());
     sender.send_message(message("a")).fails(MessagingEntityNotFound, "'q'");
     assert!(!shop.queue("q", detecting()).send_message(message("a")).now().is_duplicate());
+}
+
+#[test]
+fn a_call_uses_up_only_the_faults_that_it_meets() {
+    let (shop, sender, _) = Shop::with(queue());
+    for fault in [Fault::lose_reply(), Fault::lose_reply(), Fault::fail(ServiceBusy)] {
+        shop.inject(fault.times(1)).unwrap();
+    }
+    let kinds =
+        [0; 4].map(|_| sender.send_message(message("a")).try_now().err().map(|own| own.kind()));
+    assert_eq!(kinds, [Some(ServiceBusy), Some(ServiceTimeout), Some(ServiceTimeout), None]);
+}
+
+#[test]
+fn a_receive_that_would_wait_under_an_outage_fails() {
+    let (shop, sender, receiver) = Shop::with(queue().partitioned());
+    sender.send_message(keyed("a", &key_in(3, 0))).now();
+    shop.inject(Fault::partition_down(3)).unwrap();
+    receiver.receive_message().fails(ServiceBusy, "partition 3");
+    shop.inject(Fault::partition_down(1024)).is(Argument, "at most 1023");
+}
+
+#[test]
+fn a_fault_on_a_subscription_meets_its_commits() {
+    let shop = Shop::new();
+    let (sender, path) = (shop.topic(TopicOptions::new()), shop.subscribe("s", subscription()));
+    let (receiver, mut transaction) = (shop.receiver(&path), shop.transaction().unwrap());
+    send(&sender, &["a"]);
+    transaction.complete_message(&receiver, &receiver.receive_message().now()).now();
+    shop.inject(Fault::lose_lock().on(path)).unwrap();
+    transaction.commit().fails(MessageLockLost, "");
+    shop.wait_for_receivers("t", 1).fails(InvalidOperation, "subscriptions");
 }

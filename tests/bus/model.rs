@@ -12,13 +12,24 @@ const DELIVERIES: u32 = 3;
 
 #[derive(Clone, Debug)]
 enum Step {
-    Send { id: u8, key: u8, delay: Option<u64>, life: Option<u64> },
+    Send {
+        id: u8,
+        key: u8,
+        delay: Option<u64>,
+        life: Option<u64>,
+    },
     Receive(usize),
-    Settle { which: usize, how: u8, with_send: Option<u8> },
+    Settle {
+        which: usize,
+        how: u8,
+        with_send: Option<u8>,
+    },
     Renew(usize),
     Fetch(usize),
     Cancel(usize),
     Pass(u64),
+    /// Closes a durable namespace and opens it again.
+    Reopen,
 }
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
@@ -32,6 +43,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         2 => (0..8_usize).prop_map(Step::Fetch),
         1 => (0..6_usize).prop_map(Step::Cancel),
         2 => (1..70_u64).prop_map(Step::Pass),
+        1 => Just(Step::Reopen),
     ];
     prop::collection::vec(step, 1..120)
 }
@@ -164,8 +176,36 @@ fn peek_all(shop: &Shop, path: &str) -> Vec<ReceivedMessage> {
     }
 }
 
+/// Where a namespace lives: in memory, or with the `durable` feature in a directory.
+struct Home(Option<tempfile::TempDir>);
+
+impl Home {
+    fn new(is_durable: bool) -> Home {
+        Home((is_durable && cfg!(feature = "durable")).then(|| tempfile::tempdir().unwrap()))
+    }
+
+    fn open(&self) -> Shop {
+        let builder = builder(Tier::Standard).seed(7);
+        // With an interval, calls do not wait for the disk.
+        #[cfg(feature = "durable")]
+        let builder = self
+            .0
+            .iter()
+            .fold(builder, |own, folder| own.directory(folder.path()).sync_interval(secs(3600)));
+        Shop(builder.build().unwrap())
+    }
+
+    fn reopen(&self, shop: &mut Shop) -> Option<()> {
+        self.0.as_ref()?;
+        shop.close();
+        *shop = self.open();
+        Some(())
+    }
+}
+
 struct Run {
     shop: Shop,
+    home: Home,
     sender: Sender,
     receiver: Receiver,
     is_partitioned: bool,
@@ -233,6 +273,15 @@ impl Run {
                 self.shop.pass(seconds);
                 (0..seconds).for_each(|_| self.model.tick());
             }
+            Step::Reopen => {
+                self.home.reopen(&mut self.shop)?;
+                (self.sender, self.receiver) =
+                    (self.shop.create_sender("q").unwrap(), self.shop.receiver("q"));
+                self.model
+                    .serials(|place| matches!(place, Place::Locked { .. }))
+                    .into_iter()
+                    .for_each(|own| self.model.settle(own, 1));
+            }
         }
         Some(())
     }
@@ -282,8 +331,9 @@ impl Run {
 }
 
 /// Runs the steps through forwards, a topic and sessions, and writes down all that can be seen.
-fn transcript(steps: &[Step], in_seconds: bool) -> (Vec<String>, usize) {
-    let shop = Shop(builder(Tier::Standard).seed(7).build().unwrap());
+fn transcript(steps: &[Step], in_seconds: bool, is_durable: bool) -> (Vec<String>, usize) {
+    let home = Home::new(is_durable);
+    let mut shop = home.open();
     shop.queue(
         "morgue",
         queue().default_message_time_to_live(secs(80)).dead_lettering_on_message_expiration(true),
@@ -300,8 +350,9 @@ fn transcript(steps: &[Step], in_seconds: bool) -> (Vec<String>, usize) {
     let plain =
         shop.subscribe("plain", strict().rule(stamp).forward_dead_lettered_messages_to("morgue"));
     let ordered = shop.subscribe("ordered", strict().requires_session());
-    let (sender, receiver) = (shop.queue("front", queue().forward_to("t")), shop.receiver(&plain));
-    let (sessions, mut held, mut lines) =
+    let (mut sender, mut receiver) =
+        (shop.queue("front", queue().forward_to("t")), shop.receiver(&plain));
+    let (mut sessions, mut held, mut lines) =
         (shop.sessions(&ordered).unwrap(), Vec::new(), Vec::new());
     let mut completed = [0, 0];
     for (serial, step) in steps.iter().enumerate() {
@@ -337,6 +388,11 @@ fn transcript(steps: &[Step], in_seconds: bool) -> (Vec<String>, usize) {
             }
             Step::Pass(seconds) if in_seconds => (0..seconds).for_each(|_| shop.pass(1)),
             Step::Pass(seconds) => shop.pass(seconds),
+            Step::Reopen => {
+                home.reopen(&mut shop);
+                (sender, receiver) = (shop.create_sender("front").unwrap(), shop.receiver(&plain));
+                sessions = shop.sessions(&ordered).unwrap();
+            }
         }
     }
     for path in [
@@ -362,12 +418,14 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn every_accepted_message_is_in_exactly_one_place(steps in steps(), is_partitioned: bool) {
+    fn every_accepted_message_is_in_exactly_one_place(steps in steps(), is_partitioned: bool, is_durable in prop::bool::weighted(0.3)) {
         let options = queue().duplicate_detection(secs(WINDOW)).lock_duration(secs(LOCK));
         let options = options.max_delivery_count(DELIVERIES).dead_lettering_on_message_expiration(true);
-        let (shop, sender, receiver) = Shop::with(if is_partitioned { options.partitioned() } else { options });
+        let home = Home::new(is_durable);
+        let shop = home.open();
+        let (sender, receiver) = (shop.queue("q", if is_partitioned { options.partitioned() } else { options }), shop.receiver("q"));
         let (model, received, scheduled) = Default::default();
-        let mut run = Run { shop, sender, receiver, is_partitioned, model, received, scheduled };
+        let mut run = Run { shop, home, sender, receiver, is_partitioned, model, received, scheduled };
         for (serial, step) in steps.iter().enumerate() {
             run.step(serial, step);
             let (live, dead) = (peek_all(&run.shop, "q"), peek_all(&run.shop, "q/$DeadLetterQueue"));
@@ -381,7 +439,7 @@ proptest! {
     }
 
     #[test]
-    fn one_long_jump_equals_many_short_ones_and_a_seed_repeats(steps in steps()) {
-        prop_assert_eq!(transcript(&steps, false), transcript(&steps, true));
+    fn one_long_jump_equals_many_short_ones_and_a_seed_repeats(steps in steps(), is_durable in prop::bool::weighted(0.15)) {
+        prop_assert_eq!(transcript(&steps, false, is_durable), transcript(&steps, true, is_durable));
     }
 }

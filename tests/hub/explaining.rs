@@ -142,11 +142,24 @@ fn a_test_can_wait_for_a_reader_and_reset_the_hubs() {
     let reading = Task::waiting(reader.receive_event());
     watching.finish().unwrap();
     site.cluster().commit_offsets("g", &[kafka::Commit::new("h", 0, 0)]).now();
-    site.reset();
+    site.reset().unwrap();
     reading.finish().is(ResourceNotFound, "'h'");
     assert!(
         site.list_hubs().unwrap().is_empty()
             && site.cluster().describe_group("g").unwrap().commits().is_empty()
     );
     site.create_hub("h", hub(1)).unwrap();
+}
+
+#[test]
+fn neither_distinct_binary_keys_nor_an_ordered_group_draw_a_warning() {
+    let (site, key) = (logging(4), key_moving(3, 7));
+    let _running = site.processor(processing().ordered_growth());
+    site.send(keyed("a", &key));
+    site.grow(8);
+    site.send(keyed("b", &key));
+    let producer = site.cluster().create_producer(Default::default());
+    (128..=255)
+        .for_each(|byte| _ = producer.send("h", kafka::Record::new("").with_key(vec![byte])).now());
+    assert_eq!(site.warnings(), []);
 }

@@ -190,3 +190,28 @@ proptest! {
         prop_assert_eq!(seen.0, sent.0);
     }
 }
+
+#[test]
+fn a_marked_event_whose_checkpoint_fails_comes_again() {
+    let site = Site::new(1);
+    site.put(0, &["a"]);
+    site.grow(2);
+    let mut processor = site.processor(ordered());
+    let (_, events) = marks(&mut processor);
+    site.inject(Fault::fail(ServiceBusy).during(Operation::Checkpoint).times(1)).unwrap();
+    processor.checkpoint(&events[0]).fails(ServiceBusy, "injected");
+    assert_eq!(marks(&mut processor).0, ["a*"]);
+}
+
+#[test]
+fn a_group_that_starts_at_latest_after_a_growth_skips_all_of_it() {
+    let site = Site::new(1);
+    site.grow(3);
+    (0..3).for_each(|partition| site.put(partition, &["skipped"]));
+    let mut processor =
+        site.processor(ordered().start_position(Latest).load_balancing(LoadBalancing::Balanced));
+    for _ in 0..3 {
+        assert!(drain(&mut processor).is_empty());
+        site.pass(30);
+    }
+}

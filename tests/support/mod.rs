@@ -112,3 +112,8 @@ impl<F: Future> Task<F> {
 pub fn corpus() -> std::path::PathBuf {
     std::env::var_os("HEARTHBUS_CORPUS").expect("set HEARTHBUS_CORPUS to the corpus folder").into()
 }
+
+/// How often a long test goes round: `HEARTHBUS_ROUNDS`, or else what suits a quick run.
+pub fn rounds(quick: usize) -> usize {
+    std::env::var("HEARTHBUS_ROUNDS").map_or(quick, |rounds| rounds.parse().unwrap())
+}

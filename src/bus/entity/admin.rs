@@ -46,6 +46,8 @@ impl Entity {
     pub(crate) fn reconfigure(&self, inbox: &Inbox, config: Config, call: &mut Call<'_>) {
         let config = Arc::new(config);
         let _still = self.broker.courier.pause();
+        #[cfg(feature = "durable")]
+        self.save(&config, Some((&inbox.config(), call.now)));
         if let (Some(shards), Some(window)) = (&self.shards, config.settings.duplicate_window) {
             shards.set_window(window, call.now);
         }

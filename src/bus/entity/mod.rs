@@ -12,6 +12,8 @@ mod receive;
 mod send;
 mod sessions;
 mod shards;
+#[cfg(feature = "durable")]
+mod stored;
 mod subscriptions;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
@@ -32,6 +34,8 @@ pub(crate) use inbox::Inbox;
 pub(crate) use send::Batch;
 use shards::Shards;
 pub(crate) use shards::shared;
+#[cfg(feature = "durable")]
+pub(crate) use stored::Definition;
 use subscriptions::Subscriptions;
 
 pub(crate) struct Entity {
@@ -77,11 +81,11 @@ struct Guarded {
 
 impl Entity {
     pub(crate) fn new(broker: Arc<Broker>, config: Config) -> Arc<Entity> {
-        let fixed = Arc::new(Config { identity: broker.services.draw(), ..config });
+        let fixed = Arc::new(config.identified(0, broker.services.draw()));
         let count = fixed.fragments.unwrap_or(1);
         let cell = |index| {
-            let fragment =
-                Fragment::new(fixed.clone(), index, derive(!fixed.identity, index as u64));
+            let seed = derive(!fixed.identity, index as u64);
+            let fragment = Fragment::new(fixed.clone(), index, seed, broker.services.is_durable());
             Cell {
                 guarded: Mutex::new(Guarded {
                     fragment,
@@ -96,7 +100,7 @@ impl Entity {
         };
         let entity = Arc::new_cyclic(|me| Entity {
             me: me.clone(),
-            broker,
+            broker: broker.clone(),
             fixed: fixed.clone(),
             home: Arc::new(Inbox::new(fixed.clone(), count)),
             cells: (0..count).map(cell).collect(),
@@ -111,6 +115,8 @@ impl Entity {
             }),
             id_alarm: Alarm::new(me.clone(), Entity::forget_ids),
         });
+        #[cfg(feature = "durable")]
+        entity.save(&fixed, None);
         entity.start_timers(&entity.home);
         entity
     }
@@ -172,6 +178,7 @@ impl Entity {
         }
         let is_news = !fragment.books.signals.is_empty()
             || call.is_recording
+            || fragment.books.journal.is_on()
             || fragment.due() != guarded.due
             || fragment.bytes() >> 20 != guarded.megabytes
             || fragment.bytes() < guarded.awaits_less_than;
@@ -182,6 +189,10 @@ impl Entity {
 
     #[inline(never)]
     fn publish_news(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
+        #[cfg(feature = "durable")]
+        if let Some(store) = &self.broker.services.store {
+            guarded.fragment.save(store);
+        }
         self.relay_signals(index, guarded, call);
         if call.is_recording {
             call.later().decisions.append(&mut guarded.fragment.books.decisions);

@@ -43,6 +43,11 @@ impl Shards {
         self.0[index].lock().size(now)
     }
 
+    #[cfg(feature = "durable")]
+    pub(super) fn restore(&self, id: &[u8], seen: Time) {
+        self.0[fragment_of_bytes(id, self.0.len())].lock().restore(id, seen);
+    }
+
     pub(super) fn full_until(&self) -> Time {
         self.0.iter().map(|shard| shard.lock().index.full_until()).min().unwrap_or(Time::NEVER)
     }

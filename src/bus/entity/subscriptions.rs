@@ -85,7 +85,9 @@ impl Entity {
         );
         rules.iter().try_for_each(|rule| self.check_rule(&mut all, rule))?;
         let slot = all.free_slots.pop().unwrap_or(all.by_name.len() as u32 + 1);
-        let config = Arc::new(Config { slot, identity: self.broker.services.draw(), ..config });
+        let config = Arc::new(config.identified(slot, self.broker.services.draw()));
+        #[cfg(feature = "durable")]
+        self.save(&config, None);
         let inbox = Arc::new(Inbox::new(config.clone(), self.cells.len()));
         self.change_fragments(call, |index, guarded, call| {
             guarded.fragment.configure(config.clone());
@@ -114,6 +116,8 @@ impl Entity {
             inbox.alert(index, &mut call.later().wakers);
             guarded.fragment.remove_subscription(slot)
         });
+        #[cfg(feature = "durable")]
+        self.erase(&inbox.config());
         self.check_idleness_at(&inbox, Time::NEVER);
         all.by_name.remove(&*fold(name));
         all.free_slots.push(slot);
@@ -178,6 +182,8 @@ impl Entity {
         let own = all.get(self.path(), subscription)?;
         let removed = own.rules.remove(&*fold(name));
         let (id, rule) = removed.ok_or_else(|| name::not_found(&rule_path(own, name)))?;
+        #[cfg(feature = "durable")]
+        self.save_rule(&own.inbox.config(), name, None);
         self.unfile_rule(&mut all, id, &rule, call);
         Ok(())
     }
@@ -212,6 +218,8 @@ impl Entity {
         let own = all.get(self.path(), subscription)?;
         let id = (own.inbox.config().slot, serial);
         self.touch(&own.inbox, call.now);
+        #[cfg(feature = "durable")]
+        self.save_rule(&own.inbox.config(), rule.name(), Some(&rule));
         let old = own.rules.insert(fold(rule.name()).into_owned(), (id, rule.clone()));
         self.change_fragments(call, |_, guarded, _| {
             old.iter().for_each(|(id, old)| guarded.fragment.rules.remove(*id, old));

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::journal::Journal;
 use crate::bus::address::LaneId;
 use crate::explain::{Decision, DecisionKind};
 use crate::message::Message;
@@ -39,10 +40,11 @@ pub(crate) struct Books {
     pub(crate) arrivals: usize,
     pub(crate) signals: Vec<Signal>,
     pub(crate) decisions: Vec<Decision>,
+    pub(crate) journal: Journal,
 }
 
 impl Books {
-    pub(super) fn new(place: Option<(usize, usize)>, seed: u64) -> Books {
+    pub(super) fn new(place: Option<(usize, usize)>, seed: u64, is_durable: bool) -> Books {
         Books {
             now: Time(0),
             place,
@@ -55,6 +57,7 @@ impl Books {
             arrivals: 0,
             signals: Vec::new(),
             decisions: Vec::new(),
+            journal: Journal::new(is_durable),
         }
     }
 

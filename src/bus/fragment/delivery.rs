@@ -2,6 +2,7 @@
 
 use super::books::Books;
 use super::entry::{Entry, State};
+use super::journal::Touch;
 use super::lane::Lane;
 use super::mailbox::Mailbox;
 use crate::bus::address::{LaneKind, Source};
@@ -126,10 +127,13 @@ impl Mailbox {
             return if self.cancelled.contains(&number) { Ok(()) } else { Err(not_found(number)) };
         }
         lane.take(number, books);
-        if self.cancelled.len() == REMEMBERED {
-            self.cancelled.pop_first();
+        if self.cancelled.len() == REMEMBERED
+            && let Some(forgotten) = self.cancelled.pop_first()
+        {
+            books.journal.note(|| Touch::Cancelled(forgotten));
         }
         self.cancelled.insert(number);
+        books.journal.note(|| Touch::Cancelled(number));
         Ok(())
     }
 }

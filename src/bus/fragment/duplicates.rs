@@ -33,6 +33,13 @@ enum Identity {
     KeyAndId,
 }
 
+impl Identity {
+    fn of(config: &Config) -> Identity {
+        let is_by_key = config.fragments.is_some() && !config.settings.has_entity_wide_duplicates;
+        if is_by_key { Identity::KeyAndId } else { Identity::Id }
+    }
+}
+
 pub(crate) struct Duplicates {
     pub(crate) index: DuplicateIndex,
     identity: Identity,
@@ -42,11 +49,7 @@ pub(crate) struct Duplicates {
 impl Duplicates {
     pub(crate) fn new(config: &Config) -> Option<Duplicates> {
         let settings = &config.settings;
-        let identity = if config.fragments.is_some() && !settings.has_entity_wide_duplicates {
-            Identity::KeyAndId
-        } else {
-            Identity::Id
-        };
+        let identity = Identity::of(config);
         let index = DuplicateIndex::new(settings.duplicate_window?);
         Some(Duplicates {
             index: index.with_max_ids(config.duplicate_ids).ok()?,
@@ -141,6 +144,18 @@ impl Duplicates {
     pub(crate) fn trim(&mut self, now: Time) -> Time {
         self.index.trim(Duration::from_nanos(now.0));
         self.index.next_trim()
+    }
+
+    #[cfg(feature = "durable")]
+    pub(super) fn identity_in(config: &Config, message: &Message) -> Option<Vec<u8>> {
+        Duplicates::identify(Identity::of(config), message, &mut Vec::new()).map(<[u8]>::to_vec)
+    }
+
+    /// Identities must come back in the order of their times.
+    #[cfg(feature = "durable")]
+    pub(crate) fn restore(&mut self, identity: &[u8], seen: Time) {
+        self.index.advance(seen);
+        self.index.record(identity);
     }
 
     /// The identity as bytes of its own.

@@ -29,8 +29,9 @@ impl Fragment {
             };
             forecast.original = recalled.and_then(|(identity, first_seen)| {
                 let first = *positions.entry(identity).or_insert(position);
-                let in_batch = (first < position).then_some(Original::InBatch(first));
-                first_seen.map(|time| Original::AcceptedAt(time.into())).or(in_batch)
+                let accepted = first_seen.map(Into::into);
+                (accepted.is_some() || first < position)
+                    .then_some(Original { accepted, position: first })
             });
             if forecast.original.is_none() && self.home.config.is_topic() {
                 self.foresee_copies(message.clone(), number, &mut random, &mut forecast);

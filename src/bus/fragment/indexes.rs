@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::books::{ANYONE, Books, Signal};
 use super::entry::{Entry, State};
+use super::journal::Touch;
 use super::ledger::Ledger;
 use super::line::Line;
 use super::locks::Locks;
@@ -72,9 +73,19 @@ impl Indexes {
         entry.expires != Time::NEVER && self.id.kind == LaneKind::Main
     }
 
+    /// For a message that is new here, or that has changed from the `before` bytes that it had.
+    #[inline(always)]
+    pub(super) fn charge(&mut self, number: u64, before: u64, entry: &Entry, books: &mut Books) {
+        let lane = self.id;
+        books.journal.note(move || Touch::Entry(lane, number));
+        self.recharge(before, entry.charge(), books);
+    }
+
     /// Takes a message out of the indexes of its state.
     #[inline(always)]
     pub(super) fn loosen(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
+        let lane = self.id;
+        books.journal.note(move || Touch::State(lane, number));
         match std::mem::replace(&mut entry.state, State::Loose) {
             State::Ready => self.leave_line(number, entry, books),
             State::Locked { .. } => self.leave_locks(number, entry, books),

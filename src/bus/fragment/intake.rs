@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Fragment;
 use super::duplicates::Memory;
 use super::entry::{Entry, Trail};
+use super::journal::Touch;
 use crate::bus::address::LaneKind;
 use crate::bus::receipt::Receipt;
 use crate::error::{Result, ensure, rarely};
@@ -127,7 +128,7 @@ impl Fragment {
     }
 
     #[inline(always)]
-    fn expect_trim(&mut self) {
+    pub(super) fn expect_trim(&mut self) {
         if let (Time::NEVER, Some(own)) = (self.trim_at, &self.duplicates) {
             self.trim_at = own.first_trim();
             self.books.due = self.books.due.min(self.trim_at);
@@ -143,6 +144,9 @@ impl Fragment {
     ) -> Receipt {
         if let Some(first_seen) = first_seen {
             return self.drop_duplicate(&message, first_seen);
+        }
+        if self.books.journal.is_on() && self.home.config.settings.duplicate_window.is_some() {
+            self.books.journal.note(|| Touch::Id(message.clone()));
         }
         let number = self.home.issue_number();
         if self.books.is_recording {

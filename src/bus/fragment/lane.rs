@@ -21,7 +21,7 @@ impl Lane {
     #[inline(always)]
     pub(super) fn put(&mut self, number: u64, make: impl FnOnce() -> Entry, books: &mut Books) {
         let entry = self.entries.insert_with(number, make);
-        self.indexes.recharge(0, entry.charge(), books);
+        self.indexes.charge(number, 0, entry, books);
         self.indexes.offer(number, entry, books);
     }
 
@@ -37,7 +37,7 @@ impl Lane {
         at: Time,
         books: &mut Books,
     ) {
-        self.indexes.recharge(0, entry.charge(), books);
+        self.indexes.charge(number, 0, &entry, books);
         self.indexes.hold_until(number, &mut entry, at, books);
         self.entries.insert(number, entry);
     }

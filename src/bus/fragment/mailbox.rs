@@ -49,12 +49,21 @@ pub(super) struct Mailbox {
     pub(super) next_number: u64,
     /// Recently cancelled numbers, because cancelling one again succeeds.
     pub(super) cancelled: BTreeSet<u64>,
+    #[cfg(feature = "durable")]
+    pub(super) saved: super::stored::Saved,
 }
 
 impl Mailbox {
     pub(super) fn new(config: Arc<Config>, books: &Books) -> Mailbox {
         let next_number = first_sequence_number(books.index());
-        Mailbox { config, lanes: Lanes::default(), next_number, cancelled: BTreeSet::new() }
+        Mailbox {
+            config,
+            lanes: Lanes::default(),
+            next_number,
+            cancelled: BTreeSet::new(),
+            #[cfg(feature = "durable")]
+            saved: super::stored::Saved::at(next_number),
+        }
     }
 
     #[inline(always)]

@@ -12,6 +12,7 @@ mod forecast;
 mod indexes;
 mod inspection;
 mod intake;
+mod journal;
 mod lane;
 mod ledger;
 mod line;
@@ -23,6 +24,8 @@ mod ring;
 mod session_locks;
 mod sessions;
 mod settling;
+#[cfg(feature = "durable")]
+mod stored;
 mod timeline;
 
 use std::sync::Arc;
@@ -37,6 +40,8 @@ pub(crate) use intake::Shared;
 use mailbox::Mailbox;
 pub(crate) use outbox::{Parcel, Progress};
 pub(crate) use settling::lock_lost;
+#[cfg(feature = "durable")]
+pub(crate) use stored::{Restoration, ids_key, mailbox_key};
 
 use super::address::{LaneId, LaneKind};
 use super::config::Config;
@@ -79,8 +84,8 @@ pub(crate) struct Fragment {
 }
 
 impl Fragment {
-    pub(crate) fn new(config: Arc<Config>, index: usize, seed: u64) -> Fragment {
-        let books = Books::new(config.fragments.map(|count| (index, count)), seed);
+    pub(crate) fn new(config: Arc<Config>, index: usize, seed: u64, is_durable: bool) -> Fragment {
+        let books = Books::new(config.fragments.map(|count| (index, count)), seed, is_durable);
         let is_shared = config.settings.has_entity_wide_duplicates;
         Fragment {
             subscriptions: Vec::new(),
@@ -245,7 +250,7 @@ impl Fragment {
 
     /// Answers every later call with `error`, and gives back all that the fragment held.
     pub(crate) fn end(&mut self, error: Error) -> Fragment {
-        let mut empty = Fragment::new(self.home.config.clone(), 0, 0);
+        let mut empty = Fragment::new(self.home.config.clone(), 0, 0, false);
         empty.end = Some(error);
         std::mem::replace(self, empty)
     }

@@ -68,7 +68,7 @@ impl Fragment {
     pub(crate) fn parcel_refused(&mut self, id: LaneId, number: u64, error: &Error) -> Progress {
         use ErrorKind::{MessagingEntityDisabled, MessagingEntityNotFound, QuotaExceeded};
         let waits = match (id.kind, error.kind()) {
-            (_, ErrorKind::ServiceBusy | ErrorKind::Closed) => true,
+            (_, ErrorKind::ServiceBusy | ErrorKind::Closed | ErrorKind::Storage) => true,
             (LaneKind::Transfer | LaneKind::Dead, QuotaExceeded) => true,
             // A dead letter has nowhere else to go.
             (LaneKind::Dead, MessagingEntityDisabled | MessagingEntityNotFound) => true,

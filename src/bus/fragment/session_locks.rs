@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::books::Books;
+use super::journal::Touch;
 use super::mailbox::Mailbox;
 use super::sessions::{Session, SessionLock, Sessions};
 use crate::bus::address::{Grant, LaneKind};
@@ -94,6 +95,7 @@ impl Mailbox {
     }
 
     pub(super) fn set_session_state(&mut self, id: &str, state: Option<Bytes>, books: &mut Books) {
+        books.journal.note(|| Touch::Session(self.config.slot, id.to_owned()));
         let charge = |state: Option<&Bytes>| state.map_or(0, |state| state.len() as u64);
         let (after, new) = (charge(state.as_ref()), state.map(|state| (state, books.now)));
         let old =

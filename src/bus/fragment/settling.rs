@@ -80,9 +80,9 @@ impl Mailbox {
             entry.state = State::Locked { is_deferred: true };
         }
         let before = entry.charge();
-        settlement.write_on(&mut entry.message);
-        let after = entry.charge();
-        lane.indexes.recharge(before, after, books);
+        if settlement.write_on(&mut entry.message) {
+            lane.indexes.charge(number, before, entry, books);
+        }
         if settlement.disposition == Disposition::DeadLetter {
             self.dead_letter(number, None, books);
         } else {

@@ -71,13 +71,16 @@ impl Group {
             "a commit's metadata may have at most {MAX_METADATA_BYTES} bytes"
         );
         for commit in commits {
+            if self.committed(&commit.topic, commit.partition) != Some(&commit) {
+                self.touched.push((commit.topic.clone(), commit.partition));
+            }
             self.commits.entry(commit.topic.clone()).or_default().insert(commit.partition, commit);
         }
         Ok(())
     }
 
-    pub(crate) fn committed(&self, topic: &str, partition: usize) -> Option<i64> {
-        Some(self.commits.get(topic)?.get(&partition)?.offset)
+    pub(crate) fn committed(&self, topic: &str, partition: usize) -> Option<&Commit> {
+        self.commits.get(topic)?.get(&partition)
     }
 
     /// By topic and partition.
@@ -86,7 +89,8 @@ impl Group {
     }
 
     pub(crate) fn forget_topic(&mut self, topic: &str) {
-        self.commits.remove(topic);
+        let forgotten = self.commits.remove(topic).unwrap_or_default();
+        self.touched.extend(forgotten.into_keys().map(|partition| (topic.to_owned(), partition)));
     }
 
     pub(crate) fn delete(&mut self) -> Result<()> {
@@ -95,7 +99,8 @@ impl Group {
             InvalidOperation / NonEmptyGroup,
             "a group with members cannot be deleted"
         );
-        self.commits.clear();
+        let topics: Vec<String> = self.commits.keys().cloned().collect();
+        topics.iter().for_each(|topic| self.forget_topic(topic));
         Ok(())
     }
 

@@ -66,6 +66,8 @@ pub(crate) struct Group {
     /// No later than the first deadline.
     due: Time,
     commits: BTreeMap<String, BTreeMap<usize, Commit>>,
+    /// The commits that have changed or gone. The shell takes them after each request.
+    pub(crate) touched: Vec<(String, usize)>,
     now: Time,
 }
 

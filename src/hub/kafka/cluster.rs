@@ -16,6 +16,7 @@ use crate::hub::registry::{HubDirectory, Hubs};
 use crate::hub::shell::Call;
 use crate::tier::Tier;
 use crate::time::days;
+use crate::wait::Wait;
 
 /// A namespace as Kafka's clients see it, from [`Namespace::kafka`](crate::Namespace::kafka).
 #[derive(Clone)]
@@ -88,8 +89,8 @@ impl Cluster {
     /// The offset of the first record that was enqueued at or after that time, or else the end.
     pub fn offset_for_time(&self, topic: &str, partition: usize, time: SystemTime) -> Result<i64> {
         let (hub, cursor) = (self.hubs().find(topic)?, StartPosition::AtTime(time).resolve(None)?);
-        hub.with(partition, &Call::plain(&hub.services), |own| {
-            Ok(own.first_from(cursor).map_or(own.end(), |first| first.sequence) as i64)
+        hub.ask(partition, &Call::plain(&hub.services), |own| {
+            Ok(own.first_from(cursor)?.map_or(own.end(), |first| first.sequence) as i64)
         })
     }
 
@@ -121,7 +122,8 @@ impl Cluster {
     /// The code `NonEmptyGroup` while it has members.
     pub fn delete_group(&self, group_id: &str) -> Result<()> {
         self.hubs().check_open()?;
-        self.hubs().coordinator.with(group_id, |group| group.delete())
+        self.hubs().coordinator.with(group_id, |group| group.delete())?;
+        self.hubs().services.commit().wait()
     }
 
     /// For each partition of a topic, how many offsets the group has yet to read after its commit.
@@ -151,14 +153,12 @@ impl Cluster {
         let injected = hubs.services.enter(Operation::Checkpoint, || [topic]).await?;
         hubs.check_open()?;
         commits.iter().try_for_each(|commit| self.check_commit(commit))?;
-        injected.reply(
-            hubs.coordinator.with(group_id, |own| own.commit(caller, commits.to_vec())),
-            group_id,
-        )
+        let stored = hubs.coordinator.with(group_id, |own| own.commit(caller, commits.to_vec()));
+        hubs.services.committed(injected.reply(stored, group_id)).await
     }
 
     fn check_commit(&self, commit: &Commit) -> Result<()> {
-        self.hubs().find(commit.topic())?.partition_properties(commit.partition()).map(drop)
+        self.hubs().find(commit.topic())?.check_partition(commit.partition())
     }
 
     /// Of those of the topics that exist.

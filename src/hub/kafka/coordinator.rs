@@ -46,6 +46,7 @@ impl Coordinator {
             let before = group.changes;
             group.advance(call.now);
             let result = request(group);
+            self.save(id, group);
             if group.changes != before {
                 self.waiters.call(topic_of(id), usize::MAX, &mut call.wakers);
             }
@@ -66,6 +67,7 @@ impl Coordinator {
                 "the namespace has {} Kafka groups, which is its limit",
                 self.max_groups
             );
+            self.save(id, &mut group);
             groups.insert(id.to_owned(), group);
         }
         Ok(result)
@@ -81,7 +83,19 @@ impl Coordinator {
     }
 
     pub(crate) fn forget_topic(&self, topic: &str) {
-        self.groups.lock().values_mut().for_each(|group| group.forget_topic(topic));
+        for (id, group) in self.groups.lock().iter_mut() {
+            group.forget_topic(topic);
+            self.save(id, group);
+        }
+    }
+
+    fn save(&self, id: &str, group: &mut Group) {
+        if !group.touched.is_empty() {
+            tracing::trace!(target: "hearthbus", group = id, commits = group.touched.len(), "offsets changed");
+            #[cfg(feature = "durable")]
+            self.services.store.iter().for_each(|store| super::stored::save(store, id, group));
+            group.touched.clear();
+        }
     }
 
     pub(crate) fn clear(&self, call: &mut Call<'_>) {

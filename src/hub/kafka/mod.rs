@@ -25,6 +25,8 @@ mod partitioner;
 mod producer;
 mod protocol;
 mod record;
+#[cfg(feature = "durable")]
+mod stored;
 
 pub use assignor::Assignor;
 pub use cluster::{Cluster, GroupDescription};

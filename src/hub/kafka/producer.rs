@@ -246,7 +246,7 @@ impl Producer {
                 let mut call = Call::new(&hub.services, injected);
                 injected.reply(hub.send([message.clone()], target, &mut call), &hub.name)
             });
-            let error = match sent {
+            let error = match hub.services.committed(sent).await {
                 Err(error) if error.is_transient() => error,
                 other => return other.map(|appended| appended.receipt(0)),
             };

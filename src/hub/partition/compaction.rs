@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Partition;
-use super::log::Stored;
+use super::log::{Cold, Stored};
 use crate::message::BodyKind;
 use crate::time::minutes;
 
@@ -21,7 +21,7 @@ pub(crate) struct Compaction {
 
 impl Partition {
     /// Compacts one segment, and tells whether there is more to do.
-    pub(crate) fn compact(&mut self, pass: &mut Compaction) -> bool {
+    pub(crate) fn compact(&mut self, pass: &mut Compaction) -> Result<bool, Cold> {
         let (now, options, end) = (self.now, &self.config.options, pass.end.unwrap_or(u64::MAX));
         self.compacted = (self.log.next_offset, now);
         let keeps = |Stored { message, stamp }: &Stored| {
@@ -39,15 +39,19 @@ impl Partition {
                 pass.old_tombstones.insert(stamp.sequence);
             }
             pass.removed += usize::from(!is_kept);
+            #[cfg(feature = "durable")]
+            if let Some(journal) = self.journal.as_mut().filter(|_| !is_kept) {
+                journal.removed.push(stamp.sequence);
+            }
             is_kept
         };
-        pass.end = self.log.sift_before(end, keeps);
+        pass.end = self.log.sift_before(end, keeps)?;
         match (pass.end, pass.is_second_pass) {
-            (Some(_), false) => return true,
-            (None, true) => return false,
+            (Some(_), false) => return Ok(true),
+            (None, true) => return Ok(false),
             _ => pass.is_second_pass = true,
         }
-        !pass.old_tombstones.is_empty()
+        Ok(!pass.old_tombstones.is_empty())
     }
 
     /// Whether compacting a full partition could pay. Waiting for a sixteenth of it to be new,

@@ -37,38 +37,59 @@ fn charge(message: &Message) -> u64 {
     (message.event_size() as u64 + 56).next_multiple_of(8)
 }
 
-/// Never empty.
-struct Segment {
-    events: Vec<Stored>,
-    /// The stamp of the last event that it was given, which compaction may have removed.
+/// The answer to a question about events that are only on disk. Load them, and ask again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cold {
+    pub(crate) first: u64,
+    pub(crate) last: u64,
+    /// Tells whether compaction has changed the segment while it was being loaded.
+    bytes: u64,
+}
+
+pub(super) struct Segment {
+    /// Empty while the segment is only on disk.
+    pub(super) events: Vec<Stored>,
+    /// The stamps of the first and last events that it was given. Compaction may remove either.
+    pub(super) first: Stamp,
     last: Stamp,
     bytes: u64,
 }
 
+impl Segment {
+    pub(super) fn events(&self) -> Result<&[Stored], Cold> {
+        let cold = Cold { first: self.first.sequence, last: self.last.sequence, bytes: self.bytes };
+        if self.events.is_empty() { Err(cold) } else { Ok(&self.events) }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Log {
-    segments: VecDeque<Segment>,
+    pub(super) segments: VecDeque<Segment>,
     pub(super) last: Option<Stamp>,
     pub(super) next_offset: u64,
     /// Events from before this have expired, though their segment may still be here.
     pub(super) floor: Time,
     pub(super) bytes: u64,
     /// The number after the last segment that was freed for its age.
-    freed_end: u64,
+    pub(super) freed_end: u64,
 }
 
 impl Log {
     /// The number after the last expired event. Compaction does not move it.
-    pub(super) fn start(&self) -> u64 {
+    pub(super) fn start(&self) -> Result<u64, Cold> {
         let whole = self.segments.partition_point(|segment| segment.last.time < self.floor);
-        let in_part = self.segments.get(whole).and_then(|Segment { events, .. }| {
-            events[..events.partition_point(|event| event.stamp.time < self.floor)].last()
-        });
+        let partly = self.segments.get(whole).filter(|segment| segment.first.time < self.floor);
+        let events = partly.map_or(Ok(&[][..]), Segment::events)?;
+        let in_part =
+            events[..events.partition_point(|event| event.stamp.time < self.floor)].last();
         let in_whole = || Some(self.segments.get(whole.checked_sub(1)?)?.last);
-        in_part
-            .map(|event| event.stamp)
-            .or_else(in_whole)
-            .map_or(self.freed_end, |last| last.sequence + 1)
+        let last = in_part.map(|event| event.stamp).or_else(in_whole);
+        Ok(last.map_or(self.freed_end, |last| last.sequence + 1))
+    }
+
+    /// The index of the first segment that reaches a sequence number.
+    pub(super) fn reaching(&self, sequence: u64) -> usize {
+        self.segments.partition_point(|segment| segment.last.sequence < sequence)
     }
 
     pub(super) fn end(&self) -> u64 {
@@ -77,40 +98,54 @@ impl Log {
 
     /// `time` must not go back.
     pub(super) fn push(&mut self, message: Message, time: Time) {
-        let stamp = Stamp { sequence: self.end(), offset: self.next_offset, time };
+        self.push_stamped(message, Stamp { sequence: self.end(), offset: self.next_offset, time });
+    }
+
+    #[inline]
+    pub(super) fn push_stamped(&mut self, message: Message, stamp: Stamp) {
         let bytes = charge(&message);
         (self.last, self.next_offset) = (Some(stamp), stamp.offset + bytes);
         self.bytes += bytes;
         match self.segments.back_mut() {
-            Some(open) if open.events.len() < SEGMENT_EVENTS && open.bytes < SEGMENT_BYTES => {
+            Some(open)
+                if (1..SEGMENT_EVENTS).contains(&open.events.len())
+                    && open.bytes < SEGMENT_BYTES =>
+            {
                 open.events.push(Stored { message, stamp });
                 (open.last, open.bytes) = (stamp, open.bytes + bytes);
             }
             full => {
                 let mut events = Vec::with_capacity(full.map_or(1, |full| full.events.len()));
                 events.push(Stored { message, stamp });
-                self.segments.push_back(Segment { events, last: stamp, bytes });
+                self.segments.push_back(Segment { events, first: stamp, last: stamp, bytes });
             }
         }
     }
 
-    /// The unexpired events from the cursor on, found by bisection.
-    pub(super) fn iter_from(&self, mut cursor: Stamp) -> impl Iterator<Item = &Stored> {
+    /// The unexpired events from the cursor on, a segment at a time, found by bisection.
+    pub(super) fn runs_from(
+        &self,
+        mut cursor: Stamp,
+    ) -> impl Iterator<Item = Result<&[Stored], Cold>> {
         cursor.time = cursor.time.max(self.floor);
         let first = self.segments.partition_point(|segment| segment.last.is_short_of(&cursor));
-        self.segments.range(first..).flat_map(move |Segment { events, .. }| {
-            &events[events.partition_point(|event| event.stamp.is_short_of(&cursor))..]
+        self.segments.range(first..).map(move |segment| {
+            let events = segment.events()?;
+            Ok(&events[events.partition_point(|event| event.stamp.is_short_of(&cursor))..])
         })
     }
 
     /// The last unexpired event with a number below `end`.
-    pub(super) fn last_before(&self, end: u64) -> Option<Stamp> {
-        let reaching = self.segments.partition_point(|segment| segment.last.sequence < end);
-        let last =
-            self.segments.iter().take(reaching + 1).rev().find_map(|Segment { events, .. }| {
-                events[..events.partition_point(|event| event.stamp.sequence < end)].last()
-            });
-        last.map(|event| event.stamp).filter(|stamp| stamp.time >= self.floor)
+    pub(super) fn last_before(&self, end: u64) -> Result<Option<Stamp>, Cold> {
+        for segment in self.segments.iter().take(self.reaching(end) + 1).rev() {
+            let events = segment.events()?;
+            if let Some(last) =
+                events[..events.partition_point(|own| own.stamp.sequence < end)].last()
+            {
+                return Ok(Some(last.stamp).filter(|stamp| stamp.time >= self.floor));
+            }
+        }
+        Ok(None)
     }
 
     /// When the last event of the oldest segment was enqueued.
@@ -141,9 +176,10 @@ impl Log {
         &mut self,
         end: u64,
         mut keeps: impl FnMut(&Stored) -> bool,
-    ) -> Option<u64> {
-        let index = self.segments.partition_point(|own| own.last.sequence < end).checked_sub(1)?;
+    ) -> Result<Option<u64>, Cold> {
+        let Some(index) = self.reaching(end).checked_sub(1) else { return Ok(None) };
         let segment = &mut self.segments[index];
+        segment.events()?;
         segment.events.reverse();
         segment.events.retain(|event| keeps(event));
         segment.events.reverse();
@@ -154,6 +190,6 @@ impl Log {
         if segment.events.is_empty() {
             self.remove_segment(index);
         }
-        Some(next)
+        Ok(Some(next))
     }
 }

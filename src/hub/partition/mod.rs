@@ -5,12 +5,14 @@ mod compaction;
 mod log;
 mod producers;
 mod readers;
+#[cfg(feature = "durable")]
+mod stored;
 
 use std::sync::Arc;
 
 pub(crate) use compaction::Compaction;
-use log::Log;
-pub(crate) use log::Stamp;
+pub(crate) use log::{Cold, Stamp};
+use log::{Log, Stored};
 use producers::Producers;
 pub(crate) use producers::{Claim, Epoch, ProducerId, number_after};
 use readers::Readers;
@@ -36,6 +38,20 @@ impl Allowance {
     pub(crate) fn events(events: usize) -> Allowance {
         Allowance { events, bytes: usize::MAX, end: u64::MAX }
     }
+
+    /// The start of the run that it pays for.
+    fn take<'a>(&mut self, run: &'a [Stored]) -> &'a [Stored] {
+        let mut count = run.len().min(self.events);
+        if self.bytes != usize::MAX {
+            let pays = |own: &&Stored| {
+                let left = self.bytes.saturating_sub(own.message.event_size());
+                std::mem::replace(&mut self.bytes, left) > 0
+            };
+            count = run[..count].iter().take_while(pays).count();
+        }
+        self.events -= count;
+        &run[..count]
+    }
 }
 
 pub(crate) struct Partition {
@@ -50,20 +66,27 @@ pub(crate) struct Partition {
     /// An outage that only the present operation sees.
     seems_down: bool,
     now: Time,
+    /// Readers get nothing from here on, because it is not yet on disk.
+    visible_end: u64,
+    #[cfg(feature = "durable")]
+    journal: Option<stored::Journal>,
 }
 
 impl Partition {
-    pub(crate) fn new(index: usize, config: Arc<Config>) -> Partition {
+    pub(crate) fn new(index: usize, config: Arc<Config>, is_durable: bool) -> Partition {
         Partition {
             index,
-            config,
             log: Log::default(),
             readers: Readers::default(),
-            producers: Producers::default(),
+            producers: Producers::new(is_durable),
             compacted: (0, Time(0)),
             is_down: false,
             seems_down: false,
             now: Time(0),
+            visible_end: if is_durable { 0 } else { u64::MAX },
+            #[cfg(feature = "durable")]
+            journal: is_durable.then(|| stored::Journal::new(&config, index)),
+            config,
         }
     }
 
@@ -151,44 +174,41 @@ impl Partition {
         Ok(Appended { partition: self.index, len, repeats, first_repeat, first_new })
     }
 
-    /// Reads from the cursor, and moves it past what was read.
+    /// Reads from the cursor, and moves it past what was read. After `Cold`, a second call goes on.
     pub(crate) fn read(
         &self,
         cursor: &mut Stamp,
-        allowance: Allowance,
-    ) -> Result<Vec<ReceivedEvent>> {
-        self.check_up()?;
-        let unread = self.log.end().min(allowance.end).saturating_sub(cursor.sequence);
-        let (mut events, mut bytes) = (Vec::new(), 0);
-        for stored in self.log.iter_from(*cursor).take(allowance.events) {
-            if stored.stamp.sequence >= allowance.end || bytes >= allowance.bytes {
-                break;
-            }
-            if events.is_empty() {
-                events.reserve_exact(allowance.events.min(unread.min(4096) as usize));
-            }
-            if allowance.bytes != usize::MAX {
-                bytes += stored.message.event_size();
-            }
-            events.push(ReceivedEvent {
-                message: stored.message.clone(),
-                stamp: stored.stamp,
+        allowance: &mut Allowance,
+        events: &mut Vec<ReceivedEvent>,
+    ) -> Result<(), Cold> {
+        let end = self.log.end().min(allowance.end).min(self.visible_end);
+        let mut runs = self.log.runs_from(*cursor);
+        while cursor.sequence < end && allowance.events > 0 && allowance.bytes > 0 {
+            let Some(run) = runs.next().transpose()? else { break };
+            let within = run.partition_point(|own| own.stamp.sequence < end);
+            let taken = allowance.take(&run[..within]);
+            events.extend(taken.iter().map(|Stored { message, stamp }| ReceivedEvent {
+                message: message.clone(),
+                stamp: *stamp,
                 partition: self.index as u32,
                 is_last_before_growth: false,
-            });
+            }));
+            *cursor = taken.last().map_or(*cursor, |last| Stamp::at(last.stamp.sequence + 1));
+            if within < run.len() {
+                break;
+            }
         }
-        if let Some(last) = events.last() {
-            *cursor = Stamp::at(last.stamp.sequence + 1);
-        }
-        Ok(events)
+        Ok(())
     }
 
     /// The first event that a reader at the cursor would get.
-    pub(crate) fn first_from(&self, cursor: Stamp) -> Option<Stamp> {
-        self.log.iter_from(cursor).next().map(|stored| stored.stamp)
+    pub(crate) fn first_from(&self, cursor: Stamp) -> Result<Option<Stamp>, Cold> {
+        let mut firsts =
+            self.log.runs_from(cursor).map(|run| Ok(run?.first().map(|own| own.stamp)));
+        firsts.find_map(Result::transpose).transpose()
     }
 
-    pub(crate) fn last_before(&self, end: u64) -> Option<Stamp> {
+    pub(crate) fn last_before(&self, end: u64) -> Result<Option<Stamp>, Cold> {
         self.log.last_before(end)
     }
 
@@ -197,7 +217,7 @@ impl Partition {
     }
 
     /// The lowest offset that a Kafka consumer may ask for.
-    pub(crate) fn start(&self) -> u64 {
+    pub(crate) fn start(&self) -> Result<u64, Cold> {
         self.log.start()
     }
 
@@ -206,7 +226,7 @@ impl Partition {
         self.log.end()
     }
 
-    pub(crate) fn properties(&self) -> PartitionProperties {
-        PartitionProperties { first: self.first_from(Stamp::default()), last: self.log.last }
+    pub(crate) fn properties(&self) -> Result<PartitionProperties, Cold> {
+        Ok(PartitionProperties { first: self.first_from(Stamp::default())?, last: self.log.last })
     }
 }

@@ -1,6 +1,6 @@
 //! What a partition remembers of idempotent producers, so that it stores a retry only once.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use crate::error::{Result, ensure};
 use crate::time::{Time, days, hours};
@@ -36,23 +36,29 @@ pub(crate) fn number_after(first: u32, count: usize) -> u32 {
 }
 
 #[derive(Clone, Default)]
-struct Producer {
-    epoch: Epoch,
+pub(super) struct Producer {
+    pub(super) epoch: Epoch,
     /// The number that must come next, once any has come.
-    next: Option<u32>,
-    stored: u64,
+    pub(super) next: Option<u32>,
+    pub(super) stored: u64,
     /// The first number, the length and the first sequence number of the latest batches.
-    batches: VecDeque<(u32, usize, u64)>,
-    last_active: Time,
+    pub(super) batches: Vec<(u32, usize, u64)>,
+    pub(super) last_active: Time,
 }
 
 #[derive(Default)]
 pub(crate) struct Producers {
-    by_id: BTreeMap<ProducerId, Producer>,
+    pub(super) by_id: BTreeMap<ProducerId, Producer>,
     next_purge: Time,
+    /// Those that have changed or gone since they were saved, if they are saved.
+    pub(super) touched: Option<Vec<ProducerId>>,
 }
 
 impl Producers {
+    pub(super) fn new(is_durable: bool) -> Producers {
+        Producers { touched: is_durable.then(Vec::new), ..Producers::default() }
+    }
+
     /// Opens an AMQP link in place of any earlier one, and tells the number that it must send next.
     pub(crate) fn open(
         &mut self,
@@ -68,6 +74,7 @@ impl Producers {
         let epoch = (owner_level, producer.epoch.1 + 1);
         check_epoch(epoch, producer.epoch)?;
         (producer.epoch, producer.last_active) = (epoch, now);
+        self.touched.iter_mut().for_each(|all| all.push(id));
         Ok((epoch, producer.next))
     }
 
@@ -77,7 +84,11 @@ impl Producers {
             return Ok(());
         }
         if now >= self.next_purge {
-            self.by_id.retain(|_, producer| now.since(producer.last_active) < days(1));
+            self.by_id.retain(|id, producer| {
+                let is_kept = now.since(producer.last_active) < days(1);
+                self.touched.iter_mut().filter(|_| !is_kept).for_each(|all| all.push(*id));
+                is_kept
+            });
             self.next_purge = now.plus(hours(1));
         }
         ensure!(
@@ -122,6 +133,7 @@ impl Producers {
         sequence: u64,
         now: Time,
     ) {
+        self.touched.iter_mut().for_each(|all| all.push(claim.id));
         let producer = self.by_id.entry(claim.id).or_default();
         if claim.epoch != producer.epoch {
             *producer = Producer { epoch: claim.epoch, ..Producer::default() };
@@ -130,9 +142,9 @@ impl Producers {
         producer.stored += new as u64;
         if matches!(claim.id, ProducerId::Kafka(_)) {
             if producer.batches.len() == KAFKA_BATCHES {
-                producer.batches.pop_front();
+                producer.batches.remove(0);
             }
-            producer.batches.push_back((claim.first, len, sequence));
+            producer.batches.push((claim.first, len, sequence));
         }
     }
 }

@@ -19,7 +19,7 @@ pub(super) const RECHECK: Duration = Duration::from_secs(1);
 /// The number of the last event that a partition still has from before the growth that holds it.
 fn last_before_growth(hub: &Hub, read: &Read, call: &Call<'_>) -> Option<u64> {
     let end = *hub.growth(read.stops_at_growth?)?.ends.get(read.partition)?;
-    hub.with(read.partition, call, |own| Ok(own.last_before(end))).ok()?.map(|last| last.sequence)
+    hub.ask(read.partition, call, |own| own.last_before(end)).ok()?.map(|last| last.sequence)
 }
 
 impl Pump {
@@ -68,8 +68,9 @@ impl Processor {
             for (partition, &end) in growth.ends.iter().enumerate() {
                 let after = |number: &i64| Stamp::at(number.saturating_add(1).max(0) as u64);
                 let cursor = checkpoints.get(&partition).map_or(start, after);
-                let next = hub.with(partition, &call, |own| Ok(own.first_from(cursor)))?;
+                let next = hub.ask(partition, &call, |own| own.first_from(cursor))?;
                 if next.is_some_and(|next| next.sequence < end) {
+                    tracing::debug!(target: "hearthbus", entity = &*hub.name, partition, end, "ordered growth is waiting for a checkpoint");
                     return Ok(());
                 }
             }
@@ -83,6 +84,7 @@ impl Processor {
         let hub = &self.link.hub;
         let (call, mut has_rewound) = (Call::plain(&hub.services), false);
         for (partition, pump) in &mut self.pumps {
+            pump.marked.take_if(|_| self.own.0.failed_marks.lock().remove(partition));
             let Some(last) = last_before_growth(hub, &pump.read, &call) else { continue };
             let is_settled = checkpoints.get(partition).is_some_and(|own| *own >= last as i64);
             if pump.delivered >= Some(last) && pump.marked < Some(last) && !is_settled {

@@ -1,6 +1,6 @@
 //! A processor's dealings with its store, which outlive any one receive.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -30,19 +30,27 @@ pub(super) struct Instance {
     pub(super) owner_id: String,
     /// For each partition that it is reading, the furthest checkpoint that it has known.
     pub(super) furthest: Mutex<Checkpoints>,
+    /// The partitions whose marked event could not be checkpointed, and must come again.
+    pub(super) failed_marks: Mutex<BTreeSet<usize>>,
 }
 
 impl Checkpointer {
     /// Records that this event and all before it in its partition are processed. As on Azure, it
     /// succeeds even if the partition has changed hands, and can then move the checkpoint back.
     pub async fn checkpoint(&self, event: &ReceivedEvent) -> Result<()> {
-        let Instance { hub, group, store, scope, furthest, .. } = &*self.0;
+        let Instance { hub, group, store, scope, furthest, failed_marks, .. } = &*self.0;
         self.0.check_exists()?;
-        store.update_checkpoint(scope, event.into()).await?;
+        let stored = store.update_checkpoint(scope, event.into()).await;
+        if event.is_last_before_growth && stored.is_err() {
+            failed_marks.lock().insert(event.partition());
+        }
+        stored?;
         if let Some(known) = furthest.lock().get_mut(&event.partition()) {
             *known = event.sequence_number().max(*known);
         }
-        if event.is_last_before_growth {
+        let mut ends = (0..hub.version())
+            .filter_map(|own| hub.growth(own)?.ends.get(event.partition()).copied());
+        if event.is_last_before_growth || ends.any(|end| end == event.stamp.sequence + 1) {
             group.ends_reached.fetch_add(1, Ordering::SeqCst);
             hub.waiters.call(ANY_PARTITION, usize::MAX, &mut Call::plain(&hub.services).wakers);
         }
@@ -64,8 +72,11 @@ impl Instance {
         let mut stored: Checkpoints =
             listed.map(|own| (own.partition(), own.sequence_number())).collect();
         let mut moved_back = Vec::new();
-        for (&partition, known) in
-            self.furthest.lock().iter_mut().filter(|_| self.options.orders_growth)
+        for (&partition, known) in self
+            .furthest
+            .lock()
+            .iter_mut()
+            .filter(|_| self.options.orders_growth && self.hub.version() > 0)
         {
             let listed = stored.get(&partition).copied().unwrap_or(-1);
             moved_back.extend((listed < *known).then_some(Checkpoint::new(partition, *known)));

@@ -102,7 +102,7 @@ impl Instance {
             Checkpoints::new()
         };
         if self.options.orders_growth && self.options.start == StartPosition::Latest {
-            self.pin_starts(&mine, &mut checkpoints).await?;
+            self.pin_starts(partitions, &mut checkpoints).await?;
         }
         Ok((mine, checkpoints))
     }
@@ -139,20 +139,17 @@ impl Instance {
         Ok(is_claimed)
     }
 
-    /// Tells the other instances what `Latest` skips. A group that is under way skips nothing of a
-    /// partition that growth added.
-    async fn pin_starts(
-        &self,
-        mine: &BTreeSet<usize>,
-        checkpoints: &mut Checkpoints,
-    ) -> Result<()> {
-        let growth = self.hub.growth(0).filter(|_| !checkpoints.is_empty());
-        let first_added = growth.map_or(usize::MAX, |growth| growth.ends.len());
+    /// Tells the other instances what `Latest` skips: all that is there when the group first
+    /// starts, and nothing of a partition that is added later.
+    async fn pin_starts(&self, partitions: usize, checkpoints: &mut Checkpoints) -> Result<()> {
+        let is_first_start = checkpoints.is_empty();
         let unpinned: Vec<usize> =
-            mine.iter().copied().filter(|own| !checkpoints.contains_key(own)).collect();
+            (0..partitions).filter(|own| !checkpoints.contains_key(own)).collect();
         for partition in unpinned {
             let last = self.hub.partition_properties(partition)?.last_enqueued_sequence_number();
-            let start = if partition < first_added { last } else { -1 };
+            self.hub.services.commit().await?;
+            let is_added = self.hub.growth(0).is_some_and(|growth| partition >= growth.ends.len());
+            let start = if is_added && !is_first_start { -1 } else { last };
             self.store.update_checkpoint(&self.scope, Checkpoint::new(partition, start)).await?;
             checkpoints.insert(partition, start);
         }

@@ -71,13 +71,14 @@ impl Processor {
         let group = hub.group(&options.consumer_group)?;
         let generated = Uuid::from_u128(random.next_u128()).to_string();
         let reach = if options.discovers_partitions { usize::MAX } else { hub.partition_count() };
-        group.processor_started(reach);
+        group.processor_started((reach, options.orders_growth));
         let link = Link::open(hub.clone(), options.retries);
         let own = Checkpointer(Arc::new(Instance {
             store: options.store.clone().unwrap_or_else(|| Arc::new(BuiltInStore(hubs.clone()))),
             scope: CheckpointScope::new(&hubs.services.name, &hub.name, &group.name),
             owner_id: options.owner_id.clone().unwrap_or(generated),
             furthest: Mutex::default(),
+            failed_marks: Mutex::default(),
             hub,
             group,
             options,
@@ -123,7 +124,7 @@ impl Processor {
     ) -> Result<Vec<ReceivedEvent>> {
         ensure!(max > 0, Argument, "ask for at least one event");
         let hub = self.link.hub.clone();
-        let mut injected = hub.enter(Operation::Receive).await?;
+        let injected = hub.enter(Operation::Receive).await?;
         let clock = &hub.services.clock;
         let deadline = clock.time().plus(max_wait);
         let (mut barrier_check, mut ends_seen) = (Time(0), 0);
@@ -133,6 +134,7 @@ impl Processor {
                 self.run_cycle().await?;
             }
             let place = (now < deadline).then(|| hub.waiters.join(ANY_PARTITION));
+            hub.services.commit().await?;
             let events = self.look(max, injected).map_err(|error| error.on(&hub.name))?;
             if !events.is_empty() {
                 return Ok(events);
@@ -151,11 +153,8 @@ impl Processor {
                 wake = wake.min(barrier_check);
             }
             let Some(place) = place else { return Ok(events) };
-            // An injected outage hides events only from the first look, which must not sleep.
-            if !injected.has_outage() {
-                place.sleep(clock, wake).await;
-            }
-            injected = injected.without_outage();
+            injected.check_may_wait()?;
+            place.sleep(clock, wake).await;
         }
     }
 
@@ -224,7 +223,7 @@ impl Processor {
 impl Drop for Processor {
     fn drop(&mut self) {
         self.pumps.values().for_each(|pump| self.link.hub.detach(&pump.read));
-        self.own.0.group.processor_stopped(self.reach);
+        self.own.0.group.processor_stopped((self.reach, self.own.0.options.orders_growth));
     }
 }
 

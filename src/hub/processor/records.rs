@@ -6,6 +6,8 @@ use std::sync::Arc;
 use super::store::{Checkpoint, CheckpointScope, CheckpointStore, Ownership};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
+use crate::hub::config::not_found;
+use crate::hub::consumer_group::ConsumerGroup;
 use crate::hub::registry::Hubs;
 use crate::wait::Reply;
 
@@ -31,10 +33,12 @@ impl Records {
 pub(crate) struct BuiltInStore(pub(crate) Arc<Hubs>);
 
 impl BuiltInStore {
+    /// Checks the partition and stores the checkpoint, if there are any, and then runs `operation`.
     async fn with<T>(
         &self,
         scope: &CheckpointScope,
         partition: Option<usize>,
+        checkpoint: Option<Checkpoint>,
         operation: impl FnOnce(&mut Records) -> T,
     ) -> Result<T> {
         let own = &self.0.services.name;
@@ -45,15 +49,25 @@ impl BuiltInStore {
         );
         let hub = self.0.find(scope.hub())?;
         let injected = hub.enter(Operation::Checkpoint).await?;
-        partition.map(|index| hub.partition_properties(index)).transpose()?;
-        let result = operation(&mut hub.group(scope.consumer_group())?.records.lock());
-        injected.reply(Ok(result), &hub.name)
+        partition.map_or(Ok(()), |index| hub.check_partition(index))?;
+        let (config, group) = (hub.config(), hub.group(scope.consumer_group())?);
+        let result = group.records.lock().as_mut().map(|records| {
+            if let Some(checkpoint) = checkpoint {
+                records.checkpoints.insert(checkpoint.partition(), checkpoint);
+                #[cfg(feature = "durable")]
+                hub.save_checkpoint(&config, &group.name, checkpoint);
+            }
+            operation(records)
+        });
+        let result =
+            result.ok_or_else(|| not_found(&ConsumerGroup::path(&config.name, &group.name)));
+        hub.services.committed(injected.reply(result, &hub.name)).await
     }
 }
 
 impl CheckpointStore for BuiltInStore {
     fn list_ownerships<'a>(&'a self, scope: &'a CheckpointScope) -> Reply<'a, Vec<Ownership>> {
-        Reply::new(self.with(scope, None, |own| own.ownerships.values().cloned().collect()))
+        Reply::new(self.with(scope, None, None, |own| own.ownerships.values().cloned().collect()))
     }
 
     fn claim_ownership<'a>(
@@ -61,11 +75,11 @@ impl CheckpointStore for BuiltInStore {
         scope: &'a CheckpointScope,
         claim: Ownership,
     ) -> Reply<'a, Option<Ownership>> {
-        Reply::new(self.with(scope, Some(claim.partition()), |own| own.claim(claim)))
+        Reply::new(self.with(scope, Some(claim.partition()), None, |own| own.claim(claim)))
     }
 
     fn list_checkpoints<'a>(&'a self, scope: &'a CheckpointScope) -> Reply<'a, Vec<Checkpoint>> {
-        Reply::new(self.with(scope, None, |own| own.checkpoints.values().copied().collect()))
+        Reply::new(self.with(scope, None, None, |own| own.checkpoints.values().copied().collect()))
     }
 
     fn update_checkpoint<'a>(
@@ -73,9 +87,6 @@ impl CheckpointStore for BuiltInStore {
         scope: &'a CheckpointScope,
         checkpoint: Checkpoint,
     ) -> Reply<'a, ()> {
-        let partition = checkpoint.partition();
-        Reply::new(self.with(scope, Some(partition), move |own| {
-            own.checkpoints.insert(partition, checkpoint);
-        }))
+        Reply::new(self.with(scope, Some(checkpoint.partition()), Some(checkpoint), |_| ()))
     }
 }

@@ -22,13 +22,15 @@ impl Hub {
         for index in 0..from {
             layout.with(index, call, |partition| {
                 partition.configure(config.clone());
+                #[cfg(feature = "durable")]
+                self.services.store.iter().for_each(|store| partition.save(store, true));
                 self.alarm.expect(partition.due(), &self.services.clock);
                 ends.push(partition.end());
                 Ok(())
             })?;
         }
         if to > from {
-            layout.cells.extend((from..to).map(|index| Cell::new(index, &config)));
+            layout.cells.extend((from..to).map(|index| Cell::new(index, &config, &self.services)));
             layout.growths.push(Growth { time: call.now, ends: ends.into() });
             self.version.store(layout.growths.len(), Ordering::SeqCst);
             let detail =
@@ -41,6 +43,8 @@ impl Hub {
             ));
         }
         layout.config = config;
+        #[cfg(feature = "durable")]
+        self.save(&layout);
         self.waiters.call_all(&mut call.wakers);
         Ok(())
     }
@@ -59,6 +63,7 @@ impl Hub {
     pub(crate) fn end(&self, error: Error, call: &mut Call<'_>) {
         let mut layout = self.layout.write();
         layout.end = Some(error);
+        layout.groups.values().for_each(|group| drop(group.records.lock().take()));
         let _freed = (std::mem::take(&mut layout.cells), std::mem::take(&mut layout.groups));
         drop(layout);
         self.alarm.stop(&self.services.clock);
@@ -66,7 +71,7 @@ impl Hub {
     }
 
     pub(crate) fn partition_properties(&self, index: usize) -> Result<PartitionProperties> {
-        self.with(index, &Call::plain(&self.services), |own| Ok(own.properties()))
+        self.ask(index, &Call::plain(&self.services), |own| own.properties())
     }
 
     /// For each partition, how far its end is beyond the first event from `next` on.
@@ -74,8 +79,8 @@ impl Hub {
         let call = Call::plain(&self.services);
         let lag = |index| {
             let cursor = Stamp::at(next(index).unwrap_or(0).max(0) as u64);
-            self.with(index, &call, |own| {
-                Ok(own.first_from(cursor).map_or(0, |first| own.end() - first.sequence))
+            self.ask(index, &call, |own| {
+                Ok(own.first_from(cursor)?.map_or(0, |first| own.end() - first.sequence))
             })
         };
         (0..self.partition_count()).map(lag).collect()
@@ -114,6 +119,8 @@ impl Hub {
             return Err(name::already_exists(&self.group_path(name)));
         }
         layout.config.check_new_group(name, layout.groups.len())?;
+        #[cfg(feature = "durable")]
+        self.save_group(&layout.config, name, true);
         let group = ConsumerGroup::new(name, self.services.draw());
         layout.groups.insert(fold(name).into_owned(), Arc::new(group));
         Ok(())
@@ -126,6 +133,8 @@ impl Hub {
             "the consumer group {DEFAULT} cannot be deleted"
         );
         self.group(name)?.end();
+        #[cfg(feature = "durable")]
+        self.save_group(&self.config(), name, false);
         self.layout.write().groups.remove(&*fold(name));
         self.waiters.call_all(&mut call.wakers);
         Ok(())
@@ -136,7 +145,7 @@ impl Layout {
     /// The partition is unlocked between segments, so that others get their turn.
     pub(super) fn compact(&self, index: usize, call: &Call<'_>) -> Result<usize> {
         let mut pass = Compaction::default();
-        while self.with(index, call, |partition| Ok(partition.compact(&mut pass)))? {}
+        while self.ask(index, call, |partition| Ok(partition.compact(&mut pass)))? {}
         Ok(pass.removed)
     }
 }

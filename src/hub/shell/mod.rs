@@ -6,6 +6,8 @@ mod admin;
 mod call;
 mod read;
 mod send;
+#[cfg(feature = "durable")]
+mod stored;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -19,11 +21,11 @@ pub(crate) use send::Target;
 
 use super::config::Config;
 use super::consumer_group::ConsumerGroup;
-use super::partition::Partition;
+use super::partition::{Cold, Partition};
 use super::throttle::Meter;
 use crate::clock::{Alarm, Waiters};
-use crate::error::{Error, Result, ensure};
-use crate::faults::Operation;
+use crate::error::{Error, Result, ensure, error};
+use crate::faults::{Injected, Operation};
 use crate::name::{DEFAULT, fold};
 use crate::services::{Gate, Services};
 use crate::time::Time;
@@ -76,17 +78,20 @@ impl Hub {
         meters: Option<Arc<Meters>>,
         config: Config,
     ) -> Arc<Hub> {
-        let config = Arc::new(config);
+        let identity = services.draw();
+        let config = Arc::new(Config { key: config.key.or(Some(identity)), ..config });
         let default = Arc::new(ConsumerGroup::new(DEFAULT, services.draw()));
         let layout = Layout {
-            cells: (0..config.options.partitions).map(|index| Cell::new(index, &config)).collect(),
+            cells: (0..config.options.partitions)
+                .map(|index| Cell::new(index, &config, &services))
+                .collect(),
             config: config.clone(),
             growths: Vec::new(),
             groups: [(fold(DEFAULT).into_owned(), default)].into(),
             end: None,
         };
         Arc::new_cyclic(|me: &Weak<Hub>| Hub {
-            identity: services.draw(),
+            identity,
             services,
             name: config.name.clone(),
             meters,
@@ -98,7 +103,7 @@ impl Hub {
         })
     }
 
-    pub(crate) fn enter(&self, operation: Operation) -> Gate<'_> {
+    pub(crate) fn enter(&self, operation: Operation) -> Gate<'_, Injected> {
         self.services.enter(operation, || [&*self.name])
     }
 
@@ -139,6 +144,23 @@ impl Hub {
         self.layout.read().with(index, call, operation).map_err(|error| error.on(&self.name))
     }
 
+    /// Asks one partition about its events, loading from disk those that the answer needs.
+    pub(crate) fn ask<T>(
+        &self,
+        index: usize,
+        call: &Call<'_>,
+        mut question: impl FnMut(&mut Partition) -> Result<T, Cold>,
+    ) -> Result<T> {
+        self.layout
+            .read()
+            .ask(index, call, |own| Ok(question(own)))
+            .map_err(|error| error.on(&self.name))
+    }
+
+    pub(crate) fn check_partition(&self, index: usize) -> Result<()> {
+        self.with(index, &Call::plain(&self.services), |_| Ok(()))
+    }
+
     /// Timers only free memory: what has expired is invisible whether or not they ring.
     fn free_expired(&self) {
         let call = Call::plain(&self.services);
@@ -159,8 +181,8 @@ impl Drop for Hub {
 }
 
 impl Cell {
-    fn new(index: usize, config: &Arc<Config>) -> Cell {
-        Cell(Mutex::new(Partition::new(index, config.clone())))
+    fn new(index: usize, config: &Arc<Config>, services: &Services) -> Cell {
+        Cell(Mutex::new(Partition::new(index, config.clone(), services.is_durable())))
     }
 }
 
@@ -185,6 +207,29 @@ impl Layout {
         );
         let mut partition = self.cells[index].0.lock();
         partition.begin(call.now, call.injected.is_down(index));
+        #[cfg(feature = "durable")]
+        if let Some(store) = &call.services.store {
+            partition.reveal(store.visible());
+            let result = operation(&mut partition);
+            partition.save(store, false);
+            return result;
+        }
         operation(&mut partition)
+    }
+
+    fn ask<T>(
+        &self,
+        index: usize,
+        call: &Call<'_>,
+        mut question: impl FnMut(&mut Partition) -> Result<Result<T, Cold>>,
+    ) -> Result<T> {
+        let answer = self.with(index, call, &mut question)?;
+        #[cfg(feature = "durable")]
+        if let (Err(cold), Some(store)) = (&answer, &call.services.store) {
+            return self.ask_with_disk(store, index, *cold, call, question);
+        }
+        answer.map_err(|cold| {
+            error!(Storage, "events {} to {} are not in memory", cold.first, cold.last)
+        })
     }
 }

@@ -69,19 +69,22 @@ impl Hub {
         if let Some(growth) = read.stops_at_growth.and_then(|index| layout.growths.get(index)) {
             allowance.end = growth.ends.get(read.partition).copied().unwrap_or(0);
         }
-        layout.with(read.partition, call, |partition| {
+        let egress = self.meters.as_deref().map(|[_, egress]| egress);
+        if let Some((events, bytes)) = egress.map(|own| own.lock().left(call.now)) {
+            (allowance.events, allowance.bytes) = (allowance.events.min(events), bytes);
+        }
+        // The cursor moves only if the events reach the caller.
+        let (mut cursor, mut events) = (read.cursor, Vec::new());
+        layout.ask(read.partition, call, |partition| {
             layout.config.check_read()?;
             read.seat.map_or(Ok(()), |seat| partition.readers.check(seat))?;
-            let Some([_, egress]) = self.meters.as_deref() else {
-                return partition.read(&mut read.cursor, allowance);
-            };
-            let mut egress = egress.lock();
-            let (events, bytes) = egress.left(call.now);
-            let allowance = Allowance { events: allowance.events.min(events), bytes, ..allowance };
-            let events = partition.read(&mut read.cursor, allowance)?;
-            egress.spend(events.len(), events.iter().map(|event| event.event_size()).sum());
-            Ok(events)
-        })
+            partition.check_up().map(|()| partition.read(&mut cursor, &mut allowance, &mut events))
+        })?;
+        read.cursor = cursor;
+        if let Some(egress) = egress {
+            egress.lock().spend(events.len(), events.iter().map(|own| own.event_size()).sum());
+        }
+        Ok(events)
     }
 
     /// When a reader that found nothing should look again unasked, because it may have been
@@ -94,7 +97,8 @@ impl Hub {
     }
 
     /// Looks until `look` finds something or the time is up. Looking and returning happen in one
-    /// poll, so a future that is dropped has taken nothing.
+    /// poll, so a future that is dropped has taken nothing. Readers see only what is on disk, so
+    /// they wait for the disk before they look.
     pub(crate) async fn wait_for<T>(
         &self,
         topic: u64,
@@ -105,6 +109,7 @@ impl Hub {
         let deadline = clock.time().plus(max_wait);
         loop {
             let (place, now) = (self.waiters.join(topic), clock.time());
+            self.services.commit().await?;
             let found = look()?;
             if !found.is_empty() || now >= deadline {
                 return Ok(found);

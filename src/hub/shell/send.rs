@@ -57,7 +57,9 @@ impl Hub {
         call.keeps_time = is_large;
         self.wake(index, call);
         if call.is_recording {
-            self.note_appended(&recorded, target, appended, call);
+            let is_ordered =
+                layout.groups.values().filter_map(|own| own.orders_growth()).min() == Some(true);
+            self.note_appended(&recorded, (target, is_ordered), appended, call);
             layout
                 .groups
                 .values()
@@ -76,7 +78,11 @@ impl Hub {
         let layout = self.layout.read();
         layout.check_batch(events)?;
         match layout.place(events, target) {
-            Some(index) => layout.with(index, call, Partition::admit).map(|()| index),
+            Some(index) => layout
+                .with(index, call, |own| {
+                    if own.wants_compaction() { own.check_up() } else { own.admit() }
+                })
+                .map(|()| index),
             None => {
                 layout.first_open(self.rotation.load(Ordering::Relaxed) % layout.cells.len(), call)
             }
@@ -105,7 +111,7 @@ impl Hub {
     fn note_appended(
         &self,
         events: &[Message],
-        target: Target,
+        (target, is_ordered): (Target, bool),
         appended: Appended,
         call: &mut Call<'_>,
     ) {
@@ -119,8 +125,9 @@ impl Hub {
                 Target::Hub => (DecisionKind::Routed, "in turn, having no key"),
                 _ => (DecisionKind::Routed, "as its client chose"),
             };
-            let (has_grown, is_placed_by_hub) = (self.version() > 0, matches!(target, Target::Hub));
-            let clue = Clue::Keyed { entity: self.identity, has_grown, is_placed_by_hub };
+            let is_placed_by_hub = matches!(target, Target::Hub);
+            let may_disorder = self.version() > 0 && !(is_ordered && is_placed_by_hub);
+            let clue = Clue::keyed(self.identity, event, may_disorder, is_placed_by_hub);
             let decision =
                 Decision::new(kind, call.now, &self.name, detail.to_owned()).with_clue(clue);
             let number = receipt.sequence_number().map(|number| number as u64);

@@ -81,13 +81,16 @@ impl Consumer {
     /// Gives a new partition its committed offset, and resets one that has none or has expired.
     fn check_position(&mut self, hub: &Hub, key: &(String, usize)) -> Result<()> {
         let (topic, partition) = (&key.0, key.1);
-        let bounds = hub.with(partition, &Call::plain(&hub.services), |own| {
-            Ok((own.start() as i64, own.end() as i64))
+        let bounds = hub.ask(partition, &Call::plain(&hub.services), |own| {
+            Ok((own.start()? as i64, own.end() as i64))
         });
         // The hub may have been replaced by a smaller one, which the next refresh will show.
-        let Ok((start, end)) = bounds else { return Ok(()) };
+        let (start, end) = match bounds {
+            Err(error) if error.kind() != ErrorKind::Storage => return Ok(()),
+            other => other?,
+        };
         let offset = match self.positions.get(key).copied().flatten() {
-            None => self.group(|own| Ok(own.committed(topic, partition)))?,
+            None => self.group(|own| Ok(own.committed(topic, partition).map(|own| own.offset)))?,
             known => known,
         };
         let offset = match (offset.filter(|offset| *offset >= start), self.options.offset_reset) {

@@ -151,13 +151,14 @@ impl Consumer {
             let source = |topic: &String| {
                 Some((
                     topic.clone(),
-                    (hubs.find(topic).ok()?, injected.remove(topic).unwrap_or_default()),
+                    (hubs.find(topic).ok()?, injected.get(topic).copied().unwrap_or_default()),
                 ))
             };
             let sources: Sources = self.subscription.topics.iter().filter_map(source).collect();
             let mut places = vec![hubs.coordinator.watch(&self.options.group_id)];
             places.extend(sources.values().map(|(hub, _)| hub.waiters.join(ANY_PARTITION)));
             hubs.check_open()?;
+            hubs.services.commit().await?;
             let now = clock.time();
             self.forget_replaced(&sources);
             self.coordinate(now)?;
@@ -172,16 +173,11 @@ impl Consumer {
             if !records.is_empty() || now >= deadline {
                 return Ok(records);
             }
-            if !sources.values().any(|(_, injected)| injected.has_outage()) {
-                let retries = sources.values().map(|(hub, _)| hub.retry_at(now));
-                let wake = retries.fold(now.plus(self.options.heartbeat_interval), Time::min);
-                sleep_in_any(
-                    places,
-                    clock,
-                    wake.min(deadline).min(self.group(|own| Ok(own.due()))?),
-                )
+            sources.values().try_for_each(|(_, injected)| injected.check_may_wait())?;
+            let retries = sources.values().map(|(hub, _)| hub.retry_at(now));
+            let wake = retries.fold(now.plus(self.options.heartbeat_interval), Time::min);
+            sleep_in_any(places, clock, wake.min(deadline).min(self.group(|own| Ok(own.due()))?))
                 .await;
-            }
         }
     }
 

@@ -1,0 +1,44 @@
+//! What a fragment has touched since it was last saved. In memory it notes nothing.
+
+use crate::bus::address::LaneId;
+use crate::error::rarely;
+use crate::message::Message;
+
+/// Names a thing, not a change: what is saved is the thing as it is then, or its absence.
+#[derive(PartialEq)]
+pub(super) enum Touch {
+    /// An entry's message and stamps.
+    Entry(LaneId, u64),
+    /// An entry's state and delivery count.
+    State(LaneId, u64),
+    /// A session's state, by slot and id.
+    Session(u32, String),
+    Cancelled(u64),
+    /// The duplicate index has taken this message's id.
+    Id(Message),
+}
+
+pub(crate) struct Journal {
+    is_on: bool,
+    pub(super) touches: Vec<Touch>,
+}
+
+impl Journal {
+    pub(super) fn new(is_on: bool) -> Journal {
+        Journal { is_on, touches: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_on(&self) -> bool {
+        cfg!(feature = "durable") && self.is_on
+    }
+
+    #[inline(always)]
+    pub(super) fn note(&mut self, touch: impl FnOnce() -> Touch) {
+        if self.is_on() {
+            rarely(move || {
+                self.touches.push(touch());
+            });
+        }
+    }
+}

@@ -1,0 +1,360 @@
+//! A fragment as records: saving what it has touched, and reading it all back.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::Fragment;
+use super::books::Books;
+use super::duplicates::Duplicates;
+use super::entry::{Entry, State, Trail};
+use super::journal::Touch;
+use super::mailbox::Mailbox;
+use crate::bus::address::{LaneId, LaneKind, Source};
+use crate::bus::config::Config;
+use crate::bus::received::{Hold, MessageState, ReceivedMessage};
+use crate::codec::{Codec, fields, get_text, variants};
+use crate::message::Message;
+use crate::name::fold;
+use crate::store::{Change, Family, Key, Store};
+use crate::time::Time;
+
+/// The kinds of record in a mailbox, after the four lanes.
+const SESSION: u8 = 4;
+const CANCELLED: u8 = 5;
+/// The counters sit at the end of the main lane, in the page that a send writes anyway.
+const COUNTERS: (u8, u64) = (0, u64::MAX);
+/// The two parts of an entry. The second is small, and overrides the first's standing.
+const WHOLE: u8 = 0;
+const STANDING: u8 = 1;
+
+/// What is on disk already.
+pub(super) struct Saved {
+    counters: (u64, u64),
+    ids_purged: Time,
+}
+
+impl Saved {
+    pub(super) fn at(first_number: u64) -> Saved {
+        Saved { counters: (first_number, first_number), ids_purged: Time(0) }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Available,
+    Locked,
+    LockedAndDeferred,
+    Deferred,
+    Scheduled(Time),
+}
+
+/// A phase and a delivery count.
+type Standing = (Phase, u32);
+
+struct Stamps {
+    standing: Standing,
+    enqueued: Time,
+    expires: Time,
+    first_number: u64,
+    other_entity: Option<String>,
+    hops: u8,
+    has_generated_id: bool,
+}
+
+variants!(Phase { 0 => Available, 1 => Locked, 2 => LockedAndDeferred, 3 => Deferred, 4 => Scheduled(at) });
+fields!(Stamps { standing, enqueued, expires, first_number, other_entity, hops, has_generated_id });
+
+impl Entry {
+    fn standing(&self) -> Standing {
+        let phase = match self.state {
+            State::Loose | State::Ready | State::Outgoing => Phase::Available,
+            State::Locked { is_deferred: false } => Phase::Locked,
+            State::Locked { is_deferred: true } => Phase::LockedAndDeferred,
+            State::Deferred => Phase::Deferred,
+            State::Scheduled => Phase::Scheduled(self.until),
+        };
+        (phase, self.deliveries)
+    }
+
+    fn stamps(&self) -> Stamps {
+        let Entry { enqueued, expires, first_number, hops, has_generated_id, .. } = *self;
+        let (standing, other_entity) = (self.standing(), self.other_entity.as_deref().cloned());
+        Stamps { standing, enqueued, expires, first_number, other_entity, hops, has_generated_id }
+    }
+}
+
+/// The prefix of all that a queue, topic or subscription of `entity` holds.
+pub(crate) fn mailbox_key(entity: &Config, own: &Config) -> Key {
+    Key::of(Family::Mailbox).and((entity.key.unwrap_or(0), own.key.unwrap_or(0)))
+}
+
+/// The prefix of an entity's ids, which are in the order of their times.
+pub(crate) fn ids_key(entity: &Config) -> Key {
+    Key::of(Family::Ids).and(entity.key.unwrap_or(0))
+}
+
+impl Config {
+    /// Deletes the ids that have expired by `now`.
+    pub(crate) fn purge_ids(&self, now: Time) -> Option<Change> {
+        let expired = now.back(self.settings.duplicate_window?)?;
+        Some(Change::DeleteRange(ids_key(self), ids_key(self).and(expired).end()))
+    }
+}
+
+impl Fragment {
+    fn key_in(&self, mailbox: &Mailbox) -> Key {
+        mailbox_key(&self.home.config, &mailbox.config).and(self.books.index().unwrap_or(0) as u16)
+    }
+
+    /// Submits all that it has touched as one set.
+    pub(crate) fn save(&mut self, store: &Store) {
+        let (mut changes, mut ids) = (Vec::new(), Vec::new());
+        let mut touches = std::mem::take(&mut self.books.journal.touches);
+        touches.dedup();
+        for touch in touches {
+            match touch {
+                Touch::Id(message) => ids
+                    .extend(Duplicates::identity_in(&self.home.config, &message).map(Bytes::from)),
+                Touch::Entry(lane, number) => {
+                    changes.extend(self.save_entry(lane, number));
+                    if lane.slot > 0 {
+                        changes.extend(self.save_counters(lane.slot));
+                    }
+                }
+                Touch::State(lane, number) => self.save_state(lane, number, &mut changes),
+                Touch::Session(slot, id) => changes.extend(self.save_session(slot, &id)),
+                Touch::Cancelled(number) => {
+                    let key = self.key_in(&self.home).and((CANCELLED, number));
+                    let is_kept = self.home.cancelled.contains(&number);
+                    changes.push(if is_kept {
+                        Change::put(key, &true)
+                    } else {
+                        Change::Delete(key)
+                    });
+                }
+            }
+        }
+        changes.extend(self.save_counters(0));
+        if !ids.is_empty() {
+            let (config, now, index) =
+                (&self.home.config, self.books.now, self.books.index().unwrap_or(0));
+            changes.push(Change::put(
+                ids_key(config).and((now, store.next_serial(), index as u16)),
+                &ids,
+            ));
+            if now.since(self.home.saved.ids_purged) >= Duration::from_secs(1) {
+                changes.extend(config.purge_ids(now));
+                self.home.saved.ids_purged = now;
+            }
+        }
+        if !changes.is_empty() {
+            store.submit(changes);
+        }
+    }
+
+    /// The key of an entry's two records, and the entry if it is still there.
+    fn find_entry(&self, lane: LaneId, number: u64) -> Option<(Key, Option<&Entry>)> {
+        let mailbox = self.slot(lane.slot)?;
+        let entry = mailbox.lanes.get(lane.kind).and_then(|own| own.entries.get(number));
+        Some((self.key_in(mailbox).and((lane.kind as u8, number)), entry))
+    }
+
+    fn save_entry(&self, lane: LaneId, number: u64) -> Option<Change> {
+        let (key, entry) = self.find_entry(lane, number)?;
+        entry.map(|entry| Change::put_message(key.and(WHOLE), &entry.stamps(), &entry.message))
+    }
+
+    fn save_state(&self, lane: LaneId, number: u64, changes: &mut Vec<Change>) {
+        match self.find_entry(lane, number) {
+            Some((key, Some(entry))) => {
+                changes.push(Change::put(key.and(STANDING), &entry.standing()))
+            }
+            Some((key, None)) => {
+                changes.extend([WHOLE, STANDING].map(|part| Change::Delete(key.clone().and(part))))
+            }
+            None => {}
+        }
+    }
+
+    fn save_session(&self, slot: u32, id: &str) -> Option<Change> {
+        let mailbox = self.slot(slot)?;
+        let key = self.key_in(mailbox).and(SESSION).and_text(&fold(id));
+        let state =
+            mailbox.session(id).and_then(|own| Some((own.id.to_string(), own.state.clone()?)));
+        Some(state.map_or(Change::Delete(key.clone()), |state| Change::put(key, &state)))
+    }
+
+    /// The numbers of the next message and the next transfer, if they have moved.
+    fn save_counters(&mut self, slot: u32) -> Option<Change> {
+        let counters = (self.slot(slot)?.next_number, self.next_transfer);
+        let saved = std::mem::replace(&mut self.slot_mut(slot)?.0.saved.counters, counters);
+        (saved != counters)
+            .then(|| Some(Change::put(self.key_in(self.slot(slot)?).and(COUNTERS), &counters)))?
+    }
+}
+
+/// What a fragment's records leave to do once all are read.
+#[derive(Default)]
+pub(crate) struct Restoration {
+    /// The messages that were locked, each with its fragment.
+    pub(crate) locked: Vec<(usize, LaneId, u64)>,
+    /// A topic's copies by the hash of their bytes, so that they share one message again.
+    copies: HashMap<u128, Message>,
+}
+
+impl Fragment {
+    /// Takes in one record of a mailbox. It tells whether that was a session's state, or `None` if
+    /// it makes no sense.
+    pub(crate) fn restore(
+        &mut self,
+        slot: u32,
+        key: &mut &[u8],
+        value: &mut &[u8],
+        rest: &mut Restoration,
+    ) -> Option<bool> {
+        let (kind, index) = (u8::get(key)?, self.books.index().unwrap_or(0));
+        let (mailbox, books) = self.slot_mut(slot)?;
+        if kind == SESSION {
+            let (id, (state, set)) = (get_text(value)?, <(Bytes, Time)>::get(value)?);
+            let now = std::mem::replace(&mut books.now, set);
+            mailbox.set_session_state(id, Some(state), books);
+            books.now = now;
+        } else if kind == CANCELLED {
+            mailbox.cancelled.insert(u64::get(key)?);
+        } else if let (number, Some(part)) = (u64::get(key)?, u8::get(key)) {
+            let lane = LaneId { slot, kind: *LaneKind::ALL.get(usize::from(kind))? };
+            let standing = if part == WHOLE {
+                let stamps = Stamps::get(value)?;
+                let hash = (slot > 0).then(|| xxh3_128(value));
+                let message = Message::get(value)?;
+                let message = hash.map_or(message.clone(), |hash| {
+                    rest.copies.entry(hash).or_insert(message).clone()
+                });
+                mailbox.restore_entry(lane.kind, number, message, stamps, books)
+            } else {
+                Codec::get(value)?
+            };
+            rest.locked.pop_if(|last| *last == (index, lane, number));
+            rest.locked.extend(
+                mailbox
+                    .restore_standing(lane.kind, number, standing, books)?
+                    .then_some((index, lane, number)),
+            );
+        } else {
+            mailbox.saved.counters = Codec::get(value)?;
+            let (next_number, next_transfer) = mailbox.saved.counters;
+            mailbox.next_number = next_number;
+            self.next_transfer = self.next_transfer.max(next_transfer);
+        }
+        self.books.journal.touches.clear();
+        Some(kind == SESSION)
+    }
+
+    pub(crate) fn restore_id(&mut self, identity: &[u8], seen: Time) {
+        self.duplicates.iter_mut().for_each(|own| own.restore(identity, seen));
+        self.expect_trim();
+    }
+
+    /// A lock does not outlive its process, and its delivery counts.
+    pub(crate) fn lose_restored_lock(&mut self, lane: LaneId, number: u64) {
+        if let Some((mailbox, books)) = self.slot_mut(lane.slot) {
+            mailbox.lose_lock(lane.kind, number, books);
+        }
+    }
+
+    /// Takes back a delivery that never reached its receiver.
+    pub(crate) fn undo_delivery(&mut self, source: &Source, received: &ReceivedMessage) {
+        let (kind, stamps, exists) =
+            (source.lane.kind, &received.stamps, self.find(source).is_ok());
+        let Some((mailbox, books)) = self.slot_mut(source.lane.slot).filter(|_| exists) else {
+            return;
+        };
+        if stamps.hold == Hold::Deleted {
+            let phase = if stamps.state == MessageState::Deferred {
+                Phase::Deferred
+            } else {
+                Phase::Available
+            };
+            let stored = Stamps {
+                standing: (phase, stamps.deliveries - 1),
+                enqueued: stamps.enqueued,
+                expires: stamps.expires,
+                first_number: stamps.first_number,
+                other_entity: stamps.dead_letter_source.as_deref().cloned(),
+                hops: 0,
+                has_generated_id: false,
+            };
+            let standing =
+                mailbox.restore_entry(kind, stamps.number, Message::clone(received), stored, books);
+            mailbox.restore_standing(kind, stamps.number, standing, books);
+        } else if let Some(entry) = mailbox.lane(kind).entries.get(stamps.number)
+            && entry.is_locked()
+            && entry.generation == stamps.generation
+        {
+            mailbox.release(kind, stamps.number, false, books);
+        }
+    }
+}
+
+impl Mailbox {
+    fn restore_entry(
+        &mut self,
+        kind: LaneKind,
+        number: u64,
+        message: Message,
+        stamps: Stamps,
+        books: &mut Books,
+    ) -> Standing {
+        let Stamps {
+            standing,
+            enqueued,
+            expires,
+            first_number,
+            other_entity,
+            hops,
+            has_generated_id,
+        } = stamps;
+        let trail = Trail { hops, first_number, dead_letter_source: other_entity.map(Arc::new) };
+        let entry = Entry { has_generated_id, ..Entry::new(message, &trail, enqueued, expires) };
+        match standing.0 {
+            Phase::Scheduled(at) => self.lane(kind).put_scheduled(number, entry, at, books),
+            _ => self.lane(kind).put(number, || entry, books),
+        }
+        standing
+    }
+
+    /// Tells whether the entry is now locked.
+    fn restore_standing(
+        &mut self,
+        kind: LaneKind,
+        number: u64,
+        (phase, deliveries): Standing,
+        books: &mut Books,
+    ) -> Option<bool> {
+        let lane = self.lane(kind);
+        let entry = lane.entries.get_mut(number)?;
+        entry.deliveries = deliveries;
+        if entry.standing().0 != phase {
+            // From here on it counts as having been offered before.
+            entry.generation = 1;
+            lane.indexes.loosen(number, entry, books);
+            match phase {
+                Phase::Available => lane.indexes.offer(number, entry, books),
+                Phase::Deferred => entry.state = State::Deferred,
+                Phase::Scheduled(_) => return None,
+                locked => lane.indexes.lock(
+                    number,
+                    entry,
+                    Time::NEVER,
+                    locked == Phase::LockedAndDeferred,
+                    books,
+                ),
+            }
+        }
+        Some(entry.is_locked())
+    }
+}

@@ -1,0 +1,139 @@
+//! Giving a namespace a directory, and reading it back from there.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::catalog::Catalog;
+use super::{Namespace, NamespaceBuilder};
+use crate::bus::{Call, Definition, Entity};
+use crate::error::{Error, ErrorKind, Result, error};
+use crate::filter::Rule;
+use crate::services::Services;
+use crate::store::{Family, Store};
+use crate::tier::check_range;
+use crate::time::hours;
+use crate::wait::Wait;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Storage {
+    directory: Option<PathBuf>,
+    sync_interval: Option<Duration>,
+}
+
+impl NamespaceBuilder {
+    /// Keeps the namespace in a directory, which is created if it is missing. Building reads back
+    /// all that it holds.
+    ///
+    /// When a call returns, its effect survives a kill or a power cut. Locks do not survive, and a
+    /// message that was locked counts that delivery.
+    pub fn directory(mut self, directory: impl Into<PathBuf>) -> NamespaceBuilder {
+        self.storage.directory = Some(directory.into());
+        self
+    }
+
+    /// Lets calls return before they are on disk, which is synced this often in real time: from a
+    /// millisecond to an hour.
+    ///
+    /// A kill or a power cut then undoes the last interval's calls, and those of a sync that was
+    /// under way: sent messages are gone, completed ones are back, and sequence numbers are given
+    /// out again. What is left is the namespace as it was at one moment. Closing loses nothing.
+    pub fn sync_interval(mut self, interval: Duration) -> NamespaceBuilder {
+        self.storage.sync_interval = Some(interval);
+        self
+    }
+}
+
+impl Storage {
+    pub(super) fn open(self, services: Services) -> Result<Namespace> {
+        let directory =
+            self.directory.ok_or_else(|| error!(Argument, "a sync interval needs a directory"))?;
+        if let Some(interval) = self.sync_interval {
+            check_range("the sync interval", interval, Duration::from_millis(1), hours(1))?;
+        }
+        let opened = Store::open(&directory, &services.name, self.sync_interval)
+            .and_then(|store| reopen(services, store));
+        opened.map_err(|error| {
+            let (directory, text) = (directory.display(), error.text());
+            match (error.kind(), error.entity()) {
+                (ErrorKind::Storage, _) => error!(Storage, "the directory '{directory}': {text}"),
+                (kind, entity) => Error::new(
+                    kind,
+                    format!(
+                        "the directory '{directory}' holds more than this namespace allows; open \
+                         it with the tier and limits that it had. {}: {text}",
+                        entity.unwrap_or("The namespace")
+                    ),
+                ),
+            }
+        })
+    }
+}
+
+/// The disk is left as it is unless all of it can be read.
+fn reopen(mut services: Services, store: Store) -> Result<Namespace> {
+    let clock = services.clock.clone();
+    clock.advance(store.header.time.since(clock.time()));
+    services.attach(store);
+    let catalog = Catalog::new(Arc::new(services));
+    if let Some(store) = &catalog.services.store {
+        catalog.alone(|call| {
+            let entities = catalog.restore_definitions(store, call)?;
+            let rests =
+                entities.iter().map(|own| own.restore(store)).collect::<Result<Vec<_>>>()?;
+            catalog.hubs.restore(store)?;
+            entities.iter().zip(rests).for_each(|(own, rest)| own.resume(store, rest, call));
+            Ok::<(), Error>(())
+        })?;
+        clock.play_due();
+        let weak = Arc::downgrade(&catalog);
+        let stop = move |error| {
+            weak.upgrade().into_iter().for_each(|own| own.clear(Some(Error::clone(&error))))
+        };
+        store.start(clock, stop).wait()?;
+    }
+    Ok(Namespace(catalog))
+}
+
+impl Catalog {
+    fn restore_definitions(&self, store: &Store, call: &mut Call<'_>) -> Result<Vec<Arc<Entity>>> {
+        let mut rules: BTreeMap<(u64, Option<u64>), BTreeMap<u64, Rule>> = BTreeMap::new();
+        store.each(Family::Rule, |owner, (serial, rule): (u64, Rule)| {
+            rules.entry(owner).or_default().insert(serial, rule);
+            Some(Ok(()))
+        })?;
+        let mut entities: Vec<Arc<Entity>> = Vec::new();
+        store.each(
+            Family::Entity,
+            |(entity, subscription): (u64, Option<u64>), definition: Definition| {
+                let config =
+                    definition.into_config(subscription.unwrap_or(entity), &self.services.plan);
+                if subscription.is_none() {
+                    return Some(
+                        config
+                            .and_then(|config| self.insert(config, call))
+                            .map(|own| entities.push(own)),
+                    );
+                }
+                let topic = entities.last().filter(|own| own.fixed.key == Some(entity))?;
+                let rules = rules
+                    .remove(&(entity, subscription))
+                    .unwrap_or_default()
+                    .into_values()
+                    .collect();
+                Some(
+                    config
+                        .and_then(|config| {
+                            topic.add_subscription(config.clone().name(), config, rules, call)
+                        })
+                        .map(drop),
+                )
+            },
+        )?;
+        Ok(entities)
+    }
+}

@@ -1,0 +1,161 @@
+//! The directory and its redb file. Nothing else knows of either.
+
+use std::fmt::Display;
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::time::Duration;
+
+use redb::{Database, ReadableDatabase, TableDefinition};
+
+use super::record::{Change, Key};
+use crate::error::{Error, Result, ensure, error};
+
+const RECORDS: TableDefinition<'_, &[u8], &[u8]> = TableDefinition::new("hearthbus");
+const DATA: &str = "hearthbus.redb";
+/// The data file until it is whole.
+const DRAFT: &str = "hearthbus.redb.new";
+/// Locked while the namespace is open. It is empty until the data file exists.
+const LOCK: &str = "hearthbus.lock";
+const CACHE_BYTES: usize = 32 << 20;
+
+pub(crate) struct Disk {
+    database: Database,
+    _lock: Option<File>,
+}
+
+/// Runs redb, which may panic on a file that was changed under it.
+fn guarded<T>(what: &str, work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result.map_err(|cause| failure(what, cause)),
+        Err(_) => Err(failure(what, "the data is damaged")),
+    }
+}
+
+fn failure(what: &str, cause: impl Display) -> Error {
+    error!(Storage, "cannot {what}: {cause}")
+}
+
+fn builder() -> redb::Builder {
+    let mut builder = Database::builder();
+    builder.set_cache_size(CACHE_BYTES).set_check_integrity_on_open(true);
+    builder
+}
+
+impl Disk {
+    /// A directory that is missing or empty gets a file that holds `first`.
+    pub(super) fn open(directory: &Path, first: Change) -> Result<Disk> {
+        let io = |cause: std::io::Error| failure("use it", cause);
+        let is_new = !directory.exists();
+        fs::create_dir_all(directory).map_err(io)?;
+        let data = directory.join(DATA);
+        for entry in fs::read_dir(directory).map_err(io)?.filter(|_| !data.exists()) {
+            let name = entry.map_err(io)?.file_name();
+            ensure!(
+                [DATA, DRAFT, LOCK, "lost+found"].iter().any(|own| name == *own),
+                Storage,
+                "it holds {name:?} and no {DATA}, so it is not a hearthbus directory; choose an \
+                 empty one"
+            );
+        }
+        let mut lock = lock(&directory.join(LOCK))?;
+        let is_marked = lock.metadata().map_err(io)?.len() > 0;
+        if !data.exists() {
+            ensure!(
+                !is_marked,
+                Storage,
+                "its {DATA} is missing; restore it, or delete the directory to start afresh"
+            );
+            let draft = directory.join(DRAFT);
+            File::create(&draft).map_err(io)?;
+            let database = guarded("create its file", || Ok(builder().create(&draft)?))?;
+            let disk = Disk { database, _lock: None };
+            disk.write(vec![first]).and_then(|()| disk.close())?;
+            fs::rename(draft, &data).and_then(|()| sync_directory(directory)).map_err(io)?;
+            if is_new {
+                sync_directory(&directory.join("..")).map_err(io)?;
+            }
+        }
+        let database =
+            guarded("open its file, which may be damaged", || Ok(builder().open(&data)?))?;
+        if !is_marked {
+            lock.write_all(b"hearthbus\n").and_then(|()| lock.sync_all()).map_err(io)?;
+        }
+        Ok(Disk { database, _lock: Some(lock) })
+    }
+
+    #[cfg(test)]
+    pub(crate) fn on_backend(
+        backend: impl redb::StorageBackend,
+        first: Option<Change>,
+    ) -> Result<Disk> {
+        let database = guarded("open its file", || Ok(builder().create_with_backend(backend)?))?;
+        let disk = Disk { database, _lock: None };
+        first.map_or(Ok(()), |first| disk.write(vec![first])).map(|()| disk)
+    }
+
+    /// Makes all of the changes or none, and returns once they are synced.
+    pub(super) fn write(&self, changes: Vec<Change>) -> Result<()> {
+        guarded("write to disk", || {
+            let transaction = self.database.begin_write()?;
+            let mut table = transaction.open_table(RECORDS)?;
+            for change in changes {
+                match change {
+                    Change::Put(key, mut value, tail) => {
+                        value.extend_from_slice(&tail);
+                        table.insert(&key.0[..], &value[..])?;
+                    }
+                    Change::Delete(key) => drop(table.remove(&key.0[..])?),
+                    Change::DeleteRange(from, to) => {
+                        table.retain_in(&from.0[..]..&to.0[..], |_, _| false)?
+                    }
+                }
+            }
+            drop(table);
+            Ok(transaction.commit()?)
+        })
+    }
+
+    /// Shows `visit` the records from one key up to another, in order, until it returns false.
+    pub(super) fn scan(
+        &self,
+        from: &Key,
+        to: &Key,
+        mut visit: impl FnMut(&[u8], &[u8]) -> bool,
+    ) -> Result<()> {
+        guarded("read from disk", || {
+            let table = self.database.begin_read()?.open_table(RECORDS)?;
+            for record in table.range_owned(&from.0[..]..&to.0[..])? {
+                let (key, value) = record?;
+                if !visit(key.value(), value.value()) {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn close(self) -> Result<()> {
+        guarded("close its file", || Ok(self.database.close()?))
+    }
+}
+
+/// A namespace that was just dropped may need a moment to let go.
+fn lock(path: &Path) -> Result<File> {
+    let file = File::options().append(true).read(true).create(true).open(path);
+    let file = file.map_err(|cause| failure("use it", cause))?;
+    for _ in 0..20 {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+            Err(TryLockError::Error(cause)) => return Err(failure("lock it", cause)),
+        }
+    }
+    Err(error!(Storage, "another process or namespace has it open; close that one first"))
+}
+
+/// Windows cannot open a directory, and keeps its entries safe by itself.
+fn sync_directory(path: &Path) -> std::io::Result<()> {
+    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+}

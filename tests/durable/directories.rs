@@ -1,0 +1,103 @@
+use std::fs;
+use std::time::Duration;
+
+use crate::fixture;
+use crate::store::*;
+
+#[test]
+fn a_directory_is_open_once_until_it_is_closed_or_dropped() {
+    let Store { shop, folder } = Store::empty();
+    open(folder.path()).is(Storage, "has it open");
+    shop.create_queue("q", QueueOptions::new()).unwrap();
+    let sender = shop.create_sender("q").unwrap();
+    drop(shop);
+    open(folder.path()).is(Storage, "has it open");
+    drop(sender);
+    assert_eq!(open(folder.path()).unwrap().list_queues().unwrap().len(), 1);
+}
+
+#[test]
+fn a_directory_that_is_not_ours_is_left_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("thesis.txt"), "mine").unwrap();
+    open(folder.path()).is(Storage, "not a hearthbus directory");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    open(&folder.path().join("thesis.txt")).is(Storage, "cannot use it");
+    open(&folder.path().join("new/nested")).unwrap();
+}
+
+#[test]
+fn a_file_that_is_missing_emptied_or_cut_is_never_a_fresh_start() {
+    let store = Store::empty();
+    store.close();
+    let file = store.folder.path().join("hearthbus.redb");
+    let whole = fs::read(&file).unwrap();
+    for damaged in [&[][..], &whole[..100], &whole[..whole.len() / 2], b"some other program's file"]
+    {
+        fs::write(&file, damaged).unwrap();
+        open(store.folder.path()).is(Storage, "damaged");
+    }
+    fs::remove_file(file).unwrap();
+    open(store.folder.path()).is(Storage, "is missing");
+}
+
+#[test]
+fn another_name_or_a_tier_that_cannot_hold_the_data_is_refused_and_nothing_is_lost() {
+    let mut store = Store::empty();
+    store.queue("q", QueueOptions::new().partitioned());
+    store.send("q", message("a"));
+    store.close();
+    let folder = store.folder.path();
+    Namespace::builder("other").directory(folder).build().is(Storage, "holds the namespace 'shop'");
+    builder(Tier::Premium)
+        .partitions(4)
+        .directory(folder)
+        .build()
+        .is(Argument, "stored in 16 fragments");
+    store.reopen();
+    assert_eq!(store.counts("q").unwrap().active(), 1);
+}
+
+#[test]
+fn a_flipped_bit_gives_an_error_or_the_whole_data() {
+    let folder = fixture::copy();
+    let file = folder.path().join("hearthbus.redb");
+    let whole = fs::read(&file).unwrap();
+    // Most of a file is unused zeros, where a flip would prove little.
+    let used: Vec<usize> = (0..whole.len()).filter(|at| *at < 320 || whole[*at] != 0).collect();
+    let mut refusals = 0;
+    for (turn, at) in used.iter().step_by(used.len() / rounds(150)).enumerate() {
+        let mut damaged = whole.clone();
+        damaged[*at] ^= 1 << (turn % 8);
+        fs::write(&file, damaged).unwrap();
+        match open(folder.path()) {
+            Ok(shop) => fixture::check(&shop),
+            Err(error) if error.kind() == Storage => refusals += 1,
+            Err(error) => panic!("byte {at}: {error}"),
+        }
+    }
+    assert!(refusals > 0);
+}
+
+#[test]
+fn with_a_sync_interval_calls_do_not_wait_and_closing_loses_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let relaxed = |interval| {
+        builder(Tier::Unrestricted).directory(folder.path()).sync_interval(interval).build()
+    };
+    relaxed(Duration::ZERO).is(Argument, "at least 1ms");
+    builder(Tier::Standard).sync_interval(secs(1)).build().is(Argument, "needs a directory");
+    let shop = relaxed(secs(3600)).unwrap();
+    shop.create_queue("q", QueueOptions::new()).unwrap();
+    shop.create_hub("h", HubOptions::new().partitions(1)).unwrap();
+    shop.create_sender("q").unwrap().send_message(message("a")).now();
+    let producer = shop.create_producer("h").unwrap();
+    producer.send_event(message("a")).now();
+    shop.create_reader("h", 0, StartPosition::Earliest).unwrap().receive_event().now();
+    // More than the queue holds, so this has to wait for room.
+    (0..40).for_each(|_| _ = producer.send_event(Message::new(vec![0; 1 << 20])).done());
+    shop.close();
+    let shop = open(folder.path()).unwrap();
+    assert_eq!(shop.counts("q").unwrap().active(), 1);
+    assert_eq!(shop.consumer_lag("h", "$Default").unwrap(), [41]);
+}

@@ -1,0 +1,179 @@
+use crate::store::*;
+
+#[test]
+fn the_ids_of_consumed_messages_survive_for_their_window() {
+    for options in [
+        detecting(),
+        detecting().partitioned(),
+        detecting().partitioned().entity_wide_duplicate_detection(),
+    ] {
+        let mut store = Store::empty();
+        store.queue("q", options);
+        let order = || message("a").with_partition_key("eu");
+        let first = store.send("q", order());
+        let (receiver, received) = store.receive("q");
+        receiver.complete_message(&received).done();
+        store.reopen_after(599);
+        assert!(store.send("q", order()).is_duplicate());
+        store.reopen_after(1);
+        assert_eq!(
+            store.send("q", order()).sequence_number(),
+            first.sequence_number().map(|own| own + 1)
+        );
+    }
+}
+
+#[test]
+fn a_longer_window_revives_no_id_after_reopening() {
+    let mut store = Store::empty();
+    store.queue("q", detecting());
+    store.send("q", message("a"));
+    store.pass(600);
+    store.update_queue("q", detecting().duplicate_detection(secs(6000))).unwrap();
+    store.reopen();
+    assert!(!store.send("q", message("a")).is_duplicate());
+}
+
+#[test]
+fn a_message_that_keeps_ending_its_process_is_dead_lettered() {
+    let mut store = Store::empty();
+    store.queue("q", QueueOptions::new().max_delivery_count(3));
+    store.send("q", message("poison"));
+    for delivery in 1..=3 {
+        assert_eq!(store.receive("q").1.delivery_count(), delivery);
+        store.reopen();
+    }
+    assert_eq!(
+        store.receive("q/$DeadLetterQueue").1.dead_letter_reason(),
+        Some("MaxDeliveryCountExceeded")
+    );
+}
+
+#[test]
+fn time_that_passed_while_closed_is_played_and_time_never_goes_back() {
+    let mut store = Store::empty();
+    store.queue("morgue", QueueOptions::new());
+    store.queue("idle", QueueOptions::new().auto_delete_on_idle(secs(300)));
+    store.queue(
+        "q",
+        QueueOptions::new()
+            .dead_lettering_on_message_expiration(true)
+            .forward_dead_lettered_messages_to("morgue"),
+    );
+    let start = store.clock().now();
+    store.send("q", message("expires").with_time_to_live(secs(100)));
+    store.send("q", message("due").with_scheduled_enqueue_time(start + secs(200)));
+    store.reopen_after(299);
+    assert_eq!(ids(store.inspect("morgue").unwrap().available()), ["expires"]);
+    assert_eq!(store.receive("q").1.enqueued_time(), start + secs(200));
+    store.pass(1);
+    store.get_queue("idle").is(MessagingEntityNotFound, "idle");
+    store.reopen();
+    assert_eq!((store.clock().now(), store.list_queues().unwrap().len()), (start + secs(300), 2));
+}
+
+#[test]
+fn generated_ids_and_lock_tokens_never_repeat() {
+    let mut store = Store::empty();
+    store.queue("q", QueueOptions::new());
+    let mut seen = std::collections::BTreeSet::new();
+    store.send("q", message("kept"));
+    for _ in 0..4 {
+        let receiver = store.create_receiver("q").unwrap();
+        store.send("q", Message::new(""));
+        store
+            .create_sender("q")
+            .unwrap()
+            .with_generated_message_ids()
+            .send_message(Message::new(""))
+            .done();
+        let received = receiver.try_receive_messages(9).done();
+        assert!(received.iter().all(|own| seen.insert(own.lock_token().unwrap().to_string())));
+        assert!(received[1..].iter().all(|own| seen.insert(own.message_id().to_owned())));
+        receiver.complete_messages(&received[1..]).done();
+        store.reopen();
+    }
+}
+
+#[test]
+fn what_is_deleted_stays_deleted() {
+    let mut store = Store::empty();
+    let subscribe = |store: &Store, name| {
+        drop(store.create_subscription("t", name, SubscriptionOptions::new()).unwrap())
+    };
+    store.queue("q", detecting());
+    store.create_topic("t", TopicOptions::new()).unwrap();
+    ["gone", "deaf", "kept"].into_iter().for_each(|name| subscribe(&store, name));
+    ["q", "t"].into_iter().for_each(|path| _ = store.send(path, message("a")));
+    store.reopen();
+    store.delete_queue("q").unwrap();
+    store.queue("q", detecting());
+    store.delete_subscription("t", "gone").unwrap();
+    subscribe(&store, "gone");
+    store.delete_rule("t", "deaf", "$Default").unwrap();
+    store.reopen();
+    assert!(!store.send("q", message("a")).is_duplicate());
+    store.send("t", message("b"));
+    assert_eq!(
+        ["gone", "deaf", "kept"]
+            .map(|own| store.counts(&format!("t/Subscriptions/{own}")).unwrap().active()),
+        [1, 1, 2]
+    );
+    store.reset().unwrap();
+    store.reopen();
+    assert!(store.list_topics().unwrap().is_empty());
+}
+
+#[test]
+fn a_topics_copies_share_their_body_again() {
+    let mut store = Store::empty();
+    store.create_topic("t", TopicOptions::new()).unwrap();
+    let paths = ["a", "b"]
+        .map(|name| store.create_subscription("t", name, SubscriptionOptions::new()).unwrap());
+    store.send("t", message("shared"));
+    store.reopen();
+    let [one, other] = paths.map(|own| store.receive(own.path()).1);
+    assert_eq!(one.body().as_ptr(), other.body().as_ptr());
+}
+
+#[test]
+fn a_receive_that_is_dropped_while_it_waits_for_the_disk_takes_nothing() {
+    let mut store = Store::empty();
+    store.queue("q", QueueOptions::new());
+    for mode in [ReceiveMode::PeekLock, ReceiveMode::ReceiveAndDelete] {
+        let receiver = store.create_receiver_with_mode("q", mode).unwrap();
+        // The writer can win the race, and then the message was really received.
+        loop {
+            store.send("q", message("a"));
+            match Task::new(receiver.receive_message()).poll() {
+                Some(received) => drop(receiver.complete_message(&received.unwrap()).wait()),
+                None => break,
+            }
+        }
+    }
+    store.reopen();
+    let received = store.create_receiver("q").unwrap().try_receive_messages(9).done();
+    assert!(received.iter().map(ReceivedMessage::delivery_count).eq([1, 1]));
+}
+
+#[test]
+fn the_file_stops_growing_under_steady_traffic() {
+    let store = Store::empty();
+    store.queue("q", QueueOptions::new().duplicate_detection(secs(20)));
+    store.create_hub("h", HubOptions::new().partitions(1).retention(secs(20))).unwrap();
+    let (sender, receiver) =
+        (store.create_sender("q").unwrap(), store.create_receiver("q").unwrap());
+    let producer = store.create_producer("h").unwrap();
+    let mut round = |serial: usize| {
+        let batch = || {
+            (0..100).map(|n| Message::new(vec![0; 256]).with_message_id(format!("{serial}-{n}")))
+        };
+        sender.send_messages(batch()).done();
+        producer.send_events(batch()).done();
+        receiver.complete_messages(&receiver.receive_messages(100).done()).done();
+        store.pass(1);
+        store.file_size()
+    };
+    let early = (0..80).map(&mut round).max();
+    assert!((80..400).map(round).max() <= early);
+}

@@ -1,0 +1,89 @@
+//! The entities of the simulation, and what must come out of them.
+//!
+//! "front" detects duplicates and forwards to the topic "t". Its subscription "ordered" has
+//! sessions. What "plain" holds is completed, moved to "done" by a transaction, or dead-lettered to
+//! "morgue". The hub "h" grows under processors that order growth.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Mutex, RwLock};
+use std::time::{Duration, SystemTime};
+
+use hearthbus::*;
+
+use crate::support::{builder, secs};
+
+pub const KEYS: usize = 24;
+pub const WINDOW: Duration = Duration::from_secs(120);
+
+/// One key's story. It is locked for the whole of each call that could change it.
+#[derive(Default)]
+pub struct Ledger {
+    /// The last number that was stored, and the clock just before and just after that.
+    pub last: Option<(u64, SystemTime, SystemTime)>,
+    pub in_order: VecDeque<u64>,
+    pub in_any_order: BTreeMap<u64, usize>,
+    pub events_sent: u64,
+    pub events_seen: u64,
+}
+
+pub struct World {
+    pub seed: u64,
+    pub shop: Namespace,
+    pub ledgers: [Mutex<Ledger>; KEYS],
+    /// Held for reading while the clock must stand still.
+    pub time: RwLock<()>,
+    folder: Option<tempfile::TempDir>,
+}
+
+impl World {
+    pub fn new(seed: u64, is_durable: bool) -> World {
+        let folder =
+            (is_durable && cfg!(feature = "durable")).then(|| tempfile::tempdir().unwrap());
+        let shop = World::open(seed, &folder);
+        let any_time = SubscriptionOptions::new().max_delivery_count(1 << 30);
+        shop.create_hub("h", HubOptions::new().partitions(1).retention(secs(200_000))).unwrap();
+        shop.create_queue("done", QueueOptions::new()).unwrap();
+        shop.create_queue("morgue", QueueOptions::new().partitions(2)).unwrap();
+        shop.create_topic("t", TopicOptions::new().partitions(3)).unwrap();
+        shop.create_subscription("t", "ordered", any_time.clone().requires_session()).unwrap();
+        shop.create_subscription(
+            "t",
+            "plain",
+            any_time.max_delivery_count(3).forward_dead_lettered_messages_to("morgue"),
+        )
+        .unwrap();
+        let front = QueueOptions::new().partitions(4).duplicate_detection(WINDOW).forward_to("t");
+        shop.create_queue(
+            "front",
+            if seed % 3 == 1 { front.entity_wide_duplicate_detection() } else { front },
+        )
+        .unwrap();
+        World { seed, shop, ledgers: Default::default(), time: RwLock::default(), folder }
+    }
+
+    fn open(seed: u64, folder: &Option<tempfile::TempDir>) -> Namespace {
+        let builder =
+            folder.iter().fold(builder(Tier::Unrestricted).seed(seed), |builder, _folder| {
+                #[cfg(feature = "durable")]
+                let builder =
+                    builder.directory(_folder.path()).sync_interval(Duration::from_millis(50));
+                builder
+            });
+        builder.build().unwrap()
+    }
+
+    pub fn reopen(&mut self) {
+        if self.folder.is_some() {
+            self.shop.close();
+            self.shop = World::open(self.seed, &self.folder);
+        }
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("to repeat this, set HEARTHBUS_SEED={} and HEARTHBUS_ROUNDS=1", self.seed);
+        }
+    }
+}
