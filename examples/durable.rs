@@ -32,7 +32,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     receiver.complete_message(&receiver.receive_message().wait()?).wait()?;
     let unfinished = receiver.receive_message().wait()?;
     println!("Stopping with one order completed, and {} locked.", unfinished.message_id());
-    shop.close();
+    shop.close()?;
 
     let shop = start(directory.path())?;
     let retry = shop.create_sender("orders")?.send_message(order("order-1")).wait()?;

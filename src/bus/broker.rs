@@ -24,6 +24,8 @@ pub(crate) struct Broker {
     pub(crate) services: Arc<Services>,
     pub(crate) directory: Weak<dyn Directory>,
     pub(crate) courier: Courier,
+    #[cfg(feature = "durable")]
+    pub(crate) pending: super::pending::PendingDeliveries,
     /// Differs between namespaces with the same seed, so that they know their own messages.
     pub(crate) nonce: u64,
     throttle: Option<Mutex<Throttle>>,
@@ -38,6 +40,8 @@ impl Broker {
             services,
             directory,
             courier: Courier::default(),
+            #[cfg(feature = "durable")]
+            pending: Default::default(),
             nonce: entropy(),
             stored_megabytes: AtomicU64::new(0),
         }

@@ -85,13 +85,16 @@ impl Link {
     }
 
     /// Hands messages to the caller once their delivery is on disk.
-    pub(crate) async fn confirm<T: Tray + Default>(&self, received: Result<T>) -> Result<T> {
+    pub(crate) async fn confirm<T: Tray>(&self, received: Result<T>) -> Result<T> {
         let services = &self.entity.broker.services;
         match received {
             #[cfg(feature = "durable")]
             Ok(tray) if services.is_durable() => {
-                let mut pending = super::pending::Pending { link: self, tray };
-                services.commit().await.map(|()| std::mem::take(&mut pending.tray))
+                let pending = self.entity.broker.pending.add(self, tray.messages());
+                services.commit().await?;
+                let closed =
+                    || crate::error::error!(Closed, "the namespace '{}' is closed", services.name);
+                pending.hand_over().then_some(tray).ok_or_else(closed)
             }
             other => services.committed(other).await,
         }

@@ -1,23 +1,72 @@
 //! Messages that have been delivered, and whose receiver is waiting for the disk.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::address::Source;
 use super::call::Call;
+use super::entity::Entity;
 use super::fragment::Need;
 use super::link::Link;
-use super::received::Tray;
+use super::received::ReceivedMessage;
 
-/// If the receive is dropped meanwhile, the messages go back as they were.
-pub(super) struct Pending<'a, T: Tray> {
-    pub(super) link: &'a Link,
-    pub(super) tray: T,
+/// A namespace's deliveries that have not reached their receivers. They are listed so that closing
+/// can take them back, since their receives may never be polled again.
+#[derive(Default)]
+pub(crate) struct PendingDeliveries(Mutex<(u64, HashMap<u64, Delivery>)>);
+
+struct Delivery {
+    entity: Weak<Entity>,
+    source: Source,
+    messages: Vec<ReceivedMessage>,
 }
 
-impl<T: Tray> Drop for Pending<'_, T> {
-    fn drop(&mut self) {
-        let Link { entity, source, .. } = self.link;
+/// If the receive is dropped before `hand_over`, the messages go back as they were.
+pub(super) struct Pending<'a>(&'a PendingDeliveries, u64);
+
+impl PendingDeliveries {
+    pub(super) fn add(&self, link: &Link, messages: &[ReceivedMessage]) -> Pending<'_> {
+        let (entity, source) = (Arc::downgrade(&link.entity), link.source.clone());
+        let delivery = Delivery { entity, source, messages: messages.to_vec() };
+        let (serial, all) = &mut *self.0.lock();
+        *serial += 1;
+        all.insert(*serial, delivery);
+        Pending(self, *serial)
+    }
+
+    pub(crate) fn undo_all(&self) {
+        let all = std::mem::take(&mut self.0.lock().1);
+        all.into_values().for_each(Delivery::undo);
+    }
+}
+
+impl Delivery {
+    fn undo(self) {
+        let Some(entity) = self.entity.upgrade() else { return };
         let mut call = Call::plain(&entity.broker);
-        for message in self.tray.messages() {
+        for message in &self.messages {
             let index = entity.fragment_of_number(message.stamps.number).unwrap_or(0);
-            entity.with(index, Need::All, &mut call, |own| own.undo_delivery(source, message));
+            entity
+                .with(index, Need::All, &mut call, |own| own.undo_delivery(&self.source, message));
         }
+    }
+}
+
+impl Pending<'_> {
+    fn take(&self) -> Option<Delivery> {
+        self.0.0.lock().1.remove(&self.1)
+    }
+
+    /// False if closing has taken the messages back.
+    pub(super) fn hand_over(self) -> bool {
+        self.take().is_some()
+    }
+}
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        self.take().into_iter().for_each(Delivery::undo);
     }
 }

@@ -19,7 +19,7 @@ pub use builder::NamespaceBuilder;
 use catalog::Catalog;
 
 use crate::clock::Clock;
-use crate::error::error;
+use crate::error::{Result, error};
 use crate::tier::Tier;
 
 /// A broker: a set of queues, topics and event hubs with one tier and one clock.
@@ -52,10 +52,16 @@ impl Namespace {
 
     /// Frees every entity. Waiting and later calls, through any handle, fail with `Closed`.
     /// A durable namespace keeps them on disk, and has let go of its directory when this returns.
-    pub fn close(&self) {
+    ///
+    /// # Errors
+    /// `Storage` if a write to its directory has failed, this last one or an earlier.
+    pub fn close(&self) -> Result<()> {
+        #[cfg(feature = "durable")]
+        self.0.broker.pending.undo_all();
         self.0.clear(Some(error!(Closed, "the namespace '{}' is closed", self.name())));
         #[cfg(feature = "durable")]
-        self.0.services.store.iter().for_each(|store| store.close());
+        self.0.services.store.iter().try_for_each(|store| store.close())?;
+        Ok(())
     }
 }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use redb::{Database, ReadableDatabase, TableDefinition};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::record::{Change, Key};
 use crate::error::{Error, Result, ensure, error};
@@ -35,6 +36,16 @@ fn guarded<T>(what: &str, work: impl FnOnce() -> Result<T, redb::Error>) -> Resu
 
 fn failure(what: &str, cause: impl Display) -> Error {
     error!(Storage, "cannot {what}: {cause}")
+}
+
+/// redb checks its pages only at opening, and gives a damaged one a new checksum when it rewrites it.
+fn checksum(key: &[u8], value: &[u8]) -> [u8; 8] {
+    xxh3_64_with_seed(value, xxh3_64(key)).to_be_bytes()
+}
+
+fn verified<'a>(key: &[u8], stored: &'a [u8]) -> Option<&'a [u8]> {
+    let (value, sum) = stored.split_last_chunk()?;
+    (checksum(key, value) == *sum).then_some(value)
 }
 
 fn builder() -> redb::Builder {
@@ -103,7 +114,10 @@ impl Disk {
             for change in changes {
                 match change {
                     Change::Put(key, mut value, tail) => {
+                        value.reserve_exact(tail.len() + 8);
                         value.extend_from_slice(&tail);
+                        value.extend_from_slice(&checksum(&key.0, &value));
+
                         table.insert(&key.0[..], &value[..])?;
                     }
                     Change::Delete(key) => drop(table.remove(&key.0[..])?),
@@ -128,7 +142,13 @@ impl Disk {
             let table = self.database.begin_read()?.open_table(RECORDS)?;
             for record in table.range_owned(&from.0[..]..&to.0[..])? {
                 let (key, value) = record?;
-                if !visit(key.value(), value.value()) {
+                let Some(value) = verified(key.value(), value.value()) else {
+                    return Err(redb::Error::Corrupted(format!(
+                        "the record {:02x?} is damaged",
+                        key.value()
+                    )));
+                };
+                if !visit(key.value(), value) {
                     break;
                 }
             }

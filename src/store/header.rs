@@ -2,6 +2,7 @@
 
 use super::disk::Disk;
 use super::record::{Change, Family, Key};
+use crate::clock::Clock;
 use crate::codec::{Codec, fields};
 use crate::error::{Result, ensure, error};
 use crate::time::Time;
@@ -19,9 +20,10 @@ pub(crate) struct Header {
     /// The namespace's clock at the last commit.
     pub(crate) time: Time,
     pub(crate) is_closed: bool,
+    pub(crate) has_manual_clock: bool,
 }
 
-fields!(Header { format, name, openings, time, is_closed });
+fields!(Header { format, name, openings, time, is_closed, has_manual_clock });
 
 impl Header {
     pub(crate) fn new(name: &str) -> Header {
@@ -31,6 +33,7 @@ impl Header {
             openings: 0,
             time: Time(0),
             is_closed: true,
+            has_manual_clock: false,
         }
     }
 
@@ -62,6 +65,17 @@ impl Header {
             header.name
         );
         Ok(header)
+    }
+
+    /// Time never goes back, so one opening with the wrong kind of clock would skew it for good.
+    pub(crate) fn check_clock(&self, clock: &Clock) -> Result<()> {
+        ensure!(
+            self.openings == 0 || self.has_manual_clock == clock.is_manual(),
+            Storage,
+            "it was written under a {} clock; open it with one",
+            if self.has_manual_clock { "manual" } else { "real" }
+        );
+        Ok(())
     }
 
     pub(crate) fn change(&self) -> Change {

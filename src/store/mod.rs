@@ -9,10 +9,11 @@ mod header;
 mod record;
 mod writer;
 
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::task::{Poll, Waker};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -25,10 +26,15 @@ pub(crate) use record::{Change, Family, Key};
 
 use crate::clock::Clock;
 use crate::codec::Codec;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, ErrorKind, Result, ensure, error};
 
 /// A call does not start while the queue holds this much.
 const QUEUE_BYTES: usize = 16 << 20;
+
+/// Something with sleepers, who must be told when the disk has failed.
+pub(crate) trait Dependant: Send + Sync {
+    fn fail(&self, error: Error);
+}
 
 pub(crate) struct Store {
     shared: Arc<Shared>,
@@ -57,7 +63,9 @@ struct Shared {
 struct State {
     queue: Vec<Change>,
     queued_bytes: usize,
-    waiters: Vec<(u64, Waker)>,
+    /// By ticket and serial number.
+    waiters: BTreeMap<(u64, u64), Waker>,
+    dependants: Vec<Weak<dyn Dependant>>,
     is_urgent: bool,
     is_closing: bool,
 }
@@ -95,19 +103,22 @@ impl Store {
     }
 
     /// Counts this opening on disk before it returns, so that the next has another seed.
-    pub(crate) async fn start(
-        &self,
-        clock: Clock,
-        on_failure: impl FnOnce(Error) + Send + 'static,
-    ) -> Result<()> {
+    pub(crate) async fn start(&self, clock: Clock) -> Result<()> {
         let (shared, mut header) = (self.shared.clone(), self.header.clone());
         header.openings += 1;
+        header.has_manual_clock = clock.is_manual();
         self.submit(vec![header.change()]);
-        let write = move || writer::run(&shared, header, &clock, on_failure);
+        let write = move || writer::run(&shared, header, &clock);
         let spawned = thread::Builder::new().name("hearthbus-writer".into()).spawn(write);
         *self.writer.lock() =
             Some(spawned.map_err(|cause| error!(Storage, "cannot start its writer: {cause}"))?);
         self.sync().await
+    }
+
+    pub(crate) fn tell_of_failure(&self, dependant: Weak<dyn Dependant>) {
+        let dependants = &mut self.shared.state.lock().dependants;
+        dependants.retain(|own| own.strong_count() > 0);
+        dependants.push(dependant);
     }
 
     /// A number above any that was given out before, in any opening.
@@ -179,15 +190,17 @@ impl Store {
                 self.check_running().err().map(Err)
             }
         };
+        let mut waiter = None;
         poll_fn(|context| {
             if let Some(answer) = answer() {
                 return Poll::Ready(answer);
             }
-            let waker = context.waker().clone();
+            let new = || Waiter(&self.shared, (ticket, self.next_serial()));
+            let (key, waker) = (waiter.get_or_insert_with(new).1, context.waker().clone());
             let mut state = self.shared.state.lock();
-            state.waiters.push((ticket, waker));
+            let replaced = state.waiters.insert(key, waker);
             state.is_urgent = !state.queue.is_empty();
-            drop(state);
+            drop((state, replaced));
             self.shared.work.notify_one();
             answer().map_or(Poll::Pending, Poll::Ready)
         })
@@ -223,20 +236,44 @@ impl Store {
         })
     }
 
-    /// Writes what is queued, and lets go of the directory.
-    pub(crate) fn close(&self) {
+    /// Writes what is queued, and lets go of the directory. It fails if any write has.
+    pub(crate) fn close(&self) -> Result<()> {
         self.shared.state.lock().is_closing = true;
         self.shared.work.notify_one();
         // A waker that the writer runs may drop the last handle.
-        let mut writer = self.writer.lock();
-        if let Some(writer) = writer.take_if(|own| own.thread().id() != thread::current().id()) {
+        if !writer::is_this_thread()
+            && let Some(writer) = self.writer.lock().take()
+        {
             let _ = writer.join();
         }
+        self.check_running()
+            .or_else(|end| if end.kind() == ErrorKind::Closed { Ok(()) } else { Err(end) })
+    }
+
+    /// A call that blocks on the disk must not be made by the thread that writes it.
+    pub(crate) fn check_may_block() -> Result<()> {
+        ensure!(
+            !writer::is_this_thread(),
+            InvalidOperation,
+            "a management call waits for the disk, so it cannot be made from inside a waker"
+        );
+        Ok(())
     }
 }
 
 impl Drop for Store {
     fn drop(&mut self) {
-        self.close();
+        // The writer has logged any failure.
+        let _ = self.close();
+    }
+}
+
+/// A place among the waiters, which a dropped call gives up.
+struct Waiter<'a>(&'a Shared, (u64, u64));
+
+impl Drop for Waiter<'_> {
+    fn drop(&mut self) {
+        let waker = self.0.state.lock().waiters.remove(&self.1);
+        drop(waker);
     }
 }

@@ -1,21 +1,25 @@
 //! The one thread that writes. Each commit takes all that has been submitted, so callers that come
 //! during one sync share the next.
 
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Weak;
 use std::sync::atomic::Ordering;
-use std::task::Waker;
 use std::time::Instant;
 
 use super::header::Header;
 use super::{QUEUE_BYTES, Shared};
 use crate::clock::Clock;
-use crate::error::{Error, error};
+use crate::error::error;
 
-pub(super) fn run(
-    shared: &Shared,
-    mut header: Header,
-    clock: &Clock,
-    on_failure: impl FnOnce(Error),
-) {
+thread_local!(static IS_WRITER: Cell<bool> = const { Cell::new(false) });
+
+pub(super) fn is_this_thread() -> bool {
+    IS_WRITER.get()
+}
+
+pub(super) fn run(shared: &Shared, mut header: Header, clock: &Clock) {
+    IS_WRITER.set(true);
     let failure = loop {
         shared.wait_for_work();
         let whole = shared.wholes.write();
@@ -45,7 +49,10 @@ pub(super) fn run(
     shared.wake_through(u64::MAX);
     if let Some(error) = failure {
         tracing::error!(target: "hearthbus", %error, "the namespace has stopped");
-        on_failure(error);
+        let dependants = std::mem::take(&mut shared.state.lock().dependants);
+        for dependant in dependants.iter().filter_map(Weak::upgrade) {
+            shielded(|| dependant.fail(error.clone()));
+        }
     }
 }
 
@@ -65,9 +72,14 @@ impl Shared {
 
     fn wake_through(&self, ticket: u64) {
         let mut state = self.state.lock();
-        let ready: Vec<(u64, Waker)> =
-            state.waiters.extract_if(.., |(own, _)| *own <= ticket).collect();
+        let later = state.waiters.split_off(&(ticket, u64::MAX));
+        let ready = std::mem::replace(&mut state.waiters, later);
         drop(state);
-        ready.into_iter().for_each(|(_, waker)| waker.wake());
+        ready.into_values().for_each(|waker| shielded(|| waker.wake()));
     }
+}
+
+/// Wakers are the user's code, and every call would hang if one of them ended this thread.
+fn shielded(wake: impl FnOnce()) {
+    let _ = catch_unwind(AssertUnwindSafe(wake));
 }

@@ -170,7 +170,7 @@ fn handles_keep_their_namespace_alive_and_the_last_frees_it() {
 #[test]
 fn a_closed_namespace_refuses_everything() {
     let (shop, sender, _) = Shop::with(queue());
-    shop.close();
+    shop.close().unwrap();
     sender.send_message(message("a")).fails(Closed, "'shop' is closed");
     shop.create_queue("other", queue()).is(Closed, "closed");
     shop.create_sender("q").is(Closed, "closed");

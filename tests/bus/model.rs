@@ -197,7 +197,7 @@ impl Home {
 
     fn reopen(&self, shop: &mut Shop) -> Option<()> {
         self.0.as_ref()?;
-        shop.close();
+        shop.close().unwrap();
         *shop = self.open();
         Some(())
     }

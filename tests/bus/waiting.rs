@@ -51,7 +51,7 @@ fn deleting_or_closing_wakes_the_waiters() {
         let dead = shop.receiver("q/$DeadLetterQueue");
         let waiting = [&receiver, &receiver, &dead].map(|own| Task::waiting(own.receive_message()));
         if closes {
-            shop.close()
+            shop.close().unwrap()
         } else {
             shop.delete_queue("q").unwrap()
         }

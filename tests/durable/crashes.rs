@@ -64,7 +64,7 @@ fn a_kill_loses_nothing_that_was_acknowledged() {
     for first in (0..rounds(40)).step_by(ROUNDS_TOGETHER) {
         let (store, mut acknowledged) = (Store::empty(), Vec::new());
         workload::set_up(&store).unwrap();
-        store.close();
+        store.close().unwrap();
         for round in first..first + ROUNDS_TOGETHER {
             acknowledged.extend(run_and_kill(store.folder.path(), round));
             // Now and then the next worker is the one to recover.

@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::{Seek, SeekFrom, Write};
 use std::time::Duration;
 
 use crate::fixture;
@@ -29,7 +30,7 @@ fn a_directory_that_is_not_ours_is_left_alone() {
 #[test]
 fn a_file_that_is_missing_emptied_or_cut_is_never_a_fresh_start() {
     let store = Store::empty();
-    store.close();
+    store.close().unwrap();
     let file = store.folder.path().join("hearthbus.redb");
     let whole = fs::read(&file).unwrap();
     for damaged in [&[][..], &whole[..100], &whole[..whole.len() / 2], b"some other program's file"]
@@ -46,7 +47,7 @@ fn another_name_or_a_tier_that_cannot_hold_the_data_is_refused_and_nothing_is_lo
     let mut store = Store::empty();
     store.queue("q", QueueOptions::new().partitioned());
     store.send("q", message("a"));
-    store.close();
+    store.close().unwrap();
     let folder = store.folder.path();
     Namespace::builder("other").directory(folder).build().is(Storage, "holds the namespace 'shop'");
     builder(Tier::Premium)
@@ -96,8 +97,44 @@ fn with_a_sync_interval_calls_do_not_wait_and_closing_loses_nothing() {
     shop.create_reader("h", 0, StartPosition::Earliest).unwrap().receive_event().now();
     // More than the queue holds, so this has to wait for room.
     (0..40).for_each(|_| _ = producer.send_event(Message::new(vec![0; 1 << 20])).done());
-    shop.close();
+    shop.close().unwrap();
     let shop = open(folder.path()).unwrap();
     assert_eq!(shop.counts("q").unwrap().active(), 1);
     assert_eq!(shop.consumer_lag("h", "$Default").unwrap(), [41]);
+}
+
+#[test]
+fn a_directory_keeps_to_one_kind_of_clock() {
+    let (manual, folder) = (Store::empty(), tempfile::tempdir().unwrap());
+    let on_real_time = |folder| Namespace::builder(manual.name()).directory(folder).build();
+    manual.close().unwrap();
+    on_real_time(manual.folder.path()).is(Storage, "written under a manual clock");
+    on_real_time(folder.path()).unwrap().close().unwrap();
+    open(folder.path()).is(Storage, "written under a real clock");
+    on_real_time(folder.path()).unwrap();
+}
+
+#[test]
+fn damage_to_an_open_file_never_becomes_data() {
+    let store = Store::empty();
+    store.queue("q", QueueOptions::new());
+    store.send("q", Message::new("PAY-100"));
+    // This pushes that message's page out of the cache.
+    store.create_hub("h", HubOptions::new().partitions(1)).unwrap();
+    let producer = store.create_producer("h").unwrap();
+    for _ in 0..100 {
+        producer.send_events((0..33).map(|_| Message::new(&[7_u8; 30_000][..]))).done();
+    }
+    let path = store.folder.path().join("hearthbus.redb");
+    let mut file = fs::File::options().write(true).open(&path).unwrap();
+    let bytes = fs::read(&path).unwrap();
+    for (index, page) in bytes.chunks(4096).enumerate().filter(|own| own.1.contains(&b'P')) {
+        if let Some(at) = page.windows(7).position(|own| own == b"PAY-100") {
+            file.seek(SeekFrom::Start((index * 4096 + at) as u64)).unwrap();
+            file.write_all(b"PAY-900").unwrap();
+        }
+    }
+    store.send("q", message("b"));
+    store.close().unwrap();
+    open(store.folder.path()).is(Storage, "damaged");
 }

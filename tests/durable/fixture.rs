@@ -185,7 +185,7 @@ fn fill(folder: &Path) {
     fill_bus(&shop);
     fill_hub(&shop);
     shop.clock().advance(secs(5));
-    shop.close();
+    shop.close().unwrap();
 }
 
 fn check_bus(shop: &Namespace) {
@@ -304,6 +304,6 @@ fn every_kind_of_record_survives() {
     if let Some(kept) = std::env::var_os("HEARTHBUS_FIXTURE") {
         std::fs::copy(folder.path().join("hearthbus.redb"), kept).unwrap();
     }
-    open(folder.path()).unwrap().close();
+    open(folder.path()).unwrap().close().unwrap();
     check(&open(folder.path()).unwrap());
 }

@@ -177,3 +177,17 @@ fn the_file_stops_growing_under_steady_traffic() {
     let early = (0..80).map(&mut round).max();
     assert!((80..400).map(round).max() <= early);
 }
+
+#[test]
+fn a_disabled_topic_still_holds_its_scheduled_messages() {
+    let mut store = Store::empty();
+    store.create_topic("t", TopicOptions::new()).unwrap();
+    store.create_subscription("t", "s", SubscriptionOptions::new()).unwrap();
+    store.send("t", message("a").with_scheduled_enqueue_time(store.clock().now() + secs(60)));
+    store.update_topic("t", TopicOptions::new().status(EntityStatus::Disabled)).unwrap();
+    store.reopen();
+    store.pass(120);
+    assert_eq!(store.counts("t/Subscriptions/s").unwrap().active(), 0);
+    store.update_topic("t", TopicOptions::new()).unwrap();
+    assert_eq!(store.counts("t/Subscriptions/s").unwrap().active(), 1);
+}

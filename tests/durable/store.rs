@@ -31,13 +31,13 @@ impl Store {
 
     /// On a new clock, which starts where manual clocks do.
     pub fn reopen(&mut self) {
-        self.shop.close();
+        self.shop.close().unwrap();
         self.shop = open(self.folder.path()).unwrap();
     }
 
     pub fn reopen_after(&mut self, seconds: u64) {
         let clock = self.clock().clone();
-        self.shop.close();
+        self.shop.close().unwrap();
         clock.advance(secs(seconds));
         self.shop =
             builder(Tier::Unrestricted).clock(clock).directory(self.folder.path()).build().unwrap();

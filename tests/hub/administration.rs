@@ -119,7 +119,7 @@ fn deleting_or_closing_wakes_every_kind_of_reader() {
             (Task::waiting(reader.receive_events(1)), Task::waiting(processor.receive_events(1)));
         let kind = if closes { Closed } else { ResourceNotFound };
         if closes {
-            site.close()
+            site.close().unwrap()
         } else {
             site.delete_hub("h").unwrap()
         }

@@ -250,7 +250,7 @@ fn a_group_spans_topics_and_follows_its_subscriptions() {
     poll(&mut consumer);
     assert_eq!(consumer.assignment(), [("later".to_owned(), 0)]);
     let waiting = Task::waiting(consumer.poll(9));
-    site.close();
+    site.close().unwrap();
     waiting.finish().is(Closed, "closed");
 }
 

@@ -74,7 +74,7 @@ impl World {
 
     pub fn reopen(&mut self) {
         if self.folder.is_some() {
-            self.shop.close();
+            self.shop.close().unwrap();
             self.shop = World::open(self.seed, &self.folder);
         }
     }

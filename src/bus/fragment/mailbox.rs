@@ -38,8 +38,11 @@ impl Lanes {
 #[cold]
 fn new_lane(kind: LaneKind, config: &Config) -> Box<Lane> {
     let has_sessions = kind == LaneKind::Main && config.settings.requires_session;
-    let indexes =
+    let mut indexes =
         Indexes::new(LaneId { slot: config.slot, kind }, has_sessions, config.target(kind));
+    if kind == LaneKind::Main && config.pauses_schedule() {
+        indexes.activates_from = Time::NEVER;
+    }
     Box::new(Lane { entries: Ledger::default(), indexes })
 }
 

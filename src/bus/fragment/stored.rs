@@ -291,6 +291,10 @@ impl Fragment {
             let standing =
                 mailbox.restore_entry(kind, stamps.number, Message::clone(received), stored, books);
             mailbox.restore_standing(kind, stamps.number, standing, books);
+            if let Some(entry) = mailbox.lane(kind).entries.get_mut(stamps.number) {
+                // Otherwise its next lock could have the token of an earlier one.
+                entry.generation = entry.generation.max(stamps.generation);
+            }
         } else if let Some(entry) = mailbox.lane(kind).entries.get(stamps.number)
             && entry.is_locked()
             && entry.generation == stamps.generation

@@ -126,18 +126,20 @@ impl Partition {
     /// Drops from memory the segments that are on disk and were used longest ago.
     fn cool(&mut self, committed: u64) {
         let Some(Journal { warm, .. }) = &mut self.journal else { return };
-        while let Some(&(first, ticket)) =
-            warm.front().filter(|own| warm.len() > WARM_SEGMENTS && own.1 <= committed)
-        {
-            warm.pop_front();
-            let index = self.log.reaching(first);
-            let is_open = index + 1 == self.log.segments.len();
-            match self.log.segments.get_mut(index).filter(|own| own.first.sequence == first) {
-                Some(_) if is_open => warm.push_back((first, ticket)),
-                Some(segment) => segment.events = Vec::new(),
-                None => {}
+        let (segments, mut excess) =
+            (&mut self.log.segments, warm.len().saturating_sub(WARM_SEGMENTS));
+        warm.retain(|&(first, ticket)| {
+            if excess == 0 || ticket > committed {
+                return true;
             }
-        }
+            match segments.binary_search_by_key(&first, |own| own.first.sequence) {
+                Ok(open) if open + 1 == segments.len() => return true,
+                Ok(index) => segments[index].events = Vec::new(),
+                Err(_) => {}
+            }
+            excess -= 1;
+            false
+        });
     }
 
     /// Reads a cold segment. It is handed no partition, since no lock may be held meanwhile.

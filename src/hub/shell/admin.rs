@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::{Call, Cell, Growth, Hub, Layout};
+use super::{Call, Cell, Growth, Hub};
 use crate::error::{Error, Result, ensure};
 use crate::explain::{Decision, DecisionKind};
 use crate::hub::config::{Config, not_found};
@@ -95,7 +95,14 @@ impl Hub {
             "the cleanup policy of '{}' is Delete; only a hub created with Compact can be compacted",
             self.name
         );
-        (0..self.partition_count()).map(|index| self.layout.read().compact(index, &call)).sum()
+        (0..self.partition_count()).map(|index| self.compact_partition(index, &call)).sum()
+    }
+
+    /// Nothing is locked between segments, so that others get their turn.
+    pub(super) fn compact_partition(&self, index: usize, call: &Call<'_>) -> Result<usize> {
+        let mut pass = Compaction::default();
+        while self.ask(index, call, |partition| partition.compact(&mut pass))? {}
+        Ok(pass.removed)
     }
 
     pub(crate) fn group(&self, name: &str) -> Result<Arc<ConsumerGroup>> {
@@ -138,14 +145,5 @@ impl Hub {
         self.layout.write().groups.remove(&*fold(name));
         self.waiters.call_all(&mut call.wakers);
         Ok(())
-    }
-}
-
-impl Layout {
-    /// The partition is unlocked between segments, so that others get their turn.
-    pub(super) fn compact(&self, index: usize, call: &Call<'_>) -> Result<usize> {
-        let mut pass = Compaction::default();
-        while self.ask(index, call, |partition| Ok(partition.compact(&mut pass)))? {}
-        Ok(pass.removed)
     }
 }

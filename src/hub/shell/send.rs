@@ -2,6 +2,8 @@
 
 use std::sync::atomic::Ordering;
 
+use parking_lot::RwLockReadGuard;
+
 use super::{ANY_PARTITION, Call, Hub, Layout};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::explain::{Clue, Decision, DecisionKind};
@@ -28,11 +30,11 @@ impl Hub {
     where
         B: AsRef<[Message]> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>,
     {
-        let layout = self.layout.read();
+        let mut layout = self.layout.read();
         let events = batch.as_ref();
         let bytes = layout.check_batch(events)?;
         self.take_ingress(events.len(), bytes, call.now)?;
-        let index = match layout.place(events, target) {
+        let mut index = match layout.place(events, target) {
             Some(index) => index,
             None => {
                 let turn = self.rotation.fetch_add(1, Ordering::Relaxed) % layout.cells.len();
@@ -45,7 +47,11 @@ impl Hub {
         };
         let claim = if let Target::Idempotent(_, claim) = target { Some(claim) } else { None };
         let recorded = if call.is_recording { events.to_vec() } else { Vec::new() };
-        layout.make_room(index, call);
+        if layout.wants_compaction(index, call) {
+            RwLockReadGuard::unlocked(&mut layout, || self.compact_partition(index, call))?;
+            // The hub may have grown meanwhile.
+            index = layout.place(events, target).unwrap_or(index);
+        }
         let (appended, due, is_large) = layout.with(index, call, |partition| {
             let appended = partition.append(batch.into_iter(), claim)?;
             Ok((appended, partition.due(), partition.bytes() >> 20 > 0))
@@ -164,11 +170,9 @@ impl Layout {
         refusal.map_or(Ok(first), Err)
     }
 
-    /// Compacts a full partition, if that could let a send in.
-    fn make_room(&self, index: usize, call: &Call<'_>) {
-        let is_wanted = || self.with(index, call, |own| Ok(own.wants_compaction()));
-        if self.config.compacts() && is_wanted().unwrap_or(false) {
-            let _ = self.compact(index, call);
-        }
+    /// Whether a partition is full, and compacting it could let a send in.
+    fn wants_compaction(&self, index: usize, call: &Call<'_>) -> bool {
+        self.config.compacts()
+            && self.with(index, call, |own| Ok(own.wants_compaction())).unwrap_or(false)
     }
 }

@@ -1,16 +1,17 @@
 //! A hub as records: its definition, groups and checkpoints, and the way back from disk.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::{Call, Growth, Hub, Layout};
 use crate::codec::{Codec, encoded_as, fields, variants};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::hub::config::Config;
 use crate::hub::options::{CleanupPolicy, HubOptions};
 use crate::hub::partition::{Cold, Partition};
 use crate::hub::processor::Checkpoint;
 use crate::name::fold;
-use crate::store::{Change, Family, Key, Store};
+use crate::store::{Change, Dependant, Family, Key, Store};
 use crate::time::Time;
 
 variants!(CleanupPolicy { 0 => Delete, 1 => Compact, 2 => DeleteOrCompact });
@@ -41,8 +42,13 @@ impl Hub {
         }
     }
 
-    pub(crate) fn save_new(&self) {
+    pub(crate) fn save_new(self: &Arc<Hub>) {
         self.save(&self.layout.read());
+        // Its handles may outlive the namespace's catalogue.
+        self.services
+            .store
+            .iter()
+            .for_each(|store| store.tell_of_failure(Arc::downgrade(self) as _));
     }
 
     pub(super) fn save(&self, Layout { config, growths, .. }: &Layout) {
@@ -108,6 +114,12 @@ impl Hub {
         self.save(&layout);
         self.alarm.expect(Time(0), &self.services.clock);
         Ok(())
+    }
+}
+
+impl Dependant for Hub {
+    fn fail(&self, error: Error) {
+        self.end(error, &mut Call::plain(&self.services));
     }
 }
 

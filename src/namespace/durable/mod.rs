@@ -14,7 +14,7 @@ use crate::bus::{Call, Definition, Entity};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::filter::Rule;
 use crate::services::Services;
-use crate::store::{Family, Store};
+use crate::store::{Dependant, Family, Store};
 use crate::tier::check_range;
 use crate::time::hours;
 use crate::wait::Wait;
@@ -41,7 +41,8 @@ impl NamespaceBuilder {
     ///
     /// A kill or a power cut then undoes the last interval's calls, and those of a sync that was
     /// under way: sent messages are gone, completed ones are back, and sequence numbers are given
-    /// out again. What is left is the namespace as it was at one moment. Closing loses nothing.
+    /// out again. What is left is the namespace as it was at one moment.
+    /// [`Namespace::close`] writes the rest, and fails if it cannot.
     pub fn sync_interval(mut self, interval: Duration) -> NamespaceBuilder {
         self.storage.sync_interval = Some(interval);
         self
@@ -77,7 +78,12 @@ impl Storage {
 /// The disk is left as it is unless all of it can be read.
 fn reopen(mut services: Services, store: Store) -> Result<Namespace> {
     let clock = services.clock.clone();
-    clock.advance(store.header.time.since(clock.time()));
+    store.header.check_clock(&clock)?;
+    let behind = store.header.time.since(clock.time());
+    if !clock.is_manual() && behind > Duration::from_secs(60) {
+        tracing::warn!(target: "hearthbus", ?behind, "the clock is behind the directory's time, and is advanced to it");
+    }
+    clock.advance(behind);
     services.attach(store);
     let catalog = Catalog::new(Arc::new(services));
     if let Some(store) = &catalog.services.store {
@@ -90,13 +96,16 @@ fn reopen(mut services: Services, store: Store) -> Result<Namespace> {
             Ok::<(), Error>(())
         })?;
         clock.play_due();
-        let weak = Arc::downgrade(&catalog);
-        let stop = move |error| {
-            weak.upgrade().into_iter().for_each(|own| own.clear(Some(Error::clone(&error))))
-        };
-        store.start(clock, stop).wait()?;
+        store.tell_of_failure(Arc::downgrade(&catalog) as _);
+        store.start(clock).wait()?;
     }
     Ok(Namespace(catalog))
+}
+
+impl Dependant for Catalog {
+    fn fail(&self, error: Error) {
+        self.clear(Some(error));
+    }
 }
 
 impl Catalog {

@@ -158,7 +158,6 @@ impl Consumer {
             let mut places = vec![hubs.coordinator.watch(&self.options.group_id)];
             places.extend(sources.values().map(|(hub, _)| hub.waiters.join(ANY_PARTITION)));
             hubs.check_open()?;
-            hubs.services.commit().await?;
             let now = clock.time();
             self.forget_replaced(&sources);
             self.coordinate(now)?;
@@ -169,6 +168,7 @@ impl Consumer {
             {
                 self.auto_commit();
             }
+            hubs.services.commit().await?;
             let records = self.fetch(&sources, max)?;
             if !records.is_empty() || now >= deadline {
                 return Ok(records);

@@ -1,130 +1,17 @@
 //! Power cuts, failed writes and full disks, played on a disk in memory.
 
-#[path = "../../../tests/support/workload.rs"]
+mod drive;
+mod stalls;
+#[path = "../../../../tests/support/workload.rs"]
 mod workload;
 
-use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use redb::BackendError;
+use drive::Drive;
 
-use super::reopen;
 use crate::random::Random;
-use crate::store::{Change, Disk, Family, Header, Key, Store};
-use crate::{Clock, ErrorKind, Message, Namespace, Result, StartPosition, Tier, Wait};
-
-#[derive(Debug, Default)]
-struct Platter {
-    /// What reads see, and what a power cut is sure to leave.
-    cached: Vec<u8>,
-    synced: Vec<u8>,
-    unsynced: Vec<(usize, Vec<u8>)>,
-    /// Writes and syncs fail once this many have been made.
-    operations_left: Option<usize>,
-    capacity: Option<u64>,
-    /// A sync waits while this is locked.
-    brake: Arc<Mutex<()>>,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Drive(Arc<Mutex<Platter>>);
-
-impl Platter {
-    fn operate(&mut self) -> io::Result<()> {
-        if self.operations_left == Some(0) {
-            return Err(io::Error::other("the drive has failed"));
-        }
-        self.operations_left = self.operations_left.map(|left| left - 1);
-        Ok(())
-    }
-}
-
-impl redb::StorageBackend for Drive {
-    fn len(&self) -> Result<u64, BackendError> {
-        Ok(self.0.lock().cached.len() as u64)
-    }
-
-    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
-        let platter = self.0.lock();
-        let bytes = platter.cached.get(offset as usize..offset as usize + out.len());
-        out.copy_from_slice(bytes.ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?);
-        Ok(())
-    }
-
-    fn set_len(&self, len: u64) -> Result<(), BackendError> {
-        let mut platter = self.0.lock();
-        platter.operate()?;
-        if platter.capacity.is_some_and(|capacity| len > capacity) {
-            return Err(io::Error::from(io::ErrorKind::StorageFull).into());
-        }
-        platter.cached.resize(len as usize, 0);
-        Ok(())
-    }
-
-    fn sync_data(&self) -> Result<(), BackendError> {
-        let brake = self.0.lock().brake.clone();
-        drop(brake.lock());
-        let platter = &mut *self.0.lock();
-        platter.operate()?;
-        platter.synced.clone_from(&platter.cached);
-        platter.unsynced.clear();
-        Ok(())
-    }
-
-    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
-        let mut platter = self.0.lock();
-        platter.operate()?;
-        platter.cached[offset as usize..][..data.len()].copy_from_slice(data);
-        platter.unsynced.push((offset as usize, data.to_vec()));
-        Ok(())
-    }
-}
-
-impl Drive {
-    fn open(&self, sync_interval: Option<Duration>) -> Result<Namespace> {
-        let first = self.0.lock().cached.is_empty().then(|| Header::new("shop").change());
-        let store = Store::on(Disk::on_backend(self.clone(), first)?, "shop", sync_interval)?;
-        reopen(
-            Namespace::builder("shop")
-                .tier(Tier::Unrestricted)
-                .clock(Clock::manual())
-                .into_services()?,
-            store,
-        )
-    }
-
-    fn set_up(sync_interval: Option<Duration>) -> (Drive, Namespace) {
-        let drive = Drive::default();
-        workload::set_up(&drive.open(None).unwrap()).unwrap();
-        (drive.clone(), drive.open(sync_interval).unwrap())
-    }
-
-    /// What is synced, and any choice of the sectors that were written since.
-    fn after_power_cut(&self, random: &mut Random) -> Drive {
-        let platter = self.0.lock();
-        let mut bytes = platter.synced.clone();
-        if random.below(2) == 0 {
-            bytes.resize(bytes.len().max(platter.cached.len()), 0);
-        }
-        let share = random.below(5);
-        for (offset, data) in &platter.unsynced {
-            for (at, sector) in (*offset..).step_by(512).zip(data.chunks(512)) {
-                if let Some(own) =
-                    bytes.get_mut(at..at + sector.len()).filter(|_| random.below(4) < share)
-                {
-                    own.copy_from_slice(sector);
-                }
-            }
-        }
-        Drive(Arc::new(Mutex::new(Platter {
-            cached: bytes.clone(),
-            synced: bytes,
-            ..Platter::default()
-        })))
-    }
-}
+use crate::store::{Change, Disk, Family, Key};
+use crate::{ErrorKind, Message, Namespace, StartPosition, Wait};
 
 /// Works on two threads, with a reader and a receiver asleep, until every one of them has failed.
 fn work_until_it_fails(shop: &Namespace) -> Vec<String> {
@@ -187,7 +74,7 @@ fn a_full_disk_fails_every_call_until_the_namespace_is_opened_again() {
     drive.0.lock().capacity = None;
     let refusal = sender.send_message(Message::new("")).wait().unwrap_err();
     assert!(refusal.kind() == ErrorKind::Storage && !refusal.is_transient(), "{refusal}");
-    shop.close();
+    assert_eq!(shop.close().unwrap_err().kind(), ErrorKind::Storage);
     workload::check(&drive.open(None).unwrap(), &acknowledged);
 }
 
@@ -223,7 +110,7 @@ fn no_call_reveals_what_is_not_yet_on_disk_and_none_blocks() {
 fn a_newer_format_or_a_record_that_makes_no_sense_is_refused() {
     let refusal = |change: Change| {
         let (drive, shop) = Drive::set_up(None);
-        shop.close();
+        shop.close().unwrap();
         drop(Disk::on_backend(drive.clone(), Some(change)).unwrap());
         drive.open(None).unwrap_err().to_string()
     };
@@ -232,4 +119,26 @@ fn a_newer_format_or_a_record_that_makes_no_sense_is_refused() {
         refusal(Change::Delete(Key::of(Family::Namespace))).contains("not written by hearthbus")
     );
     assert!(refusal(Change::put(Key::of(Family::Hub).and(1_u64), &1_u8)).contains("is damaged"));
+}
+
+#[test]
+fn closing_reports_that_its_last_write_failed() {
+    let (drive, shop) = Drive::set_up(Some(Duration::from_secs(3600)));
+    shop.create_sender("done").unwrap().send_message(Message::new("")).wait().unwrap();
+    drive.0.lock().operations_left = Some(0);
+    assert_eq!(shop.close().unwrap_err().kind(), ErrorKind::Storage);
+}
+
+#[test]
+fn a_reader_that_outlives_the_namespace_handle_hears_of_a_failure() {
+    let (drive, shop) = Drive::set_up(None);
+    shop.create_hub("two", crate::HubOptions::new().partitions(2)).unwrap();
+let producer = shop.create_producer("two").unwrap().to_partition(0).unwrap(); let reader = shop.create_reader("two", 1, StartPosition::Earliest).unwrap();
+    drop(shop);
+    drive.0.lock().operations_left = Some(0);
+    std::thread::scope(|scope| {
+        let read = scope.spawn(|| reader.receive_event().wait());
+        producer.send_events([Message::new("")]).wait().unwrap_err();
+        assert_eq!(read.join().unwrap().unwrap_err().kind(), ErrorKind::Storage);
+    });
 }
