@@ -1,4 +1,5 @@
 use hearthbus::StartPosition::*;
+use proptest::prelude::*;
 
 use crate::store::*;
 
@@ -101,5 +102,45 @@ fn a_deleted_hub_or_group_leaves_nothing_to_its_namesake() {
         store.reopen();
         assert_eq!(lag(&store), [1, 1]);
         store.delete_hub("h").unwrap();
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn a_hub_matches_its_model_through_growth_expiry_and_reopening(
+        steps in prop::collection::vec((0..6_u8, 0..50_usize), 0..50),
+    ) {
+        let (mut store, mut minute) = (Store::empty(), 0);
+        store.create_hub("h", HubOptions::new().partitions(2).retention(secs(3600))).unwrap();
+        // For each partition, every event's body and minute.
+        let mut model: Vec<Vec<(String, usize)>> = vec![Vec::new(); 2];
+        for (number, (kind, pick)) in steps.into_iter().enumerate() {
+            match kind {
+                0 => {
+                    model.resize(model.len() + pick % 3, Vec::new());
+                    store.grow_hub("h", model.len()).unwrap();
+                }
+                // Seven never divides an hour, so no event is exactly at its limit.
+                1 => {
+                    minute += pick % 4 * 7;
+                    store.reopen_after((pick % 4 * 7 * 60) as u64);
+                }
+                _ => {
+                    let (key, id) = (pick.to_string(), number.to_string());
+                    let event = message(&id).with_partition_key(&key);
+                    let receipt = store.create_producer("h").unwrap().send_event(event).done();
+                    let partition = routing::Placement::Service.partition(&key, model.len());
+                    prop_assert_eq!(receipt.sequence_number(), Some(model[partition].len() as i64));
+                    model[partition].push((id, minute));
+                }
+            }
+        }
+        for (partition, events) in model.iter().enumerate() {
+            let read = store.create_reader("h", partition, Earliest).unwrap().try_receive_events(99).done();
+            let kept = events.iter().filter(|own| minute - own.1 < 60).map(|own| &*own.0);
+            prop_assert!(read.iter().map(|own| own.message_id()).eq(kept));
+        }
     }
 }

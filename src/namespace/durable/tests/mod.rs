@@ -133,7 +133,8 @@ fn closing_reports_that_its_last_write_failed() {
 fn a_reader_that_outlives_the_namespace_handle_hears_of_a_failure() {
     let (drive, shop) = Drive::set_up(None);
     shop.create_hub("two", crate::HubOptions::new().partitions(2)).unwrap();
-let producer = shop.create_producer("two").unwrap().to_partition(0).unwrap(); let reader = shop.create_reader("two", 1, StartPosition::Earliest).unwrap();
+    let producer = shop.create_producer("two").unwrap().to_partition(0).unwrap();
+    let reader = shop.create_reader("two", 1, StartPosition::Earliest).unwrap();
     drop(shop);
     drive.0.lock().operations_left = Some(0);
     std::thread::scope(|scope| {
