@@ -12,7 +12,7 @@ fn show(path: &str) -> Result<()> {
     let namespace = topology.builder().build()?;
     namespace.apply(&topology)?;
     for queue in namespace.list_queues()? {
-        let (fragments, window) = (queue.fragment_count(), queue.duplicate_detection());
+        let (fragments, window) = (queue.partition_count(), queue.duplicate_detection());
         let (lock, deliveries) = (queue.lock_duration(), queue.max_delivery_count());
         println!(
             "queue {}: {fragments} fragments, window {window:?}, lock {lock:?}, {deliveries} deliveries",

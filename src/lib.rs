@@ -31,7 +31,7 @@ mod topology;
 mod wait;
 
 pub use bus::{
-    Availability, Counts, FragmentSnapshot, MessageState, QueueDescription, QueueOptions, Receipt,
+    Availability, Counts, MessageState, PartitionSnapshot, QueueDescription, QueueOptions, Receipt,
     ReceiveMode, ReceivedMessage, Receiver, Sender, SessionReceiver, SessionSnapshot, Sessions,
     Settlement, Snapshot, SubscriptionDescription, SubscriptionOptions, TopicDescription,
     TopicOptions, Transaction,

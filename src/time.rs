@@ -7,6 +7,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 pub(crate) struct Time(pub(crate) u64);
 
 impl Time {
+    /// Whole seconds since 1970.
+    pub(crate) fn second(self) -> u64 {
+        self.0 / 1_000_000_000
+    }
+
     /// A deadline that no clock reaches.
     pub(crate) const NEVER: Time = Time(u64::MAX);
     /// Where clocks stop: 2500-01-01. The room above it keeps later deadlines in the future.

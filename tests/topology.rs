@@ -256,7 +256,7 @@ fn code_can_override_any_loaded_setting() {
     let shop = applied(&topology).unwrap();
     let orders = shop.get_queue("orders").unwrap();
     assert!(orders.entity_wide_duplicate_detection() && orders.max_delivery_count() == 3);
-    assert_eq!(shop.get_topic("events").unwrap().fragment_count(), 3);
+    assert_eq!(shop.get_topic("events").unwrap().partition_count(), 3);
     assert_eq!(shop.list_rules("events", "large").unwrap(), [Rule::new("none", Filter::False)]);
     assert_eq!(
         shop.apply(&parse(CLEAN)).unwrap().unlisted_rules(),

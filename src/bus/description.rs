@@ -78,8 +78,8 @@ getters!([QueueDescription, TopicDescription] {
         self.0.fragments.is_some()
     }
 
-    /// The number of fragments, which is 1 if it is not partitioned.
-    pub fn fragment_count(&self) -> usize {
+    /// The number of partitions, which is 1 if it is not partitioned.
+    pub fn partition_count(&self) -> usize {
         self.0.fragments.unwrap_or(1)
     }
 
@@ -95,7 +95,7 @@ getters!([QueueDescription, TopicDescription] {
 
     /// What all of its fragments may hold together.
     pub fn max_size_in_megabytes(&self) -> u64 {
-        (self.0.fragment_bytes >> 20) * self.fragment_count() as u64
+        (self.0.fragment_bytes >> 20) * self.partition_count() as u64
     }
 
     /// The limit on one message.

@@ -51,6 +51,6 @@ pub use session::{SessionReceiver, Sessions};
 pub(crate) use settings::Partitioning;
 pub(crate) use settings::{Kind, Settings};
 pub use settlement::Settlement;
-pub use snapshot::{FragmentSnapshot, SessionSnapshot, Snapshot};
+pub use snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
 pub(crate) use throttle::MANAGEMENT_CREDITS;
 pub use transaction::Transaction;

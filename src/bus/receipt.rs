@@ -9,7 +9,7 @@ use crate::routing::{first_sequence_number, fragment_of_sequence_number};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Receipt {
     /// A sequence number, which also names its fragment, and `DUPLICATE`. One word travels in a
-    /// register, where separate fields stalled the processor each time that they were copied.
+    /// register, where separate fields stall the processor each time that they are copied.
     bits: u64,
 }
 
@@ -44,11 +44,11 @@ impl Receipt {
     /// and neither has a message that a transaction sent through a via entity.
     pub fn sequence_number(&self) -> Option<i64> {
         let number = self.bits & !DUPLICATE;
-        (number != unnumbered(self.fragment())).then_some(number as i64)
+        (number != unnumbered(self.partition())).then_some(number as i64)
     }
 
-    /// The fragment that it went to, if the entity is partitioned.
-    pub fn fragment(&self) -> Option<usize> {
+    /// The partition that it went to, if the entity is partitioned.
+    pub fn partition(&self) -> Option<usize> {
         fragment_of_sequence_number((self.bits & !DUPLICATE) as i64)
     }
 }
@@ -57,7 +57,7 @@ impl fmt::Debug for Receipt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Receipt")
             .field("sequence_number", &self.sequence_number())
-            .field("fragment", &self.fragment())
+            .field("partition", &self.partition())
             .field("is_duplicate", &self.is_duplicate())
             .finish()
     }

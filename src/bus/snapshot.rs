@@ -19,7 +19,7 @@ pub struct Snapshot {
     pub(crate) dead_letters: Vec<ReceivedMessage>,
     pub(crate) transfer_dead_letters: Vec<ReceivedMessage>,
     pub(crate) sessions: Vec<SessionSnapshot>,
-    pub(crate) fragments: Vec<FragmentSnapshot>,
+    pub(crate) fragments: Vec<PartitionSnapshot>,
 }
 
 impl Snapshot {
@@ -79,8 +79,8 @@ impl Snapshot {
         &self.sessions
     }
 
-    /// The fragments in order. An entity that is not partitioned has one.
-    pub fn fragments(&self) -> &[FragmentSnapshot] {
+    /// The partitions in order. An entity that is not partitioned has one.
+    pub fn partitions(&self) -> &[PartitionSnapshot] {
         &self.fragments
     }
 }
@@ -116,15 +116,15 @@ impl SessionSnapshot {
     }
 }
 
-/// One fragment of a [`Snapshot`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FragmentSnapshot {
+/// One partition of a [`Snapshot`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PartitionSnapshot {
     pub(crate) counts: Counts,
     pub(crate) index: (usize, usize),
     pub(crate) is_available: bool,
 }
 
-impl FragmentSnapshot {
+impl PartitionSnapshot {
     /// Its share of the messages.
     pub fn counts(&self) -> Counts {
         self.counts

@@ -16,7 +16,7 @@ impl Throttle {
     /// Takes `least` credits or none, and as many more as are left up to `most`. A call that
     /// costs more than a whole second passes when that second is untouched, or it never could.
     pub(crate) fn take(&mut self, now: Time, least: usize, most: usize) -> Result<usize> {
-        let second = now.0 / 1_000_000_000;
+        let second = now.second();
         if second > self.second {
             *self = Throttle { second, spent: 0 };
         }

@@ -88,7 +88,7 @@ impl CorrelationFilter {
     }
 
     /// The required values, as the smallest message that matches.
-    pub fn required(&self) -> &Message {
+    pub(crate) fn required(&self) -> &Message {
         &self.0
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use super::config::Config;
 use super::options::{CleanupPolicy, HubOptions};
-use super::partition::Stamp;
+use crate::hub::stamp::Stamp;
 use crate::status::EntityStatus;
 
 /// An event hub as it was when it was asked for.
@@ -65,7 +65,7 @@ impl HubDescription {
 }
 
 /// Where a partition begins and ends. One that was never used has -1 for every number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PartitionProperties {
     pub(crate) first: Option<Stamp>,
     pub(crate) last: Option<Stamp>,

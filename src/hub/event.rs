@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::time::SystemTime;
 
-use super::partition::Stamp;
+use crate::hub::stamp::Stamp;
 use crate::message::Message;
 
 /// An event of a partition. It dereferences to the [`Message`] that was sent.

@@ -21,6 +21,7 @@ mod producer;
 mod reader;
 mod registry;
 mod shell;
+mod stamp;
 mod throttle;
 
 pub(crate) use config::Config;

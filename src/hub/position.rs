@@ -2,8 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::partition::Stamp;
 use crate::error::{Result, ensure};
+use crate::hub::stamp::Stamp;
 use crate::time::Time;
 
 /// The first event that a reader gets.

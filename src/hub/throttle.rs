@@ -23,7 +23,7 @@ impl Meter {
     }
 
     pub(crate) fn left(&mut self, now: Time) -> (usize, usize) {
-        let second = now.0 / 1_000_000_000;
+        let second = now.second();
         if second > self.second {
             (self.second, self.left) = (second, self.rate);
         }
@@ -43,5 +43,5 @@ impl Meter {
 
 /// When the meters are next filled.
 pub(crate) fn next_second(now: Time) -> Time {
-    Time(now.0 - now.0 % 1_000_000_000).plus(Duration::from_secs(1))
+    Time(0).plus(Duration::from_secs(now.second() + 1))
 }

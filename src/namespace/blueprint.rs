@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::explain::Log;
 use crate::filter::{Filter, Rule};
 use crate::hub::{self, HubOptions};
+use crate::name::fold;
 use crate::services::Services;
 use crate::wait::Wait;
 
@@ -197,10 +198,10 @@ impl<'a, 'b> Builder<'a, 'b> {
         let mut unlisted: BTreeMap<String, Rule> = topic
             .rules(name)?
             .into_iter()
-            .map(|rule| (rule.name().to_ascii_lowercase(), rule))
+            .map(|rule| (fold(rule.name()).into_owned(), rule))
             .collect();
         for (rule, origin) in rules {
-            let (filed, list) = match unlisted.remove(&rule.name().to_ascii_lowercase()) {
+            let (filed, list) = match unlisted.remove(&fold(rule.name()).into_owned()) {
                 Some(live) if live == *rule => continue,
                 Some(_) => {
                     (topic.replace_rule(name, rule.clone(), self.call), &mut self.changes.updated)

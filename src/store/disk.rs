@@ -3,14 +3,16 @@
 use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
+use std::iter::Peekable;
+use std::ops::Bound;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Duration;
 
-use redb::{Database, ReadableDatabase, TableDefinition};
+use redb::{Database, ReadableDatabase, Table, TableDefinition};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::record::{Change, Key};
+use super::record::{Change, Key, in_key_order};
 use crate::error::{Error, Result, ensure, error};
 
 const RECORDS: TableDefinition<'_, &[u8], &[u8]> = TableDefinition::new("hearthbus");
@@ -41,6 +43,13 @@ fn failure(what: &str, cause: impl Display) -> Error {
 /// redb checks its pages only at opening, and gives a damaged one a new checksum when it rewrites it.
 fn checksum(key: &[u8], value: &[u8]) -> [u8; 8] {
     xxh3_64_with_seed(value, xxh3_64(key)).to_be_bytes()
+}
+
+fn sealed(key: &Key, mut value: Vec<u8>, tail: &[u8]) -> Vec<u8> {
+    value.reserve_exact(tail.len() + 8);
+    value.extend_from_slice(tail);
+    value.extend_from_slice(&checksum(&key.0, &value));
+    value
 }
 
 fn verified<'a>(key: &[u8], stored: &'a [u8]) -> Option<&'a [u8]> {
@@ -111,14 +120,14 @@ impl Disk {
         guarded("write to disk", || {
             let transaction = self.database.begin_write()?;
             let mut table = transaction.open_table(RECORDS)?;
-            for change in changes {
+            let mut changes = in_key_order(changes).into_iter().peekable();
+            while let Some(change) = changes.next() {
                 match change {
-                    Change::Put(key, mut value, tail) => {
-                        value.reserve_exact(tail.len() + 8);
-                        value.extend_from_slice(&tail);
-                        value.extend_from_slice(&checksum(&key.0, &value));
-
-                        table.insert(&key.0[..], &value[..])?;
+                    Change::Put(key, head, tail) => {
+                        table.insert(&key.0[..], &sealed(&key, head, &tail)[..])?;
+                        if changes.peek().is_some_and(|next| key.is_near(next.key())) {
+                            fill_gap(&mut table, &key, &mut changes)?;
+                        }
                     }
                     Change::Delete(key) => drop(table.remove(&key.0[..])?),
                     Change::DeleteRange(from, to) => {
@@ -159,6 +168,22 @@ impl Disk {
     pub(super) fn close(self) -> Result<()> {
         guarded("close its file", || Ok(self.database.close()?))
     }
+}
+
+/// Inserts the records that come between `after` and the next on disk. A cursor builds each page
+/// once, where separate inserts would rebuild it for every record.
+fn fill_gap(
+    table: &mut Table<'_, &[u8], &[u8]>,
+    after: &Key,
+    changes: &mut Peekable<impl Iterator<Item = Change>>,
+) -> Result<(), redb::Error> {
+    let mut cursor = table.lower_bound_mut(Bound::Excluded(&after.0[..]))?;
+    let end = cursor.peek_next()?.map(|(key, _)| key.value().to_vec());
+    let fits = |change: &Change| matches!(change, Change::Put(key, ..) if end.as_ref().is_none_or(|end| key.0 < *end));
+    while let Some(Change::Put(key, head, tail)) = changes.next_if(fits) {
+        cursor.insert_before(&key.0[..], &sealed(&key, head, &tail)[..])?;
+    }
+    Ok(cursor.close()?)
 }
 
 /// A namespace that was just dropped may need a moment to let go.

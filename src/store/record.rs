@@ -42,6 +42,12 @@ impl Key {
         self
     }
 
+    /// Whether the two differ only in the low bytes of a number near their end, as a batch's do.
+    pub(super) fn is_near(&self, other: &Key) -> bool {
+        self.0.len() == other.0.len()
+            && other.0.starts_with(&self.0[..self.0.len().saturating_sub(4)])
+    }
+
     /// The first key after all that start with this one.
     pub(crate) fn end(mut self) -> Key {
         while self.0.pop_if(|last| *last == u8::MAX).is_some() {}
@@ -78,8 +84,29 @@ impl Change {
         Change::DeleteRange(prefix.clone(), prefix.end())
     }
 
+    pub(super) fn key(&self) -> &Key {
+        let (Change::Put(key, ..) | Change::Delete(key) | Change::DeleteRange(key, _)) = self;
+        key
+    }
+
     /// About what it holds in memory.
     pub(super) fn size(&self) -> usize {
         128 + if let Change::Put(_, head, tail) = self { head.len() + tail.len() } else { 0 }
     }
+}
+
+/// The same effect, with the changes between two ranges sorted and only the last for each key.
+pub(super) fn in_key_order(mut changes: Vec<Change>) -> Vec<Change> {
+    let is_range = |change: &Change| matches!(change, Change::DeleteRange(..));
+    for run in changes.split_mut(is_range) {
+        run.sort_by(|one, other| one.key().0.cmp(&other.key().0));
+    }
+    changes.dedup_by(|later, earlier| {
+        let replaces = !is_range(later) && !is_range(earlier) && later.key() == earlier.key();
+        if replaces {
+            std::mem::swap(later, earlier);
+        }
+        replaces
+    });
+    changes
 }

@@ -114,10 +114,10 @@ fn basic_lacks_the_higher_features() {
 #[test]
 fn each_tier_partitions_in_its_own_way() {
     let standard = Shop::new().create_queue("q", queue().partitioned()).unwrap();
-    assert_eq!((standard.fragment_count(), standard.max_size_in_megabytes()), (16, 16 * 1024));
+    assert_eq!((standard.partition_count(), standard.max_size_in_megabytes()), (16, 16 * 1024));
     for tier in [Tier::Premium, Tier::Dedicated] {
         let four = builder(tier).partitions(4).build().unwrap().create_queue("q", queue()).unwrap();
-        assert_eq!((four.fragment_count(), four.max_size_in_megabytes()), (4, 1024));
+        assert_eq!((four.partition_count(), four.max_size_in_megabytes()), (4, 1024));
         assert!(!Shop::on(tier).create_queue("q", queue()).unwrap().is_partitioned());
         Shop::on(tier)
             .create_queue("q", queue().partitioned())

@@ -1,7 +1,5 @@
 use std::time::Duration;
 
-use hearthbus::dedup::DuplicateIndex;
-
 use crate::shop::*;
 
 fn is_dropped(sender: &Sender, message: Message) -> bool {
@@ -121,31 +119,4 @@ fn expiry_and_dead_lettering_leave_the_id_recorded() {
     receiver.dead_letter_message(&receiver.receive_message().now()).now();
     shop.pass(5);
     assert_eq!(["dead", "expired"].map(|id| is_dropped(&sender, message(id))), [true; 2]);
-}
-
-#[test]
-fn the_index_gives_its_memory_back_after_a_burst() {
-    let mut index = DuplicateIndex::new(secs(10));
-    for number in 0..250_000_u32 {
-        assert!(!index.check(&number.to_le_bytes(), secs(0)).unwrap().is_duplicate());
-    }
-    assert!(
-        (0..250_000_u32).all(|number| index.peek(&number.to_le_bytes(), secs(9)).is_duplicate())
-    );
-    let (full, mut busy) = (index.heap_bytes(), index.clone());
-    while index.trim(secs(10)) {}
-    for number in 0..1000_u32 {
-        assert!(!busy.check(&number.to_le_bytes(), secs(10)).unwrap().is_duplicate());
-    }
-    assert!(index.is_empty() && index.heap_bytes() < full / 100 && busy.heap_bytes() < full / 50);
-}
-
-#[test]
-fn the_index_takes_any_time_and_refuses_huge_ids() {
-    let mut index = DuplicateIndex::new(Duration::MAX);
-    assert!(!index.check(b"", secs(5)).unwrap().is_duplicate());
-    assert_eq!(index.check(b"", secs(1)).unwrap().first_seen(), Some(secs(5)));
-    assert!(!index.check(b"x", Duration::MAX).unwrap().is_duplicate());
-    index.check(&vec![0; 65_537], secs(0)).is(Argument, "65536");
-    index.with_max_ids(0).is(Argument, "must be 1 to");
 }

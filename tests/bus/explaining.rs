@@ -77,7 +77,7 @@ proptest! {
             shop.set_partition_available("q", fragment % 16, fragment >= 16).unwrap();
             let batch: Vec<_> = batch.iter().map(|(id, key)| key.as_ref().map_or(message(id), |key| keyed(id, key))).collect();
             let foretold = sender.dry_run(&batch).map(|all| all.iter().map(|own| (own.partition(), own.duplicate_of().is_some())).collect::<Vec<_>>());
-            let sent = sender.send_messages(batch).try_now().map(|all| all.iter().map(|own| (own.fragment(), own.is_duplicate())).collect());
+            let sent = sender.send_messages(batch).try_now().map(|all| all.iter().map(|own| (own.partition(), own.is_duplicate())).collect());
             prop_assert_eq!(foretold.map_err(|error| error.to_string()), sent.map_err(|error| error.to_string()));
         }
     }
@@ -182,7 +182,7 @@ fn a_snapshot_sorts_messages_by_state_and_is_not_activity() {
     let lists =
         [all.dead_letters(), all.deferred(), all.locked(), all.available(), all.scheduled()];
     assert_eq!(lists.map(ids), [["dead"], ["deferred"], ["locked"], ["available"], ["scheduled"]]);
-    assert_eq!((all.fragments()[0].counts().total(), all.fragments()[0].duplicate_ids()), (5, 5));
+    assert_eq!((all.partitions()[0].counts().total(), all.partitions()[0].duplicate_ids()), (5, 5));
     shop.pass(300);
     assert_eq!(shop.inspect("q").unwrap().available().len(), 3);
     shop.pass(1);
@@ -205,10 +205,19 @@ fn a_snapshot_shows_sessions_and_fragments_that_are_down() {
         .map(|own| (own.id(), own.message_count(), own.locked_until(), own.state().is_some()))
         .collect();
     assert_eq!(sessions, [("empty", 0, Some(shop.later(60)), true), (&*key, 2, None, false)]);
-    let third = all.fragments()[3];
+    let third = &all.partitions()[3];
     assert_eq!(
         (third.counts().active(), third.duplicate_ids(), third.is_available()),
         (2, 2, false)
     );
-    assert!(third.duplicate_index_bytes() > all.fragments()[4].duplicate_index_bytes());
+    assert!(third.duplicate_index_bytes() > all.partitions()[4].duplicate_index_bytes());
+}
+
+#[test]
+fn a_dry_run_names_the_subscriptions_that_would_dead_letter_their_copy() {
+    let shop = Shop::new();
+    shop.topic(TopicOptions::new());
+    shop.subscribe("ordered", subscription().requires_session());
+    let forecast = &shop.create_sender("t").unwrap().dry_run(&[message("a")]).unwrap()[0];
+    assert_eq!(forecast.dead_lettered_in(), ["ordered"]);
 }

@@ -88,7 +88,7 @@ fn each_fragment_fills_alone() {
     sender.send_message(megabyte("a").with_partition_key(&key)).now();
     sender.send_message(keyed("b", &key)).fails(QuotaExceeded, "maximum entity size");
     for fragment in 1..16 {
-        assert_eq!(sender.send_message(megabyte("c")).now().fragment(), Some(fragment));
+        assert_eq!(sender.send_message(megabyte("c")).now().partition(), Some(fragment));
     }
     sender.send_message(message("d")).fails(QuotaExceeded, "maximum entity size");
 }
@@ -179,4 +179,21 @@ fn a_full_batch_has_room_for_generated_ids() {
     let mut batch = sender.create_message_batch();
     while batch.try_add_message(&Message::new(vec![0; 1000])).unwrap() {}
     assert_eq!(sender.send_messages(batch).now().len(), (256 << 10) / 1032);
+}
+
+#[test]
+fn an_unrestricted_namespace_keeps_to_the_limits_that_it_is_given() {
+    let limits = Limits::new().max_message_size(2000).max_batch_size(3000).max_subscriptions(1);
+    let shop = builder(Tier::Unrestricted).limits(limits).build().unwrap();
+    shop.create_topic("t", TopicOptions::new()).unwrap();
+    shop.create_subscription("t", "a", SubscriptionOptions::new()).unwrap();
+    shop.create_subscription("t", "b", SubscriptionOptions::new()).is(QuotaExceeded, "1");
+    let (sender, sized) = (shop.create_sender("t").unwrap(), |bytes| Message::new(vec![0; bytes]));
+    sender.send_message(sized(1800)).now();
+    sender.send_message(sized(2001)).fails(MessageSizeExceeded, "2000");
+    sender.send_messages([sized(1800), sized(1800)]).fails(MessageSizeExceeded, "3000");
+    shop.delete_topic("t").unwrap();
+    sender.send_message(sized(1)).fails(MessagingEntityNotFound, "");
+    shop.create_hub("t", HubOptions::new()).unwrap();
+    shop.create_sender("t").is(MessagingEntityNotFound, "that is an event hub");
 }

@@ -330,10 +330,8 @@ impl Run {
     }
 }
 
-/// Runs the steps through forwards, a topic and sessions, and writes down all that can be seen.
-fn transcript(steps: &[Step], in_seconds: bool, is_durable: bool) -> (Vec<String>, usize) {
-    let home = Home::new(is_durable);
-    let mut shop = home.open();
+/// Gives the paths of its two subscriptions.
+fn set_up_chain(shop: &Shop) -> (String, String) {
     shop.queue(
         "morgue",
         queue().default_message_time_to_live(secs(80)).dead_lettering_on_message_expiration(true),
@@ -350,6 +348,14 @@ fn transcript(steps: &[Step], in_seconds: bool, is_durable: bool) -> (Vec<String
     let plain =
         shop.subscribe("plain", strict().rule(stamp).forward_dead_lettered_messages_to("morgue"));
     let ordered = shop.subscribe("ordered", strict().requires_session());
+    (plain, ordered)
+}
+
+/// Runs the steps through forwards, a topic and sessions, and writes down all that can be seen.
+fn transcript(steps: &[Step], in_seconds: bool, is_durable: bool) -> (Vec<String>, usize) {
+    let home = Home::new(is_durable);
+    let mut shop = home.open();
+    let (plain, ordered) = set_up_chain(&shop);
     let (mut sender, mut receiver) =
         (shop.queue("front", queue().forward_to("t")), shop.receiver(&plain));
     let (mut sessions, mut held, mut lines) =

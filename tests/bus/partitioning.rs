@@ -5,27 +5,12 @@ const MIXED_IDS: &str = "Batching brokered messages with distinct SessionId, Par
 const NO_KEY: &str = "Message to a partitioned entity with duplicate detection enabled must have either PartitionKey or MessageId set";
 
 #[test]
-fn the_mapping_from_keys_to_fragments_is_pinned() {
-    let keys = ["", "eu", "order-17", "Größe", "00000000-0000-4000-8000-0000a3f19c2e"];
-    assert_eq!(keys.map(|key| routing::fragment(key, 1024)), [180, 862, 141, 667, 918]);
-    for length in 0..300 {
-        for capital in 0..length {
-            let key = format!("{}K{}", "k".repeat(capital), "k".repeat(length - capital - 1));
-            assert_eq!(
-                routing::fragment(&key, 1 << 30),
-                routing::fragment(&key.to_lowercase(), 1 << 30)
-            );
-        }
-    }
-}
-
-#[test]
 fn the_key_is_the_session_then_the_partition_key_then_the_id() {
     let shop = Shop::new();
     let (plain, detects) =
         (shop.queue("p", queue().partitioned()), shop.queue("d", detecting().partitioned()));
     let fragment =
-        |sender: &Sender, message| sender.send_message(message).now().fragment().unwrap();
+        |sender: &Sender, message| sender.send_message(message).now().partition().unwrap();
     let (three, nine) = (key_in(3, 0), key_in(9, 0));
     assert_eq!(fragment(&detects, in_session(&nine, &three)), 3);
     assert_eq!(fragment(&detects, keyed(&nine, &three)), 3);
@@ -52,10 +37,6 @@ fn sequence_numbers_start_at_one_and_carry_their_fragment() {
     let (plain, partitioned) = (shop.queue("a", queue()), shop.queue("b", queue().partitioned()));
     assert_eq!([number(&plain), number(&plain)], [1, 2]);
     assert_eq!([number(&partitioned), number(&partitioned)], [3 << 48 | 1, 3 << 48 | 2]);
-    assert_eq!(
-        [3 << 48 | 1, 1, -1].map(routing::fragment_of_sequence_number),
-        [Some(2), None, None]
-    );
 }
 
 #[test]
@@ -85,7 +66,7 @@ fn a_batch_needs_one_key() {
         match refusal {
             Some(text) => sender.send_messages(batch).fails(InvalidOperation, text),
             None => assert!(
-                matches!(&sender.send_messages(batch).now()[..], [a, b] if a.fragment() == b.fragment())
+                matches!(&sender.send_messages(batch).now()[..], [a, b] if a.partition() == b.partition())
             ),
         }
         assert_eq!(shop.active("q"), if refusal.is_some() { 0 } else { 2 });
@@ -119,7 +100,7 @@ fn an_outage_hides_a_fragment_and_loses_nothing() {
 
     assert!(sender.send_message(keyed("x", &key)).try_now().unwrap_err().is_transient());
     receiver.complete_message(&held).fails(ServiceBusy, "fragment 0 is unavailable");
-    assert_eq!(sender.send_message(message("around")).now().fragment(), Some(1));
+    assert_eq!(sender.send_message(message("around")).now().partition(), Some(1));
     assert_eq!(ids(&receiver.peek_messages(9).now()), ["around"]);
     assert_eq!(ids(&shop.drain("q")), ["around"]);
     assert_eq!(

@@ -182,3 +182,12 @@ fn the_sessions_of_a_fragment_that_is_down_cannot_be_accepted() {
     shop.set_partition_available("q", 3, true).unwrap();
     assert_eq!(waiting.finish().unwrap().session_id(), key);
 }
+
+#[test]
+fn a_session_can_be_received_and_deleted() {
+    let shop = Shop::new();
+    shop.queue("q", queue().requires_session()).send_message(in_session("a", "s")).now();
+    let sessions = shop.sessions_with_mode("q", ReceiveMode::ReceiveAndDelete).unwrap();
+    assert_eq!(sessions.accept_next_session().now().receive_message().now().lock_token(), None);
+    assert_eq!(shop.counts("q").unwrap().total(), 0);
+}

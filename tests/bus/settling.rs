@@ -204,3 +204,13 @@ fn batch_delete_takes_only_waiting_messages_from_before_the_cutoff() {
     assert_eq!(receiver.purge_messages(None).now(), 1);
     assert_eq!(ids(&receiver.peek_messages(9).now()), ["deferred", "locked", "scheduled"]);
 }
+
+#[test]
+fn a_dead_letter_carries_the_description_that_it_was_given() {
+    let (shop, sender, receiver) = Shop::with(queue());
+    send(&sender, &["a"]);
+    let settlement = Settlement::dead_letter().with_description("no such lamp");
+    receiver.settle_message(&receiver.receive_message().now(), settlement).now();
+    let dead = shop.receiver("q/$DeadLetterQueue").receive_message().now();
+    assert_eq!(dead.dead_letter_error_description(), Some("no such lamp"));
+}

@@ -142,7 +142,7 @@ fn a_via_entity_keeps_what_its_targets_refuse() {
 #[test]
 fn a_keyless_settlement_shares_a_transaction_with_no_key() {
     let (shop, sender, receiver) = Shop::with(queue().partitioned());
-    let fragment = sender.send_message(message("a")).now().fragment().unwrap();
+    let fragment = sender.send_message(message("a")).now().partition().unwrap();
     let mut transaction = shop.transaction().unwrap();
     transaction.complete_message(&receiver, &receiver.receive_message().now()).now();
     let lucky = keyed("b", &key_in(fragment, 0));

@@ -119,12 +119,15 @@ fn damage_to_an_open_file_never_becomes_data() {
     let store = Store::empty();
     store.queue("q", QueueOptions::new());
     store.send("q", Message::new("PAY-100"));
-    // This pushes that message's page out of the cache.
+
     store.create_hub("h", HubOptions::new().partitions(1)).unwrap();
     let producer = store.create_producer("h").unwrap();
     for _ in 0..100 {
         producer.send_events((0..33).map(|_| Message::new(&[7_u8; 30_000][..]))).done();
     }
+    // This pushes that message's page out of the cache.
+    let reader = store.create_reader("h", 0, StartPosition::Earliest).unwrap();
+    while !reader.try_receive_events(10).done().is_empty() {}
     let path = store.folder.path().join("hearthbus.redb");
     let mut file = fs::File::options().write(true).open(&path).unwrap();
     let bytes = fs::read(&path).unwrap();

@@ -148,3 +148,11 @@ fn throttling_refuses_sends_and_slows_reads() {
     site.send(Message::new(vec![0; 600_000]));
     site.producer.send_event(Message::new(vec![0; 600_000])).fails(ServiceBusy, "throttled");
 }
+
+#[test]
+fn each_capacity_unit_adds_throughput() {
+    let throttled = builder(Tier::Standard).capacity_units(2).throttling().build().unwrap();
+    let site = Site::of(throttled, hub(1));
+    (0..2).for_each(|_| site.put(0, &["a"; 1000]));
+    site.producer.send_event(event("a")).fails(ServiceBusy, "throttled");
+}

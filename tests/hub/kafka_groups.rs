@@ -92,7 +92,7 @@ fn members_vote_among_the_assignors_that_all_know() {
         knowing(&[Sticky, RoundRobin, Range]),
     ];
     settle(&mut all);
-    assert_eq!(site.cluster().describe_group("g").unwrap().assignor(), "roundrobin");
+    assert_eq!(site.cluster().describe_group("g").unwrap().assignor(), Some("roundrobin"));
     assert_eq!(code(knowing(&[Sticky]).try_poll(1).try_now()), InconsistentGroupProtocol);
     assert_eq!(state(&site).0, GroupState::Stable);
 }

@@ -44,6 +44,7 @@ pub struct Worker<'a> {
     draws: u64,
     front: Sender,
     done: Sender,
+    race: Sender,
     plain: Receiver,
     sessions: Sessions,
     sinks: [Receiver; 2],
@@ -63,6 +64,7 @@ impl<'a> Worker<'a> {
             draws: serial << 40,
             front: shop.create_sender("front").unwrap(),
             done: shop.create_sender("done").unwrap(),
+            race: shop.create_sender("race").unwrap(),
             plain: shop.create_receiver("t/Subscriptions/plain").unwrap(),
             sessions: shop.sessions("t/Subscriptions/ordered").unwrap(),
             sinks: ["done", "morgue"].map(sink),
@@ -86,7 +88,8 @@ impl<'a> Worker<'a> {
 
     pub fn step(&mut self) {
         match self.below(1000) {
-            0..150 => self.send(),
+            0..130 => self.send(),
+            130..150 => self.race(),
             150..200 => self.send_again(),
             200..300 => self.send_event(),
             300..400 => self.receive(),
@@ -138,6 +141,19 @@ impl<'a> Worker<'a> {
         }
     }
 
+    /// Sends an id that other threads are sending too, under other keys.
+    fn race(&mut self) {
+        let (which, key) = (self.below(self.world.races.len()), self.below(KEYS));
+        let _still = self.world.time.read().unwrap();
+        let now = self.world.shop.clock().now();
+        let message = Message::new("").with_message_id(format!("{which} {now:?}"));
+        let sent = attempt(self.race.send_message(message.with_partition_key(key.to_string())));
+        if sent.is_ok_and(|receipt| !receipt.is_duplicate()) {
+            let last_won = self.world.races[which].lock().unwrap().replace(now);
+            assert_ne!(last_won, Some(now), "one id was accepted twice");
+        }
+    }
+
     fn send_event(&mut self) {
         let key = self.below(KEYS);
         let mut ledger = self.ledger(key);
@@ -169,9 +185,12 @@ impl<'a> Worker<'a> {
                 let mut transaction = self.world.shop.cross_entity_transaction().unwrap();
                 let moved =
                     Message::clone(&message).with_transaction_partition_key(key.to_string());
-                let _ = attempt(transaction.complete_message(&self.plain, &message))
+                let committed = attempt(transaction.complete_message(&self.plain, &message))
                     .and_then(|()| attempt(transaction.send_message(&self.done, moved)))
                     .and_then(|()| attempt(transaction.commit()));
+                assert!(
+                    committed.is_err() || attempt(self.plain.abandon_message(&message)).is_err()
+                );
             }
             _ => {
                 let mut ledger = self.ledger(key);
@@ -219,7 +238,7 @@ impl<'a> Worker<'a> {
         }
         if let Some(last) = events.last().filter(|last| checkpoints || last.is_last_before_growth())
         {
-            while attempt(self.processor.checkpoint(last)).is_err() {}
+            assert!((0..1000).any(|_| attempt(self.processor.checkpoint(last)).is_ok()));
         }
     }
 
@@ -244,9 +263,11 @@ impl<'a> Worker<'a> {
                     shop.create_processor("h", ProcessorOptions::new().ordered_growth()).unwrap();
             }
             8 => {
-                let count = shop.get_hub("h").unwrap().partition_count();
+                let count = || shop.get_hub("h").unwrap().partition_count();
+                let wanted = (count() + usize::from(index == 0)).min(24);
                 // Another thread may have grown it further meanwhile.
-                return drop(shop.grow_hub("h", (count + usize::from(index == 0)).min(24)));
+                drop(shop.grow_hub("h", wanted));
+                return assert!(count() >= wanted);
             }
             9 => {
                 return shop
@@ -258,7 +279,7 @@ impl<'a> Worker<'a> {
         self.faults.push(shop.inject(fault.times(1 + index as u64).at_rate(0.3)).unwrap());
     }
 
-    fn mend(&mut self) {
+    pub fn mend(&mut self) {
         self.faults.drain(..).for_each(|fault| fault.remove());
         for entity in ["front", "t", "h"] {
             self.world.shop.set_partition_available(entity, 0, true).unwrap();
@@ -292,10 +313,15 @@ impl<'a> Worker<'a> {
         {
             assert_eq!(self.world.shop.counts(path).unwrap().total(), 0, "{path} holds a double");
         }
-        (0..KEYS)
-            .map(|key| self.ledger(key))
-            .map(|own| own.events_sent + own.last.map_or(0, |last| last.0 + 1))
-            .sum()
+        let shop = &self.world.shop;
+        let end = |index| {
+            shop.partition_properties("h", index).unwrap().last_enqueued_sequence_number() + 1
+        };
+        let stored: i64 = (0..shop.get_hub("h").unwrap().partition_count()).map(end).sum();
+        let events: u64 = (0..KEYS).map(|key| self.ledger(key).events_sent).sum();
+        assert_eq!(stored as u64, events, "the hub holds a double");
+        events
+            + (0..KEYS).map(|key| self.ledger(key).last.map_or(0, |last| last.0 + 1)).sum::<u64>()
     }
 }
 

@@ -2,11 +2,12 @@
 //!
 //! "front" detects duplicates and forwards to the topic "t". Its subscription "ordered" has
 //! sessions. What "plain" holds is completed, moved to "done" by a transaction, or dead-lettered to
-//! "morgue". The hub "h" grows under processors that order growth.
+//! "morgue". The hub "h" grows under processors that order growth. Every thread sends the same ids
+//! to "race".
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Mutex, RwLock};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use hearthbus::*;
 
@@ -30,6 +31,8 @@ pub struct World {
     pub seed: u64,
     pub shop: Namespace,
     pub ledgers: [Mutex<Ledger>; KEYS],
+    /// When each of the raced ids was last accepted.
+    pub races: [Mutex<Option<SystemTime>>; 8],
     /// Held for reading while the clock must stand still.
     pub time: RwLock<()>,
     folder: Option<tempfile::TempDir>,
@@ -58,7 +61,13 @@ impl World {
             if seed % 3 == 1 { front.entity_wide_duplicate_detection() } else { front },
         )
         .unwrap();
-        World { seed, shop, ledgers: Default::default(), time: RwLock::default(), folder }
+        let race = QueueOptions::new()
+            .partitions(4)
+            .duplicate_detection(WINDOW)
+            .default_message_time_to_live(WINDOW);
+        shop.create_queue("race", race.entity_wide_duplicate_detection()).unwrap();
+        let (ledgers, races, time) = Default::default();
+        World { seed, shop, ledgers, races, time, folder }
     }
 
     fn open(seed: u64, folder: &Option<tempfile::TempDir>) -> Namespace {
@@ -70,6 +79,30 @@ impl World {
                 builder
             });
         builder.build().unwrap()
+    }
+
+    /// Runs `work` while another thread sleeps on a subscription of its own, and checks that it
+    /// was woken for every message.
+    pub fn beside_a_sleeper<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (shop, path) = (&self.shop, "t/Subscriptions/watched");
+        shop.create_subscription("t", "watched", SubscriptionOptions::new()).unwrap();
+        let receiver = shop.create_receiver_with_mode(path, ReceiveMode::ReceiveAndDelete).unwrap();
+        let is_gone = |error: Error| error.kind() == ErrorKind::MessagingEntityNotFound;
+        let sleeper =
+            std::thread::spawn(
+                move || while !receiver.receive_messages(5).wait().is_err_and(is_gone) {},
+            );
+        let result = work();
+        // An injected delay may be holding it.
+        shop.clock().advance(secs(10));
+        let start = Instant::now();
+        while shop.counts(path).unwrap().active() > 0 {
+            assert!(start.elapsed() < secs(60), "a receiver slept through a message");
+            std::thread::yield_now();
+        }
+        shop.delete_subscription("t", "watched").unwrap();
+        sleeper.join().unwrap();
+        result
     }
 
     pub fn reopen(&mut self) {

@@ -6,7 +6,7 @@ use super::entry::State;
 use crate::bus::address::{LaneKind, Source};
 use crate::bus::counts::Counts;
 use crate::bus::received::ReceivedMessage;
-use crate::bus::snapshot::{FragmentSnapshot, SessionSnapshot, Snapshot};
+use crate::bus::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
 use crate::error::Result;
 use crate::time::Time;
 
@@ -32,7 +32,7 @@ impl Fragment {
     /// Adds this fragment's share of a queue, topic or subscription to the snapshot.
     pub(crate) fn inspect(&mut self, source: &Source, snapshot: &mut Snapshot) -> Result<()> {
         let index = self.duplicates.as_mut().map_or((0, 0), |own| own.size(self.books.now));
-        snapshot.fragments.push(FragmentSnapshot {
+        snapshot.fragments.push(PartitionSnapshot {
             counts: self.counts(source)?,
             index,
             is_available: !self.is_down,

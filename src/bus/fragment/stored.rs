@@ -19,7 +19,7 @@ use crate::bus::received::{Hold, MessageState, ReceivedMessage};
 use crate::codec::{Codec, fields, get_text, variants};
 use crate::message::Message;
 use crate::name::fold;
-use crate::store::{Change, Family, Key, Store};
+use crate::store::{Change, Family, Key};
 use crate::time::Time;
 
 /// The kinds of record in a mailbox, after the four lanes.
@@ -110,8 +110,8 @@ impl Fragment {
         mailbox_key(&self.home.config, &mailbox.config).and(self.books.index().unwrap_or(0) as u16)
     }
 
-    /// Submits all that it has touched as one set.
-    pub(crate) fn save(&mut self, store: &Store) {
+    /// All that it has touched since it was last asked. `serial` gives a number that never repeats.
+    pub(crate) fn take_changes(&mut self, serial: impl FnOnce() -> u64) -> Vec<Change> {
         let (mut changes, mut ids) = (Vec::new(), Vec::new());
         let mut touches = std::mem::take(&mut self.books.journal.touches);
         touches.dedup();
@@ -142,18 +142,13 @@ impl Fragment {
         if !ids.is_empty() {
             let (config, now, index) =
                 (&self.home.config, self.books.now, self.books.index().unwrap_or(0));
-            changes.push(Change::put(
-                ids_key(config).and((now, store.next_serial(), index as u16)),
-                &ids,
-            ));
+            changes.push(Change::put(ids_key(config).and((now, serial(), index as u16)), &ids));
             if now.since(self.home.saved.ids_purged) >= Duration::from_secs(1) {
                 changes.extend(config.purge_ids(now));
                 self.home.saved.ids_purged = now;
             }
         }
-        if !changes.is_empty() {
-            store.submit(changes);
-        }
+        changes
     }
 
     /// The key of an entry's two records, and the entry if it is still there.

@@ -2,6 +2,7 @@
 
 use super::{Caller, Group, GroupState, rebalancing};
 use crate::error::{Result, ensure};
+use crate::name::fold;
 
 const MAX_METADATA_BYTES: usize = 1024;
 
@@ -17,7 +18,7 @@ pub struct Commit {
 impl Commit {
     /// `offset` is the next one to read.
     pub fn new(topic: &str, partition: usize, offset: i64) -> Commit {
-        Commit { topic: topic.to_ascii_lowercase(), partition, offset, metadata: String::new() }
+        Commit { topic: fold(topic).into_owned(), partition, offset, metadata: String::new() }
     }
 
     /// Adds a note of at most 1,024 bytes.

@@ -199,9 +199,9 @@ impl GroupDescription {
         self.generation
     }
 
-    /// Kafka's name for the assignor that its members chose. It is empty without members.
-    pub fn assignor(&self) -> &str {
-        &self.assignor
+    /// Kafka's name for the assignor that its members chose. `None` without members.
+    pub fn assignor(&self) -> Option<&str> {
+        Some(&*self.assignor).filter(|name| !name.is_empty())
     }
 
     /// The ids of its members, sorted.

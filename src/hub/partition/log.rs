@@ -2,30 +2,12 @@
 
 use std::collections::VecDeque;
 
+use crate::hub::stamp::Stamp;
 use crate::message::Message;
 use crate::time::Time;
 
 const SEGMENT_EVENTS: usize = 256;
 const SEGMENT_BYTES: u64 = 256 * 1024;
-
-/// An event's place. All three rise along a log, so a stamp also serves as a cursor: it stands for
-/// the first event that reaches it in each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Stamp {
-    pub(crate) sequence: u64,
-    pub(crate) offset: u64,
-    pub(crate) time: Time,
-}
-
-impl Stamp {
-    pub(crate) fn at(sequence: u64) -> Stamp {
-        Stamp { sequence, ..Stamp::default() }
-    }
-
-    fn is_short_of(&self, cursor: &Stamp) -> bool {
-        self.sequence < cursor.sequence || self.offset < cursor.offset || self.time < cursor.time
-    }
-}
 
 pub(super) struct Stored {
     pub(super) message: Message,

@@ -10,13 +10,16 @@ mod stored;
 
 use std::sync::Arc;
 
+use crate::hub::stamp::Stamp;
 pub(crate) use compaction::Compaction;
-pub(crate) use log::{Cold, Stamp};
+pub(crate) use log::Cold;
 use log::{Log, Stored};
 use producers::Producers;
 pub(crate) use producers::{Claim, Epoch, ProducerId, number_after};
 use readers::Readers;
 pub(crate) use readers::Seat;
+#[cfg(feature = "durable")]
+pub(crate) use stored::Loaded;
 
 use super::config::Config;
 use super::description::PartitionProperties;

@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 
 use super::Partition;
-use super::log::{Cold, Stamp, Stored};
+use super::log::{Cold, Stored};
 use super::producers::{Producer, ProducerId};
 use crate::codec::{Codec, fields, variants};
 use crate::error::{Result, ensure};
 use crate::hub::config::Config;
+use crate::hub::stamp::Stamp;
 use crate::message::Message;
-use crate::store::{Change, Family, Key, Store};
+use crate::store::{Change, Family, Key};
 use crate::time::Time;
 
 /// The segments that stay in memory once they are on disk.
@@ -72,9 +73,9 @@ impl Partition {
         }
     }
 
-    /// Submits what has changed as one set. The floor follows from the time, so it is saved only
-    /// with something else or when `is_reconfigured`.
-    pub(crate) fn save(&mut self, store: &Store, is_reconfigured: bool) {
+    /// Hands what has changed to `submit`, which gives its ticket. The floor follows from the time,
+    /// so it is saved only with something else or when `is_reconfigured`.
+    pub(crate) fn save(&mut self, is_reconfigured: bool, submit: impl FnOnce(Vec<Change>) -> u64) {
         let (Some(journal), log) = (&mut self.journal, &self.log) else { return };
         let (saved_end, mut changes) =
             (journal.saved.last.map_or(0, |own| own.sequence + 1), Vec::new());
@@ -110,7 +111,7 @@ impl Partition {
                 floor: log.floor,
             };
             changes.push(Change::put(journal.key(SUMMARY), &journal.saved));
-            let ticket = store.submit(changes);
+            let ticket = submit(changes);
             let sifted = std::mem::take(&mut journal.removed).pop().and_then(|removed| {
                 log.segments.get(log.reaching(removed)).filter(|own| own.first.sequence <= removed)
             });
@@ -120,11 +121,10 @@ impl Partition {
                 .for_each(|own| journal.mark(own.first.sequence, ticket));
             journal.unwritten.extend((log.end() > saved_end).then_some((ticket, log.end())));
         }
-        self.cool(store.committed());
     }
 
     /// Drops from memory the segments that are on disk and were used longest ago.
-    fn cool(&mut self, committed: u64) {
+    pub(crate) fn cool(&mut self, committed: u64) {
         let Some(Journal { warm, .. }) = &mut self.journal else { return };
         let (segments, mut excess) =
             (&mut self.log.segments, warm.len().saturating_sub(WARM_SEGMENTS));
@@ -140,19 +140,6 @@ impl Partition {
             excess -= 1;
             false
         });
-    }
-
-    /// Reads a cold segment. It is handed no partition, since no lock may be held meanwhile.
-    pub(crate) fn load(store: &Store, hub: u64, index: usize, cold: Cold) -> Result<Loaded> {
-        let (key, mut events) = (
-            |sequence: u64| Key::of(Family::Partition).and((hub, index as u16, sequence)),
-            Vec::new(),
-        );
-        store.scan(key(cold.first), key(cold.last + 1), |key, value| {
-            events.push(get_event(<(u64, u16, u64)>::get(key)?.2, value)?);
-            Some(Ok(()))
-        })?;
-        Ok(Loaded(cold, events))
     }
 
     /// Takes in a loaded segment, unless it has changed or gone meanwhile.
@@ -200,7 +187,19 @@ impl Partition {
     }
 }
 
+/// A cold segment's events, as the shell reads them from disk.
 pub(crate) struct Loaded(Cold, Vec<Stored>);
+
+impl Loaded {
+    pub(crate) fn of(cold: Cold) -> Loaded {
+        Loaded(cold, Vec::new())
+    }
+
+    /// `None` if the record makes no sense.
+    pub(crate) fn push(&mut self, sequence: u64, value: &mut &[u8]) -> Option<()> {
+        get_event(sequence, value).map(|event| self.1.push(event))
+    }
+}
 
 fn get_event(sequence: u64, value: &mut &[u8]) -> Option<Stored> {
     let (offset, time, message) = <(u64, Time, Message)>::get(value)?;

@@ -9,9 +9,9 @@ use super::checkpointer::{Checkpoints, Instance};
 use super::{Processor, Pump};
 use crate::error::Result;
 use crate::hub::event::ReceivedEvent;
-use crate::hub::partition::Stamp;
 use crate::hub::position::StartPosition;
 use crate::hub::shell::{Call, Hub, Read};
+use crate::hub::stamp::Stamp;
 
 /// How often a waiting processor asks the store whether the others are done.
 pub(super) const RECHECK: Duration = Duration::from_secs(1);

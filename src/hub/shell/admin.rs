@@ -9,7 +9,8 @@ use crate::explain::{Decision, DecisionKind};
 use crate::hub::config::{Config, not_found};
 use crate::hub::consumer_group::ConsumerGroup;
 use crate::hub::description::PartitionProperties;
-use crate::hub::partition::{Compaction, Stamp};
+use crate::hub::partition::Compaction;
+use crate::hub::stamp::Stamp;
 use crate::name::{self, DEFAULT, fold};
 
 impl Hub {
@@ -23,7 +24,9 @@ impl Hub {
             layout.with(index, call, |partition| {
                 partition.configure(config.clone());
                 #[cfg(feature = "durable")]
-                self.services.store.iter().for_each(|store| partition.save(store, true));
+                if let Some(store) = &self.services.store {
+                    partition.save(true, |changes| store.submit(changes));
+                }
                 self.alarm.expect(partition.due(), &self.services.clock);
                 ends.push(partition.end());
                 Ok(())

@@ -211,7 +211,8 @@ impl Layout {
         if let Some(store) = &call.services.store {
             partition.reveal(store.visible());
             let result = operation(&mut partition);
-            partition.save(store, false);
+            partition.save(false, |changes| store.submit(changes));
+            partition.cool(store.committed());
             return result;
         }
         operation(&mut partition)

@@ -6,8 +6,9 @@ use super::{Call, Hub};
 use crate::error::{Result, ensure};
 use crate::hub::consumer_group::ConsumerGroup;
 use crate::hub::event::ReceivedEvent;
-use crate::hub::partition::{Allowance, Seat, Stamp};
+use crate::hub::partition::{Allowance, Seat};
 use crate::hub::position::StartPosition;
+use crate::hub::stamp::Stamp;
 use crate::hub::throttle::next_second;
 use crate::time::Time;
 

@@ -8,7 +8,7 @@ use crate::codec::{Codec, encoded_as, fields, variants};
 use crate::error::{Error, Result};
 use crate::hub::config::Config;
 use crate::hub::options::{CleanupPolicy, HubOptions};
-use crate::hub::partition::{Cold, Partition};
+use crate::hub::partition::{Cold, Loaded, Partition};
 use crate::hub::processor::Checkpoint;
 use crate::name::fold;
 use crate::store::{Change, Dependant, Family, Key, Store};
@@ -134,7 +134,13 @@ impl Layout {
         mut question: impl FnMut(&mut Partition) -> Result<Result<T, Cold>>,
     ) -> Result<T> {
         loop {
-            let loaded = Partition::load(store, self.config.key.unwrap_or(0), index, cold)?;
+            let key = |sequence: u64| {
+                key_of(Family::Partition, &self.config).and((index as u16, sequence))
+            };
+            let mut loaded = Loaded::of(cold);
+            store.scan(key(cold.first), key(cold.last + 1), |key, value| {
+                loaded.push(<(u64, u16, u64)>::get(key)?.2, value).map(Ok)
+            })?;
             match self.with(index, call, |own| own.warm(loaded).and_then(|()| question(own)))? {
                 Ok(answer) => return Ok(answer),
                 Err(next) => cold = next,

@@ -7,8 +7,8 @@ use super::{Consumer, OffsetReset};
 use crate::error::{ErrorKind, Result, error};
 use crate::faults::Injected;
 use crate::hub::kafka::record::ConsumerRecord;
-use crate::hub::partition::Stamp;
 use crate::hub::shell::{Call, Hub, Read};
+use crate::hub::stamp::Stamp;
 
 /// The subscribed topics that exist, with the faults that this poll met on each.
 pub(super) type Sources = BTreeMap<String, (Arc<Hub>, Injected)>;

@@ -79,7 +79,7 @@ impl Consumer {
     /// `Argument` for a name that no hub could have.
     pub fn subscribe(&mut self, topics: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
         let check = |topic: &str| {
-            name::check_part("topic", topic, 256).map(|()| topic.to_ascii_lowercase())
+            name::check_part("topic", topic, 256).map(|()| name::fold(topic).into_owned())
         };
         let topics: BTreeSet<String> =
             topics.into_iter().map(|own| check(own.as_ref())).collect::<Result<_>>()?;
@@ -101,7 +101,7 @@ impl Consumer {
 
     /// The next offset that it will read in one of its partitions.
     pub fn position(&self, topic: &str, partition: usize) -> Option<i64> {
-        *self.positions.get(&(topic.to_ascii_lowercase(), partition))?
+        *self.positions.get(&(name::fold(topic).into_owned(), partition))?
     }
 
     /// Moves to an offset. One past the end waits for it, and one before the start is reset.
@@ -109,7 +109,7 @@ impl Consumer {
     /// # Errors
     /// `InvalidOperation` unless the partition is in its assignment.
     pub fn seek(&mut self, topic: &str, partition: usize, offset: i64) -> Result<()> {
-        let position = self.positions.get_mut(&(topic.to_ascii_lowercase(), partition));
+        let position = self.positions.get_mut(&(name::fold(topic).into_owned(), partition));
         *position.ok_or_else(|| {
             error!(
                 InvalidOperation,
