@@ -167,3 +167,22 @@ impl History {
         self.full.capacity() * size_of::<Chunk>() + chunks.map(held).sum::<usize>()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_holds_only_the_chunks_of_live_ids_and_a_list_in_proportion() {
+        let (mut history, end) = (History::default(), 200 * CHUNK_IDS);
+        (0..end).for_each(|time| _ = history.push(b"four", Time(time)));
+        for chunks in (0..200).rev() {
+            history.expire_before(end - chunks as u64 * CHUNK_IDS);
+            history.free_garbage();
+            let list = history.full.capacity();
+            assert!(list <= 8 * chunks.max(2) && (list == 256 || chunks < 32));
+            assert_eq!(history.heap_bytes(), list * size_of::<Chunk>() + (chunks + 1) * 256 * 16);
+            assert_eq!(history.len(), chunks * 256);
+        }
+    }
+}

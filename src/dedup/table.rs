@@ -218,3 +218,61 @@ impl Scrap {
 fn heap_bytes(segments: &[Box<[Bucket]>]) -> usize {
     size_of_val(segments) + segments.iter().map(|segment| size_of_val(&**segment)).sum::<usize>()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bucket_knows_exactly_its_tags_and_gives_up_only_expired_slots() {
+        let mut bucket = Bucket::default();
+        for offset in [9, 8, 7, 1, 6, 5, 4, 3, 2, 10].into_iter().rev() {
+            assert!(bucket.add(offset as u16 * 1000, offset, 1));
+        }
+        assert_eq!(bucket.tags[0], 9000, "the newest comes first");
+        assert!((0..=u16::MAX).filter(|tag| bucket.has_tag(*tag)).eq((1..=10).map(|n| n * 1000)));
+        assert!(!bucket.add(11, 11, 1));
+        assert!(bucket.add(11, 11, 2) && !bucket.add(12, 12, 2));
+        assert_eq!(bucket.offsets, [9, 8, 7, 11, 6, 5, 4, 3, 2, 10]);
+    }
+
+    /// Its home is the last bucket, so that spilling wraps round.
+    const HASH: u64 = u64::MAX;
+
+    #[test]
+    fn colliding_ids_are_found_for_exactly_as_long_as_they_live() {
+        let mut table = Table::sized_for(50..50);
+        (50..75).for_each(|position| table.insert(HASH, position, 50));
+        for head in 50..=75 {
+            let is_found =
+                |at: &u64| table.find(HASH, head, |own| (own == *at).then_some(())).is_some();
+            assert!((40..80).filter(is_found).eq(head..75));
+            // While a spilled id lives, the home bucket alone proves nothing.
+            assert_eq!(table.clone().insert_if_plainly_new(HASH - 1, 75, head), head == 75);
+            assert!(!table.clone().insert_if_plainly_new(HASH, 75, head));
+        }
+    }
+
+    #[test]
+    fn a_table_suits_a_range_of_sizes_and_only_so_far_from_its_origin() {
+        let suited = |ids| Table::sized_for(0..ids).suited;
+        assert_eq!([0, 128, 129, 280_000].map(suited), [0..18, 0..288, 32..292, 70_000..370_000]);
+        let table = Table::sized_for(7..7);
+        assert_eq!(table.limit(100), 118);
+        assert_eq!([6150, 6151].map(|head| table.suits(head..head)), [true, false]);
+    }
+
+    #[test]
+    fn segments_are_allocated_on_use_and_freed_one_at_a_time() {
+        let (mut table, mut scrap) = (Table::sized_for(0..1200), Scrap::default());
+        table.insert(HASH, 0, 0);
+        assert_eq!(table.heap_bytes(), 2 * 16 + (600 - SEGMENT_BUCKETS) * 64);
+        table.insert(0, 1, 0);
+        scrap.take_apart(&mut table);
+        assert_eq!((table.heap_bytes(), scrap.heap_bytes()), (0, 2 * 16 + 600 * 64));
+        scrap.free_some();
+        assert_eq!((scrap.is_empty(), scrap.heap_bytes()), (false, 16 + SEGMENT_BUCKETS * 64));
+        scrap.free_some();
+        assert_eq!((scrap.is_empty(), scrap.0.capacity()), (true, 0));
+    }
+}

@@ -96,3 +96,48 @@ fn an_expired_id_that_lingers_takes_no_room_and_is_not_revived() {
     let seen = |number: u64| index.peek(&number.to_le_bytes(), at(999)).is_duplicate();
     assert_eq!((seen(899), seen(900)), (false, true));
 }
+
+#[test]
+fn an_index_names_when_it_has_room_again_and_when_half_has_expired() {
+    let at = Duration::from_secs;
+    let mut index = DuplicateIndex::new(at(100)).with_max_ids(10).unwrap();
+    assert_eq!(index.next_trim(), Time::NEVER);
+    for number in 0..110_u64 {
+        let now = if number < 100 { 0 } else { number + 1000 };
+        assert_eq!(index.full_until() == Time::NEVER, !(10..=100).contains(&number));
+        assert_eq!(
+            index.check(&number.to_le_bytes(), at(now)).is_ok(),
+            !(10..100).contains(&number)
+        );
+    }
+    assert!(index.check(&109_u64.to_le_bytes(), at(1109)).unwrap().is_duplicate());
+    assert_eq!(index.held(), 10);
+    assert_eq!(
+        [index.full_until(), index.next_trim()],
+        [1200, 1205].map(|own| Time(nanos(at(own))))
+    );
+}
+
+#[test]
+fn no_call_moves_or_frees_more_than_a_little() {
+    let at = Duration::from_secs;
+    let mut index = DuplicateIndex::new(at(1));
+    let mut before = 0_usize;
+    for number in 0..24_000_u64 {
+        let unmoved = index.unmoved.clone().count();
+        let _ = index.check(&number.to_le_bytes(), at(number / 20_000)).unwrap();
+        let is_moving = number != 20_000 && unmoved > 0;
+        assert!(
+            !is_moving || index.unmoved.clone().count() == unmoved.saturating_sub(MOVED_PER_CALL)
+        );
+        let held = index.heap_bytes();
+        let tables =
+            index.table.heap_bytes() + index.outgoing.heap_bytes() + index.scrap.heap_bytes();
+        assert_eq!(held - tables, index.history.heap_bytes());
+        assert!(
+            before.saturating_sub(held) < 64 << 10,
+            "from {before} to {held} bytes at {number}"
+        );
+        before = held;
+    }
+}

@@ -120,3 +120,19 @@ fn expiry_and_dead_lettering_leave_the_id_recorded() {
     shop.pass(5);
     assert_eq!(["dead", "expired"].map(|id| is_dropped(&sender, message(id))), [true; 2]);
 }
+
+#[test]
+fn a_partition_key_differs_from_an_id_in_another_case_and_a_session_id_does_not() {
+    let (_, sender, _) = Shop::with(detecting().partitioned());
+    assert!(!is_dropped(&sender, message("ab")));
+    assert!(!is_dropped(&sender, keyed("ab", "AB")));
+    assert!(is_dropped(&sender, in_session("ab", "AB")));
+}
+
+#[test]
+fn a_long_batch_is_checked_as_its_messages_would_be_one_by_one() {
+    let (_, sender, _) = Shop::with(detecting().partitioned());
+    let batch = (0..100).map(|number| keyed(&(number % 70).to_string(), "eu"));
+    let receipts = sender.send_messages(batch).now();
+    assert!(receipts.iter().map(Receipt::is_duplicate).eq((0..100).map(|number| number >= 70)));
+}
