@@ -50,3 +50,12 @@ pub fn fragment_of_sequence_number(sequence_number: i64) -> Option<usize> {
 pub(crate) fn first_sequence_number(fragment: Option<usize>) -> u64 {
     (fragment.map_or(0, |index| index as u64 + 1) << COUNTER_BITS) + 1
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn numbers_start_at_one_under_their_fragment() {
+        let first = [None, Some(0), Some(2)].map(super::first_sequence_number);
+        assert_eq!(first, [1, 1 << 48 | 1, 3 << 48 | 1]);
+    }
+}

@@ -77,3 +77,29 @@ pub fn key_of(message: &Message, duplicate_detection: bool) -> Option<Key<'_>> {
 pub(crate) fn key_of_event(event: &Message) -> Option<Key<'_>> {
     event.event_key().map(|bytes| Key { source: KeySource::PartitionKey, bytes })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::KeySource::*;
+    use super::*;
+
+    #[test]
+    fn only_two_session_ids_may_differ_in_case() {
+        for one in [SessionId, PartitionKey, MessageId] {
+            for other in [SessionId, PartitionKey, MessageId] {
+                let agrees =
+                    |text| Key::agree(Some(Key::new(one, "eu")), Some(Key::new(other, text)));
+                let are_sessions = (one, other) == (SessionId, SessionId);
+                assert_eq!(["eu", "EU", "us"].map(agrees), [true, are_sessions, false]);
+            }
+        }
+    }
+
+    #[test]
+    fn no_key_agrees_only_with_no_key() {
+        let event = Message::new("").with_partition_key("eu");
+        let key = key_of_event(&event);
+        assert_eq!(key.map(Key::as_bytes), Some(&b"eu"[..]));
+        assert!(Key::agree(None, None) && !Key::agree(key, None) && !Key::agree(None, key));
+    }
+}

@@ -25,6 +25,8 @@ fn the_mapping_from_keys_to_fragments_is_pinned() {
     let keys = ["", "eu", "order-17", "Größe", "00000000-0000-4000-8000-0000a3f19c2e"];
     assert_eq!(keys.map(|key| fragment(key, 1024)), [180, 862, 141, 667, 918]);
     for length in 0..300 {
+        let place = |letter: &str| fragment(&letter.repeat(length), 1 << 30);
+        assert_eq!(place("K"), place("k"));
         for capital in 0..length {
             let key = format!("{}K{}", "k".repeat(capital), "k".repeat(length - capital - 1));
             assert_eq!(fragment(&key, 1 << 30), fragment(&key.to_lowercase(), 1 << 30));

@@ -65,12 +65,14 @@ fn threads_that_race_under_different_keys_store_each_id_once() {
 
 #[test]
 fn an_idle_entity_frees_its_expired_ids() {
-    let (shop, sender, _) = Shop::with(detecting().entity_wide_duplicate_detection());
-    (0..50_000).for_each(|n| send(&sender, &[&n.to_string()]));
-    let held = || shop.inspect("q").unwrap().partitions()[0].duplicate_index_bytes();
-    let before = held();
-    shop.pass(600);
-    assert!(held() < before / 20, "{} of {before}", held());
+    for options in [detecting(), detecting().entity_wide_duplicate_detection()] {
+        let (shop, sender, _) = Shop::with(options);
+        (0..50_000).for_each(|n| send(&sender, &[&n.to_string()]));
+        let held = || shop.inspect("q").unwrap().partitions()[0].duplicate_index_bytes();
+        let before = held();
+        shop.pass(600);
+        assert!(held() < before / 20, "{} of {before}", held());
+    }
 }
 
 #[test]

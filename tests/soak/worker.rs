@@ -2,6 +2,7 @@
 
 use std::sync::MutexGuard;
 use std::task::{Context, Poll, Waker};
+use std::time::Instant;
 
 use hearthbus::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -238,7 +239,12 @@ impl<'a> Worker<'a> {
         }
         if let Some(last) = events.last().filter(|last| checkpoints || last.is_last_before_growth())
         {
-            assert!((0..1000).any(|_| attempt(self.processor.checkpoint(last)).is_ok()));
+            let start = Instant::now();
+            while let Err(error) = attempt(self.processor.checkpoint(last)) {
+                // The writer's queue may be full for a while.
+                assert!(start.elapsed() < secs(60), "{error}");
+                std::thread::yield_now();
+            }
         }
     }
 

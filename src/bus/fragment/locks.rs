@@ -79,6 +79,19 @@ mod tests {
     use crate::random::Random;
 
     #[test]
+    fn only_locks_taken_out_of_order_need_the_timeline() {
+        let mut locks = Locks::default();
+        let taken = [(5, 1), (5, 2), (6, 4), (6, 3), (5, 5), (7, 5)];
+        let in_place =
+            taken.map(|(until, number)| locks.add(Time(until), number) == Ticket::IN_PLACE);
+        assert_eq!(in_place, [true, true, true, false, false, true]);
+        let mut entry = Entry::new(Message::default(), &Trail::default(), Time(0), Time::NEVER);
+        entry.ticket = Ticket::IN_PLACE;
+        [1, 4].into_iter().for_each(|number| locks.cancel(number, &entry));
+        assert_eq!(locks.in_place, 2..6);
+    }
+
+    #[test]
     fn finds_the_first_lock_to_end_whatever_the_order() {
         const COUNT: u64 = 2000;
         let mut random = Random::new(1);
