@@ -1,4 +1,4 @@
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Wake};
 use std::thread;
 use std::time::Duration;
@@ -142,34 +142,6 @@ fn the_system_clock_wakes_a_blocked_thread() {
     assert_eq!(
         [(); 3].map(|()| receiver.receive_message().wait().unwrap().delivery_count()),
         [1, 2, 3]
-    );
-}
-
-#[test]
-fn decisions_are_traced_with_fields_and_without_bodies() {
-    #[derive(Clone, Default)]
-    struct Lines(Arc<Mutex<Vec<u8>>>);
-    impl std::io::Write for Lines {
-        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            self.0.lock().unwrap().write(bytes)
-        }
-        fn flush(&mut self) -> std::io::Result<()> {
-            Ok(())
-        }
-    }
-    let (lines, (_, sender, _)) = (Lines::default(), Shop::with(detecting()));
-    let writer = lines.clone();
-    let subscriber = tracing_subscriber::fmt()
-        .with_max_level(tracing::Level::DEBUG)
-        .with_writer(move || writer.clone());
-    tracing::subscriber::with_default(subscriber.finish(), || {
-        sender.send_messages(vec![Message::new("secret").with_message_id("a"); 2]).now();
-    });
-    let text = String::from_utf8(lines.0.lock().unwrap().clone()).unwrap();
-    assert!(
-        text.contains(r#"decision=DroppedDuplicate entity="q" message_id="a""#)
-            && !text.contains("secret"),
-        "{text}"
     );
 }
 

@@ -249,6 +249,10 @@ impl<'a> Worker<'a> {
     }
 
     fn pass_time(&mut self) {
+        // While the writer is behind, every call is dropped, and time alone would expire unread events.
+        if attempt(self.sinks[0].peek_message()).is_err() {
+            return;
+        }
         let longest = if self.below(20) == 0 { 200 } else { 10 };
         let span = secs(1 + self.below(longest) as u64);
         let _alone = self.world.time.write().unwrap();
