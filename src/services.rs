@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll};
 
 use crate::clock::Clock;
-use crate::error::Result;
+use crate::error::{Error, Result, error};
 use crate::explain::Log;
 use crate::faults::{Faults, Injected, Operation};
 use crate::random::derive;
@@ -43,6 +43,11 @@ impl Services {
             #[cfg(feature = "durable")]
             store: None,
         }
+    }
+
+    /// The answer to every call once the namespace is closed.
+    pub(crate) fn closed(&self) -> Error {
+        error!(Closed, "the namespace '{}' is closed", self.name)
     }
 
     /// The namespace's next seeded number. It serves as an identity, or as the seed of a part.

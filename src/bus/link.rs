@@ -92,9 +92,7 @@ impl Link {
             Ok(tray) if services.is_durable() => {
                 let pending = self.entity.broker.pending.add(self, tray.messages());
                 services.commit().await?;
-                let closed =
-                    || crate::error::error!(Closed, "the namespace '{}' is closed", services.name);
-                pending.hand_over().then_some(tray).ok_or_else(closed)
+                pending.hand_over().then_some(tray).ok_or_else(|| services.closed())
             }
             other => services.committed(other).await,
         }

@@ -74,6 +74,13 @@ impl Catalog {
         Ok(entity)
     }
 
+    fn not_found(&self, name: &str) -> Error {
+        let Ok(hub) = self.hubs.find(name) else { return name::not_found(name) };
+        let text = "there is no such queue or topic: that is an event hub, which has producers and \
+                    readers";
+        error!(MessagingEntityNotFound, "{text}").on(&hub.name)
+    }
+
     /// By name.
     pub(super) fn entities(&self, kind: Kind) -> Vec<Arc<Entity>> {
         self.names.read().entities.values().filter(|own| own.fixed.kind == kind).cloned().collect()
@@ -153,11 +160,7 @@ impl Catalog {
 impl Directory for Catalog {
     fn find(&self, name: &str) -> Result<Arc<Entity>> {
         let found = self.names.read().entities.get(&*fold(name)).cloned();
-        found.ok_or_else(|| match (self.check_open(), self.hubs.find(name)) {
-    (Err(end), _) => end,
-    (_, Ok(hub)) => error!(MessagingEntityNotFound, "there is no such queue or topic: that is an event hub, which has producers and readers").on(&hub.name),
-    _ => name::not_found(name),
-})
+        found.ok_or_else(|| self.check_open().err().unwrap_or_else(|| self.not_found(name)))
     }
 
     fn delete_if_idle(&self, entity: &Arc<Entity>, slot: u32) {

@@ -19,7 +19,7 @@ pub use builder::NamespaceBuilder;
 use catalog::Catalog;
 
 use crate::clock::Clock;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::tier::Tier;
 
 /// A broker: a set of queues, topics and event hubs with one tier and one clock.
@@ -58,7 +58,7 @@ impl Namespace {
     pub fn close(&self) -> Result<()> {
         #[cfg(feature = "durable")]
         self.0.broker.pending.undo_all();
-        self.0.clear(Some(error!(Closed, "the namespace '{}' is closed", self.name())));
+        self.0.clear(Some(self.0.services.closed()));
         #[cfg(feature = "durable")]
         self.0.services.store.iter().try_for_each(|store| store.close())?;
         Ok(())

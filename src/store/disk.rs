@@ -179,7 +179,8 @@ fn fill_gap(
 ) -> Result<(), redb::Error> {
     let mut cursor = table.lower_bound_mut(Bound::Excluded(&after.0[..]))?;
     let end = cursor.peek_next()?.map(|(key, _)| key.value().to_vec());
-    let fits = |change: &Change| matches!(change, Change::Put(key, ..) if end.as_ref().is_none_or(|end| key.0 < *end));
+    let is_in_gap = |key: &Key| end.as_ref().is_none_or(|end| key.0 < *end);
+    let fits = |change: &Change| matches!(change, Change::Put(key, ..) if is_in_gap(key));
     while let Some(Change::Put(key, head, tail)) = changes.next_if(fits) {
         cursor.insert_before(&key.0[..], &sealed(&key, head, &tail)[..])?;
     }
