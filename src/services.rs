@@ -116,6 +116,13 @@ impl Services {
         self.commit().await.and(result)
     }
 
+    /// Refuses a management call where its wait for the disk could never end.
+    pub(crate) fn check_may_block(&self) -> Result<()> {
+        #[cfg(feature = "durable")]
+        Store::check_may_block()?;
+        Ok(())
+    }
+
     /// All the changes that are made while this lives reach the disk together.
     pub(crate) fn whole(&self) -> Option<impl Sized + use<'_>> {
         #[cfg(feature = "durable")]

@@ -27,7 +27,7 @@ impl Original {
 }
 
 /// What would become of one message if it were sent now. It prints as a sentence.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Forecast {
     key: Option<(KeySource, String)>,
     partition: Option<usize>,
@@ -40,7 +40,7 @@ pub struct Forecast {
 impl Forecast {
     pub(crate) fn placed(key: Option<Key<'_>>, partition: Option<usize>) -> Forecast {
         let key = key.map(|key| (key.source(), key.as_str().to_owned()));
-        Forecast { key, partition, ..Forecast::default() }
+        Forecast { key, partition, original: None, subscriptions: None, dead_letters: Vec::new() }
     }
 
     /// The field that would place it, and its text. `None` if nothing would.

@@ -53,8 +53,7 @@ impl Catalog {
 
     /// Makes a change, with no other under way, and waits for the disk.
     pub(super) fn change<T>(&self, change: impl FnOnce(&mut Call<'_>) -> Result<T>) -> Result<T> {
-        #[cfg(feature = "durable")]
-        crate::store::Store::check_may_block()?;
+        self.services.check_may_block()?;
         self.services.committed(self.alone(|call| self.admit().and_then(|()| change(call)))).wait()
     }
 

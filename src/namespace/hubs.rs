@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Namespace;
 use super::catalog::Catalog;
 use crate::bus::Directory;
-use crate::error::{KafkaError, Result};
+use crate::error::{KafkaError, Result, error};
 use crate::hub::{
     BuiltInStore, Call, CheckpointStore, Config, Hub, HubDescription, HubDirectory, HubOptions,
     Hubs, PartitionProperties, Processor, ProcessorOptions, Producer, Reader, ReaderOptions, kafka,
@@ -103,7 +103,7 @@ impl Namespace {
 
     /// A producer for a hub.
     pub fn create_producer(&self, hub: &str) -> Result<Producer> {
-        self.0.hubs.find(hub).map(Producer::new)
+        self.0.find_hub(hub).map(Producer::new)
     }
 
     /// Attaches a reader to one partition. `options` can be just a
@@ -118,7 +118,7 @@ impl Namespace {
         partition: usize,
         options: impl Into<ReaderOptions>,
     ) -> Result<Reader> {
-        Reader::open(self.0.hubs.find(hub)?, partition, options.into())
+        Reader::open(self.0.find_hub(hub)?, partition, options.into())
     }
 
     /// One instance of a processor. It claims nothing until it is first asked for events.
@@ -141,10 +141,23 @@ impl Namespace {
 }
 
 impl Catalog {
+    fn find_hub(&self, name: &str) -> Result<Arc<Hub>> {
+        self.hubs.find(name).map_err(|missing| {
+            let Ok(entity) = self.find(name) else { return missing };
+            let kind = entity.fixed.kind;
+            error!(
+                ResourceNotFound,
+                "there is no such event hub: that is a {kind:?}, which has senders"
+            )
+            .on(entity.path())
+        })
+    }
+
     pub(super) fn change_hubs<T>(
         &self,
         change: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> Result<T> {
+        self.services.check_may_block()?;
         let mut call = Call::plain(&self.services);
         let result = self.alone(|_| self.check_open().and_then(|()| change(&mut call)));
         drop(call);

@@ -96,7 +96,7 @@ impl Indexes {
     #[inline(always)]
     fn leave_line(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
         if self.is_mortal(entry) {
-            self.cancel_expiry(number, entry);
+            self.cancel_expiry(entry);
         }
         match &mut self.sessions {
             None => self.ready.remove(number),
@@ -116,7 +116,7 @@ impl Indexes {
     #[cold]
     fn leave_other(&mut self, state: State, number: u64, entry: &Entry, now: Time) {
         match state {
-            State::Scheduled => self.leave_schedule(number, entry, now),
+            State::Scheduled => self.leave_schedule(entry, now),
             State::Outgoing => self.leave_outbox(number, entry),
             _ => {}
         }
@@ -178,8 +178,8 @@ impl Indexes {
 
     /// Cancelling twice does nothing.
     #[inline(never)]
-    pub(super) fn cancel_expiry(&mut self, number: u64, entry: &mut Entry) {
-        self.expiries.cancel(std::mem::take(&mut entry.ticket), entry.expires, number);
+    pub(super) fn cancel_expiry(&mut self, entry: &mut Entry) {
+        self.expiries.cancel(std::mem::take(&mut entry.ticket));
     }
 
     pub(super) fn hold_until(
@@ -194,8 +194,8 @@ impl Indexes {
         self.expect(at, books);
     }
 
-    fn leave_schedule(&mut self, number: u64, entry: &Entry, now: Time) {
-        self.schedule.cancel(entry.ticket, entry.until, number);
+    fn leave_schedule(&mut self, entry: &Entry, now: Time) {
+        self.schedule.cancel(entry.ticket);
         self.last_scheduled = now;
     }
 

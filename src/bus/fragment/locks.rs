@@ -38,7 +38,7 @@ impl Locks {
     #[inline(always)]
     pub(super) fn cancel(&mut self, number: u64, entry: &Entry) {
         if entry.ticket != Ticket::IN_PLACE {
-            self.others.cancel(entry.ticket, entry.until, number);
+            self.others.cancel(entry.ticket);
         } else if number == self.in_place.start {
             self.in_place.start += 1;
         }

@@ -9,6 +9,7 @@ mod duplicates;
 mod entry;
 mod fanout;
 mod forecast;
+mod heap;
 mod indexes;
 mod inspection;
 mod intake;

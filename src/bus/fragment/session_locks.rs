@@ -108,7 +108,7 @@ impl Mailbox {
     pub(super) fn expire_in_session(&mut self, number: u64, books: &mut Books) {
         let lane = self.lane(LaneKind::Main);
         let Some(entry) = lane.entries.get_mut(number) else { return };
-        lane.indexes.cancel_expiry(number, entry);
+        lane.indexes.cancel_expiry(entry);
         let id = entry.message.session_id().unwrap_or_default().to_owned();
         let is_held = self.edit_session(&id, books, |session| {
             session.has_expired = true;

@@ -1,15 +1,17 @@
 //! Deadlines of messages, earliest first.
 //!
 //! Locks and times to live mostly share one duration, so they end in the order they began and
-//! need no sorting. Only the exceptions go into a tree.
+//! need no sorting. Only the exceptions go into a heap.
 
-use std::collections::BTreeSet;
-
+use super::heap::Heap;
 use super::ledger::Ledger;
 use crate::error::rarely;
 use crate::time::Time;
 
-/// Names a deadline that was added in order. Zero stands for one that was not.
+/// Set in the ticket of a deadline that was added out of order.
+const IN_HEAP: u64 = 1 << 63;
+
+/// Names a deadline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Ticket(u64);
 
@@ -23,7 +25,7 @@ pub(super) struct Timeline {
     in_order: Ledger<(Time, u64)>,
     latest: Time,
     tickets: u64,
-    out_of_order: BTreeSet<(Time, u64)>,
+    out_of_order: Heap,
 }
 
 impl Timeline {
@@ -33,8 +35,7 @@ impl Timeline {
 
     pub(super) fn add(&mut self, at: Time, number: u64) -> Ticket {
         if at < self.latest && self.in_order.len() > 0 {
-            rarely(move || self.out_of_order.insert((at, number)));
-            return Ticket(0);
+            return Ticket(rarely(move || self.out_of_order.insert((at, number))) | IN_HEAP);
         }
         self.latest = at;
         self.tickets += 1;
@@ -42,9 +43,9 @@ impl Timeline {
         Ticket(self.tickets)
     }
 
-    pub(super) fn cancel(&mut self, ticket: Ticket, at: Time, number: u64) {
-        if ticket.0 == 0 {
-            rarely(move || self.out_of_order.remove(&(at, number)));
+    pub(super) fn cancel(&mut self, ticket: Ticket) {
+        if ticket.0 & IN_HEAP != 0 {
+            rarely(move || self.out_of_order.remove(ticket.0 & !IN_HEAP));
         } else {
             self.in_order.discard(ticket.0);
         }

@@ -83,7 +83,7 @@ impl Instance {
             *known = listed.max(*known);
         }
         for checkpoint in moved_back {
-            self.store.update_checkpoint(&self.scope, checkpoint).await?;
+            self.store.update_checkpoint(&self.scope, checkpoint.clone()).await?;
             stored.insert(checkpoint.partition(), checkpoint.sequence_number());
         }
         Ok(stored)

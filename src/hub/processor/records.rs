@@ -53,9 +53,9 @@ impl BuiltInStore {
         let (config, group) = (hub.config(), hub.group(scope.consumer_group())?);
         let result = group.records.lock().as_mut().map(|records| {
             if let Some(checkpoint) = checkpoint {
-                records.checkpoints.insert(checkpoint.partition(), checkpoint);
                 #[cfg(feature = "durable")]
-                hub.save_checkpoint(&config, &group.name, checkpoint);
+                hub.save_checkpoint(&config, &group.name, &checkpoint);
+                records.checkpoints.insert(checkpoint.partition(), checkpoint);
             }
             operation(records)
         });
@@ -79,7 +79,7 @@ impl CheckpointStore for BuiltInStore {
     }
 
     fn list_checkpoints<'a>(&'a self, scope: &'a CheckpointScope) -> Reply<'a, Vec<Checkpoint>> {
-        Reply::new(self.with(scope, None, None, |own| own.checkpoints.values().copied().collect()))
+        Reply::new(self.with(scope, None, None, |own| own.checkpoints.values().cloned().collect()))
     }
 
     fn update_checkpoint<'a>(

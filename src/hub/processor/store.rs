@@ -110,7 +110,7 @@ impl Ownership {
 }
 
 /// The last processed event of a partition. Reading resumes after it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoint {
     partition: usize,
     sequence_number: i64,

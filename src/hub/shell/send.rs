@@ -49,7 +49,8 @@ impl Hub {
         let recorded = if call.is_recording { events.to_vec() } else { Vec::new() };
         if layout.wants_compaction(index, call) {
             RwLockReadGuard::unlocked(&mut layout, || self.compact_partition(index, call))?;
-            // The hub may have grown meanwhile.
+            // The hub may have grown or been disabled meanwhile.
+            layout.check_batch(events)?;
             index = layout.place(events, target).unwrap_or(index);
         }
         let (appended, due, is_large) = layout.with(index, call, |partition| {

@@ -67,7 +67,7 @@ impl Hub {
         });
     }
 
-    pub(crate) fn save_checkpoint(&self, config: &Config, group: &str, checkpoint: Checkpoint) {
+    pub(crate) fn save_checkpoint(&self, config: &Config, group: &str, checkpoint: &Checkpoint) {
         let key = || {
             key_of(Family::Checkpoint, config)
                 .and_text(&fold(group))
