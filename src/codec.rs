@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 
 use crate::status::EntityStatus;
-use crate::time::{Time, from_signed_nanos, signed_nanos};
+use crate::time::{Dates, Time, from_signed_nanos, signed_nanos};
 
 pub(crate) trait Codec: Sized {
     fn put(&self, out: &mut Vec<u8>);
@@ -112,6 +112,7 @@ encoded_as!(SystemTime, i128, |own| signed_nanos(*own), from_signed_nanos);
 encoded_as!(Duration, (u64, u32), |own| (own.as_secs(), own.subsec_nanos()), |(seconds, nanos)| {
     Duration::from_secs(seconds).checked_add(Duration::from_nanos(nanos.into()))
 });
+fields!(Dates { created, updated });
 variants!(EntityStatus { 0 => Active, 1 => Disabled, 2 => SendDisabled, 3 => ReceiveDisabled });
 
 pub(crate) fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {

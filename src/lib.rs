@@ -7,6 +7,8 @@ mod clock;
 #[cfg(feature = "durable")]
 mod codec;
 pub mod dedup;
+#[cfg(any(feature = "amqp", feature = "topology"))]
+mod duration;
 mod error;
 mod explain;
 mod faults;
@@ -29,6 +31,8 @@ mod time;
 #[cfg(feature = "topology")]
 mod topology;
 mod wait;
+#[cfg(any(feature = "amqp", feature = "kafka"))]
+mod wire;
 
 pub use bus::{
     Availability, Counts, MessageState, PartitionSnapshot, QueueDescription, QueueOptions, Receipt,
@@ -58,6 +62,11 @@ pub use tier::{Limits, Tier};
 #[cfg(feature = "topology")]
 pub use topology::{Applied, Topology, TopologyWarning};
 pub use wait::{Reply, Wait};
+#[cfg(any(feature = "amqp", feature = "kafka"))]
+pub use wire::{AccessKey, Endpoint, EndpointOptions, Right};
+
+#[cfg(fuzzing)]
+pub use wire::exercise;
 
 #[cfg(all(test, feature = "durable"))]
 extern crate self as hearthbus;

@@ -161,12 +161,13 @@ impl Plan {
         if self.is_unrestricted() { days(365) } else { minutes(5) }
     }
 
-    pub(crate) fn duplicate_windows(&self) -> (Duration, Duration) {
-        if self.is_unrestricted() {
+    pub(crate) fn check_duplicate_window(&self, window: Duration) -> Result<()> {
+        let (shortest, longest) = if self.is_unrestricted() {
             (Duration::from_millis(1), days(365))
         } else {
             (Duration::from_secs(20), days(7))
-        }
+        };
+        check_range("DuplicateDetectionHistoryTimeWindow", window, shortest, longest)
     }
 
     pub(crate) fn longest_time_to_live(&self) -> Duration {

@@ -37,6 +37,19 @@ impl Time {
     }
 }
 
+/// When an entity was created, and when its settings last changed.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Dates {
+    pub(crate) created: Time,
+    pub(crate) updated: Time,
+}
+
+impl Dates {
+    pub(crate) fn new(now: Time) -> Dates {
+        Dates { created: now, updated: now }
+    }
+}
+
 impl From<SystemTime> for Time {
     fn from(time: SystemTime) -> Time {
         Time(time.duration_since(UNIX_EPOCH).map_or(0, nanos))

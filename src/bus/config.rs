@@ -10,7 +10,7 @@ use crate::message::{Message, check_size};
 use crate::name::fold;
 use crate::status::EntityStatus;
 use crate::tier::{KIB, Plan};
-use crate::time::Time;
+use crate::time::{Dates, Time};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
@@ -21,6 +21,7 @@ pub(crate) struct Config {
     pub(crate) identity: u64,
     /// Its identity at creation, under which it is stored. Each opening draws a new identity.
     pub(crate) key: Option<u64>,
+    pub(crate) dates: Dates,
     pub(crate) settings: Settings,
     /// `None` if the entity is not partitioned.
     pub(crate) fragments: Option<usize>,
@@ -50,6 +51,7 @@ impl Config {
             slot: 0,
             identity: 0,
             key: None,
+            dates: Dates::default(),
             fragments,
             fragment_bytes: (settings.max_megabytes << 20) / shares as u64,
             message_bytes: settings
@@ -66,11 +68,19 @@ impl Config {
     pub(crate) fn updated(&self, settings: Settings, plan: &Plan) -> Result<Config> {
         let new = Config::new(self.kind, self.path.clone(), settings, plan)?;
         self.check_change(&new).map_err(|error| error.on(&self.path))?;
-        Ok(Config { slot: self.slot, identity: self.identity, key: self.key, ..new })
+        Ok(Config {
+            slot: self.slot,
+            identity: self.identity,
+            key: self.key,
+            dates: self.dates,
+            ..new
+        })
     }
 
-    pub(crate) fn identified(self, slot: u32, identity: u64) -> Config {
-        Config { slot, identity, key: self.key.or(Some(identity)), ..self }
+    /// One that comes from disk keeps its key and dates.
+    pub(crate) fn identified(self, slot: u32, identity: u64, now: Time) -> Config {
+        let dates = if self.key.is_some() { self.dates } else { Dates::new(now) };
+        Config { slot, identity, key: self.key.or(Some(identity)), dates, ..self }
     }
 
     fn check_change(&self, new: &Config) -> Result<()> {
@@ -102,6 +112,10 @@ impl Config {
     #[inline(always)]
     pub(crate) fn is_topic(&self) -> bool {
         self.kind == Kind::Topic
+    }
+
+    pub(crate) fn total_megabytes(&self) -> u64 {
+        (self.fragment_bytes >> 20) * self.fragments.unwrap_or(1) as u64
     }
 
     /// The last part of a subscription's path.

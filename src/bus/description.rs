@@ -1,7 +1,7 @@
 //! The settings of queues, topics and subscriptions, as they are read back.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::config::Config;
 use super::options::{QueueOptions, SubscriptionOptions, TopicOptions};
@@ -51,6 +51,16 @@ getters!([QueueDescription, TopicDescription, SubscriptionDescription] {
         self.0.settings.auto_delete_on_idle
     }
 
+    /// When it was created, by the namespace's clock.
+    pub fn created_at(&self) -> SystemTime {
+        self.0.dates.created.into()
+    }
+
+    /// When its settings last changed.
+    pub fn updated_at(&self) -> SystemTime {
+        self.0.dates.updated.into()
+    }
+
     /// Which calls it accepts.
     pub fn status(&self) -> EntityStatus {
         self.0.settings.status
@@ -95,7 +105,7 @@ getters!([QueueDescription, TopicDescription] {
 
     /// What all of its fragments may hold together.
     pub fn max_size_in_megabytes(&self) -> u64 {
-        (self.0.fragment_bytes >> 20) * self.partition_count() as u64
+        self.0.total_megabytes()
     }
 
     /// The limit on one message.

@@ -21,6 +21,8 @@ mod placement;
 mod receipt;
 mod received;
 mod receiver;
+#[cfg(feature = "amqp")]
+mod remote;
 mod sender;
 mod session;
 mod settings;
@@ -36,6 +38,8 @@ pub(crate) use broker::{Broker, Directory};
 pub(crate) use call::Call;
 pub(crate) use config::Config;
 pub use counts::Counts;
+#[cfg(feature = "amqp")]
+pub(crate) use dead_letter::{DESCRIPTION, REASON};
 pub use description::{Availability, QueueDescription, SubscriptionDescription, TopicDescription};
 #[cfg(feature = "durable")]
 pub(crate) use entity::Definition;
@@ -47,7 +51,9 @@ pub use received::{MessageState, ReceiveMode, ReceivedMessage};
 pub use receiver::Receiver;
 pub use sender::Sender;
 pub use session::{SessionReceiver, Sessions};
-#[cfg(feature = "topology")]
+#[cfg(feature = "amqp")]
+pub(crate) use settings::Notes;
+#[cfg(any(feature = "amqp", feature = "topology"))]
 pub(crate) use settings::Partitioning;
 pub(crate) use settings::{Kind, Settings};
 pub use settlement::Settlement;

@@ -6,9 +6,9 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::address::Source;
-use super::call::Call;
+
 use super::entity::Entity;
-use super::fragment::Need;
+
 use super::link::Link;
 use super::received::ReceivedMessage;
 
@@ -44,13 +44,7 @@ impl PendingDeliveries {
 
 impl Delivery {
     fn undo(self) {
-        let Some(entity) = self.entity.upgrade() else { return };
-        let mut call = Call::plain(&entity.broker);
-        for message in &self.messages {
-            let index = entity.fragment_of_number(message.stamps.number).unwrap_or(0);
-            entity
-                .with(index, Need::All, &mut call, |own| own.undo_delivery(&self.source, message));
-        }
+        self.entity.upgrade().inspect(|own| own.undo_deliveries(&self.source, &self.messages));
     }
 }
 

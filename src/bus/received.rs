@@ -67,6 +67,8 @@ pub(crate) struct Stamps {
     pub(crate) deliveries: u32,
     pub(crate) generation: u32,
     pub(crate) state: MessageState,
+    #[cfg(any(feature = "amqp", feature = "durable"))]
+    pub(crate) hops: u8,
 }
 
 impl Stamps {
@@ -201,7 +203,7 @@ impl ReceivedMessage {
     /// The lock's token, if the message was received under a lock.
     pub fn lock_token(&self) -> Option<Uuid> {
         let Stamps { number, token_seed, generation, hold, .. } = self.stamps;
-        let high = derive(token_seed, number) ^ u64::from(generation);
+        let high = token_mask(token_seed, number) ^ u64::from(generation);
         (hold == Hold::Locked).then(|| Uuid::from_u128(u128::from(high) << 64 | u128::from(number)))
     }
 
@@ -234,6 +236,11 @@ impl ReceivedMessage {
     pub fn into_message(mut self) -> Message {
         self.message.take().expect(PRESENT)
     }
+}
+
+/// A token is the message's number, and the lock's generation under this mask.
+pub(super) fn token_mask(token_seed: u64, number: u64) -> u64 {
+    derive(token_seed, number)
 }
 
 fn finite(time: Time) -> Option<SystemTime> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
+use super::address::Source;
 use super::call::Call;
 use super::fragment::Need;
 use super::link::Link;
@@ -120,7 +121,16 @@ impl Receiver {
         &self,
         sequence_numbers: &[i64],
     ) -> Result<Vec<ReceivedMessage>> {
-        let Link { entity, source, .. } = &self.0.link;
+        self.receive_deferred_in(self.receive_mode(), sequence_numbers).await
+    }
+
+    pub(crate) async fn receive_deferred_in(
+        &self,
+        mode: ReceiveMode,
+        sequence_numbers: &[i64],
+    ) -> Result<Vec<ReceivedMessage>> {
+        let (entity, source) =
+            (&self.0.link.entity, &Source { mode, ..self.0.link.source.clone() });
         let mut numbers: Vec<u64> = sequence_numbers.iter().map(|number| *number as u64).collect();
         numbers.sort_unstable();
         numbers.dedup();

@@ -1,5 +1,7 @@
 //! The settings of a queue, topic or subscription as a user gave them, and which are allowed.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
 use crate::error::{Result, ensure};
@@ -40,6 +42,17 @@ pub(crate) struct Settings {
     pub(crate) forward_dead_letters_to: Option<String>,
     pub(crate) user_metadata: Option<String>,
     pub(crate) status: EntityStatus,
+    pub(crate) notes: Notes,
+}
+
+/// Settings that only the admin API gives a meaning to, by name. Some are secrets.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Notes(pub(crate) BTreeMap<String, String>);
+
+impl fmt::Debug for Notes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
 }
 
 impl Default for Settings {
@@ -61,6 +74,7 @@ impl Default for Settings {
             forward_dead_letters_to: None,
             user_metadata: None,
             status: EntityStatus::Active,
+            notes: Notes::default(),
         }
     }
 }
@@ -77,11 +91,7 @@ impl Settings {
             Argument,
             "UserMetadata cannot be longer than 1024 characters"
         );
-        ensure!(
-            !(self.requires_session && self.forward_to.is_some()),
-            Argument,
-            "an entity that requires sessions cannot have ForwardTo; require them on the target"
-        );
+
         ensure!(
             self.duplicate_window.is_some() || !self.has_entity_wide_duplicates,
             Argument,
@@ -140,11 +150,11 @@ impl Settings {
              for longer work",
             plan.longest_lock().as_secs() / 60
         );
-        let (shortest, longest) = plan.duplicate_windows();
+
         let check = |name, value: Option<Duration>, least, most| {
             value.map_or(Ok(()), |value| check_range(name, value, least, most))
         };
-        check("DuplicateDetectionHistoryTimeWindow", self.duplicate_window, shortest, longest)?;
+        self.duplicate_window.map_or(Ok(()), |window| plan.check_duplicate_window(window))?;
         check(
             "DefaultMessageTimeToLive",
             self.time_to_live,

@@ -51,7 +51,7 @@ fn try_convert(value: &Operand<'_>, like: &PropertyValue) -> Option<PropertyValu
         P::Uuid(_) => P::Uuid(string?.parse().ok()?),
         P::Timestamp(_) => parse_instant(string?)?.into(),
         P::Duration(_) => parse_time_span(string?)?.into(),
-        P::Null | P::Binary(_) => return None,
+        P::Null | P::Binary(_) | P::Amqp(_) => return None,
     })
 }
 

@@ -63,6 +63,8 @@ pub struct Rule {
     name: String,
     filter: Filter,
     action: Option<SqlAction>,
+    /// Its times came through the admin API without a zone, and must go back so.
+    pub(crate) has_zoneless_times: bool,
 }
 
 impl Rule {
@@ -71,7 +73,7 @@ impl Rule {
 
     /// A rule without an action. The name is checked when the rule is added to a subscription.
     pub fn new(name: impl Into<String>, filter: impl Into<Filter>) -> Rule {
-        Rule { name: name.into(), filter: filter.into(), action: None }
+        Rule { name: name.into(), filter: filter.into(), action: None, has_zoneless_times: false }
     }
 
     /// Runs an action on the rule's copy of each message.

@@ -75,7 +75,7 @@ impl<'a> From<&'a PropertyValue> for Operand<'a> {
             P::Uuid(uuid) => Operand::Uuid(*uuid),
             P::Timestamp(time) => Operand::Instant(signed_nanos(*time)),
             P::Duration(span) => Operand::Span(span.as_nanos() as i128),
-            P::Char(_) | P::Binary(_) => Operand::Opaque(value),
+            P::Char(_) | P::Binary(_) | P::Amqp(_) => Operand::Opaque(value),
         }
     }
 }
@@ -148,7 +148,8 @@ impl Operand<'_> {
             Operand::Instant(_) => "System.DateTime",
             Operand::Span(_) => "System.TimeSpan",
             Operand::Opaque(PropertyValue::Char(_)) => "char",
-            Operand::Opaque(_) => "byte[]",
+            Operand::Opaque(PropertyValue::Binary(_)) => "byte[]",
+            Operand::Opaque(_) => "object",
         }
     }
 }

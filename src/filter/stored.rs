@@ -14,4 +14,4 @@ encoded_as!(SqlAction, Sql, |own| (own.expression().into(), own.parameters().int
 });
 encoded_as!(CorrelationFilter, Message, |own| own.0.clone(), |own| Some(CorrelationFilter(own)));
 variants!(Filter { 0 => True, 1 => False, 2 => Sql(own), 3 => Correlation(own) });
-fields!(Rule { name, filter, action });
+fields!(Rule { name, filter, action, has_zoneless_times });

@@ -9,13 +9,14 @@ use crate::error::{Error, ErrorKind, KafkaError, Result, ensure, error, excerpt}
 use crate::message::{Message, check_size};
 use crate::name::{self, fold};
 use crate::tier::{Tier, check_range};
-use crate::time::hours;
+use crate::time::{Dates, hours};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
     pub(crate) name: Arc<str>,
     /// The hub's identity at creation, under which it is stored.
     pub(crate) key: Option<u64>,
+    pub(crate) dates: Dates,
     pub(crate) options: HubOptions,
     pub(crate) limits: HubLimits,
 }
@@ -23,7 +24,8 @@ pub(crate) struct Config {
 impl Config {
     pub(crate) fn new(name: &str, options: HubOptions, limits: HubLimits) -> Result<Config> {
         name::check_part("event hub", name, 256)?;
-        let config = Config { name: fold(name).into(), key: None, options, limits };
+        let config =
+            Config { name: fold(name).into(), key: None, dates: Dates::default(), options, limits };
         config.validate().map_err(|error| error.on(&config.name)).map(|()| config)
     }
 
@@ -66,7 +68,11 @@ impl Config {
 
     pub(crate) fn updated(&self, options: HubOptions) -> Result<Config> {
         self.check_change(&options).map_err(|error| error.on(&self.name))?;
-        Ok(Config { key: self.key, ..Config::new(&self.name, options, self.limits)? })
+        Ok(Config {
+            key: self.key,
+            dates: self.dates,
+            ..Config::new(&self.name, options, self.limits)?
+        })
     }
 
     fn check_change(&self, new: &HubOptions) -> Result<()> {

@@ -53,6 +53,16 @@ impl HubDescription {
         self.0.options.has_producer_timestamps
     }
 
+    /// When it was created, by the namespace's clock.
+    pub fn created_at(&self) -> SystemTime {
+        self.0.dates.created.into()
+    }
+
+    /// When its settings last changed.
+    pub fn updated_at(&self) -> SystemTime {
+        self.0.dates.updated.into()
+    }
+
     /// Which calls it accepts.
     pub fn status(&self) -> EntityStatus {
         self.0.options.status

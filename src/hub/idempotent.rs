@@ -114,6 +114,14 @@ impl IdempotentProducer {
         Reply::new(self.send(events.into_iter().collect()))
     }
 
+    /// For a client that numbers its own events, and knows which it has yet to hear of.
+    #[cfg(feature = "amqp")]
+    pub(crate) async fn send_numbered(&self, first: u32, events: Vec<Message>) -> Result<()> {
+        let claim = Claim { id: ProducerId::Amqp(self.group_id), epoch: self.epoch, first };
+        let target = Target::Idempotent(self.partition, claim);
+        self.producer.send_to(events, Some(target)).await.map(drop)
+    }
+
     async fn send(&mut self, events: Vec<Message>) -> Result<Vec<EventReceipt>> {
         if events.is_empty() {
             return Ok(Vec::new());

@@ -94,7 +94,7 @@ impl Producer {
     /// If the event is too large or its key too long, or the partition is full or down, or the hub
     /// is disabled or gone. Nothing is stored then.
     pub async fn send_event(&self, event: Message) -> Result<EventReceipt> {
-        self.send([event]).await.map(|appended| appended.receipt(0))
+        self.send_to([event], None).await.map(|appended| appended.receipt(0))
     }
 
     /// Sends a batch, which is stored whole in one partition or not at all.
@@ -110,7 +110,7 @@ impl Producer {
             if events.is_empty() {
                 return Ok(Vec::new());
             }
-            self.send(events).await.map(Appended::receipts)
+            self.send_to(events, None).await.map(Appended::receipts)
         })
     }
 
@@ -148,14 +148,15 @@ impl Producer {
         Ok(vec![Forecast::placed(key_of_event(first), Some(partition)); events.len()])
     }
 
-    async fn send<B>(&self, batch: B) -> Result<Appended>
+    /// `chosen` takes the place of its own target, once that is found to be valid.
+    pub(super) async fn send_to<B>(&self, batch: B, chosen: Option<Target>) -> Result<Appended>
     where
         B: AsRef<[Message]> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>,
     {
         let hub = &*self.link.hub;
         let injected = hub.enter(Operation::Send).await?;
         let mut call = Call::new(&hub.services, injected);
-        let sent = (self.target(batch.as_ref(), &call))
+        let sent = (self.target(batch.as_ref(), &call).map(|own| chosen.unwrap_or(own)))
             .and_then(|target| self.link.check().and_then(|()| hub.send(batch, target, &mut call)));
         drop(call);
         hub.services.committed(injected.reply(sent, &hub.name)).await

@@ -127,13 +127,14 @@ impl Hubs {
         let mut definitions = Vec::new();
         store.each(
             crate::store::Family::Hub,
-            |key: u64, definition: (String, HubOptions, _)| {
+            |key: u64, definition: (String, HubOptions, _, _)| {
                 definitions.push((key, definition));
                 Some(Ok(()))
             },
         )?;
-        for (key, (name, options, growths)) in definitions {
-            let config = Config { key: Some(key), ..Config::new(&name, options, self.limits)? };
+        for (key, (name, options, growths, dates)) in definitions {
+            let config =
+                Config { key: Some(key), dates, ..Config::new(&name, options, self.limits)? };
             self.insert(config)?.restore(store, growths)?;
         }
         self.coordinator.restore(store)

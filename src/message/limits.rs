@@ -72,7 +72,8 @@ impl Extras {
         let fields: usize = self.fields.iter().map(|(_, text)| text.len()).sum();
         let times = usize::from(self.time_to_live.is_some())
             + usize::from(self.scheduled_enqueue_time.is_some());
-        fields + 8 * times + self.properties.size() + self.annotations.size()
+        let carried: usize = self.carried.iter().map(|(_, value)| value.size()).sum();
+        fields + carried + 8 * times + self.properties.size() + self.annotations.size()
     }
 }
 

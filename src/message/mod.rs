@@ -1,5 +1,6 @@
 //! The message that senders build and receivers read.
 
+pub(crate) mod amqp;
 mod batch;
 mod decimal;
 mod event;
@@ -65,6 +66,7 @@ struct Extras {
     body_kind: BodyKind,
     time_to_live: Option<Duration>,
     scheduled_enqueue_time: Option<SystemTime>,
+    carried: Vec<(amqp::Carried, PropertyValue)>,
 }
 
 /// The optional system properties that hold text.

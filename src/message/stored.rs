@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use super::amqp::Carried;
 use super::{BodyKind, Decimal, Extras, Field, IdKind, Message, Properties, PropertyValue, Uuid};
 use crate::codec::{Codec, encoded_as, fields, get_text, put_bytes, variants};
 
@@ -11,11 +12,16 @@ variants!(Field {
     0 => SessionId, 1 => CorrelationId, 2 => Subject, 3 => To, 4 => ReplyTo,
     5 => ReplyToSessionId, 6 => ContentType, 7 => TransactionPartitionKey
 });
+variants!(Carried {
+    0 => Durable, 1 => Priority, 2 => FirstAcquirer, 3 => UserId, 4 => ContentEncoding,
+    5 => AbsoluteExpiryTime, 6 => CreationTime, 7 => GroupSequence, 8 => DeliveryAnnotations,
+    9 => Footer, 10 => DataSections
+});
 variants!(PropertyValue {
     0 => Null, 1 => Bool(own), 2 => I8(own), 3 => I16(own), 4 => I32(own), 5 => I64(own),
     6 => U8(own), 7 => U16(own), 8 => U32(own), 9 => U64(own), 10 => F32(own), 11 => F64(own),
     12 => Decimal(own), 13 => Char(own), 14 => String(own), 15 => Binary(own), 16 => Uuid(own),
-    17 => Timestamp(own), 18 => Duration(own)
+    17 => Timestamp(own), 18 => Duration(own), 19 => Amqp(own)
 });
 encoded_as!(Uuid, u128, |own| own.as_u128(), |bits| Some(Uuid::from_u128(bits)));
 encoded_as!(Decimal, (i128, u32), |own| (own.mantissa(), own.scale()), |(mantissa, scale)| {
@@ -29,7 +35,8 @@ fields!(Extras {
     correlation_id_kind,
     body_kind,
     time_to_live,
-    scheduled_enqueue_time
+    scheduled_enqueue_time,
+    carried
 });
 
 impl Codec for Properties {

@@ -52,6 +52,8 @@ pub enum PropertyValue {
     Timestamp(SystemTime),
     /// A length of time.
     Duration(Duration),
+    /// Any other AMQP value, such as a list or a symbol, in AMQP's encoding.
+    Amqp(Bytes),
 }
 
 impl PropertyValue {
@@ -92,7 +94,7 @@ impl PropertyValue {
             I64(_) | U64(_) | F64(_) | Timestamp(_) | Duration(_) => 8,
             Decimal(_) | Uuid(_) => 16,
             String(text) => text.len(),
-            Binary(bytes) => bytes.len(),
+            Binary(bytes) | Amqp(bytes) => bytes.len(),
         }
     }
 }
@@ -111,7 +113,7 @@ impl fmt::Display for PropertyValue {
             Decimal(value) => value.fmt(f),
             Char(value) => value.fmt(f),
             String(value) => value.fmt(f),
-            Binary(value) => f.pad(&hex(value)),
+            Binary(value) | Amqp(value) => f.pad(&hex(value)),
             Uuid(value) => value.fmt(f),
             Timestamp(value) => f.pad(&rfc3339(*value)),
             Duration(value) => write!(f, "{value:?}"),

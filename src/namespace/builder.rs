@@ -49,6 +49,11 @@ impl NamespaceBuilder {
         }
     }
 
+    /// Another name than the one that it was started with.
+    pub fn name(self, name: impl Into<String>) -> NamespaceBuilder {
+        NamespaceBuilder { name: name.into(), ..self }
+    }
+
     /// The tier: Standard by default.
     pub fn tier(self, tier: Tier) -> NamespaceBuilder {
         NamespaceBuilder { tier, ..self }

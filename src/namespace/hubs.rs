@@ -41,8 +41,15 @@ impl Namespace {
     /// # Errors
     /// As for [`grow_hub`](Namespace::grow_hub), and `Argument` for another cleanup policy.
     pub fn update_hub(&self, name: &str, options: HubOptions) -> Result<HubDescription> {
-        let hub = self.0.update_hub(name, &|_| Ok(options.clone()))?;
-        Ok(HubDescription(hub.config()))
+        self.change_hub_options(name, &|_| Ok(options.clone()))
+    }
+
+    pub(crate) fn change_hub_options(
+        &self,
+        name: &str,
+        change: &dyn Fn(HubOptions) -> Result<HubOptions>,
+    ) -> Result<HubDescription> {
+        self.0.update_hub(name, change).map(|hub| HubDescription(hub.config()))
     }
 
     /// Adds partitions until the hub has `partitions` in all. Others may send and read meanwhile.
@@ -53,8 +60,7 @@ impl Namespace {
     /// `InvalidOperation` on Basic and Standard. `Argument` for fewer than it has, or more than the
     /// tier allows.
     pub fn grow_hub(&self, name: &str, partitions: usize) -> Result<HubDescription> {
-        let hub = self.0.update_hub(name, &|options| Ok(options.partitions(partitions)))?;
-        Ok(HubDescription(hub.config()))
+        self.change_hub_options(name, &|options| Ok(options.partitions(partitions)))
     }
 
     /// Deletes a hub with its events, built-in checkpoints and Kafka commits. Its producers, readers

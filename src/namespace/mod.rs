@@ -5,6 +5,8 @@ pub(crate) mod blueprint;
 mod builder;
 mod catalog;
 mod clients;
+#[cfg(feature = "amqp")]
+mod doors;
 #[cfg(feature = "durable")]
 mod durable;
 mod entities;

@@ -1,6 +1,5 @@
 //! Loading the `Config.json` of Microsoft's Service Bus and Event Hubs emulators.
 
-mod duration;
 mod keys;
 mod node;
 mod read;

@@ -7,8 +7,8 @@ use std::time::Duration;
 use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
 
-use super::duration;
 use super::keys::{self, same_key};
+use crate::duration;
 use crate::error::{Error, Result, error, excerpt};
 use crate::message::PropertyValue;
 

@@ -82,7 +82,7 @@ impl Origin for Source {
                 self, wanted, live,
                 partitioning "EnablePartitioning", max_megabytes "MaxSizeInMegabytes",
                 has_entity_wide_duplicates, auto_delete_on_idle, max_message_kilobytes,
-                dead_letters_filter_errors, user_metadata, status
+                dead_letters_filter_errors, user_metadata, status, notes
             );
         }
         self.overrides.iter().fold(wanted, |own, change| change(own))

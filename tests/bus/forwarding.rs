@@ -15,7 +15,7 @@ fn forwarding_needs_a_target_and_rules_out_receivers() {
     shop.create_queue("a", queue().forward_to("none"))
         .is(Argument, "The auto forwarding destination entity does not exist");
     chain(&shop, 1, queue());
-    shop.create_queue("a", queue().requires_session().forward_to("1")).is(Argument, "ForwardTo");
+
     shop.queue("a", queue().forward_dead_lettered_messages_to("1"));
     for path in ["0", "a/$DeadLetterQueue"] {
         shop.create_receiver(path).is(
@@ -23,6 +23,31 @@ fn forwarding_needs_a_target_and_rules_out_receivers() {
             "Cannot create a message receiver on an entity with auto-forwarding enabled",
         );
     }
+}
+
+#[test]
+fn a_queue_with_sessions_forwards_them_in_order() {
+    let shop = Shop::new();
+    let options = queue().requires_session();
+    shop.create_queue("target", options.clone()).unwrap();
+    shop.create_queue("source", options.clone()).unwrap();
+    let send = |id| {
+        shop.create_sender("source").unwrap().send_message(message(id).with_session_id("s")).now()
+    };
+    send("waiting");
+    shop.update_queue("source", options.forward_to("target")).unwrap();
+    send("later");
+    assert_eq!(shop.counts("source").unwrap().size_in_bytes(), 0);
+    assert!(shop.inspect("source").unwrap().sessions().is_empty());
+    let session = shop.sessions("target").unwrap().accept_next_session().now();
+    assert!(
+        session
+            .try_receive_messages(9)
+            .now()
+            .iter()
+            .map(|own| own.message_id())
+            .eq(["waiting", "later"])
+    );
 }
 
 #[test]

@@ -59,6 +59,7 @@ fn names_ignore_case_and_are_shared_with_queues() {
     site.create_queue("H", QueueOptions::new()).is(MessagingEntityAlreadyExists, "'h'");
     site.create_queue("q", QueueOptions::new()).unwrap();
     site.create_hub("Q", hub(1)).is(MessagingEntityAlreadyExists, "'q'");
+    site.create_producer("Q").is(ResourceNotFound, "that is a Queue");
     site.create_hub(&"A".repeat(256), hub(1)).unwrap();
     site.create_hub(&"a".repeat(257), hub(1)).is(Argument, "1 to 256");
     site.create_hub("a/b", hub(1)).is(Argument, "not allowed");

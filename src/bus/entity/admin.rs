@@ -43,7 +43,8 @@ impl Entity {
         Ok(())
     }
 
-    pub(crate) fn reconfigure(&self, inbox: &Inbox, config: Config, call: &mut Call<'_>) {
+    pub(crate) fn reconfigure(&self, inbox: &Inbox, mut config: Config, call: &mut Call<'_>) {
+        config.dates.updated = call.now;
         let config = Arc::new(config);
         let _still = self.broker.courier.pause();
         #[cfg(feature = "durable")]

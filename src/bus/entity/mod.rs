@@ -81,7 +81,8 @@ struct Guarded {
 
 impl Entity {
     pub(crate) fn new(broker: Arc<Broker>, config: Config) -> Arc<Entity> {
-        let fixed = Arc::new(config.identified(0, broker.services.draw()));
+        let fixed =
+            Arc::new(config.identified(0, broker.services.draw(), broker.services.clock.time()));
         let count = fixed.fragments.unwrap_or(1);
         let cell = |index| {
             let seed = derive(!fixed.identity, index as u64);

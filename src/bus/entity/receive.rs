@@ -121,6 +121,16 @@ impl Entity {
         self.cells.iter().for_each(|cell| drop(cell.guarded.lock()));
     }
 
+    /// Puts messages back as they were before they were received, where they are still held.
+    #[cfg(any(feature = "amqp", feature = "durable"))]
+    pub(crate) fn undo_deliveries(&self, source: &Source, messages: &[ReceivedMessage]) {
+        let mut call = Call::plain(&self.broker);
+        for message in messages {
+            let index = self.fragment_of_number(message.stamps.number).unwrap_or(0);
+            self.with(index, Need::All, &mut call, |own| own.undo_delivery(source, message));
+        }
+    }
+
     /// The messages from `from` upwards, of the first fragment that has any.
     pub(crate) fn peek(
         &self,

@@ -10,14 +10,14 @@ use super::Entity;
 use crate::bus::call::Call;
 use crate::bus::config::Config;
 use crate::bus::fragment::{Restoration, ids_key, mailbox_key};
-use crate::bus::settings::{Kind, Partitioning, Settings};
-use crate::codec::{Codec, fields, variants};
+use crate::bus::settings::{Kind, Notes, Partitioning, Settings};
+use crate::codec::{Codec, encoded_as, fields, variants};
 use crate::error::{Result, ensure};
 use crate::filter::Rule;
 use crate::name::fold;
 use crate::store::{Change, Family, Key, Store};
 use crate::tier::Plan;
-use crate::time::Time;
+use crate::time::{Dates, Time};
 
 /// A queue, topic or subscription.
 pub(crate) struct Definition {
@@ -25,11 +25,15 @@ pub(crate) struct Definition {
     path: String,
     settings: Settings,
     fragments: Option<usize>,
+    dates: Dates,
 }
 
 variants!(Kind { 0 => Queue, 1 => Topic, 2 => Subscription });
 variants!(Partitioning { 0 => Unasked, 1 => AsTheTierDoes, 2 => Into(count) });
-fields!(Definition { kind, path, settings, fragments });
+fields!(Definition { kind, path, settings, fragments, dates });
+encoded_as!(Notes, Vec<(String, String)>, |own| own.0.clone().into_iter().collect(), |all| Some(
+    Notes(all.into_iter().collect())
+));
 fields!(Settings {
     partitioning,
     duplicate_window,
@@ -46,7 +50,8 @@ fields!(Settings {
     forward_to,
     forward_dead_letters_to,
     user_metadata,
-    status
+    status,
+    notes
 });
 
 impl Definition {
@@ -61,7 +66,7 @@ impl Definition {
             self.fragments.unwrap_or(1),
             config.fragments.unwrap_or(1)
         );
-        Ok(Config { key: Some(key), ..config })
+        Ok(Config { key: Some(key), dates: self.dates, ..config })
     }
 }
 
@@ -80,12 +85,13 @@ impl Entity {
     /// With the settings that it replaces, because ids that expired under those must stay expired.
     pub(super) fn save(&self, config: &Config, replaced: Option<(&Config, Time)>) {
         self.submit(|_| {
-            let Config { kind, fragments, .. } = *config;
+            let Config { kind, fragments, dates, .. } = *config;
             let definition = Definition {
                 kind,
                 path: config.path.to_string(),
                 settings: config.settings.clone(),
                 fragments,
+                dates,
             };
             let purge = replaced.and_then(|(old, now)| old.purge_ids(now));
             purge

@@ -60,6 +60,12 @@ impl Entity {
         Ok(self.subscriptions.lock().get(self.path(), name)?.inbox.clone())
     }
 
+    #[cfg(feature = "amqp")]
+    pub(crate) fn census(&self) -> [usize; 3] {
+        let all = self.subscriptions.lock();
+        [all.by_name.len(), all.sql_filters, all.correlation_filters]
+    }
+
     pub(crate) fn inbox_in_slot(&self, slot: u32) -> Option<Arc<Inbox>> {
         let Some(index) = slot.checked_sub(1) else { return Some(self.home.clone()) };
         self.cells[0].guarded.lock().inboxes.get(index as usize)?.clone()
@@ -85,7 +91,7 @@ impl Entity {
         );
         rules.iter().try_for_each(|rule| self.check_rule(&mut all, rule))?;
         let slot = all.free_slots.pop().unwrap_or(all.by_name.len() as u32 + 1);
-        let config = Arc::new(config.identified(slot, self.broker.services.draw()));
+        let config = Arc::new(config.identified(slot, self.broker.services.draw(), call.now));
         #[cfg(feature = "durable")]
         self.save(&config, None);
         let inbox = Arc::new(Inbox::new(config.clone(), self.cells.len()));

@@ -224,6 +224,8 @@ pub(super) fn stamps_of(entry: &Entry, number: u64, source: &Source) -> Stamps {
         deliveries: entry.deliveries,
         generation: entry.generation,
         hold: Hold::Peeked,
+        #[cfg(any(feature = "amqp", feature = "durable"))]
+        hops: entry.hops,
         state: match entry.state {
             State::Scheduled => MessageState::Scheduled,
             State::Deferred | State::Locked { is_deferred: true } => MessageState::Deferred,

@@ -28,6 +28,8 @@ mod settling;
 #[cfg(feature = "durable")]
 mod stored;
 mod timeline;
+#[cfg(any(feature = "amqp", feature = "durable"))]
+mod undoing;
 
 use std::sync::Arc;
 use std::time::Duration;

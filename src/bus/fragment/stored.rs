@@ -13,9 +13,9 @@ use super::duplicates::Duplicates;
 use super::entry::{Entry, State, Trail};
 use super::journal::Touch;
 use super::mailbox::Mailbox;
-use crate::bus::address::{LaneId, LaneKind, Source};
+use crate::bus::address::{LaneId, LaneKind};
 use crate::bus::config::Config;
-use crate::bus::received::{Hold, MessageState, ReceivedMessage};
+
 use crate::codec::{Codec, fields, get_text, variants};
 use crate::message::Message;
 use crate::name::fold;
@@ -258,43 +258,6 @@ impl Fragment {
     pub(crate) fn lose_restored_lock(&mut self, lane: LaneId, number: u64) {
         if let Some((mailbox, books)) = self.slot_mut(lane.slot) {
             mailbox.lose_lock(lane.kind, number, books);
-        }
-    }
-
-    /// Takes back a delivery that never reached its receiver.
-    pub(crate) fn undo_delivery(&mut self, source: &Source, received: &ReceivedMessage) {
-        let (kind, stamps, exists) =
-            (source.lane.kind, &received.stamps, self.find(source).is_ok());
-        let Some((mailbox, books)) = self.slot_mut(source.lane.slot).filter(|_| exists) else {
-            return;
-        };
-        if stamps.hold == Hold::Deleted {
-            let phase = if stamps.state == MessageState::Deferred {
-                Phase::Deferred
-            } else {
-                Phase::Available
-            };
-            let stored = Stamps {
-                standing: (phase, stamps.deliveries - 1),
-                enqueued: stamps.enqueued,
-                expires: stamps.expires,
-                first_number: stamps.first_number,
-                other_entity: stamps.dead_letter_source.as_deref().cloned(),
-                hops: 0,
-                has_generated_id: false,
-            };
-            let standing =
-                mailbox.restore_entry(kind, stamps.number, Message::clone(received), stored, books);
-            mailbox.restore_standing(kind, stamps.number, standing, books);
-            if let Some(entry) = mailbox.lane(kind).entries.get_mut(stamps.number) {
-                // Otherwise its next lock could have the token of an earlier one.
-                entry.generation = entry.generation.max(stamps.generation);
-            }
-        } else if let Some(entry) = mailbox.lane(kind).entries.get(stamps.number)
-            && entry.is_locked()
-            && entry.generation == stamps.generation
-        {
-            mailbox.release(kind, stamps.number, false, books);
         }
     }
 }

@@ -15,7 +15,8 @@ use crate::name::{self, DEFAULT, fold};
 
 impl Hub {
     /// No send is under way meanwhile, so each is placed wholly by the old count or the new.
-    pub(crate) fn reconfigure(&self, config: Config, call: &mut Call<'_>) -> Result<()> {
+    pub(crate) fn reconfigure(&self, mut config: Config, call: &mut Call<'_>) -> Result<()> {
+        config.dates.updated = call.now;
         let config = Arc::new(config);
         let mut layout = self.layout.write();
         let (from, to) = (layout.cells.len(), config.options.partitions);

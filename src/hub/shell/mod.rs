@@ -28,7 +28,7 @@ use crate::error::{Error, Result, ensure, error};
 use crate::faults::{Injected, Operation};
 use crate::name::{DEFAULT, fold};
 use crate::services::{Gate, Services};
-use crate::time::Time;
+use crate::time::{Dates, Time};
 
 /// The ingress and egress that all the hubs of a throttled namespace share.
 pub(crate) type Meters = [Mutex<Meter>; 2];
@@ -79,7 +79,9 @@ impl Hub {
         config: Config,
     ) -> Arc<Hub> {
         let identity = services.draw();
-        let config = Arc::new(Config { key: config.key.or(Some(identity)), ..config });
+        let dates =
+            if config.key.is_some() { config.dates } else { Dates::new(services.clock.time()) };
+        let config = Arc::new(Config { key: config.key.or(Some(identity)), dates, ..config });
         let default = Arc::new(ConsumerGroup::new(DEFAULT, services.draw()));
         let layout = Layout {
             cells: (0..config.options.partitions)

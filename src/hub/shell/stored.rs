@@ -52,7 +52,8 @@ impl Hub {
     }
 
     pub(super) fn save(&self, Layout { config, growths, .. }: &Layout) {
-        let definition = || (config.name.to_string(), config.options.clone(), growths.clone());
+        let definition =
+            || (config.name.to_string(), config.options.clone(), growths.clone(), config.dates);
         self.submit(|| vec![Change::put(key_of(Family::Hub, config), &definition())]);
     }
 

@@ -8,11 +8,31 @@ use crate::time::{days, parse_time_span};
 const NEVER: Duration = days(10_675_199);
 
 /// Reads `PT5M` or `00:05:00`.
-pub(super) fn parse(text: &str) -> Option<Duration> {
+pub(crate) fn parse(text: &str) -> Option<Duration> {
     // .NET takes "05:00" for five hours, where a person may mean five minutes.
     let clock = parse_time_span(text).filter(|_| text.matches(':').count() == 2);
     let span = clock.or_else(|| parse_iso(&text.trim().to_ascii_uppercase()))?;
     Some(if span >= NEVER { Duration::MAX } else { span })
+}
+
+/// Writes `PT5M`, to .NET's 100 nanoseconds.
+#[cfg(feature = "amqp")]
+pub(crate) fn format(span: Duration) -> String {
+    if span >= NEVER {
+        return "P10675199DT2H48M5.4775807S".to_owned();
+    }
+    let part = |count: u64, unit| if count > 0 { format!("{count}{unit}") } else { String::new() };
+    let whole = span.as_secs();
+    let seconds = match span.subsec_nanos() / 100 {
+        0 => part(whole % 60, 'S'),
+        ticks => format!("{}.{}S", whole % 60, format!("{ticks:07}").trim_end_matches('0')),
+    };
+    let time = [part(whole / 3600 % 24, 'H'), part(whole / 60 % 60, 'M'), seconds].concat();
+    match (part(whole / 86_400, 'D'), time) {
+        (date, time) if !time.is_empty() => format!("P{date}T{time}"),
+        (date, _) if !date.is_empty() => format!("P{date}"),
+        _ => "PT0S".to_owned(),
+    }
 }
 
 /// As in .NET, a year has 365 days and a month 30.

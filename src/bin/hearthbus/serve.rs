@@ -1,0 +1,151 @@
+//! `hearthbus serve`.
+
+use std::fs::File;
+use std::io::{self, Read, Write, stdout};
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use hearthbus::{AccessKey, Endpoint, EndpointOptions, Namespace};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::Result;
+use crate::setup::{Setup, apply};
+
+const MAX_KEYS_BYTES: u64 = 1 << 20;
+
+#[derive(Args)]
+pub struct Serve {
+    /// A Config.json of either of Microsoft's emulators, whose entities are created or updated
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Keep the namespace in this directory, so that it survives a restart
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    #[command(flatten)]
+    setup: Setup,
+    /// The port for AMQP and the admin API, or 0 for a free one
+    #[arg(long, value_name = "N", default_value_t = 5672)]
+    port: u16,
+    /// The address to listen on. Any but a loopback address needs --keys
+    #[arg(long, default_value = "127.0.0.1")]
+    ip: IpAddr,
+    /// The name by which clients reach the server, if that is not its address
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
+    /// Let in only the keys of this file, one a line:
+    /// SharedAccessKeyName=n;SharedAccessKey=s[;Rights=Send,Listen,Manage][;EntityPath=q]
+    #[arg(long, value_name = "FILE")]
+    keys: Option<PathBuf>,
+    /// Print the decision log to stderr as it happens
+    #[arg(long)]
+    log: bool,
+    /// Print how to connect as one line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Serve {
+    pub async fn run(self) -> Result<()> {
+        let level = if self.log { Level::DEBUG } else { Level::WARN };
+        let lines = tracing_subscriber::fmt::layer()
+            .with_writer(io::stderr)
+            .with_target(false)
+            .log_internal_errors(false);
+        let filter = Targets::new().with_target("hearthbus", level);
+        tracing::subscriber::set_global_default(
+            tracing_subscriber::registry().with(lines).with(filter),
+        )?;
+        // Before it says that it is ready, so that no signal finds it without a handler.
+        let stopped = stop_signal()?;
+        let options = self.endpoint_options()?;
+        let namespace = self.open()?;
+        let endpoint = Endpoint::amqp(&namespace, options.clone().port(self.port))?;
+        let mut certificate =
+            tempfile::Builder::new().prefix("hearthbus-ca-").suffix(".pem").tempfile()?;
+        certificate.write_all(endpoint.ca_certificate().as_bytes())?;
+        self.announce(&endpoint, certificate.path())?;
+        stopped.await;
+        drop(endpoint);
+        Ok(namespace.close()?)
+    }
+
+    fn endpoint_options(&self) -> Result<EndpointOptions> {
+        let options =
+            self.host.iter().fold(EndpointOptions::new().ip(self.ip), EndpointOptions::host);
+        let Some(file) = &self.keys else { return Ok(options) };
+        let keys = read_keys(file).map_err(|error| format!("{}: {error}", file.display()))?;
+        Ok(keys.into_iter().fold(options, EndpointOptions::key))
+    }
+
+    fn open(&self) -> Result<Namespace> {
+        let topology = self.config.as_deref().map(|file| self.setup.load(file)).transpose()?;
+        let builder = self.setup.builder(topology.as_ref());
+        // The traps are looked for only while some decisions are kept.
+        let builder = if self.log { builder.decision_log(1) } else { builder };
+        let namespace = self.data.iter().fold(builder, |own, data| own.directory(data)).build()?;
+        if let Some((topology, file)) = topology.zip(self.config.as_ref()) {
+            apply(&namespace, &topology, file)?;
+        }
+        Ok(namespace)
+    }
+
+    /// What a server prints ends up in logs, so a real secret is left out.
+    fn announce(&self, endpoint: &Endpoint, certificate: &Path) -> Result<()> {
+        let is_secret = |part: &str| self.keys.is_some() && part.starts_with("SharedAccessKey=");
+        let whole = endpoint.connection_string();
+        let parts = whole
+            .split(';')
+            .map(|part| if is_secret(part) { "SharedAccessKey=<secret>" } else { part });
+        let (connection_string, certificate) =
+            (parts.collect::<Vec<_>>().join(";"), certificate.to_string_lossy());
+        let text = match self.json {
+            true => serde_json::json!({
+                "connection_string": connection_string,
+                "port": endpoint.address().port(),
+                "ca_certificate": certificate,
+            })
+            .to_string(),
+            false => format!(
+                "hearthbus is listening on {}\nConnection string: {connection_string}\nCA certificate: {certificate}",
+                endpoint.address()
+            ),
+        };
+        Ok(writeln!(stdout(), "{text}")?)
+    }
+}
+
+fn read_keys(file: &Path) -> Result<Vec<AccessKey>> {
+    let mut text = String::new();
+    if File::open(file)?.take(MAX_KEYS_BYTES + 1).read_to_string(&mut text)? as u64 > MAX_KEYS_BYTES
+    {
+        return Err(format!("it is longer than {MAX_KEYS_BYTES} bytes").into());
+    }
+    let lines = (1..).zip(text.trim_start_matches('\u{FEFF}').lines().map(str::trim));
+    let keys = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    let keys =
+        keys.map(|(number, line)| line.parse().map_err(|error| format!("line {number}: {error}")));
+    let keys: Vec<AccessKey> = keys.collect::<std::result::Result<_, _>>()?;
+    // An empty file must not open the server to everyone.
+    if keys.is_empty() { Err("it has no key".into()) } else { Ok(keys) }
+}
+
+#[cfg(unix)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

@@ -1,0 +1,45 @@
+//! What a receiver does for a client that is in another process.
+
+use super::received::{Hold, MessageState, ReceivedMessage, Stamps, token_mask};
+use super::receiver::Receiver;
+use crate::error::Result;
+use crate::message::{Message, Uuid};
+use crate::time::Time;
+
+impl ReceivedMessage {
+    /// The count on the wire, which leaves out the present delivery.
+    pub(crate) fn earlier_deliveries(&self) -> u32 {
+        self.stamps.deliveries - u32::from(self.stamps.hold != Hold::Peeked)
+    }
+}
+
+impl Receiver {
+    /// Takes back a message that the client did not get or does not want. No delivery is counted.
+    pub(crate) fn give_back(&self, message: &ReceivedMessage) {
+        let link = &self.0.link;
+        link.entity.undo_deliveries(&link.source, std::slice::from_ref(message));
+    }
+
+    /// Stands for the message that a lock token names, well enough to renew or settle it. A token
+    /// that was never given out names a lock that nobody holds.
+    pub(crate) fn locked_by(&self, token: Uuid) -> Result<ReceivedMessage> {
+        let (source, number) = (&self.0.link.source, token.as_u128() as u64);
+        let generation = (token.as_u128() >> 64) as u64 ^ token_mask(source.token_seed, number);
+        let stamps = Stamps {
+            hold: Hold::Locked,
+            number,
+            first_number: number,
+            enqueued: Time(0),
+            expires: Time::NEVER,
+            locked_until: Time::NEVER,
+            dead_letter_source: None,
+            origin: source.origin,
+            token_seed: source.token_seed,
+            deliveries: 1,
+            generation: generation.try_into().map_err(|_| super::fragment::lock_lost(source))?,
+            state: MessageState::Active,
+            hops: 0,
+        };
+        Ok(ReceivedMessage::new(Message::default(), stamps))
+    }
+}

@@ -1,0 +1,118 @@
+//! What a client has proved that it may do.
+
+use std::time::SystemTime;
+
+use super::key::{AccessKey, Right};
+use super::listener::Door;
+use crate::error::excerpt;
+
+/// Why a client was not let in. It never holds a secret.
+#[derive(Debug)]
+pub(super) struct Denied(pub(super) String);
+
+/// Rights to a path and all that is below it.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Grant {
+    pub(super) scope: String,
+    pub(super) rights: Vec<Right>,
+    /// In real time, which is what clients sign with.
+    pub(super) expires: Option<SystemTime>,
+}
+
+impl Grant {
+    pub(super) fn of(key: &AccessKey) -> Grant {
+        let scope = key.entity.as_deref().unwrap_or_default().trim_matches('/').to_owned();
+        Grant { scope, rights: key.rights.clone(), expires: None }
+    }
+
+    fn is_live(&self) -> bool {
+        self.expires.is_none_or(|expires| SystemTime::now() < expires)
+    }
+
+    fn has(&self, right: Right) -> bool {
+        self.rights.contains(&right) || self.rights.contains(&Right::Manage)
+    }
+}
+
+pub(super) fn is_within(path: &str, scope: &str) -> bool {
+    path.split_at_checked(scope.len()).is_some_and(|(start, rest)| {
+        start.eq_ignore_ascii_case(scope)
+            && (scope.is_empty() || rest.is_empty() || rest.starts_with('/'))
+    })
+}
+
+/// The name and the secret in SASL's PLAIN mechanism.
+pub(super) fn plain_login(response: &[u8]) -> (String, String) {
+    let text = String::from_utf8_lossy(response);
+    let mut parts = text.splitn(3, '\0').skip(1).map(str::to_owned);
+    (parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
+}
+
+/// The grants of one connection or request.
+#[derive(Clone, Debug)]
+pub(super) struct Pass {
+    /// `None` at an endpoint without keys, where everything is allowed.
+    grants: Option<Vec<Grant>>,
+}
+
+impl Pass {
+    pub(super) fn new(door: &Door) -> Pass {
+        Pass { grants: (!door.options.keys.is_empty()).then(Vec::new) }
+    }
+
+    pub(super) fn is_checked(&self) -> bool {
+        self.grants.is_some()
+    }
+
+    /// Whether it has proved a key, or needs none.
+    pub(super) fn is_admitted(&self) -> bool {
+        self.grants.as_ref().is_none_or(|all| !all.is_empty())
+    }
+
+    pub(super) fn add(&mut self, grant: Grant) -> Result<(), Denied> {
+        const MAX_GRANTS: usize = 4096;
+        let Some(all) = &mut self.grants else { return Ok(()) };
+        all.retain(|own| {
+            own.is_live() && (&own.scope, &own.rights) != (&grant.scope, &grant.rights)
+        });
+        if all.len() == MAX_GRANTS {
+            return Err(Denied(format!("a connection may hold at most {MAX_GRANTS} tokens")));
+        }
+        all.push(grant);
+        Ok(())
+    }
+
+    /// Proves one of the endpoint's keys by its secret.
+    pub(super) fn log_in(&mut self, door: &Door, name: &str, secret: &str) -> Result<(), Denied> {
+        let mut keys = door.options.keys.iter();
+        match keys.find(|key| key.name == name && key.has_secret(secret)) {
+            Some(key) => self.add(Grant::of(key)),
+            None if self.is_checked() => Err(Denied("no key has that name and secret".into())),
+            None => Ok(()),
+        }
+    }
+
+    #[cfg(feature = "amqp")]
+    pub(super) fn check_if(&self, path: &str, right: Option<Right>) -> Result<(), Denied> {
+        right.map_or(Ok(()), |right| self.check(path, &[right]))
+    }
+
+    /// Any one of the rights will do.
+    pub(super) fn check(&self, path: &str, rights: &[Right]) -> Result<(), Denied> {
+        let allows = |grant: &Grant| {
+            is_within(path, &grant.scope)
+                && rights.iter().any(|own| grant.has(*own))
+                && grant.is_live()
+        };
+        if self.grants.as_ref().is_none_or(|all| all.iter().any(allows)) {
+            return Ok(());
+        }
+        let rights: Vec<String> = rights.iter().map(|right| format!("{right:?}")).collect();
+        Err(Denied(format!(
+            "Unauthorized access. '{}' claim(s) are required to perform this operation. Resource: \
+             '{}'. The token is missing, has expired, or is for another path",
+            rights.join(","),
+            excerpt(path)
+        )))
+    }
+}

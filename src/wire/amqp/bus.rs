@@ -1,0 +1,195 @@
+//! Links to queues, topics and subscriptions.
+
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use fe2o3_amqp_types::definitions::SenderSettleMode;
+use fe2o3_amqp_types::performatives::Attach;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::dialect::Dialect;
+use super::machine::{Arrival, Delivery, LinkId, Ticket};
+use super::outcome::{Changes, Outcome};
+use super::peer::{End, Peer, filter_in, number_in};
+use super::refusal::Refusal;
+use super::stamping::encode_message;
+use super::values::Value;
+use crate::bus::{
+    DESCRIPTION, REASON, ReceiveMode, ReceivedMessage, Receiver, Sender, SessionReceiver,
+    Settlement,
+};
+use crate::error::{ErrorKind, Result, error};
+use crate::message::Uuid;
+use crate::time::{minutes, signed_nanos};
+
+const SESSION_FILTER: &str = "com.microsoft:session-filter";
+/// Azure is late to tell a waiting receiver that its session is lost, and clients rely on that.
+const LOST_SESSION_GRACE: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub(super) enum Source {
+    Plain(Receiver),
+    Session(SessionReceiver),
+}
+
+/// What it takes to settle a delivery, or to take it back.
+#[derive(Clone)]
+pub(super) struct Held(Receiver, ReceivedMessage);
+
+impl Held {
+    /// Under a lock only the token is kept, so a message that is never settled here is not pinned.
+    pub(super) fn new(receiver: &Receiver, message: ReceivedMessage) -> Held {
+        let by_token = message.lock_token().and_then(|token| receiver.locked_by(token).ok());
+        Held(receiver.clone(), by_token.unwrap_or(message))
+    }
+
+    pub(super) fn give_back(&self) {
+        self.0.give_back(&self.1);
+    }
+}
+
+impl Source {
+    pub(super) fn receiver(&self) -> &Receiver {
+        match self {
+            Source::Plain(receiver) => receiver,
+            Source::Session(session) => session,
+        }
+    }
+
+    pub(super) fn fetch(
+        &self,
+        max: usize,
+        waits: bool,
+        dialect: Dialect,
+    ) -> BoxFuture<'static, Result<Vec<Delivery<Held>>>> {
+        let receiver = self.receiver().clone();
+        let max_wait = if waits { Duration::MAX } else { Duration::ZERO };
+        async move {
+            let messages = receiver.receive_messages_with_max_wait_time(max, max_wait).await;
+            if waits && messages.as_ref().is_err_and(|own| own.kind() == ErrorKind::SessionLockLost)
+            {
+                tokio::time::sleep(LOST_SESSION_GRACE).await;
+            }
+            let deliver = |message: ReceivedMessage| Delivery {
+                tag: message.lock_token().map_or(dialect.blank_tag(), tag_of),
+                payload: encode_message(&message, dialect),
+                held: Some(Held::new(&receiver, message)),
+            };
+            Ok(messages?.into_iter().map(deliver).collect())
+        }
+        .boxed()
+    }
+}
+
+/// The token's bytes in the order of .NET's `Guid`, whose first three fields are little-endian.
+fn tag_of(token: Uuid) -> Bytes {
+    let mut bytes = token.as_u128().to_be_bytes();
+    [0..4, 4..6, 6..8].into_iter().for_each(|field| bytes[field].reverse());
+    Bytes::copy_from_slice(&bytes)
+}
+
+/// .NET's count of 100 nanoseconds since the year 1.
+fn ticks_of(time: SystemTime) -> i64 {
+    (signed_nanos(time) / 100) as i64 + 621_355_968_000_000_000
+}
+
+pub(super) fn send(
+    sender: Sender,
+    arrival: &Arrival,
+) -> Result<BoxFuture<'static, Result<()>>, Refusal> {
+    let (_, messages) = arrival.unpack()?;
+    Ok(async move { sender.send_messages(messages).await.map(drop) }.boxed())
+}
+
+/// A client that gives no reason or description sends a null or an empty one.
+pub(super) fn with_changes(settlement: Settlement, changes: Changes) -> Settlement {
+    let is_given = |(name, value): &(String, Value)| {
+        ![REASON, DESCRIPTION].contains(&name.as_str())
+            || (*value != Value::Null && value.as_str() != Some(""))
+    };
+    changes
+        .into_iter()
+        .filter(is_given)
+        .fold(settlement, |own, (name, value)| own.with_property(name, value))
+}
+
+impl Peer {
+    pub(super) fn open_sender(&mut self, id: LinkId, path: &str) -> Result<(), Refusal> {
+        let namespace = &self.door.namespace;
+        let (sender, config) = (namespace.create_sender(path)?, namespace.config_of(path)?);
+        let batch = ("com.microsoft:max-message-batch-size", (config.batch_bytes as u64).into());
+        self.accept(id, End::Sender(sender), config.message_bytes, [batch], |_| ());
+        Ok(())
+    }
+
+    pub(super) fn open_source(
+        &mut self,
+        id: LinkId,
+        path: &str,
+        attach: &Attach,
+    ) -> Result<(), Refusal> {
+        let mode = match attach.snd_settle_mode {
+            SenderSettleMode::Settled => ReceiveMode::ReceiveAndDelete,
+            _ => ReceiveMode::PeekLock,
+        };
+        let namespace = &self.door.namespace;
+        let max_bytes = namespace.config_of(path)?.message_bytes;
+        let wanted = match filter_in(attach, SESSION_FILTER) {
+            None => {
+                let source = Source::Plain(namespace.create_receiver_with_mode(path, mode)?);
+                self.accept(id, End::Source(source), max_bytes, [], |_| ());
+                return Ok(());
+            }
+            Some(serde_amqp::Value::Null) => None,
+            Some(serde_amqp::Value::String(id)) => Some(id.clone()),
+            Some(_) => return Err(error!(Argument, "a session id must be a string").into()),
+        };
+        let sessions = namespace.sessions_with_mode(path, mode)?;
+        let max_wait = number_in(attach, "com.microsoft:timeout");
+        let max_wait =
+            max_wait.map_or(minutes(1), |millis| Duration::from_millis(millis.max(0) as u64));
+        let job = async move {
+            match wanted {
+                Some(id) => sessions.accept_session(&id).await,
+                None => sessions.accept_next_session_with_max_wait_time(max_wait).await,
+            }
+        };
+        self.spawn_for(id, job, move |peer, session: SessionReceiver| {
+            let until =
+                ("com.microsoft:locked-until-utc", ticks_of(session.session_locked_until()).into());
+            let session_id = session.session_id().to_owned();
+            peer.accept(id, End::Source(Source::Session(session)), max_bytes, [until], |answer| {
+                let filters = answer.source.as_mut().and_then(|source| source.filter.as_mut());
+                filters.and_then(|all| all.insert(SESSION_FILTER.into(), session_id.into()));
+            });
+        });
+        Ok(())
+    }
+
+    pub(super) fn settle(&mut self, ticket: Ticket, held: Option<Held>, outcome: Outcome) {
+        let checked = ticket.link.map_or(Ok(()), |id| self.check_link(id));
+        let unknown = || {
+            error!(MessageLockLost, "The lock supplied is invalid: the link holds no such delivery")
+        };
+        let held = match checked.and_then(|()| Ok(held.ok_or_else(unknown)?)) {
+            Ok(held) => held,
+            Err(refusal) => return self.answer(ticket, outcome, Err(refusal)),
+        };
+        let settlement = match outcome.clone() {
+            Outcome::Accepted => Settlement::complete(),
+            Outcome::Rejected(changes) => with_changes(Settlement::dead_letter(), changes),
+            Outcome::Modified { is_undeliverable: true, changes } => {
+                with_changes(Settlement::defer(), changes)
+            }
+            Outcome::Modified { changes, .. } => with_changes(Settlement::abandon(), changes),
+            Outcome::Released => {
+                held.give_back();
+                return self.answer(ticket, outcome, Ok(()));
+            }
+        };
+        let job =
+            async move { held.0.settle_message(&held.1, settlement).await.map_err(Refusal::from) };
+        self.spawn(job, |peer, settled| peer.answer(ticket, outcome, settled));
+    }
+}

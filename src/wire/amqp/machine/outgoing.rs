@@ -1,0 +1,236 @@
+//! Deliveries to the client, as far as its credit, its window and the socket allow.
+
+use std::collections::VecDeque;
+
+use bytes::buf::Chain;
+use bytes::{Buf, Bytes};
+use fe2o3_amqp_types::performatives::Flow;
+
+use super::links::{Credit, Link, LinkId, Side};
+use super::session::Session;
+use super::{Connection, Event, Wire};
+use crate::tier::KIB;
+use crate::wire::amqp::frame::{self, TRANSFER};
+use crate::wire::amqp::values::{Value, described, encode, list};
+
+/// No delivery goes into the output beyond this, so a client that stalls holds up little.
+const OUTPUT_BYTES: usize = 256 * KIB;
+/// A client may settle by `$management` instead, so the oldest beyond this are forgotten.
+const MAX_UNSETTLED: usize = 100_000;
+
+/// An encoded message: what comes before its body's bytes, those bytes, and the rest.
+pub(in crate::wire::amqp) type Payload = Chain<Chain<Bytes, Bytes>, Bytes>;
+
+pub(in crate::wire::amqp) struct Delivery<T> {
+    pub(in crate::wire::amqp) tag: Bytes,
+    pub(in crate::wire::amqp) payload: Payload,
+    /// Without this it is sent settled, and waits for credit however long that takes.
+    pub(in crate::wire::amqp) held: Option<T>,
+}
+
+/// What a link could take now.
+pub(in crate::wire::amqp) struct Demand {
+    pub(in crate::wire::amqp) credit: usize,
+    /// Then `drained` must be called, once there is nothing more for it at hand.
+    pub(in crate::wire::amqp) is_draining: bool,
+}
+
+pub(super) struct Sending<T> {
+    pub(super) credit: Credit,
+    is_settled: bool,
+    backlog: VecDeque<Delivery<T>>,
+    /// The number of the first delivery, once a frame of it has gone.
+    begun: Option<u64>,
+    is_drained: bool,
+    is_enlisted: bool,
+}
+
+enum Progress {
+    Sent,
+    Idle,
+    HeldUp,
+}
+
+impl<T> Sending<T> {
+    pub(super) fn new(is_settled: bool) -> Sending<T> {
+        let (credit, backlog, begun, is_drained, is_enlisted) = Default::default();
+        Sending { credit, is_settled, backlog, begun, is_drained, is_enlisted }
+    }
+
+    pub(super) fn grant(&mut self, flow: &Flow) {
+        let Some(credit) = flow.link_credit else { return };
+        let under_way = self.credit.delivered.wrapping_sub(flow.delivery_count.unwrap_or(0));
+        self.credit.left = credit.saturating_sub((under_way as i32).max(0) as u32);
+        (self.credit.is_draining, self.is_drained) = (flow.drain, false);
+    }
+
+    pub(super) fn enlist(&mut self, id: LinkId, busy: &mut VecDeque<LinkId>) {
+        if !std::mem::replace(&mut self.is_enlisted, true) {
+            busy.push_back(id);
+        }
+    }
+
+    pub(super) fn abandon(self, wire: &mut Wire<T>) {
+        wire.events.extend(self.backlog.into_iter().filter_map(|own| own.held).map(Event::Unsent));
+    }
+
+    /// Another receiver can have what this one has no credit for.
+    fn shed(&mut self, wire: &mut Wire<T>) {
+        self.backlog.retain_mut(|delivery| {
+            delivery.held.take().map(|held| wire.events.push_back(Event::Unsent(held))).is_none()
+        });
+    }
+}
+
+impl<T: Clone> Session<T> {
+    /// Writes a link's next frame.
+    fn step(&mut self, id: LinkId, wire: &mut Wire<T>) -> Progress {
+        let Some(Link { side: Side::Sending(link), .. }) = self.links.get_mut(&id.handle) else {
+            return Progress::Idle;
+        };
+        let may_send = link.begun.is_some() || link.credit.left > 0;
+        let Some(delivery) = link.backlog.front_mut().filter(|_| may_send) else {
+            link.shed(wire);
+            self.rest(id.handle, wire);
+            return Progress::Idle;
+        };
+        if self.outgoing_window == 0 || self.mid_delivery.is_some_and(|own| own != id.handle) {
+            return Progress::HeldUp;
+        }
+        let number = *link.begun.get_or_insert_with(|| {
+            link.credit.delivered = link.credit.delivered.wrapping_add(1);
+            link.credit.left -= 1;
+            self.next_delivery += 1;
+            self.next_delivery - 1
+        });
+        let is_settled = link.is_settled || delivery.held.is_none();
+        let has_more = delivery.put_frame(id, number as u32, is_settled, wire);
+        self.next_outgoing = self.next_outgoing.wrapping_add(1);
+        self.outgoing_window -= 1;
+        self.mid_delivery = has_more.then_some(id.handle);
+        if has_more {
+            return Progress::Sent;
+        }
+        link.begun = None;
+        if let Some(held) = link.backlog.pop_front().and_then(|own| own.held) {
+            if !is_settled {
+                self.unsettled.insert(number, (id, held.clone()));
+            }
+            wire.leaving.push_back((wire.written + wire.output.len() as u64, held));
+        }
+        if self.unsettled.len() > MAX_UNSETTLED {
+            self.unsettled.pop_first();
+        }
+        if link.backlog.is_empty() {
+            wire.events.push_back(Event::Demand(id));
+        }
+        Progress::Sent
+    }
+
+    /// For a link that can send nothing more. If it was drained, its credit is now used up.
+    fn rest(&mut self, handle: u32, wire: &mut Wire<T>) {
+        let Some(Link { id, side: Side::Sending(link), request }) = self.links.get_mut(&handle)
+        else {
+            return;
+        };
+        link.is_enlisted = false;
+        let is_spent = link.credit.left == 0 || std::mem::take(&mut link.is_drained);
+        if !link.credit.is_draining || !is_spent || request.is_some() {
+            return;
+        }
+        link.credit.delivered =
+            link.credit.delivered.wrapping_add(std::mem::take(&mut link.credit.left));
+        wire.events.push_back(Event::Demand(*id));
+        self.put_flow(Some(handle), wire);
+        if let Some(Link { side: Side::Sending(link), .. }) = self.links.get_mut(&handle) {
+            link.credit.is_draining = false;
+        }
+    }
+}
+
+impl<T> Delivery<T> {
+    /// Tells whether more frames must follow.
+    fn put_frame(&mut self, link: LinkId, id: u32, is_settled: bool, wire: &mut Wire<T>) -> bool {
+        /// The frame's header and the transfer, with a tag of the longest kind.
+        const OVERHEAD_BYTES: usize = 96;
+        let size = self.payload.remaining().min(wire.frame_bytes - OVERHEAD_BYTES);
+        let has_more = size < self.payload.remaining();
+        let named = [link.handle.into(), id.into(), self.tag.clone().into(), 0_u32.into()];
+        let flags = [is_settled.into(), has_more.into(), Value::Null, Value::Null];
+        let fields = named.into_iter().chain(flags).chain([false; 3].map(Value::from));
+        let transfer = encode(&described(TRANSFER, list(fields)));
+        frame::put_with(&mut wire.output, link.channel, &transfer, (&mut self.payload).take(size));
+        has_more
+    }
+}
+
+impl<T: Clone> Connection<T> {
+    /// Links take turns, a frame each, until the output is full.
+    pub(super) fn pump(&mut self) {
+        while self.wire.output.len() < OUTPUT_BYTES
+            && let Some(id) = self.busy.pop_front()
+        {
+            let Some(session) = self.sessions.get_mut(&id.channel).filter(|own| own.has(id)) else {
+                continue;
+            };
+            match session.step(id, &mut self.wire) {
+                Progress::HeldUp => session.held_up.push(id),
+                Progress::Idle => {}
+                Progress::Sent if session.mid_delivery.is_some() => self.busy.push_front(id),
+                Progress::Sent => self.busy.extend(session.held_up.drain(..).chain([id])),
+            }
+        }
+    }
+
+    fn sending(&mut self, id: LinkId) -> Option<(&mut Sending<T>, &mut VecDeque<LinkId>)> {
+        match self.sessions.get_mut(&id.channel)?.links.get_mut(&id.handle)? {
+            Link { id: own, side: Side::Sending(link), request: None } if *own == id => {
+                Some((link, &mut self.busy))
+            }
+            _ => None,
+        }
+    }
+
+    /// `None` while it has a backlog. An [`Event::Demand`] follows when that is gone.
+    pub(in crate::wire::amqp) fn demand(&mut self, id: LinkId) -> Option<Demand> {
+        let (link, _) = self.sending(id).filter(|(link, _)| link.backlog.is_empty())?;
+        let is_draining = link.credit.is_draining && !link.is_drained;
+        Some(Demand { credit: link.credit.left as usize, is_draining })
+    }
+
+    /// The bytes that wait to be sent on these links.
+    pub(in crate::wire::amqp) fn backlog_bytes(
+        &self,
+        links: impl Iterator<Item = LinkId>,
+    ) -> usize {
+        let link = |id: LinkId| self.sessions.get(&id.channel)?.links.get(&id.handle);
+        let bytes = |link: &Link<T>| match &link.side {
+            Side::Sending(own) => own.backlog.iter().map(|own| KIB + own.payload.remaining()).sum(),
+            _ => 0,
+        };
+        links.filter_map(link).map(bytes).sum()
+    }
+
+    pub(in crate::wire::amqp) fn send(
+        &mut self,
+        id: LinkId,
+        deliveries: impl IntoIterator<Item = Delivery<T>>,
+    ) {
+        if let Some((link, busy)) = self.sending(id) {
+            link.backlog.extend(deliveries);
+            link.enlist(id, busy);
+        } else {
+            let held = deliveries.into_iter().filter_map(|own| own.held);
+            self.wire.events.extend(held.map(Event::Unsent));
+        }
+        self.pump();
+    }
+
+    pub(in crate::wire::amqp) fn drained(&mut self, id: LinkId) {
+        if let Some((link, busy)) = self.sending(id) {
+            link.is_drained = true;
+            link.enlist(id, busy);
+        }
+        self.pump();
+    }
+}

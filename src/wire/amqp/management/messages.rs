@@ -1,0 +1,144 @@
+//! Requests about a queue's or subscription's messages.
+
+use bytes::Buf;
+use futures_util::FutureExt;
+
+use super::{Job, Reply, Request, answer, done};
+use crate::bus::{DESCRIPTION, REASON, ReceiveMode, ReceivedMessage, Receiver, Sender, Settlement};
+use crate::error::{Result, error, excerpt};
+use crate::wire::amqp::bus::with_changes;
+use crate::wire::amqp::dialect::Dialect;
+use crate::wire::amqp::encoded::Encoded;
+use crate::wire::amqp::message::{properties_of, read_message};
+use crate::wire::amqp::peer::Peer;
+use crate::wire::amqp::refusal::Refusal;
+use crate::wire::amqp::stamping::encode_message;
+use crate::wire::amqp::values::{LONG, TIMESTAMP, Value, array, list, map};
+
+impl Peer {
+    /// A lock belongs to its entity and to no link, unless it is a session's.
+    pub(super) fn receiver_for(&self, request: &Request<'_>) -> Result<Receiver> {
+        match self.door.namespace.sessions(request.path) {
+            Ok(_) => self.session_for(request).map(|session| Receiver::clone(&session)),
+            Err(_) => self.door.namespace.create_receiver(request.path),
+        }
+    }
+
+    pub(super) fn peek(&self, request: &Request<'_>) -> Result<Job> {
+        let from = request.required("from-sequence-number", Encoded::number)?;
+        let max = request.required("message-count", Encoded::number)?;
+        let dialect = self.connection.dialect;
+        let reply = move |peeked: Vec<ReceivedMessage>| {
+            let (status, body) = reply_with(&peeked, dialect);
+            (if peeked.is_empty() { 204 } else { status }, body)
+        };
+        if request.body.get("session-id").is_null()
+            && let Ok(sessions) = self.door.namespace.sessions(request.path)
+        {
+            return Ok(
+                async move { sessions.peek_messages_from(from, max).await.map(reply) }.boxed()
+            );
+        }
+        let receiver = self.receiver_for(request)?;
+        Ok(async move { receiver.peek_messages_from(from, max).await.map(reply) }.boxed())
+    }
+}
+
+/// azservicebus wants a token even where there is no lock.
+fn reply_with(messages: &[ReceivedMessage], dialect: Dialect) -> Reply {
+    let entry = |message: &ReceivedMessage| {
+        let mut payload = encode_message(message, dialect);
+        let encoded = ("message", payload.copy_to_bytes(payload.remaining()).into());
+        map([encoded, ("lock-token", message.lock_token().unwrap_or_default().into())])
+    };
+    answer([("messages", list(messages.iter().map(entry)))])
+}
+
+fn locked(receiver: &Receiver, request: &Request<'_>) -> Result<Vec<ReceivedMessage>> {
+    let tokens = request.each("lock-tokens", |token| match token.to_property() {
+        Value::Uuid(token) => Some(token),
+        _ => None,
+    });
+    tokens?.into_iter().map(|token| receiver.locked_by(token)).collect()
+}
+
+pub(super) fn schedule(sender: Sender, request: &Request<'_>) -> Result<Job, Refusal> {
+    let entries = request.each("messages", Some)?;
+    let messages = entries
+        .iter()
+        .map(|own| read_message(own.get("message")))
+        .collect::<Result<Vec<_>, _>>()?;
+    Ok(async move {
+        let receipts = sender.send_messages(messages).await?;
+        let numbers = receipts.iter().map(|own| own.sequence_number().unwrap_or(0).into());
+        Ok(answer([("sequence-numbers", array(LONG, numbers))]))
+    }
+    .boxed())
+}
+
+pub(super) fn cancel(sender: Sender, request: &Request<'_>) -> Result<Job> {
+    let numbers = request.each("sequence-numbers", Encoded::number)?;
+    Ok(async move {
+        for number in numbers {
+            sender.cancel_scheduled_message(number).await?;
+        }
+        Ok(done())
+    }
+    .boxed())
+}
+
+pub(super) fn renew(receiver: Receiver, request: &Request<'_>) -> Result<Job> {
+    let messages = locked(&receiver, request)?;
+    Ok(async move {
+        let mut ends = Vec::new();
+        for message in &messages {
+            ends.push(receiver.renew_message_lock(message).await?.into());
+        }
+        Ok(answer([("expirations", array(TIMESTAMP, ends))]))
+    }
+    .boxed())
+}
+
+pub(super) fn receive(receiver: Receiver, request: &Request<'_>, dialect: Dialect) -> Result<Job> {
+    let numbers = request.each("sequence-numbers", Encoded::number)?;
+    let mode = match request.body.get("receiver-settle-mode").number() {
+        Some(0) => ReceiveMode::ReceiveAndDelete,
+        _ => ReceiveMode::PeekLock,
+    };
+    Ok(async move { Ok(reply_with(&receiver.receive_deferred_in(mode, &numbers).await?, dialect)) }
+        .boxed())
+}
+
+pub(super) fn settle(receiver: Receiver, request: &Request<'_>) -> Result<Job, Refusal> {
+    let messages = locked(&receiver, request)?;
+    let mut changes = properties_of(request.body.get("properties-to-modify"))?;
+    for (field, name) in [("deadletter-reason", REASON), ("deadletter-description", DESCRIPTION)] {
+        changes.push((name.to_owned(), request.body.get(field).text().into()));
+    }
+    let settlement = match request.required("disposition-status", Encoded::text)? {
+        "completed" => Settlement::complete(),
+        "abandoned" => with_changes(Settlement::abandon(), changes),
+        "defered" => with_changes(Settlement::defer(), changes),
+        "suspended" => with_changes(Settlement::dead_letter(), changes),
+        other => {
+            return Err(error!(Argument, "there is no disposition '{}'", excerpt(other)).into());
+        }
+    };
+    Ok(async move {
+        for message in &messages {
+            receiver.settle_message(message, settlement.clone()).await?;
+        }
+        Ok(done())
+    }
+    .boxed())
+}
+
+pub(super) fn delete(receiver: Receiver, request: &Request<'_>) -> Result<Job> {
+    let max = request.required("message-count", Encoded::number)?;
+    let before = request.body.get("enqueued-time-utc").time();
+    Ok(async move {
+        let count = receiver.delete_messages(max, before).await?;
+        Ok(answer([("message-count", (count as i32).into())]))
+    }
+    .boxed())
+}

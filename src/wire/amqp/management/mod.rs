@@ -1,0 +1,238 @@
+//! The nodes that answer requests: `$cbs` for tokens, and `$management` for the rest.
+
+mod hubs;
+mod messages;
+mod rules;
+mod sessions;
+
+use bytes::{Buf, Bytes};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::encoded::Encoded;
+use super::machine::{Arrival, Delivery, LinkId};
+use super::message::{APPLICATION_PROPERTIES, PROPERTIES, Sections, VALUE};
+use super::peer::{End, Peer};
+use super::refusal::Refusal;
+use super::values::{Value, described, encode, list, map, raw, symbol};
+use crate::error::{Result, error, excerpt};
+use crate::tier::{KIB, MIB};
+use crate::wire::key::Right;
+use crate::wire::signature::{path_of_address, path_of_url};
+
+/// What may wait on a link for a client that asks and does not listen.
+const MAX_UNREAD_BYTES: usize = 16 * MIB;
+
+/// A status and a body.
+type Reply = (i32, Value);
+type Job = BoxFuture<'static, Result<Reply>>;
+
+fn ready(reply: Reply) -> Job {
+    std::future::ready(Ok(reply)).boxed()
+}
+
+fn done() -> Reply {
+    (200, Value::Null)
+}
+
+fn answer<const N: usize>(entries: [(&str, Value); N]) -> Reply {
+    (200, map(entries))
+}
+
+struct Request<'a> {
+    /// The entity whose node it came to. It is empty for the namespace's own nodes.
+    path: &'a str,
+    properties: Encoded<'a>,
+    body: Encoded<'a>,
+}
+
+impl<'a> Request<'a> {
+    fn required<T>(&self, name: &str, read: impl FnOnce(Encoded<'a>) -> Option<T>) -> Result<T> {
+        let value = self.body.get(name).or_none().and_then(read);
+        value.ok_or_else(|| {
+            error!(Argument, "the request's '{name}' is missing, or of the wrong type")
+        })
+    }
+
+    fn each<T>(&self, name: &str, read: impl Fn(Encoded<'a>) -> Option<T>) -> Result<Vec<T>> {
+        self.required(name, |all| all.has_items().then(|| all.items().map(read).collect())?)
+    }
+
+    /// The part of a list that `skip` and `top` ask for.
+    fn page(&self) -> (usize, usize) {
+        (self.body.get("skip").number().unwrap_or(0), self.body.get("top").number().unwrap_or(100))
+    }
+}
+
+/// The entity that a node belongs to, if the path is a node's.
+fn owner_of(path: &str) -> Option<&str> {
+    let (owner, last) = path.rsplit_once('/').unwrap_or(("", path));
+    (last.eq_ignore_ascii_case("$management") || path.eq_ignore_ascii_case("$cbs")).then_some(owner)
+}
+
+pub(super) fn is_node(path: &str) -> bool {
+    owner_of(path).is_some()
+}
+
+impl Peer {
+    pub(super) fn open_node(
+        &mut self,
+        id: LinkId,
+        path: &str,
+        is_sender: bool,
+        target: Option<&str>,
+    ) -> Result<(), Refusal> {
+        let (owner, namespace) = (owner_of(path).unwrap_or_default(), &self.door.namespace);
+        let mut max_bytes = 64 * KIB;
+        if !owner.is_empty() {
+            self.pass.check(path, &[Right::Send, Right::Listen])?;
+            if namespace.hub(owner).is_err() {
+                // A request to schedule repeats each message's id and keys beside it.
+                max_bytes += 2 * namespace
+                    .config_of(owner)
+                    .map(|own| own.message_bytes.max(own.batch_bytes))?;
+            }
+        }
+        let end = if is_sender { End::Requests } else { End::Replies(target.map(str::to_owned)) };
+        self.accept(id, end, max_bytes, [], |_| ());
+        Ok(())
+    }
+
+    /// Starts on a request. What it comes to is told in a reply, and not in its outcome.
+    pub(super) fn request(&mut self, id: LinkId, arrival: &Arrival) -> Result<(), Refusal> {
+        let sections = Sections::read(&arrival.payload)?;
+        let node = self.links.get(&id).map(|link| link.path.clone()).unwrap_or_default();
+        let [message_id, _, _, _, reply_to] = sections.get(PROPERTIES).fields();
+        let reply_link = self.reply_link(id, &node, reply_to.text())?;
+        let (path, properties) =
+            (owner_of(&node).unwrap_or_default(), sections.get(APPLICATION_PROPERTIES));
+        let request = Request { path, properties, body: sections.value() };
+        let operation = properties.get("operation").text().unwrap_or_default();
+        let of_bus = operation.strip_prefix("com.microsoft:");
+        let job = match (operation, of_bus) {
+            ("put-token", _) => self.put_token(&request),
+            ("READ", _) => self.read_hub(&request),
+            (_, Some(operation)) => self.operate(operation, &request, &node),
+            _ => Err(unknown(operation)),
+        };
+        let (message_id, is_for_bus) = (raw(message_id.whole), of_bus.is_some());
+        let job = async move { Ok(job?.await?) };
+        self.spawn(job, move |peer, reply| {
+            peer.connection.send(reply_link, [encode_reply(message_id, is_for_bus, reply)])
+        });
+        Ok(())
+    }
+
+    /// Python names no link to reply on, and JavaScript names one that does not exist.
+    fn reply_link(
+        &mut self,
+        id: LinkId,
+        node: &str,
+        reply_to: Option<&str>,
+    ) -> Result<LinkId, Refusal> {
+        let candidates = self.links.iter().filter_map(|(own, link)| match &link.end {
+            End::Replies(target) if link.path.eq_ignore_ascii_case(node) => Some((
+                (reply_to.is_some() && target.as_deref() == reply_to, own.channel == id.channel),
+                *own,
+            )),
+            _ => None,
+        });
+        let (_, link) = candidates
+            .max()
+            .ok_or_else(|| Refusal::illegal("no link is attached for the node's replies"))?;
+        let replying = self.links.iter().filter(|(_, own)| matches!(own.end, End::Replies(_)));
+        if self.connection.backlog_bytes(replying.map(|(id, _)| *id)) > MAX_UNREAD_BYTES {
+            return Err(Refusal::over_limit(
+                "bytes of replies that it has not taken",
+                MAX_UNREAD_BYTES,
+            ));
+        }
+        Ok(link)
+    }
+
+    fn operate(
+        &mut self,
+        operation: &str,
+        request: &Request<'_>,
+        node: &str,
+    ) -> Result<Job, Refusal> {
+        let sends = matches!(operation, "schedule-message" | "cancel-scheduled-message");
+        self.pass.check(node, &[if sends { Right::Send } else { Right::Listen }])?;
+        let namespace = &self.door.namespace;
+        Ok(match operation {
+            "schedule-message" => {
+                messages::schedule(namespace.create_sender(request.path)?, request)?
+            }
+            "cancel-scheduled-message" => {
+                messages::cancel(namespace.create_sender(request.path)?, request)?
+            }
+            "peek-message" => self.peek(request)?,
+            "renew-lock" => messages::renew(self.receiver_for(request)?, request)?,
+            "receive-by-sequence-number" => {
+                messages::receive(self.receiver_for(request)?, request, self.connection.dialect)?
+            }
+            "update-disposition" => messages::settle(self.receiver_for(request)?, request)?,
+            "batch-delete-messages" => messages::delete(self.receiver_for(request)?, request)?,
+            "renew-session-lock" => sessions::renew(self.session_for(request)?),
+            "get-session-state" => sessions::state(self.session_for(request)?),
+            "set-session-state" => sessions::set_state(self.session_for(request)?, request)?,
+            "get-message-sessions" => sessions::list(namespace.sessions(request.path)?, request),
+            "add-rule" => rules::add(namespace.clone(), request)?,
+            "remove-rule" => rules::remove(namespace.clone(), request)?,
+            "enumerate-rules" => ready(rules::list_all(namespace, request)?),
+            _ => return Err(unknown(operation)),
+        })
+    }
+
+    fn put_token(&mut self, request: &Request<'_>) -> Result<Job, Refusal> {
+        let audience = request.properties.get("name").text().unwrap_or_default();
+        let path = path_of_url(audience);
+        self.pass.present(&self.door, request.body.text().unwrap_or_default(), path)?;
+        // The SDKs learn here that an entity does not exist, and raise their own kind of error.
+        let (entity, namespace) = (owner_of(path).unwrap_or(path), &self.door.namespace);
+        let is_hub = namespace.hub(entity.split('/').next().unwrap_or_default()).is_ok();
+        if !entity.is_empty() && !is_hub && path == path_of_address(audience) {
+            namespace.config_of(entity)?;
+        }
+        // The Rust clients refuse 200.
+        Ok(ready((202, Value::Null)))
+    }
+}
+
+fn unknown(operation: &str) -> Refusal {
+    Refusal::unsupported(format!("there is no operation '{}'", excerpt(operation)))
+}
+
+/// Service Bus spells the status one way and every other node another, and Python reads only the
+/// one that it expects.
+fn encode_reply<T>(
+    correlation_id: Value,
+    is_for_bus: bool,
+    reply: Result<Reply, Refusal>,
+) -> Delivery<T> {
+    let names = match is_for_bus {
+        true => ["statusCode", "statusDescription", "errorCondition"],
+        false => ["status-code", "status-description", "error-condition"],
+    };
+    let (status, body) = match reply {
+        Ok((status, body)) => (vec![status.into(), "OK".into()], body),
+        Err(own) => {
+            (vec![own.status.into(), own.description.into(), symbol(own.condition)], Value::Null)
+        }
+    };
+    // Even so, Python's Event Hubs client looks for the description under the other name.
+    let description =
+        status.get(1).filter(|_| !is_for_bus).map(|own| ("statusDescription", own.clone()));
+    let properties = std::iter::repeat_n(Value::Null, 5).chain([correlation_id]);
+    let sections = [
+        described(PROPERTIES, list(properties.chain(std::iter::repeat_n(Value::Null, 7)))),
+        described(APPLICATION_PROPERTIES, map(names.into_iter().zip(status).chain(description))),
+        described(VALUE, body),
+    ];
+    let bytes = Bytes::from(sections.each_ref().map(encode).concat());
+    Delivery {
+        tag: Bytes::new(),
+        payload: bytes.chain(Bytes::new()).chain(Bytes::new()),
+        held: None,
+    }
+}

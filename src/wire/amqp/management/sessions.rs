@@ -1,0 +1,71 @@
+//! Requests about sessions.
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+
+use super::{Job, Request, answer, done};
+use crate::bus::{SessionReceiver, Sessions};
+use crate::error::{Result, error};
+use crate::time::Time;
+use crate::wire::amqp::bus::Source;
+use crate::wire::amqp::encoded::Encoded;
+use crate::wire::amqp::peer::{End, Peer};
+use crate::wire::amqp::values::{LONG_STRING, Value, array};
+
+impl Peer {
+    /// The session that a link of this connection holds. The latest link counts, since an earlier
+    /// one may have lost the same session's lock.
+    pub(super) fn session_for(&self, request: &Request<'_>) -> Result<SessionReceiver> {
+        self.door.namespace.sessions(request.path)?;
+        let id = request.body.get("session-id").text();
+        let name = request.properties.get("associated-link-name").text();
+        let held = self.links.values().filter_map(|link| match &link.end {
+            End::Source(Source::Session(session))
+                if link.path.eq_ignore_ascii_case(request.path) =>
+            {
+                let is_named = name == Some(&link.name);
+                id.map_or(is_named, |id| id.eq_ignore_ascii_case(session.session_id()))
+                    .then_some((is_named, session))
+            }
+            _ => None,
+        });
+        held.max_by_key(|(is_named, _)| *is_named).map(|(_, session)| session.clone()).ok_or_else(|| {
+            error!(SessionLockLost, "The session lock has expired on the MessageSession. Accept a new MessageSession")
+        })
+    }
+}
+
+pub(super) fn renew(session: SessionReceiver) -> Job {
+    async move { Ok(answer([("expiration", session.renew_session_lock().await?.into())])) }.boxed()
+}
+
+pub(super) fn state(session: SessionReceiver) -> Job {
+    async move { Ok(answer([("session-state", session.session_state().await?.into())])) }.boxed()
+}
+
+pub(super) fn set_state(session: SessionReceiver, request: &Request<'_>) -> Result<Job> {
+    if request.body.get("session-state").is_null() {
+        return Ok(async move { session.clear_session_state().await.map(|()| done()) }.boxed());
+    }
+    let state = Bytes::copy_from_slice(request.required("session-state", Encoded::bytes)?);
+    Ok(async move { session.set_session_state(state).await.map(|()| done()) }.boxed())
+}
+
+pub(super) fn list(sessions: Sessions, request: &Request<'_>) -> Job {
+    let (skip, top) = request.page();
+    // The end of time stands for no filter.
+    let after =
+        request.body.get("last-updated-time").time().filter(|own| Time::from(*own) < Time::LAST);
+    async move {
+        let ids = match after {
+            Some(after) => sessions.list_sessions_updated_after(after).await?,
+            None => sessions.list_sessions().await?,
+        };
+        let page: Vec<Value> = ids.into_iter().skip(skip).take(top).map(Value::from).collect();
+        let (is_empty, next) = (page.is_empty(), (skip + page.len()) as i32);
+        let (status, body) =
+            answer([("sessions-ids", array(LONG_STRING, page)), ("skip", next.into())]);
+        Ok((if is_empty { 204 } else { status }, body))
+    }
+    .boxed()
+}

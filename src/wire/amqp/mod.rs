@@ -1,0 +1,104 @@
+//! AMQP 1.0, as the Service Bus and Event Hubs SDKs speak it.
+//!
+//! `machine` is the protocol, free of I/O. `peer` joins one connection of it to a namespace, with
+//! `bus`, `hub` and `management` as its three kinds of link. This file moves the bytes.
+
+mod bus;
+mod dialect;
+mod encoded;
+#[cfg(any(test, fuzzing))]
+pub(super) mod exercise;
+mod frame;
+mod hub;
+mod machine;
+mod management;
+mod message;
+mod outcome;
+mod peer;
+mod refusal;
+mod stamping;
+
+mod values;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::BytesMut;
+use futures_util::StreamExt;
+use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
+
+use super::listener::{Client, Door};
+use peer::Peer;
+use refusal::Refusal;
+
+/// How often timeouts and the expiry of tokens are checked, unless heartbeats need more.
+const TICK: Duration = Duration::from_secs(1);
+/// How long a closing connection has to write its last bytes.
+const LINGER: Duration = Duration::from_secs(5);
+
+pub(super) async fn serve(door: Arc<Door>, client: Client) -> io::Result<()> {
+    let (mut reader, mut writer) = tokio::io::split(client.stream);
+    let (mut peer, mut input) = (Peer::new(door.clone()), BytesMut::new());
+    let mut ticks =
+        interval(TICK.min(door.options.handshake_timeout).min(door.options.idle_timeout / 2));
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let (mut last_heard, mut last_beat, mut is_flushed) = (Instant::now(), Instant::now(), true);
+    while !peer.connection.is_closed() {
+        input.reserve(frame::MAX_FRAME_BYTES / 4);
+        let (output, heartbeat) = (peer.connection.output(), peer.connection.heartbeat_interval());
+        tokio::select! {
+            written = write(&mut writer, output), if !output.is_empty() || !is_flushed => {
+                let count = written?;
+                is_flushed = count == 0;
+                peer.connection.wrote(count);
+            }
+            read = reader.read_buf(&mut input), if peer.connection.wants_input() => {
+                if read? == 0 {
+                    return Ok(());
+                }
+                last_heard = Instant::now();
+            }
+            Some(finish) = peer.jobs.next() => finish(&mut peer),
+            () = tokio::time::sleep_until(last_beat + heartbeat.unwrap_or(TICK)), if heartbeat.is_some() => {
+                peer.connection.beat();
+                last_beat = Instant::now();
+            }
+            now = ticks.tick() => {
+                if now >= client.handshake_ends && !peer.is_admitted() {
+                    let text = "the connection was not opened, or proved no key, in time";
+                    peer.connection.close(Some(Refusal::new("amqp:unauthorized-access", 401, text)));
+                } else if now >= last_heard + door.options.idle_timeout {
+                    let text = "the connection was silent for too long";
+                    peer.connection.close(Some(Refusal::new(refusal::CONNECTION_FORCED, 408, text)));
+                }
+                peer.check_links();
+            }
+        }
+        peer.work(&mut input);
+    }
+    timeout(LINGER, async {
+        while !peer.connection.output().is_empty() {
+            let count = write(&mut writer, peer.connection.output()).await?;
+            peer.connection.wrote(count);
+        }
+        writer.shutdown().await?;
+        // Closing with input unread would reset the socket, and the client could lose those bytes.
+        let _ = tokio::io::copy(&mut reader, &mut tokio::io::sink()).await;
+        io::Result::Ok(())
+    })
+    .await
+    .unwrap_or(Ok(()))?;
+    peer.connection.failure().map_or(Ok(()), |own| Err(io::Error::other(own.description.clone())))
+}
+
+/// Writes some of the output. With none, it flushes what TLS is holding and gives zero.
+async fn write(writer: &mut (impl AsyncWrite + Unpin), output: &[u8]) -> io::Result<usize> {
+    match output {
+        [] => writer.flush().await.map(|()| 0),
+        _ => Some(writer.write(output).await?)
+            .filter(|count| *count > 0)
+            .ok_or(io::ErrorKind::WriteZero.into()),
+    }
+}

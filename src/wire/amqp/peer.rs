@@ -1,0 +1,329 @@
+//! One client: its connection, what each of its links leads to, and the calls that are under way.
+//!
+//! A call is a job that is polled beside the socket. Its result is applied in the same poll that
+//! gave it, so a job that is cancelled or dropped has taken nothing.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::BytesMut;
+use fe2o3_amqp_types::definitions::{Fields, Role};
+use fe2o3_amqp_types::messaging::TargetArchetype;
+use fe2o3_amqp_types::performatives::Attach;
+use futures_util::future::{AbortHandle, BoxFuture, abortable};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+
+use super::bus::{Held, Source};
+use super::hub::{Publisher, Tap};
+use super::machine::{Arrival, Connection, Delivery, Event, LinkId, Ticket};
+use super::management::is_node;
+use super::outcome::{Outcome, rejected};
+use super::refusal::{CONNECTION_FORCED, DETACH_FORCED, Refusal};
+use crate::bus::Sender;
+use crate::error::Result;
+use crate::wire::access::Pass;
+use crate::wire::key::Right;
+use crate::wire::listener::Door;
+use crate::wire::signature::path_of_address;
+
+/// The most messages that one call fetches for a link.
+const FETCH: usize = 100;
+
+type Finish = Box<dyn FnOnce(&mut Peer) + Send>;
+
+pub(super) struct Peer {
+    pub(super) door: Arc<Door>,
+    pub(super) pass: Pass,
+    pub(super) connection: Connection<Held>,
+    pub(super) links: BTreeMap<LinkId, Link>,
+    pub(super) jobs: FuturesUnordered<BoxFuture<'static, Finish>>,
+}
+
+pub(super) struct Link {
+    pub(super) name: String,
+    pub(super) path: String,
+    pub(super) end: End,
+    /// What it needs for as long as it lasts. A node checks each request instead.
+    right: Option<Right>,
+    /// The one job that fetches for it, or waits for its session.
+    job: Option<AbortHandle>,
+    /// Whether that job ends only when there is something to deliver.
+    is_waiting: bool,
+}
+
+/// What a link leads to.
+pub(super) enum End {
+    Unanswered,
+    Requests,
+    /// With the address that requests name it by.
+    Replies(Option<String>),
+    Sender(Sender),
+    Source(Source),
+    Publisher(Publisher),
+    Tap(Tap),
+}
+
+impl Peer {
+    pub(super) fn new(door: Arc<Door>) -> Peer {
+        let (pass, connection) = (Pass::new(&door), Connection::new(door.options.idle_timeout));
+        Peer { door, pass, connection, links: BTreeMap::new(), jobs: FuturesUnordered::new() }
+    }
+
+    pub(super) fn is_admitted(&self) -> bool {
+        self.connection.is_open() && self.pass.is_admitted()
+    }
+
+    /// Does all that needs no waiting. Each frame's jobs start before the next frame is read, so
+    /// they take effect in the client's order.
+    pub(super) fn work(&mut self, input: &mut BytesMut) {
+        loop {
+            if let Some(event) = self.connection.next_event() {
+                self.handle(event);
+            } else if let Some(Some(finish)) = self.jobs.next().now_or_never() {
+                finish(self);
+            } else if !(self.connection.wants_input() && self.connection.read(input)) {
+                return;
+            }
+        }
+    }
+
+    pub(super) fn spawn<T: Send + 'static>(
+        &mut self,
+        job: impl Future<Output = T> + Send + 'static,
+        finish: impl FnOnce(&mut Peer, T) + Send + 'static,
+    ) {
+        let finished = |output| Box::new(move |peer: &mut Peer| finish(peer, output)) as Finish;
+        // Unconstrained, or tokio could put off a job's first poll behind a later frame's.
+        self.jobs.push(tokio::task::unconstrained(job).map(finished).boxed());
+    }
+
+    /// Starts a link's one job, which ends with the link.
+    pub(super) fn spawn_for<T: Send + 'static>(
+        &mut self,
+        id: LinkId,
+        job: impl Future<Output = Result<T>> + Send + 'static,
+        finish: impl FnOnce(&mut Peer, T) + Send + 'static,
+    ) {
+        let (job, handle) = abortable(job);
+        self.links.entry(id).and_modify(|link| link.job = Some(handle));
+        self.spawn(job, move |peer, output| {
+            peer.links.entry(id).and_modify(|link| (link.job, link.is_waiting) = (None, false));
+            match output {
+                Ok(Ok(output)) => finish(peer, output),
+                Ok(Err(error)) => peer.connection.detach(id, &error.into()),
+                Err(_aborted) => peer.feed(id),
+            }
+        });
+    }
+
+    fn handle(&mut self, event: Event<Held>) {
+        match event {
+            Event::Login(login) => {
+                let admitted =
+                    login.map(|(name, secret)| self.pass.log_in(&self.door, &name, &secret));
+                self.connection.admit(admitted.unwrap_or(Ok(())).map_err(Refusal::from));
+            }
+            Event::Attach(id, attach) => self
+                .attach(id, &attach)
+                .unwrap_or_else(|refusal| self.connection.detach(id, &refusal)),
+            Event::Arrival(ticket, arrival) => self.take(ticket, arrival),
+            Event::Demand(id) => self.feed(id),
+            Event::Outcome(ticket, held, outcome) => self.settle(ticket, held, outcome),
+            Event::Unsent(held) => held.give_back(),
+            Event::Detached(id) => {
+                let Some(link) = self.links.remove(&id) else { return };
+                link.job.inspect(AbortHandle::abort);
+                if let End::Source(Source::Session(session)) = link.end {
+                    self.spawn(async move { session.close().await }, |_, _| ());
+                }
+            }
+        }
+    }
+
+    fn attach(&mut self, id: LinkId, attach: &Attach) -> Result<(), Refusal> {
+        let target = match attach.target.as_deref() {
+            Some(TargetArchetype::Coordinator(_)) => {
+                return Err(Refusal::unsupported(
+                    "hearthbus has no transactions over AMQP; use Namespace::transaction in process",
+                ));
+            }
+            Some(TargetArchetype::Target(target)) => target.address.as_deref(),
+            None => None,
+        };
+        let is_sender = attach.role == Role::Sender;
+        let address = if is_sender {
+            target
+        } else {
+            attach.source.as_ref().and_then(|own| own.address.as_deref())
+        };
+        let address = address.ok_or_else(|| Refusal::unsupported("a link must have an address"))?;
+        let (name, path) = (attach.name.clone(), path_of_address(address).to_owned());
+        if name.len().max(path.len()).max(target.map_or(0, str::len)) > 2048 {
+            return Err(Refusal::over_limit("bytes in a link's name or address", 2048));
+        }
+        let right =
+            (!is_node(&path)).then_some(if is_sender { Right::Send } else { Right::Listen });
+        self.pass.check_if(&path, right)?;
+        let link = Link {
+            name,
+            path: path.clone(),
+            end: End::Unanswered,
+            right,
+            job: None,
+            is_waiting: false,
+        };
+        self.links.insert(id, link);
+        let is_hub = self.door.namespace.hub(path.split('/').next().unwrap_or_default()).is_ok()
+            && self.door.namespace.config_of(&path).is_err();
+        match (right, is_sender) {
+            (None, _) => self.open_node(id, &path, is_sender, target),
+            (_, true) if is_hub => self.open_publisher(id, &path, attach),
+            (_, false) if is_hub => self.open_tap(id, &path, attach),
+            (_, true) => self.open_sender(id, &path),
+            (_, false) => self.open_source(id, &path, attach),
+        }
+    }
+
+    /// Accepts a link. `change` may add to the answer.
+    pub(super) fn accept(
+        &mut self,
+        id: LinkId,
+        end: End,
+        max_message_bytes: usize,
+        properties: impl IntoIterator<Item = (&'static str, serde_amqp::Value)>,
+        change: impl FnOnce(&mut Attach),
+    ) {
+        self.links.entry(id).and_modify(|link| link.end = end);
+        let properties: Fields =
+            properties.into_iter().map(|(name, own)| (name.into(), own)).collect();
+        self.connection.accept(id, max_message_bytes, properties, change);
+    }
+
+    /// Ends a link whose token has expired, and tells whether it is still there.
+    pub(super) fn check_link(&mut self, id: LinkId) -> Result<(), Refusal> {
+        let Some(link) = self.links.get(&id) else { return Ok(()) };
+        let checked = self.pass.check_if(&link.path, link.right).map_err(Refusal::from);
+        checked.inspect_err(|refusal| self.connection.detach(id, refusal))
+    }
+
+    pub(super) fn check_links(&mut self) {
+        let ids = self.links.keys().filter(|_| self.pass.is_checked()).copied();
+        for id in ids.collect::<Vec<_>>() {
+            let _ = self.check_link(id);
+        }
+    }
+
+    fn take(&mut self, ticket: Ticket, arrival: Result<Arrival, Refusal>) {
+        let started =
+            ticket.link.ok_or_else(|| Refusal::illegal("the link is gone")).and_then(|id| {
+                self.check_link(id)?;
+                match (self.links.get(&id).map(|link| &link.end), arrival?) {
+                    (Some(End::Sender(sender)), arrival) => {
+                        super::bus::send(sender.clone(), &arrival).map(Some)
+                    }
+                    (Some(End::Publisher(publisher)), arrival) => {
+                        publisher.send(&arrival).map(Some)
+                    }
+                    (_, arrival) => self.request(id, &arrival).map(|()| None),
+                }
+            });
+        match started {
+            Ok(Some(job)) => self.spawn(job, |peer, sent| {
+                peer.answer(ticket, Outcome::Accepted, sent.map_err(Refusal::from))
+            }),
+            other => self.answer(ticket, Outcome::Accepted, other.map(drop)),
+        }
+    }
+
+    /// A failure of the connection, whether staged or caused by growth, also ends the link.
+    pub(super) fn answer(&mut self, ticket: Ticket, outcome: Outcome, result: Result<(), Refusal>) {
+        let link = ticket.link;
+        let is_publisher = link
+            .and_then(|id| self.links.get(&id))
+            .is_some_and(|own| matches!(own.end, End::Publisher(_)));
+        if let Err(refusal) = &result
+            && refusal.condition == DETACH_FORCED
+            && is_publisher
+            && !self.connection.dialect.reopens_links()
+        {
+            return self
+                .connection
+                .close(Some(Refusal { condition: CONNECTION_FORCED, ..refusal.clone() }));
+        }
+        self.connection.answer(ticket, result.as_ref().map_or_else(rejected, |()| outcome.echo()));
+        if let (Some(id), Err(refusal)) = (link, result)
+            && refusal.condition == DETACH_FORCED
+        {
+            self.connection.detach(id, &refusal);
+        }
+    }
+
+    /// Brings a link's job into line with its credit.
+    fn feed(&mut self, id: LinkId) {
+        let (Some(demand), Some(link)) = (self.connection.demand(id), self.links.get_mut(&id))
+        else {
+            return;
+        };
+        let waits = !demand.is_draining;
+        if let Some(job) = &link.job {
+            if link.is_waiting && (demand.credit == 0 || !waits) {
+                job.abort();
+            }
+            return;
+        }
+        let fetch = match &link.end {
+            _ if demand.credit == 0 => return,
+            End::Source(source) => {
+                source.fetch(demand.credit.min(FETCH), waits, self.connection.dialect)
+            }
+            End::Tap(tap) => tap.fetch(demand.credit.min(FETCH), waits, self.connection.dialect),
+            _ if waits => return,
+            _ => return self.connection.drained(id),
+        };
+        link.is_waiting = waits;
+        self.spawn_for(id, fetch, move |peer, deliveries: Vec<Delivery<Held>>| {
+            // Once the link is gone, what is sent on it comes back as unsent.
+            let _ = peer.check_link(id);
+            match deliveries.is_empty() {
+                false => peer.connection.send(id, deliveries),
+                true if peer.connection.demand(id).is_some_and(|own| own.is_draining && !waits) => {
+                    peer.connection.drained(id)
+                }
+                true => peer.feed(id),
+            }
+        });
+    }
+}
+
+impl Drop for Peer {
+    fn drop(&mut self) {
+        self.connection.abort();
+        while let Some(event) = self.connection.next_event() {
+            if let Event::Unsent(held) = event {
+                held.give_back();
+            }
+        }
+    }
+}
+
+/// The value of one of a link's properties, if it is an integer.
+pub(super) fn number_in(attach: &Attach, name: &str) -> Option<i64> {
+    use serde_amqp::Value::*;
+    match *attach.properties.as_ref()?.get(name)? {
+        Short(number) => Some(number.into()),
+        Int(number) => Some(number.into()),
+        Long(number) => Some(number),
+        Uint(number) => Some(number.into()),
+        Ulong(number) => number.try_into().ok(),
+        _ => None,
+    }
+}
+
+/// One of a link's filters, without its descriptor.
+pub(super) fn filter_in<'a>(attach: &'a Attach, name: &str) -> Option<&'a serde_amqp::Value> {
+    match attach.source.as_ref()?.filter.as_ref()?.get(name)? {
+        serde_amqp::Value::Described(described) => Some(&described.value),
+        plain => Some(plain),
+    }
+}

@@ -1,0 +1,33 @@
+//! The decoders without a socket, for property tests and for the fuzz targets in `tests/fuzz`.
+
+use std::sync::{Arc, LazyLock};
+
+use super::EndpointOptions;
+use super::listener::Door;
+use crate::{Clock, HubOptions, Namespace, QueueOptions, Tier};
+
+/// A new namespace with the queue `q` and the hub `h`, inside a runtime.
+pub(super) fn with_door<T>(run: impl FnOnce(Arc<Door>) -> T) -> T {
+    static OPTIONS: LazyLock<EndpointOptions> = LazyLock::new(EndpointOptions::new);
+    let namespace =
+        Namespace::builder("fuzz").tier(Tier::Premium).clock(Clock::manual()).build().unwrap();
+    namespace.create_queue("q", QueueOptions::new()).unwrap();
+    namespace.create_hub("h", HubOptions::new()).unwrap();
+    let certificates = OPTIONS.issuer.certificates_for(OPTIONS.public_host()).unwrap();
+    let door = Door { namespace, options: OPTIONS.clone(), address: OPTIONS.address, certificates };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let _inside = runtime.enter();
+    run(Arc::new(door))
+}
+
+/// Feeds an open AMQP connection.
+#[cfg(fuzzing)]
+pub fn amqp(input: &[u8]) {
+    with_door(|door| super::amqp::exercise::exercise(door, input));
+}
+
+/// Puts a document at each kind of path of the admin API.
+#[cfg(fuzzing)]
+pub fn admin(input: &[u8]) {
+    with_door(|door| super::admin::exercise(door, input));
+}

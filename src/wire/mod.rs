@@ -1,0 +1,101 @@
+//! Endpoints, through which clients in any language reach a namespace.
+//!
+//! `amqp`, `admin` and `kafka` only translate. They share the listener, TLS and the rules of access.
+
+mod access;
+#[cfg(feature = "amqp")]
+mod admin;
+#[cfg(feature = "amqp")]
+mod amqp;
+#[cfg(feature = "amqp")]
+mod correlation;
+#[cfg(any(test, fuzzing))]
+pub mod exercise;
+mod key;
+mod listener;
+mod options;
+#[cfg(feature = "amqp")]
+mod signature;
+mod tls;
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+pub use key::{AccessKey, Right};
+use listener::{Door, Listener};
+pub use options::EndpointOptions;
+
+use crate::error::Result;
+use crate::namespace::Namespace;
+
+/// A namespace served on a port, by a thread of its own. Dropping it closes the port and every
+/// connection, and leaves the namespace open.
+///
+/// It needs no runtime, and may be started and dropped inside one. The port takes both plain
+/// connections and TLS.
+#[must_use = "an endpoint stops when it is dropped"]
+pub struct Endpoint {
+    door: Arc<Door>,
+    _listener: Listener,
+}
+
+impl Endpoint {
+    /// Serves the Service Bus and Event Hubs SDKs, over AMQP and the admin API.
+    ///
+    /// ```
+    /// use hearthbus::{Endpoint, EndpointOptions, Namespace};
+    ///
+    /// let shop = Namespace::builder("shop").build()?;
+    /// let endpoint = Endpoint::amqp(&shop, EndpointOptions::new())?;
+    /// assert!(endpoint.connection_string().starts_with("Endpoint=sb://127.0.0.1:"));
+    /// # Ok::<(), hearthbus::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `Argument` for a bad option, or an address beyond loopback without a key.
+    /// `InvalidOperation` if the address cannot be bound.
+    #[cfg(feature = "amqp")]
+    pub fn amqp(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
+        Listener::start(namespace, options, |door, client| async move {
+            // No method of the admin API starts as "AMQP" does.
+            if client.first_byte == b'A' {
+                amqp::serve(door, client).await
+            } else {
+                admin::serve(door, client).await
+            }
+        })
+        .map(|(door, _listener)| Endpoint { door, _listener })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.door.address
+    }
+
+    /// The host and port that clients are told to connect to, as `host:port`.
+    pub fn authority(&self) -> String {
+        self.door.authority()
+    }
+
+    /// What an Azure SDK connects with, and a Kafka client logs in with. It holds the first key,
+    /// secret included.
+    pub fn connection_string(&self) -> String {
+        let key = self.door.options.keys.first();
+        let key =
+            key.cloned().unwrap_or_else(|| AccessKey::new("RootManageSharedAccessKey", "any"));
+        key.connection_string(&self.authority())
+    }
+
+    /// The certificate that a TLS client must trust, in PEM. Its key has been thrown away, so it
+    /// vouches for nothing but endpoints that were started from clones of the same options.
+    pub fn ca_certificate(&self) -> &str {
+        &self.door.certificates.authority
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Endpoint").field(&self.address()).finish()
+    }
+}

@@ -1,0 +1,112 @@
+//! The admin API.
+
+use crate::client::*;
+
+fn update() -> String {
+    format!("{LOCAL}If-Match: *\r\n")
+}
+
+#[test]
+fn what_is_read_can_be_put_back_and_changes_nothing() {
+    let shop = namespace(Tier::Unrestricted);
+    let options = QueueOptions::new()
+        .partitions(3)
+        .duplicate_detection(secs(90))
+        .entity_wide_duplicate_detection();
+    shop.create_queue("a/b", options.user_metadata("<x> & \"y\"\r\n").max_size_in_megabytes(7))
+        .unwrap();
+    shop.create_topic("t", TopicOptions::new().default_message_time_to_live(secs(90_061))).unwrap();
+    shop.create_subscription("t", "S", SubscriptionOptions::new().forward_to("a/b")).unwrap();
+    let filter = SqlFilter::parse_with_parameters("n < @n", [("@n", secs(1))]).unwrap();
+    shop.create_rule(
+        "t",
+        "s",
+        Rule::new("r", filter).with_action(SqlAction::parse("SET a = '<'").unwrap()),
+    )
+    .unwrap();
+    shop.create_hub("h", HubOptions::new().retention(secs(90))).unwrap();
+    let endpoint = Endpoint::amqp(&shop, EndpointOptions::new()).unwrap();
+    for path in [
+        "a%2Fb",
+        "t",
+        "t/subscriptions/s",
+        "t/subscriptions/s/rules/r",
+        "h",
+        "h/consumergroups/$Default",
+    ] {
+        let (_, read) = http(&endpoint, &format!("GET /{path}"), LOCAL, "");
+        assert_eq!(http(&endpoint, &format!("PUT /{path}"), &update(), &read), (200, read));
+    }
+    let queue = shop.get_queue("a/b").unwrap();
+    assert_eq!(
+        (queue.user_metadata(), queue.max_size_in_megabytes()),
+        (Some("<x> & \"y\"\r\n"), 21)
+    );
+    assert_eq!(shop.get_hub("h").unwrap().retention(), secs(90));
+}
+
+#[test]
+fn dates_follow_the_namespaces_clock() {
+    let (shop, endpoint) = serve(EndpointOptions::new());
+    shop.clock().advance(secs(5));
+    let (_, queue) = http(&endpoint, "PUT /q", &update(), &entry("Queue", ""));
+    assert!(
+        queue.contains(
+            "<CreatedAt>2030-01-01T00:00:00.000Z</CreatedAt><UpdatedAt>2030-01-01T00:00:05.000Z<"
+        ),
+        "{queue}"
+    );
+}
+
+#[test]
+fn hubs_and_groups_are_created_grown_listed_and_deleted() {
+    let (shop, endpoint) = serve(EndpointOptions::new());
+    let count = |count| entry("EventHub", &format!("<PartitionCount>{count}</PartitionCount>"));
+    let create = entry("EventHub", "<MessageRetentionInDays>2</MessageRetentionInDays>");
+    assert_eq!([0; 2].map(|_| http(&endpoint, "PUT /h", LOCAL, &create).0), [201, 409]);
+    assert_eq!([6, 5].map(|own| http(&endpoint, "PUT /h", &update(), &count(own)).0), [200, 400]);
+    let hub = shop.get_hub("h").unwrap();
+    assert_eq!((hub.partition_count(), hub.retention()), (6, secs(2 * 86_400)));
+    assert_eq!(
+        http(&endpoint, "PUT /h/ConsumerGroups/audit", LOCAL, &entry("ConsumerGroup", "")).0,
+        201
+    );
+    let page = |query| http(&endpoint, &format!("GET /h/ConsumerGroups?{query}"), LOCAL, "").1;
+    assert!(page("$top=1").contains("rel=\"next\"") && !page("$top=1").contains("audit"));
+    assert!(
+        page("%24skip=1").contains(">audit</title>") && !page("%24skip=1").contains("rel=\"next\"")
+    );
+    assert_eq!(
+        ["h/ConsumerGroups/audit", "h", "h"].map(|own| http(
+            &endpoint,
+            &format!("DELETE /{own}"),
+            LOCAL,
+            ""
+        )
+        .0),
+        [200, 200, 404]
+    );
+}
+
+#[test]
+fn a_bad_request_is_named_and_changes_nothing() {
+    let (shop, endpoint) = serve(EndpointOptions::new());
+    let cases = [
+        (entry("Queue", "<LockDuration>soon</LockDuration>"), 400, "not a valid LockDuration"),
+        (
+            entry("Queue", "<IsAnonymousAccessible>true</IsAnonymousAccessible>"),
+            400,
+            "IsAnonymousAccessible",
+        ),
+        (entry("Topic", "<LockDuration>PT1S</LockDuration>"), 400, "LockDuration"),
+        (entry("Rule", ""), 400, "cannot be put"),
+        ("<entry>".into(), 400, "not valid XML"),
+        (" ".repeat((1 << 20) + 1), 413, "at most 1048576 bytes"),
+    ];
+    for (body, status, text) in cases {
+        let answer = http(&endpoint, "PUT /new", LOCAL, &body);
+        assert!(answer.0 == status && answer.1.contains(text), "{answer:?}");
+    }
+    assert_eq!(http(&endpoint, "POST /q/messages", LOCAL, "").0, 405);
+    assert_eq!((shop.list_queues().unwrap().len(), shop.list_topics().unwrap().len()), (1, 0));
+}
