@@ -77,4 +77,5 @@ extern crate self as hearthbus;
 #[doc = include_str!("../docs/event-hubs.md")]
 #[doc = include_str!("../docs/testing.md")]
 #[doc = include_str!("../docs/durability.md")]
+#[cfg_attr(feature = "amqp", doc = include_str!("../docs/endpoints.md"))]
 struct Guides;

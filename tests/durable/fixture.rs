@@ -184,7 +184,11 @@ fn fill(folder: &Path) {
     let shop = open(folder).unwrap();
     fill_bus(&shop);
     fill_hub(&shop);
+    #[cfg(feature = "amqp")]
+    crate::fixture_wire::fill(&shop);
     shop.clock().advance(secs(5));
+    shop.update_queue("via", QueueOptions::new()).unwrap();
+    shop.update_hub("plain", shop.get_hub("plain").unwrap().to_options()).unwrap();
     shop.close().unwrap();
 }
 
@@ -280,6 +284,11 @@ fn check_hub(shop: &Namespace) {
 
 pub fn check(shop: &Namespace) {
     assert_eq!(shop.clock().now().duration_since(at(0)).unwrap(), Duration::from_secs(5));
+    let (queue, hub) = (shop.get_queue("via").unwrap(), shop.get_hub("plain").unwrap());
+    assert_eq!(
+        [(queue.created_at(), queue.updated_at()), (hub.created_at(), hub.updated_at())],
+        [(at(0), at(5)); 2]
+    );
     check_bus(shop);
     check_hub(shop);
 }
@@ -293,7 +302,11 @@ pub fn copy() -> TempDir {
 
 #[test]
 fn the_stored_directory_of_format_1_opens_whole() {
-    check(&open(copy().path()).unwrap());
+    let folder = copy();
+    let shop = open(folder.path()).unwrap();
+    check(&shop);
+    #[cfg(feature = "amqp")]
+    crate::fixture_wire::check(&shop);
 }
 
 /// `HEARTHBUS_FIXTURE` keeps what it writes, as the fixture of a new format.

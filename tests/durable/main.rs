@@ -1,9 +1,14 @@
 //! Namespaces on disk, through the public API.
 #![cfg(feature = "durable")]
 
+#[cfg(feature = "amqp")]
+#[path = "../wire/client.rs"]
+pub mod client;
 mod crashes;
 mod directories;
 mod fixture;
+#[cfg(feature = "amqp")]
+mod fixture_wire;
 mod hubs;
 mod queues;
 pub mod store;
