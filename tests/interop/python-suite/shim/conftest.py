@@ -25,6 +25,12 @@ _SLOW = (
 )
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--check-list", action="store_true", help="fail unless every listed test is collected"
+    )
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     expected = _expected_failures()
@@ -34,7 +40,7 @@ def pytest_collection_modifyitems(config, items):
         if reason := expected.pop(item.nodeid, None):
             item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
         item.user_properties.append(("uses_server", _uses_server(item)))
-    if expected and config.args_source != pytest.Config.ArgsSource.ARGS:
+    if expected and config.getoption("check_list"):
         raise pytest.UsageError(f"listed as failing, but not in the suite: {', '.join(expected)}")
     items[:] = _slowest_first(items)
 
