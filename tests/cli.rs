@@ -134,7 +134,7 @@ fn a_server_grows_a_hub_stops_on_a_signal_and_keeps_its_data() {
     };
     assert_eq!(grow("9").unwrap(), "clicks has 9 partitions\n");
     assert!(grow("8").unwrap_err().contains("can only rise"));
-    fails(&[&["serve", "--port", "0"], &flags[..]].concat(), "in use");
+    fails(&[&["serve", "--port", "0"], &flags[..]].concat(), "has it open");
     server.stop("INT");
 
     let server = Server::start(&flags);

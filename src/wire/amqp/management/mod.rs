@@ -188,10 +188,11 @@ impl Peer {
         let audience = request.properties.get("name").text().unwrap_or_default();
         let path = path_of_url(audience);
         self.pass.present(&self.door, request.body.text().unwrap_or_default(), path)?;
-        // The SDKs learn here that an entity does not exist, and raise their own kind of error.
+
         let (entity, namespace) = (owner_of(path).unwrap_or(path), &self.door.namespace);
         let is_hub = namespace.hub(entity.split('/').next().unwrap_or_default()).is_ok();
-        if !entity.is_empty() && !is_hub && path == path_of_address(audience) {
+        let is_named = !entity.is_empty() && path == path_of_address(audience);
+        if is_named && !is_hub && self.connection.dialect.hears_of_missing_entities_early() {
             namespace.config_of(entity)?;
         }
         // The Rust clients refuse 200.
