@@ -78,4 +78,5 @@ extern crate self as hearthbus;
 #[doc = include_str!("../docs/testing.md")]
 #[doc = include_str!("../docs/durability.md")]
 #[cfg_attr(feature = "amqp", doc = include_str!("../docs/endpoints.md"))]
+#[cfg_attr(feature = "kafka", doc = include_str!("../docs/kafka.md"))]
 struct Guides;

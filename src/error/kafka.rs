@@ -6,6 +6,8 @@
 pub enum KafkaError {
     /// The offset is not retained, or the consumer has none and may not reset.
     OffsetOutOfRange = 1,
+    /// A batch is malformed, or its checksum is wrong.
+    CorruptMessage = 2,
     /// No hub has that name, or the hub has no such partition.
     UnknownTopicOrPartition = 3,
     /// A record or batch is above the tier's limit.
@@ -24,8 +26,10 @@ pub enum KafkaError {
     InvalidSessionTimeout = 26,
     /// The member must join again.
     RebalanceInProgress = 27,
-    /// The tier has no Kafka, or the hub is disabled.
+    /// The tier has no Kafka, the hub is disabled, or the key does not allow the call.
     TopicAuthorizationFailed = 29,
+    /// The key does not allow the call on a group.
+    GroupAuthorizationFailed = 30,
     /// A hub of that name exists.
     TopicAlreadyExists = 36,
     /// The new count of partitions is not higher, or is above the limit.
@@ -34,12 +38,16 @@ pub enum KafkaError {
     InvalidConfig = 40,
     /// The tier cannot add partitions.
     InvalidRequest = 42,
+    /// The batch is in an old format, or the tier does not take its compression.
+    UnsupportedForMessageFormat = 43,
     /// The namespace is throttled or at a limit.
     PolicyViolation = 44,
     /// An idempotent producer left a gap in its numbers.
     OutOfOrderSequenceNumber = 45,
     /// An idempotent producer has a newer epoch.
     InvalidProducerEpoch = 47,
+    /// There are no transactions.
+    TransactionalIdAuthorizationFailed = 53,
     /// The group has members.
     NonEmptyGroup = 68,
     /// Another member has joined with the same instance id.

@@ -89,11 +89,15 @@ impl Hubs {
         Ok(())
     }
 
-    pub(crate) fn insert(&self, config: Config) -> Result<Arc<Hub>> {
+    pub(crate) fn check_new(&self, config: &Config) -> Result<()> {
         if self.find(&config.name).is_ok() {
             return Err(name::already_exists(&config.name).or_kafka(KafkaError::TopicAlreadyExists));
         }
-        self.check_room(1, config.options.partitions)?;
+        self.check_room(1, config.options.partitions)
+    }
+
+    pub(crate) fn insert(&self, config: Config) -> Result<Arc<Hub>> {
+        self.check_new(&config)?;
         let hub = Hub::new(self.services.clone(), self.meters.clone(), config);
         #[cfg(feature = "durable")]
         hub.save_new();

@@ -31,3 +31,9 @@ pub fn amqp(input: &[u8]) {
 pub fn admin(input: &[u8]) {
     with_door(|door| super::admin::exercise(door, input));
 }
+
+/// Reads a Kafka request, and a batch's records.
+#[cfg(fuzzing)]
+pub fn kafka(input: &[u8]) {
+    with_door(|door| super::kafka::exercise(door, input));
+}

@@ -11,10 +11,11 @@ mod amqp;
 mod correlation;
 #[cfg(any(test, fuzzing))]
 pub mod exercise;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod key;
 mod listener;
 mod options;
-#[cfg(feature = "amqp")]
 mod signature;
 mod tls;
 
@@ -66,6 +67,18 @@ impl Endpoint {
             }
         })
         .map(|(door, _listener)| Endpoint { door, _listener })
+    }
+
+    /// Serves Kafka's clients, whose topics are the namespace's hubs. Their bootstrap server is
+    /// [`authority`](Endpoint::authority).
+    ///
+    /// # Errors
+    /// `Argument` for a bad option, or an address beyond loopback without a key.
+    /// `InvalidOperation` if the address cannot be bound.
+    #[cfg(feature = "kafka")]
+    pub fn kafka(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
+        Listener::start(namespace, options, kafka::serve)
+            .map(|(door, _listener)| Endpoint { door, _listener })
     }
 
     /// Where it listens.

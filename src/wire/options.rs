@@ -20,6 +20,8 @@ pub struct EndpointOptions {
     pub(super) max_connections: usize,
     pub(super) handshake_timeout: Duration,
     pub(super) idle_timeout: Duration,
+    #[cfg(feature = "kafka")]
+    pub(super) creates_topics: bool,
     pub(super) issuer: Issuer,
 }
 
@@ -33,6 +35,8 @@ impl EndpointOptions {
             max_connections: 1000,
             handshake_timeout: Duration::from_secs(20),
             idle_timeout: minutes(10),
+            #[cfg(feature = "kafka")]
+            creates_topics: false,
             issuer: Issuer::default(),
         }
     }
@@ -74,6 +78,13 @@ impl EndpointOptions {
     /// How long a connection may be silent before it is closed: 10 minutes by default.
     pub fn idle_timeout(self, idle_timeout: Duration) -> EndpointOptions {
         EndpointOptions { idle_timeout, ..self }
+    }
+
+    /// Lets a Kafka client create a missing topic by asking for its metadata, as Azure does. It gets
+    /// one partition and 7 days of retention.
+    #[cfg(feature = "kafka")]
+    pub fn create_topics(self) -> EndpointOptions {
+        EndpointOptions { creates_topics: true, ..self }
     }
 
     pub(super) fn validate(&self) -> Result<()> {

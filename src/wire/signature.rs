@@ -8,7 +8,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode
 use ring::hmac;
 
 use super::access::{Denied, Grant, Pass, is_within};
-use super::admin::entity_keys;
+
 use super::key::AccessKey;
 use super::listener::Door;
 use crate::error::excerpt;
@@ -35,18 +35,24 @@ pub(super) fn path_of_url(url: &str) -> &str {
 }
 
 /// The path of what is either a URL or a path already.
+#[cfg(feature = "amqp")]
 pub(super) fn path_of_address(address: &str) -> &str {
     if address.contains("://") { path_of_url(address) } else { address.trim_matches('/') }
 }
 
 impl Pass {
-    /// Adds what a token grants. `path` is what the client wants it for.
-    pub(super) fn present(&mut self, door: &Door, token: &str, path: &str) -> Result<(), Denied> {
+    /// Adds what a token grants. `path` is what the client wants it for, if it says.
+    pub(super) fn present(
+        &mut self,
+        door: &Door,
+        token: &str,
+        path: Option<&str>,
+    ) -> Result<(), Denied> {
         if self.is_checked() { self.add(verify(door, token, path)?) } else { Ok(()) }
     }
 }
 
-fn verify(door: &Door, token: &str, path: &str) -> Result<Grant, Denied> {
+fn verify(door: &Door, token: &str, path: Option<&str>) -> Result<Grant, Denied> {
     let malformed = || Denied("MalformedToken: it is not a shared access signature".into());
     let fields = token.strip_prefix(SCHEME).ok_or_else(malformed)?;
     let field = |name: &str| {
@@ -58,7 +64,10 @@ fn verify(door: &Door, token: &str, path: &str) -> Result<Grant, Denied> {
     let signature = STANDARD.decode(decode(field("sig")?)).map_err(|_| malformed())?;
     let signed = format!("{resource}\n{expiry}");
 
-    let own_keys = entity_keys(&door.namespace, path);
+    #[cfg(feature = "amqp")]
+    let own_keys = super::admin::entity_keys(&door.namespace, path.unwrap_or_default());
+    #[cfg(not(feature = "amqp"))]
+    let own_keys = [];
     let signs = |key: &&AccessKey| {
         key.name == name && hmac::verify(&key.signer(), signed.as_bytes(), &signature).is_ok()
     };
@@ -71,13 +80,12 @@ fn verify(door: &Door, token: &str, path: &str) -> Result<Grant, Denied> {
     if expires.is_some_and(|expires| expires <= SystemTime::now()) {
         return Err(Denied("ExpiredToken: The token is expired".into()));
     }
-    let (resource, mut grant) = (decode(resource), Grant { expires, ..Grant::of(key) });
-    let scope = path_of_url(&resource);
-    if !is_within(path, scope) || !is_within(path, &grant.scope) {
+    let (resource, of_key) = (decode(resource), Grant::of(key));
+    let scopes = [path_of_url(&resource), &of_key.scope];
+    let scope = std::cmp::max_by_key(scopes[0], scopes[1], |own| own.len());
+    let path = path.unwrap_or(scope);
+    if !scopes.iter().all(|own| is_within(path, own)) {
         return Err(Denied(format!("InvalidAudience: the token is not for '{}'", excerpt(path))));
     }
-    if scope.len() > grant.scope.len() {
-        grant.scope = scope.to_owned();
-    }
-    Ok(grant)
+    Ok(Grant { scope: scope.to_owned(), rights: of_key.rights, expires })
 }

@@ -1,4 +1,4 @@
-//! The AMQP endpoint and the admin API, through sockets. Real SDKs are in `tests/interop`.
+//! The endpoints and the admin API, through sockets. Real clients are in `tests/interop`.
 #![cfg(feature = "amqp")]
 
 mod access;
@@ -6,6 +6,8 @@ mod admin;
 mod bus;
 pub mod client;
 mod hubs;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod messages;
 mod protocol;
 #[path = "../support/mod.rs"]

@@ -29,6 +29,12 @@ pub struct Serve {
     /// The port for AMQP and the admin API, or 0 for a free one
     #[arg(long, value_name = "N", default_value_t = 5672)]
     port: u16,
+    /// Also serve Kafka's clients, on this port, or 0 for a free one
+    #[arg(long, value_name = "N")]
+    kafka_port: Option<u16>,
+    /// Create a missing topic when a Kafka client asks for it
+    #[arg(long, requires = "kafka_port")]
+    kafka_create_topics: bool,
     /// The address to listen on. Any but a loopback address needs --keys
     #[arg(long, default_value = "127.0.0.1")]
     ip: IpAddr,
@@ -63,12 +69,17 @@ impl Serve {
         let options = self.endpoint_options()?;
         let namespace = self.open()?;
         let endpoint = Endpoint::amqp(&namespace, options.clone().port(self.port))?;
+        let options = if self.kafka_create_topics { options.create_topics() } else { options };
+        let kafka = self
+            .kafka_port
+            .map(|port| Endpoint::kafka(&namespace, options.port(port)))
+            .transpose()?;
         let mut certificate =
             tempfile::Builder::new().prefix("hearthbus-ca-").suffix(".pem").tempfile()?;
         certificate.write_all(endpoint.ca_certificate().as_bytes())?;
-        self.announce(&endpoint, certificate.path())?;
+        self.announce(&endpoint, kafka.as_ref(), certificate.path())?;
         stopped.await;
-        drop(endpoint);
+        drop((endpoint, kafka));
         Ok(namespace.close()?)
     }
 
@@ -93,7 +104,12 @@ impl Serve {
     }
 
     /// What a server prints ends up in logs, so a real secret is left out.
-    fn announce(&self, endpoint: &Endpoint, certificate: &Path) -> Result<()> {
+    fn announce(
+        &self,
+        endpoint: &Endpoint,
+        kafka: Option<&Endpoint>,
+        certificate: &Path,
+    ) -> Result<()> {
         let is_secret = |part: &str| self.keys.is_some() && part.starts_with("SharedAccessKey=");
         let whole = endpoint.connection_string();
         let parts = whole
@@ -101,19 +117,16 @@ impl Serve {
             .map(|part| if is_secret(part) { "SharedAccessKey=<secret>" } else { part });
         let (connection_string, certificate) =
             (parts.collect::<Vec<_>>().join(";"), certificate.to_string_lossy());
-        let text = match self.json {
-            true => serde_json::json!({
-                "connection_string": connection_string,
-                "port": endpoint.address().port(),
-                "ca_certificate": certificate,
-            })
-            .to_string(),
-            false => format!(
-                "hearthbus is listening on {}\nConnection string: {connection_string}\nCA certificate: {certificate}",
-                endpoint.address()
-            ),
-        };
-        Ok(writeln!(stdout(), "{text}")?)
+        let (address, mut out) = (endpoint.address(), stdout().lock());
+        if self.json {
+            let mut all = serde_json::json!({"connection_string": connection_string, "port": address.port(), "ca_certificate": certificate});
+            kafka.inspect(|own| all["kafka_bootstrap"] = own.authority().into());
+            return Ok(writeln!(out, "{all}")?);
+        }
+        writeln!(out, "hearthbus is listening on {address}")?;
+        writeln!(out, "Connection string: {connection_string}")?;
+        kafka.iter().try_for_each(|own| writeln!(out, "Kafka bootstrap: {}", own.authority()))?;
+        Ok(writeln!(out, "CA certificate: {certificate}")?)
     }
 }
 

@@ -9,6 +9,7 @@ use crate::error::{Result, ensure};
 use crate::time::minutes;
 
 const MAX_MEMBERS: usize = 10_000;
+const MAX_PROTOCOLS: usize = 32;
 
 /// What a member says about itself.
 #[derive(Clone, Debug)]
@@ -29,10 +30,15 @@ impl Join {
             "the session timeout must be 6 seconds to 5 minutes, not {:?}",
             self.session_timeout
         );
+        ensure!(
+            self.protocols.len() <= MAX_PROTOCOLS,
+            Argument / InconsistentGroupProtocol,
+            "a consumer may offer at most {MAX_PROTOCOLS} assignors"
+        );
         Ok(())
     }
 
-    fn subscription(&self, protocol: &str) -> Option<&Bytes> {
+    pub(super) fn subscription(&self, protocol: &str) -> Option<&Bytes> {
         self.protocols.iter().find(|(name, _)| name == protocol).map(|(_, bytes)| bytes)
     }
 }

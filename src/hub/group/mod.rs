@@ -76,6 +76,16 @@ impl Group {
         self.members.keys().map(String::as_str)
     }
 
+    /// Each member's id, instance id, subscription and assignment.
+    #[cfg(feature = "kafka")]
+    pub(crate) fn roster(&self) -> Vec<(String, Option<String>, Bytes, Bytes)> {
+        let describe = |(id, own): (&String, &Member)| {
+            let subscription = own.join.subscription(&self.protocol).cloned().unwrap_or_default();
+            (id.clone(), own.join.instance_id.clone(), subscription, own.assignment.clone())
+        };
+        self.members.iter().map(describe).collect()
+    }
+
     pub(crate) fn due(&self) -> Time {
         self.due
     }
@@ -116,7 +126,7 @@ impl Group {
         self.plan();
     }
 
-    fn leader(&self) -> Option<&str> {
+    pub(crate) fn leader(&self) -> Option<&str> {
         self.members.iter().min_by_key(|(_, member)| member.seniority).map(|(id, _)| id.as_str())
     }
 
@@ -183,6 +193,14 @@ impl Group {
     }
 
     pub(crate) fn leave(&mut self, member_id: &str, instance_id: Option<&str>) -> Result<()> {
+        // An administrator knows a static member only by its instance id.
+        let is_named = |own: &Member| {
+            member_id.is_empty()
+                && instance_id.is_some()
+                && own.join.instance_id.as_deref() == instance_id
+        };
+        let named = self.members.iter().find(|(_, own)| is_named(own)).map(|(id, _)| id.clone());
+        let member_id = named.as_deref().unwrap_or(member_id);
         self.member(member_id, instance_id)?;
         self.members.remove(member_id);
         self.rebalance();

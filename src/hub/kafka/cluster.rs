@@ -15,7 +15,7 @@ use crate::hub::position::StartPosition;
 use crate::hub::registry::{HubDirectory, Hubs};
 use crate::hub::shell::Call;
 use crate::tier::Tier;
-use crate::time::days;
+use crate::time::{Time, days};
 use crate::wait::Wait;
 
 /// A namespace as Kafka's clients see it, from [`Namespace::kafka`](crate::Namespace::kafka).
@@ -32,7 +32,7 @@ impl Cluster {
         namespace.hubs().check_open().map(|()| Cluster(namespace))
     }
 
-    pub(super) fn hubs(&self) -> &Arc<Hubs> {
+    pub(crate) fn hubs(&self) -> &Arc<Hubs> {
         self.0.hubs()
     }
 
@@ -59,14 +59,10 @@ impl Cluster {
     /// # Errors
     /// The codes `TopicAlreadyExists`, or `InvalidConfig` beyond the tier's limits.
     pub fn create_topic(&self, topic: &str, partitions: usize) -> Result<()> {
-        let created =
-            self.0.create_hub(topic, HubOptions::new().partitions(partitions).retention(days(7)));
-        created.map(drop).map_err(|error| match error.kind() {
-            ErrorKind::Argument => {
-                Error::new(error.kind(), error.text()).on(topic).or_kafka(KafkaError::InvalidConfig)
-            }
-            _ => error,
-        })
+        self.0
+            .create_hub(topic, topic_options(partitions))
+            .map(drop)
+            .map_err(|error| as_invalid_config(error, topic))
     }
 
     /// Grows a topic to `total` partitions.
@@ -75,22 +71,28 @@ impl Cluster {
     /// The code `InvalidRequest` on Standard, and `InvalidPartitions` unless the total is higher
     /// and within the tier's limit.
     pub fn create_partitions(&self, topic: &str, total: usize) -> Result<()> {
-        let grow = |options: HubOptions| {
-            ensure!(
-                total != options.partitions,
-                Argument / InvalidPartitions,
-                "the topic already has {total} partitions"
-            );
-            Ok(options.partitions(total))
-        };
-        self.0.update_hub(topic, &grow).map(drop)
+        self.0.update_hub(topic, &|options| grown(options, total)).map(drop)
     }
 
     /// The offset of the first record that was enqueued at or after that time, or else the end.
     pub fn offset_for_time(&self, topic: &str, partition: usize, time: SystemTime) -> Result<i64> {
+        self.first_at(topic, partition, time).map(|(offset, _)| offset)
+    }
+
+    /// With the record's time, if there is a record.
+    pub(crate) fn first_at(
+        &self,
+        topic: &str,
+        partition: usize,
+        time: SystemTime,
+    ) -> Result<(i64, Option<Time>)> {
         let (hub, cursor) = (self.hubs().find(topic)?, StartPosition::AtTime(time).resolve(None)?);
         hub.ask(partition, &Call::plain(&hub.services), |own| {
-            Ok(own.first_from(cursor)?.map_or(own.end(), |first| first.sequence) as i64)
+            let first = own.first_from(cursor)?;
+            Ok((
+                first.map_or(own.end(), |first| first.sequence) as i64,
+                first.map(|first| first.time),
+            ))
         })
     }
 
@@ -143,7 +145,7 @@ impl Cluster {
         self.commit_as(group_id, None, commits).await
     }
 
-    pub(super) async fn commit_as(
+    pub(crate) async fn commit_as(
         &self,
         group_id: &str,
         caller: Option<Caller<'_>>,
@@ -170,6 +172,29 @@ impl Cluster {
             .filter_map(|own| Some((own.clone(), self.hubs().find(own).ok()?.partition_count())))
             .collect()
     }
+}
+
+/// The settings of a hub that a Kafka client creates.
+pub(crate) fn topic_options(partitions: usize) -> HubOptions {
+    HubOptions::new().partitions(partitions).retention(days(7))
+}
+
+pub(super) fn as_invalid_config(error: Error, topic: &str) -> Error {
+    match error.kind() {
+        ErrorKind::Argument => {
+            Error::new(error.kind(), error.text()).on(topic).or_kafka(KafkaError::InvalidConfig)
+        }
+        _ => error,
+    }
+}
+
+pub(super) fn grown(options: HubOptions, total: usize) -> Result<HubOptions> {
+    ensure!(
+        total != options.partitions,
+        Argument / InvalidPartitions,
+        "the topic already has {total} partitions"
+    );
+    Ok(options.partitions(total))
 }
 
 impl fmt::Debug for Cluster {

@@ -25,6 +25,8 @@ mod partitioner;
 mod producer;
 mod protocol;
 mod record;
+#[cfg(feature = "kafka")]
+pub(crate) mod remote;
 #[cfg(feature = "durable")]
 mod stored;
 

@@ -8,20 +8,21 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::Cluster;
+use super::cluster::topic_options;
 use super::partitioner::{Partitioner, Streak};
 use super::record::Record;
 use crate::clock::Sleep;
-use crate::error::{KafkaError, Result, ensure};
+use crate::error::{Error, KafkaError, Result, ensure};
 use crate::faults::Operation;
-use crate::hub::event::EventReceipt;
+use crate::hub::event::{Appended, EventReceipt};
 use crate::hub::link::Metadata;
-use crate::hub::options::HubOptions;
+
 use crate::hub::partition::{Claim, ProducerId, number_after};
 use crate::hub::shell::{ANY_PARTITION, Call, Hub, Target};
 use crate::hub::throttle::next_second;
 use crate::message::Message;
 use crate::random::Random;
-use crate::time::{days, minutes};
+use crate::time::{Time, minutes};
 
 /// Retries beyond these wait, by Java's `retry.backoff.ms` and `delivery.timeout.ms`.
 const PROMPT_RETRIES: u32 = 5;
@@ -181,8 +182,7 @@ impl Producer {
             if !self.0.options.creates_topics {
                 return Err(missing);
             }
-            let created =
-                cluster.0.create_hub(topic, HubOptions::new().partitions(1).retention(days(7)));
+            let created = cluster.0.create_hub(topic, topic_options(1));
             created.or_else(|error| cluster.hubs().find(topic).map_err(|_| error))
         })
     }
@@ -242,27 +242,45 @@ impl Producer {
         let gives_up = clock.time().plus(DELIVERY_TIMEOUT);
         let deadline = clock.time().plus(self.0.options.request_timeout);
         loop {
-            let sent = hub.enter(Operation::Send).await.and_then(|injected| {
-                let mut call = Call::new(&hub.services, injected);
-                injected.reply(hub.send([message.clone()], target, &mut call), &hub.name)
-            });
-            let error = match hub.services.committed(sent).await {
+            let error = match produce(hub, std::slice::from_ref(&message), target, deadline).await {
                 Err(error) if error.is_transient() => error,
                 other => return other.map(|appended| appended.receipt(0)),
             };
-            let is_throttled = error.kafka_error() == Some(KafkaError::PolicyViolation);
-            if is_throttled && clock.time() < deadline {
-                Sleep::until(clock, next_second(clock.time()).min(deadline)).await;
-            } else if is_throttled || retries == self.0.options.retries || clock.time() >= gives_up
+            if is_throttled(&error) || retries == self.0.options.retries || clock.time() >= gives_up
             {
                 return Err(error);
-            } else {
-                retries += 1;
-                let pause = if retries > PROMPT_RETRIES { BACKOFF } else { Duration::ZERO };
-                Sleep::until(clock, clock.time().plus(pause)).await;
             }
+            retries += 1;
+            let pause = if retries > PROMPT_RETRIES { BACKOFF } else { Duration::ZERO };
+            Sleep::until(clock, clock.time().plus(pause)).await;
         }
     }
+}
+
+/// The broker's side of one request. Throttling delays it, until the deadline.
+pub(super) async fn produce(
+    hub: &Hub,
+    events: &[Message],
+    target: Target,
+    deadline: Time,
+) -> Result<Appended> {
+    let clock = &hub.services.clock;
+    loop {
+        let sent = hub.enter(Operation::Send).await.and_then(|injected| {
+            let mut call = Call::new(&hub.services, injected);
+            injected.reply(hub.send(events.to_vec(), target, &mut call), &hub.name)
+        });
+        match hub.services.committed(sent).await {
+            Err(error) if is_throttled(&error) && clock.time() < deadline => {
+                Sleep::until(clock, next_second(clock.time()).min(deadline)).await
+            }
+            other => return other,
+        }
+    }
+}
+
+fn is_throttled(error: &Error) -> bool {
+    error.is_transient() && error.kafka_error() == Some(KafkaError::PolicyViolation)
 }
 
 impl fmt::Debug for Producer {

@@ -21,11 +21,11 @@ const TIMESTAMP: &str = "x-opt-kafka-timestamp";
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Record {
-    key: Option<Bytes>,
-    value: Option<Bytes>,
-    headers: Vec<(String, Option<Bytes>)>,
-    pub(super) partition: Option<usize>,
-    timestamp: Option<SystemTime>,
+    pub(crate) key: Option<Bytes>,
+    pub(crate) value: Option<Bytes>,
+    pub(crate) headers: Vec<(String, Option<Bytes>)>,
+    pub(crate) partition: Option<usize>,
+    pub(crate) timestamp: Option<SystemTime>,
 }
 
 impl Record {

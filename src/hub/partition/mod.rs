@@ -38,10 +38,6 @@ pub(crate) struct Allowance {
 }
 
 impl Allowance {
-    pub(crate) fn events(events: usize) -> Allowance {
-        Allowance { events, bytes: usize::MAX, end: u64::MAX }
-    }
-
     /// The start of the run that it pays for.
     fn take<'a>(&mut self, run: &'a [Stored]) -> &'a [Stored] {
         let mut count = run.len().min(self.events);

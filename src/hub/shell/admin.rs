@@ -78,6 +78,13 @@ impl Hub {
         self.ask(index, &Call::plain(&self.services), |own| own.properties())
     }
 
+    /// The lowest offset that a Kafka consumer may ask for, and the one that the next record gets.
+    pub(crate) fn offsets(&self, index: usize) -> Result<(i64, i64)> {
+        self.ask(index, &Call::plain(&self.services), |own| {
+            Ok((own.start()? as i64, own.end() as i64))
+        })
+    }
+
     /// For each partition, how far its end is beyond the first event from `next` on.
     pub(crate) fn lag(&self, next: impl Fn(usize) -> Option<i64>) -> Result<Vec<u64>> {
         let call = Call::plain(&self.services);

@@ -24,6 +24,21 @@ pub(crate) struct Read {
     pub(crate) seat: Option<Seat>,
     /// Nothing is read from after this growth, counted from zero.
     pub(crate) stops_at_growth: Option<usize>,
+    /// One read stops once it has this much.
+    pub(crate) max_bytes: usize,
+}
+
+impl Read {
+    /// From a sequence number, as Kafka's consumers read.
+    pub(crate) fn at(partition: usize, sequence: u64) -> Read {
+        Read {
+            partition,
+            cursor: Stamp::at(sequence),
+            seat: None,
+            stops_at_growth: None,
+            max_bytes: usize::MAX,
+        }
+    }
 }
 
 impl Hub {
@@ -41,7 +56,7 @@ impl Hub {
             config.check_read()?;
             let cursor = start.resolve(own.last())?;
             let seat = own.readers.attach(group.identity, owner_level, config.limits.readers)?;
-            Ok(Read { partition, cursor, seat: Some(seat), stops_at_growth: None })
+            Ok(Read { cursor, seat: Some(seat), ..Read::at(partition, 0) })
         })?;
         // Those whom it disconnected may be waiting.
         if owner_level.is_some() {
@@ -66,13 +81,15 @@ impl Hub {
     ) -> Result<Vec<ReceivedEvent>> {
         ensure!(max > 0, Argument, "ask for at least one event");
         let layout = self.layout.read();
-        let mut allowance = Allowance::events(call.injected.cap(max));
+        let mut allowance =
+            Allowance { events: call.injected.cap(max), bytes: read.max_bytes, end: u64::MAX };
         if let Some(growth) = read.stops_at_growth.and_then(|index| layout.growths.get(index)) {
             allowance.end = growth.ends.get(read.partition).copied().unwrap_or(0);
         }
         let egress = self.meters.as_deref().map(|[_, egress]| egress);
         if let Some((events, bytes)) = egress.map(|own| own.lock().left(call.now)) {
-            (allowance.events, allowance.bytes) = (allowance.events.min(events), bytes);
+            (allowance.events, allowance.bytes) =
+                (allowance.events.min(events), allowance.bytes.min(bytes));
         }
         // The cursor moves only if the events reach the caller.
         let (mut cursor, mut events) = (read.cursor, Vec::new());

@@ -92,8 +92,11 @@ impl Request {
             };
             let Some(target) = target.as_deref().filter(is_new) else { continue };
             let mut pass = self.pass.clone();
-            let _ =
-                pass.present(&self.door, header_of(&self.head, header).unwrap_or_default(), target);
+            let _ = pass.present(
+                &self.door,
+                header_of(&self.head, header).unwrap_or_default(),
+                Some(target),
+            );
             pass.check(target, &[Right::Send])?;
         }
         Ok(settings)

@@ -135,7 +135,7 @@ fn admit(door: &Door, head: &Parts, path: &str) -> Result<(Pass, Authority), Fai
     let token = header_of(head, "authorization").filter(|own| !own.is_empty());
     let token =
         token.ok_or(Denied("MissingToken: the request has no Authorization header".into()))?;
-    pass.present(door, token, path)?;
+    pass.present(door, token, Some(path))?;
     pass.check(path, &[Right::Manage])?;
     Ok((pass, host))
 }

@@ -8,7 +8,6 @@ use crate::error::{ErrorKind, Result, error};
 use crate::faults::Injected;
 use crate::hub::kafka::record::ConsumerRecord;
 use crate::hub::shell::{Call, Hub, Read};
-use crate::hub::stamp::Stamp;
 
 /// The subscribed topics that exist, with the faults that this poll met on each.
 pub(super) type Sources = BTreeMap<String, (Arc<Hub>, Injected)>;
@@ -47,8 +46,7 @@ impl Consumer {
             else {
                 continue;
             };
-            let cursor = Stamp::at(*offset as u64);
-            let mut read = Read { partition: key.1, cursor, seat: None, stops_at_growth: None };
+            let mut read = Read::at(key.1, *offset as u64);
             let events = match hub.read(
                 &mut read,
                 max - records.len(),
@@ -81,9 +79,7 @@ impl Consumer {
     /// Gives a new partition its committed offset, and resets one that has none or has expired.
     fn check_position(&mut self, hub: &Hub, key: &(String, usize)) -> Result<()> {
         let (topic, partition) = (&key.0, key.1);
-        let bounds = hub.ask(partition, &Call::plain(&hub.services), |own| {
-            Ok((own.start()? as i64, own.end() as i64))
-        });
+        let bounds = hub.offsets(partition);
         // The hub may have been replaced by a smaller one, which the next refresh will show.
         let (start, end) = match bounds {
             Err(error) if error.kind() != ErrorKind::Storage => return Ok(()),

@@ -16,7 +16,7 @@ impl Peer {
         let (name, kind) = (text("name"), text("type"));
         // The request may bring a token of its own. If that is no good, an earlier one may be.
         let node = format!("{name}/$management");
-        let _ = self.pass.present(&self.door, text("security_token"), &node);
+        let _ = self.pass.present(&self.door, text("security_token"), Some(&node));
         self.pass.check(&node, &[Right::Send, Right::Listen])?;
         let hub = self.door.namespace.hub(name)?;
         let mut entries = vec![("name", Value::from(&*hub.name)), ("type", kind.into())];

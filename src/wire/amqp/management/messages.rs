@@ -29,7 +29,7 @@ impl Peer {
         let max = request.required("message-count", Encoded::number)?;
         let dialect = self.connection.dialect;
         let reply = move |peeked: Vec<ReceivedMessage>| {
-            let (status, body) = reply_with(&peeked, dialect);
+            let (status, body) = reply_with(&peeked, false, dialect);
             (if peeked.is_empty() { 204 } else { status }, body)
         };
         if request.body.get("session-id").is_null()
@@ -44,12 +44,13 @@ impl Peer {
     }
 }
 
-/// azservicebus wants a token even where there is no lock.
-fn reply_with(messages: &[ReceivedMessage], dialect: Dialect) -> Reply {
+/// azservicebus wants a token with all that is received, locked or not, and none with a peek.
+fn reply_with(messages: &[ReceivedMessage], has_tokens: bool, dialect: Dialect) -> Reply {
     let entry = |message: &ReceivedMessage| {
         let mut payload = encode_message(message, dialect);
         let encoded = ("message", payload.copy_to_bytes(payload.remaining()).into());
-        map([encoded, ("lock-token", message.lock_token().unwrap_or_default().into())])
+        let token = ("lock-token", message.lock_token().unwrap_or_default().into());
+        map([encoded].into_iter().chain(has_tokens.then_some(token)))
     };
     answer([("messages", list(messages.iter().map(entry)))])
 }
@@ -105,8 +106,10 @@ pub(super) fn receive(receiver: Receiver, request: &Request<'_>, dialect: Dialec
         Some(0) => ReceiveMode::ReceiveAndDelete,
         _ => ReceiveMode::PeekLock,
     };
-    Ok(async move { Ok(reply_with(&receiver.receive_deferred_in(mode, &numbers).await?, dialect)) }
-        .boxed())
+    Ok(async move {
+        Ok(reply_with(&receiver.receive_deferred_in(mode, &numbers).await?, true, dialect))
+    }
+    .boxed())
 }
 
 pub(super) fn settle(receiver: Receiver, request: &Request<'_>) -> Result<Job, Refusal> {

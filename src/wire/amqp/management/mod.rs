@@ -187,7 +187,7 @@ impl Peer {
     fn put_token(&mut self, request: &Request<'_>) -> Result<Job, Refusal> {
         let audience = request.properties.get("name").text().unwrap_or_default();
         let path = path_of_url(audience);
-        self.pass.present(&self.door, request.body.text().unwrap_or_default(), path)?;
+        self.pass.present(&self.door, request.body.text().unwrap_or_default(), Some(path))?;
 
         let (entity, namespace) = (owner_of(path).unwrap_or(path), &self.door.namespace);
         let is_hub = namespace.hub(entity.split('/').next().unwrap_or_default()).is_ok();

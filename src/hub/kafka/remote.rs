@@ -1,0 +1,245 @@
+//! The broker's side of the requests of a Kafka client that is in another process.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::{Either, select};
+
+pub(crate) use super::cluster::topic_options;
+use super::cluster::{Cluster, as_invalid_config, grown};
+use super::producer::produce;
+use super::record::{ConsumerRecord, Record};
+use crate::clock::sleep_in_any;
+use crate::error::{KafkaError, Result, ensure};
+use crate::faults::{Injected, Operation};
+use crate::hub::config::Config;
+use crate::hub::group::Group;
+pub(crate) use crate::hub::group::{Caller, Join, Joined};
+use crate::hub::options::HubOptions;
+use crate::hub::partition::{Claim, ProducerId};
+use crate::hub::shell::{ANY_PARTITION, Call, Hub, Read, Target};
+use crate::message::{Message, Uuid};
+use crate::time::Time;
+
+/// An idempotent producer's id and epoch, and the number of a batch's first record.
+pub(crate) type Numbering = (i64, i16, u32);
+
+/// What a fetch wants of one partition, and what it has so far.
+pub(crate) struct Wanted {
+    pub(crate) hub: Arc<Hub>,
+    pub(crate) partition: usize,
+    pub(crate) offset: i64,
+    pub(crate) bytes_left: usize,
+    pub(crate) records: Result<Vec<ConsumerRecord>>,
+}
+
+impl Cluster {
+    /// The size of a batch once it is inflated, and whether it may be compressed with gzip.
+    pub(crate) fn batch_limits(&self) -> (usize, bool) {
+        (self.hubs().limits.batch_bytes, self.hubs().limits.is_above_standard())
+    }
+
+    pub(crate) fn new_producer_id(&self) -> i64 {
+        (self.hubs().services.draw() >> 1) as i64
+    }
+
+    /// Gives the offset of the first record.
+    pub(crate) async fn append(
+        &self,
+        (hub, partition): (&Hub, usize),
+        records: Vec<Record>,
+        numbering: Option<Numbering>,
+        timeout: Duration,
+    ) -> Result<i64> {
+        let target = numbering.map_or(Target::Partition(partition), |(id, epoch, first)| {
+            Target::Idempotent(
+                partition,
+                Claim { id: ProducerId::Kafka(id), epoch: (epoch.into(), 0), first },
+            )
+        });
+        let events: Vec<Message> = records.into_iter().map(Record::into_message).collect();
+        let appended =
+            produce(hub, &events, target, hub.services.clock.time().plus(timeout)).await?;
+        Ok(appended.receipt(0).sequence_number().unwrap_or(-1))
+    }
+
+    /// Reads until it has the least of `bytes`, a partition fails, or `patience` ends. It passes the
+    /// most by no more than a record.
+    pub(crate) async fn fetch(
+        &self,
+        wanted: &mut [Wanted],
+        bytes: Range<usize>,
+        patience: impl Future<Output = ()>,
+    ) {
+        let mut patience = pin!(patience);
+        let services = &self.hubs().services;
+        let mut hubs: BTreeMap<Arc<str>, (Arc<Hub>, Result<Injected>)> = BTreeMap::new();
+        for Wanted { hub, .. } in wanted.iter() {
+            if !hubs.contains_key(&hub.name) {
+                let Either::Left((injected, _)) =
+                    select(hub.enter(Operation::Receive), &mut patience).await
+                else {
+                    return;
+                };
+                hubs.insert(hub.name.clone(), (hub.clone(), injected));
+            }
+        }
+        let mut total = 0;
+        loop {
+            let places = hubs.values().map(|(hub, _)| hub.waiters.join(ANY_PARTITION)).collect();
+            let (committed, now) = (services.commit().await, services.clock.time());
+            for own in wanted.iter_mut() {
+                let injected = committed.clone().and(hubs[&own.hub.name].1.clone());
+                match injected
+                    .and_then(|injected| own.read(bytes.end.saturating_sub(total), injected))
+                {
+                    Ok(added) => total += added,
+                    Err(error) => own.records = Err(error),
+                }
+            }
+            let has_ended = |own: &Wanted| own.records.is_err() || own.bytes_left == 0;
+            if total >= bytes.start.min(bytes.end) || wanted.iter().any(has_ended) {
+                return;
+            }
+            let wake = hubs.values().map(|(hub, _)| hub.retry_at(now)).min().unwrap_or(Time::NEVER);
+            if let Either::Left(_) =
+                select(&mut patience, pin!(sleep_in_any(places, &services.clock, wake))).await
+            {
+                return;
+            }
+        }
+    }
+
+    /// With `is_dry`, it only says whether it could.
+    pub(crate) fn create_topic_with(
+        &self,
+        topic: &str,
+        options: HubOptions,
+        is_dry: bool,
+    ) -> Result<()> {
+        let created = match is_dry {
+            true => Config::new(topic, options, self.hubs().limits)
+                .and_then(|own| self.hubs().check_new(&own)),
+            false => self.0.create_hub(topic, options).map(drop),
+        };
+        created.map_err(|error| as_invalid_config(error, topic))
+    }
+
+    pub(crate) fn check_new_partitions(&self, topic: &str, total: usize) -> Result<()> {
+        let config = self.hubs().find(topic)?.config();
+        config.updated(grown(config.options.clone(), total)?)?;
+        self.hubs().check_room(0, total - config.options.partitions)
+    }
+
+    /// Runs one request that needs no waiting.
+    pub(crate) fn group<T>(
+        &self,
+        id: &str,
+        request: impl FnOnce(&mut Group) -> Result<T>,
+    ) -> Result<T> {
+        self.hubs().check_open()?;
+        self.hubs().coordinator.with(id, request)
+    }
+
+    /// Asks again each time that the group changes, until there is an answer.
+    async fn await_group<T>(
+        &self,
+        id: &str,
+        mut request: impl FnMut(&mut Group) -> Result<Option<T>>,
+    ) -> Result<T> {
+        loop {
+            let place = self.hubs().coordinator.watch(id);
+            match self.group(id, |group| Ok((request(group)?, group.due())))? {
+                (Some(answer), _) => return Ok(answer),
+                (None, due) => place.sleep(&self.hubs().services.clock, due).await,
+            };
+        }
+    }
+
+    /// A new member's id. It starts with the client's, as Kafka's do.
+    pub(crate) fn new_member_id(&self, client_id: &str) -> String {
+        let draw = || u128::from(self.hubs().services.draw());
+        let start: String = client_id.chars().take(200).collect();
+        format!("{start}-{}", Uuid::from_u128(draw() << 64 | draw()))
+    }
+
+    /// Waits for the round to end, and also names the leader.
+    pub(crate) async fn join(
+        &self,
+        id: &str,
+        member_id: &str,
+        is_new: bool,
+        join: Join,
+    ) -> Result<(Joined, String)> {
+        self.group(id, |group| group.join(member_id, is_new, join.clone()))?;
+        self.await_group(id, |group| {
+            let ask = |group: &mut Group| group.joined(member_id, join.instance_id.as_deref());
+            let joined = match ask(group) {
+                // Another round began before this one's answer was taken. A new member that was
+                // told so would come back under another id, and hold up the group.
+                Err(error) if error.kafka_error() == Some(KafkaError::RebalanceInProgress) => {
+                    group.join(member_id, false, join.clone()).and_then(|()| ask(group))?
+                }
+                other => other?,
+            };
+            // A static leader that has taken over its assignment must not make new ones.
+            let leads = |own: &Joined, leader: &str| leader != member_id || !own.members.is_empty();
+            Ok(joined.map(|own| {
+                let leader = group.leader().filter(|leader| leads(&own, leader));
+                (own, leader.unwrap_or_default().to_owned())
+            }))
+        })
+        .await
+    }
+
+    /// Waits for the member's assignment.
+    pub(crate) async fn sync(
+        &self,
+        id: &str,
+        caller: Caller<'_>,
+        mut assignments: BTreeMap<String, Bytes>,
+    ) -> Result<Bytes> {
+        self.await_group(id, |group| group.sync(caller, std::mem::take(&mut assignments))).await
+    }
+}
+
+/// The inverse of `new_member_id`. A member in this process has no client id.
+pub(crate) fn client_of(member_id: &str) -> &str {
+    member_id.rsplitn(6, '-').nth(5).unwrap_or_default()
+}
+
+impl Wanted {
+    /// Tells how many bytes it added.
+    fn read(&mut self, most: usize, injected: Injected) -> Result<usize> {
+        let Wanted { hub, partition, offset, bytes_left, records } = self;
+        let (start, _) = hub.offsets(*partition)?;
+        let records = records.as_mut().map_err(|error| error.clone())?;
+        if *offset < start && !records.is_empty() {
+            return Ok(0);
+        }
+        ensure!(
+            *offset >= start,
+            Argument / OffsetOutOfRange,
+            "the partition starts at offset {start}"
+        );
+        let mut read =
+            Read { max_bytes: most.min(*bytes_left), ..Read::at(*partition, *offset as u64) };
+        let events = injected.reply(
+            hub.read(&mut read, usize::MAX, &Call::new(&hub.services, injected)),
+            &hub.name,
+        )?;
+        let (keeps_times, bytes) = (
+            hub.config().options.has_producer_timestamps,
+            events.iter().map(|own| own.event_size()).sum(),
+        );
+        records.extend(
+            events.iter().map(|own| ConsumerRecord::of(own, hub.name.clone(), keeps_times)),
+        );
+        (*offset, *bytes_left) = (read.cursor.sequence as i64, bytes_left.saturating_sub(bytes));
+        Ok(bytes)
+    }
+}

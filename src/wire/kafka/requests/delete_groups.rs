@@ -1,0 +1,31 @@
+//! DeleteGroups: deletes the commits of groups without members.
+
+use std::ops::RangeInclusive;
+
+use kafka_protocol::messages::delete_groups_response::DeletableGroupResult;
+use kafka_protocol::messages::{DeleteGroupsRequest, DeleteGroupsResponse};
+
+use crate::error::error;
+use crate::wire::kafka::peer::{Peer, group_code};
+use crate::wire::kafka::shape::Part::{Many, Text};
+use crate::wire::kafka::shape::Shape;
+use crate::wire::key::Right;
+use crate::wire::listener::blocking;
+
+pub(super) const VERSIONS: RangeInclusive<i16> = 0..=2;
+pub(super) const SHAPE: Shape = &[Many(&Text)];
+
+pub(super) async fn answer(peer: &mut Peer, request: DeleteGroupsRequest) -> DeleteGroupsResponse {
+    let allowed = peer.pass.check("", &[Right::Manage]);
+    let allowed = allowed
+        .map_err(|denied| error!(InvalidOperation / GroupAuthorizationFailed, "{}", denied.0));
+    let mut results = Vec::new();
+    for id in request.groups_names {
+        let (cluster, own) = (allowed.clone().and(peer.cluster()), id.clone());
+        let deleted = blocking(move || cluster?.delete_group(&own)).await;
+        results.push(
+            DeletableGroupResult::default().with_group_id(id).with_error_code(group_code(&deleted)),
+        );
+    }
+    DeleteGroupsResponse::default().with_results(results)
+}

@@ -1,0 +1,47 @@
+//! DescribeGroups: one without members is `Dead`. Members' hosts are not kept.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use kafka_protocol::messages::describe_groups_response::{DescribedGroup, DescribedGroupMember};
+use kafka_protocol::messages::{DescribeGroupsRequest, DescribeGroupsResponse};
+
+use super::join_group::PROTOCOL_TYPE;
+use crate::error::Result;
+use crate::hub::kafka::remote::client_of;
+use crate::wire::kafka::peer::{Peer, group_code};
+use crate::wire::kafka::shape::Part::{Fixed, In, Many, Text};
+use crate::wire::kafka::shape::{LAST, Shape};
+
+pub(super) const VERSIONS: RangeInclusive<i16> = 0..=5;
+pub(super) const SHAPE: Shape = &[Many(&Text), In(3..=LAST, &Fixed(1))];
+
+pub(super) async fn answer(
+    peer: &mut Peer,
+    request: DescribeGroupsRequest,
+) -> DescribeGroupsResponse {
+    let groups = BTreeSet::from_iter(request.groups).into_iter().map(|id| {
+        let described = describe(peer, &id);
+        let code = group_code(&described);
+        described.unwrap_or_default().with_error_code(code).with_group_id(id)
+    });
+    DescribeGroupsResponse::default().with_groups(groups.collect())
+}
+
+fn describe(peer: &Peer, id: &str) -> Result<DescribedGroup> {
+    let (state, protocol, roster) =
+        peer.groups()?.group(id, |own| Ok((own.state, own.protocol.clone(), own.roster())))?;
+    let members = roster.into_iter().map(|(id, instance_id, subscription, assignment)| {
+        DescribedGroupMember::default()
+            .with_client_id(client_of(&id).to_owned().into())
+            .with_member_id(id.into())
+            .with_group_instance_id(instance_id.map(Into::into).filter(|_| peer.version >= 4))
+            .with_member_metadata(subscription)
+            .with_member_assignment(assignment)
+    });
+    Ok(DescribedGroup::default()
+        .with_group_state(format!("{state:?}").into())
+        .with_protocol_type(PROTOCOL_TYPE.into())
+        .with_protocol_data(protocol.into())
+        .with_members(members.collect()))
+}

@@ -1,0 +1,71 @@
+//! JoinGroup: waits until every member has joined. Only consumers have groups here.
+
+use std::ops::RangeInclusive;
+
+use kafka_protocol::messages::join_group_response::JoinGroupResponseMember;
+use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse};
+
+use super::millis;
+use crate::error::{Result, ensure};
+use crate::hub::kafka::remote::Join;
+use crate::wire::kafka::peer::{Peer, group_code};
+use crate::wire::kafka::shape::Part::{Blob, Each, Fixed, In, Text};
+use crate::wire::kafka::shape::{LAST, Shape};
+
+pub(super) const VERSIONS: RangeInclusive<i16> = 0..=7;
+pub(super) const SHAPE: Shape = &[
+    Text,
+    Fixed(4),
+    In(1..=LAST, &Fixed(4)),
+    Text,
+    In(5..=LAST, &Text),
+    Text,
+    Each(&[Text, Blob]),
+];
+
+pub(super) const PROTOCOL_TYPE: &str = "consumer";
+
+pub(super) async fn answer(peer: &mut Peer, request: JoinGroupRequest) -> JoinGroupResponse {
+    let joined = join(peer, &request).await;
+    let failed = JoinGroupResponse::default().with_error_code(group_code(&joined));
+    joined.unwrap_or(failed.with_member_id(request.member_id))
+}
+
+async fn join(peer: &Peer, request: &JoinGroupRequest) -> Result<JoinGroupResponse> {
+    let (cluster, is_new) = (peer.groups()?, request.member_id.is_empty());
+    ensure!(
+        request.protocol_type.as_str() == PROTOCOL_TYPE,
+        InvalidOperation / InconsistentGroupProtocol,
+        "only consumers have groups"
+    );
+    let member_id =
+        if is_new { cluster.new_member_id(&peer.client_id) } else { request.member_id.to_string() };
+    let join = Join {
+        instance_id: request.group_instance_id.as_deref().map(str::to_owned),
+        protocols: request
+            .protocols
+            .iter()
+            .map(|own| (own.name.to_string(), own.metadata.clone()))
+            .collect(),
+        session_timeout: millis(request.session_timeout_ms),
+        rebalance_timeout: millis(if peer.version == 0 {
+            request.session_timeout_ms
+        } else {
+            request.rebalance_timeout_ms
+        }),
+    };
+    let (joined, leader) = cluster.join(&request.group_id, &member_id, is_new, join).await?;
+    let members = joined.members.into_iter().map(|(id, instance_id, subscription)| {
+        let member = JoinGroupResponseMember::default()
+            .with_member_id(id.into())
+            .with_metadata(subscription);
+        member.with_group_instance_id(instance_id.map(Into::into).filter(|_| peer.version >= 5))
+    });
+    Ok(JoinGroupResponse::default()
+        .with_generation_id(joined.generation)
+        .with_protocol_type(Some(PROTOCOL_TYPE.into()))
+        .with_protocol_name(Some(joined.protocol.into()))
+        .with_leader(leader.into())
+        .with_member_id(member_id.into())
+        .with_members(members.collect()))
+}

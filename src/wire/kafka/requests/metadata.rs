@@ -1,0 +1,86 @@
+//! Metadata: one broker leads every partition. A missing topic is created only if the endpoint
+//! was told to.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::metadata_response::{
+    MetadataResponseBroker, MetadataResponsePartition, MetadataResponseTopic,
+};
+use kafka_protocol::messages::{MetadataRequest, MetadataResponse, TopicName};
+
+use crate::error::{ErrorKind, Result};
+use crate::wire::kafka::peer::{BROKER, Peer, code_or};
+use crate::wire::kafka::shape::Part::{Each, Fixed, In, Text};
+use crate::wire::kafka::shape::{LAST, Shape};
+use crate::wire::key::Right;
+use crate::wire::listener::blocking;
+
+pub(super) const VERSIONS: RangeInclusive<i16> = 0..=12;
+pub(super) const SHAPE: Shape = &[
+    Each(&[In(10..=LAST, &Fixed(16)), Text]),
+    In(4..=LAST, &Fixed(1)),
+    In(8..=10, &Fixed(1)),
+    In(8..=LAST, &Fixed(1)),
+];
+
+const ANY_RIGHT: &[Right] = &[Right::Send, Right::Listen];
+
+pub(super) async fn answer(peer: &mut Peer, request: MetadataRequest) -> MetadataResponse {
+    // The first version has no null, and asks for every topic with an empty list.
+    let names: BTreeSet<TopicName> =
+        match request.topics.filter(|all| peer.version > 0 || !all.is_empty()) {
+            Some(all) => all.into_iter().map(|topic| topic.name.unwrap_or_default()).collect(),
+            None => {
+                let hubs = peer.cluster().map(|cluster| cluster.hubs().all()).unwrap_or_default();
+                let seen = hubs.iter().filter(|hub| peer.pass.check(&hub.name, ANY_RIGHT).is_ok());
+                seen.map(|hub| TopicName(hub.name.to_string().into())).collect()
+            }
+        };
+    let mut topics = Vec::new();
+    for name in names {
+        let count = partition_count(peer, &name, request.allow_auto_topic_creation).await;
+        let topic = MetadataResponseTopic::default()
+            .with_error_code(code_or(&count, ResponseError::LeaderNotAvailable));
+        topics.push(
+            topic
+                .with_name(Some(name))
+                .with_partitions((0..count.unwrap_or(0)).map(partition).collect()),
+        );
+    }
+    let (host, port) = peer.host();
+    MetadataResponse::default()
+        .with_brokers(vec![
+            MetadataResponseBroker::default()
+                .with_node_id(BROKER.into())
+                .with_host(host)
+                .with_port(port),
+        ])
+        .with_cluster_id(Some(peer.door.namespace.name().to_owned().into()))
+        .with_controller_id(BROKER.into())
+        .with_topics(topics)
+}
+
+async fn partition_count(peer: &Peer, name: &str, may_create: bool) -> Result<usize> {
+    let is_missing =
+        peer.hub(name, ANY_RIGHT).is_err_and(|error| error.kind() == ErrorKind::ResourceNotFound);
+    if is_missing
+        && may_create
+        && peer.door.options.creates_topics
+        && let Ok(cluster) = peer.allowed(name, &[Right::Manage])
+    {
+        let name = name.to_owned();
+        // If that fails, the topic is either there after all or reported as missing.
+        let _ = blocking(move || cluster.create_topic(&name, 1)).await;
+    }
+    peer.hub(name, ANY_RIGHT).map(|hub| hub.partition_count())
+}
+
+fn partition(index: usize) -> MetadataResponsePartition {
+    MetadataResponsePartition::default()
+        .with_partition_index(index as i32)
+        .with_leader_id(BROKER.into())
+        .with_replica_nodes(vec![BROKER.into()])
+        .with_isr_nodes(vec![BROKER.into()])
+}
