@@ -157,7 +157,27 @@ fn keys_come_from_a_file_and_are_never_printed() {
     fails(&["serve", "--port", "0", "--ip", "0.0.0.0"], "add a key");
     std::fs::write(path, "# ours\nSharedAccessKeyName=root;SharedAccessKey=s3cret=\n").unwrap();
     let server = Server::start(&["--keys", path]);
+    for misplaced in [&["status"][..], &["serve", "--keys"]] {
+        let error = run(&[misplaced, &["SharedAccessKey=s3cret;a"]].concat()).unwrap_err();
+        assert!(error.contains("SharedAccessKey=<secret>;a"), "{error}");
+    }
     let printed = server.field("connection_string");
     fails(&["status", "--connection-string", printed], "401");
     run(&["status", "--connection-string", &printed.replace("<secret>", "s3cret=")]).unwrap();
+}
+
+#[test]
+#[cfg(unix)]
+fn a_log_that_nobody_reads_stalls_nothing() {
+    let server = Server::start(&["--log"]);
+    // Each is logged as a failure, and together they overfill the pipe.
+    for _ in 0..2000 {
+        let mut socket =
+            std::net::TcpStream::connect(format!("127.0.0.1:{}", server.1["port"])).unwrap();
+        socket
+            .write_all(b"\0\r\n\r\n")
+            .and_then(|()| std::io::copy(&mut socket, &mut std::io::sink()))
+            .unwrap();
+    }
+    server.stop("TERM");
 }

@@ -192,19 +192,24 @@ impl Config {
 
     #[inline(always)]
     pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {
-        ensure!(
-            messages.len() <= self.batch_messages,
-            GeneralError,
-            "The service was unable to process the request: a batch may have at most {} messages, \
-             not {}. Split it",
-            self.batch_messages,
-            messages.len()
-        );
         let mut total = 0;
         for size in messages.iter().map(Message::size) {
             check_size("message", size, self.message_bytes)?;
             total += size;
         }
-        if messages.len() > 1 { check_size("batch", total, self.batch_bytes) } else { Ok(()) }
+        self.check_bulk(messages.len(), total)
+    }
+
+    /// What can be told of a batch without looking at its messages.
+    #[inline(always)]
+    pub(crate) fn check_bulk(&self, count: usize, bytes: usize) -> Result<()> {
+        ensure!(
+            count <= self.batch_messages,
+            GeneralError,
+            "The service was unable to process the request: a batch may have at most {} messages, \
+             not {count}. Split it",
+            self.batch_messages
+        );
+        if count > 1 { check_size("batch", bytes, self.batch_bytes) } else { Ok(()) }
     }
 }

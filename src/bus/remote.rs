@@ -14,10 +14,9 @@ impl ReceivedMessage {
 }
 
 impl Receiver {
-    /// Takes back a message that the client did not get or does not want. No delivery is counted.
-    pub(crate) fn give_back(&self, message: &ReceivedMessage) {
-        let link = &self.0.link;
-        link.entity.undo_deliveries(&link.source, std::slice::from_ref(message));
+    /// Takes back messages that the client did not get or does not want. No delivery is counted.
+    pub(crate) fn give_back(&self, messages: &[ReceivedMessage]) {
+        self.0.link.entity.undo_deliveries(&self.0.link.source, messages);
     }
 
     /// Stands for the message that a lock token names, well enough to renew or settle it. A token

@@ -14,6 +14,8 @@ pub(super) struct Denied(pub(super) String);
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Grant {
     pub(super) scope: String,
+    /// Its key is for this entity alone.
+    pub(super) entity: Option<String>,
     pub(super) rights: Vec<Right>,
     /// In real time, which is what clients sign with.
     pub(super) expires: Option<SystemTime>,
@@ -21,8 +23,17 @@ pub(super) struct Grant {
 
 impl Grant {
     pub(super) fn of(key: &AccessKey) -> Grant {
-        let scope = key.entity.as_deref().unwrap_or_default().trim_matches('/').to_owned();
-        Grant { scope, rights: key.rights.clone(), expires: None }
+        Grant {
+            scope: String::new(),
+            entity: key.entity.clone(),
+            rights: key.rights.clone(),
+            expires: None,
+        }
+    }
+
+    pub(super) fn covers(&self, path: &str) -> bool {
+        is_within(path, &self.scope)
+            && self.entity.as_deref().is_none_or(|own| is_part_of(path, own))
     }
 
     fn is_live(&self) -> bool {
@@ -34,7 +45,18 @@ impl Grant {
     }
 }
 
-pub(super) fn is_within(path: &str, scope: &str) -> bool {
+/// A name may have slashes, so not all that is below an entity's path belongs to it.
+fn is_part_of(path: &str, entity: &str) -> bool {
+    let is_own = |part: &str| {
+        part.starts_with('$')
+            || ["Subscriptions", "Partitions", "ConsumerGroups"]
+                .iter()
+                .any(|own| own.eq_ignore_ascii_case(part))
+    };
+    is_within(path, entity) && path[entity.len()..].split('/').nth(1).is_none_or(is_own)
+}
+
+fn is_within(path: &str, scope: &str) -> bool {
     path.split_at_checked(scope.len()).is_some_and(|(start, rest)| {
         start.eq_ignore_ascii_case(scope)
             && (scope.is_empty() || rest.is_empty() || rest.starts_with('/'))
@@ -64,16 +86,18 @@ impl Pass {
         self.grants.is_some()
     }
 
-    /// Whether it has proved a key, or needs none.
+    /// Whether it has a grant that has not expired, or needs none.
     pub(super) fn is_admitted(&self) -> bool {
-        self.grants.as_ref().is_none_or(|all| !all.is_empty())
+        self.grants.as_ref().is_none_or(|all| all.iter().any(Grant::is_live))
     }
 
     pub(super) fn add(&mut self, grant: Grant) -> Result<(), Denied> {
         const MAX_GRANTS: usize = 4096;
         let Some(all) = &mut self.grants else { return Ok(()) };
         all.retain(|own| {
-            own.is_live() && (&own.scope, &own.rights) != (&grant.scope, &grant.rights)
+            own.is_live()
+                && (&own.scope, &own.entity, &own.rights)
+                    != (&grant.scope, &grant.entity, &grant.rights)
         });
         if all.len() == MAX_GRANTS {
             return Err(Denied(format!("a connection may hold at most {MAX_GRANTS} tokens")));
@@ -106,9 +130,7 @@ impl Pass {
     /// Any one of the rights will do.
     pub(super) fn check(&self, path: &str, rights: &[Right]) -> Result<(), Denied> {
         let allows = |grant: &Grant| {
-            is_within(path, &grant.scope)
-                && rights.iter().any(|own| grant.has(*own))
-                && grant.is_live()
+            grant.covers(path) && rights.iter().any(|own| grant.has(*own)) && grant.is_live()
         };
         if self.grants.as_ref().is_none_or(|all| all.iter().any(allows)) {
             return Ok(());

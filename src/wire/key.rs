@@ -1,5 +1,6 @@
 //! Shared access keys, and the connection strings that hold them.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
@@ -43,7 +44,7 @@ pub struct AccessKey {
 
 impl AccessKey {
     /// A key with every right to the whole namespace. The name and the secret each have 1 to 256
-    /// printable ASCII characters, and no `;`.
+    /// printable ASCII characters, and no space or `;`.
     pub fn new(name: impl Into<String>, secret: impl Into<String>) -> AccessKey {
         AccessKey {
             name: name.into(),
@@ -58,7 +59,7 @@ impl AccessKey {
         AccessKey { rights: rights.into_iter().collect(), ..self }
     }
 
-    /// Keeps it to one queue, topic or hub, and the paths below that.
+    /// Keeps it to one queue, topic or hub, with its subscriptions, groups and dead letters.
     pub fn with_entity(self, entity: impl Into<String>) -> AccessKey {
         AccessKey { entity: Some(entity.into()), ..self }
     }
@@ -71,15 +72,19 @@ impl AccessKey {
     pub(super) fn validate(&self) -> Result<()> {
         let is_plain = |text: &str| {
             (1..=256).contains(&text.len())
-                && text.chars().all(|c| matches!(c, ' '..='~') && c != ';')
+                && text.chars().all(|c| c.is_ascii_graphic() && c != ';')
         };
         ensure!(
-            is_plain(&self.name)
-                && is_plain(&self.secret)
-                && self.entity.as_deref().is_none_or(is_plain),
+            is_plain(&self.name) && is_plain(&self.secret),
             Argument,
-            "a key's name, secret and entity must each have 1 to 256 printable ASCII characters, \
-             and no ';'"
+            "a key's name and secret must each have 1 to 256 printable ASCII characters, and no space or ';'"
+        );
+        let is_entity = |path: &str| crate::name::check_path("", path).is_ok();
+        ensure!(
+            self.entity.as_deref().is_none_or(is_entity),
+            Argument,
+            "the entity of the key '{}' is not the name of a queue, topic or hub",
+            self.name
         );
         ensure!(!self.rights.is_empty(), Argument, "the key '{}' has no rights", self.name);
         Ok(())
@@ -112,13 +117,19 @@ impl FromStr for AccessKey {
 
     /// No error quotes the text, since any part of it may be the secret.
     fn from_str(text: &str) -> Result<AccessKey> {
-        let mut key = AccessKey::new("", "");
+        let (mut key, mut seen) = (AccessKey::new("", ""), BTreeSet::new());
         for (position, part) in
             text.split(';').enumerate().filter(|(_, own)| !own.trim().is_empty())
         {
             let (name, value) = part.split_once('=').unwrap_or_default();
-            let value = value.trim();
-            match name.trim().to_ascii_lowercase().as_str() {
+            let (name, value) = (name.trim().to_ascii_lowercase(), value.trim());
+            ensure!(
+                seen.insert(name.clone()),
+                Argument,
+                "part {} repeats an earlier one",
+                position + 1
+            );
+            match name.as_str() {
                 "sharedaccesskeyname" => key.name = value.to_owned(),
                 "sharedaccesskey" => key.secret = value.to_owned(),
                 "entitypath" => key.entity = Some(value.to_owned()),
@@ -129,8 +140,7 @@ impl FromStr for AccessKey {
                 _ => {
                     return Err(error!(
                         Argument,
-                        "part {} is none of Endpoint=, SharedAccessKeyName=, SharedAccessKey=, \
-                         EntityPath= and Rights=",
+                        "part {} is none of Endpoint, SharedAccessKeyName, SharedAccessKey, EntityPath and Rights",
                         position + 1
                     ));
                 }

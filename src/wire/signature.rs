@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use ring::hmac;
 
-use super::access::{Denied, Grant, Pass, is_within};
+use super::access::{Denied, Grant, Pass};
 
 use super::key::AccessKey;
 use super::listener::Door;
@@ -80,12 +80,12 @@ fn verify(door: &Door, token: &str, path: Option<&str>) -> Result<Grant, Denied>
     if expires.is_some_and(|expires| expires <= SystemTime::now()) {
         return Err(Denied("ExpiredToken: The token is expired".into()));
     }
-    let (resource, of_key) = (decode(resource), Grant::of(key));
-    let scopes = [path_of_url(&resource), &of_key.scope];
-    let scope = std::cmp::max_by_key(scopes[0], scopes[1], |own| own.len());
-    let path = path.unwrap_or(scope);
-    if !scopes.iter().all(|own| is_within(path, own)) {
-        return Err(Denied(format!("InvalidAudience: the token is not for '{}'", excerpt(path))));
+    let grant =
+        Grant { scope: path_of_url(&decode(resource)).to_owned(), expires, ..Grant::of(key) };
+    match path.filter(|path| !grant.covers(path)) {
+        Some(path) => {
+            Err(Denied(format!("InvalidAudience: the token is not for '{}'", excerpt(path))))
+        }
+        None => Ok(grant),
     }
-    Ok(Grant { scope: scope.to_owned(), rights: of_key.rights, expires })
 }

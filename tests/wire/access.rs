@@ -35,6 +35,15 @@ fn an_address_beyond_loopback_needs_a_key_and_no_secret_is_printed() {
     Endpoint::amqp(&shop, EndpointOptions::new().ip([0, 0, 0, 0])).is(Argument, "add a key");
     Endpoint::amqp(&shop, EndpointOptions::new().key(AccessKey::new("a", "")))
         .is(Argument, "1 to 256");
+    for more in [";EntityPath=/", ";SharedAccessKey=c", " # ours"] {
+        assert_eq!(
+            format!("SharedAccessKeyName=a;SharedAccessKey=b{more}")
+                .parse::<AccessKey>()
+                .unwrap_err()
+                .kind(),
+            Argument
+        );
+    }
     let options = EndpointOptions::new().key(root());
     let endpoint = Endpoint::amqp(&shop, options.clone()).unwrap();
     let unparsed = "SharedAccessKeyName=a;s3cret".parse::<AccessKey>().unwrap_err();
@@ -139,6 +148,10 @@ fn an_entitys_own_keys_work_for_it_alone_and_cannot_forward_elsewhere() {
         [401, 202]
     );
     assert_eq!(client.try_link("q", false).unwrap_err(), DENIED);
+    shop.create_queue("new/other", QueueOptions::new()).unwrap();
+    assert_eq!(client.try_link("new/other", false).unwrap_err(), DENIED);
+    client.try_link("new/$DeadLetterQueue", true).unwrap();
+    assert_eq!(http(&endpoint, "GET /new/other", &headers(&own), "").0, 401);
     let update = |more: &str| {
         http(
             &endpoint,

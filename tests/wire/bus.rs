@@ -154,3 +154,45 @@ fn messages_are_deleted_in_batches_and_a_bad_request_gets_a_status() {
     assert_eq!(client.manage("q", "renew-lock", [("lock-tokens", "none".into())]).0, 400);
     assert_eq!(client.manage("q", "reticulate", []).0, 501);
 }
+
+#[test]
+fn a_session_filter_is_answered_in_its_own_form() {
+    let (shop, _endpoint, mut client) = connected();
+    shop.create_queue("s", QueueOptions::new().requires_session()).unwrap();
+    let filter =
+        map([(symbol("com.microsoft:session-filter"), described(0x13_7000_000C, "cart".into()))]);
+    client.attach("s", true, 0, filter.clone(), Null);
+    assert_eq!(*client.attached().unwrap().at(5).at(7), filter);
+}
+
+#[test]
+fn a_deferred_message_in_a_reply_that_never_left_is_deferred_again() {
+    let (shop, endpoint, mut client) = connected();
+    fill(&shop, 1, 1);
+    let receiver = shop.create_receiver("q").unwrap();
+    receiver.defer_message(&receiver.receive_message().now()).now();
+    let (sender, _) = (client.sender("q/$management"), client.receiver("q/$management", 0));
+    let operation = map([("operation", "com.microsoft:receive-by-sequence-number".into())]);
+    let body =
+        map([("sequence-numbers", array(1_i64.into())), ("receiver-settle-mode", 0_u32.into())]);
+    client.send(sender, &[described(0x74, operation), described(0x77, body)]).unwrap();
+    assert_eq!((client.untaken(TRANSFER), shop.counts("q").unwrap().total()), (0, 0));
+    drop(endpoint);
+    assert_eq!(receiver.receive_deferred_message(1).now().delivery_count(), 2);
+}
+
+#[test]
+fn a_batch_and_a_peek_have_limits_in_bytes() {
+    let (shop, _endpoint, mut client) = connected();
+    shop.update_queue("q", QueueOptions::new().max_message_size_in_kilobytes(4096)).unwrap();
+    let sender = client.sender("q");
+    client.transfer(sender, 0x8001_3700, &encode(&[data(encode(&[data("")]))]).repeat(300_000));
+    assert_eq!(client.outcome().unwrap_err(), "amqp:link:message-size-exceeded");
+    fill(&shop, 3, 3 << 20);
+    let (_, peeked) = client.manage(
+        "q",
+        "peek-message",
+        [("from-sequence-number", 0.into()), ("message-count", 3.into())],
+    );
+    assert!(matches!(peeked.get("messages"), Value::List(all) if all.len() == 2));
+}

@@ -163,6 +163,29 @@ fn what_a_stalled_or_vanished_client_never_got_goes_back_uncounted() {
 }
 
 #[test]
+fn a_client_whose_window_is_shut_holds_no_locks() {
+    let (shop, endpoint) = serve(EndpointOptions::new());
+    let mut client = Client::raw(&endpoint);
+    client.window = 1;
+    let mut client = client.open(list!["test"]);
+    fill(&shop, 3, 1);
+    let receiver = client.receiver("q", 3);
+    client.receive();
+    let other = shop.create_receiver("q").unwrap();
+    for _ in 0..2 {
+        let taken = other.receive_message().wait().unwrap();
+        assert_eq!(
+            other.complete_message(&taken).wait().map(|()| taken.delivery_count()).unwrap(),
+            1
+        );
+    }
+    fill(&shop, 1, 9);
+    assert_eq!((client.untaken(TRANSFER), shop.inspect("q").unwrap().available().len()), (0, 1));
+    client.flow(receiver, 1, 2, false);
+    assert_eq!(client.receive().section(0x75), binary([0; 9]));
+}
+
+#[test]
 fn connections_and_links_have_limits() {
     let (_, endpoint) = serve(EndpointOptions::new().max_connections(1));
     let mut client = Client::new(&endpoint);

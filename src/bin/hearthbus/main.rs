@@ -1,6 +1,7 @@
 //! The `hearthbus` program: a namespace as a server, and tools around it.
 
 mod check;
+mod log;
 mod remote;
 mod route;
 mod serve;
@@ -30,7 +31,15 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let ran = match Command::parse() {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(usage) => {
+            tell(format_args!("{}", usage.to_string().trim_end()));
+            return ExitCode::from(2);
+        }
+    };
+    let ran = match command {
         Command::Serve(command) => block_on(command.run()),
         Command::Check(command) => command.run(),
         Command::Route(command) => command.run(),
@@ -54,5 +63,17 @@ fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
 
 /// Unlike `eprintln`, it does not panic when stderr is closed.
 fn tell(line: std::fmt::Arguments<'_>) {
-    let _ = writeln!(io::stderr(), "{line}");
+    let _ = writeln!(io::stderr(), "{}", without_secrets(&line.to_string()));
+}
+
+/// An error may quote an argument, and a connection string may be given in the wrong place.
+fn without_secrets(text: &str) -> String {
+    const MARK: &str = "SharedAccessKey=";
+    let ends_secret = |c: char| c.is_whitespace() || ";'".contains(c);
+    let hide = |rest: &str| match rest.find(ends_secret).unwrap_or(rest.len()) {
+        0 => format!("{MARK}{rest}"),
+        end => format!("{MARK}<secret>{}", &rest[end..]),
+    };
+    let mut parts = text.split(MARK);
+    parts.next().unwrap_or_default().to_owned() + &parts.map(hide).collect::<String>()
 }

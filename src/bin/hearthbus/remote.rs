@@ -26,7 +26,7 @@ type Entry = BTreeMap<String, String>;
 #[derive(Args)]
 struct Server {
     /// What serve printed, with the secret if the server has keys
-    #[arg(long, value_name = "S")]
+    #[arg(long, value_name = "S", env = "HEARTHBUS_CONNECTION_STRING", hide_env_values = true)]
     connection_string: String,
 }
 

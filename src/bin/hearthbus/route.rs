@@ -93,5 +93,8 @@ fn key_in(line: &[u8], is_first: bool) -> Result<&[u8]> {
     if key.len() > MAX_KEY_BYTES {
         return Err(format!("a key is longer than {MAX_KEY_BYTES} bytes").into());
     }
+    if key.contains(&b'\r') {
+        return Err("a key has a carriage return in it; end lines with LF or CRLF".into());
+    }
     Ok(key)
 }

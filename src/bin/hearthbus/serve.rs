@@ -8,11 +8,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use hearthbus::{AccessKey, Endpoint, EndpointOptions, Namespace};
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
-use crate::Result;
+use crate::log::Log;
 use crate::setup::{Setup, apply};
+use crate::{Result, without_secrets};
 
 const MAX_KEYS_BYTES: u64 = 1 << 20;
 
@@ -55,15 +54,7 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self) -> Result<()> {
-        let level = if self.log { Level::DEBUG } else { Level::WARN };
-        let lines = tracing_subscriber::fmt::layer()
-            .with_writer(io::stderr)
-            .with_target(false)
-            .log_internal_errors(false);
-        let filter = Targets::new().with_target("hearthbus", level);
-        tracing::subscriber::set_global_default(
-            tracing_subscriber::registry().with(lines).with(filter),
-        )?;
+        let _log = Log::start(if self.log { Level::DEBUG } else { Level::WARN })?;
         // Before it says that it is ready, so that no signal finds it without a handler.
         let stopped = stop_signal()?;
         let options = self.endpoint_options()?;
@@ -77,7 +68,8 @@ impl Serve {
         let mut certificate =
             tempfile::Builder::new().prefix("hearthbus-ca-").suffix(".pem").tempfile()?;
         certificate.write_all(endpoint.ca_certificate().as_bytes())?;
-        self.announce(&endpoint, kafka.as_ref(), certificate.path())?;
+        self.announce(&endpoint, kafka.as_ref(), certificate.path())
+            .map_err(|cause| format!("cannot print how to connect: {cause}"))?;
         stopped.await;
         drop((endpoint, kafka));
         Ok(namespace.close()?)
@@ -110,13 +102,8 @@ impl Serve {
         kafka: Option<&Endpoint>,
         certificate: &Path,
     ) -> Result<()> {
-        let is_secret = |part: &str| self.keys.is_some() && part.starts_with("SharedAccessKey=");
-        let whole = endpoint.connection_string();
-        let parts = whole
-            .split(';')
-            .map(|part| if is_secret(part) { "SharedAccessKey=<secret>" } else { part });
-        let (connection_string, certificate) =
-            (parts.collect::<Vec<_>>().join(";"), certificate.to_string_lossy());
+        let (whole, certificate) = (endpoint.connection_string(), certificate.to_string_lossy());
+        let connection_string = if self.keys.is_some() { without_secrets(&whole) } else { whole };
         let (address, mut out) = (endpoint.address(), stdout().lock());
         if self.json {
             let mut all = serde_json::json!({"connection_string": connection_string, "port": address.port(), "ca_certificate": certificate});

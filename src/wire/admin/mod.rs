@@ -154,7 +154,8 @@ fn respond(answer: Result<(StatusCode, Option<Element>), Failure>) -> Response<F
         Response::new(document.map(|own| own.to_string()).unwrap_or_default().into());
     *response.status_mut() = status;
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
-    if status == StatusCode::UNAUTHORIZED {
+    // Otherwise a client without a key could keep its connection.
+    if matches!(status.as_u16(), 400 | 401 | 403 | 501) {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     response

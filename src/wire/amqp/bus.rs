@@ -1,5 +1,6 @@
 //! Links to queues, topics and subscriptions.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
@@ -21,7 +22,7 @@ use crate::bus::{
 };
 use crate::error::{ErrorKind, Result, error};
 use crate::message::Uuid;
-use crate::time::{minutes, signed_nanos};
+use crate::time::signed_nanos;
 
 const SESSION_FILTER: &str = "com.microsoft:session-filter";
 /// Azure is late to tell a waiting receiver that its session is lost, and clients rely on that.
@@ -35,13 +36,18 @@ pub(super) enum Source {
 
 /// What it takes to settle a delivery, or to take it back.
 #[derive(Clone)]
-pub(super) struct Held(Receiver, ReceivedMessage);
+pub(super) struct Held(Receiver, Arc<[ReceivedMessage]>);
 
 impl Held {
     /// Under a lock only the token is kept, so a message that is never settled here is not pinned.
-    pub(super) fn new(receiver: &Receiver, message: ReceivedMessage) -> Held {
-        let by_token = message.lock_token().and_then(|token| receiver.locked_by(token).ok());
-        Held(receiver.clone(), by_token.unwrap_or(message))
+    pub(super) fn new(
+        receiver: &Receiver,
+        messages: impl IntoIterator<Item = ReceivedMessage>,
+    ) -> Held {
+        let by_token = |message: ReceivedMessage| {
+            message.lock_token().and_then(|token| receiver.locked_by(token).ok()).unwrap_or(message)
+        };
+        Held(receiver.clone(), messages.into_iter().map(by_token).collect())
     }
 
     pub(super) fn give_back(&self) {
@@ -74,7 +80,8 @@ impl Source {
             let deliver = |message: ReceivedMessage| Delivery {
                 tag: message.lock_token().map_or(dialect.blank_tag(), tag_of),
                 payload: encode_message(&message, dialect),
-                held: Some(Held::new(&receiver, message)),
+                held: Some(Held::new(&receiver, [message])),
+                is_final: false,
             };
             Ok(messages?.into_iter().map(deliver).collect())
         }
@@ -98,7 +105,8 @@ pub(super) fn send(
     sender: Sender,
     arrival: &Arrival,
 ) -> Result<BoxFuture<'static, Result<()>>, Refusal> {
-    let (_, messages) = arrival.unpack()?;
+    let (_, messages) =
+        arrival.unpack(|count, bytes| sender.entity.fixed.check_bulk(count, bytes))?;
     Ok(async move { sender.send_messages(messages).await.map(drop) }.boxed())
 }
 
@@ -147,12 +155,14 @@ impl Peer {
         };
         let sessions = namespace.sessions_with_mode(path, mode)?;
         let max_wait = number_in(attach, "com.microsoft:timeout");
-        let max_wait =
-            max_wait.map_or(minutes(1), |millis| Duration::from_millis(millis.max(0) as u64));
+        let max_wait = max_wait.map(|millis| Duration::from_millis(millis.max(0) as u64));
         let job = async move {
-            match wanted {
-                Some(id) => sessions.accept_session(&id).await,
-                None => sessions.accept_next_session_with_max_wait_time(max_wait).await,
+            match (wanted, max_wait) {
+                (Some(id), _) => sessions.accept_session(&id).await,
+                (None, Some(max_wait)) => {
+                    sessions.accept_next_session_with_max_wait_time(max_wait).await
+                }
+                (None, None) => sessions.accept_next_session().await,
             }
         };
         self.spawn_for(id, job, move |peer, session: SessionReceiver| {
@@ -161,7 +171,12 @@ impl Peer {
             let session_id = session.session_id().to_owned();
             peer.accept(id, End::Source(Source::Session(session)), max_bytes, [until], |answer| {
                 let filters = answer.source.as_mut().and_then(|source| source.filter.as_mut());
-                filters.and_then(|all| all.insert(SESSION_FILTER.into(), session_id.into()));
+                // In the client's own form: Go reads only a described value, and Python only a plain one.
+                match filters.and_then(|all| all.get_mut(SESSION_FILTER)) {
+                    Some(serde_amqp::Value::Described(filter)) => filter.value = session_id.into(),
+                    Some(filter) => *filter = session_id.into(),
+                    None => {}
+                }
             });
         });
         Ok(())
@@ -188,8 +203,12 @@ impl Peer {
                 return self.answer(ticket, outcome, Ok(()));
             }
         };
-        let job =
-            async move { held.0.settle_message(&held.1, settlement).await.map_err(Refusal::from) };
+        let job = async move {
+            for message in held.1.iter() {
+                held.0.settle_message(message, settlement.clone()).await?;
+            }
+            Ok(())
+        };
         self.spawn(job, |peer, settled| peer.answer(ticket, outcome, settled));
     }
 }

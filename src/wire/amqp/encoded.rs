@@ -203,6 +203,12 @@ impl<'a> Encoded<'a> {
     }
 }
 
+impl Items<'_> {
+    pub(super) fn len(&self) -> usize {
+        self.left
+    }
+}
+
 impl<'a> Iterator for Items<'a> {
     type Item = Encoded<'a>;
 

@@ -48,7 +48,8 @@ impl Publisher {
         &self,
         arrival: &Arrival,
     ) -> Result<BoxFuture<'static, Result<()>>, Refusal> {
-        let (envelope, mut events) = arrival.unpack()?;
+        // A hub's link takes no more than a batch anyway.
+        let (envelope, mut events) = arrival.unpack(|_, _| Ok(()))?;
         let annotations = envelope.get(ANNOTATIONS);
         if let Some(key) = text(annotations.get(PARTITION_KEY))? {
             events.iter_mut().for_each(|event| event.set_partition_key(Some(key)));
@@ -99,6 +100,7 @@ impl Tap {
                 tag: Bytes::new(),
                 payload: encode_event(event, report.clone().unwrap_or_default(), dialect),
                 held: None,
+                is_final: true,
             };
             Ok(events.iter().map(deliver).collect())
         }

@@ -32,6 +32,9 @@ const NAMES: [&str; 9] = [
     "amqp:footer:map",
 ];
 
+pub(super) const MAX_PARTS: usize = 1_000_000;
+const MAX_ENTRIES: usize = 100_000;
+
 /// Each data section of such a message is a message.
 const BATCH_FORMAT: u32 = 0x8001_3700;
 
@@ -62,6 +65,16 @@ impl<'a> Sections<'a> {
                     return Err(Refusal::malformed("a message has more than one kind of body"));
                 }
                 Some((_, value)) if value.is_null() => {}
+                Some((code, value))
+                    if body.len() == MAX_PARTS
+                        || (code != VALUE
+                            && value.is_map()
+                            && value.items().len() > 2 * MAX_ENTRIES) =>
+                {
+                    return Err(Refusal::malformed(format!(
+                        "a message may have {MAX_PARTS} sections, and {MAX_ENTRIES} entries in each"
+                    )));
+                }
                 Some((code @ DATA..=VALUE, value)) => {
                     *kind = code;
                     body.push(value);
@@ -177,13 +190,17 @@ impl<'a> Sections<'a> {
 }
 
 impl Arrival {
-    /// Its outermost sections, and the message or messages that it holds.
-    pub(super) fn unpack(&self) -> Result<(Sections<'_>, Vec<Message>), Refusal> {
+    /// Its outermost sections, and the message or messages that it holds. `check` is first told the
+    /// count and size of a batch, which takes far more room once it is unpacked.
+    pub(super) fn unpack(
+        &self,
+        check: impl FnOnce(usize, usize) -> crate::Result<()>,
+    ) -> Result<(Sections<'_>, Vec<Message>), Refusal> {
         let envelope = Sections::read(&self.payload)?;
         let messages = match (self.format, &envelope.body) {
             (0, _) => vec![envelope.to_message()?],
             (BATCH_FORMAT, (kind, parts)) if *kind == DATA || parts.is_empty() => {
-                parts.iter().map(|part| read_message(*part)).collect::<Result<_, _>>()?
+                read_batch(parts, check)?
             }
             (format, _) => {
                 return Err(Refusal::unsupported(format!(
@@ -195,10 +212,17 @@ impl Arrival {
     }
 }
 
-/// A message that is the bytes of a value.
-pub(super) fn read_message(binary: Encoded<'_>) -> Result<Message, Refusal> {
-    let bytes = binary.bytes().ok_or_else(|| Refusal::malformed("a message is missing"))?;
-    Sections::read(bytes)?.to_message()
+/// Messages that are each the bytes of a value.
+pub(super) fn read_batch(
+    parts: &[Encoded<'_>],
+    check: impl FnOnce(usize, usize) -> crate::Result<()>,
+) -> Result<Vec<Message>, Refusal> {
+    check(parts.len(), parts.iter().filter_map(|part| part.bytes()).map(<[u8]>::len).sum())?;
+    let read = |part: &Encoded<'_>| {
+        Sections::read(part.bytes().ok_or_else(|| Refusal::malformed("a message is missing"))?)?
+            .to_message()
+    };
+    parts.iter().map(read).collect()
 }
 
 fn has_its_type(code: u64, value: Encoded<'_>) -> bool {

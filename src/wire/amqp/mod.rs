@@ -41,6 +41,7 @@ const LINGER: Duration = Duration::from_secs(5);
 pub(super) async fn serve(door: Arc<Door>, client: Client) -> io::Result<()> {
     let (mut reader, mut writer) = tokio::io::split(client.stream);
     let (mut peer, mut input) = (Peer::new(door.clone()), BytesMut::new());
+    let mut handshake_ends = client.handshake_ends;
     let mut ticks =
         interval(TICK.min(door.options.handshake_timeout).min(door.options.idle_timeout / 2));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -49,33 +50,35 @@ pub(super) async fn serve(door: Arc<Door>, client: Client) -> io::Result<()> {
         input.reserve(frame::MAX_FRAME_BYTES / 4);
         let (output, heartbeat) = (peer.connection.output(), peer.connection.heartbeat_interval());
         tokio::select! {
-            written = write(&mut writer, output), if !output.is_empty() || !is_flushed => {
-                let count = written?;
-                is_flushed = count == 0;
-                peer.connection.wrote(count);
-            }
-            read = reader.read_buf(&mut input), if peer.connection.wants_input() => {
-                if read? == 0 {
-                    return Ok(());
+                    written = write(&mut writer, output), if !output.is_empty() || !is_flushed => {
+                        let count = written?;
+                        is_flushed = count == 0;
+                        peer.connection.wrote(count);
+                    }
+                    read = reader.read_buf(&mut input), if peer.connection.wants_input() => {
+                        if read? == 0 {
+                            return Ok(());
+                        }
+                        last_heard = Instant::now();
+                    }
+                    Some(finish) = peer.jobs.next() => finish(&mut peer),
+                    () = tokio::time::sleep_until(last_beat + heartbeat.unwrap_or(TICK)), if heartbeat.is_some() => {
+                        peer.connection.beat();
+                        last_beat = Instant::now();
+                    }
+                    now = ticks.tick() => {
+                        if peer.is_admitted() { handshake_ends = now + door.options.handshake_timeout; }
+        if now >= handshake_ends {
+                            let text = "the connection was not opened in time, or has no valid token";
+                            peer.connection.close(Some(Refusal::new("amqp:unauthorized-access", 401, text)));
+                        } else if now >= last_heard + door.options.idle_timeout {
+                            let text = "the connection was silent for too long";
+                            peer.connection.close(Some(Refusal::new(refusal::CONNECTION_FORCED, 408, text)));
+                        }
+                        peer.check_links();
+        peer.connection.shed_stalled();
+                    }
                 }
-                last_heard = Instant::now();
-            }
-            Some(finish) = peer.jobs.next() => finish(&mut peer),
-            () = tokio::time::sleep_until(last_beat + heartbeat.unwrap_or(TICK)), if heartbeat.is_some() => {
-                peer.connection.beat();
-                last_beat = Instant::now();
-            }
-            now = ticks.tick() => {
-                if now >= client.handshake_ends && !peer.is_admitted() {
-                    let text = "the connection was not opened, or proved no key, in time";
-                    peer.connection.close(Some(Refusal::new("amqp:unauthorized-access", 401, text)));
-                } else if now >= last_heard + door.options.idle_timeout {
-                    let text = "the connection was silent for too long";
-                    peer.connection.close(Some(Refusal::new(refusal::CONNECTION_FORCED, 408, text)));
-                }
-                peer.check_links();
-            }
-        }
         peer.work(&mut input);
     }
     timeout(LINGER, async {

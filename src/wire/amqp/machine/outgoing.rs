@@ -24,8 +24,9 @@ pub(in crate::wire::amqp) type Payload = Chain<Chain<Bytes, Bytes>, Bytes>;
 pub(in crate::wire::amqp) struct Delivery<T> {
     pub(in crate::wire::amqp) tag: Bytes,
     pub(in crate::wire::amqp) payload: Payload,
-    /// Without this it is sent settled, and waits for credit however long that takes.
     pub(in crate::wire::amqp) held: Option<T>,
+    /// It is sent settled, and waits for its link however long that takes.
+    pub(in crate::wire::amqp) is_final: bool,
 }
 
 /// What a link could take now.
@@ -43,6 +44,10 @@ pub(super) struct Sending<T> {
     begun: Option<u64>,
     is_drained: bool,
     is_enlisted: bool,
+    /// It has credit, and is to be told when the window and the output have room too.
+    awaits_room: bool,
+    /// Its backlog has not moved since the last call of `shed_stalled`.
+    is_stalled: bool,
 }
 
 enum Progress {
@@ -53,8 +58,18 @@ enum Progress {
 
 impl<T> Sending<T> {
     pub(super) fn new(is_settled: bool) -> Sending<T> {
-        let (credit, backlog, begun, is_drained, is_enlisted) = Default::default();
-        Sending { credit, is_settled, backlog, begun, is_drained, is_enlisted }
+        let (credit, backlog, begun, is_drained, is_enlisted, awaits_room, is_stalled) =
+            Default::default();
+        Sending {
+            credit,
+            is_settled,
+            backlog,
+            begun,
+            is_drained,
+            is_enlisted,
+            awaits_room,
+            is_stalled,
+        }
     }
 
     pub(super) fn grant(&mut self, flow: &Flow) {
@@ -74,11 +89,18 @@ impl<T> Sending<T> {
         wire.events.extend(self.backlog.into_iter().filter_map(|own| own.held).map(Event::Unsent));
     }
 
-    /// Another receiver can have what this one has no credit for.
-    fn shed(&mut self, wire: &mut Wire<T>) {
-        self.backlog.retain_mut(|delivery| {
-            delivery.held.take().map(|held| wire.events.push_back(Event::Unsent(held))).is_none()
-        });
+    /// Another receiver can have what this one cannot take now. Tells whether there was any.
+    fn shed(&mut self, wire: &mut Wire<T>) -> bool {
+        let before = self.backlog.len();
+        for delivery in self.backlog.split_off(self.begun.iter().count()) {
+            match delivery {
+                Delivery { held: Some(held), is_final: false, .. } => {
+                    wire.events.push_back(Event::Unsent(held))
+                }
+                kept => self.backlog.push_back(kept),
+            }
+        }
+        self.backlog.len() < before
     }
 }
 
@@ -88,6 +110,12 @@ impl<T: Clone> Session<T> {
         let Some(Link { side: Side::Sending(link), .. }) = self.links.get_mut(&id.handle) else {
             return Progress::Idle;
         };
+        if link.awaits_room && self.outgoing_window == 0 {
+            return Progress::HeldUp;
+        }
+        if std::mem::take(&mut link.awaits_room) {
+            wire.events.push_back(Event::Demand(id));
+        }
         let may_send = link.begun.is_some() || link.credit.left > 0;
         let Some(delivery) = link.backlog.front_mut().filter(|_| may_send) else {
             link.shed(wire);
@@ -103,7 +131,7 @@ impl<T: Clone> Session<T> {
             self.next_delivery += 1;
             self.next_delivery - 1
         });
-        let is_settled = link.is_settled || delivery.held.is_none();
+        let is_settled = link.is_settled || delivery.is_final;
         let has_more = delivery.put_frame(id, number as u32, is_settled, wire);
         self.next_outgoing = self.next_outgoing.wrapping_add(1);
         self.outgoing_window -= 1;
@@ -111,7 +139,7 @@ impl<T: Clone> Session<T> {
         if has_more {
             return Progress::Sent;
         }
-        link.begun = None;
+        (link.begun, link.is_stalled) = (None, false);
         if let Some(held) = link.backlog.pop_front().and_then(|own| own.held) {
             if !is_settled {
                 self.unsettled.insert(number, (id, held.clone()));
@@ -191,11 +219,31 @@ impl<T: Clone> Connection<T> {
         }
     }
 
-    /// `None` while it has a backlog. An [`Event::Demand`] follows when that is gone.
+    /// `None` while what it was given would have to wait. An [`Event::Demand`] follows when not.
     pub(in crate::wire::amqp) fn demand(&mut self, id: LinkId) -> Option<Demand> {
-        let (link, _) = self.sending(id).filter(|(link, _)| link.backlog.is_empty())?;
+        let has_room = self.wire.output.len() < OUTPUT_BYTES
+            && self.sessions.get(&id.channel)?.outgoing_window > 0;
+        let (link, busy) = self.sending(id).filter(|(link, _)| link.backlog.is_empty())?;
+        if !has_room && link.credit.left > 0 {
+            link.awaits_room = true;
+            link.enlist(id, busy);
+            return None;
+        }
         let is_draining = link.credit.is_draining && !link.is_drained;
         Some(Demand { credit: link.credit.left as usize, is_draining })
+    }
+
+    /// Gives back the deliveries of links that have sent nothing since this was last called, so that
+    /// a client which has stalled does not sit on locks that it knows nothing of.
+    pub(in crate::wire::amqp) fn shed_stalled(&mut self) {
+        for link in self.sessions.values_mut().flat_map(|session| session.links.values_mut()) {
+            if let Side::Sending(own) = &mut link.side
+                && std::mem::replace(&mut own.is_stalled, !own.backlog.is_empty())
+                && own.shed(&mut self.wire)
+            {
+                self.wire.events.push_back(Event::Demand(link.id));
+            }
+        }
     }
 
     /// The bytes that wait to be sent on these links.

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use super::{Job, Request, ready};
+use super::{Job, Reply, Request, ready};
 use crate::error::{error, excerpt};
 use crate::wire::amqp::hub::{end_of, partition_of};
 use crate::wire::amqp::peer::Peer;
@@ -51,6 +51,6 @@ impl Peer {
                 );
             }
         }
-        Ok(ready((200, map(entries))))
+        Ok(ready(Reply::of(200, map(entries))))
     }
 }

@@ -6,14 +6,18 @@ use futures_util::FutureExt;
 use super::{Job, Reply, Request, answer, done};
 use crate::bus::{DESCRIPTION, REASON, ReceiveMode, ReceivedMessage, Receiver, Sender, Settlement};
 use crate::error::{Result, error, excerpt};
-use crate::wire::amqp::bus::with_changes;
+use crate::tier::MIB;
+use crate::wire::amqp::bus::{Held, with_changes};
 use crate::wire::amqp::dialect::Dialect;
 use crate::wire::amqp::encoded::Encoded;
-use crate::wire::amqp::message::{properties_of, read_message};
+use crate::wire::amqp::message::{properties_of, read_batch};
 use crate::wire::amqp::peer::Peer;
 use crate::wire::amqp::refusal::Refusal;
 use crate::wire::amqp::stamping::encode_message;
 use crate::wire::amqp::values::{LONG, TIMESTAMP, Value, array, list, map};
+
+/// A peek stops at the first message that starts beyond this.
+const MAX_PEEK_BYTES: usize = 4 * MIB;
 
 impl Peer {
     /// A lock belongs to its entity and to no link, unless it is a session's.
@@ -29,8 +33,14 @@ impl Peer {
         let max = request.required("message-count", Encoded::number)?;
         let dialect = self.connection.dialect;
         let reply = move |peeked: Vec<ReceivedMessage>| {
-            let (status, body) = reply_with(&peeked, false, dialect);
-            (if peeked.is_empty() { 204 } else { status }, body)
+            let mut bytes = 0;
+            let has_room = |own: &&ReceivedMessage| {
+                let before = bytes;
+                bytes += own.size();
+                before < MAX_PEEK_BYTES
+            };
+            let count = peeked.iter().take_while(has_room).count();
+            reply_with(&peeked[..count], false, dialect).unless_empty(count == 0)
         };
         if request.body.get("session-id").is_null()
             && let Ok(sessions) = self.door.namespace.sessions(request.path)
@@ -64,11 +74,9 @@ fn locked(receiver: &Receiver, request: &Request<'_>) -> Result<Vec<ReceivedMess
 }
 
 pub(super) fn schedule(sender: Sender, request: &Request<'_>) -> Result<Job, Refusal> {
-    let entries = request.each("messages", Some)?;
-    let messages = entries
-        .iter()
-        .map(|own| read_message(own.get("message")))
-        .collect::<Result<Vec<_>, _>>()?;
+    let encoded = request.each("messages", |own| Some(own.get("message")))?;
+    let messages =
+        read_batch(&encoded, |count, bytes| sender.entity.fixed.check_bulk(count, bytes))?;
     Ok(async move {
         let receipts = sender.send_messages(messages).await?;
         let numbers = receipts.iter().map(|own| own.sequence_number().unwrap_or(0).into());
@@ -107,7 +115,9 @@ pub(super) fn receive(receiver: Receiver, request: &Request<'_>, dialect: Dialec
         _ => ReceiveMode::PeekLock,
     };
     Ok(async move {
-        Ok(reply_with(&receiver.receive_deferred_in(mode, &numbers).await?, true, dialect))
+        let received = receiver.receive_deferred_in(mode, &numbers).await?;
+        let reply = reply_with(&received, true, dialect);
+        Ok(Reply { held: Some(Held::new(&receiver, received)), ..reply })
     }
     .boxed())
 }

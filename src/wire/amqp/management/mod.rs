@@ -9,9 +9,10 @@ use bytes::{Buf, Bytes};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::bus::Held;
 use super::encoded::Encoded;
 use super::machine::{Arrival, Delivery, LinkId};
-use super::message::{APPLICATION_PROPERTIES, PROPERTIES, Sections, VALUE};
+use super::message::{APPLICATION_PROPERTIES, MAX_PARTS, PROPERTIES, Sections, VALUE};
 use super::peer::{End, Peer};
 use super::refusal::Refusal;
 use super::values::{Value, described, encode, list, map, raw, symbol};
@@ -23,8 +24,23 @@ use crate::wire::signature::{path_of_address, path_of_url};
 /// What may wait on a link for a client that asks and does not listen.
 const MAX_UNREAD_BYTES: usize = 16 * MIB;
 
-/// A status and a body.
-type Reply = (i32, Value);
+struct Reply {
+    status: i32,
+    body: Value,
+    /// The messages that it hands over.
+    held: Option<Held>,
+}
+
+impl Reply {
+    fn of(status: i32, body: Value) -> Reply {
+        Reply { status, body, held: None }
+    }
+
+    fn unless_empty(self, is_empty: bool) -> Reply {
+        Reply { status: if is_empty { 204 } else { self.status }, ..self }
+    }
+}
+
 type Job = BoxFuture<'static, Result<Reply>>;
 
 fn ready(reply: Reply) -> Job {
@@ -32,11 +48,11 @@ fn ready(reply: Reply) -> Job {
 }
 
 fn done() -> Reply {
-    (200, Value::Null)
+    Reply::of(200, Value::Null)
 }
 
 fn answer<const N: usize>(entries: [(&str, Value); N]) -> Reply {
-    (200, map(entries))
+    Reply::of(200, map(entries))
 }
 
 struct Request<'a> {
@@ -55,7 +71,10 @@ impl<'a> Request<'a> {
     }
 
     fn each<T>(&self, name: &str, read: impl Fn(Encoded<'a>) -> Option<T>) -> Result<Vec<T>> {
-        self.required(name, |all| all.has_items().then(|| all.items().map(read).collect())?)
+        self.required(name, |all| {
+            (all.has_items() && all.items().len() <= MAX_PARTS)
+                .then(|| all.items().map(read).collect())?
+        })
     }
 
     /// The part of a list that `skip` and `top` ask for.
@@ -196,7 +215,7 @@ impl Peer {
             namespace.config_of(entity)?;
         }
         // The Rust clients refuse 200.
-        Ok(ready((202, Value::Null)))
+        Ok(ready(Reply::of(202, Value::Null)))
     }
 }
 
@@ -206,20 +225,22 @@ fn unknown(operation: &str) -> Refusal {
 
 /// Service Bus spells the status one way and every other node another, and Python reads only the
 /// one that it expects.
-fn encode_reply<T>(
+fn encode_reply(
     correlation_id: Value,
     is_for_bus: bool,
     reply: Result<Reply, Refusal>,
-) -> Delivery<T> {
+) -> Delivery<Held> {
     let names = match is_for_bus {
         true => ["statusCode", "statusDescription", "errorCondition"],
         false => ["status-code", "status-description", "error-condition"],
     };
-    let (status, body) = match reply {
-        Ok((status, body)) => (vec![status.into(), "OK".into()], body),
-        Err(own) => {
-            (vec![own.status.into(), own.description.into(), symbol(own.condition)], Value::Null)
-        }
+    let (status, body, held) = match reply {
+        Ok(Reply { status, body, held }) => (vec![status.into(), "OK".into()], body, held),
+        Err(own) => (
+            vec![own.status.into(), own.description.into(), symbol(own.condition)],
+            Value::Null,
+            None,
+        ),
     };
     // Even so, Python's Event Hubs client looks for the description under the other name.
     let description =
@@ -234,6 +255,7 @@ fn encode_reply<T>(
     Delivery {
         tag: Bytes::new(),
         payload: bytes.chain(Bytes::new()).chain(Bytes::new()),
-        held: None,
+        held,
+        is_final: true,
     }
 }

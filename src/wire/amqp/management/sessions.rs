@@ -6,6 +6,7 @@ use futures_util::FutureExt;
 use super::{Job, Request, answer, done};
 use crate::bus::{SessionReceiver, Sessions};
 use crate::error::{Result, error};
+use crate::name::fold;
 use crate::time::Time;
 use crate::wire::amqp::bus::Source;
 use crate::wire::amqp::encoded::Encoded;
@@ -24,7 +25,7 @@ impl Peer {
                 if link.path.eq_ignore_ascii_case(request.path) =>
             {
                 let is_named = name == Some(&link.name);
-                id.map_or(is_named, |id| id.eq_ignore_ascii_case(session.session_id()))
+                id.map_or(is_named, |id| fold(id) == fold(session.session_id()))
                     .then_some((is_named, session))
             }
             _ => None,
@@ -63,9 +64,8 @@ pub(super) fn list(sessions: Sessions, request: &Request<'_>) -> Job {
         };
         let page: Vec<Value> = ids.into_iter().skip(skip).take(top).map(Value::from).collect();
         let (is_empty, next) = (page.is_empty(), (skip + page.len()) as i32);
-        let (status, body) =
-            answer([("sessions-ids", array(LONG_STRING, page)), ("skip", next.into())]);
-        Ok((if is_empty { 204 } else { status }, body))
+        Ok(answer([("sessions-ids", array(LONG_STRING, page)), ("skip", next.into())])
+            .unless_empty(is_empty))
     }
     .boxed()
 }
