@@ -23,6 +23,8 @@ _SLOW = (
     "next_available_session_timeout",
     "session_pool",
 )
+# Gives the SDK's threads ten seconds to renew 300 locks, so it runs once the workers are idle.
+_NEEDS_QUIET = "autolockrenew_many_msgs"
 
 
 def pytest_addoption(parser):
@@ -42,7 +44,7 @@ def pytest_collection_modifyitems(config, items):
         item.user_properties.append(("uses_server", _uses_server(item)))
     if expected and config.getoption("check_list"):
         raise pytest.UsageError(f"listed as failing, but not in the suite: {', '.join(expected)}")
-    items[:] = _slowest_first(items)
+    items[:] = sorted(_slowest_first(items), key=lambda item: _NEEDS_QUIET in item.name)
 
 
 def pytest_terminal_summary(terminalreporter):
