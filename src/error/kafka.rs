@@ -14,6 +14,8 @@ pub enum KafkaError {
     MessageTooLarge = 10,
     /// A commit's metadata is above 1,024 bytes.
     OffsetMetadataTooLarge = 12,
+    /// A producer asked for acknowledgements other than 0, 1 or all.
+    InvalidRequiredAcks = 21,
     /// The group has moved on to a later generation.
     IllegalGeneration = 22,
     /// The member shares no assignor with the others.

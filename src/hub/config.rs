@@ -134,7 +134,12 @@ impl Config {
     }
 
     /// Checks a batch, and gives its size.
-    pub(crate) fn check_batch(&self, events: &[Message]) -> Result<usize> {
+    #[inline]
+    pub(crate) fn check_batch(
+        &self,
+        events: &[Message],
+        size_of: impl Fn(&Message) -> usize,
+    ) -> Result<usize> {
         let HubLimits { event_bytes, batch_bytes, batch_events, .. } = self.limits;
         ensure!(
             events.len() <= batch_events,
@@ -145,7 +150,7 @@ impl Config {
         let mut total = 0;
         for event in events {
             event.validate_event()?;
-            let size = event.event_size();
+            let size = size_of(event);
             check_size("event", size, event_bytes)?;
             ensure!(
                 !self.compacts() || event.any_event_key().is_some(),

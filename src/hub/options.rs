@@ -82,7 +82,8 @@ impl HubOptions {
     }
 
     /// Whether Kafka consumers see the time that a producer gave a record. By default they see
-    /// the time that it was enqueued, which is always the one that seeking goes by.
+    /// the time that it was enqueued, which is always the one that seeking goes by. A producer's
+    /// time is kept only while this is on.
     pub fn producer_timestamps(self, enabled: bool) -> HubOptions {
         HubOptions { has_producer_timestamps: enabled, ..self }
     }

@@ -126,7 +126,7 @@ impl Producer {
                 Capacity { bytes: config.limits.batch_bytes, messages: config.limits.batch_events };
             let check = |event| {
                 let size = config
-                    .check_batch(std::slice::from_ref(event))
+                    .check_batch(std::slice::from_ref(event), Message::event_size)
                     .map_err(|error| error.on(&config.name))?;
                 Ok((key_of_event(event), size))
             };

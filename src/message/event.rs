@@ -15,6 +15,12 @@ impl Message {
         self.size() + ENVELOPE_BYTES
     }
 
+    /// As a Kafka record. Clients fill a batch up to its limit, so none of our own bytes may count.
+    pub(crate) fn record_size(&self) -> usize {
+        let headers = self.0.extras.as_ref().map_or(0, |extras| extras.properties.size());
+        self.body().len() + self.kafka_key().map_or(0, |key| key.len()) + headers
+    }
+
     /// An empty key is none, and a session id is never one.
     #[inline]
     pub(crate) fn event_key(&self) -> Option<&[u8]> {

@@ -88,7 +88,13 @@ impl Disk {
                 "its {DATA} is missing; restore it, or delete the directory to start afresh"
             );
             let draft = directory.join(DRAFT);
-            File::create(&draft).map_err(io)?;
+            let _file = File::create(&draft).map_err(io)?;
+            // It holds messages, and may hold keys.
+            #[cfg(unix)]
+            _file
+                .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))
+                .map_err(io)?;
+            drop(_file);
             let database = guarded("create its file", || Ok(builder().create(&draft)?))?;
             let disk = Disk { database, _lock: None };
             disk.write(vec![first]).and_then(|()| disk.close())?;

@@ -121,12 +121,6 @@ impl Pass {
         right.map_or(Ok(()), |right| self.check(path, &[right]))
     }
 
-    /// Whether it has the right to any path at all.
-    #[cfg(feature = "kafka")]
-    pub(super) fn has_anywhere(&self, right: Right) -> bool {
-        self.grants.as_ref().is_none_or(|all| all.iter().any(|own| own.has(right) && own.is_live()))
-    }
-
     /// Any one of the rights will do.
     pub(super) fn check(&self, path: &str, rights: &[Right]) -> Result<(), Denied> {
         let allows = |grant: &Grant| {

@@ -110,7 +110,10 @@ fn refusals_have_kafkas_codes() {
     let site = Site::new(4);
     let (cluster, producer) =
         (site.cluster(), site.cluster().create_producer(ProducerOptions::new()));
-    assert_eq!(code(producer.send("h", Record::new(vec![0; 1 << 20])).try_now()), MessageTooLarge);
+    assert_eq!(
+        code(producer.send("h", Record::new(vec![0; 1 << 20]).with_key("k")).try_now()),
+        MessageTooLarge
+    );
     assert_eq!(code(producer.send("none", Record::new("")).try_now()), UnknownTopicOrPartition);
     assert_eq!(code(cluster.create_topic("h", 1)), TopicAlreadyExists);
     assert_eq!(code(cluster.create_topic("x", 101)), InvalidConfig);
@@ -173,7 +176,8 @@ fn a_record_is_an_event_and_comes_back_whole() {
     assert_eq!([&*got[0], &*got[1]], [&sent, &Record::tombstone("k")]);
     assert_eq!((got[1].offset(), got[0].timestamp()), (1, site.clock().now()));
     site.change(|options| options.producer_timestamps(true));
-    assert_eq!(records(&site)[0].timestamp(), then);
+    send(sent.with_timestamp(then));
+    assert_eq!(records(&site).last().unwrap().timestamp(), then);
 }
 
 #[test]

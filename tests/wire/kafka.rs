@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use bytes::Buf;
-use hearthbus::kafka::{ConsumerOptions, OffsetReset};
+use hearthbus::kafka::{ConsumerOptions, OffsetReset, Record};
 use hearthbus::*;
 
 use crate::support::*;
@@ -133,6 +133,9 @@ fn a_bad_batch_costs_only_its_request() {
     *flipped.last_mut().unwrap() ^= 1;
     let mut old = batch(0, None, &RECORD);
     old[16] = 1;
+    // One record of 1,000,008 bytes, with 500,000 empty headers.
+    let many_headers =
+        [&[0x90, 0x89, 0x7A, 0, 0, 0, 1, 1, 0xC0, 0x84, 0x3D][..], &[0; 1_000_000]].concat();
     let cases = [
         (flipped, 2),
         (batch(0, None, &RECORD[..14]), 2),
@@ -143,6 +146,7 @@ fn a_bad_batch_costs_only_its_request() {
         (batch(1, None, &gzip(&vec![0; 8 << 20])), 10),
         (batch(0, None, &vec![0; 2 << 20]), 10),
         (batch(16, Some(0), &RECORD), 53),
+        (batch(0, None, &many_headers), 10),
     ];
     for (batch, code) in cases {
         assert_eq!(client.produce(&batch), Err(code));
@@ -234,4 +238,90 @@ fn with_keys_a_client_must_log_in_and_have_the_right() {
         client.start_fetch(0, 0);
         assert!(client.fetched().is_ok());
     }
+}
+
+#[test]
+fn a_failure_that_has_no_answer_closes_the_connection() {
+    let (shop, _endpoint, mut client) = open();
+    let body = |acks: u8, batch: &[u8]| {
+        [&[0xFF, 0xFF, 0, acks, 0, 0, 0, 0][..], &ONLY, &blob(batch)].concat()
+    };
+    client.put(PRODUCE, &body(0, &batch(0, None, &RECORD)));
+    assert_eq!(
+        client
+            .ask(PRODUCE, &body(7, &batch(0, None, &RECORD)))
+            .unwrap()
+            .slice(ONLY.len()..)
+            .get_i16(),
+        21
+    );
+    assert_eq!(client.ask(PRODUCE, &body(0, b"corrupt")), None);
+    assert_eq!(shop.consumer_lag("h", "$Default").unwrap(), [1]);
+}
+
+#[test]
+fn an_empty_batch_leads_past_a_compacted_end() {
+    let (shop, _endpoint, mut client) = open();
+    shop.delete_hub("h").unwrap();
+    shop.create_hub("h", HubOptions::new().partitions(1).cleanup_policy(CleanupPolicy::Compact))
+        .unwrap();
+    let producer = shop.kafka().unwrap().create_producer(Default::default());
+    for record in [
+        Record::new("v").with_key("kept"),
+        Record::new("v").with_key("gone"),
+        Record::tombstone("gone"),
+    ] {
+        producer.send("h", record).now();
+    }
+    shop.clock().advance(secs(86_400));
+    assert_eq!(shop.compact_hub("h").unwrap(), 2);
+    client.start_fetch(1, 600_000);
+    let batch = client.fetched().unwrap();
+    assert_eq!((batch.len(), batch.clone().get_i64(), batch.slice(23..).get_i32()), (61, 1, 1));
+}
+
+/// A first join to the group `g`, in version 5, whose session and rebalance timeouts are a minute.
+fn join() -> Vec<u8> {
+    let timeouts = [60_000_u32; 2].map(u32::to_be_bytes).concat();
+    [
+        &text("g")[..],
+        &timeouts,
+        &text(""),
+        &[0xFF; 2],
+        &text("consumer"),
+        &[0, 0, 0, 1],
+        &text("range"),
+        &blob(b""),
+    ]
+    .concat()
+}
+
+#[test]
+fn a_client_that_goes_before_it_has_an_id_is_no_member() {
+    let (shop, endpoint, mut first) = open();
+    let wait_for = |count| {
+        let has_them =
+            || shop.kafka().unwrap().describe_group("g").unwrap().members().len() == count;
+        assert!((0..3000).inspect(|_| std::thread::sleep(secs(1) / 100)).any(|_| has_them()));
+    };
+    first.ask((11, 5), &join()).unwrap();
+    let mut second = Client::new(&endpoint);
+    second.put((11, 5), &join());
+    wait_for(2);
+    drop(second);
+    wait_for(1);
+}
+
+#[test]
+fn a_static_leader_that_returns_still_leads_but_does_not_assign() {
+    let (shop, _endpoint, mut client) = open();
+    let cluster = shop.kafka().unwrap();
+    let options = ConsumerOptions::new("g").instance_id("i");
+    cluster.create_consumer(["h"], options).unwrap().try_poll(1).now();
+    let join = b"\0\x02g\0\0\xEA\x60\0\0\xEA\x60\x01\x02i\x09consumer\x02\x06range\x01\0\0\0";
+    let answer = client.ask((11, 9), join).unwrap();
+    let group = cluster.describe_group("g").unwrap();
+    let leader_and_skip = [group.members()[0].as_bytes(), &[1]].concat();
+    assert!(answer.windows(leader_and_skip.len()).any(|own| own == leader_and_skip), "{answer:?}");
+    assert_eq!((group.state(), group.generation()), (kafka::GroupState::Stable, 1));
 }

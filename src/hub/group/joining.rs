@@ -10,6 +10,7 @@ use crate::time::minutes;
 
 const MAX_MEMBERS: usize = 10_000;
 const MAX_PROTOCOLS: usize = 32;
+const MAX_SUBSCRIPTION_BYTES: usize = 64 << 20;
 
 /// What a member says about itself.
 #[derive(Clone, Debug)]
@@ -36,6 +37,10 @@ impl Join {
             "a consumer may offer at most {MAX_PROTOCOLS} assignors"
         );
         Ok(())
+    }
+
+    fn size(&self) -> usize {
+        self.protocols.iter().map(|(name, bytes)| name.len() + bytes.len()).sum()
     }
 
     pub(super) fn subscription(&self, protocol: &str) -> Option<&Bytes> {
@@ -101,6 +106,12 @@ impl Group {
             join.protocols.iter().any(|(name, _)| is_shared(name)),
             InvalidOperation / InconsistentGroupProtocol,
             "the consumer has no assignor in common with the group's members"
+        );
+        ensure!(
+            others().map(|(_, own)| own.join.size()).sum::<usize>() + join.size()
+                <= MAX_SUBSCRIPTION_BYTES,
+            QuotaExceeded / PolicyViolation,
+            "the members' subscriptions may have {MAX_SUBSCRIPTION_BYTES} bytes in all"
         );
         ensure!(
             former.is_some() || self.members.len() < MAX_MEMBERS,

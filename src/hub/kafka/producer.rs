@@ -145,7 +145,8 @@ impl Producer {
     /// Those with a code have it in [`Error::kafka_error`](crate::Error::kafka_error).
     pub async fn send(&self, topic: &str, record: Record) -> Result<EventReceipt> {
         let hub = self.find(topic)?;
-        let (named, message) = (record.partition, record.into_message());
+        let (named, message) =
+            (record.partition, record.into_message(hub.config().options.has_producer_timestamps));
         let partition = match named {
             Some(partition) => self.await_partition(&hub, partition).await?,
             None => self.place(&hub, &message),
@@ -157,16 +158,13 @@ impl Producer {
                     .unwrap_or_else(|| ((random.next_u64() >> 1) as i64, BTreeMap::new()))
             })
         });
-        let target = identity.as_mut().map_or(Target::Partition(partition), |(id, numbers)| {
+        let claim = identity.as_mut().map(|(id, numbers)| {
             let next = numbers.entry(partition).or_default();
             let first = std::mem::replace(next, number_after(*next, 1));
-            Target::Idempotent(
-                partition,
-                Claim { id: ProducerId::Kafka(*id), epoch: (0, 0), first },
-            )
+            Claim { id: ProducerId::Kafka(*id), epoch: (0, 0), first }
         });
         // After a failure the identity is dropped, since its next number is not known.
-        let receipt = self.deliver(&hub, message, target).await?;
+        let receipt = self.deliver(&hub, message, Target::Kafka(partition, claim)).await?;
         self.with(&hub, |own, _| own.idle_identities.extend(identity));
         Ok(receipt)
     }

@@ -76,7 +76,7 @@ impl Record {
         self.headers.iter().map(|(name, value)| (name.as_str(), value.as_ref()))
     }
 
-    pub(super) fn into_message(self) -> Message {
+    pub(super) fn into_message(self, keeps_time: bool) -> Message {
         let mut message = match self.value {
             Some(value) => Message::new(value),
             None => Message::default().with_body_kind(BodyKind::Null),
@@ -89,7 +89,7 @@ impl Record {
         if let Some(key) = self.key {
             message = message.with_annotation(KAFKA_KEY, PropertyValue::Binary(key));
         }
-        match self.timestamp {
+        match self.timestamp.filter(|_| keeps_time) {
             Some(timestamp) => message.with_annotation(TIMESTAMP, timestamp),
             None => message,
         }

@@ -22,6 +22,7 @@ pub(crate) use crate::hub::group::{Caller, Join, Joined};
 use crate::hub::options::HubOptions;
 use crate::hub::partition::{Claim, ProducerId};
 use crate::hub::shell::{ANY_PARTITION, Call, Hub, Read, Target};
+use crate::hub::stamp::Stamp;
 use crate::message::{Message, Uuid};
 use crate::time::Time;
 
@@ -35,6 +36,15 @@ pub(crate) struct Wanted {
     pub(crate) offset: i64,
     pub(crate) bytes_left: usize,
     pub(crate) records: Result<Vec<ConsumerRecord>>,
+    /// The offsets at the partition's end that compaction has emptied, if it has come to those.
+    pub(crate) gap: Option<Range<i64>>,
+}
+
+pub(crate) struct Round {
+    pub(crate) joined: Joined,
+    pub(crate) leader: String,
+    /// The caller is a static leader that has taken over its assignment, and must make no new ones.
+    pub(crate) is_resumed: bool,
 }
 
 impl Cluster {
@@ -47,24 +57,27 @@ impl Cluster {
         (self.hubs().services.draw() >> 1) as i64
     }
 
-    /// Gives the offset of the first record.
+    /// Gives the offset of the first record, and its time if that is the hub's.
     pub(crate) async fn append(
         &self,
         (hub, partition): (&Hub, usize),
         records: Vec<Record>,
         numbering: Option<Numbering>,
         timeout: Duration,
-    ) -> Result<i64> {
-        let target = numbering.map_or(Target::Partition(partition), |(id, epoch, first)| {
-            Target::Idempotent(
-                partition,
-                Claim { id: ProducerId::Kafka(id), epoch: (epoch.into(), 0), first },
-            )
+    ) -> Result<(i64, Option<Time>)> {
+        let claim = numbering.map(|(id, epoch, first)| Claim {
+            id: ProducerId::Kafka(id),
+            epoch: (epoch.into(), 0),
+            first,
         });
-        let events: Vec<Message> = records.into_iter().map(Record::into_message).collect();
-        let appended =
-            produce(hub, &events, target, hub.services.clock.time().plus(timeout)).await?;
-        Ok(appended.receipt(0).sequence_number().unwrap_or(-1))
+        let (keeps_times, deadline) =
+            (hub.config().options.has_producer_timestamps, hub.services.clock.time().plus(timeout));
+        let events: Vec<Message> =
+            records.into_iter().map(|own| own.into_message(keeps_times)).collect();
+        let appended = produce(hub, &events, Target::Kafka(partition, claim), deadline).await?;
+        let offset = appended.receipt(0).sequence_number().unwrap_or(-1);
+        let stored = first_from(hub, partition, offset).ok().and_then(|(first, _)| first);
+        Ok((offset, stored.filter(|_| !keeps_times).map(|own| own.time)))
     }
 
     /// Reads until it has the least of `bytes`, a partition fails, or `patience` ends. It passes the
@@ -101,7 +114,8 @@ impl Cluster {
                     Err(error) => own.records = Err(error),
                 }
             }
-            let has_ended = |own: &Wanted| own.records.is_err() || own.bytes_left == 0;
+            let has_ended =
+                |own: &Wanted| own.records.is_err() || own.bytes_left == 0 || own.gap.is_some();
             if total >= bytes.start.min(bytes.end) || wanted.iter().any(has_ended) {
                 return;
             }
@@ -167,16 +181,17 @@ impl Cluster {
         format!("{start}-{}", Uuid::from_u128(draw() << 64 | draw()))
     }
 
-    /// Waits for the round to end, and also names the leader.
+    /// Waits for the round to end.
     pub(crate) async fn join(
         &self,
         id: &str,
         member_id: &str,
         is_new: bool,
         join: Join,
-    ) -> Result<(Joined, String)> {
+    ) -> Result<Round> {
         self.group(id, |group| group.join(member_id, is_new, join.clone()))?;
-        self.await_group(id, |group| {
+        let mut newcomer = Newcomer(self, id, is_new.then_some(member_id));
+        let round = self.await_group(id, |group| {
             let ask = |group: &mut Group| group.joined(member_id, join.instance_id.as_deref());
             let joined = match ask(group) {
                 // Another round began before this one's answer was taken. A new member that was
@@ -186,14 +201,28 @@ impl Cluster {
                 }
                 other => other?,
             };
-            // A static leader that has taken over its assignment must not make new ones.
-            let leads = |own: &Joined, leader: &str| leader != member_id || !own.members.is_empty();
-            Ok(joined.map(|own| {
-                let leader = group.leader().filter(|leader| leads(&own, leader));
-                (own, leader.unwrap_or_default().to_owned())
+            Ok(joined.map(|joined| {
+                let leader = group.leader().unwrap_or_default().to_owned();
+                let is_resumed = leader == member_id && joined.members.is_empty();
+                let roster = || {
+                    group
+                        .roster()
+                        .into_iter()
+                        .map(|(id, instance_id, subscription, _)| (id, instance_id, subscription))
+                        .collect()
+                };
+                Round {
+                    joined: if is_resumed {
+                        Joined { members: roster(), ..joined }
+                    } else {
+                        joined
+                    },
+                    leader,
+                    is_resumed,
+                }
             }))
-        })
-        .await
+        });
+        round.await.inspect(|_| newcomer.2 = None)
     }
 
     /// Waits for the member's assignment.
@@ -207,6 +236,23 @@ impl Cluster {
     }
 }
 
+/// The first record from an offset on, and the partition's end.
+fn first_from(hub: &Hub, partition: usize, offset: i64) -> Result<(Option<Stamp>, i64)> {
+    hub.ask(partition, &Call::plain(&hub.services), |own| {
+        Ok((own.first_from(Stamp::at(offset as u64))?, own.end() as i64))
+    })
+}
+
+/// Takes a new member out again unless it has been told its id, without which it cannot leave.
+struct Newcomer<'a>(&'a Cluster, &'a str, Option<&'a str>);
+
+impl Drop for Newcomer<'_> {
+    fn drop(&mut self) {
+        let Newcomer(cluster, id, Some(member_id)) = *self else { return };
+        let _ = cluster.group(id, |group| group.leave(member_id, None));
+    }
+}
+
 /// The inverse of `new_member_id`. A member in this process has no client id.
 pub(crate) fn client_of(member_id: &str) -> &str {
     member_id.rsplitn(6, '-').nth(5).unwrap_or_default()
@@ -215,7 +261,7 @@ pub(crate) fn client_of(member_id: &str) -> &str {
 impl Wanted {
     /// Tells how many bytes it added.
     fn read(&mut self, most: usize, injected: Injected) -> Result<usize> {
-        let Wanted { hub, partition, offset, bytes_left, records } = self;
+        let Wanted { hub, partition, offset, bytes_left, records, gap } = self;
         let (start, _) = hub.offsets(*partition)?;
         let records = records.as_mut().map_err(|error| error.clone())?;
         if *offset < start && !records.is_empty() {
@@ -240,6 +286,11 @@ impl Wanted {
             events.iter().map(|own| ConsumerRecord::of(own, hub.name.clone(), keeps_times)),
         );
         (*offset, *bytes_left) = (read.cursor.sequence as i64, bytes_left.saturating_sub(bytes));
+        if records.is_empty()
+            && let (None, end) = first_from(hub, *partition, *offset)?
+        {
+            *gap = Some(*offset..end).filter(|gap| !gap.is_empty());
+        }
         Ok(bytes)
     }
 }

@@ -22,6 +22,8 @@ pub(crate) enum Target {
     Partition(usize),
     /// A client that numbers its events.
     Idempotent(usize, Claim),
+    /// A Kafka client, which may number its records.
+    Kafka(usize, Option<Claim>),
 }
 
 impl Hub {
@@ -32,7 +34,7 @@ impl Hub {
     {
         let mut layout = self.layout.read();
         let events = batch.as_ref();
-        let bytes = layout.check_batch(events)?;
+        let bytes = layout.check_batch(events, target)?;
         self.take_ingress(events.len(), bytes, call.now)?;
         let mut index = match layout.place(events, target) {
             Some(index) => index,
@@ -45,12 +47,16 @@ impl Hub {
                 index
             }
         };
-        let claim = if let Target::Idempotent(_, claim) = target { Some(claim) } else { None };
+        let claim = match target {
+            Target::Idempotent(_, claim) => Some(claim),
+            Target::Kafka(_, claim) => claim,
+            _ => None,
+        };
         let recorded = if call.is_recording { events.to_vec() } else { Vec::new() };
         if layout.wants_compaction(index, call) {
             RwLockReadGuard::unlocked(&mut layout, || self.compact_partition(index, call))?;
             // The hub may have grown or been disabled meanwhile.
-            layout.check_batch(events)?;
+            layout.check_batch(events, target)?;
             index = layout.place(events, target).unwrap_or(index);
         }
         let (appended, due, is_large) = layout.with(index, call, |partition| {
@@ -83,7 +89,7 @@ impl Hub {
         call: &Call<'_>,
     ) -> Result<usize> {
         let layout = self.layout.read();
-        layout.check_batch(events)?;
+        layout.check_batch(events, target)?;
         match layout.place(events, target) {
             Some(index) => layout
                 .with(index, call, |own| {
@@ -144,16 +150,21 @@ impl Hub {
 }
 
 impl Layout {
-    fn check_batch(&self, events: &[Message]) -> Result<usize> {
+    fn check_batch(&self, events: &[Message], target: Target) -> Result<usize> {
         self.check_exists()?;
         self.config.check_send()?;
-        self.config.check_batch(events)
+        match target {
+            Target::Kafka(..) => self.config.check_batch(events, Message::record_size),
+            _ => self.config.check_batch(events, Message::event_size),
+        }
     }
 
     /// `None` if any partition will do.
     fn place(&self, events: &[Message], target: Target) -> Option<usize> {
         match target {
-            Target::Partition(index) | Target::Idempotent(index, _) => Some(index),
+            Target::Partition(index) | Target::Idempotent(index, _) | Target::Kafka(index, _) => {
+                Some(index)
+            }
             Target::Hub => {
                 Some(Placement::Service.partition(events.first()?.event_key()?, self.cells.len()))
             }

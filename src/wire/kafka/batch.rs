@@ -1,6 +1,7 @@
 //! Record batches. The library's own record type would merge headers that have the same name.
 
 use std::io::Read;
+use std::ops::Range;
 
 use bytes::{Buf, BufMut, Bytes};
 use flate2::read::MultiGzDecoder;
@@ -30,7 +31,11 @@ pub(super) struct Limits {
     pub(super) takes_gzip: bool,
     /// What the request may yet inflate to.
     pub(super) inflated_bytes_left: usize,
+    /// The records and headers that it may yet have. Each takes far more room once it is read.
+    pub(super) items_left: usize,
 }
+
+pub(super) const MAX_ITEMS: usize = 500_000;
 
 fn corrupt(why: &str) -> Error {
     error!(Argument / CorruptMessage, "the batch is corrupt: {why}")
@@ -63,7 +68,12 @@ pub(super) fn read(batch: &[u8], limits: &mut Limits) -> Result<(Vec<Record>, Op
     let mut rest = inflated.as_deref().unwrap_or(records);
     check_size("batch", rest.len(), limits.batch_bytes)?;
     let records: Option<Vec<Record>> =
-        (0..count).map(|_| get_record(&mut rest, base_time)).collect();
+        (0..count).map(|_| get_record(&mut rest, base_time, &mut limits.items_left)).collect();
+    ensure!(
+        records.is_some() || limits.items_left > 0,
+        MessageSizeExceeded / MessageTooLarge,
+        "a request may have {MAX_ITEMS} records and headers"
+    );
     let records = records.filter(|all| rest.is_empty() && !all.is_empty());
     let records =
         records.ok_or_else(|| corrupt("its records are malformed, or not as many as it says"))?;
@@ -96,15 +106,18 @@ fn inflate(compression: u16, records: &[u8], limits: &mut Limits) -> Result<Opti
     Ok(Some(inflated))
 }
 
-fn get_record(input: &mut &[u8], base_time: i64) -> Option<Record> {
+fn get_record(input: &mut &[u8], base_time: i64, items_left: &mut usize) -> Option<Record> {
     let input = &mut get_slice(input)??;
     let (_attributes, delay, _offset) =
         (input.try_get_u8().ok()?, get_signed(input)?, get_signed(input)?);
     // Copied, so that one stored record does not keep its whole request alive.
     let get_bytes = |input: &mut &[u8]| Some(get_slice(input)?.map(Bytes::copy_from_slice));
     let (key, value, count) = (get_bytes(input)?, get_bytes(input)?, get_signed(input)?);
+    // No more headers than bytes can be there, so a corrupt count is not taken for a large one.
+    let count = usize::try_from(count).ok().filter(|count| *count <= input.len())?;
+    std::mem::replace(items_left, items_left.saturating_sub(1 + count)).checked_sub(1 + count)?;
     let header = |_| Some((str::from_utf8(get_slice(input)??).ok()?.to_owned(), get_bytes(input)?));
-    let headers = (0..u32::try_from(count).ok()?).map(header).collect::<Option<_>>()?;
+    let headers = (0..count).map(header).collect::<Option<_>>()?;
     let millis = base_time.checked_add(delay).filter(|millis| *millis >= 0);
     let timestamp = millis.and_then(|millis| from_signed_nanos(i128::from(millis) * 1_000_000));
     input.is_empty().then_some(Record { key, value, headers, partition: None, timestamp })
@@ -144,19 +157,36 @@ pub(super) fn write(records: &[ConsumerRecord], has_producer_times: bool) -> Byt
     for run in records.chunk_by(|one, next| {
         one.timestamp() == next.timestamp() && next.offset() - one.offset() < 256
     }) {
-        let (start, first, time) = (out.len(), run[0].offset(), millis_of(run[0].timestamp()));
-        out.put_i64(first);
-        out.put_slice(&[0, 0, 0, 0, 0xFF, 0xFF, 0xFF, 0xFF, MAGIC, 0, 0, 0, 0]);
-        out.put_u16(if has_producer_times { 0 } else { APPEND_TIME });
-        out.put_i32((run[run.len() - 1].offset() - first) as i32);
-        [time; 2].into_iter().for_each(|time| out.put_i64(time));
-        // No producer, epoch or sequence number.
-        out.put_bytes(0xFF, 14);
-        out.put_u32(run.len() as u32);
-        run.iter().for_each(|record| put_record(record, first, &mut out));
-        seal(&mut out[start..]);
+        let offsets = run[0].offset()..run[run.len() - 1].offset() + 1;
+        put_batch(offsets, run, if has_producer_times { 0 } else { APPEND_TIME }, &mut out);
     }
     out.into()
+}
+
+/// A batch without records, which moves its reader past those offsets.
+pub(super) fn write_gap(offsets: Range<i64>) -> Bytes {
+    let mut out = Vec::new();
+    put_batch(
+        offsets.start..offsets.end.min(offsets.start + i64::from(i32::MAX)),
+        &[],
+        0,
+        &mut out,
+    );
+    out.into()
+}
+
+fn put_batch(offsets: Range<i64>, records: &[ConsumerRecord], attributes: u16, out: &mut Vec<u8>) {
+    let (start, time) = (out.len(), records.first().map_or(-1, |own| millis_of(own.timestamp())));
+    out.put_i64(offsets.start);
+    out.put_slice(&[0, 0, 0, 0, 0xFF, 0xFF, 0xFF, 0xFF, MAGIC, 0, 0, 0, 0]);
+    out.put_u16(attributes);
+    out.put_i32((offsets.end - 1 - offsets.start) as i32);
+    [time; 2].into_iter().for_each(|time| out.put_i64(time));
+    // No producer, epoch or sequence number.
+    out.put_bytes(0xFF, 14);
+    out.put_u32(records.len() as u32);
+    records.iter().for_each(|record| put_record(record, offsets.start, out));
+    seal(&mut out[start..]);
 }
 
 /// Fills in the length and the checksum.
@@ -201,7 +231,11 @@ pub(super) fn read_sealed(count: u8, is_gzip: bool, records: &[u8]) -> Result<Ve
     (batch[MAGIC_AT], batch[ATTRIBUTES_AT + 1], batch[RECORDS_AT - 1]) =
         (MAGIC, is_gzip.into(), count);
     seal(&mut batch);
-    let mut limits =
-        Limits { batch_bytes: 1 << 20, takes_gzip: true, inflated_bytes_left: 1 << 20 };
+    let mut limits = Limits {
+        batch_bytes: 1 << 20,
+        takes_gzip: true,
+        inflated_bytes_left: 1 << 20,
+        items_left: MAX_ITEMS,
+    };
     read(&batch, &mut limits).map(|(records, _)| records)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::StrBytes;
 
-use crate::error::{Error, ErrorKind, KafkaError, Result, ensure, error, excerpt};
+use crate::error::{Error, ErrorKind, KafkaError, Result, error, excerpt};
 use crate::hub::Hub;
 use crate::hub::kafka::Cluster;
 use crate::tier::{KIB, MIB};
@@ -24,6 +24,15 @@ pub(super) enum Login {
     Failed,
 }
 
+/// How a request ends.
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    Answer,
+    Silence,
+    /// The only way to tell a producer that wants no answer of a failure.
+    Close,
+}
+
 pub(super) struct Peer {
     pub(super) door: Arc<Door>,
     pub(super) pass: Pass,
@@ -31,13 +40,13 @@ pub(super) struct Peer {
     /// Of the present request.
     pub(super) version: i16,
     pub(super) client_id: StrBytes,
-    pub(super) is_answered: bool,
+    pub(super) ending: Ending,
 }
 
 impl Peer {
     pub(super) fn new(door: Arc<Door>) -> Peer {
         let (pass, client_id) = (Pass::new(&door), StrBytes::default());
-        Peer { door, pass, login: Login::Unasked, version: 0, client_id, is_answered: true }
+        Peer { door, pass, login: Login::Unasked, version: 0, client_id, ending: Ending::Answer }
     }
 
     /// Well above a batch's limit, so that a record which is too large gets its own error.
@@ -63,14 +72,20 @@ impl Peer {
         self.allowed(topic, rights)?.hubs().find(topic)
     }
 
-    /// Groups span the namespace, so whoever may read any topic may use them.
+    /// Groups span the namespace, so whoever may read some topic may take part in any.
     pub(super) fn groups(&self) -> Result<Cluster> {
-        let may_listen = self.pass.has_anywhere(Right::Listen);
-        ensure!(
-            may_listen,
-            InvalidOperation / GroupAuthorizationFailed,
-            "a group needs the right to listen"
-        );
+        let may_read = |hub: &Arc<Hub>| self.pass.check(&hub.name, &[Right::Listen]).is_ok();
+        self.all_groups(Right::Listen).or_else(|denied| {
+            self.cluster().ok().filter(|own| own.hubs().all().iter().any(may_read)).ok_or(denied)
+        })
+    }
+
+    /// Looking at groups or deleting them takes a right to the whole namespace.
+    pub(super) fn all_groups(&self, right: Right) -> Result<Cluster> {
+        let checked = self.pass.check("", &[right]);
+        checked.map_err(|denied| {
+            error!(InvalidOperation / GroupAuthorizationFailed, "{}", denied.0)
+        })?;
         self.cluster()
     }
 

@@ -180,3 +180,11 @@ def test_both_clients_log_in_over_tls_with_a_connection_string(serve, tmp_path):
     wait_until(lambda: stranger.poll(0.1) >= 0 and errors)
     assert errors[0].name() == "_AUTHENTICATION"
     assert "s3cret" not in server.stderr()
+
+
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+def test_a_producers_fullest_batches_are_taken(server, compression):
+    client = Confluent(server)
+    sender = client.producer(**{"linger.ms": 500, "compression.type": compression})
+    client.send(sender, [(b"key", b"v" * 200)] * 20_000)
+    assert len(read(client, 20_000)) == 20_000

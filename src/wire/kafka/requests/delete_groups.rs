@@ -5,7 +5,6 @@ use std::ops::RangeInclusive;
 use kafka_protocol::messages::delete_groups_response::DeletableGroupResult;
 use kafka_protocol::messages::{DeleteGroupsRequest, DeleteGroupsResponse};
 
-use crate::error::error;
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{Many, Text};
 use crate::wire::kafka::shape::Shape;
@@ -16,12 +15,9 @@ pub(super) const VERSIONS: RangeInclusive<i16> = 0..=2;
 pub(super) const SHAPE: Shape = &[Many(&Text)];
 
 pub(super) async fn answer(peer: &mut Peer, request: DeleteGroupsRequest) -> DeleteGroupsResponse {
-    let allowed = peer.pass.check("", &[Right::Manage]);
-    let allowed = allowed
-        .map_err(|denied| error!(InvalidOperation / GroupAuthorizationFailed, "{}", denied.0));
     let mut results = Vec::new();
     for id in request.groups_names {
-        let (cluster, own) = (allowed.clone().and(peer.cluster()), id.clone());
+        let (cluster, own) = (peer.all_groups(Right::Manage), id.clone());
         let deleted = blocking(move || cluster?.delete_group(&own)).await;
         results.push(
             DeletableGroupResult::default().with_group_id(id).with_error_code(group_code(&deleted)),

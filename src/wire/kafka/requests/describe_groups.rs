@@ -12,6 +12,7 @@ use crate::hub::kafka::remote::client_of;
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{Fixed, In, Many, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
+use crate::wire::key::Right;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=5;
 pub(super) const SHAPE: Shape = &[Many(&Text), In(3..=LAST, &Fixed(1))];
@@ -29,8 +30,9 @@ pub(super) async fn answer(
 }
 
 fn describe(peer: &Peer, id: &str) -> Result<DescribedGroup> {
-    let (state, protocol, roster) =
-        peer.groups()?.group(id, |own| Ok((own.state, own.protocol.clone(), own.roster())))?;
+    let (state, protocol, roster) = peer
+        .all_groups(Right::Listen)?
+        .group(id, |own| Ok((own.state, own.protocol.clone(), own.roster())))?;
     let members = roster.into_iter().map(|(id, instance_id, subscription, assignment)| {
         DescribedGroupMember::default()
             .with_client_id(client_of(&id).to_owned().into())

@@ -38,7 +38,14 @@ pub(super) async fn answer(peer: &mut Peer, request: FetchRequest) -> FetchRespo
         let (hub, partition) = (peer.hub(topic, &[Right::Listen])?, partition_of(own.partition)?);
         ensure!(seen.insert((hub.identity, partition)), Argument, "a partition is named twice");
         let (offset, bytes_left) = (own.fetch_offset, own.partition_max_bytes.max(1) as usize);
-        wanted.push(Wanted { hub, partition, offset, bytes_left, records: Ok(Vec::new()) });
+        wanted.push(Wanted {
+            hub,
+            partition,
+            offset,
+            bytes_left,
+            records: Ok(Vec::new()),
+            gap: None,
+        });
         Ok(())
     };
     let asked = request
@@ -65,11 +72,14 @@ pub(super) async fn answer(peer: &mut Peer, request: FetchRequest) -> FetchRespo
     FetchResponse::default().with_responses(topics.collect())
 }
 
-fn describe(Wanted { hub, partition, records, .. }: Wanted) -> Result<PartitionData> {
+fn describe(Wanted { hub, partition, records, gap, .. }: Wanted) -> Result<PartitionData> {
     let (records, (start, end)) = (records?, hub.offsets(partition)?);
+    let has_producer_times = hub.config().options.has_producer_timestamps;
     Ok(PartitionData::default()
         .with_high_watermark(end)
         .with_last_stable_offset(end)
         .with_log_start_offset(start)
-        .with_records(Some(batch::write(&records, hub.config().options.has_producer_timestamps))))
+        .with_records(Some(
+            gap.map_or_else(|| batch::write(&records, has_producer_times), batch::write_gap),
+        )))
 }

@@ -7,12 +7,12 @@ use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse};
 
 use super::millis;
 use crate::error::{Result, ensure};
-use crate::hub::kafka::remote::Join;
+use crate::hub::kafka::remote::{Join, Round};
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{Blob, Each, Fixed, In, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
 
-pub(super) const VERSIONS: RangeInclusive<i16> = 0..=7;
+pub(super) const VERSIONS: RangeInclusive<i16> = 0..=9;
 pub(super) const SHAPE: Shape = &[
     Text,
     Fixed(4),
@@ -21,6 +21,7 @@ pub(super) const SHAPE: Shape = &[
     In(5..=LAST, &Text),
     Text,
     Each(&[Text, Blob]),
+    In(8..=LAST, &Text),
 ];
 
 pub(super) const PROTOCOL_TYPE: &str = "consumer";
@@ -45,7 +46,7 @@ async fn join(peer: &Peer, request: &JoinGroupRequest) -> Result<JoinGroupRespon
         protocols: request
             .protocols
             .iter()
-            .map(|own| (own.name.to_string(), own.metadata.clone()))
+            .map(|own| (own.name.to_string(), own.metadata.to_vec().into()))
             .collect(),
         session_timeout: millis(request.session_timeout_ms),
         rebalance_timeout: millis(if peer.version == 0 {
@@ -54,7 +55,12 @@ async fn join(peer: &Peer, request: &JoinGroupRequest) -> Result<JoinGroupRespon
             request.rebalance_timeout_ms
         }),
     };
-    let (joined, leader) = cluster.join(&request.group_id, &member_id, is_new, join).await?;
+    let Round { mut joined, mut leader, is_resumed } =
+        cluster.join(&request.group_id, &member_id, is_new, join).await?;
+    // An older client can be kept from assigning only by not telling it that it leads.
+    if is_resumed && peer.version < 9 {
+        (joined.members, leader) = Default::default();
+    }
     let members = joined.members.into_iter().map(|(id, instance_id, subscription)| {
         let member = JoinGroupResponseMember::default()
             .with_member_id(id.into())
@@ -66,6 +72,7 @@ async fn join(peer: &Peer, request: &JoinGroupRequest) -> Result<JoinGroupRespon
         .with_protocol_type(Some(PROTOCOL_TYPE.into()))
         .with_protocol_name(Some(joined.protocol.into()))
         .with_leader(leader.into())
+        .with_skip_assignment(is_resumed && peer.version >= 9)
         .with_member_id(member_id.into())
         .with_members(members.collect()))
 }

@@ -9,14 +9,19 @@ use super::join_group::PROTOCOL_TYPE;
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{In, Many, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
+use crate::wire::key::Right;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=4;
 pub(super) const SHAPE: Shape = &[In(4..=LAST, &Many(&Text))];
 
 pub(super) async fn answer(peer: &mut Peer, request: ListGroupsRequest) -> ListGroupsResponse {
-    let (ids, wanted) = (peer.groups().and_then(|own| own.list_groups()), request.states_filter);
+    let (ids, wanted) =
+        (peer.all_groups(Right::Listen).and_then(|own| own.list_groups()), request.states_filter);
     let listed = |id: &String| {
-        let state = format!("{:?}", peer.groups().ok()?.group(id, |group| Ok(group.state)).ok()?);
+        let state = format!(
+            "{:?}",
+            peer.all_groups(Right::Listen).ok()?.group(id, |group| Ok(group.state)).ok()?
+        );
         let is_wanted =
             wanted.is_empty() || wanted.iter().any(|own| own.eq_ignore_ascii_case(&state));
         let group = ListedGroup::default().with_group_id(GroupId(id.clone().into()));

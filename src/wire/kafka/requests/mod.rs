@@ -31,7 +31,7 @@ use bytes::{Buf, BufMut, Bytes, BytesMut};
 use kafka_protocol::messages::{ApiKey, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable};
 
-use super::peer::{Login, Peer};
+use super::peer::{Ending, Login, Peer};
 use super::refused;
 use super::shape::{MAX_ITEMS, Shape, Walk};
 use crate::tier::MIB;
@@ -104,7 +104,7 @@ pub(super) async fn answer(peer: &mut Peer, mut request: Bytes) -> io::Result<By
     let known =
         ALL.iter().find(|(own, versions, _)| *own as i16 == key && versions.contains(&version));
     let header = ResponseHeader::default().with_correlation_id(correlation_id);
-    peer.is_answered = true;
+    peer.ending = Ending::Answer;
     match known {
         Some(&(key, _, shape)) => {
             admit(peer, key, version, shape, &mut request)?;
@@ -126,7 +126,11 @@ pub(super) async fn answer(peer: &mut Peer, mut request: Bytes) -> io::Result<By
     }
     let size = out.len() as u32 - 4;
     (&mut out[..]).put_u32(size);
-    Ok(if peer.is_answered { out } else { BytesMut::new() })
+    match peer.ending {
+        Ending::Answer => Ok(out),
+        Ending::Silence => Ok(BytesMut::new()),
+        Ending::Close => Err(refused("a batch that wanted no answer was not stored")),
+    }
 }
 
 /// Checks who asks and how much, and takes the header off the request.

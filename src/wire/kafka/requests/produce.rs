@@ -8,9 +8,9 @@ use kafka_protocol::messages::produce_response::{PartitionProduceResponse, Topic
 use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 
 use super::millis;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::wire::kafka::batch::{self, Limits, millis_of};
-use crate::wire::kafka::peer::{Peer, code, message, no_transactions, partition_of};
+use crate::wire::kafka::peer::{Ending, Peer, code, message, no_transactions, partition_of};
 use crate::wire::kafka::shape::Part::{Blob, Each, Fixed, Text};
 use crate::wire::kafka::shape::Shape;
 use crate::wire::key::Right;
@@ -19,21 +19,33 @@ pub(super) const VERSIONS: RangeInclusive<i16> = 3..=9;
 pub(super) const SHAPE: Shape = &[Text, Fixed(6), Each(&[Text, Each(&[Fixed(4), Blob])])];
 
 pub(super) async fn answer(peer: &mut Peer, request: ProduceRequest) -> ProduceResponse {
-    peer.is_answered = request.acks != 0;
+    peer.ending = if request.acks == 0 { Ending::Silence } else { Ending::Answer };
     let (batch_bytes, takes_gzip) =
         peer.cluster().map(|own| own.batch_limits()).unwrap_or_default();
-    let mut limits =
-        Limits { batch_bytes, takes_gzip, inflated_bytes_left: peer.max_request_bytes() };
+    let mut limits = Limits {
+        batch_bytes,
+        takes_gzip,
+        inflated_bytes_left: peer.max_request_bytes(),
+        items_left: batch::MAX_ITEMS,
+    };
     let mut topics = Vec::new();
     for topic in request.topic_data {
         let mut partitions = Vec::new();
         for data in topic.partition_data {
             let stored = match request.transactional_id {
                 Some(_) => Err(no_transactions()),
+                None if !(-1..=1).contains(&request.acks) => {
+                    Err(error!(Argument / InvalidRequiredAcks, "acks must be 0, 1 or all"))
+                }
                 None => {
                     store(peer, &topic.name, &data, &mut limits, millis(request.timeout_ms)).await
                 }
             };
+            if stored.is_err() && request.acks == 0 {
+                peer.ending = Ending::Close;
+            }
+            // Other clients have their turn between the batches of a large request.
+            tokio::task::yield_now().await;
             let failed = PartitionProduceResponse::default()
                 .with_base_offset(-1)
                 .with_error_code(code(&stored));
@@ -58,14 +70,10 @@ async fn store(
 ) -> Result<PartitionProduceResponse> {
     let (hub, partition) = (peer.hub(topic, &[Right::Send])?, partition_of(data.index)?);
     let (records, numbering) = batch::read(data.records.as_deref().unwrap_or_default(), limits)?;
-    let (cluster, now) = (peer.cluster()?, millis_of(hub.services.clock.now()));
-    let offset = cluster.append((&hub, partition), records, numbering, timeout).await?;
+    let (offset, time) =
+        peer.cluster()?.append((&hub, partition), records, numbering, timeout).await?;
     Ok(PartitionProduceResponse::default()
         .with_base_offset(offset)
-        .with_log_append_time_ms(if hub.config().options.has_producer_timestamps {
-            -1
-        } else {
-            now
-        })
+        .with_log_append_time_ms(time.map_or(-1, |time| millis_of(time.into())))
         .with_log_start_offset(hub.offsets(partition).map_or(-1, |(start, _)| start)))
 }
