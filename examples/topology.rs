@@ -9,7 +9,7 @@ use hearthbus::{Result, Topology};
 fn show(path: &str) -> Result<()> {
     let topology = Topology::load(path)?;
     topology.warnings().iter().for_each(|warning| println!("warning: {warning}"));
-    let namespace = topology.builder().build()?;
+    let namespace = topology.namespace_builder().build()?;
     namespace.apply(&topology)?;
     for queue in namespace.list_queues()? {
         let (fragments, window) = (queue.partition_count(), queue.duplicate_detection());

@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
 
@@ -65,7 +66,7 @@ pub use wait::{Reply, Wait};
 #[cfg(any(feature = "amqp", feature = "kafka"))]
 pub use wire::{AccessKey, Endpoint, EndpointOptions, Right};
 
-#[cfg(fuzzing)]
+#[cfg(hearthbus_fuzz)]
 pub use wire::exercise;
 
 #[cfg(all(test, feature = "durable"))]

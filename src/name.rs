@@ -6,10 +6,12 @@ use crate::error::{Error, Result, ensure, error, excerpt};
 
 /// The name of the rule and of the consumer group that exist without being asked for.
 pub(crate) const DEFAULT: &str = "$Default";
+/// Of a queue's or topic's name.
+pub(crate) const LONGEST_PATH: usize = 260;
 
 /// Checks the name of a queue or topic, which may be a path.
 pub(crate) fn check_path(what: &str, name: &str) -> Result<()> {
-    check(what, name, 260, "._-/")?;
+    check(what, name, LONGEST_PATH, "._-/")?;
     // Such a queue could not be told from a subscription's address.
     let mut parts = name.rsplit('/');
     let looks_like_subscription = parts.nth(1).is_some_and(is_subscriptions) && parts.count() > 0;

@@ -137,6 +137,7 @@ fn a_server_grows_a_hub_stops_on_a_signal_and_keeps_its_data() {
     fails(&[&["serve", "--port", "0"], &flags[..]].concat(), "has it open");
     server.stop("INT");
 
+    Server::start(&[&flags[..], &["--config", CONFIG]].concat()).stop("TERM");
     let server = Server::start(&flags);
     let status =
         run(&["status", "--connection-string", server.field("connection_string")]).unwrap();

@@ -23,7 +23,7 @@ fn edited(old: &str, new: &str) -> String {
 }
 
 fn applied(topology: &Topology) -> Result<Namespace> {
-    let shop = topology.builder().clock(Clock::manual()).build()?;
+    let shop = topology.namespace_builder().clock(Clock::manual()).build()?;
     shop.apply(topology).map(|_| shop)
 }
 

@@ -54,7 +54,7 @@ pub use session::{SessionReceiver, Sessions};
 #[cfg(feature = "amqp")]
 pub(crate) use settings::Notes;
 #[cfg(any(feature = "amqp", feature = "topology"))]
-pub(crate) use settings::Partitioning;
+pub(crate) use settings::{DEFAULT_WINDOW, Partitioning};
 pub(crate) use settings::{Kind, Settings};
 pub use settlement::Settlement;
 pub use snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};

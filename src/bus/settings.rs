@@ -9,6 +9,10 @@ use crate::status::EntityStatus;
 use crate::tier::{KIB, MAX_PARTITIONS, Plan, Tier, check_range};
 use crate::time::minutes;
 
+/// For duplicate detection that is asked for without a window.
+#[cfg(any(feature = "amqp", feature = "topology"))]
+pub(crate) const DEFAULT_WINDOW: Duration = minutes(10);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Queue,

@@ -57,6 +57,8 @@ pub enum ErrorKind {
     /// A durable namespace's directory cannot be used, or a write failed. After a failed write,
     /// every call fails until the namespace is opened again.
     Storage,
+    /// An endpoint cannot listen there, most often because the port is in use.
+    AddressUnavailable,
 }
 
 /// A refusal: what was refused, on which entity, and what to do about it.

@@ -120,7 +120,7 @@ impl Topology {
     }
 
     /// A builder with the name of the file's first namespace, and with its tier if it has one.
-    pub fn builder(&self) -> NamespaceBuilder {
+    pub fn namespace_builder(&self) -> NamespaceBuilder {
         let name = self.namespaces().next().unwrap_or_default();
         let tier = self.chosen(name).into_iter().flatten().find_map(|section| section.tier);
         Namespace::builder(name).tier(tier.unwrap_or_default())

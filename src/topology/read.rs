@@ -7,13 +7,13 @@ use super::keys;
 use super::node::{Fields, Node, Place, printable};
 use super::rules::read_rule;
 use super::source::Source;
-use crate::bus::{Kind, Partitioning, Settings};
+use crate::bus::{DEFAULT_WINDOW, Kind, Partitioning, Settings};
 use crate::error::{Result, error};
 use crate::hub::HubOptions;
 use crate::name::{DEFAULT, check_part, fold};
 use crate::namespace::blueprint::{Blueprint, Wanted, WantedEntity, WantedHub, WantedSubscription};
 use crate::tier::Tier;
-use crate::time::{hours, minutes};
+use crate::time::hours;
 
 /// One namespace of a file.
 #[derive(Clone, Debug)]
@@ -147,7 +147,7 @@ fn read_settings(
 ) -> Result<(Settings, Source)> {
     let properties =
         fields.get("Properties").map_or(Ok(Fields(Vec::new())), |node| node.fields(known))?;
-    let (mut settings, mut detects, mut window) = (Settings::default(), false, minutes(10));
+    let (mut settings, mut detects, mut window) = (Settings::default(), false, DEFAULT_WINDOW);
     let target = |key: &str| {
         Result::<_>::Ok(
             properties.text(key)?.map(|own| own.trim().to_owned()).filter(|own| !own.is_empty()),

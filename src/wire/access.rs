@@ -129,7 +129,7 @@ impl Pass {
         if self.grants.as_ref().is_none_or(|all| all.iter().any(allows)) {
             return Ok(());
         }
-        let rights: Vec<String> = rights.iter().map(|right| format!("{right:?}")).collect();
+        let rights: Vec<&str> = rights.iter().map(|right| right.name()).collect();
         Err(Denied(format!(
             "Unauthorized access. '{}' claim(s) are required to perform this operation. Resource: \
              '{}'. The token is missing, has expired, or is for another path",

@@ -21,19 +21,19 @@ pub(super) fn with_door<T>(run: impl FnOnce(Arc<Door>) -> T) -> T {
 }
 
 /// Feeds an open AMQP connection.
-#[cfg(fuzzing)]
+#[cfg(hearthbus_fuzz)]
 pub fn amqp(input: &[u8]) {
     with_door(|door| super::amqp::exercise::exercise(door, input));
 }
 
 /// Puts a document at each kind of path of the admin API.
-#[cfg(fuzzing)]
+#[cfg(hearthbus_fuzz)]
 pub fn admin(input: &[u8]) {
     with_door(|door| super::admin::exercise(door, input));
 }
 
 /// Reads a Kafka request, and a batch's records.
-#[cfg(fuzzing)]
+#[cfg(hearthbus_fuzz)]
 pub fn kafka(input: &[u8]) {
     with_door(|door| super::kafka::exercise(door, input));
 }

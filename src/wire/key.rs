@@ -23,8 +23,17 @@ pub enum Right {
 impl Right {
     pub(super) const ALL: [Right; 3] = [Right::Manage, Right::Send, Right::Listen];
 
+    /// As Azure writes it, and as it is stored.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Right::Send => "Send",
+            Right::Listen => "Listen",
+            Right::Manage => "Manage",
+        }
+    }
+
     pub(super) fn parse(name: &str) -> Result<Right> {
-        let is_named = |right: &Right| format!("{right:?}").eq_ignore_ascii_case(name.trim());
+        let is_named = |right: &Right| right.name().eq_ignore_ascii_case(name.trim());
         let found = Right::ALL.into_iter().find(is_named);
         found.ok_or_else(|| error!(Argument, "the rights are Send, Listen and Manage"))
     }
@@ -54,12 +63,12 @@ impl AccessKey {
         }
     }
 
-    /// Keeps it to these rights.
+    /// Gives it these rights, in place of those that it had.
     pub fn with_rights(self, rights: impl IntoIterator<Item = Right>) -> AccessKey {
         AccessKey { rights: rights.into_iter().collect(), ..self }
     }
 
-    /// Keeps it to one queue, topic or hub, with its subscriptions, groups and dead letters.
+    /// Makes it a key for just this queue, topic or hub, with its subscriptions, groups and dead letters.
     pub fn with_entity(self, entity: impl Into<String>) -> AccessKey {
         AccessKey { entity: Some(entity.into()), ..self }
     }

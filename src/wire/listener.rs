@@ -26,15 +26,6 @@ pub(super) struct Door {
     pub(super) certificates: Arc<Certificates>,
 }
 
-impl Door {
-    pub(super) fn authority(&self) -> String {
-        match (self.options.public_host(), self.address.port()) {
-            (host, port) if host.contains(':') => format!("[{host}]:{port}"),
-            (host, port) => format!("{host}:{port}"),
-        }
-    }
-}
-
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
@@ -61,7 +52,7 @@ impl Listener {
         options.validate()?;
         let wanted = options.address;
         let failure =
-            |cause: io::Error| error!(InvalidOperation, "cannot listen on {wanted}: {cause}");
+            |cause: io::Error| error!(AddressUnavailable, "cannot listen on {wanted}: {cause}");
         let socket = std::net::TcpListener::bind(wanted).map_err(failure)?;
         let door = Arc::new(Door {
             namespace: namespace.clone(),

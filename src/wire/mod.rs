@@ -9,7 +9,7 @@ mod admin;
 mod amqp;
 #[cfg(feature = "amqp")]
 mod correlation;
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, hearthbus_fuzz))]
 pub mod exercise;
 #[cfg(feature = "kafka")]
 mod kafka;
@@ -55,7 +55,7 @@ impl Endpoint {
     ///
     /// # Errors
     /// `Argument` for a bad option, or an address beyond loopback without a key.
-    /// `InvalidOperation` if the address cannot be bound.
+    /// `AddressUnavailable` if the address cannot be bound.
     #[cfg(feature = "amqp")]
     pub fn amqp(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
         Listener::start(namespace, options, |door, client| async move {
@@ -70,11 +70,11 @@ impl Endpoint {
     }
 
     /// Serves Kafka's clients, whose topics are the namespace's hubs. Their bootstrap server is
-    /// [`authority`](Endpoint::authority).
+    /// [`host_and_port`](Endpoint::host_and_port).
     ///
     /// # Errors
     /// `Argument` for a bad option, or an address beyond loopback without a key.
-    /// `InvalidOperation` if the address cannot be bound.
+    /// `AddressUnavailable` if the address cannot be bound.
     #[cfg(feature = "kafka")]
     pub fn kafka(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
         Listener::start(namespace, options, kafka::serve)
@@ -87,21 +87,24 @@ impl Endpoint {
     }
 
     /// The host and port that clients are told to connect to, as `host:port`.
-    pub fn authority(&self) -> String {
-        self.door.authority()
+    pub fn host_and_port(&self) -> String {
+        match (self.door.options.public_host(), self.address().port()) {
+            (host, port) if host.contains(':') => format!("[{host}]:{port}"),
+            (host, port) => format!("{host}:{port}"),
+        }
     }
 
-    /// What an Azure SDK connects with, and a Kafka client logs in with. It holds the first key,
-    /// secret included.
+    /// What this endpoint's clients need: an Azure SDK connects with it, without TLS, and a Kafka
+    /// client logs in with it. It holds the first key, secret included.
     pub fn connection_string(&self) -> String {
         let key = self.door.options.keys.first();
         let key =
             key.cloned().unwrap_or_else(|| AccessKey::new("RootManageSharedAccessKey", "any"));
-        key.connection_string(&self.authority())
+        key.connection_string(&self.host_and_port())
     }
 
-    /// The certificate that a TLS client must trust, in PEM. Its key has been thrown away, so it
-    /// vouches for nothing but endpoints that were started from clones of the same options.
+    /// The certificate that a TLS client must trust, in PEM. Endpoints that were started from clones
+    /// of the same options have the same one.
     pub fn ca_certificate(&self) -> &str {
         &self.door.certificates.authority
     }

@@ -81,9 +81,9 @@ impl EndpointOptions {
     }
 
     /// Lets a Kafka client create a missing topic by asking for its metadata, as Azure does. It gets
-    /// one partition and 7 days of retention.
+    /// one partition and 7 days of retention. An AMQP endpoint has no such clients.
     #[cfg(feature = "kafka")]
-    pub fn create_topics(self) -> EndpointOptions {
+    pub fn kafka_create_topics(self) -> EndpointOptions {
         EndpointOptions { creates_topics: true, ..self }
     }
 

@@ -119,3 +119,24 @@ fn an_idempotent_link_stores_a_retry_once() {
     );
     assert_eq!(shop.consumer_lag("h", "$Default").unwrap(), [0, 2]);
 }
+
+#[test]
+#[cfg(feature = "durable")]
+fn no_send_passes_the_one_that_growth_failed() {
+    let folder = tempfile::tempdir().unwrap();
+    let shop = builder(Tier::Premium).directory(folder.path()).build().unwrap();
+    shop.create_hub("h", HubOptions::new().partitions(1)).unwrap();
+    shop.create_queue("q", QueueOptions::new()).unwrap();
+    let endpoint = Endpoint::amqp(&shop, EndpointOptions::new()).unwrap();
+    let mut client = Client::new(&endpoint);
+    let (to_queue, to_hub) = (client.sender("q"), client.sender("h"));
+    shop.grow_hub("h", 2).unwrap();
+    // In one write, so that the disk is busy with the first while the others are read.
+    let frames = (0_u32..).zip([to_queue, to_hub, to_hub]).flat_map(|(id, handle)| {
+        let body = encode(&[described(TRANSFER, list![handle, id]), data("a")]);
+        [&(body.len() as u32 + 8).to_be_bytes()[..], &[2, 0, 0, 0], &body].concat()
+    });
+    std::io::Write::write_all(&mut client.socket, &frames.collect::<Vec<u8>>()).unwrap();
+    assert_eq!(client.detached(), "amqp:link:detach-forced");
+    assert_eq!(shop.consumer_lag("h", "$Default").unwrap(), [0, 0]);
+}

@@ -15,7 +15,7 @@ fn it_starts_and_stops_inside_a_runtime_and_leaves_the_namespace_open() {
         let (sender, address) = (client.sender("q"), endpoint.address());
         client.send(sender, &[data("a")]).unwrap();
         let taken = Endpoint::amqp(&shop, EndpointOptions::new().port(address.port()));
-        taken.is(InvalidOperation, "cannot listen on 127.0.0.1:");
+        taken.is(AddressUnavailable, "cannot listen on 127.0.0.1:");
         drop(endpoint);
         assert_eq!(client.socket.read(&mut [0]).unwrap_or(0), 0);
         assert_eq!(shop.counts("q").unwrap().active(), 1);

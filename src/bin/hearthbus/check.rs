@@ -4,9 +4,8 @@ use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use clap::Args;
-use hearthbus::Clock;
 
-use crate::setup::{Setup, apply};
+use crate::setup::Setup;
 use crate::{Result, tell};
 
 #[derive(Args)]
@@ -26,8 +25,7 @@ impl Check {
         for warning in topology.warnings() {
             tell(format_args!("warning: {}: {warning}", self.file.display()));
         }
-        let namespace = self.setup.builder(Some(&topology)).clock(Clock::manual()).build()?;
-        let created = apply(&namespace, &topology, &self.file)?.created().len();
+        let (namespace, applied) = self.setup.rehearse(&topology, &self.file)?;
         let (topics, hubs) = (namespace.list_topics()?, namespace.list_hubs()?);
         let (queues, mut subscriptions, mut groups) = (namespace.list_queues()?.len(), 0, 0);
         for topic in &topics {
@@ -38,7 +36,7 @@ impl Check {
         }
         let (topics, hubs) = (topics.len(), hubs.len());
         // The default rule and the default group come unasked, and are not among the created.
-        let rules = created - queues - topics - subscriptions - hubs - groups;
+        let rules = applied.created().len() - queues - topics - subscriptions - hubs - groups;
         let counts = [
             ("queues", queues),
             ("topics", topics),

@@ -18,7 +18,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
-    /// Serve a namespace to the Azure SDKs until SIGINT or SIGTERM
+    /// Serve a namespace to the Azure SDKs and Kafka's clients until SIGINT or SIGTERM
     Serve(serve::Serve),
     /// Check a Config.json by every rule that serve would apply, and count what it has
     Check(check::Check),

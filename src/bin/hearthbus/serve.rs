@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use hearthbus::{AccessKey, Endpoint, EndpointOptions, Namespace};
+use hearthbus::{AccessKey, Endpoint, EndpointOptions, Namespace, Topology};
 use tracing::Level;
 
 use crate::log::Log;
@@ -60,7 +60,8 @@ impl Serve {
         let options = self.endpoint_options()?;
         let namespace = self.open()?;
         let endpoint = Endpoint::amqp(&namespace, options.clone().port(self.port))?;
-        let options = if self.kafka_create_topics { options.create_topics() } else { options };
+        let options =
+            if self.kafka_create_topics { options.kafka_create_topics() } else { options };
         let kafka = self
             .kafka_port
             .map(|port| Endpoint::kafka(&namespace, options.port(port)))
@@ -90,9 +91,32 @@ impl Serve {
         let builder = if self.log { builder.decision_log(1) } else { builder };
         let namespace = self.data.iter().fold(builder, |own, data| own.directory(data)).build()?;
         if let Some((topology, file)) = topology.zip(self.config.as_ref()) {
+            let topology = if namespace.list_hubs()?.is_empty() {
+                topology
+            } else {
+                self.keeping_growth(topology, &namespace, file)?
+            };
             apply(&namespace, &topology, file)?;
         }
         Ok(namespace)
+    }
+
+    /// A hub that has grown beyond the file's count since the last start stays so.
+    fn keeping_growth(
+        &self,
+        mut topology: Topology,
+        live: &Namespace,
+        file: &Path,
+    ) -> Result<Topology> {
+        let written = self.setup.rehearse(&topology, file)?.0;
+        for hub in live.list_hubs()? {
+            let count = hub.partition_count();
+            if written.get_hub(hub.name()).is_ok_and(|own| own.partition_count() < count) {
+                topology =
+                    topology.with_hub(hub.name(), move |options| options.partitions(count))?;
+            }
+        }
+        Ok(topology)
     }
 
     /// What a server prints ends up in logs, so a real secret is left out.
@@ -107,12 +131,14 @@ impl Serve {
         let (address, mut out) = (endpoint.address(), stdout().lock());
         if self.json {
             let mut all = serde_json::json!({"connection_string": connection_string, "port": address.port(), "ca_certificate": certificate});
-            kafka.inspect(|own| all["kafka_bootstrap"] = own.authority().into());
+            kafka.inspect(|own| all["kafka_bootstrap"] = own.host_and_port().into());
             return Ok(writeln!(out, "{all}")?);
         }
         writeln!(out, "hearthbus is listening on {address}")?;
         writeln!(out, "Connection string: {connection_string}")?;
-        kafka.iter().try_for_each(|own| writeln!(out, "Kafka bootstrap: {}", own.authority()))?;
+        kafka
+            .iter()
+            .try_for_each(|own| writeln!(out, "Kafka bootstrap: {}", own.host_and_port()))?;
         Ok(writeln!(out, "CA certificate: {certificate}")?)
     }
 }

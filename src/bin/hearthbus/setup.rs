@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
-use hearthbus::{Applied, Namespace, NamespaceBuilder, Tier, Topology};
+use hearthbus::{Applied, Clock, Namespace, NamespaceBuilder, Tier, Topology};
+use tracing::subscriber::NoSubscriber;
 
 use crate::Result;
 
@@ -47,9 +48,18 @@ impl Setup {
 
     pub fn builder(&self, topology: Option<&Topology>) -> NamespaceBuilder {
         let plain = || Namespace::builder("hearthbus");
-        let builder = topology.map_or_else(plain, Topology::builder);
+        let builder = topology.map_or_else(plain, Topology::namespace_builder);
         let builder = self.name.iter().fold(builder, |own, name| own.name(name));
         self.tier.into_iter().fold(builder, |own, tier| own.tier(tier.into()))
+    }
+
+    /// Applies the file to a namespace of its own, in memory and without logging its warnings.
+    pub fn rehearse(&self, topology: &Topology, file: &Path) -> Result<(Namespace, Applied)> {
+        let namespace = self.builder(Some(topology)).clock(Clock::manual()).build()?;
+        let applied = tracing::subscriber::with_default(NoSubscriber::new(), || {
+            apply(&namespace, topology, file)
+        })?;
+        Ok((namespace, applied))
     }
 }
 

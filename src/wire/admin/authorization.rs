@@ -8,6 +8,7 @@ use super::atom::instant;
 use super::xml::Element;
 use crate::bus::{Config, Notes};
 use crate::error::{Result, ensure, error};
+use crate::name::LONGEST_PATH;
 use crate::namespace::Namespace;
 use crate::wire::key::{AccessKey, Right};
 
@@ -29,7 +30,7 @@ pub(super) fn read_rules(rules: &Element, notes: &mut Notes) -> Result<()> {
             let secret = rule.text_of(field).map_or_else(new_secret, |own| Ok(own.to_owned()))?;
             AccessKey::new(name, &secret).with_rights(rights.clone()).validate().map(|()| secret)
         };
-        let names: Vec<String> = rights.iter().map(|right| format!("{right:?}")).collect();
+        let names: Vec<&str> = rights.iter().map(|right| right.name()).collect();
         let note = [secret("PrimaryKey")?, secret("SecondaryKey")?, names.join(",")].join(";");
         let is_new = notes.0.insert(format!("{PREFIX}{name}"), note).is_none();
         ensure!(is_new, Argument, "two authorization rules are named '{name}'");
@@ -59,18 +60,16 @@ fn keys_of(config: &Config) -> impl Iterator<Item = [AccessKey; 2]> {
 
 /// The keys of the queue or topic that a path starts with.
 pub(in crate::wire) fn entity_keys(namespace: &Namespace, path: &str) -> Vec<AccessKey> {
-    const LONGEST_NAME: usize = 260;
     let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
     let configs = ends
-        .take_while(|end| *end <= LONGEST_NAME)
+        .take_while(|end| *end <= LONGEST_PATH)
         .filter_map(|end| namespace.config_of(&path[..end]).ok());
     configs.flat_map(|config| keys_of(&config).flatten().collect::<Vec<_>>()).collect()
 }
 
 pub(super) fn rules_element(config: &Config) -> Element {
     let rule = |[primary, secondary]: [AccessKey; 2]| {
-        let rights =
-            primary.rights.iter().map(|right| Element::of("AccessRights", format!("{right:?}")));
+        let rights = primary.rights.iter().map(|right| Element::of("AccessRights", right.name()));
         Element::new("AuthorizationRule").with("i:type", "SharedAccessAuthorizationRule").holding([
             Element::of("ClaimType", "SharedAccessKey"),
             Element::of("ClaimValue", "None"),

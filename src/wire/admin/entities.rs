@@ -6,11 +6,12 @@ use super::atom::instant;
 use super::authorization::rules_element;
 use super::routes::Request;
 use super::rules::read_rule;
-use super::settings::{self, DEFAULT_WINDOW, WINDOW};
+use super::settings::{self, WINDOW};
 use super::xml::Element;
 use super::{Failure, header_of};
 use crate::bus::{
-    Availability, Config, Counts, Kind, QueueOptions, Settings, SubscriptionOptions, TopicOptions,
+    Availability, Config, Counts, DEFAULT_WINDOW, Kind, QueueOptions, Settings,
+    SubscriptionOptions, TopicOptions,
 };
 use crate::duration;
 use crate::error::Result;

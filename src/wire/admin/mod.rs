@@ -162,7 +162,7 @@ fn respond(answer: Result<(StatusCode, Option<Element>), Failure>) -> Response<F
 }
 
 /// Whatever is put, the answer must be XML.
-#[cfg(fuzzing)]
+#[cfg(hearthbus_fuzz)]
 pub(super) fn exercise(door: Arc<Door>, body: &[u8]) {
     let _ = door.namespace.create_topic("t", Default::default());
     let _ = door.namespace.create_subscription("t", "s", Default::default());

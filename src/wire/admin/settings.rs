@@ -4,16 +4,15 @@ use std::time::Duration;
 
 use super::authorization::read_rules;
 use super::xml::Element;
-use crate::bus::{Config, Kind, Partitioning, Settings};
+use crate::bus::{Config, DEFAULT_WINDOW, Kind, Partitioning, Settings};
 use crate::duration;
 use crate::error::Result;
 use crate::status::EntityStatus;
 use crate::tier::{KIB, Plan};
-use crate::time::minutes;
+
 use crate::wire::signature::path_of_address;
 
 pub(super) const WINDOW: &str = "DuplicateDetectionHistoryTimeWindow";
-pub(super) const DEFAULT_WINDOW: Duration = minutes(10);
 
 /// Hints about speed on Azure. They are kept and given back, and change nothing.
 const HINTS: [&str; 4] = [

@@ -13,7 +13,7 @@ use super::dialect::Dialect;
 use super::machine::{Arrival, Delivery, LinkId};
 use super::message::{ANNOTATIONS, PARTITION_KEY, text};
 use super::peer::{End, Peer, filter_in, number_in};
-use super::refusal::Refusal;
+use super::refusal::{DETACH_FORCED, Refusal};
 use super::stamping::encode_event;
 use super::values::Value;
 use crate::error::{Result, error, excerpt};
@@ -56,6 +56,14 @@ impl Publisher {
         }
         Ok(match self {
             Publisher::Plain(producer) => {
+                // Growth fails one send, whose answer may wait for the disk. None may pass it meanwhile.
+                if producer.reopen_count() > 0 {
+                    return Err(Refusal::new(
+                        DETACH_FORCED,
+                        503,
+                        "partitions were added; try again",
+                    ));
+                }
                 let producer = producer.clone();
                 async move { producer.send_events(events).await.map(drop) }.boxed()
             }

@@ -6,7 +6,7 @@
 mod bus;
 mod dialect;
 mod encoded;
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, hearthbus_fuzz))]
 pub(super) mod exercise;
 mod frame;
 mod hub;

@@ -81,7 +81,7 @@ impl From<Error> for Refusal {
             (ConsumerDisconnected, _) => ("amqp:link:stolen", 410),
             (ProducerDisconnected, _) => ("com.microsoft:producer-epoch-stolen", 410),
             (InvalidClientState, _) => ("com.microsoft:out-of-order-sequence", 400),
-            (GeneralError | Storage, _) => ("amqp:internal-error", 500),
+            (GeneralError | Storage | AddressUnavailable, _) => ("amqp:internal-error", 500),
         };
         // JavaScript takes a missing entity for a network failure unless the text says this.
         let suffix = if condition == "amqp:not-found" { " (status-code: 404)" } else { "" };

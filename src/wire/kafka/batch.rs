@@ -225,7 +225,7 @@ fn put_signed(number: i64, out: &mut Vec<u8>) {
 }
 
 /// Reads anything as the records of a batch whose header and checksum are right.
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, hearthbus_fuzz))]
 pub(super) fn read_sealed(count: u8, is_gzip: bool, records: &[u8]) -> Result<Vec<Record>> {
     let mut batch = [&[0; RECORDS_AT][..], records].concat();
     (batch[MAGIC_AT], batch[ATTRIBUTES_AT + 1], batch[RECORDS_AT - 1]) =

@@ -16,7 +16,7 @@ use bytes::Bytes;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{Instant, timeout, timeout_at};
 
-#[cfg(fuzzing)]
+#[cfg(hearthbus_fuzz)]
 pub(super) use requests::exercise;
 
 use super::listener::{Client, Door};
