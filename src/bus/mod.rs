@@ -14,6 +14,7 @@ mod description;
 mod entity;
 mod fragment;
 mod link;
+mod lock_token;
 mod options;
 #[cfg(feature = "durable")]
 mod pending;

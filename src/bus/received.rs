@@ -7,7 +7,6 @@ use std::time::{Duration, SystemTime};
 
 use super::dead_letter::{DESCRIPTION, REASON};
 use crate::message::{Message, Uuid};
-use crate::random::derive;
 use crate::time::Time;
 
 /// What receiving does to a message.
@@ -202,9 +201,7 @@ impl ReceivedMessage {
 
     /// The lock's token, if the message was received under a lock.
     pub fn lock_token(&self) -> Option<Uuid> {
-        let Stamps { number, token_seed, generation, hold, .. } = self.stamps;
-        let high = token_mask(token_seed, number) ^ u64::from(generation);
-        (hold == Hold::Locked).then(|| Uuid::from_u128(u128::from(high) << 64 | u128::from(number)))
+        (self.stamps.hold == Hold::Locked).then(|| self.lock().to_token(self.stamps.token_seed))
     }
 
     /// When its lock was due to end, as of the moment it was received or peeked.
@@ -236,11 +233,6 @@ impl ReceivedMessage {
     pub fn into_message(mut self) -> Message {
         self.message.take().expect(PRESENT)
     }
-}
-
-/// A token is the message's number, and the lock's generation under this mask.
-pub(super) fn token_mask(token_seed: u64, number: u64) -> u64 {
-    derive(token_seed, number)
 }
 
 fn finite(time: Time) -> Option<SystemTime> {

@@ -1,6 +1,6 @@
 //! What a receiver does for a client that is in another process.
 
-use super::received::{Hold, MessageState, ReceivedMessage, Stamps, token_mask};
+use super::received::{Hold, Lock, MessageState, ReceivedMessage, Stamps};
 use super::receiver::Receiver;
 use crate::error::Result;
 use crate::message::{Message, Uuid};
@@ -22,8 +22,9 @@ impl Receiver {
     /// Stands for the message that a lock token names, well enough to renew or settle it. A token
     /// that was never given out names a lock that nobody holds.
     pub(crate) fn locked_by(&self, token: Uuid) -> Result<ReceivedMessage> {
-        let (source, number) = (&self.0.link.source, token.as_u128() as u64);
-        let generation = (token.as_u128() >> 64) as u64 ^ token_mask(source.token_seed, number);
+        let source = &self.0.link.source;
+        let Lock { number, generation } = Lock::from_token(token, source.token_seed)
+            .ok_or_else(|| super::fragment::lock_lost(source))?;
         let stamps = Stamps {
             hold: Hold::Locked,
             number,
@@ -35,7 +36,7 @@ impl Receiver {
             origin: source.origin,
             token_seed: source.token_seed,
             deliveries: 1,
-            generation: generation.try_into().map_err(|_| super::fragment::lock_lost(source))?,
+            generation,
             state: MessageState::Active,
             hops: 0,
         };

@@ -214,3 +214,18 @@ fn a_dead_letter_carries_the_description_that_it_was_given() {
     let dead = shop.receiver("q/$DeadLetterQueue").receive_message().now();
     assert_eq!(dead.dead_letter_error_description(), Some("no such lamp"));
 }
+
+#[test]
+fn successive_lock_tokens_of_a_message_look_unrelated() {
+    let (shop, sender, receiver) = Shop::with(queue());
+    send(&sender, &["a"]);
+    let mut tokens = Vec::new();
+    for _ in 0..8 {
+        tokens.push(receiver.receive_message().now().lock_token().unwrap().as_u128());
+        shop.pass(60);
+    }
+    for pair in tokens.windows(2) {
+        let difference = (pair[0] ^ pair[1]).to_be_bytes();
+        assert!(difference.iter().filter(|byte| **byte != 0).count() >= 12, "{pair:x?}");
+    }
+}
