@@ -229,9 +229,17 @@ impl ReceivedMessage {
         self.stamps.dead_letter_source.as_deref().map(String::as_str)
     }
 
-    /// The message without the broker's stamps, ready to be sent again.
+    /// The message without the broker's stamps or a dead letter's reason and description, ready to
+    /// be sent again.
     pub fn into_message(mut self) -> Message {
-        self.message.take().expect(PRESENT)
+        let mut message = self.message.take().expect(PRESENT);
+        for name in [REASON, DESCRIPTION] {
+            // Asking first spares copying a message that has neither.
+            if message.property(name).is_some() {
+                message.properties_mut().remove(name);
+            }
+        }
+        message
     }
 }
 

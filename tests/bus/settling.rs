@@ -229,3 +229,15 @@ fn successive_lock_tokens_of_a_message_look_unrelated() {
         assert!(difference.iter().filter(|byte| **byte != 0).count() >= 12, "{pair:x?}");
     }
 }
+
+#[test]
+fn a_dead_letter_is_sent_again_without_its_cause() {
+    let (shop, sender, receiver) = Shop::with(queue());
+    sender.send_message(message("a").with_property("kept", 1)).now();
+    let cause = Settlement::dead_letter().with_reason("why").with_description("how");
+    receiver.settle_message(&receiver.receive_message().now(), cause).now();
+    let dead_letter = shop.dead_letters("q").pop().unwrap();
+    sender.send_message(dead_letter.into_message()).now();
+    let resent = receiver.receive_message().now();
+    assert_eq!(resent.properties().map(|(name, _)| name).collect::<Vec<_>>(), ["kept"]);
+}
