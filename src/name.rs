@@ -9,9 +9,13 @@ pub(crate) const DEFAULT: &str = "$Default";
 /// Of a queue's or topic's name.
 pub(crate) const LONGEST_PATH: usize = 260;
 
+/// Azure's documentation wants a letter or digit at the end, but Service Bus takes these too.
+/// MassTransit's names for generic types and arrays end in them.
+const BUS_ENDINGS: &str = "-_";
+
 /// Checks the name of a queue or topic, which may be a path.
 pub(crate) fn check_path(what: &str, name: &str) -> Result<()> {
-    check(what, name, LONGEST_PATH, "._-/")?;
+    check(what, name, LONGEST_PATH, "._-/", BUS_ENDINGS)?;
     // Such a queue could not be told from a subscription's address.
     let mut parts = name.rsplit('/');
     let looks_like_subscription = parts.nth(1).is_some_and(is_subscriptions) && parts.count() > 0;
@@ -23,12 +27,18 @@ pub(crate) fn check_path(what: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Checks a name of at most `longest` characters that is one part of a path.
-pub(crate) fn check_part(what: &str, name: &str, longest: usize) -> Result<()> {
-    check(what, name, longest, "._-")
+/// Checks the name of a subscription or rule.
+pub(crate) fn check_topic_part(what: &str, name: &str) -> Result<()> {
+    check(what, name, 50, "._-", BUS_ENDINGS)
 }
 
-fn check(what: &str, name: &str, longest: usize, marks: &str) -> Result<()> {
+/// Checks any other name of at most `longest` characters that is one part of a path.
+pub(crate) fn check_part(what: &str, name: &str, longest: usize) -> Result<()> {
+    check(what, name, longest, "._-", "")
+}
+
+/// Beside letters and digits, a name may have `marks` inside it and one of `endings` last.
+fn check(what: &str, name: &str, longest: usize, marks: &str, endings: &str) -> Result<()> {
     ensure!(
         !name.is_empty() && name.chars().nth(longest).is_none(),
         Argument,
@@ -38,7 +48,7 @@ fn check(what: &str, name: &str, longest: usize, marks: &str) -> Result<()> {
     let plain = |c: char| c.is_ascii_alphanumeric();
     ensure!(
         name.starts_with(plain)
-            && name.ends_with(plain)
+            && name.ends_with(|c| plain(c) || endings.contains(c))
             && name.chars().all(|c| plain(c) || marks.contains(c)),
         Argument,
         "the {what} name {name:?} contains character(s) that is not allowed by Service Bus. Use \

@@ -102,7 +102,7 @@ impl Rule {
 
     pub(crate) fn validate(&self) -> Result<()> {
         if !self.name.eq_ignore_ascii_case(name::DEFAULT) {
-            name::check_part("rule", &self.name, 50)?;
+            name::check_topic_part("rule", &self.name)?;
         }
         let Filter::Correlation(filter) = &self.filter else { return Ok(()) };
         ensure!(

@@ -40,7 +40,7 @@ impl Namespace {
         name: &str,
         settings: Settings,
     ) -> Result<Config> {
-        name::check_part("subscription", name, 50)?;
+        name::check_topic_part("subscription", name)?;
         let path = format!("{topic}/Subscriptions/{name}").into();
         Config::new(Kind::Subscription, path, settings, &self.0.services.plan)
     }

@@ -177,3 +177,14 @@ fn a_closed_namespace_refuses_everything() {
     shop.reset().is(Closed, "closed");
     shop.list_queues().is(Closed, "closed");
 }
+
+#[test]
+fn a_name_may_end_as_masstransits_do() {
+    let shop = Shop::new();
+    let topic = "MassTransit/Fault--Shop.Contracts/SubmitOrder--";
+    shop.create_topic(topic, TopicOptions::new()).unwrap();
+    shop.create_subscription(topic, "Fault-MassTransit--", subscription()).unwrap();
+    shop.create_rule(topic, "Fault-MassTransit--", Rule::new("Order__", Filter::False)).unwrap();
+    shop.create_queue("Shop.Contracts/Order__", queue()).unwrap();
+    shop.create_queue("orders/", queue()).is(Argument, "not allowed");
+}
