@@ -224,3 +224,19 @@ fn a_stalled_forward_moves_when_the_namespace_has_room() {
     shop.drain("big");
     assert_eq!(ids(&shop.drain("end")), ["waiting"]);
 }
+
+#[test]
+fn a_session_has_its_message_once_after_a_forward_that_never_moved_it() {
+    let shop = Shop::new();
+    shop.topic(TopicOptions::new());
+    shop.queue("q", queue().requires_session()).send_message(in_session("a", "cart")).now();
+    shop.set_partition_available("t", 0, false).unwrap();
+    shop.change("q", |options| options.forward_to("t"));
+    shop.update_queue("q", queue().requires_session()).unwrap();
+
+    let sessions = shop.sessions("q").unwrap();
+    let session = sessions.accept_session("cart").now();
+    assert_eq!(ids(&session.peek_messages(9).now()), ["a"]);
+    session.complete_message(&session.receive_message().now()).now();
+    assert_eq!(sessions.list_sessions().now(), [""; 0]);
+}

@@ -122,6 +122,14 @@ impl Indexes {
         }
     }
 
+    /// Counts a message that is entering the lane among its session's, whatever state it will have.
+    #[inline(always)]
+    pub(super) fn enrol(&mut self, number: u64, entry: &Entry, books: &mut Books) {
+        if let Some(sessions) = &mut self.sessions {
+            sessions.edit_of(entry, books, move |session| session.members.insert(number));
+        }
+    }
+
     /// Takes a message that is leaving the lane out of every index.
     #[inline(always)]
     pub(super) fn forget(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {

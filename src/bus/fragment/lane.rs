@@ -22,6 +22,7 @@ impl Lane {
     pub(super) fn put(&mut self, number: u64, make: impl FnOnce() -> Entry, books: &mut Books) {
         let entry = self.entries.insert_with(number, make);
         self.indexes.charge(number, 0, entry, books);
+        self.indexes.enrol(number, entry, books);
         self.indexes.offer(number, entry, books);
     }
 

@@ -23,7 +23,7 @@ pub(super) struct SessionLock {
 pub(super) struct Session {
     /// The id as it was first written.
     pub(super) id: Arc<str>,
-    /// Every message but the scheduled ones.
+    /// Every message but the scheduled ones, from when it enters the lane until it leaves.
     pub(super) members: Line,
     pub(super) ready: Line,
     pub(super) locked: Line,
@@ -79,10 +79,6 @@ impl Sessions {
 
     pub(super) fn offer(&mut self, number: u64, entry: &Entry, books: &mut Books) {
         let holder = self.edit_of(entry, books, |session| {
-            // A message that comes back from a lock never stopped being a member.
-            if entry.generation == 0 {
-                session.members.insert(number);
-            }
             session.ready.insert(number);
             session.lock
         });

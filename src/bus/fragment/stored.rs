@@ -301,8 +301,6 @@ impl Mailbox {
         let entry = lane.entries.get_mut(number)?;
         entry.deliveries = deliveries;
         if entry.standing().0 != phase {
-            // From here on it counts as having been offered before.
-            entry.generation = 1;
             lane.indexes.loosen(number, entry, books);
             match phase {
                 Phase::Available => lane.indexes.offer(number, entry, books),
