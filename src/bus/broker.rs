@@ -47,21 +47,29 @@ impl Broker {
         }
     }
 
+    /// For a call whose cost is known before it runs.
     #[inline(always)]
     pub(crate) fn spend(&self, credits: usize) -> Result<()> {
-        self.spend_up_to(credits, credits).map(drop)
+        let Some(throttle) = &self.throttle else { return Ok(()) };
+        let now = self.services.clock.time();
+        let mut throttle = throttle.lock();
+        throttle.afford(now, credits, credits)?;
+        throttle.charge(now, credits);
+        Ok(())
     }
 
+    /// How many messages a receive or a peek may take. Nothing is set aside for it, since that
+    /// would throttle others for messages that it may not find. It is charged for what it got.
     #[inline(always)]
-    pub(crate) fn spend_up_to(&self, least: usize, most: usize) -> Result<usize> {
+    pub(crate) fn afford(&self, least: usize, most: usize) -> Result<usize> {
         let Some(throttle) = &self.throttle else { return Ok(most) };
-        throttle.lock().take(self.services.clock.time(), least, most)
+        throttle.lock().afford(self.services.clock.time(), least, most)
     }
 
     #[inline(always)]
-    pub(crate) fn give_back(&self, credits: usize) {
+    pub(crate) fn charge(&self, credits: usize) {
         if let Some(throttle) = &self.throttle {
-            throttle.lock().give_back(credits);
+            throttle.lock().charge(self.services.clock.time(), credits);
         }
     }
 

@@ -149,21 +149,21 @@ impl Link {
     ) -> Result<Option<()>> {
         ensure!(max > 0, Argument, "ask for at least one message");
         let broker = &*self.entity.broker;
-        let credits = broker.spend_up_to(least_credits, max)?;
+        let credits = broker.afford(least_credits, max)?;
         let mut call = Call::new(broker, injected);
         let max = credits.clamp(1, max);
         let received = self.entity.receive(&self.inbox, &self.source, max, &mut call, tray);
-        broker.give_back(credits.saturating_sub(tray.len()));
+        broker.charge(tray.len());
         received.map(|()| (tray.len() > 0).then_some(()))
     }
 
     pub(crate) async fn peek(&self, from: u64, max: usize) -> Result<Vec<ReceivedMessage>> {
         let peek = |call: &mut Call<'_>| {
             ensure!(max > 0, Argument, "ask for at least one message");
-            let credits = call.broker.spend_up_to(1, call.injected.cap(max.min(MAX_PEEK)))?;
-            let peeked = self.entity.peek(&self.source, from, credits, call);
-            call.broker.give_back(credits - peeked.as_ref().map_or(0, Vec::len));
-            peeked
+            let credits = call.broker.afford(1, call.injected.cap(max.min(MAX_PEEK)))?;
+            let peeked = self.entity.peek(&self.source, from, credits, call)?;
+            call.broker.charge(peeked.len());
+            Ok(peeked)
         };
         self.request(Operation::Peek, peek).await
     }

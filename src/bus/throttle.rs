@@ -13,13 +13,10 @@ pub(crate) struct Throttle {
 }
 
 impl Throttle {
-    /// Takes `least` credits or none, and as many more as are left up to `most`. A call that
-    /// costs more than a whole second passes when that second is untouched, or it never could.
-    pub(crate) fn take(&mut self, now: Time, least: usize, most: usize) -> Result<usize> {
-        let second = now.second();
-        if second > self.second {
-            *self = Throttle { second, spent: 0 };
-        }
+    /// The credits that are left, up to `most`, if there are `least`. A call that costs more than a
+    /// whole second passes when that second is untouched, or it never could.
+    pub(crate) fn afford(&mut self, now: Time, least: usize, most: usize) -> Result<usize> {
+        self.refill(now);
         let left = CREDITS_PER_SECOND.saturating_sub(self.spent);
         ensure!(
             least <= left || self.spent == 0,
@@ -27,12 +24,18 @@ impl Throttle {
             "The request was terminated because the entity is being throttled. Error code: 50009. \
              Please wait 2 seconds and try again"
         );
-        let taken = most.min(left).max(least);
-        self.spent += taken;
-        Ok(taken)
+        Ok(most.min(left).max(least))
     }
 
-    pub(crate) fn give_back(&mut self, credits: usize) {
-        self.spent = self.spent.saturating_sub(credits);
+    pub(crate) fn charge(&mut self, now: Time, credits: usize) {
+        self.refill(now);
+        self.spent += credits;
+    }
+
+    fn refill(&mut self, now: Time) {
+        let second = now.second();
+        if second > self.second {
+            *self = Throttle { second, spent: 0 };
+        }
     }
 }

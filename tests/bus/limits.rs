@@ -197,3 +197,26 @@ fn an_unrestricted_namespace_keeps_to_the_limits_that_it_is_given() {
     shop.create_hub("t", HubOptions::new()).unwrap();
     shop.create_sender("t").is(MessagingEntityNotFound, "that is an event hub");
 }
+
+#[test]
+fn polling_an_empty_queue_throttles_no_sender() {
+    let shop = Shop(builder(Tier::Standard).throttling().build().unwrap());
+    shop.queue("empty", queue().partitioned());
+    let (sender, receiver) = (shop.queue("q", queue()), shop.receiver("empty"));
+    let sends = std::thread::scope(|scope| {
+        let sending = scope.spawn(|| {
+            (0..20_000).try_for_each(|count| {
+                if count % 100 == 0 {
+                    shop.pass(1);
+                }
+                sender.send_message(message("")).try_now().map(drop)
+            })
+        });
+        while !sending.is_finished() {
+            receiver.try_receive_messages(1000).now();
+            receiver.peek_messages(250).now();
+        }
+        sending.join().unwrap()
+    });
+    sends.unwrap();
+}
