@@ -28,6 +28,11 @@ impl EntityStatus {
         self.check(path, EntityStatus::ReceiveDisabled, " for Receive operations")
     }
 
+    /// For a call that neither sends nor receives.
+    pub(crate) fn check_enabled(self, path: &str) -> Result<()> {
+        self.check(path, EntityStatus::Disabled, "")
+    }
+
     #[inline(always)]
     fn check(self, path: &str, half: EntityStatus, suffix: &str) -> Result<()> {
         if self == EntityStatus::Active || (self != EntityStatus::Disabled && self != half) {

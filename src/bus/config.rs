@@ -166,6 +166,10 @@ impl Config {
         self.settings.status.check_send(&self.path)
     }
 
+    pub(crate) fn check_enabled(&self) -> Result<()> {
+        self.settings.status.check_enabled(&self.path)
+    }
+
     /// Dead letters can be received and settled whatever the status.
     #[inline(always)]
     pub(crate) fn check_status(&self, lane: LaneKind) -> Result<()> {

@@ -73,3 +73,14 @@ fn a_topic_that_starts_disabled_schedules_once_it_is_enabled() {
     shop.pass(10);
     assert_eq!(shop.active(&path), 1);
 }
+
+#[test]
+fn a_scheduled_message_can_be_cancelled_while_only_sending_is_disabled() {
+    let (shop, sender, _) = Shop::with(queue());
+    let number = sender.schedule_message(message("a"), shop.later(60)).now();
+    shop.change("q", |options| options.status(EntityStatus::Disabled));
+    sender.cancel_scheduled_message(number).fails(MessagingEntityDisabled, "disabled");
+    shop.change("q", |options| options.status(EntityStatus::SendDisabled));
+    sender.cancel_scheduled_message(number).now();
+    assert_eq!(shop.counts("q").unwrap().scheduled(), 0);
+}

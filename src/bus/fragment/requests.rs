@@ -91,8 +91,11 @@ impl Fragment {
         mailbox.delete(source, max, cutoff, books)
     }
 
+    /// Cancelling adds nothing, so it is allowed while only sending is disabled.
     pub(crate) fn cancel_scheduled(&mut self, number: u64) -> Result<()> {
-        self.check_open_for_sends()?;
+        self.check_exists()?;
+        self.home.config.check_enabled()?;
+        self.check_up()?;
         self.home.cancel_scheduled(number, &mut self.books)
     }
 
