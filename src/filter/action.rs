@@ -62,39 +62,67 @@ impl SqlAction {
     /// `InvalidOperation` if a value cannot be computed or does not fit its property, and
     /// `Argument` for an id or key that is too long.
     pub fn apply(&self, message: &Message) -> Result<Message> {
-        self.apply_on(message.clone(), &Arrival::NONE, &mut Random::new(entropy()))
+        let mut copy = message.clone();
+        self.apply_on(&mut copy, &Arrival::NONE, &mut Random::new(entropy()))?;
+        Ok(copy)
     }
 
+    /// When a statement fails, the copy has what the earlier ones set.
     pub(crate) fn apply_on(
         &self,
-        mut copy: Message,
+        copy: &mut Message,
         arrival: &Arrival,
         random: &mut Random,
-    ) -> Result<Message> {
-        let mut sent = copy.clone();
-        if arrival.has_generated_id {
-            sent.set_message_id("".into());
-        }
-        for statement in &self.0.tree {
-            let (target, value) = match statement {
-                Statement::Set(target, value) => (target, value),
-                Statement::Remove(Property::User(name)) => {
-                    copy.properties_mut().remove(name);
-                    continue;
-                }
-                Statement::Remove(Property::System(_)) => {
-                    return Err(error!(InvalidOperation, "a system property cannot be removed"));
-                }
-            };
-            let value = Evaluation { message: &copy, arrival, random }.value(value)?.to_value();
+    ) -> Result<()> {
+        let sent = copy.clone();
+        let run = |statement| execute(statement, copy, &sent, arrival, random);
+        let result = self.0.tree.iter().try_for_each(run);
+        restore_senders_fields(copy, &sent, arrival);
+        result
+    }
+}
+
+fn execute(
+    statement: &Statement,
+    copy: &mut Message,
+    sent: &Message,
+    arrival: &Arrival,
+    random: &mut Random,
+) -> Result<()> {
+    match statement {
+        Statement::Set(target, value) => {
+            let value = Evaluation { message: copy, arrival, random }.value(value)?.to_value();
             let value =
                 value.ok_or_else(|| error!(InvalidOperation, "the time is out of range"))?;
             match target {
-                Property::User(name) => set_user(&mut copy, name, value)?,
-                Property::System(system) => set_system(&mut copy, &sent, *system, value)?,
+                Property::User(name) => set_user(copy, name, value),
+                Property::System(system) => set_system(copy, sent, *system, value),
             }
         }
-        Ok(copy)
+        Statement::Remove(name) => {
+            copy.properties_mut().remove(name);
+            Ok(())
+        }
+        Statement::RemoveSystem => {
+            Err(error!(InvalidOperation, "a system property cannot be removed"))
+        }
+    }
+}
+
+/// Later statements read what an action assigns to these fields, but where the sender gave a
+/// value, Azure delivers the sender's.
+fn restore_senders_fields(copy: &mut Message, sent: &Message, arrival: &Arrival) {
+    use Field::{CorrelationId, ReplyTo, ReplyToSessionId, SessionId, To};
+    for field in [To, ReplyTo, CorrelationId, ReplyToSessionId, SessionId] {
+        if let Some(text) = sent.field(field)
+            && copy.field(field) != Some(text)
+        {
+            copy.set_field(field, Some(text.to_owned()));
+        }
+    }
+    let has_senders_id = !sent.id_bytes().is_empty() && !arrival.has_generated_id;
+    if has_senders_id {
+        copy.set_message_id_from(sent);
     }
 }
 
@@ -118,32 +146,32 @@ fn set_system(
         SystemProperty::ScheduledEnqueueTime => UNIX_EPOCH.into(),
         _ => "".into(),
     };
-    let value = convert(value, &like)?;
-    let text = value.as_str();
-    let id = || check_id_length("an id or key", text.unwrap_or_default()).map(|()| text);
-    match (target, &value) {
-        (_, PropertyValue::Timestamp(time)) => copy.set_scheduled_enqueue_time(*time),
-        (_, PropertyValue::Duration(span)) => {
+    let text = match convert(value, &like)? {
+        PropertyValue::String(text) => text,
+        PropertyValue::Timestamp(time) => {
+            copy.set_scheduled_enqueue_time(time);
+            return Ok(());
+        }
+        PropertyValue::Duration(span) => {
             ensure!(!span.is_zero(), InvalidOperation, "a time to live must be above zero");
-            copy.set_time_to_live(*span);
+            copy.set_time_to_live(span);
+            return Ok(());
         }
-        (SystemProperty::PartitionKey, _) => copy.set_partition_key(id()?),
-        // Azure lets an action overwrite only these two of the text fields.
-        (SystemProperty::Text(field @ (Field::Subject | Field::ContentType)), _) => {
-            copy.set_field(field, text.map(str::to_owned));
+        // On Azure, assigning null to a system property changes nothing.
+        _ => return Ok(()),
+    };
+    if target.is_id_or_key() {
+        check_id_length("an id or key", &text)?;
+    }
+    match target {
+        SystemProperty::PartitionKey => copy.set_partition_key(Some(&text)),
+        SystemProperty::MessageId if !text.is_empty() => copy.set_message_id(text.as_str().into()),
+        SystemProperty::Text(Field::SessionId) => {
+            // The key follows the new id. It must be written out where the sender's id will stay.
+            copy.set_partition_key(sent.session_id().is_some().then_some(&text));
+            copy.set_field(Field::SessionId, Some(text));
         }
-        (SystemProperty::Text(field), _) if sent.field(field).is_none() => {
-            let is_id = matches!(field, Field::SessionId | Field::ReplyToSessionId);
-            copy.set_field(field, if is_id { id()? } else { text }.map(str::to_owned));
-        }
-        (SystemProperty::MessageId, _) if sent.message_id().is_empty() => {
-            if let Some(id) = id()?.filter(|id| !id.is_empty()) {
-                copy.set_message_id(id.into());
-            }
-        }
-        (SystemProperty::TimeToLive | SystemProperty::ScheduledEnqueueTime, _) => {
-            return Err(error!(InvalidOperation, "a system property's time cannot be null"));
-        }
+        SystemProperty::Text(field) => copy.set_field(field, Some(text)),
         _ => {}
     }
     Ok(())

@@ -93,10 +93,8 @@ impl Lexer {
         self.position += 1;
         Ok(match first {
             '\'' => Token::Literal(self.quoted('\'')?.into()),
-            '"' | '[' => match self.quoted(if first == '[' { ']' } else { '"' })? {
-                name if name.is_empty() => return Err("a property name cannot be empty".into()),
-                name => Token::Quoted(name),
-            },
+            '"' => Token::Quoted(self.quoted('"')?),
+            '[' => Token::Quoted(self.quoted(']')?),
             '@' => Token::Parameter(self.name()),
             '=' => Token::Compare(Comparison::Equal),
             '!' if self.eat('=') => Token::Compare(Comparison::NotEqual),

@@ -36,7 +36,12 @@ impl Pattern {
         let escape = escape.chars().next();
         let mut characters = text.chars();
         while let Some(c) = characters.next() {
-            let escaped = (Some(c) == escape).then(|| characters.next().unwrap_or(c));
+            let is_escape = Some(c) == escape;
+            let escaped = if is_escape { characters.next() } else { None };
+            // Azure ignores an escape character that has nothing after it.
+            if is_escape && escaped.is_none() {
+                break;
+            }
             let (states, step) = match (escaped, c) {
                 (None, '%') => (&mut pattern.runs, 0),
                 (None, '_') => (&mut pattern.any, 1),

@@ -301,40 +301,52 @@ impl<'a> Parser<'a> {
     }
 
     fn property(&mut self) -> Result<Property> {
-        let mut is_system = false;
-        if let Token::Word(scope) = self.peek()
-            && self.is_followed_by(".")
-        {
-            is_system = scope.eq_ignore_ascii_case("sys");
-            if !is_system && !scope.eq_ignore_ascii_case("user") {
-                return Err(self.error(
-                    "the scopes are 'sys' and 'user'; put a name with a dot in [brackets]",
-                ));
-            }
-            self.next += 2;
+        let is_system = self.scope()?;
+        let start = self.position();
+        let name = self.name()?;
+        if !is_system {
+            return Ok(Property::User(name));
         }
-        let (Token::Word(name) | Token::Quoted(name)) = self.peek() else {
+        let system =
+            SystemProperty::named(&name).map_err(|problem| syntax_error(start, problem))?;
+        Ok(Property::System(system))
+    }
+
+    /// Takes `sys.` or `user.` if it is next, and tells whether it was `sys.`.
+    fn scope(&mut self) -> Result<bool> {
+        let Token::Word(scope) = self.peek() else { return Ok(false) };
+        if !self.is_followed_by(".") {
+            return Ok(false);
+        }
+        let is_system = scope.eq_ignore_ascii_case("sys");
+        if !is_system && !scope.eq_ignore_ascii_case("user") {
+            return Err(
+                self.error("the scopes are 'sys' and 'user'; put a name with a dot in [brackets]")
+            );
+        }
+        self.next += 2;
+        Ok(is_system)
+    }
+
+    fn name(&mut self) -> Result<String> {
+        let (Token::Word(name) | Token::Quoted(name)) = self.peek().clone() else {
             return Err(self.error("expected a property name; put a keyword in [brackets]"));
         };
-        let property = if is_system {
-            Property::System(SystemProperty::named(name).map_err(|problem| self.error(problem))?)
-        } else {
-            Property::User(name.clone())
-        };
         self.next += 1;
-        Ok(property)
+        Ok(name)
     }
 
     fn statement(&mut self) -> Result<Statement> {
-        let is_set = self.eat("SET");
-        if !is_set && !self.eat("REMOVE") {
+        if self.eat("REMOVE") {
+            let is_system = self.scope()?;
+            let name = self.name()?;
+            return Ok(if is_system { Statement::RemoveSystem } else { Statement::Remove(name) });
+        }
+        if !self.eat("SET") {
             return Err(self.error("expected SET or REMOVE"));
         }
         let start = self.position();
         let target = self.property()?;
-        if !is_set {
-            return Ok(Statement::Remove(target));
-        }
         if matches!(target, Property::System(system) if !system.is_writable()) {
             return Err(syntax_error(start, "this system property is read-only"));
         }

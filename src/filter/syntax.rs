@@ -43,7 +43,10 @@ pub(super) enum Property {
 #[derive(Debug)]
 pub(super) enum Statement {
     Set(Property, Value),
-    Remove(Property),
+    /// Of a user property.
+    Remove(String),
+    /// Azure accepts this with any name, and fails each time that it runs.
+    RemoveSystem,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

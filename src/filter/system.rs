@@ -101,6 +101,14 @@ impl SystemProperty {
         }
     }
 
+    /// Whether its length is limited as an id's is.
+    pub(super) fn is_id_or_key(self) -> bool {
+        matches!(
+            self,
+            S::MessageId | S::PartitionKey | S::Text(Field::SessionId | Field::ReplyToSessionId)
+        )
+    }
+
     pub(super) fn read<'a>(self, message: &'a Message, arrival: &Arrival) -> Operand<'a> {
         let time_to_live =
             message.time_to_live().unwrap_or(Duration::MAX).min(arrival.time_to_live);

@@ -353,6 +353,14 @@ impl Message {
     }
 
     #[inline]
+    /// Gives it another message's id, with that id's type.
+    pub(crate) fn set_message_id_from(&mut self, other: &Message) {
+        let kind = other.message_id_kind();
+        if self.id_bytes() != other.id_bytes() || self.message_id_kind() != kind {
+            self.set_message_id(MessageId { text: other.message_id().into(), kind });
+        }
+    }
+
     pub(crate) fn set_partition_key(&mut self, key: Option<&str>) {
         let own = &mut self.parts_mut().partition_key;
         match key {

@@ -254,3 +254,34 @@ proptest! {
         prop_assert_eq!(matched, Some(naive_like(&characters(&pattern), &characters(&text))));
     }
 }
+
+fn applied(action: &str, message: &Message) -> Message {
+    SqlAction::parse(action).unwrap().apply(message).unwrap()
+}
+
+#[test]
+fn assigning_null_to_a_system_property_changes_nothing() {
+    let sent = keyed("a", "k").with_subject("s").with_content_type("c").with_time_to_live(secs(9));
+    for name in ["Label", "ContentType", "PartitionKey", "TimeToLive", "MessageId", "To"] {
+        assert_eq!(applied(&format!("SET sys.{name} = NULL"), &sent), sent, "{name}");
+    }
+}
+
+#[test]
+fn a_statement_reads_an_assignment_that_is_not_delivered() {
+    let sent = Message::new("").with_message_id(7_u64).with_to("old");
+    let action = "SET sys.To = 'new'; SET sys.MessageId = 'id'; SET seen = sys.To + sys.MessageId";
+    assert_eq!(applied(action, &sent), sent.with_property("seen", "newid"));
+}
+
+#[test]
+fn a_patterns_trailing_escape_character_is_ignored() {
+    let filter = || SqlFilter::parse("text LIKE 'ab!' ESCAPE '!'");
+    assert_eq!(outcome(filter(), &Message::new("").with_property("text", "ab")), "true");
+    assert_eq!(outcome(filter(), &Message::new("").with_property("text", "ab!")), "false");
+}
+
+#[test]
+fn a_property_name_may_be_empty() {
+    assert_eq!(outcome(SqlFilter::parse("[] = 1"), &Message::new("").with_property("", 1)), "true");
+}

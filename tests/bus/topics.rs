@@ -221,3 +221,30 @@ fn a_message_that_never_expires_does_so_in_9999_for_a_rule() {
     let end = std::time::UNIX_EPOCH + std::time::Duration::new(253_402_300_799, 999_999_900);
     assert_eq!(shop.drain(&path)[0].property("ends"), Some(&end.into()));
 }
+
+#[test]
+fn a_failed_actions_dead_letter_has_what_its_earlier_statements_set() {
+    let rule = acting("r", "SET first = 1; SET second = 1 / 0; SET third = 3");
+    let (shop, sender, path) = shop(TopicOptions::new(), subscription(), &[rule]);
+    send(&sender, &["a"]);
+    let dead_letter = shop.dead_letters(&path).pop().unwrap();
+    let set = ["first", "second", "third"].map(|name| dead_letter.property(name).is_some());
+    assert_eq!(set, [true, false, false]);
+}
+
+#[test]
+fn assigning_a_session_id_to_a_message_that_has_one_changes_only_its_partition_key() {
+    let rule = acting("r", "SET sys.SessionId = 'new'");
+    let (shop, sender, path) = shop(TopicOptions::new().partitioned(), subscription(), &[rule]);
+    sender.send_message(in_session("a", "old")).now();
+    let copy = shop.drain(&path).pop().unwrap();
+    assert_eq!((copy.session_id(), copy.partition_key()), (Some("old"), Some("new")));
+}
+
+#[test]
+fn removing_an_unknown_system_property_dead_letters() {
+    let rule = acting("r", "REMOVE sys.Nothing");
+    let (shop, sender, path) = shop(TopicOptions::new(), subscription(), &[rule]);
+    send(&sender, &["a"]);
+    assert_eq!(reasons(&shop.dead_letters(&path)), ["RuleActionException"]);
+}

@@ -58,11 +58,14 @@ fn act(
     random: &mut Random,
 ) -> (Message, Option<Failure>) {
     let named = message.clone().with_property("RuleName", rule.name());
-    let mut copy = match action.apply_on(named.clone(), arrival, random) {
-        Ok(copy) => copy,
-        Err(error) => return (named, Some(Failure::Rule(Cause::action_failed(&error)))),
-    };
-    if copy.has_oversized_header() {
+    let mut copy = named.clone();
+    let applied = action.apply_on(&mut copy, arrival, random);
+    let is_oversized = copy.has_oversized_header();
+    if let Err(error) = applied {
+        let failure = Failure::Rule(Cause::action_failed(&error));
+        return (if is_oversized { named } else { copy }, Some(failure));
+    }
+    if is_oversized {
         return (named, Some(Failure::Undeliverable(Cause::header_too_large())));
     }
     let Some(session_id) = copy.session_id() else { return (copy, None) };
@@ -70,8 +73,6 @@ fn act(
     if place.is_some_and(|(index, count)| routing::fragment(session_id, count) != index) {
         return (copy, Some(Failure::Undeliverable(Cause::session_elsewhere())));
     }
-    // Its session id is now its key, wherever it is forwarded.
-    copy.set_partition_key(None);
     (copy, None)
 }
 
