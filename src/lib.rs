@@ -22,6 +22,7 @@ mod namespace;
 mod random;
 pub mod routing;
 mod services;
+mod shield;
 mod status;
 #[cfg(feature = "durable")]
 mod store;

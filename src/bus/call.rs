@@ -7,6 +7,7 @@ use super::broker::Broker;
 use super::courier::Route;
 use crate::explain::Decision;
 use crate::faults::Injected;
+use crate::shield;
 use crate::time::Time;
 
 /// Dropping it finishes the call: forwards run, decisions are logged and waiters wake. Make it
@@ -64,7 +65,7 @@ impl<'a> Call<'a> {
         }
         let Some(later) = self.later.take() else { return };
         later.decisions.into_iter().for_each(|decision| broker.services.log.record(decision));
-        later.wakers.into_iter().for_each(Waker::wake);
+        later.wakers.into_iter().for_each(shield::wake);
         if later.keeps_time {
             broker.services.clock.keep_time();
         }

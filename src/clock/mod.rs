@@ -16,6 +16,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::ReentrantMutex;
 
+use crate::shield;
 use crate::time::Time;
 pub(crate) use alarm::Alarm;
 pub(crate) use sleep::Sleep;
@@ -107,7 +108,7 @@ impl Clock {
             self.0.offset.store(offset.plus(step).0, Ordering::SeqCst);
             left = left.saturating_sub(step);
             match due {
-                Some((_, waker)) => waker.wake(),
+                Some((_, waker)) => shield::wake(waker),
                 None => break,
             }
         }
@@ -159,7 +160,7 @@ impl Clock {
     pub(crate) fn play_due(&self) -> Option<Duration> {
         let _playing = self.0.playing.lock();
         while let Some((_, waker)) = self.0.timers.pop_due(self.time()) {
-            waker.wake();
+            shield::wake(waker);
         }
         self.0.timers.next().map(|at| at.since(self.time()))
     }

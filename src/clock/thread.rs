@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::thread;
 
 use super::Clock;
+use crate::shield::report;
 use crate::wait::unparker;
 
 pub(super) fn start(clock: &Clock) {
@@ -22,7 +23,7 @@ pub(super) fn start(clock: &Clock) {
         }
     });
     if let Err(cause) = spawned {
-        tracing::error!(%cause, "cannot start the timer thread; the next wait tries again");
+        report!(error, target: "hearthbus", %cause, "cannot start the timer thread; the next wait tries again");
         clock.0.timers.release_driver();
     }
 }

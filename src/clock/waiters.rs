@@ -12,6 +12,7 @@ use std::task::{Poll, Waker};
 use parking_lot::Mutex;
 
 use super::{Clock, Sleep};
+use crate::shield;
 use crate::time::Time;
 
 /// Lines of waiters, one for each `u64` topic, served in order of arrival.
@@ -118,7 +119,7 @@ impl Place<'_> {
         let _replaced = place.replace(waker);
         let watchers = std::mem::take(&mut line.watchers);
         drop(line);
-        watchers.into_iter().for_each(Waker::wake);
+        watchers.into_iter().for_each(shield::wake);
         true
     }
 }
@@ -133,7 +134,7 @@ impl Drop for Place<'_> {
         if uncalled.is_none() {
             let mut next = Vec::new();
             self.waiters.call(key.0, 1, &mut next);
-            next.into_iter().for_each(Waker::wake);
+            next.into_iter().for_each(shield::wake);
         }
     }
 }

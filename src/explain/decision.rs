@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use super::traps::Clue;
 use crate::error::excerpt;
 use crate::message::Message;
+use crate::shield::report;
 use crate::time::{Time, rfc3339};
 
 /// What was decided.
@@ -150,7 +151,8 @@ impl Decision {
         // A level must be a constant where the event is written.
         macro_rules! event {
             ($level:ident) => {
-                tracing::$level!(
+                report!(
+                    $level,
                     target: "hearthbus",
                     namespace,
                     decision = ?self.kind,

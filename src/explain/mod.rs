@@ -7,6 +7,10 @@ mod traps;
 use std::collections::VecDeque;
 
 use parking_lot::Mutex;
+use tracing::Level;
+use tracing::level_filters::LevelFilter;
+
+use crate::shield::shielded;
 
 pub use decision::{Decision, DecisionKind};
 pub use forecast::{Forecast, Original};
@@ -42,7 +46,7 @@ impl Log {
     /// Whether decisions are worth writing down. This asks the subscriber, so hold no lock.
     #[inline]
     pub(crate) fn is_wanted(&self) -> bool {
-        self.is_on() || tracing::enabled!(target: "hearthbus", tracing::Level::DEBUG)
+        self.is_on() || (LevelFilter::current() >= Level::DEBUG && subscriber_wants_decisions())
     }
 
     /// Runs the subscriber, so hold no lock.
@@ -78,4 +82,9 @@ impl Log {
     pub(crate) fn clear(&self) {
         *self.kept.lock() = Kept::default();
     }
+}
+
+#[cold]
+fn subscriber_wants_decisions() -> bool {
+    shielded(|| tracing::enabled!(target: "hearthbus", Level::DEBUG)).unwrap_or(false)
 }

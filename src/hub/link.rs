@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::shell::Hub;
 use crate::error::{Result, ensure};
+use crate::shield::report;
 use crate::time::{Time, nanos};
 
 /// An AMQP client's connection to a hub, which growth breaks once.
@@ -28,7 +29,7 @@ impl Link {
             && self.version.fetch_max(version, Ordering::Relaxed) < version;
         if is_broken {
             self.reopenings.fetch_add(1, Ordering::Relaxed);
-            tracing::debug!(target: "hearthbus", entity = &*self.hub.name, "reopened a link after growth");
+            report!(debug, target: "hearthbus", entity = &*self.hub.name, "reopened a link after growth");
         }
         ensure!(
             !is_broken || self.retries,

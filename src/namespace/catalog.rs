@@ -10,6 +10,7 @@ use crate::error::{Error, Result, ensure, error, excerpt};
 use crate::hub::{self, Hubs};
 use crate::name::{self, fold};
 use crate::services::Services;
+use crate::shield::report;
 use crate::wait::Wait;
 
 pub(super) struct Catalog {
@@ -175,7 +176,7 @@ impl Directory for Catalog {
             Some(path)
         });
         if let Some(path) = deleted {
-            tracing::info!(target: "hearthbus", entity = &*path, "deleted an idle entity");
+            report!(info, target: "hearthbus", entity = &*path, "deleted an idle entity");
         }
     }
 }

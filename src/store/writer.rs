@@ -2,7 +2,6 @@
 //! during one sync share the next.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Weak;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -11,6 +10,7 @@ use super::header::Header;
 use super::{QUEUE_BYTES, Shared};
 use crate::clock::Clock;
 use crate::error::error;
+use crate::shield::{self, report, shielded};
 
 thread_local!(static IS_WRITER: Cell<bool> = const { Cell::new(false) });
 
@@ -48,7 +48,7 @@ pub(super) fn run(shared: &Shared, mut header: Header, clock: &Clock) {
     shared.state.lock().queue = Vec::new();
     shared.wake_through(u64::MAX);
     if let Some(error) = failure {
-        tracing::error!(target: "hearthbus", %error, "the namespace has stopped");
+        report!(error, target: "hearthbus", %error, "the namespace has stopped");
         let dependants = std::mem::take(&mut shared.state.lock().dependants);
         for dependant in dependants.iter().filter_map(Weak::upgrade) {
             shielded(|| dependant.fail(error.clone()));
@@ -75,11 +75,6 @@ impl Shared {
         let later = state.waiters.split_off(&(ticket, u64::MAX));
         let ready = std::mem::replace(&mut state.waiters, later);
         drop(state);
-        ready.into_values().for_each(|waker| shielded(|| waker.wake()));
+        ready.into_values().for_each(shield::wake);
     }
-}
-
-/// Wakers are the user's code, and every call would hang if one of them ended this thread.
-fn shielded(wake: impl FnOnce()) {
-    let _ = catch_unwind(AssertUnwindSafe(wake));
 }

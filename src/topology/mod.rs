@@ -21,6 +21,7 @@ use crate::error::{Error, Result, ensure, error, excerpt};
 use crate::hub::HubOptions;
 use crate::namespace::blueprint::{Changes, WantedEntity};
 use crate::namespace::{Namespace, NamespaceBuilder};
+use crate::shield::report;
 
 /// The entities of an emulator's `Config.json`, to [`apply`](Namespace::apply) to a namespace.
 ///
@@ -258,10 +259,10 @@ impl Namespace {
             topology.chosen(self.name())?.iter().map(|own| &own.blueprint).collect();
         let changes = self.build_to(&blueprints)?;
         for warning in &topology.warnings {
-            tracing::warn!(target: "hearthbus", namespace = self.name(), %warning, "in the topology");
+            report!(warn, target: "hearthbus", namespace = self.name(), %warning, "in the topology");
         }
         for rule in &changes.unlisted_rules {
-            tracing::warn!(target: "hearthbus", namespace = self.name(), rule, "kept a rule that the topology lacks");
+            report!(warn, target: "hearthbus", namespace = self.name(), rule, "kept a rule that the topology lacks");
         }
         Ok(Applied(changes))
     }

@@ -15,6 +15,7 @@ use super::options::EndpointOptions;
 use super::tls::Certificates;
 use crate::error::{Result, error};
 use crate::namespace::Namespace;
+use crate::shield::report;
 
 const TLS_HANDSHAKE: u8 = 0x16;
 
@@ -109,13 +110,13 @@ async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
             Ok(accepted) => accepted,
             Err(cause) => {
                 // It is probably out of descriptors, and trying again at once would only spin.
-                tracing::warn!(target: "hearthbus::wire", %cause, "cannot accept a connection");
+                report!(warn, target: "hearthbus::wire", %cause, "cannot accept a connection");
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             }
         };
         let Ok(seat) = seats.clone().try_acquire_owned() else {
-            tracing::warn!(target: "hearthbus::wire", %peer, "refused a connection: too many are open");
+            report!(warn, target: "hearthbus::wire", %peer, "refused a connection: too many are open");
             continue;
         };
         let door = door.clone();
@@ -127,7 +128,7 @@ async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
                 serve(door, client).await
             };
             if let Err(cause) = served.await {
-                tracing::info!(target: "hearthbus::wire", %peer, %cause, "a connection failed");
+                report!(info, target: "hearthbus::wire", %peer, %cause, "a connection failed");
             }
             drop(seat);
         });

@@ -11,6 +11,7 @@ use crate::error::{Result, ensure};
 use crate::hub::group::Group;
 use crate::hub::shell::Call;
 use crate::services::Services;
+use crate::shield::report;
 
 pub(crate) struct Coordinator {
     services: Arc<Services>,
@@ -91,7 +92,7 @@ impl Coordinator {
 
     fn save(&self, id: &str, group: &mut Group) {
         if !group.touched.is_empty() {
-            tracing::trace!(target: "hearthbus", group = id, commits = group.touched.len(), "offsets changed");
+            report!(trace, target: "hearthbus", group = id, commits = group.touched.len(), "offsets changed");
             #[cfg(feature = "durable")]
             self.services.store.iter().for_each(|store| super::stored::save(store, id, group));
             group.touched.clear();

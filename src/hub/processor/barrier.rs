@@ -12,6 +12,7 @@ use crate::hub::event::ReceivedEvent;
 use crate::hub::position::StartPosition;
 use crate::hub::shell::{Call, Hub, Read};
 use crate::hub::stamp::Stamp;
+use crate::shield::report;
 
 /// How often a waiting processor asks the store whether the others are done.
 pub(super) const RECHECK: Duration = Duration::from_secs(1);
@@ -70,7 +71,7 @@ impl Processor {
                 let cursor = checkpoints.get(&partition).map_or(start, after);
                 let next = hub.ask(partition, &call, |own| own.first_from(cursor))?;
                 if next.is_some_and(|next| next.sequence < end) {
-                    tracing::debug!(target: "hearthbus", entity = &*hub.name, partition, end, "ordered growth is waiting for a checkpoint");
+                    report!(debug, target: "hearthbus", entity = &*hub.name, partition, end, "ordered growth is waiting for a checkpoint");
                     return Ok(());
                 }
             }

@@ -10,6 +10,7 @@ use crate::hub::balance::next_claim;
 use crate::hub::position::StartPosition;
 use crate::hub::shell::Call;
 use crate::random::Random;
+use crate::shield::report;
 use crate::wait::Reply;
 
 type Ownerships = BTreeMap<usize, Ownership>;
@@ -70,7 +71,7 @@ impl Processor {
                     furthest.lock().insert(partition, checkpoint.unwrap_or(-1));
                 }
                 Err(error) if error.kind() == ErrorKind::ConsumerDisconnected => {
-                    tracing::warn!(target: "hearthbus", partition, %error, "a processor cannot read a partition that it owns");
+                    report!(warn, target: "hearthbus", partition, %error, "a processor cannot read a partition that it owns");
                 }
                 Err(error) => result = result.and(Err(error)),
             }

@@ -5,6 +5,7 @@ use std::task::Waker;
 use crate::explain::Decision;
 use crate::faults::Injected;
 use crate::services::Services;
+use crate::shield;
 use crate::time::Time;
 
 /// Dropping it finishes the call. Make it before taking any lock, so that it is dropped after them.
@@ -33,7 +34,7 @@ impl<'a> Call<'a> {
 impl Drop for Call<'_> {
     fn drop(&mut self) {
         self.decisions.drain(..).for_each(|decision| self.services.log.record(decision));
-        self.wakers.drain(..).for_each(Waker::wake);
+        self.wakers.drain(..).for_each(shield::wake);
         if self.keeps_time {
             self.services.clock.keep_time();
         }

@@ -14,6 +14,7 @@ use crate::bus::{Call, Definition, Entity};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::filter::Rule;
 use crate::services::Services;
+use crate::shield::report;
 use crate::store::{Dependant, Family, Store};
 use crate::tier::check_range;
 use crate::time::hours;
@@ -81,7 +82,7 @@ fn reopen(mut services: Services, store: Store) -> Result<Namespace> {
     store.header.check_clock(&clock)?;
     let behind = store.header.time.since(clock.time());
     if !clock.is_manual() && behind > Duration::from_secs(60) {
-        tracing::warn!(target: "hearthbus", ?behind, "the clock is behind the directory's time, and is advanced to it");
+        report!(warn, target: "hearthbus", ?behind, "the clock is behind the directory's time, and is advanced to it");
     }
     clock.advance(behind);
     services.attach(store);
