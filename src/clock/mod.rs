@@ -2,6 +2,7 @@
 
 mod alarm;
 mod sleep;
+mod system;
 mod thread;
 mod timers;
 #[cfg(feature = "tokio")]
@@ -12,7 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Waker;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use parking_lot::ReentrantMutex;
 
@@ -47,7 +48,7 @@ struct Inner {
 
 enum Source {
     Manual,
-    System(Instant),
+    System(system::Source),
     #[cfg(feature = "tokio")]
     Tokio(tokio::Source),
 }
@@ -66,8 +67,17 @@ impl Clock {
 
     /// Real time. It starts one timer thread when something first has to wait for a deadline, and
     /// the thread ends when the last clone of the clock is dropped.
+    ///
+    /// When the wall clock steps forward, as after a laptop's sleep, it follows within a second.
+    /// When the wall clock steps back, it runs on and stays ahead.
     pub fn system() -> Clock {
-        Clock::new(Source::System(Instant::now()), SystemTime::now().into())
+        Clock::following(SystemTime::now)
+    }
+
+    fn following(read_wall: fn() -> SystemTime) -> Clock {
+        let source = system::Source::new(read_wall);
+        let start = source.wall_origin().into();
+        Clock::new(Source::System(source), start)
     }
 
     /// A clock that starts at 2030-01-01T00:00:00Z and moves only by [`advance`](Clock::advance).
@@ -126,11 +136,11 @@ impl Clock {
     pub(crate) fn time(&self) -> Time {
         let elapsed = match &self.0.source {
             Source::Manual => return Time(self.0.offset.load(Ordering::SeqCst)),
-            Source::System(origin) => origin.elapsed(),
+            Source::System(source) => source.elapsed_nanos(),
             #[cfg(feature = "tokio")]
-            Source::Tokio(source) => source.elapsed(),
+            Source::Tokio(source) => crate::time::nanos(source.elapsed()),
         };
-        Time(self.0.offset.load(Ordering::SeqCst)).plus(elapsed).min(Time::LAST)
+        Time(self.0.offset.load(Ordering::SeqCst).saturating_add(elapsed)).min(Time::LAST)
     }
 
     pub(crate) fn is_manual(&self) -> bool {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::thread;
 
 use super::Clock;
+use super::system::CHECK_INTERVAL;
 use crate::shield::report;
 use crate::wait::unparker;
 
@@ -17,7 +18,8 @@ pub(super) fn start(clock: &Clock) {
         // The clock is held only while timers fire, so that dropping it ends the thread.
         while let Some(pause) = weak.upgrade().map(|inner| Clock(inner).play_due()) {
             match pause {
-                Some(pause) => thread::park_timeout(pause),
+                // A step of the wall clock can bring the next timer nearer.
+                Some(pause) => thread::park_timeout(pause.min(2 * CHECK_INTERVAL)),
                 None => thread::park(),
             }
         }

@@ -1,0 +1,95 @@
+//! Real time, measured by the monotonic clock and corrected by the wall clock.
+//!
+//! The monotonic clock never goes back, but it stands still while a machine sleeps and ignores an
+//! administrator's correction. Clients compare our times with the wall clock, so its forward steps
+//! are followed. Its backward steps are not.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant, SystemTime};
+
+use crate::time::nanos;
+
+/// How often the wall clock is read, which is too dear to do on every call.
+pub(super) const CHECK_INTERVAL: Duration = Duration::from_millis(250);
+
+pub(super) struct Source {
+    origin: Instant,
+    wall_origin: SystemTime,
+    read_wall: fn() -> SystemTime,
+    /// How far the wall clock has got ahead of the monotonic one, in nanoseconds.
+    lead: AtomicU64,
+    /// The monotonic nanoseconds since the origin at which the wall clock is read again.
+    next_check: AtomicU64,
+}
+
+impl Source {
+    pub(super) fn new(read_wall: fn() -> SystemTime) -> Source {
+        Source {
+            origin: Instant::now(),
+            wall_origin: read_wall(),
+            read_wall,
+            lead: AtomicU64::new(0),
+            next_check: AtomicU64::new(nanos(CHECK_INTERVAL)),
+        }
+    }
+
+    pub(super) fn wall_origin(&self) -> SystemTime {
+        self.wall_origin
+    }
+
+    /// The nanoseconds since the origin.
+    #[inline]
+    pub(super) fn elapsed_nanos(&self) -> u64 {
+        let monotonic = nanos(self.origin.elapsed());
+        if monotonic >= self.next_check.load(Ordering::Acquire) {
+            self.follow_wall();
+        }
+        monotonic.saturating_add(self.lead.load(Ordering::Acquire))
+    }
+
+    #[cold]
+    fn follow_wall(&self) {
+        // In this order, a thread that is put off between the two readings sees no false step.
+        let wall = nanos((self.read_wall)().duration_since(self.wall_origin).unwrap_or_default());
+        let monotonic = nanos(self.origin.elapsed());
+        self.lead.fetch_max(wall.saturating_sub(monotonic), Ordering::AcqRel);
+        self.next_check.store(monotonic + nanos(CHECK_INTERVAL), Ordering::Release);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+    use crate::clock::{Clock, Sleep};
+    use crate::time::{hours, minutes};
+    use crate::wait::Wait;
+
+    static MINUTES_AHEAD: AtomicU64 = AtomicU64::new(0);
+
+    fn stepping_wall() -> SystemTime {
+        SystemTime::now() + minutes(MINUTES_AHEAD.load(Ordering::SeqCst))
+    }
+
+    #[test]
+    fn the_clock_follows_the_wall_forward_but_never_back() {
+        let clock = Clock::following(stepping_wall);
+        let start = clock.time();
+        let (woke, woken) = mpsc::channel();
+        let sleeper = clock.clone();
+        std::thread::spawn(move || {
+            woke.send(Sleep::until(&sleeper, start.plus(minutes(9))).wait())
+        });
+        std::thread::sleep(CHECK_INTERVAL);
+
+        MINUTES_AHEAD.store(10, Ordering::SeqCst);
+        woken.recv_timeout(minutes(1)).expect("the timer waits for the monotonic clock");
+        let stepped = clock.time();
+        assert!((start.plus(minutes(9))..start.plus(hours(1))).contains(&stepped));
+
+        MINUTES_AHEAD.store(0, Ordering::SeqCst);
+        std::thread::sleep(2 * CHECK_INTERVAL);
+        assert!(clock.time() > stepped);
+    }
+}
