@@ -13,7 +13,7 @@ use crate::random::derive;
 #[cfg(feature = "durable")]
 use crate::store::Store;
 use crate::tier::Plan;
-use crate::wait::Reply;
+use crate::wait::{Reply, Wait};
 
 pub(crate) struct Services {
     pub(crate) name: String,
@@ -116,11 +116,12 @@ impl Services {
         self.commit().await.and(result)
     }
 
-    /// Refuses a management call where its wait for the disk could never end.
-    pub(crate) fn check_may_block(&self) -> Result<()> {
+    /// Makes a synchronous call's change, and blocks until it is on disk. Where that wait could
+    /// never end, the call is refused before it changes anything.
+    pub(crate) fn blocking<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
         #[cfg(feature = "durable")]
         Store::check_may_block()?;
-        Ok(())
+        self.committed(change()).wait()
     }
 
     /// All the changes that are made while this lives reach the disk together.

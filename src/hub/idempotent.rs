@@ -7,7 +7,7 @@ use super::shell::{Call, Target};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::message::Message;
-use crate::wait::{Reply, Wait};
+use crate::wait::Reply;
 
 /// How an idempotent producer names itself to its partition.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -74,11 +74,12 @@ impl Producer {
         );
         let (producer, hub) = (self.to_partition(partition)?, &self.link.hub);
         let group_id = producer_group_id.unwrap_or_else(|| (hub.services.draw() >> 1) as i64);
-        let call = Call::plain(&hub.services);
-        let (epoch, next) = hub.with(partition, &call, |own| {
-            own.producers.open(ProducerId::Amqp(group_id), owner_level, call.now)
+        let (epoch, next) = hub.services.blocking(|| {
+            let call = Call::plain(&hub.services);
+            hub.with(partition, &call, |own| {
+                own.producers.open(ProducerId::Amqp(group_id), owner_level, call.now)
+            })
         })?;
-        hub.services.commit().wait()?;
         let next = starting_number.map(|number| number as u32).or(next).unwrap_or(0);
         Ok(IdempotentProducer {
             producer,

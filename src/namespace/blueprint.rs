@@ -13,7 +13,6 @@ use crate::filter::{Filter, Rule};
 use crate::hub::{self, HubOptions};
 use crate::name::fold;
 use crate::services::Services;
-use crate::wait::Wait;
 
 /// Something that should exist. `O` is whatever its author needs to explain a refusal.
 #[derive(Clone, Debug)]
@@ -75,7 +74,7 @@ impl Namespace {
             Builder::run(self, &mut call, &mut hub_call, blueprints)
         });
         drop((call, hub_call));
-        self.0.services.committed(changes).wait()
+        self.0.services.blocking(|| changes)
     }
 
     /// A namespace with the same limits and entities, and no messages.

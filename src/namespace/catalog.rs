@@ -11,7 +11,6 @@ use crate::hub::{self, Hubs};
 use crate::name::{self, fold};
 use crate::services::Services;
 use crate::shield::report;
-use crate::wait::Wait;
 
 pub(super) struct Catalog {
     pub(super) services: Arc<Services>,
@@ -54,8 +53,7 @@ impl Catalog {
 
     /// Makes a change, with no other under way, and waits for the disk.
     pub(super) fn change<T>(&self, change: impl FnOnce(&mut Call<'_>) -> Result<T>) -> Result<T> {
-        self.services.check_may_block()?;
-        self.services.committed(self.alone(|call| self.admit().and_then(|()| change(call)))).wait()
+        self.services.blocking(|| self.alone(|call| self.admit().and_then(|()| change(call))))
     }
 
     pub(super) fn alone<T>(&self, change: impl FnOnce(&mut Call<'_>) -> T) -> T {

@@ -11,7 +11,6 @@ use crate::hub::{
     Hubs, PartitionProperties, Processor, ProcessorOptions, Producer, Reader, ReaderOptions, kafka,
 };
 use crate::name;
-use crate::wait::Wait;
 
 /// Event hubs. A hub or consumer group that does not exist is `ResourceNotFound`.
 impl Namespace {
@@ -78,7 +77,7 @@ impl Namespace {
     /// # Errors
     /// `InvalidOperation` if its cleanup policy is `Delete`.
     pub fn compact_hub(&self, name: &str) -> Result<usize> {
-        self.0.services.committed(self.0.hubs.find(name)?.compact()).wait()
+        self.0.services.blocking(|| self.0.hubs.find(name)?.compact())
     }
 
     /// Where a partition begins and ends.
@@ -163,11 +162,10 @@ impl Catalog {
         &self,
         change: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.services.check_may_block()?;
-        let mut call = Call::plain(&self.services);
-        let result = self.alone(|_| self.check_open().and_then(|()| change(&mut call)));
-        drop(call);
-        self.services.committed(result).wait()
+        self.services.blocking(|| {
+            let mut call = Call::plain(&self.services);
+            self.alone(|_| self.check_open().and_then(|()| change(&mut call)))
+        })
     }
 
     pub(super) fn insert_hub(&self, name: &str, options: HubOptions) -> Result<Arc<Hub>> {

@@ -8,7 +8,6 @@ use crate::bus::{Directory, LaneKind, Snapshot};
 use crate::error::{Result, error};
 use crate::explain::Decision;
 use crate::faults::{Fault, FaultHandle};
-use crate::wait::Wait;
 
 /// For tests.
 impl Namespace {
@@ -103,9 +102,11 @@ impl Namespace {
     /// Deletes every entity, Kafka group, fault and decision. The clock stays where it is, and a
     /// call that a fault is delaying still waits for it.
     pub fn reset(&self) -> Result<()> {
-        self.0.clear(None);
-        self.0.services.faults.clear();
-        self.0.services.log.clear();
-        self.0.services.committed(self.0.check_open()).wait()
+        self.0.services.blocking(|| {
+            self.0.clear(None);
+            self.0.services.faults.clear();
+            self.0.services.log.clear();
+            self.0.check_open()
+        })
     }
 }

@@ -128,6 +128,10 @@ impl Store {
 
     /// Queues changes that are made together or not at all, and gives their ticket.
     pub(crate) fn submit(&self, mut changes: Vec<Change>) -> u64 {
+        // The writer sleeps while its queue is empty, so it would never answer a ticket for nothing.
+        if changes.is_empty() {
+            return self.shared.submitted.load(Ordering::SeqCst);
+        }
         let mut state = self.shared.state.lock();
         if self.shared.end.get().is_none() {
             state.queued_bytes += changes.iter().map(Change::size).sum::<usize>();

@@ -192,10 +192,7 @@ impl Entity {
     fn publish_news(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
         #[cfg(feature = "durable")]
         if let Some(store) = &self.broker.services.store {
-            let changes = guarded.fragment.take_changes(|| store.next_serial());
-            if !changes.is_empty() {
-                store.submit(changes);
-            }
+            store.submit(guarded.fragment.take_changes(|| store.next_serial()));
         }
         self.relay_signals(index, guarded, call);
         if call.is_recording {

@@ -9,14 +9,13 @@ use super::consumer::{Consumer, ConsumerOptions};
 use super::producer::{Producer, ProducerOptions};
 use crate::error::{Error, ErrorKind, KafkaError, Result, ensure};
 use crate::faults::Operation;
-use crate::hub::group::{Caller, Commit, GroupState};
+use crate::hub::group::{Caller, Commit, Group, GroupState};
 use crate::hub::options::HubOptions;
 use crate::hub::position::StartPosition;
 use crate::hub::registry::{HubDirectory, Hubs};
 use crate::hub::shell::Call;
 use crate::tier::Tier;
 use crate::time::{Time, days};
-use crate::wait::Wait;
 
 /// A namespace as Kafka's clients see it, from [`Namespace::kafka`](crate::Namespace::kafka).
 #[derive(Clone)]
@@ -124,8 +123,7 @@ impl Cluster {
     /// The code `NonEmptyGroup` while it has members.
     pub fn delete_group(&self, group_id: &str) -> Result<()> {
         self.hubs().check_open()?;
-        self.hubs().coordinator.with(group_id, |group| group.delete())?;
-        self.hubs().services.commit().wait()
+        self.hubs().services.blocking(|| self.hubs().coordinator.with(group_id, Group::delete))
     }
 
     /// For each partition of a topic, how many offsets the group has yet to read after its commit.

@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use super::Drive;
 use crate::kafka::{ConsumerOptions, OffsetReset};
-use crate::{ErrorKind, Message, Namespace, QueueOptions, ReceiveMode, Reply, Wait};
+use crate::{
+    CleanupPolicy, ErrorKind, HubOptions, IdempotentOptions, Message, Namespace, QueueOptions,
+    ReceiveMode, Reply, Wait,
+};
 
 impl Drive {
     /// Starts a call while the disk is stalled, and checks that it waits.
@@ -82,4 +85,38 @@ fn a_kafka_poll_waits_for_its_automatic_commit() {
     }
     shop.clock().advance(second);
     drive.start(Reply::new(consumer.try_poll(1)), Waker::noop()).wait().unwrap();
+}
+
+#[test]
+fn every_call_that_blocks_on_the_disk_is_refused_inside_the_writers_waker() {
+    struct Manager(Namespace, mpsc::Sender<[Option<ErrorKind>; 4]>);
+    impl Wake for Manager {
+        fn wake(self: Arc<Self>) {
+            let shop = &self.0;
+            let producer = shop.create_producer("compacted").unwrap();
+            let errors = [
+                producer.idempotent(0, IdempotentOptions::new()).err(),
+                shop.compact_hub("compacted").err(),
+                shop.kafka().unwrap().delete_group("group").err(),
+                shop.reset().err(),
+            ];
+            self.1.send(errors.map(|error| error.map(|error| error.kind()))).unwrap();
+        }
+    }
+    let (drive, shop) = Drive::set_up(None);
+    shop.create_hub("compacted", HubOptions::new().cleanup_policy(CleanupPolicy::Compact)).unwrap();
+    let sender = shop.create_sender("done").unwrap();
+    let (told, heard) = mpsc::channel();
+    let send = Reply::new(sender.send_message(Message::new("")));
+    let _waiting = drive.start(send, &Arc::new(Manager(shop.clone(), told)).into());
+    let kinds = heard.recv_timeout(Duration::from_secs(30)).expect("a call is waiting for ever");
+    assert_eq!(kinds, [Some(ErrorKind::InvalidOperation); 4]);
+    assert_eq!(shop.counts("done").unwrap().active(), 1);
+}
+
+#[test]
+fn submitting_nothing_leaves_nothing_to_wait_for() {
+    let (_drive, shop) = Drive::set_up(None);
+    let store = shop.0.services.store.as_ref().unwrap();
+    assert_eq!(store.submit(Vec::new()), store.committed());
 }
