@@ -46,6 +46,10 @@ struct Inner {
     playing: ReentrantMutex<()>,
 }
 
+/// While one lives, a paused tokio runtime does not move its time by itself.
+#[cfg(feature = "durable")]
+pub(crate) type Standstill = Arc<dyn Send + Sync>;
+
 enum Source {
     Manual,
     System(system::Source),
@@ -163,6 +167,16 @@ impl Clock {
             Source::System(_) => thread::start(self),
             #[cfg(feature = "tokio")]
             Source::Tokio(source) => source.start(self),
+        }
+    }
+
+    /// For a wait on real hardware, which must take no virtual time.
+    #[cfg(feature = "durable")]
+    pub(crate) fn stand_still(&self) -> Option<Standstill> {
+        match &self.0.source {
+            Source::Manual | Source::System(_) => None,
+            #[cfg(feature = "tokio")]
+            Source::Tokio(source) => source.stand_still(),
         }
     }
 

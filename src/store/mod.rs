@@ -24,7 +24,7 @@ pub(crate) use disk::Disk;
 pub(crate) use header::Header;
 pub(crate) use record::{Change, Family, Key};
 
-use crate::clock::Clock;
+use crate::clock::{Clock, Standstill};
 use crate::codec::Codec;
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 
@@ -41,6 +41,8 @@ pub(crate) struct Store {
     /// As it was found.
     pub(crate) header: Header,
     serials: AtomicU64,
+    /// The namespace's, once the store has started.
+    clock: OnceLock<Clock>,
     writer: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -64,10 +66,17 @@ struct State {
     queue: Vec<Change>,
     queued_bytes: usize,
     /// By ticket and serial number.
-    waiters: BTreeMap<(u64, u64), Waker>,
+    waiters: BTreeMap<(u64, u64), Sleeper>,
     dependants: Vec<Weak<dyn Dependant>>,
     is_urgent: bool,
     is_closing: bool,
+}
+
+/// A call that is waiting for the disk.
+struct Sleeper {
+    waker: Waker,
+    /// Dropped after the call is woken, so that virtual time cannot jump in between.
+    _standstill: Option<Standstill>,
 }
 
 impl Store {
@@ -98,6 +107,7 @@ impl Store {
             shared,
             serials: (header.openings << 40).into(),
             header,
+            clock: OnceLock::new(),
             writer: Mutex::default(),
         })
     }
@@ -108,6 +118,7 @@ impl Store {
         header.openings += 1;
         header.has_manual_clock = clock.is_manual();
         self.submit(vec![header.change()]);
+        self.clock.get_or_init(|| clock.clone());
         let write = move || writer::run(&shared, header, &clock);
         let spawned = thread::Builder::new().name("hearthbus-writer".into()).spawn(write);
         *self.writer.lock() =
@@ -200,9 +211,13 @@ impl Store {
                 return Poll::Ready(answer);
             }
             let new = || Waiter(&self.shared, (ticket, self.next_serial()));
-            let (key, waker) = (waiter.get_or_insert_with(new).1, context.waker().clone());
+            let key = waiter.get_or_insert_with(new).1;
+            let sleeper = Sleeper {
+                waker: context.waker().clone(),
+                _standstill: self.clock.get().and_then(Clock::stand_still),
+            };
             let mut state = self.shared.state.lock();
-            let replaced = state.waiters.insert(key, waker);
+            let replaced = state.waiters.insert(key, sleeper);
             state.is_urgent = !state.queue.is_empty();
             drop((state, replaced));
             self.shared.work.notify_one();
@@ -277,7 +292,7 @@ struct Waiter<'a>(&'a Shared, (u64, u64));
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        let waker = self.0.state.lock().waiters.remove(&self.1);
-        drop(waker);
+        let sleeper = self.0.state.lock().waiters.remove(&self.1);
+        drop(sleeper);
     }
 }

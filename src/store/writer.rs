@@ -75,6 +75,6 @@ impl Shared {
         let later = state.waiters.split_off(&(ticket, u64::MAX));
         let ready = std::mem::replace(&mut state.waiters, later);
         drop(state);
-        ready.into_values().for_each(shield::wake);
+        ready.into_values().for_each(|sleeper| shield::wake(sleeper.waker));
     }
 }

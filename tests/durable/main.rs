@@ -4,6 +4,7 @@
 #[cfg(feature = "amqp")]
 #[path = "../wire/client.rs"]
 pub mod client;
+mod clocks;
 mod crashes;
 mod directories;
 mod fixture;
