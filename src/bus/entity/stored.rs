@@ -130,7 +130,8 @@ impl Entity {
 
     /// Reads back all that the entity held. Nothing is played or forwarded until `resume`.
     pub(crate) fn restore(&self, store: &Store) -> Result<Restoration> {
-        let mut rest = Restoration::default();
+        let now = self.broker.services.clock.time();
+        let mut rest = Restoration::at(now);
         for inbox in self.inboxes() {
             let (config, prefix) = (inbox.config(), mailbox_key(&self.fixed, &inbox.config()));
             store.scan(prefix.clone(), prefix.end(), |key, value| {
@@ -141,12 +142,34 @@ impl Entity {
                 Some(Ok(()))
             })?;
         }
-        let now = self.broker.services.clock.time();
+        self.restore_ids(store, now)?;
+        Ok(rest)
+    }
+
+    /// Ids that were seen under a clock which ran ahead are copied to the present, so that their
+    /// window ends once however often the directory is opened. The first record stays, marked as
+    /// copied, in case it is the present clock that is wrong.
+    fn restore_ids(&self, store: &Store, now: Time) -> Result<()> {
         let window = self.fixed.settings.duplicate_window.unwrap_or_default();
         let (ids, expired) = (ids_key(&self.fixed), now.back(window).unwrap_or_default());
-        store.scan(ids.clone().and(expired), ids.end(), |key, value| {
-            let (_, seen, _, index) = <(u64, Time, u64, u16)>::get(key)?;
-            for identity in Vec::<Bytes>::get(value)? {
+        store.scan(ids.clone().and(expired), ids.clone().end(), |key, value| {
+            let (_, mut seen, serial, index) = <(u64, Time, u64, u16)>::get(key)?;
+            let identities = Vec::<Bytes>::get(value)?;
+            if seen > now {
+                let is_copied = bool::get(value) == Some(true);
+                if is_copied {
+                    return Some(Ok(()));
+                }
+                store.submit(vec![
+                    Change::put(ids.clone().and((now, store.next_serial(), index)), &identities),
+                    Change::put(
+                        ids.clone().and((seen, serial, index)),
+                        &(identities.clone(), true),
+                    ),
+                ]);
+                seen = now;
+            }
+            for identity in identities {
                 match &self.shards {
                     Some(shards) => shards.restore(&identity, seen),
                     None => self
@@ -161,7 +184,7 @@ impl Entity {
             Some(Ok(()))
         })?;
         store.submit(Vec::from_iter(self.fixed.purge_ids(now)));
-        Ok(rest)
+        Ok(())
     }
 
     /// Ends the locks that were held, and plays the time that has passed.
@@ -182,11 +205,8 @@ impl Entity {
             let Some(interval) = inbox.config().settings.auto_delete_on_idle else { continue };
             // Activity that writes nothing can have gone on for an interval after the last commit.
             let header = &store.header;
-            let last = if header.is_closed {
-                header.time
-            } else {
-                header.time.plus(interval).min(call.now)
-            };
+            let last = if header.is_closed { header.time } else { header.time.plus(interval) };
+            let last = last.min(call.now);
             inbox.last_active.store(last.0, Ordering::Relaxed);
             self.check_idleness_at(inbox, last.plus(interval));
         }

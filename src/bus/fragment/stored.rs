@@ -193,12 +193,32 @@ impl Fragment {
 }
 
 /// What a fragment's records leave to do once all are read.
-#[derive(Default)]
 pub(crate) struct Restoration {
+    opened: Time,
     /// The messages that were locked, each with its fragment.
     pub(crate) locked: Vec<(usize, LaneId, u64)>,
     /// A topic's copies by the hash of their bytes, so that they share one message again.
     copies: HashMap<u128, Message>,
+}
+
+impl Restoration {
+    pub(crate) fn at(opened: Time) -> Restoration {
+        Restoration { opened, locked: Vec::new(), copies: HashMap::new() }
+    }
+}
+
+impl Stamps {
+    /// A message that was enqueued under a clock which ran ahead counts as enqueued now. A
+    /// scheduled time is its sender's own, and stays.
+    fn no_later_than(mut self, now: Time) -> Stamps {
+        let ahead = self.enqueued.since(now);
+        let is_scheduled = matches!(self.standing, (Phase::Scheduled(_), _));
+        if self.expires != Time::NEVER && !is_scheduled {
+            self.expires = self.expires.back(ahead).unwrap_or(now);
+        }
+        self.enqueued = self.enqueued.min(now);
+        self
+    }
 }
 
 impl Fragment {
@@ -223,7 +243,7 @@ impl Fragment {
         } else if let (number, Some(part)) = (u64::get(key)?, u8::get(key)) {
             let lane = LaneId { slot, kind: *LaneKind::ALL.get(usize::from(kind))? };
             let standing = if part == WHOLE {
-                let stamps = Stamps::get(value)?;
+                let stamps = Stamps::get(value)?.no_later_than(rest.opened);
                 let hash = (slot > 0).then(|| xxh3_128(value));
                 let message = Message::get(value)?;
                 let message = hash.map_or(message.clone(), |hash| {

@@ -42,6 +42,24 @@ impl Segment {
         let cold = Cold { first: self.first.sequence, last: self.last.sequence, bytes: self.bytes };
         if self.events.is_empty() { Err(cold) } else { Ok(&self.events) }
     }
+
+    /// Takes its events back from disk, where their times are as they were first written.
+    #[cfg(feature = "durable")]
+    pub(super) fn fill(&mut self, events: Vec<Stored>) {
+        self.events = events;
+        self.rewind(self.last.time);
+    }
+
+    /// Lowers each time that is after `latest`, or after a later event's.
+    #[cfg(feature = "durable")]
+    fn rewind(&mut self, mut latest: Time) {
+        self.last.time = self.last.time.min(latest);
+        self.first.time = self.first.time.min(latest);
+        for event in self.events.iter_mut().rev() {
+            latest = latest.min(event.stamp.time);
+            event.stamp.time = latest;
+        }
+    }
 }
 
 #[derive(Default)]
@@ -101,6 +119,21 @@ impl Log {
                 events.push(Stored { message, stamp });
                 self.segments.push_back(Segment { events, first: stamp, last: stamp, bytes });
             }
+        }
+    }
+
+    /// Makes times rise along the log and stop at `now`, though some of its events were stored under
+    /// a clock which ran ahead.
+    #[cfg(feature = "durable")]
+    pub(super) fn rewind(&mut self, now: Time) {
+        self.floor = self.floor.min(now);
+        if let Some(last) = &mut self.last {
+            last.time = last.time.min(now);
+        }
+        let mut latest = now;
+        for segment in self.segments.iter_mut().rev() {
+            segment.rewind(latest);
+            latest = segment.first.time;
         }
     }
 

@@ -155,7 +155,7 @@ impl Partition {
                 cold.first,
                 cold.last
             );
-            segment.events = events;
+            segment.fill(events);
             journal.mark(cold.first, 0);
         }
         Ok(())
@@ -173,12 +173,20 @@ impl Partition {
         } else {
             let Stored { message, stamp } = get_event(sequence, value)?;
             self.log.push_stamped(message, stamp);
-            if self.log.segments.back()?.first == stamp {
+            let first = &mut self.log.segments.back_mut()?.first;
+            // The segment may be only on disk by the time that the log is rewound.
+            first.time = first.time.min(stamp.time);
+            if first.sequence == sequence {
                 journal.mark(sequence, 0);
                 self.cool(0);
             }
         }
         Some(())
+    }
+
+    /// Call it once all the records are in.
+    pub(crate) fn finish_restoring(&mut self, now: Time) {
+        self.log.rewind(now.in_millis());
     }
 
     pub(crate) fn restore_producer(&mut self, key: &mut &[u8], value: &mut &[u8]) -> Option<()> {

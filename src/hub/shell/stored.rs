@@ -88,7 +88,7 @@ impl Hub {
     }
 
     /// Reads back all that a new, empty hub held. Ownerships are leases, and do not come back.
-    pub(crate) fn restore(&self, store: &Store, growths: Vec<Growth>) -> Result<()> {
+    pub(crate) fn restore(&self, store: &Store, mut growths: Vec<Growth>) -> Result<()> {
         let config = self.config();
         let scan = |family, visit: &mut Visit<'_>| {
             let prefix = key_of(family, &config);
@@ -110,6 +110,9 @@ impl Hub {
             cell(key)?.restore(u64::get(key)?, value).map(Ok)
         })?;
         scan(Family::Producer, &mut |key, value| cell(key)?.restore_producer(key, value).map(Ok))?;
+        let now = self.services.clock.time();
+        layout.cells.iter().for_each(|cell| cell.0.lock().finish_restoring(now));
+        growths.iter_mut().for_each(|growth| growth.time = growth.time.min(now));
         self.version.store(growths.len(), Ordering::SeqCst);
         layout.growths = growths;
         self.save(&layout);

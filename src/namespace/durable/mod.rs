@@ -11,13 +11,14 @@ use std::time::Duration;
 use super::catalog::Catalog;
 use super::{Namespace, NamespaceBuilder};
 use crate::bus::{Call, Definition, Entity};
+use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::filter::Rule;
 use crate::services::Services;
 use crate::shield::report;
 use crate::store::{Dependant, Family, Store};
 use crate::tier::check_range;
-use crate::time::hours;
+use crate::time::{Time, hours, minutes};
 use crate::wait::Wait;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,11 +81,7 @@ impl Storage {
 fn reopen(mut services: Services, store: Store) -> Result<Namespace> {
     let clock = services.clock.clone();
     store.header.check_clock(&clock)?;
-    let behind = store.header.time.since(clock.time());
-    if !clock.is_manual() && behind > Duration::from_secs(60) {
-        report!(warn, target: "hearthbus", ?behind, "the clock is behind the directory's time, and is advanced to it");
-    }
-    clock.advance(behind);
+    reconcile(&clock, store.header.time);
     services.attach(store);
     let catalog = Catalog::new(Arc::new(services));
     if let Some(store) = &catalog.services.store {
@@ -101,6 +98,27 @@ fn reopen(mut services: Services, store: Store) -> Result<Namespace> {
         store.start(clock).wait()?;
     }
     Ok(Namespace(catalog))
+}
+
+/// Decides whose time holds when the clock is behind the directory's.
+///
+/// If the clock is left as it is, whatever the directory has from a later time is read back as if
+/// it had happened now. So it lasts its whole span again, and nothing ends early.
+fn reconcile(clock: &Clock, stored: Time) {
+    /// A correction this small is not worth telling anyone about.
+    const SLIGHT: Duration = minutes(1);
+    /// 2026-01-01. A clock before it has not been set yet, as on a machine that has just booted.
+    const EARLIEST_PLAUSIBLE: Time = Time(1_767_225_600 * 1_000_000_000);
+
+    let behind = stored.since(clock.time());
+    if clock.is_manual() || behind <= SLIGHT {
+        clock.advance(behind);
+    } else if clock.time() < EARLIEST_PLAUSIBLE {
+        report!(warn, target: "hearthbus", ?behind, "the clock is not set, and is advanced to the directory's time");
+        clock.advance(behind);
+    } else {
+        report!(warn, target: "hearthbus", ahead = ?behind, "the directory's time is ahead of the clock, and goes back to it");
+    }
 }
 
 impl Dependant for Catalog {
