@@ -84,11 +84,13 @@ impl Config {
     }
 
     fn check_change(&self, new: &Config) -> Result<()> {
-        const REMEDY: &str = "Start from the description's to_options(), or create it anew";
+        const REMEDY: &str = "Start from its present settings, or create it anew";
+        const HINT: &str = "the description's to_options() gives them";
         let kind = self.kind;
         ensure!(
             self.fragments == new.fragments,
             Argument,
+            rust_hint = HINT,
             "Partitioning cannot be changed for {kind:?}. {REMEDY}"
         );
         let fixed = |settings: &Settings| {
@@ -102,6 +104,7 @@ impl Config {
             ensure!(
                 old == new,
                 Argument,
+                rust_hint = HINT,
                 "The value for the {} property of an existing {kind:?} cannot be changed. {REMEDY}",
                 old.0
             );

@@ -56,14 +56,16 @@ impl Link {
         ensure!(
             by_session || !has_sessions,
             InvalidOperation,
+            rust_hint = "use Namespace::sessions",
             "It is not possible for an entity that requires sessions to create a non-sessionful \
-             message receiver. Use Namespace::sessions"
+             message receiver. Accept a session"
         );
         ensure!(
             has_sessions || !by_session,
             InvalidOperation,
+            rust_hint = "use Namespace::create_receiver",
             "A sessionful message receiver cannot be created on an entity that does not require \
-             sessions. Use Namespace::create_receiver"
+             sessions. Receive without a session"
         );
         config.check_not_forwarded(kind)
     }

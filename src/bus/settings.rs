@@ -212,15 +212,16 @@ impl Settings {
         ensure!(
             usual > 1,
             Argument,
-            "on {:?} the namespace chooses partitioning for every entity; use \
-             NamespaceBuilder::partitions",
+            rust_hint = "use NamespaceBuilder::partitions",
+            "on {:?} the namespace chooses partitioning for every entity; create a partitioned \
+             namespace",
             plan.tier
         );
         ensure!(
             count == usual,
             Argument,
             "a partitioned entity of this namespace has {usual} fragments, not {count}; \
-             Tier::Unrestricted allows any number"
+             the Unrestricted tier allows any number"
         );
         Ok(Some(count))
     }

@@ -75,6 +75,8 @@ struct Refusal {
     kind: ErrorKind,
     entity: Option<String>,
     text: String,
+    /// How many bytes at the end of the text are advice for Rust callers alone.
+    rust_hint_bytes: usize,
     kafka: Option<KafkaError>,
     failures: Vec<(usize, Error)>,
 }
@@ -87,6 +89,7 @@ impl Error {
             kind,
             entity: None,
             text: text.into(),
+            rust_hint_bytes: 0,
             kafka: None,
             failures: Vec::new(),
         }))
@@ -135,6 +138,22 @@ impl Error {
         &self.0.text
     }
 
+    /// Adds advice that names this library's own items. The text must be whole without it.
+    #[cold]
+    pub(crate) fn with_rust_hint(mut self, hint: &str) -> Error {
+        let hint = format!(" ({hint})");
+        let refusal = Arc::make_mut(&mut self.0);
+        refusal.text += &hint;
+        refusal.rust_hint_bytes += hint.len();
+        self
+    }
+
+    /// The text for a client of an endpoint, which may be written in any language.
+    #[cfg(feature = "_wire")]
+    pub(crate) fn text_for_clients(&self) -> &str {
+        &self.0.text[..self.0.text.len() - self.0.rust_hint_bytes]
+    }
+
     /// Names the entity, unless a more exact name is already there.
     #[cold]
     pub(crate) fn on(mut self, entity: &str) -> Error {
@@ -154,7 +173,14 @@ impl Error {
             first.text()
         );
         let (kind, entity) = (first.kind(), first.0.entity.clone());
-        Err(Error(Arc::new(Refusal { kind, entity, text, kafka: None, failures })))
+        Err(Error(Arc::new(Refusal {
+            kind,
+            entity,
+            text,
+            rust_hint_bytes: 0,
+            kafka: None,
+            failures,
+        })))
     }
 }
 
@@ -174,8 +200,15 @@ macro_rules! error {
     };
 }
 
-/// Returns an [`Error`] unless the condition holds.
+/// Returns an [`Error`] unless the condition holds. Advice for Rust callers alone goes after
+/// `rust_hint`, before the text.
 macro_rules! ensure {
+    ($condition:expr, $kind:ident, rust_hint = $hint:expr, $($text:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::error!($kind, $($text)+).with_rust_hint($hint));
+        }
+    };
     ($condition:expr, $kind:ident $(/ $code:ident)?, $($text:tt)+) => {
         let holds: bool = $condition;
         if !holds {

@@ -108,8 +108,9 @@ impl Rule {
         ensure!(
             !filter.is_empty(),
             Argument,
-            "the correlation filter of rule '{}' is empty; set at least one property, or use \
-             Filter::True",
+            rust_hint = "Filter::True",
+            "the correlation filter of rule '{}' is empty; set at least one property, or use the \
+             filter that is always true",
             self.name
         );
         ensure!(

@@ -92,7 +92,8 @@ impl Config {
         ensure!(
             new.cleanup_policy == self.options.cleanup_policy,
             Argument,
-            "the cleanup policy is fixed at creation. Start from the description's to_options()"
+            rust_hint = "the description's to_options() gives them",
+            "the cleanup policy is fixed at creation. Start from the hub's present settings"
         );
         Ok(())
     }

@@ -71,7 +71,8 @@ impl Namespace {
         ensure!(
             options.rule.is_none(),
             Argument,
-            "an update cannot set a rule; use create_rule or update_rule"
+            rust_hint = "use create_rule or update_rule",
+            "an update cannot set a rule; create or update the rule on its own"
         );
         self.change_topic(topic, |topic, call| {
             let inbox = topic.inbox(Some(name))?;

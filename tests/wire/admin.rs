@@ -110,3 +110,26 @@ fn a_bad_request_is_named_and_changes_nothing() {
     assert_eq!(http(&endpoint, "POST /q/messages", LOCAL, "").0, 405);
     assert_eq!((shop.list_queues().unwrap().len(), shop.list_topics().unwrap().len()), (1, 0));
 }
+
+#[test]
+fn a_refusal_gives_a_client_no_advice_about_rust() {
+    let (shop, endpoint) = serve(EndpointOptions::new());
+    shop.create_topic("t", TopicOptions::new()).unwrap();
+    shop.create_subscription("t", "s", SubscriptionOptions::new()).unwrap();
+    shop.create_hub("h", HubOptions::new()).unwrap();
+    let update = format!("{LOCAL}If-Match: *\r\n");
+    let empty_filter = "<Filter type='CorrelationFilter'/>";
+    let default_rule = "<DefaultRuleDescription><Name>r</Name></DefaultRuleDescription>";
+    let refused = [
+        ("q", &*update, entry("Queue", "<RequiresSession>true</RequiresSession>")),
+        ("new", LOCAL, entry("Queue", "<EnablePartitioning>true</EnablePartitioning>")),
+        ("h", &update, entry("EventHub", "<CleanupPolicy>Compact</CleanupPolicy>")),
+        ("t/Subscriptions/s", &update, entry("Subscription", default_rule)),
+        ("t/Subscriptions/s/Rules/r", LOCAL, entry("Rule", empty_filter)),
+    ];
+    for (path, headers, body) in refused {
+        let (status, text) = http(&endpoint, &format!("PUT /{path}"), headers, &body);
+        assert_eq!(status, 400, "{text}");
+        assert!(!text.contains("::") && !text.contains('_'), "{text}");
+    }
+}

@@ -55,7 +55,7 @@ impl From<Error> for Failure {
             GeneralError | Storage => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::BAD_REQUEST,
         };
-        Failure(status, error.text().to_owned())
+        Failure(status, error.text_for_clients().to_owned())
     }
 }
 

@@ -145,7 +145,7 @@ impl Peer {
         let target = match attach.target.as_deref() {
             Some(TargetArchetype::Coordinator(_)) => {
                 return Err(Refusal::unsupported(
-                    "hearthbus has no transactions over AMQP; use Namespace::transaction in process",
+                    "hearthbus has no transactions over AMQP; send and settle without one",
                 ));
             }
             Some(TargetArchetype::Target(target)) => target.address.as_deref(),

@@ -85,6 +85,6 @@ impl From<Error> for Refusal {
         };
         // JavaScript takes a missing entity for a network failure unless the text says this.
         let suffix = if condition == "amqp:not-found" { " (status-code: 404)" } else { "" };
-        Refusal::new(condition, status, format!("{}{suffix}", error.text()))
+        Refusal::new(condition, status, format!("{}{suffix}", error.text_for_clients()))
     }
 }

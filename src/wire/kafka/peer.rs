@@ -131,5 +131,5 @@ pub(super) fn group_code<T>(result: &Result<T>) -> i16 {
 }
 
 pub(super) fn message<T>(result: &Result<T>) -> Option<StrBytes> {
-    result.as_ref().err().map(|error| excerpt(error.text()).into())
+    result.as_ref().err().map(|error| excerpt(error.text_for_clients()).into())
 }
