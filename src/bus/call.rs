@@ -5,7 +5,7 @@ use std::task::Waker;
 
 use super::broker::Broker;
 use super::courier::Route;
-use crate::explain::Decision;
+use crate::explain::{Decision, DecisionKind};
 use crate::faults::Injected;
 use crate::shield;
 use crate::time::Time;
@@ -46,6 +46,14 @@ impl<'a> Call<'a> {
 
     pub(crate) fn later(&mut self) -> &mut Later {
         self.later.get_or_insert_default()
+    }
+
+    /// Warns of a setting or rule of the entity at `path`, if there is a doubt about it.
+    pub(crate) fn doubt(&mut self, path: &str, doubt: Option<String>) {
+        if let Some(detail) = doubt {
+            let warning = Decision::new(DecisionKind::DoubtfulSetting, self.now, path, detail);
+            self.later().decisions.push(warning);
+        }
     }
 
     /// Call it after setting a timer. Another thread may have advanced the clock past `due` since

@@ -114,6 +114,14 @@ impl Settings {
         Ok(())
     }
 
+    /// Why valid settings may still fail on Azure.
+    pub(crate) fn doubt(&self) -> Option<String> {
+        let text = "it requires sessions and forwards its messages. Microsoft's tests create such \
+                    entities, but its documentation says that Azure refuses them. To be safe, \
+                    require sessions only on the target";
+        (self.requires_session && self.forward_to.is_some()).then(|| text.to_owned())
+    }
+
     fn check_tier(&self, kind: Kind, plan: &Plan) -> Result<()> {
         if plan.tier != Tier::Basic {
             return Ok(());

@@ -38,6 +38,9 @@ pub enum DecisionKind {
     KeyMoved,
     /// A warning: a partition has events, and none of a group's running processors knows of it.
     PartitionUnwatched,
+    /// A warning: a setting or rule was accepted that Azure may refuse, or that may not do what its
+    /// author means.
+    DoubtfulSetting,
 }
 
 impl DecisionKind {
@@ -49,6 +52,7 @@ impl DecisionKind {
                 | Self::BodyUnderTwoIds
                 | Self::KeyMoved
                 | Self::PartitionUnwatched
+                | Self::DoubtfulSetting
         )
     }
 }

@@ -21,6 +21,7 @@ use traps::Traps;
 pub(crate) struct Log {
     namespace: String,
     capacity: usize,
+    is_muted: bool,
     kept: Mutex<Kept>,
 }
 
@@ -35,7 +36,13 @@ struct Kept {
 impl Log {
     /// A capacity of zero keeps nothing.
     pub(crate) fn new(namespace: &str, capacity: usize) -> Log {
-        Log { namespace: namespace.to_owned(), capacity, kept: Mutex::default() }
+        Log { namespace: namespace.to_owned(), capacity, is_muted: false, kept: Mutex::default() }
+    }
+
+    /// For a rehearsal, whose decisions nobody should hear of.
+    #[cfg(feature = "topology")]
+    pub(crate) fn muted() -> Log {
+        Log { is_muted: true, ..Log::new("", 0) }
     }
 
     #[inline]
@@ -51,6 +58,9 @@ impl Log {
 
     /// Runs the subscriber, so hold no lock.
     pub(crate) fn record(&self, decision: Decision) {
+        if self.is_muted {
+            return;
+        }
         decision.trace(&self.namespace);
         if !self.is_on() {
             return;

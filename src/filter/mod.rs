@@ -22,8 +22,8 @@ pub(crate) use index::{RuleId, RuleIndex};
 pub use sql::SqlFilter;
 pub(crate) use system::Arrival;
 
-use crate::error::{Result, ensure};
-use crate::message::Message;
+use crate::error::{Result, ensure, excerpt};
+use crate::message::{Message, PropertyValue};
 use crate::name;
 use crate::random::Random;
 
@@ -120,6 +120,21 @@ impl Rule {
             self.name
         );
         Ok(())
+    }
+
+    /// Why a valid rule may not match what its author expects.
+    pub(crate) fn doubt(&self) -> Option<String> {
+        let Filter::Correlation(filter) = &self.filter else { return None };
+        filter.required().properties().find_map(|(name, value)| match value {
+            PropertyValue::F64(number) if number.fract() == 0.0 => Some(format!(
+                "the rule '{}' wants '{}' to be the double {number}, which the integer {number} \
+                 does not match. JavaScript's admin client writes every number as a double, and \
+                 its senders write whole ones as integers. A SQL filter matches both",
+                self.name,
+                excerpt(name)
+            )),
+            _ => None,
+        })
     }
 
     pub(crate) fn matches(

@@ -81,7 +81,7 @@ impl Namespace {
     fn twin(&self) -> Result<Namespace> {
         let own = &self.0.services;
         let services =
-            Services::new(own.name.clone(), own.plan.clone(), Clock::manual(), Log::new("", 0), 0);
+            Services::new(own.name.clone(), own.plan.clone(), Clock::manual(), Log::muted(), 0);
         let twin = Catalog::new(Arc::new(services));
         twin.alone(|call| {
             for entity in

@@ -117,6 +117,7 @@ impl Catalog {
             "the namespace has {most_partitioned} partitioned entities, which is its limit"
         );
         names.partitioned += usize::from(config.fragments.is_some());
+        call.doubt(&config.path, config.settings.doubt());
         let entity = Entity::new(self.broker.clone(), config);
         names.entities.insert(entity.fixed.path.clone(), entity.clone());
         call.later().retries_stalled = true;

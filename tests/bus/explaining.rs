@@ -221,3 +221,33 @@ fn a_dry_run_names_the_subscriptions_that_would_dead_letter_their_copy() {
     let forecast = &shop.create_sender("t").unwrap().dry_run(&[message("a")]).unwrap()[0];
     assert_eq!(forecast.dead_lettered_in(), ["ordered"]);
 }
+
+fn doubted(shop: &Shop) -> Vec<String> {
+    let warnings = shop.warnings();
+    let doubts = warnings.iter().filter(|warning| warning.kind() == DecisionKind::DoubtfulSetting);
+    doubts.map(|warning| warning.entity().to_owned()).collect()
+}
+
+#[test]
+fn a_session_entity_that_forwards_is_warned_of() {
+    let shop = Shop(builder(Tier::Standard).decision_log(9).build().unwrap());
+    shop.topic(TopicOptions::new());
+    shop.queue("plain", queue().forward_to("t"));
+    shop.queue("created", queue().requires_session().forward_to("t"));
+    shop.queue("updated", queue().requires_session());
+    shop.change("updated", |options| options.forward_to("t"));
+    shop.subscribe("s", subscription().requires_session().forward_to("updated"));
+    assert_eq!(doubted(&shop), ["created", "updated", "t/Subscriptions/s"]);
+}
+
+#[test]
+fn a_correlation_rule_that_wants_a_whole_double_is_warned_of() {
+    let shop = Shop(builder(Tier::Standard).decision_log(9).build().unwrap());
+    shop.topic(TopicOptions::new());
+    let values = [PropertyValue::I32(2), PropertyValue::F64(2.5), PropertyValue::F64(2.0)];
+    for (name, value) in ["integer", "fraction", "whole"].into_iter().zip(values) {
+        let filter = CorrelationFilter::new().with_property("priority", value);
+        shop.subscribe(name, subscription().rule(Rule::new("r", filter)));
+    }
+    assert_eq!(doubted(&shop), ["t/Subscriptions/whole"]);
+}

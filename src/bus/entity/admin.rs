@@ -45,6 +45,7 @@ impl Entity {
 
     pub(crate) fn reconfigure(&self, inbox: &Inbox, mut config: Config, call: &mut Call<'_>) {
         config.dates.updated = call.now;
+        call.doubt(&config.path, config.settings.doubt());
         let config = Arc::new(config);
         let _still = self.broker.courier.pause();
         #[cfg(feature = "durable")]

@@ -90,6 +90,7 @@ impl Entity {
             self.path()
         );
         rules.iter().try_for_each(|rule| self.check_rule(&mut all, rule))?;
+        call.doubt(&config.path, config.settings.doubt());
         let slot = all.free_slots.pop().unwrap_or(all.by_name.len() as u32 + 1);
         let config = Arc::new(config.identified(slot, self.broker.services.draw(), call.now));
         #[cfg(feature = "durable")]
@@ -224,6 +225,7 @@ impl Entity {
         let own = all.get(self.path(), subscription)?;
         let id = (own.inbox.config().slot, serial);
         self.touch(&own.inbox, call.now);
+        call.doubt(&own.inbox.config().path, rule.doubt());
         #[cfg(feature = "durable")]
         self.save_rule(&own.inbox.config(), rule.name(), Some(&rule));
         let old = own.rules.insert(fold(rule.name()).into_owned(), (id, rule.clone()));
