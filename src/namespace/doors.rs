@@ -6,11 +6,17 @@ use super::Namespace;
 use crate::bus::Config;
 use crate::error::Result;
 use crate::hub::Hub;
+use crate::time::Time;
 
 impl Namespace {
     /// Of the queue, topic or subscription that a path leads to.
     pub(crate) fn config_of(&self, path: &str) -> Result<Arc<Config>> {
         self.resolve(path).map(|(_, inbox, _)| inbox.config())
+    }
+
+    /// When a queue, topic or subscription was last used or changed, or the namespace opened.
+    pub(crate) fn last_active(&self, path: &str) -> Result<Time> {
+        self.resolve(path).map(|(_, inbox, _)| inbox.last_active())
     }
 
     /// A topic's subscriptions, SQL filters and correlation filters.

@@ -133,3 +133,14 @@ fn a_refusal_gives_a_client_no_advice_about_rust() {
         assert!(!text.contains("::") && !text.contains('_'), "{text}");
     }
 }
+
+#[test]
+fn accessed_at_moves_with_use() {
+    let (shop, endpoint) = serve(EndpointOptions::new());
+    shop.clock().advance(secs(5));
+    fill(&shop, 1, 1);
+    shop.clock().advance(secs(5));
+    let (_, queue) = http(&endpoint, "GET /q", LOCAL, "");
+    assert!(queue.contains("<AccessedAt>2030-01-01T00:00:05.000Z<"), "{queue}");
+    assert!(queue.contains("<UpdatedAt>2030-01-01T00:00:00.000Z<"), "{queue}");
+}

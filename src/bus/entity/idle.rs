@@ -66,7 +66,7 @@ impl Entity {
         let Some(interval) = config.settings.auto_delete_on_idle else { return false };
         let is_busy =
             |inbox: &Inbox| inbox.waiting() > 0 || inbox.config().targets().next().is_some();
-        let mut last = Time(inbox.last_active.load(Ordering::Relaxed));
+        let mut last = inbox.last_active();
         if is_busy(inbox) || (config.slot == 0 && self.inboxes().iter().any(|own| is_busy(own))) {
             last = Time::NEVER;
         }

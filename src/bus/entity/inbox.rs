@@ -100,7 +100,7 @@ impl Doorbell {
 pub(crate) struct Inbox {
     config: Mutex<Arc<Config>>,
     doorbells: [Doorbell; 4],
-    /// Whether activity is worth recording, because something here is deleted when idle.
+    /// Whether activity must be recorded exactly, because something here is deleted when idle.
     pub(super) minds_idleness: AtomicBool,
     pub(super) last_active: AtomicU64,
     pub(super) idle_timer: Mutex<Option<TimerId>>,
@@ -148,9 +148,16 @@ impl Inbox {
 
     #[inline(always)]
     pub(super) fn touch(&self, now: Time) {
-        if self.minds_idleness.load(Ordering::Relaxed) {
+        // Where it is only shown, a millisecond is exact enough, and spares most calls the write.
+        const MILLISECOND: u64 = 1_000_000;
+        let is_stale = now.0 >= self.last_active.load(Ordering::Relaxed) + MILLISECOND;
+        if is_stale || self.minds_idleness.load(Ordering::Relaxed) {
             self.last_active.fetch_max(now.0, Ordering::Relaxed);
         }
+    }
+
+    pub(crate) fn last_active(&self) -> Time {
+        Time(self.last_active.load(Ordering::Relaxed))
     }
 
     pub(crate) fn waiting(&self) -> usize {

@@ -112,6 +112,7 @@ impl Request {
         let counts = self.namespace().counts(&config.path)?;
         let [subscriptions, sql_filters, correlation_filters] =
             self.namespace().census(&config.path)?;
+        let last_active = self.namespace().last_active(&config.path)?;
         let field = |name: &str| match name {
             "SizeInBytes" => Some(Element::of(name, counts.size_in_bytes())),
             "MessageCount" => Some(Element::of(name, counts.total())),
@@ -121,8 +122,8 @@ impl Request {
             "CorrelationFilterCount" => Some(Element::of(name, correlation_filters)),
             "EntityAvailabilityStatus" => Some(Element::of(name, format!("{availability:?}"))),
             "CreatedAt" => Some(instant(name, config.dates.created)),
-            // Use is not recorded, since that would cost every call a write.
-            "UpdatedAt" | "AccessedAt" => Some(instant(name, config.dates.updated)),
+            "UpdatedAt" => Some(instant(name, config.dates.updated)),
+            "AccessedAt" => Some(instant(name, last_active)),
             "AuthorizationRules" => Some(rules_element(config)),
             _ => self.setting(name, config).map(|text| Element::of(name, text)),
         };
