@@ -144,3 +144,20 @@ fn accessed_at_moves_with_use() {
     assert!(queue.contains("<AccessedAt>2030-01-01T00:00:05.000Z<"), "{queue}");
     assert!(queue.contains("<UpdatedAt>2030-01-01T00:00:00.000Z<"), "{queue}");
 }
+
+#[test]
+fn a_date_in_a_rule_comes_back_to_the_tick() {
+    let (shop, endpoint) = serve(EndpointOptions::new());
+    shop.create_topic("t", TopicOptions::new()).unwrap();
+    shop.create_subscription("t", "s", SubscriptionOptions::new()).unwrap();
+    for (name, date) in
+        [("utc", "2030-05-06T07:08:09.1234567Z"), ("local", "2030-05-06T07:08:09.00012")]
+    {
+        let pair = format!("<Pair><Key>due</Key><Value type='dateTime'>{date}</Value></Pair>");
+        let filter =
+            format!("<Filter type='CorrelationFilter'><Properties>{pair}</Properties></Filter>");
+        let line = format!("PUT /t/Subscriptions/s/Rules/{name}");
+        let (_, rule) = http(&endpoint, &line, LOCAL, &entry("Rule", &filter));
+        assert!(rule.contains(&format!(">{date}<")), "{rule}");
+    }
+}

@@ -12,7 +12,7 @@ use crate::duration;
 use crate::error::{Result, error, excerpt};
 use crate::filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
 use crate::message::PropertyValue;
-use crate::time::{parse_instant, parse_time_span, rfc3339};
+use crate::time::{parse_instant, parse_time_span, rfc3339, signed_nanos};
 use crate::wire::correlation::FIELDS;
 
 impl Request {
@@ -156,6 +156,15 @@ fn read_time(text: &str) -> Option<SystemTime> {
     if zone.starts_with('-') { local.checked_add(offset) } else { local.checked_sub(offset) }
 }
 
+/// Keeps .NET's ticks of 100 nanoseconds, so that a client reads back the time that it gave.
+fn write_time(time: SystemTime, is_zoneless: bool) -> String {
+    let to_the_millisecond = rfc3339(time).replace('Z', "");
+    let ticks = signed_nanos(time).rem_euclid(1_000_000) / 100;
+    let more_digits = format!("{ticks:04}");
+    let local = to_the_millisecond + more_digits.trim_end_matches('0');
+    if is_zoneless { local.trim_end_matches(".000").to_owned() } else { local + "Z" }
+}
+
 fn filter_element(rule: &Rule) -> Element {
     match rule.filter() {
         Filter::True => sql_element("Filter", "TrueFilter", "1=1", &[], rule),
@@ -226,7 +235,7 @@ fn value_element(value: &PropertyValue, is_zoneless: bool) -> Element {
     };
     let text = match value {
         Duration(span) => duration::format(*span),
-        Timestamp(time) if is_zoneless => rfc3339(*time).replace(".000Z", "").replace('Z', ""),
+        Timestamp(time) => write_time(*time, is_zoneless),
         Binary(bytes) => STANDARD.encode(bytes),
         other => other.to_string(),
     };
