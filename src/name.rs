@@ -7,7 +7,7 @@ use crate::error::{Error, Result, ensure, error, excerpt};
 /// The name of the rule and of the consumer group that exist without being asked for.
 pub(crate) const DEFAULT: &str = "$Default";
 /// Of a queue's or topic's name.
-pub(crate) const LONGEST_PATH: usize = 260;
+const LONGEST_PATH: usize = 260;
 
 /// Azure's documentation wants a letter or digit at the end, but Service Bus takes these too.
 /// MassTransit's names for generic types and arrays end in them.

@@ -10,30 +10,38 @@ use crate::error::excerpt;
 #[derive(Debug)]
 pub(super) struct Denied(pub(super) String);
 
+/// What a client wants to reach. A name may have slashes, so the path alone does not say which
+/// entity that is: each protocol resolves it as it will when it serves the client.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Target<'a> {
+    pub(super) path: &'a str,
+    /// The queue, topic or hub that the path belongs to. Empty for the namespace itself.
+    pub(super) entity: &'a str,
+}
+
+impl<'a> Target<'a> {
+    pub(super) fn entity(name: &'a str) -> Target<'a> {
+        Target { path: name, entity: name }
+    }
+}
+
 /// Rights to a path and all that is below it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) struct Grant {
     pub(super) scope: String,
-    /// Its key is for this entity alone.
-    pub(super) entity: Option<String>,
-    pub(super) rights: Vec<Right>,
+    pub(super) key: AccessKey,
     /// In real time, which is what clients sign with.
     pub(super) expires: Option<SystemTime>,
 }
 
 impl Grant {
     pub(super) fn of(key: &AccessKey) -> Grant {
-        Grant {
-            scope: String::new(),
-            entity: key.entity.clone(),
-            rights: key.rights.clone(),
-            expires: None,
-        }
+        Grant { scope: String::new(), key: key.clone(), expires: None }
     }
 
-    pub(super) fn covers(&self, path: &str) -> bool {
-        is_within(path, &self.scope)
-            && self.entity.as_deref().is_none_or(|own| is_part_of(path, own))
+    pub(super) fn covers(&self, target: Target<'_>) -> bool {
+        let is_target = |entity: &str| entity.eq_ignore_ascii_case(target.entity);
+        is_within(target.path, &self.scope) && self.key.entity.as_deref().is_none_or(is_target)
     }
 
     fn is_live(&self) -> bool {
@@ -41,19 +49,8 @@ impl Grant {
     }
 
     fn has(&self, right: Right) -> bool {
-        self.rights.contains(&right) || self.rights.contains(&Right::Manage)
+        self.key.rights.contains(&right) || self.key.rights.contains(&Right::Manage)
     }
-}
-
-/// A name may have slashes, so not all that is below an entity's path belongs to it.
-fn is_part_of(path: &str, entity: &str) -> bool {
-    let is_own = |part: &str| {
-        part.starts_with('$')
-            || ["Subscriptions", "Partitions", "ConsumerGroups"]
-                .iter()
-                .any(|own| own.eq_ignore_ascii_case(part))
-    };
-    is_within(path, entity) && path[entity.len()..].split('/').nth(1).is_none_or(is_own)
 }
 
 fn is_within(path: &str, scope: &str) -> bool {
@@ -68,6 +65,17 @@ pub(super) fn plain_login(response: &[u8]) -> (String, String) {
     let text = String::from_utf8_lossy(response);
     let mut parts = text.splitn(3, '\0').skip(1).map(str::to_owned);
     (parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
+}
+
+impl Door {
+    /// The endpoint's keys, and those that a queue or topic of that name has of its own.
+    #[cfg_attr(not(feature = "amqp"), expect(unused_variables, reason = "hubs have no keys"))]
+    pub(super) fn keys_for(&self, entity: &str) -> Vec<AccessKey> {
+        let keys = self.options.keys.iter().cloned();
+        #[cfg(feature = "amqp")]
+        let keys = keys.chain(super::admin::entity_keys(&self.namespace, entity));
+        keys.collect()
+    }
 }
 
 /// The grants of one connection or request.
@@ -94,11 +102,8 @@ impl Pass {
     pub(super) fn add(&mut self, grant: Grant) -> Result<(), Denied> {
         const MAX_GRANTS: usize = 4096;
         let Some(all) = &mut self.grants else { return Ok(()) };
-        all.retain(|own| {
-            own.is_live()
-                && (&own.scope, &own.entity, &own.rights)
-                    != (&grant.scope, &grant.entity, &grant.rights)
-        });
+        let is_replaced = |old: &Grant| old.scope == grant.scope && old.key.is_same_as(&grant.key);
+        all.retain(|old| old.is_live() && !is_replaced(old));
         if all.len() == MAX_GRANTS {
             return Err(Denied(format!("a connection may hold at most {MAX_GRANTS} tokens")));
         }
@@ -116,15 +121,20 @@ impl Pass {
         }
     }
 
+    /// Forgets the tokens of an entity's own keys, once the key or the entity is gone.
     #[cfg(feature = "amqp")]
-    pub(super) fn check_if(&self, path: &str, right: Option<Right>) -> Result<(), Denied> {
-        right.map_or(Ok(()), |right| self.check(path, &[right]))
+    pub(super) fn forget_revoked(&mut self, door: &Door) {
+        let Some(all) = &mut self.grants else { return };
+        all.retain(|grant| {
+            let entity = grant.key.entity.as_deref().unwrap_or_default();
+            door.keys_for(entity).iter().any(|key| key.is_same_as(&grant.key))
+        });
     }
 
     /// Any one of the rights will do.
-    pub(super) fn check(&self, path: &str, rights: &[Right]) -> Result<(), Denied> {
+    pub(super) fn check(&self, target: Target<'_>, rights: &[Right]) -> Result<(), Denied> {
         let allows = |grant: &Grant| {
-            grant.covers(path) && rights.iter().any(|own| grant.has(*own)) && grant.is_live()
+            grant.covers(target) && rights.iter().any(|own| grant.has(*own)) && grant.is_live()
         };
         if self.grants.as_ref().is_none_or(|all| all.iter().any(allows)) {
             return Ok(());
@@ -134,7 +144,7 @@ impl Pass {
             "Unauthorized access. '{}' claim(s) are required to perform this operation. Resource: \
              '{}'. The token is missing, has expired, or is for another path",
             rights.join(","),
-            excerpt(path)
+            excerpt(target.path)
         )))
     }
 }

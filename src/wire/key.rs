@@ -114,6 +114,14 @@ impl AccessKey {
         hmac::Key::new(hmac::HMAC_SHA256, self.secret.as_bytes())
     }
 
+    /// For two keys that the endpoint knows. It must not be given a client's guess.
+    pub(super) fn is_same_as(&self, other: &AccessKey) -> bool {
+        self.name == other.name
+            && self.secret == other.secret
+            && self.rights == other.rights
+            && self.entity == other.entity
+    }
+
     /// Compares signatures, so that the time it takes says nothing of the secret.
     pub(super) fn has_secret(&self, secret: &str) -> bool {
         let expected = hmac::sign(&self.signer(), self.secret.as_bytes());

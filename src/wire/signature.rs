@@ -7,8 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use ring::hmac;
 
-use super::access::{Denied, Grant, Pass};
-
+use super::access::{Denied, Grant, Pass, Target};
 use super::key::AccessKey;
 use super::listener::Door;
 use crate::error::excerpt;
@@ -41,18 +40,18 @@ pub(super) fn path_of_address(address: &str) -> &str {
 }
 
 impl Pass {
-    /// Adds what a token grants. `path` is what the client wants it for, if it says.
+    /// Adds what a token grants. `target` is what the client wants it for, if it says.
     pub(super) fn present(
         &mut self,
         door: &Door,
         token: &str,
-        path: Option<&str>,
+        target: Option<Target<'_>>,
     ) -> Result<(), Denied> {
-        if self.is_checked() { self.add(verify(door, token, path)?) } else { Ok(()) }
+        if self.is_checked() { self.add(verify(door, token, target)?) } else { Ok(()) }
     }
 }
 
-fn verify(door: &Door, token: &str, path: Option<&str>) -> Result<Grant, Denied> {
+fn verify(door: &Door, token: &str, target: Option<Target<'_>>) -> Result<Grant, Denied> {
     let malformed = || Denied("MalformedToken: it is not a shared access signature".into());
     let fields = token.strip_prefix(SCHEME).ok_or_else(malformed)?;
     let field = |name: &str| {
@@ -64,14 +63,11 @@ fn verify(door: &Door, token: &str, path: Option<&str>) -> Result<Grant, Denied>
     let signature = STANDARD.decode(decode(field("sig")?)).map_err(|_| malformed())?;
     let signed = format!("{resource}\n{expiry}");
 
-    #[cfg(feature = "amqp")]
-    let own_keys = super::admin::entity_keys(&door.namespace, path.unwrap_or_default());
-    #[cfg(not(feature = "amqp"))]
-    let own_keys = [];
+    let keys = door.keys_for(target.map_or("", |target| target.entity));
     let signs = |key: &&AccessKey| {
         key.name == name && hmac::verify(&key.signer(), signed.as_bytes(), &signature).is_ok()
     };
-    let key = door.options.keys.iter().chain(&own_keys).find(signs);
+    let key = keys.iter().find(signs);
     let key =
         key.ok_or_else(|| Denied("InvalidSignature: The token has an invalid signature".into()))?;
 
@@ -80,10 +76,11 @@ fn verify(door: &Door, token: &str, path: Option<&str>) -> Result<Grant, Denied>
     if expires.is_some_and(|expires| expires <= SystemTime::now()) {
         return Err(Denied("ExpiredToken: The token is expired".into()));
     }
-    let grant =
-        Grant { scope: path_of_url(&decode(resource)).to_owned(), expires, ..Grant::of(key) };
-    match path.filter(|path| !grant.covers(path)) {
-        Some(path) => {
+    // The field holds an encoded URL, whose path may be encoded too.
+    let scope = decode(path_of_url(&decode(resource)));
+    let grant = Grant { scope, expires, ..Grant::of(key) };
+    match target.filter(|target| !grant.covers(*target)) {
+        Some(Target { path, .. }) => {
             Err(Denied(format!("InvalidAudience: the token is not for '{}'", excerpt(path))))
         }
         None => Ok(grant),

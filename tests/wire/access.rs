@@ -176,3 +176,34 @@ fn without_keys_a_web_page_still_cannot_drive_the_admin_api() {
     assert_eq!(status("Host: localhost.example:80\r\nAuthorization: any\r\n"), 403);
     assert_eq!([LOCAL, "Host: [::1]:5672\r\nAuthorization: any\r\n"].map(status), [200; 2]);
 }
+
+#[test]
+fn an_entitys_key_does_not_reach_an_entity_that_is_named_like_its_part() {
+    let key = AccessKey::new("orders", "secret").with_entity("orders");
+    let (shop, endpoint) = serve(EndpointOptions::new().key(key.clone()));
+    shop.create_topic("orders", TopicOptions::new()).unwrap();
+    shop.create_subscription("orders", "s", SubscriptionOptions::new()).unwrap();
+    let mut client = Client::new(&endpoint);
+    assert_eq!(client.put_token("orders", &token(&key, "")), 202);
+    client.try_link("orders/Subscriptions/s/$DeadLetterQueue", true).unwrap();
+    assert_eq!(http(&endpoint, "GET /orders/Subscriptions/s/Rules", &headers(&key), "").0, 200);
+
+    for other in ["orders/partitions/eu", "orders/ConsumerGroups/g", "orders/subscriptions/s/x/y"] {
+        let create = http(&endpoint, &format!("PUT /{other}"), &headers(&key), &entry("Queue", ""));
+        assert_eq!(create.0, 401, "{other}");
+        shop.create_queue(other, QueueOptions::new()).unwrap();
+        assert_eq!(http(&endpoint, &format!("DELETE /{other}"), &headers(&key), "").0, 401);
+        for address in [other, &format!("{other}/$management")] {
+            assert_eq!(client.try_link(address, true).unwrap_err(), DENIED, "{address}");
+        }
+    }
+}
+
+#[test]
+fn a_token_may_name_its_entity_with_encoded_slashes() {
+    let (shop, endpoint) = guarded();
+    shop.create_queue("a/c", QueueOptions::new()).unwrap();
+    let headers = format!("Host: localhost\r\nAuthorization: {}\r\n", token(&root(), "a%2Fc"));
+    assert_eq!(http(&endpoint, "GET /a%2Fc", &headers, "").0, 200);
+    assert_eq!(http(&endpoint, "GET /q", &headers, "").0, 401);
+}

@@ -89,15 +89,22 @@ fn a_lost_reply_is_a_timeout_and_a_lost_connection_ends_the_link() {
 }
 
 #[test]
+fn a_token_for_a_missing_entity_is_not_found() {
+    let (shop, _endpoint, mut client) = connected();
+    shop.create_hub("h", HubOptions::new()).unwrap();
+    for path in ["", "$management", "q/$management", "q/$DeadLetterQueue", "h/Partitions/0"] {
+        assert_eq!(client.put_token(path, "any"), 202, "{path}");
+    }
+    for path in ["none", "none/$management", "q/Subscriptions/none", "none/Partitions/0"] {
+        assert_eq!(client.put_token(path, "any"), 404, "{path}");
+    }
+}
+
+#[test]
 fn a_link_is_refused_or_ended_with_its_entitys_condition() {
-    let (shop, endpoint, mut client) = connected();
+    let (shop, _endpoint, mut client) = connected();
     assert_eq!(client.try_link("none", false).unwrap_err(), "amqp:not-found");
     assert_eq!(client.try_link("q/$DeadLetterQueue", false).unwrap_err(), "amqp:not-allowed");
-    let product = map([(symbol("product"), "azsdk-python-servicebus".into())]);
-    let mut python = Client::raw(&endpoint)
-        .open(list!["test", Null, Null, Null, Null, Null, Null, Null, Null, product]);
-    assert_eq!(["none", "q/$management"].map(|path| python.put_token(path, "any")), [404, 202]);
-    assert_eq!(client.put_token("none", "any"), 202);
     client.receiver("q", 1);
     shop.wait_for_receivers("q", 1).wait().unwrap();
     shop.delete_queue("q").unwrap();

@@ -8,7 +8,6 @@ use super::atom::instant;
 use super::xml::Element;
 use crate::bus::{Config, Notes};
 use crate::error::{Result, ensure, error};
-use crate::name::LONGEST_PATH;
 use crate::namespace::Namespace;
 use crate::wire::key::{AccessKey, Right};
 
@@ -58,13 +57,9 @@ fn keys_of(config: &Config) -> impl Iterator<Item = [AccessKey; 2]> {
     })
 }
 
-/// The keys of the queue or topic that a path starts with.
-pub(in crate::wire) fn entity_keys(namespace: &Namespace, path: &str) -> Vec<AccessKey> {
-    let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
-    let configs = ends
-        .take_while(|end| *end <= LONGEST_PATH)
-        .filter_map(|end| namespace.config_of(&path[..end]).ok());
-    configs.flat_map(|config| keys_of(&config).flatten().collect::<Vec<_>>()).collect()
+/// The keys of the queue or topic of that name, if there is one.
+pub(in crate::wire) fn entity_keys(namespace: &Namespace, entity: &str) -> Vec<AccessKey> {
+    namespace.config_of(entity).map_or(Vec::new(), |config| keys_of(&config).flatten().collect())
 }
 
 pub(super) fn rules_element(config: &Config) -> Element {

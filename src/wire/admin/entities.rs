@@ -17,6 +17,7 @@ use crate::duration;
 use crate::error::Result;
 use crate::filter::Rule;
 use crate::tier::KIB;
+use crate::wire::access::Target;
 use crate::wire::key::Right;
 
 /// The fields of each description, in Azure's order.
@@ -92,6 +93,7 @@ impl Request {
                 live.as_ref().is_none_or(|live| live.targets().all(|own| own != *target))
             };
             let Some(target) = target.as_deref().filter(is_new) else { continue };
+            let target = Target::entity(target);
             let mut pass = self.pass.clone();
             let _ = pass.present(
                 &self.door,

@@ -29,10 +29,10 @@ use percent_encoding::percent_decode_str;
 use tokio::time::timeout;
 
 pub(super) use authorization::entity_keys;
-use routes::Request;
+use routes::{Request, Resource};
 use xml::Element;
 
-use super::access::{Denied, Pass};
+use super::access::{Denied, Pass, Target};
 use super::key::Right;
 use super::listener::{Client, Door, blocking};
 use crate::error::{Error, ErrorKind};
@@ -135,8 +135,9 @@ fn admit(door: &Door, head: &Parts, path: &str) -> Result<(Pass, Authority), Fai
     let token = header_of(head, "authorization").filter(|own| !own.is_empty());
     let token =
         token.ok_or(Denied("MissingToken: the request has no Authorization header".into()))?;
-    pass.present(door, token, Some(path))?;
-    pass.check(path, &[Right::Manage])?;
+    let target = Target { path, entity: Resource::at(path, &door.namespace).entity() };
+    pass.present(door, token, Some(target))?;
+    pass.check(target, &[Right::Manage])?;
     Ok((pass, host))
 }
 

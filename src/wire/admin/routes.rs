@@ -11,7 +11,8 @@ use super::xml::Element;
 use crate::bus::Kind;
 use crate::error::{Result, error, excerpt};
 use crate::namespace::Namespace;
-use crate::wire::access::Pass;
+use crate::wire::access::{Pass, Target};
+use crate::wire::key::Right;
 use crate::wire::listener::Door;
 
 /// A request that has been let in, and has all arrived.
@@ -26,7 +27,7 @@ pub(super) struct Request {
 }
 
 #[derive(Clone, Copy)]
-enum Resource<'a> {
+pub(super) enum Resource<'a> {
     Namespace,
     Entities(Kind),
     Hubs,
@@ -50,21 +51,11 @@ fn named<'a>(path: &'a str, word: &str) -> Option<(&'a str, &'a str)> {
     path.rsplit_once('/').and_then(|(rest, name)| Some((before(rest, word)?, name)))
 }
 
-impl Request {
-    pub(super) fn namespace(&self) -> &Namespace {
-        &self.door.namespace
-    }
-
-    /// `If-Match` turns a `PUT` into an update.
-    pub(super) fn is_update(&self) -> bool {
-        self.head.headers.contains_key("if-match")
-    }
-
+impl<'a> Resource<'a> {
     /// A queue's or topic's name may have slashes, so a path is read from its end.
-    fn resource(&self) -> Resource<'_> {
-        let path = self.path.as_str();
+    pub(super) fn at(path: &'a str, namespace: &Namespace) -> Resource<'a> {
         let subscription = |path| named(path, "Subscriptions");
-        let is_hub = |name: &&str| self.namespace().hub(name).is_ok();
+        let is_hub = |name: &&str| namespace.hub(name).is_ok();
         match path.to_ascii_lowercase().as_str() {
             "$namespaceinfo" => return Resource::Namespace,
             "$resources/queues" => return Resource::Entities(Kind::Queue),
@@ -94,8 +85,36 @@ impl Request {
         }
     }
 
+    /// The queue, topic or hub that it belongs to. Empty if it belongs to the namespace.
+    pub(super) fn entity(self) -> &'a str {
+        match self {
+            Resource::Namespace | Resource::Entities(_) | Resource::Hubs => "",
+            Resource::Entity(name)
+            | Resource::Subscriptions(name)
+            | Resource::Subscription(name, _)
+            | Resource::Rules(name, _)
+            | Resource::Rule(name, ..)
+            | Resource::ConsumerGroups(name)
+            | Resource::ConsumerGroup(name, _) => name,
+        }
+    }
+}
+
+impl Request {
+    pub(super) fn namespace(&self) -> &Namespace {
+        &self.door.namespace
+    }
+
+    /// `If-Match` turns a `PUT` into an update.
+    pub(super) fn is_update(&self) -> bool {
+        self.head.headers.contains_key("if-match")
+    }
+
     pub(super) fn answer(&self) -> Result<(StatusCode, Option<Element>), Failure> {
-        let resource = self.resource();
+        let resource = Resource::at(&self.path, self.namespace());
+        // The path may have come to mean another entity while the body was arriving.
+        self.pass
+            .check(Target { path: &self.path, entity: resource.entity() }, &[Right::Manage])?;
         match self.head.method.as_str() {
             "GET" => Ok((StatusCode::OK, Some(self.get(resource)?))),
             "PUT" if self.is_update() => Ok((StatusCode::OK, Some(self.put(resource)?))),

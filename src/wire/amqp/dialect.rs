@@ -38,12 +38,6 @@ impl Dialect {
         self != Dialect::PythonHubs
     }
 
-    /// Service Bus says that an entity is missing as soon as it is given a token for it, and Python's
-    /// client has an error of its own for that. Event Hubs says so later, as suits every other client.
-    pub(super) fn hears_of_missing_entities_early(self) -> bool {
-        self == Dialect::PythonBus
-    }
-
     /// Python writes a decimal as the standard says, but reads it only with the top of its
     /// exponent two bits lower, where Microsoft's encoder has put it.
     pub(super) fn adapt(self, value: Value) -> Value {

@@ -8,6 +8,7 @@ use fe2o3_amqp_types::performatives::Attach;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::address::is_word;
 use super::bus::Held;
 use super::dialect::Dialect;
 use super::machine::{Arrival, Delivery, LinkId};
@@ -169,10 +170,6 @@ fn desires(attach: &Attach, capability: &str) -> bool {
         .any(|own| own.as_str() == capability)
 }
 
-fn is(part: &str, word: &str) -> bool {
-    part.eq_ignore_ascii_case(word)
-}
-
 impl Peer {
     pub(super) fn open_publisher(
         &mut self,
@@ -182,7 +179,7 @@ impl Peer {
     ) -> Result<(), Refusal> {
         let (name, partition) = match path.split('/').collect::<Vec<_>>()[..] {
             [hub] => (hub, None),
-            [hub, partitions, index] if is(partitions, "Partitions") => {
+            [hub, partitions, index] if is_word(partitions, "Partitions") => {
                 (hub, Some(partition_of(index)?))
             }
             _ => return Err(name::not_found(path).into()),
@@ -227,7 +224,7 @@ impl Peer {
     ) -> Result<(), Refusal> {
         let (name, group, partition) = match path.split('/').collect::<Vec<_>>()[..] {
             [hub, groups, group, partitions, index]
-                if is(groups, "ConsumerGroups") && is(partitions, "Partitions") =>
+                if is_word(groups, "ConsumerGroups") && is_word(partitions, "Partitions") =>
             {
                 (hub, group, partition_of(index)?)
             }

@@ -3,6 +3,7 @@
 //! `machine` is the protocol, free of I/O. `peer` joins one connection of it to a namespace, with
 //! `bus`, `hub` and `management` as its three kinds of link. This file moves the bytes.
 
+mod address;
 mod bus;
 mod dialect;
 mod encoded;

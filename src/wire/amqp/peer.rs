@@ -14,15 +14,15 @@ use futures_util::future::{AbortHandle, BoxFuture, abortable};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
+use super::address::{Destination, Product, owner_of_node};
 use super::bus::{Held, Source};
 use super::hub::{Publisher, Tap};
 use super::machine::{Arrival, Connection, Delivery, Event, LinkId, Ticket};
-use super::management::is_node;
 use super::outcome::{Outcome, rejected};
 use super::refusal::{CONNECTION_FORCED, DETACH_FORCED, Refusal};
 use crate::bus::Sender;
 use crate::error::Result;
-use crate::wire::access::Pass;
+use crate::wire::access::{Pass, Target};
 use crate::wire::key::Right;
 use crate::wire::listener::Door;
 use crate::wire::signature::path_of_address;
@@ -43,6 +43,8 @@ pub(super) struct Peer {
 pub(super) struct Link {
     pub(super) name: String,
     pub(super) path: String,
+    /// The queue, topic or hub that the path led to.
+    entity: String,
     pub(super) end: End,
     /// What it needs for as long as it lasts. A node checks each request instead.
     right: Option<Right>,
@@ -50,6 +52,13 @@ pub(super) struct Link {
     job: Option<AbortHandle>,
     /// Whether that job ends only when there is something to deliver.
     is_waiting: bool,
+}
+
+impl Link {
+    pub(super) fn check_right(&self, pass: &Pass) -> Result<(), Refusal> {
+        let Some(right) = self.right else { return Ok(()) };
+        Ok(pass.check(Target { path: &self.path, entity: &self.entity }, &[right])?)
+    }
 }
 
 /// What a link leads to.
@@ -162,20 +171,22 @@ impl Peer {
         if name.len().max(path.len()).max(target.map_or(0, str::len)) > 2048 {
             return Err(Refusal::over_limit("bytes in a link's name or address", 2048));
         }
-        let right =
-            (!is_node(&path)).then_some(if is_sender { Right::Send } else { Right::Listen });
-        self.pass.check_if(&path, right)?;
+        let Destination { product, target: Target { entity, .. } } =
+            Destination::of(&path, &self.door.namespace);
+        let is_node = owner_of_node(&path).is_some();
+        let right = (!is_node).then_some(if is_sender { Right::Send } else { Right::Listen });
         let link = Link {
             name,
             path: path.clone(),
+            entity: entity.to_owned(),
             end: End::Unanswered,
             right,
             job: None,
             is_waiting: false,
         };
+        link.check_right(&self.pass)?;
         self.links.insert(id, link);
-        let is_hub = self.door.namespace.hub(path.split('/').next().unwrap_or_default()).is_ok()
-            && self.door.namespace.config_of(&path).is_err();
+        let is_hub = product == Product::Hub;
         match (right, is_sender) {
             (None, _) => self.open_node(id, &path, is_sender, target),
             (_, true) if is_hub => self.open_publisher(id, &path, attach),
@@ -203,7 +214,7 @@ impl Peer {
     /// Ends a link whose token has expired, and tells whether it is still there.
     pub(super) fn check_link(&mut self, id: LinkId) -> Result<(), Refusal> {
         let Some(link) = self.links.get(&id) else { return Ok(()) };
-        let checked = self.pass.check_if(&link.path, link.right).map_err(Refusal::from);
+        let checked = link.check_right(&self.pass);
         checked.inspect_err(|refusal| self.connection.detach(id, refusal))
     }
 

@@ -9,7 +9,7 @@ use crate::error::{Error, ErrorKind, KafkaError, Result, error, excerpt};
 use crate::hub::Hub;
 use crate::hub::kafka::Cluster;
 use crate::tier::{KIB, MIB};
-use crate::wire::access::Pass;
+use crate::wire::access::{Pass, Target};
 use crate::wire::key::Right;
 use crate::wire::listener::Door;
 
@@ -61,7 +61,7 @@ impl Peer {
 
     /// The cluster, if the client has one of the rights to the topic.
     pub(super) fn allowed(&self, topic: &str, rights: &[Right]) -> Result<Cluster> {
-        let checked = self.pass.check(topic, rights);
+        let checked = self.pass.check(Target::entity(topic), rights);
         checked.map_err(|denied| {
             error!(InvalidOperation / TopicAuthorizationFailed, "{}", denied.0)
         })?;
@@ -74,7 +74,8 @@ impl Peer {
 
     /// Groups span the namespace, so whoever may read some topic may take part in any.
     pub(super) fn groups(&self) -> Result<Cluster> {
-        let may_read = |hub: &Arc<Hub>| self.pass.check(&hub.name, &[Right::Listen]).is_ok();
+        let may_read =
+            |hub: &Arc<Hub>| self.pass.check(Target::entity(&hub.name), &[Right::Listen]).is_ok();
         self.all_groups(Right::Listen).or_else(|denied| {
             self.cluster().ok().filter(|own| own.hubs().all().iter().any(may_read)).ok_or(denied)
         })
@@ -82,7 +83,7 @@ impl Peer {
 
     /// Looking at groups or deleting them takes a right to the whole namespace.
     pub(super) fn all_groups(&self, right: Right) -> Result<Cluster> {
-        let checked = self.pass.check("", &[right]);
+        let checked = self.pass.check(Target::entity(""), &[right]);
         checked.map_err(|denied| {
             error!(InvalidOperation / GroupAuthorizationFailed, "{}", denied.0)
         })?;

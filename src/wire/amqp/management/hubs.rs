@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use super::{Job, Reply, Request, ready};
 use crate::error::{error, excerpt};
+use crate::wire::access::Target;
 use crate::wire::amqp::hub::{end_of, partition_of};
 use crate::wire::amqp::peer::Peer;
 use crate::wire::amqp::refusal::Refusal;
@@ -16,8 +17,9 @@ impl Peer {
         let (name, kind) = (text("name"), text("type"));
         // The request may bring a token of its own. If that is no good, an earlier one may be.
         let node = format!("{name}/$management");
-        let _ = self.pass.present(&self.door, text("security_token"), Some(&node));
-        self.pass.check(&node, &[Right::Send, Right::Listen])?;
+        let target = Target { path: &node, entity: name };
+        let _ = self.pass.present(&self.door, text("security_token"), Some(target));
+        self.pass.check(target, &[Right::Send, Right::Listen])?;
         let hub = self.door.namespace.hub(name)?;
         let mut entries = vec![("name", Value::from(&*hub.name)), ("type", kind.into())];
         match kind {

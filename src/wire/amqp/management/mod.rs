@@ -8,7 +8,9 @@ mod sessions;
 use bytes::{Buf, Bytes};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use percent_encoding::percent_decode_str;
 
+use super::address::{Destination, bus_target, owner_of_node};
 use super::bus::Held;
 use super::encoded::Encoded;
 use super::machine::{Arrival, Delivery, LinkId};
@@ -19,7 +21,7 @@ use super::values::{Value, described, encode, list, map, raw, symbol};
 use crate::error::{Result, error, excerpt};
 use crate::tier::{KIB, MIB};
 use crate::wire::key::Right;
-use crate::wire::signature::{path_of_address, path_of_url};
+use crate::wire::signature::path_of_url;
 
 /// What may wait on a link for a client that asks and does not listen.
 const MAX_UNREAD_BYTES: usize = 16 * MIB;
@@ -83,16 +85,6 @@ impl<'a> Request<'a> {
     }
 }
 
-/// The entity that a node belongs to, if the path is a node's.
-fn owner_of(path: &str) -> Option<&str> {
-    let (owner, last) = path.rsplit_once('/').unwrap_or(("", path));
-    (last.eq_ignore_ascii_case("$management") || path.eq_ignore_ascii_case("$cbs")).then_some(owner)
-}
-
-pub(super) fn is_node(path: &str) -> bool {
-    owner_of(path).is_some()
-}
-
 impl Peer {
     pub(super) fn open_node(
         &mut self,
@@ -101,10 +93,10 @@ impl Peer {
         is_sender: bool,
         target: Option<&str>,
     ) -> Result<(), Refusal> {
-        let (owner, namespace) = (owner_of(path).unwrap_or_default(), &self.door.namespace);
+        let (owner, namespace) = (owner_of_node(path).unwrap_or_default(), &self.door.namespace);
         let mut max_bytes = 64 * KIB;
         if !owner.is_empty() {
-            self.pass.check(path, &[Right::Send, Right::Listen])?;
+            self.pass.check(bus_target(path), &[Right::Send, Right::Listen])?;
             if namespace.hub(owner).is_err() {
                 // A request to schedule repeats each message's id and keys beside it.
                 max_bytes += 2 * namespace
@@ -124,7 +116,7 @@ impl Peer {
         let [message_id, _, _, _, reply_to] = sections.get(PROPERTIES).fields();
         let reply_link = self.reply_link(id, &node, reply_to.text())?;
         let (path, properties) =
-            (owner_of(&node).unwrap_or_default(), sections.get(APPLICATION_PROPERTIES));
+            (owner_of_node(&node).unwrap_or_default(), sections.get(APPLICATION_PROPERTIES));
         let request = Request { path, properties, body: sections.value() };
         let operation = properties.get("operation").text().unwrap_or_default();
         let of_bus = operation.strip_prefix("com.microsoft:");
@@ -176,7 +168,7 @@ impl Peer {
         node: &str,
     ) -> Result<Job, Refusal> {
         let sends = matches!(operation, "schedule-message" | "cancel-scheduled-message");
-        self.pass.check(node, &[if sends { Right::Send } else { Right::Listen }])?;
+        self.pass.check(bus_target(node), &[if sends { Right::Send } else { Right::Listen }])?;
         let namespace = &self.door.namespace;
         Ok(match operation {
             "schedule-message" => {
@@ -205,14 +197,15 @@ impl Peer {
 
     fn put_token(&mut self, request: &Request<'_>) -> Result<Job, Refusal> {
         let audience = request.properties.get("name").text().unwrap_or_default();
-        let path = path_of_url(audience);
-        self.pass.present(&self.door, request.body.text().unwrap_or_default(), Some(path))?;
+        let path = percent_decode_str(path_of_url(audience)).decode_utf8_lossy();
+        let destination = Destination::of(&path, &self.door.namespace);
+        let token = request.body.text().unwrap_or_default();
+        self.pass.present(&self.door, token, Some(destination.target))?;
 
-        let (entity, namespace) = (owner_of(path).unwrap_or(path), &self.door.namespace);
-        let is_hub = namespace.hub(entity.split('/').next().unwrap_or_default()).is_ok();
-        let is_named = !entity.is_empty() && path == path_of_address(audience);
-        if is_named && !is_hub && self.connection.dialect.hears_of_missing_entities_early() {
-            namespace.config_of(entity)?;
+        // Azure says here that an entity is missing, and each SDK has an error of its own for that.
+        let names_entity = audience.contains("://") && !destination.target.entity.is_empty();
+        if names_entity {
+            destination.check_exists(&self.door.namespace)?;
         }
         // The Rust clients refuse 200.
         Ok(ready(Reply::of(202, Value::Null)))

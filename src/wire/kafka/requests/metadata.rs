@@ -34,7 +34,7 @@ pub(super) async fn answer(peer: &mut Peer, request: MetadataRequest) -> Metadat
             Some(all) => all.into_iter().map(|topic| topic.name.unwrap_or_default()).collect(),
             None => {
                 let hubs = peer.cluster().map(|cluster| cluster.hubs().all()).unwrap_or_default();
-                let seen = hubs.iter().filter(|hub| peer.pass.check(&hub.name, ANY_RIGHT).is_ok());
+                let seen = hubs.iter().filter(|hub| peer.allowed(&hub.name, ANY_RIGHT).is_ok());
                 seen.map(|hub| TopicName(hub.name.to_string().into())).collect()
             }
         };
