@@ -1,11 +1,15 @@
 package hearthbus.eventhubs;
 
+import static hearthbus.Waiting.DEADLINE;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.azure.messaging.eventhubs.EventData;
+import com.azure.messaging.eventhubs.EventHubProducerAsyncClient;
 import com.azure.messaging.eventhubs.models.EventPosition;
 import com.azure.messaging.eventhubs.models.PartitionEvent;
 import com.azure.messaging.eventhubs.models.SendOptions;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,15 +37,28 @@ class GrowthTest extends HubScenario {
         assertEquals(Set.of("0", "1", "2", "3"), Set.copyOf(after.values()));
     }
 
+    /** Unlike the other SDKs' consumers, this one leaves it to the application to read again. */
     @Test
-    void anOpenReaderLosesAndRepeatsNothing() throws Exception {
+    void anOpenReaderGetsATransientError() throws Exception {
         sendTo("0", "before");
         Reading reading = read("0", EventPosition.earliest());
         reading.events(1);
 
         server.growHub(HUB, 4);
-        sendTo("0", "after");
-        assertEquals(List.of("before", "after"), reading.bodies(2));
+        assertTrue(reading.refusal().isTransient());
+    }
+
+    @Test
+    void anOpenProducerGoesOnWithoutWaitingForItsTimeout() throws Exception {
+        Duration longerThanTheTest = Duration.ofHours(1);
+        EventHubProducerAsyncClient patient = closeLater(
+            client(HUB).retryOptions(quickRetries().setTryTimeout(longerThanTheTest)).buildAsyncProducerClient());
+        SendOptions toTheFirst = new SendOptions().setPartitionId("0");
+        patient.send(List.of(new EventData("before")), toTheFirst).block(DEADLINE);
+
+        server.growHub(HUB, 4);
+        patient.send(List.of(new EventData("after")), toTheFirst).block(DEADLINE);
+        assertEquals(List.of("before", "after"), read("0", EventPosition.earliest()).bodies(2));
     }
 
     @Test

@@ -61,6 +61,7 @@ class HubProcessorsTest extends HubScenario {
         sendTo("0", "before");
         Instance running = new Instance();
         running.bodies(1);
+        waitUntil("it has both partitions", () -> running.partitions.size() == 2);
 
         server.growHub(HUB, 3);
         sendTo("2", "new partition");
@@ -88,7 +89,8 @@ class HubProcessorsTest extends HubScenario {
                 .consumerGroup(GROUP)
                 .checkpointStore(store)
                 .loadBalancingUpdateInterval(Duration.ofMillis(500))
-                .partitionOwnershipExpirationInterval(Duration.ofSeconds(20))
+                // After a link fails, as by growth, its partition is read again only this much later.
+                .partitionOwnershipExpirationInterval(Duration.ofSeconds(15))
                 .initialPartitionEventPosition(partition -> EventPosition.earliest())
                 .processPartitionInitialization(start -> partitions.add(start.getPartitionContext().getPartitionId()))
                 .processPartitionClose(end -> partitions.remove(end.getPartitionContext().getPartitionId()))
@@ -96,7 +98,7 @@ class HubProcessorsTest extends HubScenario {
                     context.updateCheckpoint();
                     read.add(context.getEventData().getBodyAsString());
                 })
-                // Losing a partition to another instance counts as an error, and is expected here.
+                // Growth and the loss of a partition count as errors, and are expected here.
                 .processError(context -> {})
                 .buildEventProcessorClient();
             afterTheTest(this::stop);

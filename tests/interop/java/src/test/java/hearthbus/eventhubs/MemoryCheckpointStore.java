@@ -18,10 +18,15 @@ final class MemoryCheckpointStore implements CheckpointStore {
     private final Map<String, Checkpoint> checkpoints = new HashMap<>();
     private int balancingRounds;
 
+    /** A processor subscribes to one answer many times, and needs the present owners each time. */
     @Override
-    public synchronized Flux<PartitionOwnership> listOwnership(String namespace, String hub, String group) {
+    public Flux<PartitionOwnership> listOwnership(String namespace, String hub, String group) {
+        return Flux.defer(() -> Flux.fromIterable(beginRound()));
+    }
+
+    private synchronized List<PartitionOwnership> beginRound() {
         balancingRounds++;
-        return Flux.fromIterable(List.copyOf(owners.values()));
+        return List.copyOf(owners.values());
     }
 
     @Override

@@ -68,9 +68,12 @@ class ProducersTest extends HubScenario {
 
     @Test
     void anEventNearTheSizeLimitArrives() throws Exception {
-        byte[] body = new byte[producer.createBatch().getMaxSizeInBytes() - 100];
+        // The client keeps 16 KiB of a batch for itself, so it can send no event much larger.
+        EventDataBatch batch = producer.createBatch();
+        byte[] body = new byte[batch.getMaxSizeInBytes() - 17 * 1024];
         new Random(1).nextBytes(body);
-        producer.send(List.of(new EventData(body)));
+        assertTrue(batch.tryAdd(new EventData(body)));
+        producer.send(batch);
 
         assertArrayEquals(body, readHub(1).get(0).getData().getBody());
     }
@@ -121,6 +124,18 @@ class ProducersTest extends HubScenario {
             assertEquals(key, event.getData().getPartitionKey());
             assertEquals(reported.remove(body(event)), partition(event));
         }
+    }
+
+    /** A received event still has its key, and a batch is routed by the key of its first event. */
+    @Test
+    void eventsThatAreSentOnKeepTheirOwnKeys() throws Exception {
+        for (String key : List.of("ann", "bob")) {
+            producer.send(List.of(new EventData(key)), new SendOptions().setPartitionKey(key));
+        }
+        producer.send(readHub(2).stream().map(PartitionEvent::getData).toList());
+
+        List<String> keys = readHub(4).stream().map(event -> event.getData().getPartitionKey()).toList();
+        assertEquals(List.of("ann", "ann", "bob", "bob"), sorted(keys));
     }
 
     @Test

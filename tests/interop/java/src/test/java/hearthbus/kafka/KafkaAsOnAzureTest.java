@@ -64,8 +64,8 @@ class KafkaAsOnAzureTest extends Scenario {
             .consumerGroup(EventHubClientBuilder.DEFAULT_CONSUMER_GROUP_NAME)
             .configuration(Configuration.NONE)
             .buildConsumerClient());
-        PartitionEvent event = consumer.receiveFromPartition("0", 1, EventPosition.earliest(), DEADLINE).iterator().next();
-        assertEquals("/lamps", event.getData().getBodyAsString());
+        Iterable<PartitionEvent> events = consumer.receiveFromPartition("0", 1, EventPosition.earliest(), DEADLINE);
+        assertEquals("/lamps", events.iterator().next().getData().getBodyAsString());
     }
 
     private Server serveAHub() throws Exception {

@@ -13,6 +13,7 @@ import com.microsoft.azure.eventhubs.PartitionSender;
 import com.microsoft.azure.eventprocessorhost.BaseLease;
 import com.microsoft.azure.eventprocessorhost.CloseReason;
 import com.microsoft.azure.eventprocessorhost.EventProcessorHost;
+import com.microsoft.azure.eventprocessorhost.EventProcessorOptions;
 import com.microsoft.azure.eventprocessorhost.IEventProcessor;
 import com.microsoft.azure.eventprocessorhost.InMemoryCheckpointManager;
 import com.microsoft.azure.eventprocessorhost.InMemoryLeaseManager;
@@ -21,6 +22,7 @@ import com.microsoft.azure.eventprocessorhost.PartitionManagerOptions;
 import hearthbus.Scenario;
 import hearthbus.Server;
 import java.lang.reflect.Method;
+import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
@@ -38,6 +40,7 @@ import org.junit.jupiter.api.parallel.ResourceLock;
 @ResourceLock(Scenario.DEFAULT_TRUST)
 class ProcessorHostTest extends Scenario {
     private static final String HUB = "clicks";
+    private static final String GROUP = EventHubClient.DEFAULT_CONSUMER_GROUP_NAME;
 
     private final AtomicInteger leaseScans = new AtomicInteger();
     private Server server;
@@ -68,6 +71,7 @@ class ProcessorHostTest extends Scenario {
         sendTo("0", "before");
         Host running = new Host();
         assertEquals(List.of("before"), running.bodies(1));
+        waitUntil("it has both partitions", () -> running.opened.size() == 2);
 
         server.growHub(HUB, 3);
         sendTo("2", "new partition");
@@ -88,8 +92,7 @@ class ProcessorHostTest extends Scenario {
         server.growHub(HUB, 3);
         sendUnderEach(keys);
 
-        PartitionReceiver added =
-            client.createReceiverSync(EventHubClient.DEFAULT_CONSUMER_GROUP_NAME, "2", EventPosition.fromStartOfStream());
+        PartitionReceiver added = client.createReceiverSync(GROUP, "2", EventPosition.fromStartOfStream());
         EventData moved = added.receiveSync(1).iterator().next();
         assertTrue(keys.contains(moved.getSystemProperties().getPartitionKey()));
     }
@@ -125,7 +128,7 @@ class ProcessorHostTest extends Scenario {
                 }
             };
             host = EventProcessorHost.EventProcessorHostBuilder
-                .newBuilder(EventProcessorHost.createHostName("host"), EventHubClient.DEFAULT_CONSUMER_GROUP_NAME)
+                .newBuilder(EventProcessorHost.createHostName("host"), GROUP)
                 .useUserCheckpointAndLeaseManagers(checkpoints, leases)
                 .useEventHubConnectionString(connectionString)
                 .build();
@@ -136,8 +139,11 @@ class ProcessorHostTest extends Scenario {
             options.setStartupScanDelayInSeconds(1);
             options.setFastScanIntervalInSeconds(1);
             options.setSlowScanIntervalInSeconds(1);
+            // A host that stops first waits for each receive to time out.
+            EventProcessorOptions receiving = new EventProcessorOptions();
+            receiving.setReceiveTimeOut(Duration.ofSeconds(1));
             afterTheTest(this::stop);
-            host.registerEventProcessorFactory(context -> this).get();
+            host.registerEventProcessorFactory(context -> this, receiving).get();
         }
 
         /** An in-memory manager needs its host's context, which the library does not make public. */

@@ -105,6 +105,16 @@ class AdministrationTest extends BusScenario {
         assertEquals("passed on", body(receiveOne(receiver("orders"))));
     }
 
+    /** The client takes a target that begins with {@code sb://} for a name, and prefixes it again. */
+    @Test
+    void aQueueThatForwardsCanBeUpdated() throws Exception {
+        admin.createQueue("inbox", new CreateQueueOptions().setForwardTo("orders"));
+        admin.updateQueue(admin.getQueue("inbox").setMaxDeliveryCount(3));
+        send("inbox", "still passed on");
+
+        assertEquals("still passed on", body(receiveOne(receiver("orders"))));
+    }
+
     @Test
     void aQueuesOwnKeyLetsItsHolderSend() {
         SharedAccessAuthorizationRule key = new SharedAccessAuthorizationRule("till", List.of(AccessRights.SEND));

@@ -1,6 +1,7 @@
 package hearthbus.servicebus;
 
 import static com.azure.messaging.servicebus.ServiceBusFailureReason.MESSAGING_ENTITY_DISABLED;
+import static hearthbus.Waiting.DEADLINE;
 import static hearthbus.Waiting.waitUntil;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
@@ -9,12 +10,16 @@ import com.azure.messaging.servicebus.ServiceBusClientBuilder.ServiceBusProcesso
 import com.azure.messaging.servicebus.ServiceBusException;
 import com.azure.messaging.servicebus.ServiceBusMessage;
 import com.azure.messaging.servicebus.ServiceBusProcessorClient;
+import com.azure.messaging.servicebus.ServiceBusReceivedMessage;
 import com.azure.messaging.servicebus.ServiceBusSenderClient;
 import com.azure.messaging.servicebus.administration.models.CreateQueueOptions;
 import com.azure.messaging.servicebus.administration.models.EntityStatus;
 import java.time.Duration;
+import java.time.OffsetDateTime;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 /** The processor and the session processor, which receive and settle by themselves. */
@@ -49,6 +54,29 @@ class BusProcessorsTest extends BusScenario {
 
         assertEquals("poison", body(receiveOne(deadLetters("orders"))));
         assertEquals(3, handled.size());
+    }
+
+    /** The processor renews when half of the lock is left, which must be enough on a busy machine. */
+    @Test
+    void aProcessorRenewsTheLockOfASlowHandler() throws Exception {
+        admin.updateQueue(admin.getQueue("orders").setLockDuration(Duration.ofSeconds(20)));
+        send("orders", "slow");
+        CompletableFuture<ServiceBusReceivedMessage> received = new CompletableFuture<>();
+        CompletableFuture<Void> mayFinish = new CompletableFuture<>();
+        start(processor("orders")
+            .processMessage(context -> {
+                received.complete(context.getMessage());
+                mayFinish.join();
+            })
+            .buildProcessorClient());
+        afterTheTest(() -> mayFinish.complete(null));
+
+        ServiceBusReceivedMessage message = received.get(DEADLINE.toSeconds(), TimeUnit.SECONDS);
+        OffsetDateTime firstEnd = message.getLockedUntil();
+        waitUntil("the lock ends later", () -> message.getLockedUntil().isAfter(firstEnd));
+        mayFinish.complete(null);
+        waitUntilEmpty("orders");
+        assertEquals(List.of(), errors);
     }
 
     @Test

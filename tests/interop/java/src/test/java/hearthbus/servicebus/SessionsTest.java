@@ -115,6 +115,14 @@ class SessionsTest extends BusScenario {
     }
 
     @Test
+    void aPlainReceiverIsRefusedWithoutAdviceAboutRust() {
+        Throwable refusal = assertFailsWith(UnsupportedOperationException.class, () -> receiveOne(receiver("carts")));
+
+        assertTrue(refusal.getMessage().contains("requires sessions"), refusal.getMessage());
+        assertFalse(refusal.getMessage().contains("::"), refusal.getMessage());
+    }
+
+    @Test
     void aMessageWithoutASessionIsRefused() {
         ServiceBusException refusal = assertFailsWith(ServiceBusException.class, () -> send("carts", "stray"));
 

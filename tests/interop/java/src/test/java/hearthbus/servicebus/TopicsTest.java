@@ -16,6 +16,7 @@ import com.azure.messaging.servicebus.administration.models.RuleProperties;
 import com.azure.messaging.servicebus.administration.models.SqlRuleAction;
 import com.azure.messaging.servicebus.administration.models.SqlRuleFilter;
 import com.azure.messaging.servicebus.administration.models.TrueRuleFilter;
+import java.time.OffsetDateTime;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,6 +46,13 @@ class TopicsTest extends BusScenario {
 
         assertEquals(List.of(), bodies(peekAll(all)));
         assertEquals("lamp", body(receiveOne(subscription("some"))));
+    }
+
+    @Test
+    void aPeekOfTheTopicShowsItsScheduledMessages() {
+        sender.scheduleMessage(new ServiceBusMessage("later"), OffsetDateTime.now().plusHours(1));
+
+        assertEquals(List.of("later"), stored("sales"));
     }
 
     @Test
