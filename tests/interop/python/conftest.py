@@ -7,7 +7,8 @@ import pytest
 from azure.servicebus import ServiceBusReceiver
 
 from clients import bus_client
-from server import Server, config, queue
+from kafka_brokers import APACHE_BOOTSTRAP, Topic
+from server import Server, config, hub, queue
 
 
 @pytest.fixture
@@ -56,6 +57,21 @@ def bus(serve):
 def client(bus):
     """A client of a server with one plain queue, `orders`."""
     return bus(queues=[queue("orders")])
+
+
+@pytest.fixture
+def new_topic(serve):
+    """Makes a Kafka topic on the broker under test: `new_topic(partitions=4)`.
+
+    The tier is hearthbus's. Apache Kafka has none.
+    """
+
+    def create(partitions, tier="premium"):
+        if APACHE_BOOTSTRAP:
+            return Topic.create_on_apache(partitions)
+        return Topic.on(serve("--tier", tier, "--kafka-port", 0, hubs=[hub("clicks", partitions)]))
+
+    return create
 
 
 @pytest.fixture

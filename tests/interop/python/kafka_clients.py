@@ -9,8 +9,6 @@ from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssi
 
 from clients import PATIENCE, wait_until
 
-TOPIC = "clicks"
-
 
 class Member:
     """A consumer that polls on a thread of its own, and remembers what it was given."""
@@ -48,8 +46,9 @@ class Confluent:
 
     placement = "librdkafka"
 
-    def __init__(self, server, **settings):
-        self.settings = {"bootstrap.servers": server.ready["kafka_bootstrap"], **settings}
+    def __init__(self, topic, **settings):
+        self.topic = topic
+        self.settings = {"bootstrap.servers": topic.bootstrap, **settings}
 
     def producer(self, **settings):
         return confluent_kafka.Producer({**self.settings, "enable.idempotence": True, **settings})
@@ -59,25 +58,27 @@ class Confluent:
         reports = {}
         for at, (key, value) in enumerate(records):
             producer.produce(
-                TOPIC, value, key, on_delivery=lambda *report, at=at: reports.update({at: report})
+                self.topic.name,
+                value,
+                key,
+                on_delivery=lambda *report, at=at: reports.update({at: report}),
             )
         assert producer.flush(PATIENCE) == 0
         assert [error for error, _ in reports.values() if error] == []
         return [reports[at][1].partition() for at in sorted(reports)]
 
     def refresh(self, producer):
-        producer.list_topics(TOPIC, timeout=PATIENCE)
+        producer.list_topics(self.topic.name, timeout=PATIENCE)
 
     def consumer(self, **settings):
-        usual = {"group.id": "reports", "auto.offset.reset": "earliest"}
+        usual = {"group.id": self.topic.group, "auto.offset.reset": "earliest"}
         quick = {"heartbeat.interval.ms": 100, "topic.metadata.refresh.interval.ms": 500}
         return confluent_kafka.Consumer({**self.settings, **usual, **quick, **settings})
 
     def member(self, cooperative, **settings):
         strategy = "cooperative-sticky" if cooperative else "range"
-        return ConfluentMember(
-            self.consumer(**{"partition.assignment.strategy": strategy}, **settings)
-        )
+        consumer = self.consumer(**{"partition.assignment.strategy": strategy}, **settings)
+        return ConfluentMember(consumer, self.topic.name)
 
     def admin(self):
         return confluent_kafka.admin.AdminClient(self.settings)
@@ -85,17 +86,17 @@ class Confluent:
     def grow(self, total):
         """Returns the error's code."""
         admin = self.admin()
-        request = confluent_kafka.admin.NewPartitions(TOPIC, total)
-        error = admin.create_partitions([request])[TOPIC].exception()
+        request = confluent_kafka.admin.NewPartitions(self.topic.name, total)
+        error = admin.create_partitions([request])[self.topic.name].exception()
         return error.args[0].code() if error else 0
 
 
 class ConfluentMember(Member):
-    def __init__(self, consumer):
+    def __init__(self, consumer, topic):
         super().__init__()
         self.consumer = consumer
         consumer.subscribe(
-            [TOPIC],
+            [topic],
             on_assign=lambda _, partitions: self.on_partitions_assigned(partitions),
             on_revoke=lambda _, partitions: self.on_partitions_revoked(partitions),
         )
@@ -109,30 +110,31 @@ class Pure:
 
     placement = "kafka-java"
 
-    def __init__(self, server, **settings):
-        self.settings = {"bootstrap_servers": server.ready["kafka_bootstrap"], **settings}
+    def __init__(self, topic, **settings):
+        self.topic = topic
+        self.settings = {"bootstrap_servers": topic.bootstrap, **settings}
 
     def producer(self, **settings):
         return kafka.KafkaProducer(**self.settings, **settings)
 
     def send(self, producer, records):
-        sent = [producer.send(TOPIC, value, key) for key, value in records]
+        sent = [producer.send(self.topic.name, value, key) for key, value in records]
         return [own.get(PATIENCE).partition for own in sent]
 
     def refresh(self, producer):
-        before = producer.partitions_for(TOPIC)
+        before = producer.partitions_for(self.topic.name)
         producer._metadata.request_update()
         producer._sender.wakeup()
-        wait_until(lambda: producer.partitions_for(TOPIC) != before)
+        wait_until(lambda: producer.partitions_for(self.topic.name) != before)
 
     def consumer(self, **settings):
-        usual = {"group_id": "reports", "auto_offset_reset": "earliest"}
+        usual = {"group_id": self.topic.group, "auto_offset_reset": "earliest"}
         quick = {"heartbeat_interval_ms": 100, "metadata_max_age_ms": 500}
         return kafka.KafkaConsumer(**{**self.settings, **usual, **quick, **settings})
 
     def member(self, cooperative):
         strategy = {"partition_assignment_strategy": [CooperativeStickyAssignor]}
-        return PureMember(self.consumer(**(strategy if cooperative else {})))
+        return PureMember(self.consumer(**(strategy if cooperative else {})), self.topic.name)
 
     def admin(self):
         return kafka.KafkaAdminClient(**self.settings)
@@ -140,7 +142,7 @@ class Pure:
     def grow(self, total):
         admin = self.admin()
         try:
-            admin.create_partitions({TOPIC: total})
+            admin.create_partitions({self.topic.name: total})
         except kafka.errors.BrokerResponseError as error:
             return error.errno
         finally:
@@ -149,11 +151,11 @@ class Pure:
 
 
 class PureMember(Member, kafka.ConsumerRebalanceListener):
-    def __init__(self, consumer):
+    def __init__(self, consumer, topic):
         super().__init__()
         self.consumer = consumer
-        consumer.subscribe([TOPIC], listener=self)
-        consumer.partitions_for_topic(TOPIC)
+        consumer.subscribe([topic], listener=self)
+        consumer.partitions_for_topic(topic)
 
     def poll(self):
         # After a change of metadata, kafka-python drops an assignment that comes between two polls.

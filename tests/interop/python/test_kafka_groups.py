@@ -10,14 +10,19 @@ from contextlib import ExitStack
 import pytest
 
 from clients import wait_until
-from kafka_clients import TOPIC, Confluent, Pure
+from kafka_brokers import Topic, expected, needs_hearthbus
+from kafka_clients import Confluent, Pure
 from server import hub
 
 both = pytest.mark.parametrize("family", [Confluent, Pure])
 
+INVALID_PARTITIONS = 37
+INVALID_REQUEST = 42
 
-def start(serve, partitions, *arguments):
-    return serve("--tier", "premium", "--kafka-port", 0, *arguments, hubs=[hub(TOPIC, partitions)])
+
+def grow(client, total):
+    assert client.grow(total) == 0
+    client.topic.wait_for_partitions(total)
 
 
 def numbered(numbers):
@@ -39,8 +44,8 @@ def read_by(members):
 
 @both
 @pytest.mark.parametrize("cooperative", [True, False])
-def test_three_consumers_share_a_growing_hub(serve, family, cooperative):
-    client = family(start(serve, 4))
+def test_three_consumers_share_a_growing_hub(new_topic, family, cooperative):
+    client = family(new_topic(4))
     with ExitStack() as stack:
         members = [stack.enter_context(client.member(cooperative)) for _ in range(3)]
         wait_for_shares(members, 4)
@@ -48,7 +53,7 @@ def test_three_consumers_share_a_growing_hub(serve, family, cooperative):
         wait_until(lambda: len(read_by(members)) >= 100)
         before = [(member.owned, len(member.revoked)) for member in members]
 
-        assert client.grow(8) == 0
+        grow(client, 8)
         assert set(client.send(client.producer(), numbered(range(100, 200)))) == {*range(8)}
         wait_for_shares(members, 8)
         wait_until(lambda: len(read_by(members)) >= 200)
@@ -62,8 +67,8 @@ def test_three_consumers_share_a_growing_hub(serve, family, cooperative):
 
 
 @both
-def test_a_producer_moves_its_keys_only_after_its_refresh(serve, family):
-    client, records = family(start(serve, 4)), numbered(range(50))
+def test_a_producer_moves_its_keys_only_after_its_refresh(new_topic, family):
+    client, records = family(new_topic(4)), numbered(range(50))
 
     def predicted(count):
         route = ["route", "--placement", client.placement, "--partitions", str(count)]
@@ -73,37 +78,49 @@ def test_a_producer_moves_its_keys_only_after_its_refresh(serve, family):
 
     producer = client.producer()
     assert client.send(producer, records) == predicted(4)
-    assert client.grow(8) == 0
+    grow(client, 8)
     assert client.send(producer, records) == predicted(4)
     client.refresh(producer)
     assert client.send(producer, records) == predicted(8) != predicted(4)
 
 
 @both
-def test_a_hub_never_shrinks_and_standard_cannot_grow(serve, family):
-    premium = family(start(serve, 4))
-    assert [premium.grow(total) for total in (2, 4, 101)] == [37, 37, 37]
-    assert family(serve("--kafka-port", 0, hubs=[hub(TOPIC, 4)])).grow(8) == 42
+def test_a_new_count_of_partitions_must_be_higher(new_topic, family):
+    client = family(new_topic(4))
+    assert client.grow(2) == INVALID_PARTITIONS
+    assert client.grow(4) == INVALID_PARTITIONS
+
+
+@both
+def test_a_premium_hub_cannot_grow_past_100_partitions(new_topic, family):
+    assert family(new_topic(4)).grow(101) == expected(event_hubs=INVALID_PARTITIONS, apache=0)
+
+
+@both
+def test_a_standard_hub_cannot_grow(new_topic, family):
+    client = family(new_topic(4, tier="standard"))
+    assert client.grow(8) == expected(event_hubs=INVALID_REQUEST, apache=0)
 
 
 DOOMED = """
 import sys, confluent_kafka
+bootstrap, topic, group = sys.argv[1:]
 consumer = confluent_kafka.Consumer({
-    "bootstrap.servers": sys.argv[1], "group.id": "reports",
+    "bootstrap.servers": bootstrap, "group.id": group,
     "session.timeout.ms": 6000, "heartbeat.interval.ms": 100,
 })
-consumer.subscribe(["clicks"])
+consumer.subscribe([topic])
 while True:
     consumer.poll(1)
 """
 
 
 @both
-def test_a_killed_consumer_loses_its_partitions_after_its_timeout(serve, family):
-    server = start(serve, 4)
-    with family(server).member(cooperative=False) as survivor:
+def test_a_killed_consumer_loses_its_partitions_after_its_timeout(new_topic, family):
+    topic = new_topic(4)
+    with family(topic).member(cooperative=False) as survivor:
         wait_for_shares([survivor], 4)
-        command = [sys.executable, "-c", DOOMED, server.ready["kafka_bootstrap"]]
+        command = [sys.executable, "-c", DOOMED, topic.bootstrap, topic.name, topic.group]
         with subprocess.Popen(command) as doomed:
             try:
                 wait_until(lambda: len(survivor.owned) == 2)
@@ -115,10 +132,11 @@ def test_a_killed_consumer_loses_its_partitions_after_its_timeout(serve, family)
 
 
 @both
+@needs_hearthbus("it kills and restarts the broker")
 def test_commits_survive_a_durable_restart(serve, family, tmp_path):
-    server = start(serve, 2, "--data", tmp_path / "data")
+    server = serve("--kafka-port", 0, "--data", tmp_path / "data", hubs=[hub("clicks", 2)])
     for numbers in (range(10), range(10, 20)):
-        client = family(server)
+        client = family(Topic.on(server))
         client.send(client.producer(), numbered(numbers))
         with client.member(cooperative=False) as member:
             wait_until(lambda: len(member.records) >= 10)
