@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::message::amqp::date_time_offset;
 use crate::message::{Decimal, PropertyValue, Uuid};
 use crate::time::{duration_from_nanos, from_signed_nanos, signed_nanos};
 
@@ -75,7 +76,10 @@ impl<'a> From<&'a PropertyValue> for Operand<'a> {
             P::Uuid(uuid) => Operand::Uuid(*uuid),
             P::Timestamp(time) => Operand::Instant(signed_nanos(*time)),
             P::Duration(span) => Operand::Span(span.as_nanos() as i128),
-            P::Char(_) | P::Binary(_) | P::Amqp(_) => Operand::Opaque(value),
+            P::Amqp(encoded) => {
+                date_time_offset(encoded).map_or(Operand::Opaque(value), Operand::Instant)
+            }
+            P::Char(_) | P::Binary(_) => Operand::Opaque(value),
         }
     }
 }

@@ -8,6 +8,10 @@ pub(crate) const STRING: u8 = 0xA1;
 pub(crate) const SYMBOL: u8 = 0xA3;
 /// Describes a count of 100-nanosecond ticks.
 pub(crate) const TIME_SPAN: &str = "com.microsoft:timespan";
+/// Describes a count of those ticks since the year 1, in UTC.
+const DATE_TIME_OFFSET: &str = "com.microsoft:datetime-offset";
+/// The ticks from the year 1 to 1970.
+pub(crate) const EPOCH_TICKS: i64 = 621_355_968_000_000_000;
 pub(crate) const DECIMAL_BIAS: u32 = 6176;
 
 /// What an SDK can set and no rule of the broker reads.
@@ -77,6 +81,18 @@ impl PropertyValue {
             }
         }
     }
+}
+
+/// Nanoseconds since 1970, if the encoded value is .NET's `DateTimeOffset`. It is stored encoded, so
+/// that .NET gets back the type that it sent.
+pub(crate) fn date_time_offset(encoded: &[u8]) -> Option<i128> {
+    let described = encoded.strip_prefix(&[0, SYMBOL, DATE_TIME_OFFSET.len() as u8])?;
+    let ticks = match described.strip_prefix(DATE_TIME_OFFSET.as_bytes())? {
+        [0x55, small_long] => (*small_long as i8).into(),
+        [0x81, long @ ..] => i64::from_be_bytes(long.try_into().ok()?),
+        _ => return None,
+    };
+    Some((i128::from(ticks) - i128::from(EPOCH_TICKS)) * 100)
 }
 
 /// `code` is that of the form with a one-byte length.

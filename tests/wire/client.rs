@@ -129,6 +129,13 @@ impl Client {
         Client::raw(endpoint).open(list!["test"])
     }
 
+    /// A client whose open has the property by which an SDK is known.
+    pub fn introduced(endpoint: &Endpoint, name: &str, value: &str) -> Client {
+        let properties = map([(symbol(name), value.into())]);
+        let open = list!["test", Null, Null, Null, Null, Null, Null, Null, Null, properties];
+        Client::raw(endpoint).open(open)
+    }
+
     pub fn header(&mut self, header: &[u8; 8]) {
         let mut answer = [0; 8];
         self.socket.write_all(header).and_then(|()| self.socket.read_exact(&mut answer)).unwrap();

@@ -5,6 +5,7 @@ mod access;
 mod admin;
 mod bus;
 pub mod client;
+mod dotnet;
 mod hubs;
 #[cfg(feature = "kafka")]
 mod kafka;

@@ -22,6 +22,7 @@ use crate::bus::{
 };
 use crate::error::{ErrorKind, Result, error};
 use crate::message::Uuid;
+use crate::message::amqp::EPOCH_TICKS;
 use crate::time::signed_nanos;
 
 const SESSION_FILTER: &str = "com.microsoft:session-filter";
@@ -98,7 +99,7 @@ fn tag_of(token: Uuid) -> Bytes {
 
 /// .NET's count of 100 nanoseconds since the year 1.
 fn ticks_of(time: SystemTime) -> i64 {
-    (signed_nanos(time) / 100) as i64 + 621_355_968_000_000_000
+    (signed_nanos(time) / 100) as i64 + EPOCH_TICKS
 }
 
 pub(super) fn send(

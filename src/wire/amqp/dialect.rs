@@ -3,27 +3,55 @@
 use bytes::Bytes;
 use fe2o3_amqp_types::performatives::Open;
 
-use serde_amqp::Value::String;
-
 use super::values::{Value, encode};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Dialect {
     #[default]
     Standard,
+    DotNet,
+    Go,
+    Java,
     PythonBus,
     PythonHubs,
 }
 
 impl Dialect {
     pub(super) fn of(open: &Open) -> Dialect {
-        match open.properties.as_ref().and_then(|all| all.get("product")) {
-            Some(String(product)) if product.starts_with("azsdk-python-eventhub") => {
-                Dialect::PythonHubs
-            }
-            Some(String(product)) if product.starts_with("azsdk-python") => Dialect::PythonBus,
+        let property = |name| match open.properties.as_ref().and_then(|all| all.get(name)) {
+            Some(serde_amqp::Value::String(text)) => text.as_str(),
+            _ => "",
+        };
+        match property("product") {
+            product if product.starts_with("azsdk-python-eventhub") => Dialect::PythonHubs,
+            product if product.starts_with("azsdk-python") => Dialect::PythonBus,
+            product if product.starts_with("azure-messaging-") => Dialect::Java,
+            "MSGolangClient" => Dialect::Go,
+            // The .NET clients have had many product names.
+            _ if property("framework").starts_with(".NET") => Dialect::DotNet,
             _ => Dialect::Standard,
         }
+    }
+
+    fn is_python(self) -> bool {
+        matches!(self, Dialect::PythonBus | Dialect::PythonHubs)
+    }
+
+    /// Python announces a limit of 1 MiB on every link, and takes larger messages all the same.
+    pub(super) fn means_its_size_limit(self) -> bool {
+        !self.is_python()
+    }
+
+    /// Whether a call that fails with its link may also be told so itself. Java would retry a
+    /// rejected send on the dead link. Go would retry a rejected settlement, and report success.
+    pub(super) fn takes_answers_from_ending_links(self) -> bool {
+        !matches!(self, Dialect::Go | Dialect::Java)
+    }
+
+    /// Go takes any answer for the end of a delivery, so its retry of a refused settlement reports
+    /// success. When the link ends instead, it retries by `$management` and learns the truth.
+    pub(super) fn retries_refused_settlements(self) -> bool {
+        self != Dialect::Go
     }
 
     /// The tag of a message that has no lock. Python would take any tag for a token, and
@@ -38,10 +66,11 @@ impl Dialect {
         self != Dialect::PythonHubs
     }
 
-    /// Python writes a decimal as the standard says, but reads it only with the top of its
-    /// exponent two bits lower, where Microsoft's encoder has put it.
+    /// .NET and Python read a decimal only with the top of its exponent two bits lower than the
+    /// standard has it, where Microsoft's encoder puts it.
     pub(super) fn adapt(self, value: Value) -> Value {
-        if self == Dialect::Standard || !matches!(value, Value::Decimal(_)) {
+        let reads_microsofts_layout = self == Dialect::DotNet || self.is_python();
+        if !reads_microsofts_layout || !matches!(value, Value::Decimal(_)) {
             return value;
         }
         let mut bytes = encode(&value);

@@ -258,8 +258,15 @@ fn length(code: u8, input: &mut &[u8]) -> Option<usize> {
     Some(bytes.iter().fold(0, |length, byte| length << 8 | usize::from(*byte)))
 }
 
+/// Reads the standard's layout and Microsoft's, which has the exponent's top bits two places lower.
+/// By the standard such an exponent would be far beyond any decimal's, so they cannot be confused.
 fn decimal(bits: u128) -> Option<Decimal> {
-    let scale = DECIMAL_BIAS.checked_sub((bits >> 113) as u32 & 0x3FFF)?;
+    const TOP_BITS: u32 = DECIMAL_BIAS & !0x7F;
+    let mut exponent = (bits >> 113) as u32 & 0x3FFF;
+    if exponent & !0x7F == TOP_BITS >> 2 {
+        exponent = TOP_BITS | exponent & 0x7F;
+    }
+    let scale = DECIMAL_BIAS.checked_sub(exponent)?;
     let (size, is_negative) = ((bits & ((1 << 113) - 1)) as i128, bits >> 127 == 1);
     let decimal = Decimal::new(if is_negative { -size } else { size }, scale).ok()?;
     // The library has no negative zero.
