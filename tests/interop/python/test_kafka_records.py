@@ -101,7 +101,8 @@ def test_offsets_are_found_by_time(topic):
         consumer.offsets_for_times([TopicPartition(topic.name, 0, at)], PATIENCE)[0].offset
         for at in (time, time + 1)
     ]
-    assert found == [0, confluent_kafka.OFFSET_END]
+    # After the last record, Event Hubs gives the end, and Apache Kafka no offset at all.
+    assert found == [0, expected(event_hubs=1, apache=confluent_kafka.OFFSET_END)]
     assert consumer.get_watermark_offsets(TopicPartition(topic.name, 0), PATIENCE) == (0, 1)
     consumer.close()
 
@@ -149,9 +150,8 @@ def test_a_premium_hub_cannot_start_with_over_100_partitions(topic):
     assert code == expected(event_hubs=KafkaError.INVALID_CONFIG, apache=0)
 
 
-def test_event_hubs_ignores_a_config_that_nobody_knows(topic):
-    code = create(topic, "odd", 1, config={"a": "b"})
-    assert code == expected(event_hubs=0, apache=KafkaError.INVALID_CONFIG)
+def test_a_config_that_kafka_does_not_know_is_refused(topic):
+    assert create(topic, "odd", 1, config={"a": "b"}) == KafkaError.INVALID_CONFIG
 
 
 def test_a_deleted_topic_is_no_longer_listed(topic):

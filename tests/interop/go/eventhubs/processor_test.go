@@ -124,9 +124,15 @@ func TestASecondProcessorTakesHalfOfThePartitions(t *testing.T) {
 	harness.WaitUntil(t, "each reads two", func() bool {
 		return first.partitionCount() == 2 && second.partitionCount() == 2
 	})
+
 	partitions := []string{"0", "1", "2", "3"}
 	for _, partition := range partitions {
 		h.send(partition, partition)
 	}
-	require.ElementsMatch(t, partitions, append(first.waitFor(2), second.waitFor(2)...))
+	// While a partition changes hands, both processors may handle the same event.
+	harness.WaitUntil(t, "every partition's event is handled", func() bool {
+		handled := append(first.handled(), second.handled()...)
+		slices.Sort(handled)
+		return slices.Equal(partitions, slices.Compact(handled))
+	})
 }

@@ -65,13 +65,15 @@ func TestARecordIsFoundByItsTime(t *testing.T) {
 	require.Equal(t, millis, found.Timestamp)
 }
 
-func TestATimeAfterTheLastRecordFindsNothing(t *testing.T) {
+func TestOnEventHubsATimeAfterTheLastRecordFindsTheEnd(t *testing.T) {
 	b := startWithTopic(t, 1)
 	b.produce(kgo.StringRecord("click"))
+	later := time.Now().Add(time.Hour).UnixMilli()
 
-	found := b.lookUp(time.Now().Add(time.Hour).UnixMilli())
-	require.EqualValues(t, -1, found.Offset)
-	require.EqualValues(t, -1, found.Timestamp)
+	found := b.lookUp(later)
+	require.Equal(t, expected[int64]{eventHubs: 1, apache: -1}.here(), found.Offset)
+	// Java's client throws on an offset that comes with a negative time.
+	require.Equal(t, expected[int64]{eventHubs: later, apache: -1}.here(), found.Timestamp)
 }
 
 func TestALookupGoesByTheProducersTimesWhereTheyAreKept(t *testing.T) {

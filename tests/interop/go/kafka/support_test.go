@@ -63,6 +63,12 @@ func start(t *testing.T) *broker {
 	}
 	b.client = b.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	b.admin = kadm.NewClient(b.client)
+
+	// Apache Kafka starts its coordinator only when somebody first asks for it.
+	harness.WaitUntil(t, "the group has a coordinator", func() bool {
+		_, err := b.admin.FetchOffsets(b.ctx(), b.group)
+		return err == nil
+	})
 	return b
 }
 

@@ -79,10 +79,11 @@ func TestConfigsThatAHubLacksAreAccepted(t *testing.T) {
 	require.NoError(t, b.tryCreate(b.topic, 1, configs))
 }
 
-// Kafka Streams asks for this much for a window of one minute.
-func TestARetentionNeedNotBeWholeHours(t *testing.T) {
+// Kafka Streams asks for a day and a minute to keep a window of one minute.
+func TestAHubRoundsARetentionUpToWholeHours(t *testing.T) {
 	b := start(t)
-	require.NoError(t, b.tryCreate(b.topic, 1, map[string]*string{"retention.ms": new("86460000")}))
+	b.createTopic(1, map[string]*string{"retention.ms": new("86460000")})
+	require.Equal(t, expected[string]{eventHubs: "90000000", apache: "86460000"}.here(), b.configs()["retention.ms"])
 }
 
 func TestAConfigNeedsAValueOfItsType(t *testing.T) {

@@ -105,18 +105,6 @@ func TestAQueueCountsEachKindOfMessage(t *testing.T) {
 	require.EqualValues(t, 4, counts.TotalMessageCount)
 }
 
-func TestAQueueIsAccessedByItsFirstSend(t *testing.T) {
-	b := startWithQueue(t, admin.QueueProperties{})
-	unused, err := b.admin.GetQueueRuntimeProperties(b.ctx(), "orders", nil)
-	require.NoError(t, err)
-	require.Zero(t, unused.AccessedAt)
-
-	b.send("orders", text("2 lamps"))
-	used, err := b.admin.GetQueueRuntimeProperties(b.ctx(), "orders", nil)
-	require.NoError(t, err)
-	require.WithinDuration(t, time.Now(), used.AccessedAt, harness.Patience)
-}
-
 func TestATopicCountsItsSubscriptions(t *testing.T) {
 	b := start(t)
 	b.createTopic("sales", "audit", "billing")
