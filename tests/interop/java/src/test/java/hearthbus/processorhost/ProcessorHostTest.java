@@ -57,7 +57,7 @@ class ProcessorHostTest extends Scenario {
         server.createHub(HUB, 2);
         trust(server);
 
-        // Its parser refuses the emulator's flag.
+        // Its parser does not know the emulator's flag, and would take it for part of the secret.
         connectionString = server.connectionString().replace(";UseDevelopmentEmulator=true", "")
             + ";EntityPath=" + HUB;
         ScheduledExecutorService threads = Executors.newScheduledThreadPool(4);
