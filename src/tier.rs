@@ -7,6 +7,9 @@ use crate::error::{Result, ensure};
 use crate::time::{days, minutes};
 
 pub(crate) const KIB: usize = 1024;
+/// An endpoint stops fetching for a link once it has this much, so a stalled client pins little.
+#[cfg(feature = "amqp")]
+pub(crate) const READ_AHEAD_BYTES: usize = 256 * KIB;
 pub(crate) const MIB: usize = 1024 * KIB;
 /// The most fragments or partitions that any entity can have.
 pub(crate) const MAX_PARTITIONS: usize = 1024;

@@ -34,14 +34,19 @@ impl Link {
         mode: ReceiveMode,
         by_session: bool,
     ) -> Result<Link> {
+        let link = Link::to(namespace, path, mode)?;
+        link.check_kind(by_session).map_err(|error| error.on(&link.path))?;
+        Ok(link)
+    }
+
+    /// A link to any address, whether or not it can be received from.
+    pub(crate) fn to(namespace: Arc<dyn Directory>, path: &str, mode: ReceiveMode) -> Result<Link> {
         let Address { entity, subscription, kind } = Address::parse(path);
         let entity = namespace.find(entity)?;
         let inbox = entity.inbox(subscription)?;
         let source = inbox.source(kind, mode, entity.broker.nonce);
         let path = format!("{}{}", source.path, kind.suffix()).into();
-        let link = Link { entity, inbox, source, path, _namespace: namespace };
-        link.check_kind(by_session).map_err(|error| error.on(&link.path))?;
-        Ok(link)
+        Ok(Link { entity, inbox, source, path, _namespace: namespace })
     }
 
     fn check_kind(&self, by_session: bool) -> Result<()> {

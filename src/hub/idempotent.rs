@@ -115,6 +115,11 @@ impl IdempotentProducer {
         Reply::new(self.send(events.into_iter().collect()))
     }
 
+    #[cfg(feature = "amqp")]
+    pub(crate) fn check_link(&self) -> Result<()> {
+        self.producer.check_link()
+    }
+
     /// For a client that numbers its own events, and knows which it has yet to hear of.
     #[cfg(feature = "amqp")]
     pub(crate) async fn send_numbered(&self, first: u32, events: Vec<Message>) -> Result<()> {

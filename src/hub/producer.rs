@@ -148,24 +148,57 @@ impl Producer {
         Ok(vec![Forecast::placed(key_of_event(first), Some(partition)); events.len()])
     }
 
-    /// `chosen` takes the place of its own target, once that is found to be valid.
-    pub(super) async fn send_to<B>(&self, batch: B, chosen: Option<Target>) -> Result<Appended>
+    /// For an endpoint's link. Buffered producers hash keys themselves and mix them in a batch, so
+    /// the link's partition decides, or else the envelope's key, and each event keeps its own.
+    #[cfg(feature = "amqp")]
+    pub(crate) async fn send_in_envelope(
+        &self,
+        mut events: Vec<Message>,
+        key: Option<&str>,
+    ) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let target = match (&self.placer, key.filter(|key| !key.is_empty())) {
+            (Placer::Partition(index), _) => Target::Partition(*index),
+            (_, Some(key)) => {
+                crate::message::check_id_length("PartitionKey", key)?;
+                let keyless = events.iter_mut().filter(|event| event.event_key().is_none());
+                keyless.for_each(|event| event.set_partition_key(Some(key)));
+                Target::Envelope(Some(key.as_bytes()))
+            }
+            (_, None) if share_a_key(&events) => Target::Hub,
+            (_, None) => Target::Envelope(None),
+        };
+        self.send_to(events, Some(target)).await.map(drop)
+    }
+
+    /// Fails once its hub is gone, or takes no sends.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn check_link(&self) -> Result<()> {
+        self.link.hub.check_exists()?;
+        self.link.hub.config().check_send()
+    }
+
+    /// `chosen` takes the place of its own target, and of the checks that go with that.
+    pub(super) async fn send_to<B>(&self, batch: B, chosen: Option<Target<'_>>) -> Result<Appended>
     where
         B: AsRef<[Message]> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>,
     {
         let hub = &*self.link.hub;
         let injected = hub.enter(Operation::Send).await?;
         let mut call = Call::new(&hub.services, injected);
-        let sent = (self.target(batch.as_ref(), &call).map(|own| chosen.unwrap_or(own)))
+        let sent = chosen
+            .map_or_else(|| self.target(batch.as_ref(), &call), Ok)
             .and_then(|target| self.link.check().and_then(|()| hub.send(batch, target, &mut call)));
         drop(call);
         hub.services.committed(injected.reply(sent, &hub.name)).await
     }
 
-    pub(crate) fn target(&self, events: &[Message], call: &Call<'_>) -> Result<Target> {
+    pub(crate) fn target(&self, events: &[Message], call: &Call<'_>) -> Result<Target<'static>> {
         let key = events.first().and_then(Message::event_key);
         ensure!(
-            events.iter().all(|event| event.event_key() == key),
+            share_a_key(events),
             InvalidOperation,
             "all the events of a batch must have the same partition key, or none. Send each key's \
              on their own"
@@ -187,6 +220,11 @@ impl Producer {
             _ => Target::Hub,
         })
     }
+}
+
+/// Whether the events all have the same key, or all have none.
+fn share_a_key(events: &[Message]) -> bool {
+    events.windows(2).all(|pair| pair[0].event_key() == pair[1].event_key())
 }
 
 impl fmt::Debug for Producer {

@@ -23,6 +23,9 @@ pub struct ReaderOptions {
     consumer_group: String,
     owner_level: Option<i64>,
     retries: bool,
+    identifier: Option<String>,
+    /// One read stops once it has this much.
+    max_bytes: usize,
 }
 
 impl ReaderOptions {
@@ -33,6 +36,8 @@ impl ReaderOptions {
             consumer_group: DEFAULT.to_owned(),
             owner_level: None,
             retries: true,
+            identifier: None,
+            max_bytes: usize::MAX,
         }
     }
 
@@ -51,6 +56,16 @@ impl ReaderOptions {
     /// `ServiceCommunicationProblem` that an SDK would absorb.
     pub fn without_retry(self) -> ReaderOptions {
         ReaderOptions { retries: false, ..self }
+    }
+
+    /// For an endpoint's link. A reader that finds no room is told the others' identifiers.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn for_link(self, identifier: Option<&str>) -> ReaderOptions {
+        ReaderOptions {
+            identifier: identifier.map(crate::error::excerpt),
+            max_bytes: crate::tier::READ_AHEAD_BYTES,
+            ..self.without_retry()
+        }
     }
 }
 
@@ -84,13 +99,27 @@ impl Drop for Inner {
 impl Reader {
     pub(crate) fn open(hub: Arc<Hub>, partition: usize, options: ReaderOptions) -> Result<Reader> {
         let group = hub.group(&options.consumer_group)?;
-        let read = Mutex::new(hub.attach(&group, partition, options.start, options.owner_level)?);
+        let read =
+            hub.attach(&group, partition, options.start, options.owner_level, options.identifier)?;
+        let read = Mutex::new(Read { max_bytes: options.max_bytes, ..read });
         Ok(Reader(Arc::new(Inner {
             link: Link::open(hub, options.retries),
             group,
             partition,
             read,
         })))
+    }
+
+    /// Fails once its hub or group is gone or disabled, or another reader has taken its place.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn check_link(&self) -> Result<()> {
+        let Inner { link: Link { hub, .. }, group, partition, read } = &*self.0;
+        group.check_exists(&hub.name)?;
+        hub.config().check_read()?;
+        let seat = read.lock().seat;
+        hub.with(*partition, &Call::plain(&hub.services), |partition| {
+            seat.map_or(Ok(()), |seat| partition.readers.check(seat))
+        })
     }
 
     /// The partition that it reads.

@@ -30,6 +30,8 @@ pub(crate) enum Carried {
     Footer,
     /// The length of each section of a body that has several, in four bytes each.
     DataSections,
+    /// The message annotations whose keys are numbers, as one map.
+    NumberedAnnotations,
 }
 
 impl Message {

@@ -15,7 +15,7 @@ variants!(Field {
 variants!(Carried {
     0 => Durable, 1 => Priority, 2 => FirstAcquirer, 3 => UserId, 4 => ContentEncoding,
     5 => AbsoluteExpiryTime, 6 => CreationTime, 7 => GroupSequence, 8 => DeliveryAnnotations,
-    9 => Footer, 10 => DataSections
+    9 => Footer, 10 => DataSections, 11 => NumberedAnnotations
 });
 variants!(PropertyValue {
     0 => Null, 1 => Bool(own), 2 => I8(own), 3 => I16(own), 4 => I32(own), 5 => I64(own),

@@ -1,11 +1,13 @@
 //! A namespace's entities, by name.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
 
 use crate::bus::{Broker, Call, Config, Directory, Entity, Kind, MANAGEMENT_CREDITS};
+use crate::clock::Waiters;
 use crate::error::{Error, Result, ensure, error, excerpt};
 use crate::hub::{self, Hubs};
 use crate::name::{self, fold};
@@ -18,6 +20,9 @@ pub(super) struct Catalog {
     pub(super) hubs: Arc<Hubs>,
     /// Held for the whole of each change, so that they happen one at a time.
     administration: Mutex<()>,
+    /// Counts those changes, for the endpoints whose links depend on entities.
+    pub(super) changes: AtomicU64,
+    pub(super) watchers: Waiters,
     /// Held only to look up or to insert.
     names: RwLock<Names>,
 }
@@ -37,6 +42,8 @@ impl Catalog {
             hubs: Arc::new(Hubs::new(services.clone())),
             services,
             administration: Mutex::default(),
+            changes: AtomicU64::new(0),
+            watchers: Waiters::default(),
             names: RwLock::default(),
         })
     }
@@ -60,7 +67,10 @@ impl Catalog {
         let mut call = Call::plain(&self.broker);
         let _alone = self.administration.lock();
         let _whole = self.services.whole();
-        change(&mut call)
+        let result = change(&mut call);
+        self.changes.fetch_add(1, Ordering::SeqCst);
+        self.watchers.call_all(&mut call.later().wakers);
+        result
     }
 
     pub(super) fn find_kind(&self, kind: Kind, name: &str) -> Result<Arc<Entity>> {

@@ -1,9 +1,10 @@
-//! What an endpoint asks about entities. None of it is throttled or counts as activity.
+//! What an endpoint asks about entities. Only a peek is throttled or counts as activity.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::Namespace;
-use crate::bus::Config;
+use crate::bus::{Config, Link, ReceiveMode, ReceivedMessage};
 use crate::error::Result;
 use crate::hub::Hub;
 use crate::time::Time;
@@ -22,6 +23,34 @@ impl Namespace {
     /// A topic's subscriptions, SQL filters and correlation filters.
     pub(crate) fn census(&self, topic: &str) -> Result<[usize; 3]> {
         self.resolve(topic).map(|(entity, ..)| entity.census())
+    }
+
+    /// Peeks without a receiver: all the sessions of an entity that has them, or the scheduled
+    /// messages that a topic holds itself.
+    pub(crate) async fn peek(
+        &self,
+        path: &str,
+        from: i64,
+        max: usize,
+    ) -> Result<Vec<ReceivedMessage>> {
+        let link = Link::to(self.0.clone(), path, ReceiveMode::PeekLock)?;
+        link.peek(from.max(0) as u64, max).await
+    }
+
+    /// Rises after each management call.
+    pub(crate) fn changes(&self) -> u64 {
+        self.0.changes.load(Ordering::SeqCst)
+    }
+
+    /// Waits until `changes` is no longer `seen`.
+    pub(crate) async fn changed(&self, seen: u64) {
+        loop {
+            let place = self.0.watchers.join(0);
+            if self.changes() != seen {
+                return;
+            }
+            place.sleep(self.clock(), Time::NEVER).await;
+        }
     }
 
     pub(crate) fn hub(&self, name: &str) -> Result<Arc<Hub>> {

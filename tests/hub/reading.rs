@@ -131,3 +131,12 @@ fn every_call_can_be_spawned() {
     is_send(consumer.commit());
     assert!(site.partition_properties("h", 0).unwrap().is_empty(), "calls are lazy");
 }
+
+#[test]
+fn a_reader_without_an_owner_level_is_refused_in_azures_words() {
+    let site = Site::new(1);
+    let _owner = site.reader(0, ReaderOptions::new(StartPosition::Latest).owner_level(2));
+    let hub = site.list_hubs().unwrap().remove(0);
+    site.create_reader(hub.name(), 0, StartPosition::Latest)
+        .is(ConsumerDisconnected, "epoch of '2', and so non-epoch receiver is not allowed");
+}

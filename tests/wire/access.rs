@@ -207,3 +207,18 @@ fn a_token_may_name_its_entity_with_encoded_slashes() {
     assert_eq!(http(&endpoint, "GET /a%2Fc", &headers, "").0, 200);
     assert_eq!(http(&endpoint, "GET /q", &headers, "").0, 401);
 }
+
+#[test]
+fn a_link_ends_when_the_entitys_own_key_is_taken_away() {
+    let (_shop, endpoint) = guarded();
+    let rule = "<AuthorizationRules><AuthorizationRule><KeyName>own</KeyName><PrimaryKey>k</PrimaryKey>\
+                <Rights><AccessRights>Send</AccessRights></Rights></AuthorizationRule></AuthorizationRules>";
+    let update = format!("{}If-Match: *\r\n", headers(&root()));
+    assert_eq!(http(&endpoint, "PUT /q", &update, &entry("Queue", rule)).0, 200);
+    let mut client = Client::new(&endpoint);
+    assert_eq!(client.put_token("q", &token(&AccessKey::new("own", "k"), "q")), 202);
+    client.sender("q");
+    assert_eq!(http(&endpoint, "PUT /q", &update, &entry("Queue", "")).0, 200);
+    assert_eq!(client.detached(), DENIED);
+    assert_eq!(client.try_link("q", false).unwrap_err(), DENIED);
+}

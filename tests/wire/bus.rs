@@ -203,3 +203,30 @@ fn a_batch_and_a_peek_have_limits_in_bytes() {
     );
     assert!(matches!(peeked.get("messages"), Value::List(all) if all.len() == 2));
 }
+
+#[test]
+fn a_topic_shows_its_scheduled_messages_to_a_peek() {
+    let (shop, _endpoint, mut client) = connected();
+    shop.create_topic("t", TopicOptions::new()).unwrap();
+    let later = shop.clock().now() + secs(60);
+    shop.create_sender("t").unwrap().schedule_message(Message::new("a"), later).now();
+    let (status, peeked) = client.manage(
+        "t",
+        "peek-message",
+        [("from-sequence-number", 0.into()), ("message-count", 9.into())],
+    );
+    assert_eq!(status, 200);
+    assert!(matches!(peeked.get("messages"), Value::List(all) if all.len() == 1));
+    assert_eq!(client.try_link("t", true).unwrap_err(), "amqp:not-allowed");
+}
+
+#[test]
+fn a_list_among_the_properties_to_modify_fails_only_that_settlement() {
+    let (shop, _endpoint, mut client) = connected();
+    fill(&shop, 1, 1);
+    client.receiver("q", 1);
+    let delivery = client.receive();
+    let abandon = list![true, false, map([(symbol("tries"), list![1])])];
+    assert_eq!(client.settle(&delivery, 0x27, abandon).unwrap_err(), "amqp:not-allowed");
+    assert_eq!(shop.inspect("q").unwrap().locked()[0].property("tries"), None);
+}

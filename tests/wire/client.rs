@@ -228,6 +228,19 @@ impl Client {
         handle
     }
 
+    /// A receiver in receive-and-delete mode, which announces the largest message that it takes.
+    pub fn limited_receiver(&mut self, address: &str, max_bytes: u64) -> u32 {
+        let (source, target) = (described(0x28, list![address]), described(0x29, list![]));
+        let handle = self.handles;
+        self.handles += 1;
+        let fields =
+            list!["limited", handle, true, 1_u8, Null, source, target, Null, Null, Null, max_bytes];
+        self.put(ATTACH, fields);
+        self.attached().unwrap();
+        self.flow(handle, 0, 9, false);
+        handle
+    }
+
     /// The answer to an attach, or the condition that refused it.
     pub fn attached(&mut self) -> Result<Value, String> {
         let answer = self.take(ATTACH).fields;

@@ -3,7 +3,6 @@
 use std::time::UNIX_EPOCH;
 
 use crate::client::*;
-use crate::list;
 
 /// 250.5, as .NET writes it and as the standard does.
 const MICROSOFTS_DECIMAL: [u8; 17] =

@@ -140,3 +140,99 @@ fn no_send_passes_the_one_that_growth_failed() {
     assert_eq!(client.detached(), "amqp:link:detach-forced");
     assert_eq!(shop.consumer_lag("h", "$Default").unwrap(), [0, 0]);
 }
+
+fn keyed_event(key: Option<&str>) -> Value {
+    let annotations = key.map(|key| (symbol("x-opt-partition-key"), key.into()));
+    data(encode(&[described(0x72, map(annotations)), data("a")]))
+}
+
+fn keys_in(shop: &Namespace, partition: usize) -> Vec<Option<String>> {
+    let reader = shop.create_reader("h", partition, StartPosition::Earliest).unwrap();
+    let events = reader.try_receive_events(99).now();
+    events.iter().map(|event| event.partition_key().map(str::to_owned)).collect()
+}
+
+#[test]
+fn a_partitions_link_takes_a_batch_of_mixed_keys() {
+    let (shop, _endpoint, mut client) = with_hub();
+    let sender = client.sender("h/Partitions/1");
+    // Java copies the first event's key to the envelope.
+    let envelope = described(0x72, map([(symbol("x-opt-partition-key"), "eu".into())]));
+    let keys = [Some("eu"), Some("us"), None];
+    let [first, second, third] = keys.map(keyed_event);
+    client.transfer(sender, 0x8001_3700, &encode(&[envelope, first, second, third]));
+    client.outcome().unwrap();
+    assert_eq!(keys_in(&shop, 1), keys.map(|key| key.map(str::to_owned)));
+}
+
+#[test]
+fn an_envelopes_key_places_events_that_have_keys_of_their_own() {
+    let (shop, _endpoint, mut client) = with_hub();
+    let place = |key: &str| routing::Placement::Service.partition(key, 2);
+    let elsewhere = (0..).map(|n| format!("k{n}")).find(|key| place(key) != place("eu")).unwrap();
+    let sender = client.sender("h");
+    let envelope = described(0x72, map([(symbol("x-opt-partition-key"), "eu".into())]));
+    client.transfer(sender, 0x8001_3700, &encode(&[envelope, keyed_event(Some(&elsewhere))]));
+    client.outcome().unwrap();
+    assert_eq!(keys_in(&shop, place("eu")), [Some(elsewhere)]);
+}
+
+#[test]
+fn the_hubs_own_link_attaches_when_it_asks_for_idempotence() {
+    let (_shop, _endpoint, mut client) = with_hub();
+    let desired = Value::Array(vec![symbol("com.microsoft:idempotent-producer")].into());
+    let (source, target) = (described(0x28, list![]), described(0x29, list!["h"]));
+    let fields = list![
+        "i", 9_u32, false, Null, Null, source, target, Null, Null, 0_u32, Null, Null, desired
+    ];
+    client.put(ATTACH, fields);
+    client.attached().unwrap();
+    client.send(9, &[data("a")]).unwrap();
+}
+
+#[test]
+fn events_are_settled_as_their_link_agreed() {
+    let (shop, _endpoint, mut client) = with_hub();
+    shop.create_producer("h").unwrap().to_partition(0).unwrap().send_event(Message::new("a")).now();
+    let mut deliver = |settle_mode| {
+        let handle =
+            client.attach("h/ConsumerGroups/$Default/Partitions/0", true, settle_mode, Null, Null);
+        client.attached().unwrap();
+        client.flow(handle, 0, 1, false);
+        client.receive()
+    };
+    let (settled, unsettled) = (deliver(1), deliver(0));
+    assert_eq!((settled.fields.at(4), unsettled.fields.at(4)), (&true.into(), &false.into()));
+    client.settle(&unsettled, ACCEPTED, list![]).unwrap();
+}
+
+#[test]
+fn a_refused_reader_is_told_who_is_in_its_way() {
+    let (_shop, _endpoint, mut client) = with_hub();
+    let mut attach = |name: &str, value: Value| {
+        let address = "h/ConsumerGroups/$Default/Partitions/0";
+        client.attach(address, true, 0, Null, map([(symbol(name), value)]));
+        let is_refused = *client.take(ATTACH).fields.at(5) == Null;
+        is_refused.then(|| format!("{:?}", client.take(DETACH).fields.at(2)))
+    };
+    let mut attach_named = |name: &str| attach("com.microsoft:receiver-name", name.into());
+    assert_eq!(["a", "b", "c", "d", "e"].map(&mut attach_named), [None, None, None, None, None]);
+    assert!(attach_named("f").unwrap().contains("connected receivers - a, b, c, d, e."));
+}
+
+#[test]
+fn a_stalled_reader_reads_little_ahead() {
+    let (shop, _endpoint, mut client) = with_hub();
+    let producer = shop.create_producer("h").unwrap().to_partition(0).unwrap();
+    let bodies: Vec<Bytes> = (0..20).map(|_| vec![0; 500_000].into()).collect();
+    for body in &bodies {
+        producer.send_event(Message::new(body.clone())).now();
+    }
+    // With room for one frame, the first delivery never finishes.
+    client.window = 1;
+    client.receiver("h/ConsumerGroups/$Default/Partitions/0", 20);
+    client.take(TRANSFER);
+    // Once the events have expired, only the link can be holding their bodies.
+    shop.clock().advance(secs(100 * 24 * 3600));
+    assert_eq!(bodies.iter().filter(|body| !body.is_unique()).count(), 1);
+}

@@ -9,6 +9,7 @@ mod dotnet;
 mod hubs;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod links;
 mod messages;
 mod protocol;
 #[path = "../support/mod.rs"]

@@ -155,3 +155,43 @@ fn a_time_to_live_beyond_the_headers_range_is_kept() {
         Timestamp::from(1_893_456_000_000 + year).into()
     );
 }
+
+#[test]
+fn an_application_property_must_be_of_a_simple_type() {
+    let (shop, _endpoint, mut client) = connected();
+    let sender = client.sender("q");
+    let array = Value::Array(vec![Value::from(1)].into());
+    for value in [list![1], list![], map([("a", Null)]), array, described(7, list![1])] {
+        let sent = client.send(sender, &[described(0x74, map([("p", value)])), data("a")]);
+        assert_eq!(sent.unwrap_err(), "amqp:not-allowed");
+    }
+    assert_eq!(shop.counts("q").unwrap().total(), 0);
+}
+
+#[test]
+fn an_annotation_may_have_a_number_for_its_key() {
+    let (_shop, _endpoint, mut client) = connected();
+    let sender = client.sender("q");
+    client.send(sender, &[described(0x72, map([(7_u64, "seven".into())])), data("a")]).unwrap();
+    client.receiver("q", 1);
+    let Value::Map(annotations) = client.receive().section(0x72) else { panic!() };
+    assert_eq!(annotations.get(&Value::Ulong(7)), Some(&"seven".into()));
+}
+
+#[test]
+fn a_message_always_has_its_enqueued_sequence_number() {
+    let (shop, _endpoint, mut client) = connected();
+    fill(&shop, 1, 1);
+    client.receiver("q", 1);
+    assert_eq!(*client.receive().section(0x72).get("x-opt-enqueue-sequence-number"), 1_i64.into());
+}
+
+#[test]
+fn a_message_that_never_expires_says_so_in_its_header_and_its_expiry() {
+    let (shop, _endpoint, mut client) = connected();
+    fill(&shop, 1, 1);
+    client.receiver("q", 1);
+    let delivery = client.receive();
+    assert_eq!(*delivery.section(0x70).at(2), u32::MAX.into());
+    assert_eq!(*delivery.section(0x73).at(8), Value::Timestamp(253_402_300_799_000.into()));
+}

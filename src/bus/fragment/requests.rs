@@ -26,6 +26,19 @@ impl Fragment {
         mailbox.ok_or_else(|| name::not_found(&source.path))
     }
 
+    /// The settings of the source's queue, topic or subscription, if that is still there.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn config_for(&self, source: &Source) -> Result<Arc<crate::bus::Config>> {
+        Ok(self.find(source)?.config.clone())
+    }
+
+    /// Whether the source could be served, were the fragment up.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn check_source(&self, source: &Source) -> Result<()> {
+        self.check_readable(source)?;
+        self.find(source)?.check_grant(source)
+    }
+
     #[inline(always)]
     fn check_readable(&self, source: &Source) -> Result<()> {
         self.find(source)?.config.check_receive(source.lane.kind)

@@ -235,7 +235,12 @@ impl Producer {
         Ok(partition)
     }
 
-    async fn deliver(&self, hub: &Hub, message: Message, target: Target) -> Result<EventReceipt> {
+    async fn deliver(
+        &self,
+        hub: &Hub,
+        message: Message,
+        target: Target<'_>,
+    ) -> Result<EventReceipt> {
         let (clock, mut retries) = (&hub.services.clock, 0);
         let gives_up = clock.time().plus(DELIVERY_TIMEOUT);
         let deadline = clock.time().plus(self.0.options.request_timeout);
@@ -259,7 +264,7 @@ impl Producer {
 pub(super) async fn produce(
     hub: &Hub,
     events: &[Message],
-    target: Target,
+    target: Target<'_>,
     deadline: Time,
 ) -> Result<Appended> {
     let clock = &hub.services.clock;

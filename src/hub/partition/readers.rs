@@ -14,8 +14,17 @@ pub(crate) struct Seat {
 /// Either readers without an owner level, or exactly one with.
 #[derive(Default)]
 struct Attached {
-    readers: Vec<u64>,
+    /// The identifier that each gave, by its serial number.
+    readers: BTreeMap<u64, Option<String>>,
     owner_level: Option<i64>,
+}
+
+impl Attached {
+    /// Of the first few, which are all of them on Azure's tiers.
+    fn identifiers(&self) -> String {
+        let each = self.readers.values().take(20).map(|name| name.as_deref().unwrap_or("nil"));
+        each.collect::<Vec<_>>().join(", ")
+    }
 }
 
 #[derive(Default)]
@@ -30,9 +39,18 @@ impl Readers {
         &mut self,
         group: u64,
         owner_level: Option<i64>,
+        identifier: Option<String>,
         most: usize,
     ) -> Result<Seat> {
         let attached = self.by_group.entry(group).or_default();
+        ensure!(
+            owner_level.is_some() || attached.owner_level.is_none(),
+            ConsumerDisconnected,
+            "At least one receiver for the endpoint is created with epoch of '{}', and so \
+             non-epoch receiver is not allowed. Give this reader an owner level of at least that, \
+             or use another consumer group",
+            attached.owner_level.unwrap_or_default()
+        );
         ensure!(
             owner_level >= attached.owner_level,
             ConsumerDisconnected,
@@ -41,22 +59,24 @@ impl Readers {
             attached.owner_level.unwrap_or_default()
         );
         if owner_level.is_some() {
-            *attached = Attached { readers: Vec::new(), owner_level };
+            *attached = Attached { readers: BTreeMap::new(), owner_level };
         }
         ensure!(
             attached.readers.len() < most,
             QuotaExceeded,
             "Exceeded the maximum number of allowed receivers per partition in a consumer group \
-             which is {most}. Close one, or use another consumer group"
+             which is {most}. List of connected receivers - {}. Close one, or use another consumer \
+             group",
+            attached.identifiers()
         );
         self.serial += 1;
-        attached.readers.push(self.serial);
+        attached.readers.insert(self.serial, identifier);
         Ok(Seat { group, reader: self.serial })
     }
 
     pub(crate) fn check(&self, seat: Seat) -> Result<()> {
         match self.by_group.get(&seat.group) {
-            Some(attached) if attached.readers.contains(&seat.reader) => Ok(()),
+            Some(attached) if attached.readers.contains_key(&seat.reader) => Ok(()),
             _ => Err(error!(
                 ConsumerDisconnected,
                 "New receiver with higher epoch is created hence current receiver is getting \
@@ -67,7 +87,7 @@ impl Readers {
 
     pub(crate) fn detach(&mut self, seat: Seat) {
         let Some(attached) = self.by_group.get_mut(&seat.group) else { return };
-        attached.readers.retain(|reader| *reader != seat.reader);
+        attached.readers.remove(&seat.reader);
         if attached.readers.is_empty() {
             self.by_group.remove(&seat.group);
         }

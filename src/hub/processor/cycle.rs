@@ -65,7 +65,7 @@ impl Processor {
             let Entry::Vacant(slot) = self.pumps.entry(partition) else { continue };
             let checkpoint = checkpoints.get(&partition).copied();
             let start = checkpoint.map_or(options.start, StartPosition::AfterSequenceNumber);
-            match hub.attach(group, partition, start, Some(0)) {
+            match hub.attach(group, partition, start, Some(0), None) {
                 Ok(read) => {
                     slot.insert(Pump { read, delivered: None, marked: None });
                     furthest.lock().insert(partition, checkpoint.unwrap_or(-1));

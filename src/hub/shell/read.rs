@@ -48,6 +48,7 @@ impl Hub {
         partition: usize,
         start: StartPosition,
         owner_level: Option<i64>,
+        identifier: Option<String>,
     ) -> Result<Read> {
         let mut call = Call::plain(&self.services);
         let config = self.config();
@@ -55,7 +56,12 @@ impl Hub {
             group.check_exists(&self.name)?;
             config.check_read()?;
             let cursor = start.resolve(own.last())?;
-            let seat = own.readers.attach(group.identity, owner_level, config.limits.readers)?;
+            let seat = own.readers.attach(
+                group.identity,
+                owner_level,
+                identifier,
+                config.limits.readers,
+            )?;
             Ok(Read { cursor, seat: Some(seat), ..Read::at(partition, 0) })
         })?;
         // Those whom it disconnected may be waiting.

@@ -15,9 +15,13 @@ use crate::time::Time;
 
 /// Who chooses the partition.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Target {
+pub(crate) enum Target<'a> {
     /// The hub: by key, or else in turn.
     Hub,
+    /// The hub, for a batch whose events may each have a key of their own: by this one, or else in
+    /// turn.
+    #[cfg_attr(not(feature = "amqp"), expect(dead_code))]
+    Envelope(Option<&'a [u8]>),
     /// The client.
     Partition(usize),
     /// A client that numbers its events.
@@ -26,9 +30,24 @@ pub(crate) enum Target {
     Kafka(usize, Option<Claim>),
 }
 
+impl<'a> Target<'a> {
+    /// The key by which the hub would place the events.
+    fn key(self, events: &'a [Message]) -> Option<&'a [u8]> {
+        match self {
+            Target::Envelope(key) => key,
+            _ => events.first()?.event_key(),
+        }
+    }
+}
+
 impl Hub {
     /// Appends all of the events to one partition, or none.
-    pub(crate) fn send<B>(&self, batch: B, target: Target, call: &mut Call<'_>) -> Result<Appended>
+    pub(crate) fn send<B>(
+        &self,
+        batch: B,
+        target: Target<'_>,
+        call: &mut Call<'_>,
+    ) -> Result<Appended>
     where
         B: AsRef<[Message]> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>,
     {
@@ -85,7 +104,7 @@ impl Hub {
     pub(crate) fn forecast(
         &self,
         events: &[Message],
-        target: Target,
+        target: Target<'_>,
         call: &Call<'_>,
     ) -> Result<usize> {
         let layout = self.layout.read();
@@ -124,7 +143,7 @@ impl Hub {
     fn note_appended(
         &self,
         events: &[Message],
-        (target, is_ordered): (Target, bool),
+        (target, is_ordered): (Target<'_>, bool),
         appended: Appended,
         call: &mut Call<'_>,
     ) {
@@ -134,11 +153,15 @@ impl Hub {
                 _ if receipt.is_duplicate() => {
                     (DecisionKind::DroppedDuplicate, "its producer had stored that number")
                 }
-                Target::Hub if event.event_key().is_some() => (DecisionKind::Routed, "by its key"),
-                Target::Hub => (DecisionKind::Routed, "in turn, having no key"),
+                Target::Hub | Target::Envelope(_) if target.key(events).is_some() => {
+                    (DecisionKind::Routed, "by its key")
+                }
+                Target::Hub | Target::Envelope(_) => {
+                    (DecisionKind::Routed, "in turn, having no key")
+                }
                 _ => (DecisionKind::Routed, "as its client chose"),
             };
-            let is_placed_by_hub = matches!(target, Target::Hub);
+            let is_placed_by_hub = matches!(target, Target::Hub | Target::Envelope(_));
             let may_disorder = self.version() > 0 && !(is_ordered && is_placed_by_hub);
             let clue = Clue::keyed(self.identity, event, may_disorder, is_placed_by_hub);
             let decision =
@@ -150,7 +173,7 @@ impl Hub {
 }
 
 impl Layout {
-    fn check_batch(&self, events: &[Message], target: Target) -> Result<usize> {
+    fn check_batch(&self, events: &[Message], target: Target<'_>) -> Result<usize> {
         self.check_exists()?;
         self.config.check_send()?;
         match target {
@@ -160,13 +183,13 @@ impl Layout {
     }
 
     /// `None` if any partition will do.
-    fn place(&self, events: &[Message], target: Target) -> Option<usize> {
+    fn place(&self, events: &[Message], target: Target<'_>) -> Option<usize> {
         match target {
             Target::Partition(index) | Target::Idempotent(index, _) | Target::Kafka(index, _) => {
                 Some(index)
             }
-            Target::Hub => {
-                Some(Placement::Service.partition(events.first()?.event_key()?, self.cells.len()))
+            Target::Hub | Target::Envelope(_) => {
+                Some(Placement::Service.partition(target.key(events)?, self.cells.len()))
             }
         }
     }

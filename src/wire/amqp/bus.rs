@@ -9,18 +9,19 @@ use fe2o3_amqp_types::performatives::Attach;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::attach::{filter_in, has_filter_like, number_in, text_in};
 use super::dialect::Dialect;
 use super::machine::{Arrival, Delivery, LinkId, Ticket};
 use super::outcome::{Changes, Outcome};
-use super::peer::{End, Peer, filter_in, number_in};
+use super::peer::{End, Peer};
 use super::refusal::Refusal;
 use super::stamping::encode_message;
 use super::values::Value;
 use crate::bus::{
-    DESCRIPTION, REASON, ReceiveMode, ReceivedMessage, Receiver, Sender, SessionReceiver,
+    DESCRIPTION, Kind, REASON, ReceiveMode, ReceivedMessage, Receiver, Sender, SessionReceiver,
     Settlement,
 };
-use crate::error::{ErrorKind, Result, error};
+use crate::error::{ErrorKind, Result, ensure, error};
 use crate::message::Uuid;
 use crate::message::amqp::EPOCH_TICKS;
 use crate::time::signed_nanos;
@@ -73,7 +74,7 @@ impl Source {
         let receiver = self.receiver().clone();
         let max_wait = if waits { Duration::MAX } else { Duration::ZERO };
         async move {
-            let messages = receiver.receive_messages_with_max_wait_time(max, max_wait).await;
+            let messages = receiver.read_ahead(max, max_wait).await;
             if waits && messages.as_ref().is_err_and(|own| own.kind() == ErrorKind::SessionLockLost)
             {
                 tokio::time::sleep(LOST_SESSION_GRACE).await;
@@ -123,12 +124,40 @@ pub(super) fn with_changes(settlement: Settlement, changes: Changes) -> Settleme
         .fold(settlement, |own, (name, value)| own.with_property(name, value))
 }
 
+/// A client that is made for one kind of entity says so, and Azure holds it to that.
+fn check_entity_type(attach: &Attach, actual: Kind) -> Result<()> {
+    let wanted = match number_in(attach, "com.microsoft:entity-type") {
+        Some(0) => Kind::Queue,
+        Some(1) => Kind::Topic,
+        Some(2) => Kind::Subscription,
+        _ => return Ok(()),
+    };
+    ensure!(
+        wanted == actual,
+        InvalidOperation,
+        "Cannot open a {wanted:?} client for entity type {actual:?}. Use the client for that type"
+    );
+    Ok(())
+}
+
 impl Peer {
-    pub(super) fn open_sender(&mut self, id: LinkId, path: &str) -> Result<(), Refusal> {
+    pub(super) fn open_sender(
+        &mut self,
+        id: LinkId,
+        path: &str,
+        attach: &Attach,
+    ) -> Result<(), Refusal> {
+        // Its messages would otherwise stay in the entity that they are only meant to pass through.
+        if text_in(attach, "com.microsoft:transfer-destination-address").is_some() {
+            return Err(Refusal::unsupported("hearthbus cannot send via another entity over AMQP"));
+        }
         let namespace = &self.door.namespace;
-        let (sender, config) = (namespace.create_sender(path)?, namespace.config_of(path)?);
+        let config = namespace.config_of(path)?;
+        check_entity_type(attach, config.kind)?;
+        let sender = namespace.create_sender(path)?;
+        let max_bytes = sender.check_link()?;
         let batch = ("com.microsoft:max-message-batch-size", (config.batch_bytes as u64).into());
-        self.accept(id, End::Sender(sender), config.message_bytes, [batch], |_| ());
+        self.accept(id, End::Sender(sender), Some(max_bytes), [batch], |_| ());
         Ok(())
     }
 
@@ -143,11 +172,16 @@ impl Peer {
             _ => ReceiveMode::PeekLock,
         };
         let namespace = &self.door.namespace;
-        let max_bytes = namespace.config_of(path)?.message_bytes;
+        check_entity_type(attach, namespace.config_of(path)?.kind)?;
+        if has_filter_like(attach, "non-exclusive-session-filter") {
+            let text = "hearthbus has no non-exclusive sessions; accept the session exclusively";
+            return Err(Refusal::unsupported(text));
+        }
         let wanted = match filter_in(attach, SESSION_FILTER) {
             None => {
-                let source = Source::Plain(namespace.create_receiver_with_mode(path, mode)?);
-                self.accept(id, End::Source(source), max_bytes, [], |_| ());
+                let receiver = namespace.create_receiver_with_mode(path, mode)?;
+                receiver.check_link()?;
+                self.accept(id, End::Source(Source::Plain(receiver)), None, [], |_| ());
                 return Ok(());
             }
             Some(serde_amqp::Value::Null) => None,
@@ -170,7 +204,7 @@ impl Peer {
             let until =
                 ("com.microsoft:locked-until-utc", ticks_of(session.session_locked_until()).into());
             let session_id = session.session_id().to_owned();
-            peer.accept(id, End::Source(Source::Session(session)), max_bytes, [until], |answer| {
+            peer.accept(id, End::Source(Source::Session(session)), None, [until], |answer| {
                 let filters = answer.source.as_mut().and_then(|source| source.filter.as_mut());
                 // In the client's own form: Go reads only a described value, and Python only a plain one.
                 match filters.and_then(|all| all.get_mut(SESSION_FILTER)) {
@@ -184,7 +218,7 @@ impl Peer {
     }
 
     pub(super) fn settle(&mut self, ticket: Ticket, held: Option<Held>, outcome: Outcome) {
-        let checked = ticket.link.map_or(Ok(()), |id| self.check_link(id));
+        let checked = ticket.link.map_or(Ok(()), |id| self.check_right(id));
         let unknown = || {
             error!(MessageLockLost, "The lock supplied is invalid: the link holds no such delivery")
         };
@@ -192,19 +226,18 @@ impl Peer {
             Ok(held) => held,
             Err(refusal) => return self.answer(ticket, outcome, Err(refusal)),
         };
-        let settlement = match outcome.clone() {
-            Outcome::Accepted => Settlement::complete(),
-            Outcome::Rejected(changes) => with_changes(Settlement::dead_letter(), changes),
-            Outcome::Modified { is_undeliverable: true, changes } => {
-                with_changes(Settlement::defer(), changes)
-            }
-            Outcome::Modified { changes, .. } => with_changes(Settlement::abandon(), changes),
+        let (settlement, changes) = match outcome.clone() {
+            Outcome::Accepted => (Settlement::complete(), Ok(Vec::new())),
+            Outcome::Rejected(changes) => (Settlement::dead_letter(), changes),
+            Outcome::Modified { is_undeliverable: true, changes } => (Settlement::defer(), changes),
+            Outcome::Modified { changes, .. } => (Settlement::abandon(), changes),
             Outcome::Released => {
                 held.give_back();
                 return self.answer(ticket, outcome, Ok(()));
             }
         };
         let job = async move {
+            let settlement = with_changes(settlement, changes?);
             for message in held.1.iter() {
                 held.0.settle_message(message, settlement.clone()).await?;
             }

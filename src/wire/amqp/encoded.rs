@@ -96,6 +96,12 @@ impl<'a> Encoded<'a> {
         self.is_list() || self.code >= 0xE0
     }
 
+    /// Whether it is a list, map or array, or describes one.
+    pub(super) fn is_compound(self) -> bool {
+        let described = self.described().map(|(_, value)| value);
+        described.map_or(self.has_items() || self.is_map(), Encoded::is_compound)
+    }
+
     pub(super) fn is_map(self) -> bool {
         matches!(self.code, 0xC1 | 0xD1)
     }

@@ -125,7 +125,7 @@ fn disposition(fields: Encoded<'_>) -> Result<Disposition, Refusal> {
         first,
         last: last.number().unwrap_or(first),
         is_settled: settled.to_property() == Value::Bool(true),
-        outcome: Outcome::read(state)?,
+        outcome: Outcome::read(state),
     })
 }
 

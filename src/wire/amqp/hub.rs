@@ -9,11 +9,12 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::address::is_word;
+use super::attach::{desires, filter_in, number_in, text_in};
 use super::bus::Held;
 use super::dialect::Dialect;
 use super::machine::{Arrival, Delivery, LinkId};
 use super::message::{ANNOTATIONS, PARTITION_KEY, text};
-use super::peer::{End, Peer, filter_in, number_in};
+use super::peer::{End, Peer};
 use super::refusal::{DETACH_FORCED, Refusal};
 use super::stamping::encode_event;
 use super::values::Value;
@@ -25,6 +26,7 @@ use crate::hub::{
 use crate::name;
 
 const OWNER_LEVEL: &str = "com.microsoft:epoch";
+const READER_NAME: &str = "com.microsoft:receiver-name";
 const IDEMPOTENCE: &str = "com.microsoft:idempotent-producer";
 const PRODUCER_ID: &str = "com.microsoft:producer-id";
 const PRODUCER_EPOCH: &str = "com.microsoft:producer-epoch";
@@ -45,16 +47,21 @@ pub(super) struct Tap {
 }
 
 impl Publisher {
+    pub(super) fn check_link(&self) -> Result<()> {
+        match self {
+            Publisher::Plain(producer) => producer.check_link(),
+            Publisher::Idempotent(producer) => producer.check_link(),
+        }
+    }
+
     pub(super) fn send(
         &self,
         arrival: &Arrival,
     ) -> Result<BoxFuture<'static, Result<()>>, Refusal> {
         // A hub's link takes no more than a batch anyway.
-        let (envelope, mut events) = arrival.unpack(|_, _| Ok(()))?;
+        let (envelope, events) = arrival.unpack(|_, _| Ok(()))?;
         let annotations = envelope.get(ANNOTATIONS);
-        if let Some(key) = text(annotations.get(PARTITION_KEY))? {
-            events.iter_mut().for_each(|event| event.set_partition_key(Some(key)));
-        }
+        let key = text(annotations.get(PARTITION_KEY))?.map(str::to_owned);
         Ok(match self {
             Publisher::Plain(producer) => {
                 // Growth fails one send, whose answer may wait for the disk. None may pass it meanwhile.
@@ -66,7 +73,7 @@ impl Publisher {
                     ));
                 }
                 let producer = producer.clone();
-                async move { producer.send_events(events).await.map(drop) }.boxed()
+                async move { producer.send_in_envelope(events, key.as_deref()).await }.boxed()
             }
             Publisher::Idempotent(producer) => {
                 let own =
@@ -85,6 +92,10 @@ impl Publisher {
 }
 
 impl Tap {
+    pub(super) fn check_link(&self) -> Result<()> {
+        self.reader.check_link()
+    }
+
     pub(super) fn fetch(
         &self,
         max: usize,
@@ -162,14 +173,6 @@ fn position_of(selector: &str) -> Option<StartPosition> {
     })
 }
 
-fn desires(attach: &Attach, capability: &str) -> bool {
-    attach
-        .desired_capabilities
-        .iter()
-        .flat_map(|all| all.iter())
-        .any(|own| own.as_str() == capability)
-}
-
 impl Peer {
     pub(super) fn open_publisher(
         &mut self,
@@ -186,15 +189,15 @@ impl Peer {
         };
         // The client must see growth break its link, as it does on Azure.
         let producer = self.door.namespace.create_producer(name)?.without_retry();
-        let max_bytes = producer.create_batch().max_size();
-        if !desires(attach, IDEMPOTENCE) {
+        producer.check_link()?;
+        let max_bytes = Some(producer.create_batch().max_size());
+        // .NET also asks for idempotence on the hub's own link, where there is nothing to number.
+        let (Some(partition), true) = (partition, desires(attach, IDEMPOTENCE)) else {
             let producer =
                 partition.map_or(Ok(producer.clone()), |index| producer.to_partition(index))?;
             self.accept(id, End::Publisher(Publisher::Plain(producer)), max_bytes, [], |_| ());
             return Ok(());
-        }
-        let partition = partition
-            .ok_or_else(|| error!(Argument, "an idempotent producer must name a partition"))?;
+        };
         let owner_level = number_in(attach, PRODUCER_EPOCH).unwrap_or(0) as i16;
         let options = IdempotentOptions::new().owner_level(owner_level.into());
         let options = number_in(attach, PRODUCER_ID)
@@ -244,18 +247,18 @@ impl Peer {
                 "the selector must compare the offset, sequence number or enqueued time by > or >="
             )
         })?;
-        let options = ReaderOptions::new(start).consumer_group(group).without_retry();
+        let options =
+            ReaderOptions::new(start).consumer_group(group).for_link(text_in(attach, READER_NAME));
         let options =
             number_in(attach, OWNER_LEVEL).into_iter().fold(options, ReaderOptions::owner_level);
         let (namespace, reports) =
             (&self.door.namespace, desires(attach, "com.microsoft:enable-receiver-runtime-metric"));
         let (hub, reader) =
             (namespace.hub(name)?, namespace.create_reader(name, partition, options)?);
-        let max_bytes = hub.config().limits.event_bytes;
         self.accept(
             id,
             End::Tap(Tap { reader, reports_on: reports.then_some(hub) }),
-            max_bytes,
+            None,
             [],
             |_| (),
         );

@@ -8,6 +8,7 @@ use super::encoded::Encoded;
 use super::machine::Arrival;
 use super::refusal::Refusal;
 use super::values::{Value, map, raw};
+use crate::error::{error, excerpt};
 use crate::message::amqp::Carried;
 use crate::message::{BodyKind, Field, Message, MessageId};
 
@@ -102,7 +103,10 @@ impl<'a> Sections<'a> {
             // One that repeats came from Kafka's headers, and stays.
             message.properties_mut().push(name, value);
         }
-        for (name, value) in self.get(ANNOTATIONS).entries() {
+        let (numbered, named): (Vec<_>, Vec<_>) =
+            self.get(ANNOTATIONS).entries().partition(|(key, _)| key.number::<i128>().is_some());
+        carry_entries(&mut message, Carried::NumberedAnnotations, &numbered);
+        for (name, value) in named {
             match text(name)?.unwrap_or_default() {
                 PARTITION_KEY => message.set_partition_key(text(value)?),
                 VIA_PARTITION_KEY => set_text(&mut message, Field::TransactionPartitionKey, value)?,
@@ -119,12 +123,7 @@ impl<'a> Sections<'a> {
             let is_own =
                 |(name, _): &(Encoded<'_>, _)| !name.text().is_some_and(super::stamping::is_stamp);
             let entries: Vec<_> = self.get(code).entries().filter(is_own).collect();
-            if !entries.is_empty() {
-                message.carry(
-                    part,
-                    map(entries.iter().map(|(name, own)| (raw(name.whole), raw(own.whole)))),
-                );
-            }
+            carry_entries(&mut message, part, &entries);
         }
         Ok(message)
     }
@@ -237,7 +236,16 @@ fn has_its_type(code: u64, value: Encoded<'_>) -> bool {
 
 pub(super) fn properties_of(map: Encoded<'_>) -> Result<Vec<(String, Value)>, Refusal> {
     let property = |(name, value): (Encoded<'_>, Encoded<'_>)| {
-        Ok((text(name)?.unwrap_or_default().to_owned(), value.to_property()))
+        let name = text(name)?.unwrap_or_default();
+        if value.is_compound() {
+            return Err(Refusal::from(error!(
+                InvalidOperation,
+                "the property '{}' is a list, map or array, and AMQP allows only simple types \
+                 there. Encode it as text, or move it to the body",
+                excerpt(name)
+            )));
+        }
+        Ok((name.to_owned(), value.to_property()))
     };
     map.entries().map(property).collect()
 }
@@ -255,6 +263,15 @@ fn set_text(message: &mut Message, field: Field, value: Encoded<'_>) -> Result<(
 
 fn carry(message: &mut Message, part: Carried, value: Encoded<'_>) {
     value.or_none().inspect(|own| message.carry(part, own.to_property()));
+}
+
+fn carry_entries(message: &mut Message, part: Carried, entries: &[(Encoded<'_>, Encoded<'_>)]) {
+    if !entries.is_empty() {
+        message.carry(
+            part,
+            map(entries.iter().map(|(key, value)| (raw(key.whole), raw(value.whole)))),
+        );
+    }
 }
 
 fn id_of(value: Encoded<'_>) -> Result<Option<MessageId<'_>>, Refusal> {

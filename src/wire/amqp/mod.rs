@@ -1,9 +1,11 @@
 //! AMQP 1.0, as the Service Bus and Event Hubs SDKs speak it.
 //!
 //! `machine` is the protocol, free of I/O. `peer` joins one connection of it to a namespace, with
-//! `bus`, `hub` and `management` as its three kinds of link. This file moves the bytes.
+//! `bus`, `hub` and `management` as its three kinds of link, and `lifetime` ends
+//! those. This file moves the bytes.
 
 mod address;
+mod attach;
 mod bus;
 mod dialect;
 mod encoded;
@@ -11,6 +13,7 @@ mod encoded;
 pub(super) mod exercise;
 mod frame;
 mod hub;
+mod lifetime;
 mod machine;
 mod management;
 mod message;
@@ -18,7 +21,6 @@ mod outcome;
 mod peer;
 mod refusal;
 mod stamping;
-
 mod values;
 
 use std::io;
@@ -34,7 +36,7 @@ use super::listener::{Client, Door};
 use peer::Peer;
 use refusal::Refusal;
 
-/// How often timeouts and the expiry of tokens are checked, unless heartbeats need more.
+/// How often timeouts, tokens and sessions' locks are checked, unless heartbeats need more.
 const TICK: Duration = Duration::from_secs(1);
 /// How long a closing connection has to write its last bytes.
 const LINGER: Duration = Duration::from_secs(5);

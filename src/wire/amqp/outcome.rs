@@ -15,32 +15,33 @@ const NAMES: [&str; 4] =
 /// The properties that a receiver wants set on a message.
 pub(super) type Changes = Vec<(String, Value)>;
 
+/// Changes that cannot be made fail their settlement, and not the frame that brought them.
 #[derive(Clone, Debug)]
 pub(super) enum Outcome {
     Accepted,
-    Rejected(Changes),
+    Rejected(Result<Changes, Refusal>),
     Released,
-    Modified { is_undeliverable: bool, changes: Changes },
+    Modified { is_undeliverable: bool, changes: Result<Changes, Refusal> },
 }
 
 impl Outcome {
     /// `None` for a state that is not final.
-    pub(super) fn read(state: Encoded<'_>) -> Result<Option<Outcome>, Refusal> {
-        let Some((descriptor, fields)) = state.described() else { return Ok(None) };
+    pub(super) fn read(state: Encoded<'_>) -> Option<Outcome> {
+        let (descriptor, fields) = state.described()?;
         let [first, second, third] = fields.fields();
-        Ok(Some(match descriptor.code_among(ACCEPTED, &NAMES) {
+        Some(match descriptor.code_among(ACCEPTED, &NAMES) {
             Some(ACCEPTED) => Outcome::Accepted,
             Some(REJECTED) => {
                 let [_, _, info] = first.described().map_or(Encoded::NULL, |(_, own)| own).fields();
-                Outcome::Rejected(properties_of(info)?)
+                Outcome::Rejected(properties_of(info))
             }
             Some(RELEASED) => Outcome::Released,
             Some(MODIFIED) => Outcome::Modified {
                 is_undeliverable: second.to_property() == Value::Bool(true),
-                changes: properties_of(third)?,
+                changes: properties_of(third),
             },
-            _ => return Ok(None),
-        }))
+            _ => return None,
+        })
     }
 
     /// The answer that says it was done. Clients take another kind, or any error, for a failure.

@@ -18,8 +18,8 @@ use super::address::{Destination, Product, owner_of_node};
 use super::bus::{Held, Source};
 use super::hub::{Publisher, Tap};
 use super::machine::{Arrival, Connection, Delivery, Event, LinkId, Ticket};
-use super::outcome::{Outcome, rejected};
-use super::refusal::{CONNECTION_FORCED, DETACH_FORCED, Refusal};
+use super::outcome::Outcome;
+use super::refusal::Refusal;
 use crate::bus::Sender;
 use crate::error::Result;
 use crate::wire::access::{Pass, Target};
@@ -38,6 +38,8 @@ pub(super) struct Peer {
     pub(super) connection: Connection<Held>,
     pub(super) links: BTreeMap<LinkId, Link>,
     pub(super) jobs: FuturesUnordered<BoxFuture<'static, Finish>>,
+    /// The namespace's count of changes when the links were last checked.
+    pub(super) changes_seen: u64,
 }
 
 pub(super) struct Link {
@@ -51,7 +53,9 @@ pub(super) struct Link {
     /// The one job that fetches for it, or waits for its session.
     job: Option<AbortHandle>,
     /// Whether that job ends only when there is something to deliver.
-    is_waiting: bool,
+    pub(super) is_waiting: bool,
+    /// The limit that the client was told, on a link that it sends on.
+    pub(super) max_message_bytes: Option<usize>,
 }
 
 impl Link {
@@ -76,7 +80,17 @@ pub(super) enum End {
 impl Peer {
     pub(super) fn new(door: Arc<Door>) -> Peer {
         let (pass, connection) = (Pass::new(&door), Connection::new(door.options.idle_timeout));
-        Peer { door, pass, connection, links: BTreeMap::new(), jobs: FuturesUnordered::new() }
+        let changes_seen = door.namespace.changes();
+        let mut peer = Peer {
+            door,
+            pass,
+            connection,
+            links: BTreeMap::new(),
+            jobs: FuturesUnordered::new(),
+            changes_seen,
+        };
+        peer.watch_changes();
+        peer
     }
 
     pub(super) fn is_admitted(&self) -> bool {
@@ -87,7 +101,9 @@ impl Peer {
     /// they take effect in the client's order.
     pub(super) fn work(&mut self, input: &mut BytesMut) {
         loop {
-            if let Some(event) = self.connection.next_event() {
+            if self.changes_seen != self.door.namespace.changes() {
+                self.check_links();
+            } else if let Some(event) = self.connection.next_event() {
                 self.handle(event);
             } else if let Some(Some(finish)) = self.jobs.next().now_or_never() {
                 finish(self);
@@ -120,7 +136,7 @@ impl Peer {
             peer.links.entry(id).and_modify(|link| (link.job, link.is_waiting) = (None, false));
             match output {
                 Ok(Ok(output)) => finish(peer, output),
-                Ok(Err(error)) => peer.connection.detach(id, &error.into()),
+                Ok(Err(error)) => peer.end_link(id, error.into()),
                 Err(_aborted) => peer.feed(id),
             }
         });
@@ -183,6 +199,7 @@ impl Peer {
             right,
             job: None,
             is_waiting: false,
+            max_message_bytes: None,
         };
         link.check_right(&self.pass)?;
         self.links.insert(id, link);
@@ -191,7 +208,7 @@ impl Peer {
             (None, _) => self.open_node(id, &path, is_sender, target),
             (_, true) if is_hub => self.open_publisher(id, &path, attach),
             (_, false) if is_hub => self.open_tap(id, &path, attach),
-            (_, true) => self.open_sender(id, &path),
+            (_, true) => self.open_sender(id, &path, attach),
             (_, false) => self.open_source(id, &path, attach),
         }
     }
@@ -201,34 +218,23 @@ impl Peer {
         &mut self,
         id: LinkId,
         end: End,
-        max_message_bytes: usize,
+        max_message_bytes: Option<usize>,
         properties: impl IntoIterator<Item = (&'static str, serde_amqp::Value)>,
         change: impl FnOnce(&mut Attach),
     ) {
-        self.links.entry(id).and_modify(|link| link.end = end);
+        if let Some(link) = self.links.get_mut(&id) {
+            link.end = end;
+            link.max_message_bytes = max_message_bytes;
+        }
         let properties: Fields =
             properties.into_iter().map(|(name, own)| (name.into(), own)).collect();
         self.connection.accept(id, max_message_bytes, properties, change);
     }
 
-    /// Ends a link whose token has expired, and tells whether it is still there.
-    pub(super) fn check_link(&mut self, id: LinkId) -> Result<(), Refusal> {
-        let Some(link) = self.links.get(&id) else { return Ok(()) };
-        let checked = link.check_right(&self.pass);
-        checked.inspect_err(|refusal| self.connection.detach(id, refusal))
-    }
-
-    pub(super) fn check_links(&mut self) {
-        let ids = self.links.keys().filter(|_| self.pass.is_checked()).copied();
-        for id in ids.collect::<Vec<_>>() {
-            let _ = self.check_link(id);
-        }
-    }
-
     fn take(&mut self, ticket: Ticket, arrival: Result<Arrival, Refusal>) {
         let started =
             ticket.link.ok_or_else(|| Refusal::illegal("the link is gone")).and_then(|id| {
-                self.check_link(id)?;
+                self.check_right(id)?;
                 match (self.links.get(&id).map(|link| &link.end), arrival?) {
                     (Some(End::Sender(sender)), arrival) => {
                         super::bus::send(sender.clone(), &arrival).map(Some)
@@ -244,29 +250,6 @@ impl Peer {
                 peer.answer(ticket, Outcome::Accepted, sent.map_err(Refusal::from))
             }),
             other => self.answer(ticket, Outcome::Accepted, other.map(drop)),
-        }
-    }
-
-    /// A failure of the connection, whether staged or caused by growth, also ends the link.
-    pub(super) fn answer(&mut self, ticket: Ticket, outcome: Outcome, result: Result<(), Refusal>) {
-        let link = ticket.link;
-        let is_publisher = link
-            .and_then(|id| self.links.get(&id))
-            .is_some_and(|own| matches!(own.end, End::Publisher(_)));
-        if let Err(refusal) = &result
-            && refusal.condition == DETACH_FORCED
-            && is_publisher
-            && !self.connection.dialect.reopens_links()
-        {
-            return self
-                .connection
-                .close(Some(Refusal { condition: CONNECTION_FORCED, ..refusal.clone() }));
-        }
-        self.connection.answer(ticket, result.as_ref().map_or_else(rejected, |()| outcome.echo()));
-        if let (Some(id), Err(refusal)) = (link, result)
-            && refusal.condition == DETACH_FORCED
-        {
-            self.connection.detach(id, &refusal);
         }
     }
 
@@ -295,7 +278,7 @@ impl Peer {
         link.is_waiting = waits;
         self.spawn_for(id, fetch, move |peer, deliveries: Vec<Delivery<Held>>| {
             // Once the link is gone, what is sent on it comes back as unsent.
-            let _ = peer.check_link(id);
+            let _ = peer.check_right(id);
             match deliveries.is_empty() {
                 false => peer.connection.send(id, deliveries),
                 true if peer.connection.demand(id).is_some_and(|own| own.is_draining && !waits) => {
@@ -315,26 +298,5 @@ impl Drop for Peer {
                 held.give_back();
             }
         }
-    }
-}
-
-/// The value of one of a link's properties, if it is an integer.
-pub(super) fn number_in(attach: &Attach, name: &str) -> Option<i64> {
-    use serde_amqp::Value::*;
-    match *attach.properties.as_ref()?.get(name)? {
-        Short(number) => Some(number.into()),
-        Int(number) => Some(number.into()),
-        Long(number) => Some(number),
-        Uint(number) => Some(number.into()),
-        Ulong(number) => number.try_into().ok(),
-        _ => None,
-    }
-}
-
-/// One of a link's filters, without its descriptor.
-pub(super) fn filter_in<'a>(attach: &'a Attach, name: &str) -> Option<&'a serde_amqp::Value> {
-    match attach.source.as_ref()?.filter.as_ref()?.get(name)? {
-        serde_amqp::Value::Described(described) => Some(&described.value),
-        plain => Some(plain),
     }
 }

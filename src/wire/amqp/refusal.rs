@@ -6,6 +6,10 @@ use crate::wire::access::Denied;
 
 pub(super) const CONNECTION_FORCED: &str = "amqp:connection:forced";
 pub(super) const DETACH_FORCED: &str = "amqp:link:detach-forced";
+pub(super) const MESSAGE_LOCK_LOST: &str = "com.microsoft:message-lock-lost";
+pub(super) const NOT_FOUND: &str = "amqp:not-found";
+pub(super) const SESSION_LOCK_LOST: &str = "com.microsoft:session-lock-lost";
+const SIZE_EXCEEDED: &str = "amqp:link:message-size-exceeded";
 
 #[derive(Clone, Debug)]
 pub(super) struct Refusal {
@@ -41,6 +45,14 @@ impl Refusal {
         Refusal::new("amqp:resource-limit-exceeded", 403, description)
     }
 
+    pub(super) fn too_large_for_link(size: u64, most: u64) -> Refusal {
+        let description = format!(
+            "the next message has {size} bytes, and this link's max-message-size is {most}. The \
+             message is kept; raise the client's limit"
+        );
+        Refusal::new(SIZE_EXCEEDED, 403, description)
+    }
+
     /// Python waits for ever on an error without its third field.
     pub(super) fn to_value(&self) -> Value {
         let fields = [symbol(self.condition), self.description.as_str().into(), map::<Value>([])];
@@ -67,13 +79,13 @@ impl From<Error> for Refusal {
             | (ResourceNotFound, Some(KafkaError::TopicAuthorizationFailed)) => {
                 ("com.microsoft:entity-disabled", 400)
             }
-            (MessagingEntityNotFound | ResourceNotFound, _) => ("amqp:not-found", 404),
+            (MessagingEntityNotFound | ResourceNotFound, _) => (NOT_FOUND, 404),
             (MessagingEntityAlreadyExists, _) => ("com.microsoft:entity-already-exists", 409),
             (MessageNotFound, _) => ("com.microsoft:message-not-found", 404),
-            (MessageLockLost, _) => ("com.microsoft:message-lock-lost", 410),
-            (SessionLockLost, _) => ("com.microsoft:session-lock-lost", 410),
+            (MessageLockLost, _) => (MESSAGE_LOCK_LOST, 410),
+            (SessionLockLost, _) => (SESSION_LOCK_LOST, 410),
             (SessionCannotBeLocked, _) => ("com.microsoft:session-cannot-be-locked", 410),
-            (MessageSizeExceeded, _) => ("amqp:link:message-size-exceeded", 403),
+            (MessageSizeExceeded, _) => (SIZE_EXCEEDED, 403),
             (QuotaExceeded, _) => ("amqp:resource-limit-exceeded", 403),
             (ServiceBusy, _) => ("com.microsoft:server-busy", 503),
             (ServiceTimeout, _) => ("com.microsoft:timeout", 408),
@@ -84,7 +96,7 @@ impl From<Error> for Refusal {
             (GeneralError | Storage | AddressUnavailable, _) => ("amqp:internal-error", 500),
         };
         // JavaScript takes a missing entity for a network failure unless the text says this.
-        let suffix = if condition == "amqp:not-found" { " (status-code: 404)" } else { "" };
+        let suffix = if condition == NOT_FOUND { " (status-code: 404)" } else { "" };
         Refusal::new(condition, status, format!("{}{suffix}", error.text_for_clients()))
     }
 }

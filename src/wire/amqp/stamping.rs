@@ -63,21 +63,34 @@ pub(super) fn encode_message(received: &ReceivedMessage, dialect: Dialect) -> Pa
         (SEQUENCE_NUMBER, Some(number.into())),
         (PARTITION_KEY, received.partition_key().map(Value::from)),
         (LOCKED_UNTIL, received.locked_until().map(Value::from)),
-        (FIRST_NUMBER, (first_number != number).then_some(first_number.into())),
+        (FIRST_NUMBER, Some(first_number.into())),
         (DEAD_LETTER_SOURCE, received.dead_letter_source().map(Value::from)),
         (STATE, state.map(Value::I32)),
     ];
-    let time_to_live = received.time_to_live();
-    let began = received.enqueued_time();
     let stamped = Stamped {
         message: received,
         earlier_deliveries: received.earlier_deliveries(),
-        time_to_live,
-        life: time_to_live.and_then(|span| Some((began, began.checked_add(span)?))),
+        // Without one in the header, Go shows a message as expiring when it was enqueued.
+        time_to_live: received.time_to_live().or(Some(Duration::MAX)),
+        life: life_of(received),
         annotations,
         delivery_annotations: vec![(LOCK_TOKEN, received.lock_token().map(Value::from))],
     };
     stamped.encode(dialect)
+}
+
+/// The header holds 49 days at most, so the SDKs take a longer life from these two instants. A
+/// message that never expires keeps those that its sender gave.
+fn life_of(received: &ReceivedMessage) -> Option<(SystemTime, SystemTime)> {
+    let began = received.enqueued_time();
+    if let Some(span) = received.time_to_live() {
+        return Some((began, began.checked_add(span).unwrap_or(last_instant())));
+    }
+    let created = match received.carried(Carried::CreationTime) {
+        Some(Value::Timestamp(created)) => *created,
+        _ => began,
+    };
+    received.carried(Carried::AbsoluteExpiryTime).is_none().then_some((created, last_instant()))
 }
 
 pub(super) fn encode_event<'a>(
@@ -109,9 +122,7 @@ impl Stamped<'_> {
         let mut head = Vec::with_capacity(256);
         let mut put = |code, value| described(code, value).put_amqp(&mut head);
         put(HEADER, self.header());
-        let carried = message.carried(Carried::DeliveryAnnotations).map(encode).unwrap_or_default();
-        let carried = Encoded::take(&mut &carried[..]).into_iter().flat_map(Encoded::entries);
-        let carried = carried.map(|(name, value)| (raw(name.whole), raw(value.whole)));
+        let carried = self.carried_entries(Carried::DeliveryAnnotations);
         put(DELIVERY_ANNOTATIONS, map(present(&self.delivery_annotations).chain(carried)));
         let fields = vec![
             (VIA_PARTITION_KEY, message.transaction_partition_key().map(Value::from)),
@@ -123,7 +134,8 @@ impl Stamped<'_> {
         let own = message
             .annotations()
             .filter(|(name, _)| is_own(name))
-            .map(|(name, own)| (symbol(name), checked(own)));
+            .map(|(name, own)| (symbol(name), checked(own)))
+            .chain(self.carried_entries(Carried::NumberedAnnotations));
         put(ANNOTATIONS, map(present(&self.annotations).chain(present(&fields)).chain(own)));
         put(PROPERTIES, self.properties());
         if message.properties().next().is_some() {
@@ -145,6 +157,13 @@ impl Stamped<'_> {
 
     fn carried(&self, part: Carried) -> Value {
         self.message.carried(part).cloned().into()
+    }
+
+    /// The keys and values of a carried map.
+    fn carried_entries(&self, part: Carried) -> Vec<(Value, Value)> {
+        let encoded = self.message.carried(part).map(encode).unwrap_or_default();
+        let entries = Encoded::take(&mut &encoded[..]).into_iter().flat_map(Encoded::entries);
+        entries.map(|(key, value)| (raw(key.whole), raw(value.whole))).collect()
     }
 
     fn header(&self) -> Value {

@@ -152,25 +152,45 @@ impl<T: Clone> Session<T> {
             let (link, held) = self.unsettled.remove(&number).unzip();
             let Some(outcome) = outcome.clone() else { continue };
             let delivery = Some(number as u32).filter(|_| !is_settled);
+            if let Some(None) = held {
+                delivery.inspect(|id| wire.put(self.channel, &settled(false, *id, outcome.echo())));
+                continue;
+            }
             let ticket =
                 Ticket { link, channel: self.channel, delivery, is_arrival: false, bytes: KIB };
             wire.unanswered_bytes += ticket.bytes;
-            wire.events.push_back(Event::Outcome(ticket, held, outcome));
+            wire.events.push_back(Event::Outcome(ticket, held.flatten(), outcome));
         }
     }
 }
 
+/// A disposition of ours. It is always settled, since Python heeds no other.
+fn settled(is_as_receiver: bool, delivery: u32, state: Value) -> Value {
+    let fields =
+        [is_as_receiver.into(), delivery.into(), Value::Null, true.into(), state, false.into()];
+    described(DISPOSITION, list(fields))
+}
+
+impl Ticket {
+    /// Whether it is for a message whose sender does not wait to hear of it.
+    pub(in crate::wire::amqp) fn is_presettled_arrival(&self) -> bool {
+        self.is_arrival && self.delivery.is_none()
+    }
+
+    pub(in crate::wire::amqp) fn is_settlement(&self) -> bool {
+        !self.is_arrival
+    }
+}
+
 impl<T: Clone> Connection<T> {
-    /// The answer is always settled, since Python heeds no other.
+    /// Nothing is written if the ticket's link has ended.
     pub(in crate::wire::amqp) fn answer(&mut self, ticket: Ticket, state: Value) {
         let Ticket { link, channel, delivery, is_arrival, bytes } = ticket;
         self.wire.unanswered_bytes -= bytes;
         let session = self.sessions.get_mut(&channel);
         let Some(session) = session.filter(|own| link.is_none_or(|id| own.has(id))) else { return };
         if let Some(delivery) = delivery {
-            let fields =
-                [is_arrival.into(), delivery.into(), Value::Null, true.into(), state, false.into()];
-            self.wire.put(channel, &described(DISPOSITION, list(fields)));
+            self.wire.put(channel, &settled(is_arrival, delivery, state));
         }
         if let Some(Link { id, side: Side::Receiving(own), .. }) =
             link.and_then(|id| session.links.get_mut(&id.handle))

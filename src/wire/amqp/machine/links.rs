@@ -1,6 +1,6 @@
 //! Attaching and detaching links.
 
-use fe2o3_amqp_types::definitions::{Fields, Role, SenderSettleMode};
+use fe2o3_amqp_types::definitions::{Fields, Role};
 use fe2o3_amqp_types::performatives::{Attach, Detach};
 
 use super::incoming::Receiving;
@@ -68,6 +68,7 @@ impl<T> Link<T> {
         let mut ours = Attach {
             role: if sends { Role::Sender } else { Role::Receiver },
             unsettled: None,
+            max_message_size: None,
             incomplete_unsettled: false,
             initial_delivery_count: sends.then_some(0),
             offered_capabilities: None,
@@ -96,9 +97,7 @@ impl<T: Clone> Session<T> {
         (wire.links, wire.serial) = (wire.links + 1, wire.serial + 1);
         let id = LinkId { serial: wire.serial, channel: self.channel, handle };
         let side = match attach.role {
-            Role::Receiver => {
-                Side::Sending(Sending::new(attach.snd_settle_mode == SenderSettleMode::Settled))
-            }
+            Role::Receiver => Side::Sending(Sending::new(&attach)),
             Role::Sender => {
                 Side::Receiving(Receiving::new(attach.initial_delivery_count.unwrap_or(0)))
             }
@@ -113,7 +112,7 @@ impl<T: Clone> Session<T> {
         wire.links -= self.links.remove(&theirs.handle.0).iter().count();
     }
 
-    fn detach(
+    pub(super) fn detach(
         &mut self,
         handle: u32,
         is_closed: bool,
@@ -136,27 +135,34 @@ impl<T: Clone> Session<T> {
 }
 
 impl<T: Clone> Connection<T> {
-    /// `change` may add to the answer.
+    /// `max_message_bytes` is for a link that the client sends on. Any other announces no limit,
+    /// since .NET and Go would hold our stamped messages and replies to it. `change` may add to the
+    /// answer.
     pub(in crate::wire::amqp) fn accept(
         &mut self,
         id: LinkId,
-        max_message_bytes: usize,
+        max_message_bytes: Option<usize>,
         properties: Fields,
         change: impl FnOnce(&mut Attach),
     ) {
+        let means_its_size_limit = self.dialect.means_its_size_limit();
         let Some((session, wire)) = self.session_of(id) else { return };
         let Some(link) = session.links.get_mut(&id.handle) else { return };
         link.answer(wire, |ours| {
-            ours.max_message_size = Some(max_message_bytes as u64);
+            ours.max_message_size = max_message_bytes.map(|bytes| bytes as u64);
             ours.properties = Some(properties).filter(|own| !own.is_empty());
             change(ours);
         });
         match &mut link.side {
             Side::Receiving(receiving) => {
-                receiving.max_message_bytes = max_message_bytes;
+                receiving.max_message_bytes = max_message_bytes.unwrap_or(0);
                 session.top_up(id.handle, wire);
             }
-            _ => wire.events.push_back(Event::Demand(id)),
+            Side::Sending(sending) => {
+                sending.max_message_bytes.take_if(|_| !means_its_size_limit);
+                wire.events.push_back(Event::Demand(id));
+            }
+            Side::Detached => {}
         }
     }
 

@@ -4,13 +4,15 @@ use std::collections::VecDeque;
 
 use bytes::buf::Chain;
 use bytes::{Buf, Bytes};
-use fe2o3_amqp_types::performatives::Flow;
+use fe2o3_amqp_types::definitions::SenderSettleMode;
+use fe2o3_amqp_types::performatives::{Attach, Flow};
 
 use super::links::{Credit, Link, LinkId, Side};
 use super::session::Session;
 use super::{Connection, Event, Wire};
 use crate::tier::KIB;
 use crate::wire::amqp::frame::{self, TRANSFER};
+use crate::wire::amqp::refusal::Refusal;
 use crate::wire::amqp::values::{Value, described, encode, list};
 
 /// No delivery goes into the output beyond this, so a client that stalls holds up little.
@@ -25,7 +27,7 @@ pub(in crate::wire::amqp) struct Delivery<T> {
     pub(in crate::wire::amqp) tag: Bytes,
     pub(in crate::wire::amqp) payload: Payload,
     pub(in crate::wire::amqp) held: Option<T>,
-    /// It is sent settled, and waits for its link however long that takes.
+    /// No outcome can change anything for it, and it waits for its link however long that takes.
     pub(in crate::wire::amqp) is_final: bool,
 }
 
@@ -38,7 +40,9 @@ pub(in crate::wire::amqp) struct Demand {
 
 pub(super) struct Sending<T> {
     pub(super) credit: Credit,
-    is_settled: bool,
+    /// The largest message that the client will take, if it has said.
+    pub(super) max_message_bytes: Option<u64>,
+    settle_mode: SenderSettleMode,
     backlog: VecDeque<Delivery<T>>,
     /// The number of the first delivery, once a frame of it has gone.
     begun: Option<u64>,
@@ -54,21 +58,22 @@ enum Progress {
     Sent,
     Idle,
     HeldUp,
+    /// The link must end, and give back what it has not sent.
+    Refused(Refusal),
 }
 
 impl<T> Sending<T> {
-    pub(super) fn new(is_settled: bool) -> Sending<T> {
-        let (credit, backlog, begun, is_drained, is_enlisted, awaits_room, is_stalled) =
-            Default::default();
+    pub(super) fn new(attach: &Attach) -> Sending<T> {
         Sending {
-            credit,
-            is_settled,
-            backlog,
-            begun,
-            is_drained,
-            is_enlisted,
-            awaits_room,
-            is_stalled,
+            credit: Credit::default(),
+            max_message_bytes: attach.max_message_size.filter(|bytes| *bytes > 0),
+            settle_mode: attach.snd_settle_mode.clone(),
+            backlog: VecDeque::new(),
+            begun: None,
+            is_drained: false,
+            is_enlisted: false,
+            awaits_room: false,
+            is_stalled: false,
         }
     }
 
@@ -122,6 +127,10 @@ impl<T: Clone> Session<T> {
             self.rest(id.handle, wire);
             return Progress::Idle;
         };
+        let size = delivery.payload.remaining() as u64;
+        if let Some(most) = link.max_message_bytes.filter(|most| size > *most) {
+            return Progress::Refused(Refusal::too_large_for_link(size, most));
+        }
         if self.outgoing_window == 0 || self.mid_delivery.is_some_and(|own| own != id.handle) {
             return Progress::HeldUp;
         }
@@ -131,7 +140,15 @@ impl<T: Clone> Session<T> {
             self.next_delivery += 1;
             self.next_delivery - 1
         });
-        let is_settled = link.is_settled || delivery.is_final;
+        let is_settled = match link.settle_mode {
+            SenderSettleMode::Settled => true,
+            SenderSettleMode::Unsettled => false,
+            SenderSettleMode::Mixed => delivery.is_final,
+        };
+        // The unsettled deliveries of a link must have different tags.
+        if !is_settled && delivery.tag.is_empty() {
+            delivery.tag = Bytes::copy_from_slice(&number.to_be_bytes());
+        }
         let has_more = delivery.put_frame(id, number as u32, is_settled, wire);
         self.next_outgoing = self.next_outgoing.wrapping_add(1);
         self.outgoing_window -= 1;
@@ -140,12 +157,11 @@ impl<T: Clone> Session<T> {
             return Progress::Sent;
         }
         (link.begun, link.is_stalled) = (None, false);
-        if let Some(held) = link.backlog.pop_front().and_then(|own| own.held) {
-            if !is_settled {
-                self.unsettled.insert(number, (id, held.clone()));
-            }
-            wire.leaving.push_back((wire.written + wire.output.len() as u64, held));
+        let Delivery { held, is_final, .. } = link.backlog.pop_front().expect("it was just sent");
+        if !is_settled {
+            self.unsettled.insert(number, (id, held.clone().filter(|_| !is_final)));
         }
+        wire.leaving.extend(held.map(|held| (wire.written + wire.output.len() as u64, held)));
         if self.unsettled.len() > MAX_UNSETTLED {
             self.unsettled.pop_first();
         }
@@ -204,6 +220,9 @@ impl<T: Clone> Connection<T> {
             match session.step(id, &mut self.wire) {
                 Progress::HeldUp => session.held_up.push(id),
                 Progress::Idle => {}
+                Progress::Refused(refusal) => {
+                    session.detach(id.handle, true, Some(&refusal), &mut self.wire)
+                }
                 Progress::Sent if session.mid_delivery.is_some() => self.busy.push_front(id),
                 Progress::Sent => self.busy.extend(session.held_up.drain(..).chain([id])),
             }

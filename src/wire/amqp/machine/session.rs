@@ -24,7 +24,8 @@ pub(super) struct Session<T> {
     pub(super) outgoing_window: u32,
     /// A delivery's id is the low half of this.
     pub(super) next_delivery: u64,
-    pub(super) unsettled: BTreeMap<u64, (LinkId, T)>,
+    /// There is no `T` for a delivery whose outcome changes nothing.
+    pub(super) unsettled: BTreeMap<u64, (LinkId, Option<T>)>,
     /// The link whose delivery is partly sent. Python cannot take another's frames in between.
     pub(super) mid_delivery: Option<u32>,
     /// Links that have something to send, and wait for the window or for that delivery.

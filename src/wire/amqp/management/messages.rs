@@ -42,14 +42,13 @@ impl Peer {
             let count = peeked.iter().take_while(has_room).count();
             reply_with(&peeked[..count], false, dialect).unless_empty(count == 0)
         };
-        if request.body.get("session-id").is_null()
-            && let Ok(sessions) = self.door.namespace.sessions(request.path)
-        {
-            return Ok(
-                async move { sessions.peek_messages_from(from, max).await.map(reply) }.boxed()
-            );
+        let namespace = self.door.namespace.clone();
+        let is_in_session = request.names_a_session() && namespace.sessions(request.path).is_ok();
+        if !is_in_session {
+            let path = request.path.to_owned();
+            return Ok(async move { namespace.peek(&path, from, max).await.map(reply) }.boxed());
         }
-        let receiver = self.receiver_for(request)?;
+        let receiver = self.session_for(request)?;
         Ok(async move { receiver.peek_messages_from(from, max).await.map(reply) }.boxed())
     }
 }

@@ -93,20 +93,28 @@ impl Peer {
         is_sender: bool,
         target: Option<&str>,
     ) -> Result<(), Refusal> {
-        let (owner, namespace) = (owner_of_node(path).unwrap_or_default(), &self.door.namespace);
-        let mut max_bytes = 64 * KIB;
-        if !owner.is_empty() {
+        if owner_of_node(path).is_some_and(|owner| !owner.is_empty()) {
             self.pass.check(bus_target(path), &[Right::Send, Right::Listen])?;
-            if namespace.hub(owner).is_err() {
-                // A request to schedule repeats each message's id and keys beside it.
-                max_bytes += 2 * namespace
-                    .config_of(owner)
-                    .map(|own| own.message_bytes.max(own.batch_bytes))?;
-            }
         }
-        let end = if is_sender { End::Requests } else { End::Replies(target.map(str::to_owned)) };
-        self.accept(id, end, max_bytes, [], |_| ());
+        let limit = self.request_limit(path)?;
+        if is_sender {
+            self.accept(id, End::Requests, Some(limit), [], |_| ());
+        } else {
+            self.accept(id, End::Replies(target.map(str::to_owned)), None, [], |_| ());
+        }
         Ok(())
+    }
+
+    /// The largest request that a node takes.
+    pub(super) fn request_limit(&self, node: &str) -> Result<usize> {
+        const WITHOUT_MESSAGES: usize = 64 * KIB;
+        let (owner, namespace) = (owner_of_node(node).unwrap_or_default(), &self.door.namespace);
+        if owner.is_empty() || namespace.hub(owner).is_ok() {
+            return Ok(WITHOUT_MESSAGES);
+        }
+        // A request to schedule repeats each message's id and keys beside it.
+        let config = namespace.config_of(owner)?;
+        Ok(WITHOUT_MESSAGES + 2 * config.message_bytes.max(config.batch_bytes))
     }
 
     /// Starts on a request. What it comes to is told in a reply, and not in its outcome.

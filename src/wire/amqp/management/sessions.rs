@@ -13,13 +13,24 @@ use crate::wire::amqp::encoded::Encoded;
 use crate::wire::amqp::peer::{End, Peer};
 use crate::wire::amqp::values::{LONG_STRING, Value, array};
 
+impl<'a> Request<'a> {
+    fn link_name(&self) -> Option<&'a str> {
+        self.properties.get("associated-link-name").text().filter(|name| !name.is_empty())
+    }
+
+    /// On an entity with sessions: whether it is about one. Go names only that session's link.
+    pub(super) fn names_a_session(&self) -> bool {
+        !self.body.get("session-id").is_null() || self.link_name().is_some()
+    }
+}
+
 impl Peer {
     /// The session that a link of this connection holds. The latest link counts, since an earlier
     /// one may have lost the same session's lock.
     pub(super) fn session_for(&self, request: &Request<'_>) -> Result<SessionReceiver> {
         self.door.namespace.sessions(request.path)?;
         let id = request.body.get("session-id").text();
-        let name = request.properties.get("associated-link-name").text();
+        let name = request.link_name();
         let held = self.links.values().filter_map(|link| match &link.end {
             End::Source(Source::Session(session))
                 if link.path.eq_ignore_ascii_case(request.path) =>
@@ -45,7 +56,9 @@ pub(super) fn state(session: SessionReceiver) -> Job {
 }
 
 pub(super) fn set_state(session: SessionReceiver, request: &Request<'_>) -> Result<Job> {
-    if request.body.get("session-state").is_null() {
+    // Go clears the state by setting an empty one.
+    let state = request.body.get("session-state");
+    if state.is_null() || state.bytes().is_some_and(<[u8]>::is_empty) {
         return Ok(async move { session.clear_session_state().await.map(|()| done()) }.boxed());
     }
     let state = Bytes::copy_from_slice(request.required("session-state", Encoded::bytes)?);
