@@ -14,6 +14,8 @@ pub enum KafkaError {
     MessageTooLarge = 10,
     /// A commit's metadata is above 1,024 bytes.
     OffsetMetadataTooLarge = 12,
+    /// No hub could have that name.
+    InvalidTopicException = 17,
     /// A producer asked for acknowledgements other than 0, 1 or all.
     InvalidRequiredAcks = 21,
     /// The group has moved on to a later generation.
@@ -36,6 +38,8 @@ pub enum KafkaError {
     TopicAlreadyExists = 36,
     /// The new count of partitions is not higher, or is above the limit.
     InvalidPartitions = 37,
+    /// A new topic's replication factor is neither positive nor the default.
+    InvalidReplicationFactor = 38,
     /// The new topic is beyond the tier's limits.
     InvalidConfig = 40,
     /// The tier cannot add partitions.
@@ -52,9 +56,11 @@ pub enum KafkaError {
     TransactionalIdAuthorizationFailed = 53,
     /// The group has members.
     NonEmptyGroup = 68,
+    /// The group has no members and no commits to delete.
+    GroupIdNotFound = 69,
     /// Another member has joined with the same instance id.
     FencedInstanceId = 82,
-    /// A compacted hub was sent a record without a key.
+    /// A batch is not one that a producer may send, or a compacted hub was sent a record without a key.
     InvalidRecord = 87,
 }
 

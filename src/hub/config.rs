@@ -23,7 +23,8 @@ pub(crate) struct Config {
 
 impl Config {
     pub(crate) fn new(name: &str, options: HubOptions, limits: HubLimits) -> Result<Config> {
-        name::check_part("event hub", name, 256)?;
+        name::check_part("event hub", name, 256)
+            .map_err(|error| error.or_kafka(KafkaError::InvalidTopicException))?;
         let config =
             Config { name: fold(name).into(), key: None, dates: Dates::default(), options, limits };
         config.validate().map_err(|error| error.on(&config.name)).map(|()| config)

@@ -13,7 +13,7 @@ const PRODUCE: (i16, i16) = (0, 3);
 const FETCH: (i16, i16) = (1, 4);
 const METADATA: (i16, i16) = (3, 1);
 
-struct Client(TcpStream);
+pub struct Client(TcpStream);
 
 fn serve(tier: Tier, options: EndpointOptions) -> (Namespace, Endpoint, Client) {
     let shop = builder(tier).decision_log(9).build().unwrap();
@@ -23,25 +23,25 @@ fn serve(tier: Tier, options: EndpointOptions) -> (Namespace, Endpoint, Client) 
     (shop, endpoint, client)
 }
 
-fn open() -> (Namespace, Endpoint, Client) {
+pub fn open() -> (Namespace, Endpoint, Client) {
     serve(Tier::Premium, EndpointOptions::new())
 }
 
-fn text(text: &str) -> Vec<u8> {
+pub fn text(text: &str) -> Vec<u8> {
     [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat()
 }
 
-fn blob(bytes: &[u8]) -> Vec<u8> {
+pub fn blob(bytes: &[u8]) -> Vec<u8> {
     [&(bytes.len() as u32).to_be_bytes(), bytes].concat()
 }
 
 /// The topic `h` and its partition 0, each as the only one of an array.
-const ONLY: [u8; 15] = [0, 0, 0, 1, 0, 1, b'h', 0, 0, 0, 1, 0, 0, 0, 0];
+pub const ONLY: [u8; 15] = [0, 0, 0, 1, 0, 1, b'h', 0, 0, 0, 1, 0, 0, 0, 0];
 /// A null key, the value `v`, and the header `a` twice: once with a value and once null.
 const RECORD: [u8; 15] = [28, 0, 0, 0, 1, 2, b'v', 4, 2, b'a', 2, b'1', 2, b'a', 1];
 
 /// One record, from the producer 7 if it has a number.
-fn batch(attributes: u8, number: Option<u32>, records: &[u8]) -> Vec<u8> {
+pub fn batch(attributes: u8, number: Option<u32>, records: &[u8]) -> Vec<u8> {
     let producer = number.map_or(vec![0xFF; 14], |own| {
         [&7_u64.to_be_bytes()[..], &[0, 0], &own.to_be_bytes()].concat()
     });
@@ -62,13 +62,13 @@ impl Client {
         Client(socket)
     }
 
-    fn put(&mut self, (key, version): (i16, i16), body: &[u8]) {
+    pub fn put(&mut self, (key, version): (i16, i16), body: &[u8]) {
         let header = [key.to_be_bytes(), version.to_be_bytes(), [0; 2], [0, 9], [0; 2]].concat();
         self.0.write_all(&blob(&[&header, body].concat())).unwrap();
     }
 
     /// `None` if the server closed the connection.
-    fn take(&mut self) -> Option<Bytes> {
+    pub fn take(&mut self) -> Option<Bytes> {
         let mut size = [0; 4];
         if let Err(error) = self.0.read_exact(&mut size) {
             assert_ne!(error.kind(), std::io::ErrorKind::WouldBlock);
@@ -80,13 +80,13 @@ impl Client {
         Some(Bytes::from(answer).slice(4..))
     }
 
-    fn ask(&mut self, request: (i16, i16), body: &[u8]) -> Option<Bytes> {
+    pub fn ask(&mut self, request: (i16, i16), body: &[u8]) -> Option<Bytes> {
         self.put(request, body);
         self.take()
     }
 
     /// The offset, or the error's code.
-    fn produce(&mut self, batch: &[u8]) -> Result<i64, i16> {
+    pub fn produce(&mut self, batch: &[u8]) -> Result<i64, i16> {
         let body = [&[0xFF, 0xFF, 0, 1, 0, 0, 0, 0][..], &ONLY, &blob(batch)].concat();
         let mut answer = self.ask(PRODUCE, &body).unwrap().slice(ONLY.len()..);
         match answer.get_i16() {
@@ -101,7 +101,7 @@ impl Client {
     }
 
     /// The batches, or the error's code.
-    fn fetched(&mut self) -> Result<Bytes, i16> {
+    pub fn fetched(&mut self) -> Result<Bytes, i16> {
         let mut answer = self.take().unwrap().slice(4 + ONLY.len()..);
         match answer.get_i16() {
             0 => Ok(answer.slice(24..)),

@@ -9,6 +9,8 @@ mod dotnet;
 mod hubs;
 #[cfg(feature = "kafka")]
 mod kafka;
+#[cfg(feature = "kafka")]
+mod kafka_clients;
 mod links;
 mod messages;
 mod protocol;

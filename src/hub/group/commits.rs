@@ -56,6 +56,11 @@ impl Group {
         commits: Vec<Commit>,
     ) -> Result<()> {
         if let Some(caller) = caller {
+            ensure!(
+                self.generation > 0 || !self.is_blank(),
+                InvalidClientState / IllegalGeneration,
+                "there is no such group; poll to join it"
+            );
             self.hear(caller)?;
         }
         ensure!(

@@ -17,6 +17,8 @@ const MAX_SUBSCRIPTION_BYTES: usize = 64 << 20;
 pub(crate) struct Join {
     /// A name that outlives the process, for static membership.
     pub(crate) instance_id: Option<String>,
+    /// What kind of member it is, such as `consumer` or `connect`. A group has only one kind.
+    pub(crate) protocol_type: String,
     /// The assignors that it knows, favourite first, each with its subscription.
     pub(crate) protocols: Vec<(String, Bytes)>,
     pub(crate) session_timeout: Duration,
@@ -40,7 +42,8 @@ impl Join {
     }
 
     fn size(&self) -> usize {
-        self.protocols.iter().map(|(name, bytes)| name.len() + bytes.len()).sum()
+        let protocols = self.protocols.iter().map(|(name, bytes)| name.len() + bytes.len());
+        self.protocol_type.len() + protocols.sum::<usize>()
     }
 
     pub(super) fn subscription(&self, protocol: &str) -> Option<&Bytes> {
@@ -101,6 +104,12 @@ impl Group {
 
     fn check_join(&self, former: Option<&str>, join: &Join) -> Result<()> {
         let others = || self.members.iter().filter(|(id, _)| Some(id.as_str()) != former);
+        ensure!(
+            !join.protocol_type.is_empty()
+                && others().all(|(_, other)| other.join.protocol_type == join.protocol_type),
+            InvalidOperation / InconsistentGroupProtocol,
+            "the member's protocol type is missing, or is not that of the group's members"
+        );
         let is_shared = |name: &str| others().all(|(_, own)| own.join.subscription(name).is_some());
         ensure!(
             join.protocols.iter().any(|(name, _)| is_shared(name)),

@@ -86,6 +86,12 @@ impl Group {
         self.members.iter().map(describe).collect()
     }
 
+    /// Empty without members.
+    #[cfg(feature = "kafka")]
+    pub(crate) fn protocol_type(&self) -> &str {
+        self.members.values().next().map_or("", |member| &member.join.protocol_type)
+    }
+
     pub(crate) fn due(&self) -> Time {
         self.due
     }
@@ -165,6 +171,24 @@ impl Group {
     pub(crate) fn heartbeat(&mut self, caller: Caller<'_>) -> Result<()> {
         self.hear(caller)?;
         if self.state == GroupState::PreparingRebalance { Err(rebalancing()) } else { Ok(()) }
+    }
+
+    /// Newer clients repeat, when they sync, what they understood the group to have chosen.
+    #[cfg(feature = "kafka")]
+    pub(crate) fn check_protocol(
+        &mut self,
+        caller: Caller<'_>,
+        protocol_type: Option<&str>,
+        protocol: Option<&str>,
+    ) -> Result<()> {
+        self.hear(caller)?;
+        ensure!(
+            protocol_type.is_none_or(|said| said == self.protocol_type())
+                && protocol.is_none_or(|said| said == self.protocol),
+            InvalidOperation / InconsistentGroupProtocol,
+            "the group has chosen another protocol"
+        );
+        Ok(())
     }
 
     /// The caller's assignment, once the leader has given them all.

@@ -56,7 +56,8 @@ impl Cluster {
     /// Creates a hub with 7 days of retention.
     ///
     /// # Errors
-    /// The codes `TopicAlreadyExists`, or `InvalidConfig` beyond the tier's limits.
+    /// The codes `TopicAlreadyExists`, `InvalidTopicException` for a bad name, or `InvalidConfig`
+    /// beyond the tier's limits.
     pub fn create_topic(&self, topic: &str, partitions: usize) -> Result<()> {
         self.0
             .create_hub(topic, topic_options(partitions))
@@ -179,6 +180,7 @@ pub(crate) fn topic_options(partitions: usize) -> HubOptions {
 
 pub(super) fn as_invalid_config(error: Error, topic: &str) -> Error {
     match error.kind() {
+        _ if error.kafka_error() == Some(KafkaError::InvalidTopicException) => error,
         ErrorKind::Argument => {
             Error::new(error.kind(), error.text()).on(topic).or_kafka(KafkaError::InvalidConfig)
         }

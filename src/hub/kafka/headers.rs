@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use crate::message::amqp::{Carried, STRING, put_sized};
 use crate::message::{Message, PropertyValue};
-use crate::time::signed_nanos;
+use crate::time::rfc3339;
 
 /// The subject, the correlation id and the session's fields have no header.
 pub(super) fn headers_of(event: &Message) -> Vec<(String, Option<Bytes>)> {
@@ -12,7 +12,8 @@ pub(super) fn headers_of(event: &Message) -> Vec<(String, Option<Bytes>)> {
     let carried = |part| {
         event.carried(part).map(|value| match value {
             PropertyValue::Binary(bytes) => bytes.clone(),
-            PropertyValue::Timestamp(time) => (signed_nanos(*time) / 1_000_000).to_string().into(),
+            // Azure writes .NET's seven decimal places, and AMQP has only the first three.
+            PropertyValue::Timestamp(time) => rfc3339(*time).replace('Z', "0000Z").into(),
             other => other.to_string().into(),
         })
     };

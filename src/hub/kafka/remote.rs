@@ -1,10 +1,10 @@
 //! The broker's side of the requests of a Kafka client that is in another process.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use futures_util::future::{Either, select};
@@ -17,14 +17,14 @@ use crate::clock::sleep_in_any;
 use crate::error::{KafkaError, Result, ensure};
 use crate::faults::{Injected, Operation};
 use crate::hub::config::Config;
-use crate::hub::group::Group;
-pub(crate) use crate::hub::group::{Caller, Join, Joined};
+pub(crate) use crate::hub::group::{Caller, Group, Join, Joined};
 use crate::hub::options::HubOptions;
-use crate::hub::partition::{Claim, ProducerId};
+use crate::hub::partition::{Allowance, Claim, ProducerId};
 use crate::hub::shell::{ANY_PARTITION, Call, Hub, Read, Target};
 use crate::hub::stamp::Stamp;
 use crate::message::{Message, Uuid};
-use crate::time::Time;
+use crate::tier::Tier;
+use crate::time::{Time, hours};
 
 /// An idempotent producer's id and epoch, and the number of a batch's first record.
 pub(crate) type Numbering = (i64, i16, u32);
@@ -80,8 +80,8 @@ impl Cluster {
         Ok((offset, stored.filter(|_| !keeps_times).map(|own| own.time)))
     }
 
-    /// Reads until it has the least of `bytes`, a partition fails, or `patience` ends. It passes the
-    /// most by no more than a record.
+    /// Reads until it has the least of `bytes`, a partition fails, or `patience` ends. As in Kafka,
+    /// only the answer's first record may pass the most, or its partition's limit.
     pub(crate) async fn fetch(
         &self,
         wanted: &mut [Wanted],
@@ -107,9 +107,9 @@ impl Cluster {
             let (committed, now) = (services.commit().await, services.clock.time());
             for own in wanted.iter_mut() {
                 let injected = committed.clone().and(hubs[&own.hub.name].1.clone());
-                match injected
-                    .and_then(|injected| own.read(bytes.end.saturating_sub(total), injected))
-                {
+                match injected.and_then(|injected| {
+                    own.read(bytes.end.saturating_sub(total), total == 0, injected)
+                }) {
                     Ok(added) => total += added,
                     Err(error) => own.records = Err(error),
                 }
@@ -132,9 +132,13 @@ impl Cluster {
     pub(crate) fn create_topic_with(
         &self,
         topic: &str,
-        options: HubOptions,
+        mut options: HubOptions,
         is_dry: bool,
     ) -> Result<()> {
+        // Azure keeps whole hours and rounds up. Kafka Streams asks for any number of milliseconds.
+        if self.hubs().limits.tier != Tier::Unrestricted && options.retention != Duration::MAX {
+            options.retention = hours(options.retention.as_millis().div_ceil(3_600_000) as u64);
+        }
         let created = match is_dry {
             true => Config::new(topic, options, self.hubs().limits)
                 .and_then(|own| self.hubs().check_new(&own)),
@@ -236,6 +240,29 @@ impl Cluster {
     }
 }
 
+/// Shows `visit` each record's offset and the time that its producer gave it, until it breaks.
+/// Such times are in no order, so a search has to read them all.
+pub(crate) fn visit_producer_times(
+    hub: &Hub,
+    partition: usize,
+    mut visit: impl FnMut(i64, SystemTime) -> ControlFlow<()>,
+) -> Result<()> {
+    /// The partition is unlocked between slices.
+    const SLICE: Allowance = Allowance { events: 256, bytes: usize::MAX, end: u64::MAX };
+    let call = Call::plain(&hub.services);
+    let mut cursor = Stamp::default();
+    loop {
+        let (mut allowance, mut events) = (SLICE, Vec::new());
+        hub.ask(partition, &call, |log| log.read(&mut cursor, &mut allowance, &mut events))?;
+        let mut records =
+            events.iter().map(|event| ConsumerRecord::of(event, hub.name.clone(), true));
+        let flow = records.try_for_each(|record| visit(record.offset(), record.timestamp()));
+        if flow.is_break() || events.is_empty() {
+            return Ok(());
+        }
+    }
+}
+
 /// The first record from an offset on, and the partition's end.
 fn first_from(hub: &Hub, partition: usize, offset: i64) -> Result<(Option<Stamp>, i64)> {
     hub.ask(partition, &Call::plain(&hub.services), |own| {
@@ -260,7 +287,7 @@ pub(crate) fn client_of(member_id: &str) -> &str {
 
 impl Wanted {
     /// Tells how many bytes it added.
-    fn read(&mut self, most: usize, injected: Injected) -> Result<usize> {
+    fn read(&mut self, most: usize, is_first: bool, injected: Injected) -> Result<usize> {
         let Wanted { hub, partition, offset, bytes_left, records, gap } = self;
         let (start, _) = hub.offsets(*partition)?;
         let records = records.as_mut().map_err(|error| error.clone())?;
@@ -272,20 +299,25 @@ impl Wanted {
             Argument / OffsetOutOfRange,
             "the partition starts at offset {start}"
         );
-        let mut read =
-            Read { max_bytes: most.min(*bytes_left), ..Read::at(*partition, *offset as u64) };
-        let events = injected.reply(
+        let max_bytes = most.min(*bytes_left);
+        let mut read = Read { max_bytes, ..Read::at(*partition, *offset as u64) };
+        let mut events = injected.reply(
             hub.read(&mut read, usize::MAX, &Call::new(&hub.services, injected)),
             &hub.name,
         )?;
-        let (keeps_times, bytes) = (
-            hub.config().options.has_producer_timestamps,
-            events.iter().map(|own| own.event_size()).sum(),
-        );
+        let mut bytes: usize = events.iter().map(|event| event.event_size()).sum();
+        *offset = read.cursor.sequence as i64;
+        *bytes_left = bytes_left.saturating_sub(bytes);
+        // A read stops after the event that takes it past its limit.
+        let may_pass_limit = is_first && events.len() == 1;
+        if let Some(excess) = events.pop_if(|_| bytes > max_bytes && !may_pass_limit) {
+            bytes -= excess.event_size();
+            (*offset, *bytes_left) = (excess.sequence_number(), 0);
+        }
+        let keeps_times = hub.config().options.has_producer_timestamps;
         records.extend(
             events.iter().map(|own| ConsumerRecord::of(own, hub.name.clone(), keeps_times)),
         );
-        (*offset, *bytes_left) = (read.cursor.sequence as i64, bytes_left.saturating_sub(bytes));
         if records.is_empty()
             && let (None, end) = first_from(hub, *partition, *offset)?
         {

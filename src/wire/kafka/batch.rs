@@ -24,7 +24,8 @@ const RECORDS_AT: usize = 61;
 const COMPRESSION: u16 = 0b111;
 const GZIP: u16 = 1;
 const APPEND_TIME: u16 = 1 << 3;
-const TRANSACTIONAL_OR_CONTROL: u16 = 0b11 << 4;
+const TRANSACTIONAL: u16 = 0x10;
+const CONTROL: u16 = 0x20;
 
 pub(super) struct Limits {
     pub(super) batch_bytes: usize,
@@ -50,9 +51,16 @@ pub(super) fn read(batch: &[u8], limits: &mut Limits) -> Result<(Vec<Record>, Op
     );
     let (head, records) =
         batch.split_at_checked(RECORDS_AT).ok_or_else(|| corrupt("it has no whole header"))?;
-    if (&head[LENGTH_AT..]).get_u32() as usize != batch.len() - LENGTH_AT - 4 {
+    let stated_size = (&head[LENGTH_AT..]).get_u32() as usize + LENGTH_AT + 4;
+    if stated_size > batch.len() || stated_size < RECORDS_AT {
         return Err(corrupt("its length is not that of the partition's data"));
     }
+    // Clients retry a corrupt batch, so one that can never be taken has another code.
+    ensure!(
+        stated_size == batch.len(),
+        Argument / InvalidRecord,
+        "a partition's data must be one batch"
+    );
     if (&head[CHECKSUM_AT..]).get_u32() != crc32c::crc32c(&batch[ATTRIBUTES_AT..]) {
         return Err(corrupt("its checksum is wrong"));
     }
@@ -61,7 +69,13 @@ pub(super) fn read(batch: &[u8], limits: &mut Limits) -> Result<(Vec<Record>, Op
         (head.get_u16(), head.get_i32(), head.get_i64(), head.get_i64());
     let (producer, epoch, first, count) =
         (head.get_i64(), head.get_i16(), head.get_i32(), head.get_u32());
-    if attributes & TRANSACTIONAL_OR_CONTROL != 0 {
+    ensure!(count > 0, Argument / InvalidRecord, "a batch must have a record");
+    ensure!(
+        attributes & CONTROL == 0,
+        Argument / InvalidRecord,
+        "only a broker writes control records"
+    );
+    if attributes & TRANSACTIONAL != 0 {
         return Err(no_transactions());
     }
     let inflated = inflate(attributes & COMPRESSION, records, limits)?;
@@ -74,7 +88,7 @@ pub(super) fn read(batch: &[u8], limits: &mut Limits) -> Result<(Vec<Record>, Op
         MessageSizeExceeded / MessageTooLarge,
         "a request may have {MAX_ITEMS} records and headers"
     );
-    let records = records.filter(|all| rest.is_empty() && !all.is_empty());
+    let records = records.filter(|_| rest.is_empty());
     let records =
         records.ok_or_else(|| corrupt("its records are malformed, or not as many as it says"))?;
     ensure!(

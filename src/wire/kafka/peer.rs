@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::StrBytes;
 
-use crate::error::{Error, ErrorKind, KafkaError, Result, error, excerpt};
+use crate::error::{Error, ErrorKind, KafkaError, Result, ensure, error, excerpt};
 use crate::hub::Hub;
 use crate::hub::kafka::Cluster;
 use crate::tier::{KIB, MIB};
@@ -99,6 +99,18 @@ pub(super) fn partition_of(index: i32) -> Result<usize> {
     index
         .try_into()
         .map_err(|_| error!(Argument / UnknownTopicOrPartition, "there is no partition {index}"))
+}
+
+/// Refuses a name that Kafka itself does not allow, so that a client does not wait for it to appear.
+pub(super) fn check_topic_name(name: &str) -> Result<()> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    ensure!(
+        name.chars().all(is_allowed) && !matches!(name, "" | "." | ".."),
+        Argument / InvalidTopicException,
+        "'{}' is not a topic's name; use ASCII letters, digits, '.', '_' and '-'",
+        excerpt(name)
+    );
+    Ok(())
 }
 
 pub(super) fn no_transactions() -> Error {

@@ -37,6 +37,7 @@ impl Consumer {
         let bytes = protocol::encode_subscription(subscription);
         let offer = |assignor: &Assignor| (assignor.name().to_owned(), bytes.clone());
         Join {
+            protocol_type: "consumer".to_owned(),
             instance_id: self.options.instance_id.clone(),
             protocols: self.options.assignors.iter().map(offer).collect(),
             session_timeout: self.options.session_timeout,

@@ -1,5 +1,6 @@
-//! CreateTopics: one partition by default. Any replication factor is taken, as on Azure.
+//! CreateTopics: one partition by default. Any valid replication factor is taken, as on Azure.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use kafka_protocol::messages::create_topics_request::CreatableTopic;
@@ -21,10 +22,20 @@ pub(super) const SHAPE: Shape =
     &[Each(&[Text, Fixed(6), Each(&[Fixed(4), Many(&Fixed(4))]), Each(&[Text, Text])]), Fixed(5)];
 
 pub(super) async fn answer(peer: &mut Peer, request: CreateTopicsRequest) -> CreateTopicsResponse {
+    let mut mentions = BTreeMap::new();
+    for topic in &request.topics {
+        *mentions.entry(topic.name.clone()).or_insert(0) += 1;
+    }
     let mut results = Vec::new();
     for topic in request.topics {
+        // A name has one result, however often it stands in the request.
+        let Some(mentions) = mentions.remove(&topic.name) else { continue };
         let (cluster, name) = (peer.allowed(&topic.name, &[Right::Manage]), topic.name.clone());
-        let created = blocking(move || create(&cluster?, &topic, request.validate_only)).await;
+        let created = blocking(move || {
+            ensure!(mentions == 1, Argument / InvalidRequest, "the request names the topic twice");
+            create(&cluster?, &topic, request.validate_only)
+        })
+        .await;
         results.push(
             CreatableTopicResult::default()
                 .with_name(name)
@@ -41,9 +52,18 @@ fn create(cluster: &Cluster, topic: &CreatableTopic, is_dry: bool) -> Result<()>
         Argument / InvalidRequest,
         "there are no replicas to assign"
     );
-    let partitions =
-        if topic.num_partitions == -1 { 1 } else { topic.num_partitions.max(0) as usize };
-    let mut options = topic_options(partitions);
+    // For both numbers, -1 asks for the default.
+    ensure!(
+        topic.num_partitions > 0 || topic.num_partitions == -1,
+        Argument / InvalidPartitions,
+        "a topic must have at least one partition"
+    );
+    ensure!(
+        topic.replication_factor > 0 || topic.replication_factor == -1,
+        Argument / InvalidReplicationFactor,
+        "the replication factor must be at least 1"
+    );
+    let mut options = topic_options(topic.num_partitions.max(1) as usize);
     for config in &topic.configs {
         configs::set(&mut options, &config.name, config.value.as_deref().unwrap_or_default())?;
     }

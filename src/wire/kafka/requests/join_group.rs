@@ -1,4 +1,4 @@
-//! JoinGroup: waits until every member has joined. Only consumers have groups here.
+//! JoinGroup: waits until every member has joined.
 
 use std::ops::RangeInclusive;
 
@@ -6,7 +6,7 @@ use kafka_protocol::messages::join_group_response::JoinGroupResponseMember;
 use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse};
 
 use super::millis;
-use crate::error::{Result, ensure};
+use crate::error::Result;
 use crate::hub::kafka::remote::{Join, Round};
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{Blob, Each, Fixed, In, Text};
@@ -24,8 +24,6 @@ pub(super) const SHAPE: Shape = &[
     In(8..=LAST, &Text),
 ];
 
-pub(super) const PROTOCOL_TYPE: &str = "consumer";
-
 pub(super) async fn answer(peer: &mut Peer, request: JoinGroupRequest) -> JoinGroupResponse {
     let joined = join(peer, &request).await;
     let failed = JoinGroupResponse::default().with_error_code(group_code(&joined));
@@ -34,14 +32,15 @@ pub(super) async fn answer(peer: &mut Peer, request: JoinGroupRequest) -> JoinGr
 
 async fn join(peer: &Peer, request: &JoinGroupRequest) -> Result<JoinGroupResponse> {
     let (cluster, is_new) = (peer.groups()?, request.member_id.is_empty());
-    ensure!(
-        request.protocol_type.as_str() == PROTOCOL_TYPE,
-        InvalidOperation / InconsistentGroupProtocol,
-        "only consumers have groups"
-    );
     let member_id =
         if is_new { cluster.new_member_id(&peer.client_id) } else { request.member_id.to_string() };
+    // The first version has no rebalance timeout, and some clients leave it at zero in the later ones.
+    let rebalance_timeout_ms = match request.rebalance_timeout_ms {
+        ..=0 => request.session_timeout_ms,
+        given => given,
+    };
     let join = Join {
+        protocol_type: request.protocol_type.to_string(),
         instance_id: request.group_instance_id.as_deref().map(str::to_owned),
         protocols: request
             .protocols
@@ -49,11 +48,7 @@ async fn join(peer: &Peer, request: &JoinGroupRequest) -> Result<JoinGroupRespon
             .map(|own| (own.name.to_string(), own.metadata.to_vec().into()))
             .collect(),
         session_timeout: millis(request.session_timeout_ms),
-        rebalance_timeout: millis(if peer.version == 0 {
-            request.session_timeout_ms
-        } else {
-            request.rebalance_timeout_ms
-        }),
+        rebalance_timeout: millis(rebalance_timeout_ms),
     };
     let Round { mut joined, mut leader, is_resumed } =
         cluster.join(&request.group_id, &member_id, is_new, join).await?;
@@ -69,7 +64,7 @@ async fn join(peer: &Peer, request: &JoinGroupRequest) -> Result<JoinGroupRespon
     });
     Ok(JoinGroupResponse::default()
         .with_generation_id(joined.generation)
-        .with_protocol_type(Some(PROTOCOL_TYPE.into()))
+        .with_protocol_type(Some(request.protocol_type.clone()))
         .with_protocol_name(Some(joined.protocol.into()))
         .with_leader(leader.into())
         .with_skip_assignment(is_resumed && peer.version >= 9)

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use kafka_protocol::messages::list_groups_response::ListedGroup;
 use kafka_protocol::messages::{GroupId, ListGroupsRequest, ListGroupsResponse};
 
-use super::join_group::PROTOCOL_TYPE;
+use crate::hub::kafka::remote::Group;
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{In, Many, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
@@ -18,15 +18,15 @@ pub(super) async fn answer(peer: &mut Peer, request: ListGroupsRequest) -> ListG
     let (ids, wanted) =
         (peer.all_groups(Right::Listen).and_then(|own| own.list_groups()), request.states_filter);
     let listed = |id: &String| {
-        let state = format!(
-            "{:?}",
-            peer.all_groups(Right::Listen).ok()?.group(id, |group| Ok(group.state)).ok()?
-        );
+        let describe = |group: &mut Group| Ok((group.state, group.protocol_type().to_owned()));
+        let (state, protocol_type) =
+            peer.all_groups(Right::Listen).ok()?.group(id, describe).ok()?;
+        let state = format!("{state:?}");
         let is_wanted =
             wanted.is_empty() || wanted.iter().any(|own| own.eq_ignore_ascii_case(&state));
         let group = ListedGroup::default().with_group_id(GroupId(id.clone().into()));
         is_wanted
-            .then(|| group.with_protocol_type(PROTOCOL_TYPE.into()).with_group_state(state.into()))
+            .then(|| group.with_protocol_type(protocol_type.into()).with_group_state(state.into()))
     };
     ListGroupsResponse::default()
         .with_error_code(group_code(&ids))

@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use kafka_protocol::ResponseError;
+use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::metadata_response::{
     MetadataResponseBroker, MetadataResponsePartition, MetadataResponseTopic,
 };
 use kafka_protocol::messages::{MetadataRequest, MetadataResponse, TopicName};
 
 use crate::error::{ErrorKind, Result};
-use crate::wire::kafka::peer::{BROKER, Peer, code_or};
+use crate::wire::kafka::peer::{BROKER, Peer, check_topic_name, code_or};
 use crate::wire::kafka::shape::Part::{Each, Fixed, In, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
 use crate::wire::key::Right;
@@ -28,17 +29,24 @@ pub(super) const SHAPE: Shape = &[
 const ANY_RIGHT: &[Right] = &[Right::Send, Right::Listen];
 
 pub(super) async fn answer(peer: &mut Peer, request: MetadataRequest) -> MetadataResponse {
+    // Topics have no ids here, so one that is asked for by its id alone is unknown.
+    let by_id = request.topics.iter().flatten().filter(|topic| topic.name.is_none());
+    let unknown = |topic: &MetadataRequestTopic| {
+        MetadataResponseTopic::default()
+            .with_topic_id(topic.topic_id)
+            .with_error_code(ResponseError::UnknownTopicId.code())
+    };
+    let mut topics: Vec<_> = by_id.map(unknown).collect();
     // The first version has no null, and asks for every topic with an empty list.
     let names: BTreeSet<TopicName> =
         match request.topics.filter(|all| peer.version > 0 || !all.is_empty()) {
-            Some(all) => all.into_iter().map(|topic| topic.name.unwrap_or_default()).collect(),
+            Some(all) => all.into_iter().filter_map(|topic| topic.name).collect(),
             None => {
                 let hubs = peer.cluster().map(|cluster| cluster.hubs().all()).unwrap_or_default();
                 let seen = hubs.iter().filter(|hub| peer.allowed(&hub.name, ANY_RIGHT).is_ok());
                 seen.map(|hub| TopicName(hub.name.to_string().into())).collect()
             }
         };
-    let mut topics = Vec::new();
     for name in names {
         let count = partition_count(peer, &name, request.allow_auto_topic_creation).await;
         let topic = MetadataResponseTopic::default()
@@ -63,6 +71,7 @@ pub(super) async fn answer(peer: &mut Peer, request: MetadataRequest) -> Metadat
 }
 
 async fn partition_count(peer: &Peer, name: &str, may_create: bool) -> Result<usize> {
+    check_topic_name(name)?;
     let is_missing =
         peer.hub(name, ANY_RIGHT).is_err_and(|error| error.kind() == ErrorKind::ResourceNotFound);
     if is_missing

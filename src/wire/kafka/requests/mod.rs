@@ -5,6 +5,7 @@ mod create_partitions;
 mod create_topics;
 mod delete_groups;
 mod delete_topics;
+mod describe_cluster;
 mod describe_configs;
 mod describe_groups;
 mod fetch;
@@ -45,6 +46,7 @@ macro_rules! requests {
 
         async fn dispatch(peer: &mut Peer, key: ApiKey, body: &mut Bytes, out: &mut BytesMut) -> io::Result<()> {
             match key {
+                ApiKey::DescribeConfigs if peer.version == 0 => describe_configs::answer_version_0(peer, body, out).await,
                 $(ApiKey::$key => {
                     let request = Decodable::decode(body, peer.version).map_err(|_| refused("a request is malformed"))?;
                     $module::answer(peer, request).await.encode(out, peer.version).map_err(io::Error::other)
@@ -61,6 +63,7 @@ requests! {
     CreateTopics create_topics
     DeleteGroups delete_groups
     DeleteTopics delete_topics
+    DescribeCluster describe_cluster
     DescribeConfigs describe_configs
     DescribeGroups describe_groups
     Fetch fetch

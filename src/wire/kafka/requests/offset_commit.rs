@@ -38,7 +38,7 @@ pub(super) async fn answer(peer: &mut Peer, request: OffsetCommitRequest) -> Off
         generation,
     };
     // One that assigns itself its partitions is in no generation.
-    let caller = Some(caller).filter(|_| generation >= 0);
+    let caller = Some(caller).filter(|_| generation >= 0 || !request.member_id.is_empty());
     let stored =
         async { peer.groups()?.commit_as(&request.group_id, caller, &commits).await }.await;
     let topics = request.topics.into_iter().zip(checked).map(|(topic, checked)| {
