@@ -1,12 +1,15 @@
 //! The `hearthbus` program.
 #![cfg(feature = "cli")]
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use hearthbus::routing::{Placement, fragment};
 use serde_json::{Value, json};
 
+const PATIENCE: Duration = Duration::from_secs(30);
 const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/Config.json");
 
 fn start(arguments: &[&str]) -> Child {
@@ -38,7 +41,19 @@ struct Server(Child, Value);
 
 impl Server {
     fn start(arguments: &[&str]) -> Server {
-        let mut child = start(&[&["serve", "--port", "0", "--json"], arguments].concat());
+        Server::of(start(&[&["serve", "--port", "0", "--json"], arguments].concat()))
+    }
+
+    /// Runs a shell's commands first, in the process that then becomes the server.
+    #[cfg(unix)]
+    fn start_after(commands: &str, arguments: &[&str]) -> Server {
+        let script = format!("{commands}; exec \"$0\" serve --port 0 --json \"$@\"");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_hearthbus")]).args(arguments);
+        Server::of(shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
+    }
+
+    fn of(mut child: Child) -> Server {
         let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Server(child, serde_json::from_str(&line).unwrap())
     }
@@ -48,9 +63,39 @@ impl Server {
     }
 
     #[cfg(unix)]
-    fn stop(mut self, signal: &str) {
+    fn signal(&self, signal: &str) {
         let kill = format!("kill -s {signal} {}", self.0.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    fn connect(&self) -> TcpStream {
+        let socket = TcpStream::connect(("127.0.0.1", self.1["port"].as_u64().unwrap() as u16));
+        socket.inspect(|socket| socket.set_read_timeout(Some(PATIENCE)).unwrap()).unwrap()
+    }
+
+    /// Creates a queue through the admin API, and tells whether that worked.
+    fn create_queue(&self, name: &str, settings: &str) -> bool {
+        let body = format!(
+            "<entry><content><QueueDescription>{settings}</QueueDescription></content></entry>"
+        );
+        let head = "Host: localhost\r\nAuthorization: any\r\nConnection: close";
+        let request = format!(
+            "PUT /{name} HTTP/1.1\r\n{head}\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        let (mut socket, mut answer) = (self.connect(), String::new());
+        let _ = (socket.write_all(request.as_bytes()), socket.read_to_string(&mut answer));
+        answer.starts_with("HTTP/1.1 201")
+    }
+
+    /// All that it wrote to stderr, once it has ended.
+    fn log(&mut self) -> String {
+        std::io::read_to_string(self.0.stderr.take().unwrap()).unwrap()
+    }
+
+    #[cfg(unix)]
+    fn stop(mut self, signal: &str) {
+        self.signal(signal);
         assert!(self.0.wait().unwrap().success());
         assert!(!std::path::Path::new(self.field("ca_certificate")).exists());
     }
@@ -181,4 +226,69 @@ fn a_log_that_nobody_reads_stalls_nothing() {
             .unwrap();
     }
     server.stop("TERM");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_server_whose_write_fails_exits_with_the_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    let flags = ["--tier", "unrestricted", "--data", folder.path().to_str().unwrap()];
+    Server::start(&flags).stop("TERM");
+    // The file may hardly grow, and passing the limit is an error and not a signal.
+    let blocks = folder.path().join("hearthbus.redb").metadata().unwrap().len() / 512 + 2048;
+    let mut server = Server::start_after(&format!("trap '' XFSZ; ulimit -f {blocks}"), &flags);
+    let padding = format!("<UserMetadata>{}</UserMetadata>", "€".repeat(1000));
+    assert!((0..5000).any(|count| !server.create_queue(&format!("q{count}"), &padding)));
+
+    let deadline = Instant::now() + PATIENCE;
+    while server.0.try_wait().unwrap().is_none() {
+        assert!(Instant::now() < deadline, "it is still running");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    assert!(!server.0.wait().unwrap().success());
+    let log = server.log();
+    assert!(log.contains("error: Storage") && log.contains("File too large"), "{log}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_hangup_stops_a_server_in_good_order_unless_it_is_ignored() {
+    let under_nohup = Server::start_after("trap '' HUP", &[]);
+    under_nohup.signal("HUP");
+    assert!(under_nohup.create_queue("q", ""));
+    // This test itself may be running under nohup, which its servers would inherit.
+    let mut command = Command::new("env");
+    command.args(["--default-signal=HUP", env!("CARGO_BIN_EXE_hearthbus")]);
+    command.args(["serve", "--port", "0", "--json"]).stdout(Stdio::piped());
+    Server::of(command.spawn().unwrap()).stop("HUP");
+    assert!(under_nohup.create_queue("later", ""));
+}
+
+#[test]
+fn a_flag_sets_the_limit_on_connections() {
+    let server = Server::start(&["--max-connections", "1"]);
+    let _first = server.connect();
+    assert!(!server.create_queue("q", ""));
+}
+
+#[test]
+fn status_shows_a_partitioned_queues_partitions() {
+    let server = Server::start(&[]);
+    assert!(server.create_queue("q", "<EnablePartitioning>true</EnablePartitioning>"));
+    let status = run(&["status", "--connection-string", server.field("connection_string")]);
+    assert!(status.as_ref().unwrap().ends_with(" 16\n"), "{status:?}");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_client_that_hangs_up_is_not_logged_as_a_failure() {
+    let mut server = Server::start(&["--log"]);
+    let mut client = server.connect();
+    client.write_all(b"AMQP\0\x01\0\0").unwrap();
+    // Closing with the answer unread resets the connection.
+    client.peek(&mut [0]).unwrap();
+    drop(client);
+    assert!(server.create_queue("q", ""));
+    server.signal("TERM");
+    assert_eq!(server.log(), "");
 }

@@ -45,9 +45,11 @@ pub(super) struct Client {
 pub(super) struct Listener(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
 
 impl Listener {
+    /// `max_segment_bytes` limits TCP's segments, where the system allows it.
     pub(super) fn start<F: Future<Output = io::Result<()>> + Send + 'static>(
         namespace: &Namespace,
         options: EndpointOptions,
+        max_segment_bytes: Option<u32>,
         serve: fn(Arc<Door>, Client) -> F,
     ) -> Result<(Arc<Door>, Listener)> {
         options.validate()?;
@@ -55,6 +57,13 @@ impl Listener {
         let failure =
             |cause: io::Error| error!(AddressUnavailable, "cannot listen on {wanted}: {cause}");
         let socket = std::net::TcpListener::bind(wanted).map_err(failure)?;
+        #[cfg(unix)]
+        if let Some(bytes) = max_segment_bytes {
+            // It only makes some clients faster, so a system that refuses is served all the same.
+            let _ = socket2::SockRef::from(&socket).set_tcp_mss(bytes);
+        }
+        #[cfg(not(unix))]
+        let _ = max_segment_bytes;
         let door = Arc::new(Door {
             namespace: namespace.clone(),
             address: socket.local_addr().map_err(failure)?,
@@ -127,12 +136,24 @@ async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
                     timeout_at(handshake_ends, greet(&door, stream, handshake_ends)).await??;
                 serve(door, client).await
             };
-            if let Err(cause) = served.await {
+            if let Err(cause) = served.await
+                && !is_hang_up(&cause)
+            {
                 report!(info, target: "hearthbus::wire", %peer, %cause, "a connection failed");
             }
             drop(seat);
         });
     }
+}
+
+/// Whether the client just went away. Python's do so without waiting for our last bytes.
+fn is_hang_up(failure: &io::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionReset, NotConnected, UnexpectedEof};
+    let causes =
+        std::iter::successors(Some(failure as &dyn std::error::Error), |cause| cause.source());
+    causes.filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|cause| {
+        matches!(cause.kind(), BrokenPipe | ConnectionReset | NotConnected | UnexpectedEof)
+    })
 }
 
 async fn greet(door: &Door, socket: TcpStream, handshake_ends: Instant) -> io::Result<Client> {

@@ -58,7 +58,9 @@ impl Endpoint {
     /// `AddressUnavailable` if the address cannot be bound.
     #[cfg(feature = "amqp")]
     pub fn amqp(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
-        Listener::start(namespace, options, |door, client| async move {
+        // The older .NET clients have socket buffers of 8 KiB, and crawl under loopback's 64 KiB.
+        const MAX_SEGMENT_BYTES: u32 = 1400;
+        Listener::start(namespace, options, Some(MAX_SEGMENT_BYTES), |door, client| async move {
             // No method of the admin API starts as "AMQP" does.
             if client.first_byte == b'A' {
                 amqp::serve(door, client).await
@@ -77,7 +79,7 @@ impl Endpoint {
     /// `AddressUnavailable` if the address cannot be bound.
     #[cfg(feature = "kafka")]
     pub fn kafka(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
-        Listener::start(namespace, options, kafka::serve)
+        Listener::start(namespace, options, None, kafka::serve)
             .map(|(door, _listener)| Endpoint { door, _listener })
     }
 

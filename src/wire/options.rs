@@ -32,7 +32,7 @@ impl EndpointOptions {
             address: (Ipv4Addr::LOCALHOST, 0).into(),
             host: None,
             keys: Vec::new(),
-            max_connections: 1000,
+            max_connections: 5000,
             handshake_timeout: Duration::from_secs(20),
             idle_timeout: minutes(10),
             #[cfg(feature = "kafka")]
@@ -65,7 +65,8 @@ impl EndpointOptions {
         self
     }
 
-    /// The connections that may be open at once: 1,000 by default. One more is closed at once.
+    /// The connections that may be open at once: 5,000 by default, as on Azure. One more is closed at
+    /// once.
     pub fn max_connections(self, max_connections: usize) -> EndpointOptions {
         EndpointOptions { max_connections, ..self }
     }

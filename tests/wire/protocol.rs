@@ -210,3 +210,10 @@ fn transactions_and_websockets_are_refused_by_name() {
     );
     assert!(status == 501 && text.contains("WebSockets"), "{text}");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn segments_are_small_enough_for_the_older_dotnet_clients_buffers() {
+    let (_shop, _endpoint, client) = connected();
+    assert!(socket2::SockRef::from(&client.socket).tcp_mss().unwrap() <= 1400);
+}

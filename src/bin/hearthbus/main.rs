@@ -6,6 +6,7 @@ mod remote;
 mod route;
 mod serve;
 mod setup;
+mod signals;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
@@ -18,7 +19,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
-    /// Serve a namespace to the Azure SDKs and Kafka's clients until SIGINT or SIGTERM
+    /// Serve a namespace to the Azure SDKs and Kafka's clients until a signal stops it
     Serve(serve::Serve),
     /// Check a Config.json by every rule that serve would apply, and count what it has
     Check(check::Check),

@@ -113,7 +113,7 @@ impl Server {
     async fn list(&self, path: &str) -> Result<Vec<Entry>> {
         let mut all = Vec::new();
         loop {
-            let query = format!("{path}?$skip={}&$top={PAGE}", all.len());
+            let query = format!("{path}?$skip={}&$top={PAGE}&$partitions=true", all.len());
             let page = self.ask(Method::GET, &query, String::new()).await?;
             let is_last = page.len() < PAGE;
             all.extend(page);

@@ -1,9 +1,10 @@
 //! `hearthbus serve`.
 
 use std::fs::File;
-use std::io::{self, Read, Write, stdout};
+use std::io::{Read, Write, stdout};
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::Args;
 use hearthbus::{AccessKey, Endpoint, EndpointOptions, Namespace, Topology};
@@ -11,6 +12,7 @@ use tracing::Level;
 
 use crate::log::Log;
 use crate::setup::{Setup, apply};
+use crate::signals::stop_signal;
 use crate::{Result, without_secrets};
 
 const MAX_KEYS_BYTES: u64 = 1 << 20;
@@ -44,6 +46,9 @@ pub struct Serve {
     /// SharedAccessKeyName=n;SharedAccessKey=s[;Rights=Send,Listen,Manage][;EntityPath=q]
     #[arg(long, value_name = "FILE")]
     keys: Option<PathBuf>,
+    /// The connections that each port takes at once [default: 5000]
+    #[arg(long, value_name = "N")]
+    max_connections: Option<usize>,
     /// Print the decision log to stderr as it happens
     #[arg(long)]
     log: bool,
@@ -71,14 +76,20 @@ impl Serve {
         certificate.write_all(endpoint.ca_certificate().as_bytes())?;
         self.announce(&endpoint, kafka.as_ref(), certificate.path())
             .map_err(|cause| format!("cannot print how to connect: {cause}"))?;
-        stopped.await;
+        tokio::select! {
+            () = stopped => {}
+            () = failed(&namespace) => {}
+        }
         drop((endpoint, kafka));
+        // After a failed write, this gives its cause.
         Ok(namespace.close()?)
     }
 
     fn endpoint_options(&self) -> Result<EndpointOptions> {
         let options =
             self.host.iter().fold(EndpointOptions::new().ip(self.ip), EndpointOptions::host);
+        let options =
+            self.max_connections.into_iter().fold(options, EndpointOptions::max_connections);
         let Some(file) = &self.keys else { return Ok(options) };
         let keys = read_keys(file).map_err(|error| format!("{}: {error}", file.display()))?;
         Ok(keys.into_iter().fold(options, EndpointOptions::key))
@@ -143,6 +154,14 @@ impl Serve {
     }
 }
 
+/// Ends once the namespace has stopped because a write failed. A server that went on would hold its
+/// port and serve nothing, and no supervisor would restart it.
+async fn failed(namespace: &Namespace) {
+    while namespace.list_hubs().is_ok() {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+}
+
 fn read_keys(file: &Path) -> Result<Vec<AccessKey>> {
     let mut text = String::new();
     if File::open(file)?.take(MAX_KEYS_BYTES + 1).read_to_string(&mut text)? as u64 > MAX_KEYS_BYTES
@@ -156,22 +175,4 @@ fn read_keys(file: &Path) -> Result<Vec<AccessKey>> {
     let keys: Vec<AccessKey> = keys.collect::<std::result::Result<_, _>>()?;
     // An empty file must not open the server to everyone.
     if keys.is_empty() { Err("it has no key".into()) } else { Ok(keys) }
-}
-
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

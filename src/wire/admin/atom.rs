@@ -20,7 +20,7 @@ fn link(relation: &str, url: &str) -> Element {
 }
 
 impl Request {
-    fn parameter(&self, name: &str) -> Option<String> {
+    pub(super) fn parameter(&self, name: &str) -> Option<String> {
         let pairs = self.head.uri.query()?.split('&').filter_map(|pair| pair.split_once('='));
         let mut named =
             pairs.filter(|(own, _)| percent_decode_str(own).decode_utf8_lossy() == name);

@@ -129,12 +129,16 @@ impl Request {
             "AuthorizationRules" => Some(rules_element(config)),
             _ => self.setting(name, config).map(|text| Element::of(name, text)),
         };
+        // Azure has no such field, so only a client that asks is told.
+        let wants_partitions = self.parameter("$partitions").is_some_and(|value| value == "true");
+        let partitions = config.fragments.filter(|_| wants_partitions);
+        let partitions = partitions.map(|count| Element::of("PartitionCount", count));
         let description = Element::new(&format!("{:?}Description", config.kind));
         Ok(self.entry(
             &config.path,
             name,
             config.dates,
-            description.holding(fields.split(' ').filter_map(field)),
+            description.holding(fields.split(' ').filter_map(field)).holding(partitions),
         ))
     }
 
