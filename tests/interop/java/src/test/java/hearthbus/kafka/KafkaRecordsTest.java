@@ -134,16 +134,16 @@ class KafkaRecordsTest extends KafkaScenario {
     }
 
     @Test
-    void aTimeOnAnEmptyPartitionGivesNoOffset() {
-        assertNull(reader().offsetsForTimes(Map.of(first, 0L)).get(first));
+    void aTimeOnAnEmptyPartitionFindsNoRecord() {
+        assertNoRecordSince(0, 0);
     }
 
     @Test
-    void aTimeAfterTheLastRecordGivesNoOffset() throws Exception {
+    void aTimeAfterTheLastRecordFindsNoRecord() throws Exception {
         sendTo(first, "a");
         long tomorrow = Instant.now().plus(Duration.ofDays(1)).toEpochMilli();
 
-        assertNull(reader().offsetsForTimes(Map.of(first, tomorrow)).get(first));
+        assertNoRecordSince(tomorrow, 1);
     }
 
     @Test
@@ -154,6 +154,12 @@ class KafkaRecordsTest extends KafkaScenario {
 
         assertEquals(Set.of(0, 1), Set.copyOf(before.values()));
         assertEquals(Set.of(0, 1, 2, 3), Set.copyOf(after.values()));
+    }
+
+    /** Event Hubs then answers with the partition's end, and Apache Kafka with nothing. */
+    private void assertNoRecordSince(long time, long end) {
+        OffsetAndTimestamp expected = IS_HEARTHBUS ? new OffsetAndTimestamp(end, time) : null;
+        assertEquals(expected, reader().offsetsForTimes(Map.of(first, time)).get(first));
     }
 
     /** A new producer has fresh metadata, and so hashes with the present count of partitions. */

@@ -32,6 +32,11 @@ import org.junit.jupiter.api.Tag;
  */
 @Tag("kafka")
 abstract class KafkaScenario extends Scenario {
+    private static final String OTHER_BROKER = System.getenv().getOrDefault("KAFKA_BOOTSTRAP", "");
+
+    /** Where Event Hubs and Apache Kafka differ, hearthbus follows Event Hubs. */
+    static final boolean IS_HEARTHBUS = OTHER_BROKER.isEmpty();
+
     final String topic = "clicks-" + UUID.randomUUID();
     final String group = "billing-" + UUID.randomUUID();
     final TopicPartition first = new TopicPartition(topic, 0);
@@ -42,10 +47,7 @@ abstract class KafkaScenario extends Scenario {
 
     @BeforeEach
     void start() throws Exception {
-        bootstrap = System.getenv().getOrDefault("KAFKA_BOOTSTRAP", "");
-        if (bootstrap.isEmpty()) {
-            bootstrap = serve("--tier", "premium", "--kafka-port", "0").kafkaBootstrap();
-        }
+        bootstrap = IS_HEARTHBUS ? serve("--tier", "premium", "--kafka-port", "0").kafkaBootstrap() : OTHER_BROKER;
         admin = closeLater(Admin.create(settings(Map.of())));
         create(new NewTopic(topic, 2, (short) 1));
     }
