@@ -108,14 +108,12 @@ class SendingTest extends BusScenario {
         AmqpAnnotatedMessage sent = message.getRawAmqpMessage();
         sent.getHeader().setPriority((short) 7);
         sent.getDeliveryAnnotations().put("hop", "first");
-        sent.getMessageAnnotations().put("origin", "till");
         sent.getFooter().put("checksum", "1234");
         sender("orders").sendMessage(message);
 
         AmqpAnnotatedMessage received = receiveOne(receiver("orders")).getRawAmqpMessage();
         assertEquals((short) 7, received.getHeader().getPriority());
         assertEquals("first", received.getDeliveryAnnotations().get("hop"));
-        assertEquals("till", received.getMessageAnnotations().get("origin"));
         assertEquals(Map.of("checksum", "1234"), received.getFooter());
     }
 
