@@ -236,3 +236,15 @@ fn a_stalled_reader_reads_little_ahead() {
     shop.clock().advance(secs(100 * 24 * 3600));
     assert_eq!(bodies.iter().filter(|body| !body.is_unique()).count(), 1);
 }
+
+#[test]
+fn a_hubs_properties_say_that_it_is_in_one_region() {
+    let (_shop, _endpoint, mut client) = with_hub();
+    let read = map([
+        ("operation", "READ".into()),
+        ("name", "h".into()),
+        ("type", "com.microsoft:eventhub".into()),
+    ]);
+    let (status, hub) = client.request("$management", read, Null);
+    assert_eq!((status, hub.get("georeplication_factor")), (200, &1.into()));
+}

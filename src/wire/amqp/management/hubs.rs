@@ -29,6 +29,8 @@ impl Peer {
                 entries.extend([
                     ("created_at", SystemTime::from(config.dates.created).into()),
                     ("partition_count", (count as i32).into()),
+                    // The number of regions. Go's client fails on a reply without it.
+                    ("georeplication_factor", 1.into()),
                     (
                         "partition_ids",
                         array(LONG_STRING, (0..count).map(|id| id.to_string().into())),
