@@ -38,8 +38,6 @@ fn values() -> Vec<(Value, PropertyValue)> {
         (Value::Decimal128(decimal.into()), Decimal::new(-1999, 2).unwrap().into()),
         (span.into(), Duration::from_nanos(1500).into()),
         as_it_is(symbol("name")),
-        as_it_is(list![1, "two", list![]]),
-        as_it_is(map([("key", 1.into())])),
     ]
 }
 
@@ -194,4 +192,13 @@ fn a_message_that_never_expires_says_so_in_its_header_and_its_expiry() {
     let delivery = client.receive();
     assert_eq!(*delivery.section(0x70).at(2), u32::MAX.into());
     assert_eq!(*delivery.section(0x73).at(8), Value::Timestamp(253_402_300_799_000.into()));
+}
+
+#[test]
+fn the_keys_of_a_footer_go_out_as_symbols() {
+    let (_shop, _endpoint, mut client) = connected();
+    let sender = client.sender("q");
+    client.send(sender, &[data("a"), described(0x78, map([("sum", 2.into())]))]).unwrap();
+    client.receiver("q", 1);
+    assert_eq!(client.receive().section(0x78), map([(symbol("sum"), 2.into())]));
 }

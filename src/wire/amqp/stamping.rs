@@ -151,7 +151,8 @@ impl Stamped<'_> {
         }
         let body = put_body(message, &mut head);
         let footer =
-            message.carried(Carried::Footer).map(|own| encode(&described(FOOTER, own.clone())));
+            message.carried(Carried::Footer).map(|_| self.carried_entries(Carried::Footer));
+        let footer = footer.map(|entries| encode(&described(FOOTER, map(entries))));
         Bytes::from(head).chain(body).chain(footer.unwrap_or_default().into())
     }
 
@@ -163,7 +164,9 @@ impl Stamped<'_> {
     fn carried_entries(&self, part: Carried) -> Vec<(Value, Value)> {
         let encoded = self.message.carried(part).map(encode).unwrap_or_default();
         let entries = Encoded::take(&mut &encoded[..]).into_iter().flat_map(Encoded::entries);
-        entries.map(|(key, value)| (raw(key.whole), raw(value.whole))).collect()
+        // Java writes such keys as strings, and can only read them as symbols.
+        let as_key = |key: Encoded<'_>| key.text().map_or_else(|| raw(key.whole), symbol);
+        entries.map(|(key, value)| (as_key(key), raw(value.whole))).collect()
     }
 
     fn header(&self) -> Value {
