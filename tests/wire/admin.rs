@@ -161,3 +161,11 @@ fn a_date_in_a_rule_comes_back_to_the_tick() {
         assert!(rule.contains(&format!(">{date}<")), "{rule}");
     }
 }
+
+#[test]
+fn a_forward_can_be_put_back_as_java_spells_it() {
+    let (shop, endpoint) = serve(EndpointOptions::new());
+    let forward = entry("Queue", "<ForwardTo>https://localhost/sb://localhost:5672/q</ForwardTo>");
+    assert_eq!(http(&endpoint, "PUT /front", LOCAL, &forward).0, 201);
+    assert_eq!(shop.get_queue("front").unwrap().forward_to(), Some("q"));
+}

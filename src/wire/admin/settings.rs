@@ -56,7 +56,8 @@ pub(super) fn read(
     for element in description.children.iter().filter(|own| !own.is_blank()) {
         let finite =
             || element.duration().map(|span| Some(span).filter(|span| *span != Duration::MAX));
-        let target = || Some(path_of_address(element.text.trim()).to_owned());
+        // Java takes the `sb:` address that it has read for a name, and puts its own URL before it.
+        let target = || Some(path_of_address(path_of_address(element.text.trim())).to_owned());
         match element.name.as_str() {
             "LockDuration" if delivers => settings.lock_duration = element.duration()?,
             "RequiresSession" if delivers => settings.requires_session = element.flag()?,
