@@ -74,7 +74,8 @@ fn verify(door: &Door, token: &str, target: Option<Target<'_>>) -> Result<Grant,
     let seconds = expiry.parse().map_err(|_| malformed())?;
     let expires = UNIX_EPOCH.checked_add(Duration::from_secs(seconds));
     if expires.is_some_and(|expires| expires <= SystemTime::now()) {
-        return Err(Denied("ExpiredToken: The token is expired".into()));
+        let text = format!("ExpiredToken: The token is expired. Expiration time: {seconds}");
+        return Err(Denied(text));
     }
     // The field holds an encoded URL, whose path may be encoded too.
     let scope = decode(path_of_url(&decode(resource)));
