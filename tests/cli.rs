@@ -190,7 +190,7 @@ fn a_server_grows_a_hub_stops_on_a_signal_and_keeps_its_data() {
         status.lines().map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     assert_eq!(
         (rows.len(), &*rows[1], &*rows[5]),
-        (6, "queue orders 0 0 0 -", "hub clicks 0 - - 9")
+        (6, "queue orders 0 0 0 16", "hub clicks 0 - - 9")
     );
     server.stop("TERM");
 }

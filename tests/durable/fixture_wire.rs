@@ -11,7 +11,7 @@ const QUEUE: &str = "<EnableExpress>true</EnableExpress><AuthorizationRules><Aut
 const RULE: &str = "<Filter i:type='SqlFilter'><SqlExpression>at = @at</SqlExpression><Parameters><Pair>\
     <Key>@at</Key><Value i:type='x:dateTime'>2020-07-05T11:12:13</Value></Pair></Parameters></Filter>";
 
-fn sections() -> [(u64, Value); 6] {
+fn sections(property: Value) -> [(u64, Value); 6] {
     let (expiry, creation) = (Timestamp::from(9), Timestamp::from(8));
     let properties = list![
         "id",
@@ -29,10 +29,10 @@ fn sections() -> [(u64, Value); 6] {
         Null
     ];
     [
-        (0x70, list![true, 7_u8, Null, true, 0_u32]),
+        (0x70, list![true, 7_u8, u32::MAX, true, 0_u32]),
         (0x71, map([(symbol("hop"), 1.into())])),
         (0x73, properties),
-        (0x74, map([("list", list![1])])),
+        (0x74, map([("list", property)])),
         (0x75, binary("first")),
         (0x78, map([(symbol("sum"), 2.into())])),
     ]
@@ -51,10 +51,11 @@ pub fn fill(shop: &Namespace) {
     }
     let mut client = Client::new(&endpoint);
     let (sender, sections) =
-        (client.sender("wire"), sections().map(|(code, own)| described(code, own)));
+        (client.sender("wire"), sections(symbol("kept")).map(|(code, own)| described(code, own)));
     client.send(sender, &[&sections[..], &[data("second")]].concat()).unwrap();
 }
 
+/// The stored directory has a list for its property, which a sender can no longer set.
 pub fn check(shop: &Namespace) {
     let endpoint = Endpoint::amqp(shop, EndpointOptions::new()).unwrap();
     let get = |path| http(&endpoint, &format!("GET /{path}"), LOCAL, "").1;
@@ -68,7 +69,7 @@ pub fn check(shop: &Namespace) {
     let receiver = client.attach("wire", true, 1, Null, Null);
     client.flow(receiver, 0, 1, false);
     let received = client.receive();
-    for (code, sent) in sections() {
+    for (code, sent) in sections(list![1]) {
         assert_eq!(received.sections(code)[0], sent);
     }
     assert_eq!(received.section(0x75), binary("second"));

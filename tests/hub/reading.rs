@@ -77,7 +77,8 @@ fn an_owner_level_disconnects_its_equals_and_keeps_out_the_rest() {
     first.try_receive_event().fails(ConsumerDisconnected, "higher epoch");
     drop(first);
     site.create_reader("h", 0, level(-4)).is(ConsumerDisconnected, "'-3' already exists");
-    site.create_reader("h", 0, Earliest).is(ConsumerDisconnected, "'-3' already exists");
+    site.create_reader("h", 0, Earliest)
+        .is(ConsumerDisconnected, "non-epoch receiver is not allowed");
     site.reader(1, Earliest);
     site.reader(0, ReaderOptions::new(Earliest).consumer_group("other"));
     assert!(second.try_receive_event().now().is_none());
