@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 use super::Namespace;
-use crate::bus::{Directory, LaneKind, Snapshot};
+use crate::bus::{Directory, Kind, LaneKind, Snapshot};
 use crate::error::{Result, error};
 use crate::explain::Decision;
 use crate::faults::{Fault, FaultHandle};
@@ -97,6 +97,17 @@ impl Namespace {
             if asleep >= count { Poll::Ready(Ok(())) } else { Poll::Pending }
         })
         .await
+    }
+
+    /// Compares every index of every fragment and partition with what that holds. It is for this
+    /// crate's own tests, and takes time in proportion to all that is stored.
+    #[doc(hidden)]
+    pub fn check_invariants(&self) -> Result<()> {
+        let entities = [Kind::Queue, Kind::Topic].into_iter().flat_map(|own| self.0.entities(own));
+        for entity in entities {
+            entity.check_invariants()?;
+        }
+        self.0.hubs.all().iter().try_for_each(|hub| hub.check_invariants())
     }
 
     /// Deletes every entity, Kafka group, fault and decision. The clock stays where it is, and a

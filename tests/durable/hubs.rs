@@ -136,6 +136,7 @@ proptest! {
                     model[partition].push((id, minute));
                 }
             }
+            store.check_invariants()?;
         }
         for (partition, events) in model.iter().enumerate() {
             let read = store.create_reader("h", partition, Earliest).unwrap().try_receive_events(99).done();

@@ -156,6 +156,7 @@ proptest! {
         let mut careful = site.producer.idempotent(1, IdempotentOptions::new()).unwrap();
         let mut expected: Vec<Vec<String>> = vec![Vec::new(); 2];
         for (number, (kind, pick)) in steps.into_iter().enumerate() {
+            site.check_invariants()?;
             let (body, key) = (number.to_string(), format!("key-{pick}"));
             if kind >= 5 && pick % 2 == 0 {
                 site.inject(Fault::lose_reply().times(1)).unwrap();

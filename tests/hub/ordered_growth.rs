@@ -180,6 +180,7 @@ proptest! {
                     sent.0.entry(key).or_default().push(number);
                 }
             }
+            site.check_invariants()?;
         }
         for _ in 0..30 {
             site.pass(30);

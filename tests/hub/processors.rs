@@ -184,6 +184,7 @@ proptest! {
                 }
                 _ => drop(drain(&mut all[index])),
             }
+            site.check_invariants()?;
         }
         let mut cycle = || {
             site.pass(30);

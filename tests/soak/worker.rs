@@ -101,6 +101,7 @@ impl<'a> Worker<'a> {
             970..990 => self.pass_time(),
             _ => self.disturb(),
         }
+        self.world.shop.check_invariants().unwrap();
     }
 
     fn store(&self, ledger: &mut Ledger, key: usize, number: u64, is_new: bool) {

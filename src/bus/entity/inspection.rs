@@ -45,6 +45,11 @@ impl Entity {
         Ok(snapshot)
     }
 
+    /// It plays no deadline, so that checking changes nothing.
+    pub(crate) fn check_invariants(&self) -> Result<()> {
+        self.cells.iter().try_for_each(|cell| cell.guarded.lock().fragment.check_invariants())
+    }
+
     /// Takes a send's way as far as `admit`, which changes nothing.
     pub(crate) fn forecast(&self, messages: &[Message]) -> Result<Vec<Forecast>> {
         self.broker.expire_if_full();

@@ -31,6 +31,11 @@ impl Heap {
         self.nodes.first().map(|node| &node.deadline)
     }
 
+    /// In no particular order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Time, u64)> {
+        self.nodes.iter().map(|node| node.deadline)
+    }
+
     /// Gives the ticket by which to remove it.
     pub(super) fn insert(&mut self, deadline: (Time, u64)) -> u64 {
         self.tickets += 1;

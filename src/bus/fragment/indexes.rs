@@ -37,10 +37,10 @@ pub(super) struct Indexes {
     /// When the lane last held a scheduled message.
     pub(super) last_scheduled: Time,
     pub(super) locks: Locks,
-    expiries: Timeline,
+    pub(super) expiries: Timeline,
     pub(super) bytes: u64,
     /// This lane's instant in the agenda.
-    due: Time,
+    pub(super) due: Time,
 }
 
 impl Indexes {
@@ -69,7 +69,7 @@ impl Indexes {
     }
 
     #[inline(always)]
-    fn is_mortal(&self, entry: &Entry) -> bool {
+    pub(super) fn is_mortal(&self, entry: &Entry) -> bool {
         entry.expires != Time::NEVER && self.id.kind == LaneKind::Main
     }
 
@@ -207,7 +207,7 @@ impl Indexes {
         self.last_scheduled = now;
     }
 
-    fn target_of(&self, entry: &Entry) -> Option<Arc<str>> {
+    pub(super) fn target_of(&self, entry: &Entry) -> Option<Arc<str>> {
         match self.id.kind {
             _ if entry.is_stranded => None,
             LaneKind::Transfer => entry.other_entity.as_ref().map(|name| name.as_str().into()),

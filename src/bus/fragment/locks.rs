@@ -16,10 +16,10 @@ const STRIDE: usize = 32;
 #[derive(Default)]
 pub(super) struct Locks {
     /// Covers every entry that is locked with `Ticket::IN_PLACE`, and perhaps others.
-    in_place: Range<u64>,
+    pub(super) in_place: Range<u64>,
     /// When the last of those locks ends.
     latest: Time,
-    others: Timeline,
+    pub(super) others: Timeline,
 }
 
 impl Locks {

@@ -13,6 +13,7 @@ mod heap;
 mod indexes;
 mod inspection;
 mod intake;
+mod invariants;
 mod journal;
 mod lane;
 mod ledger;

@@ -36,7 +36,7 @@ pub(super) struct Session {
 
 impl Session {
     /// Its first ready message, if a receiver could accept it now.
-    fn rank(&self) -> Option<u64> {
+    pub(super) fn rank(&self) -> Option<u64> {
         self.ready.first().filter(|_| self.lock.is_none())
     }
 }
@@ -45,8 +45,8 @@ pub(super) struct Sessions {
     lane: LaneId,
     /// By folded id.
     by_key: HashMap<Arc<str>, Box<Session>>,
-    available: BTreeMap<u64, Arc<str>>,
-    locks: BTreeMap<SessionLock, Arc<str>>,
+    pub(super) available: BTreeMap<u64, Arc<str>>,
+    pub(super) locks: BTreeMap<SessionLock, Arc<str>>,
 }
 
 impl Sessions {

@@ -51,6 +51,12 @@ impl Timeline {
         }
     }
 
+    /// In no particular order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Time, u64)> {
+        let in_order = self.in_order.iter_from(0).map(|(_, deadline)| *deadline);
+        in_order.chain(self.out_of_order.iter())
+    }
+
     pub(super) fn first(&self) -> Option<(Time, u64)> {
         if self.len() == 0 {
             return None;

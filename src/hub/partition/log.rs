@@ -15,7 +15,7 @@ pub(super) struct Stored {
 }
 
 /// What an event takes of its partition, and so the step to the next offset.
-fn charge(message: &Message) -> u64 {
+pub(super) fn charge(message: &Message) -> u64 {
     (message.event_size() as u64 + 56).next_multiple_of(8)
 }
 
@@ -33,8 +33,8 @@ pub(super) struct Segment {
     pub(super) events: Vec<Stored>,
     /// The stamps of the first and last events that it was given. Compaction may remove either.
     pub(super) first: Stamp,
-    last: Stamp,
-    bytes: u64,
+    pub(super) last: Stamp,
+    pub(super) bytes: u64,
 }
 
 impl Segment {

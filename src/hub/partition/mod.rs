@@ -2,6 +2,7 @@
 //! idempotent producers. It is told the time, and names when it next has memory to free.
 
 mod compaction;
+mod invariants;
 mod log;
 mod producers;
 mod readers;

@@ -34,6 +34,16 @@ pub(crate) struct Readers {
 }
 
 impl Readers {
+    pub(super) fn check_invariants(&self) -> Result<()> {
+        let mut owned = self.by_group.values().filter(|group| group.owner_level.is_some());
+        ensure!(
+            owned.all(|group| group.readers.len() == 1),
+            InvalidOperation,
+            "a reader with an owner level is not alone in its group"
+        );
+        Ok(())
+    }
+
     /// A reader with an owner level takes the place of all the others.
     pub(crate) fn attach(
         &mut self,

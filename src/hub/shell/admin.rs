@@ -97,6 +97,12 @@ impl Hub {
         (0..self.partition_count()).map(lag).collect()
     }
 
+    pub(crate) fn check_invariants(&self) -> Result<()> {
+        let layout = self.layout.read();
+        let checked = layout.cells.iter().try_for_each(|cell| cell.0.lock().check_invariants());
+        checked.map_err(|error| error.on(&self.name))
+    }
+
     /// Tells how many events it removed.
     pub(crate) fn compact(&self) -> Result<usize> {
         let call = Call::plain(&self.services);

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
 
+use super::{Home, peek_all, recent, serial_of, settlement};
 use crate::shop::*;
 
 const LOCK: u64 = 30;
@@ -53,19 +54,6 @@ fn order(id: u8, key: &str, serial: usize, life: Option<u64>) -> Message {
     let message =
         Message::new(serial.to_string()).with_message_id(id.to_string()).with_session_id(key);
     life.into_iter().fold(message, |own, life| own.with_time_to_live(secs(life)))
-}
-
-fn serial_of(message: &ReceivedMessage) -> usize {
-    str::from_utf8(message.body()).unwrap().parse().unwrap()
-}
-
-fn settlement(how: u8) -> Settlement {
-    [Settlement::complete, Settlement::abandon, Settlement::defer, Settlement::dead_letter]
-        [usize::from(how)]()
-}
-
-fn recent<T>(all: &[T], which: usize) -> Option<&T> {
-    all.iter().rev().nth(which)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -157,49 +145,6 @@ impl Model {
 
     fn serials(&self, wanted: impl Fn(Place) -> bool) -> BTreeSet<usize> {
         self.stored.iter().filter(|(_, own)| wanted(own.place)).map(|(serial, _)| *serial).collect()
-    }
-}
-
-fn peek_all(shop: &Shop, path: &str) -> Vec<ReceivedMessage> {
-    let (receiver, sessions) = (shop.create_receiver(path), shop.sessions(path));
-    let mut all: Vec<ReceivedMessage> = Vec::new();
-    loop {
-        let from = all.last().map_or(0, |last| last.sequence_number() + 1);
-        let page = match &receiver {
-            Ok(receiver) => receiver.peek_messages_from(from, 250).now(),
-            Err(_) => sessions.as_ref().unwrap().peek_messages_from(from, 250).now(),
-        };
-        if page.is_empty() {
-            return all;
-        }
-        all.extend(page);
-    }
-}
-
-/// Where a namespace lives: in memory, or with the `durable` feature in a directory.
-struct Home(Option<tempfile::TempDir>);
-
-impl Home {
-    fn new(is_durable: bool) -> Home {
-        Home((is_durable && cfg!(feature = "durable")).then(|| tempfile::tempdir().unwrap()))
-    }
-
-    fn open(&self) -> Shop {
-        let builder = builder(Tier::Standard).seed(7);
-        // With an interval, calls do not wait for the disk.
-        #[cfg(feature = "durable")]
-        let builder = self
-            .0
-            .iter()
-            .fold(builder, |own, folder| own.directory(folder.path()).sync_interval(secs(3600)));
-        Shop(builder.build().unwrap())
-    }
-
-    fn reopen(&self, shop: &mut Shop) -> Option<()> {
-        self.0.as_ref()?;
-        shop.close().unwrap();
-        *shop = self.open();
-        Some(())
     }
 }
 
@@ -362,6 +307,7 @@ fn transcript(steps: &[Step], in_seconds: bool, is_durable: bool) -> (Vec<String
         (shop.sessions(&ordered).unwrap(), Vec::new(), Vec::new());
     let mut completed = [0, 0];
     for (serial, step) in steps.iter().enumerate() {
+        shop.check_invariants().unwrap();
         match *step {
             Step::Send { id, key, delay, life } => {
                 let message = order(id, &key.to_string(), serial, life);
@@ -434,6 +380,7 @@ proptest! {
         let mut run = Run { shop, home, sender, receiver, is_partitioned, model, received, scheduled };
         for (serial, step) in steps.iter().enumerate() {
             run.step(serial, step);
+            run.shop.check_invariants()?;
             let (live, dead) = (peek_all(&run.shop, "q"), peek_all(&run.shop, "q/$DeadLetterQueue"));
             let serials = |all: &[ReceivedMessage]| all.iter().map(serial_of).collect::<BTreeSet<_>>();
             prop_assert_eq!(serials(&live), run.model.serials(|place| place != Place::Dead));

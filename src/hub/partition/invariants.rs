@@ -1,0 +1,84 @@
+//! What holds of a partition between any two operations.
+
+use super::Partition;
+use super::log::{Log, Segment, charge};
+use crate::error::{Result, ensure};
+use crate::hub::stamp::Stamp;
+
+/// Readers find an event by bisection on any of the three.
+fn precedes(earlier: &Stamp, later: &Stamp) -> bool {
+    earlier.sequence < later.sequence && earlier.offset < later.offset && earlier.time <= later.time
+}
+
+fn is_not_after(stamp: &Stamp, bound: &Stamp) -> bool {
+    !bound.is_short_of(stamp)
+}
+
+impl Partition {
+    pub(crate) fn check_invariants(&self) -> Result<()> {
+        check_log(&self.log)?;
+        self.log.segments.iter().try_for_each(check_segment)?;
+        ensure!(
+            self.visible_end == u64::MAX || self.visible_end <= self.log.end(),
+            InvalidOperation,
+            "readers may see past the end of the log"
+        );
+        for (id, producer) in &self.producers.by_id {
+            ensure!(
+                producer.batches.iter().all(|(_, _, first)| *first < self.log.end()),
+                InvalidOperation,
+                "the producer {id:?} remembers a batch past the end of the log"
+            );
+        }
+        self.readers.check_invariants()
+    }
+}
+
+fn check_log(log: &Log) -> Result<()> {
+    let mut neighbours = log.segments.iter().zip(log.segments.iter().skip(1));
+    ensure!(
+        neighbours.all(|(earlier, later)| precedes(&earlier.last, &later.first)),
+        InvalidOperation,
+        "the segments are out of order"
+    );
+    ensure!(
+        log.segments.front().is_none_or(|first| log.freed_end <= first.first.sequence),
+        InvalidOperation,
+        "an event below {} was freed and is still here",
+        log.freed_end
+    );
+    let is_covered = |last: Stamp| {
+        let newest = log.segments.back();
+        last.offset < log.next_offset && newest.is_none_or(|own| is_not_after(&own.last, &last))
+    };
+    ensure!(
+        log.last.map_or(log.segments.is_empty(), is_covered),
+        InvalidOperation,
+        "the next event would not come after the others"
+    );
+    let bytes: u64 = log.segments.iter().map(|segment| segment.bytes).sum();
+    ensure!(log.bytes == bytes, InvalidOperation, "the log counts {} bytes of {bytes}", log.bytes);
+    Ok(())
+}
+
+fn check_segment(segment: &Segment) -> Result<()> {
+    // A segment that is only on disk has nothing to compare.
+    let Ok(events) = segment.events() else { return Ok(()) };
+    let is_within =
+        |stamp| is_not_after(&segment.first, stamp) && is_not_after(stamp, &segment.last);
+    ensure!(
+        events.is_sorted_by(|earlier, later| precedes(&earlier.stamp, &later.stamp))
+            && events.iter().all(|event| is_within(&event.stamp)),
+        InvalidOperation,
+        "the events of the segment at {} are out of order",
+        segment.first.sequence
+    );
+    let bytes: u64 = events.iter().map(|event| charge(&event.message)).sum();
+    ensure!(
+        segment.bytes == bytes,
+        InvalidOperation,
+        "a segment counts {} bytes of {bytes}",
+        segment.bytes
+    );
+    Ok(())
+}

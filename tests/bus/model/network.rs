@@ -1,0 +1,400 @@
+//! Queues, a topic and sessions that forward to each other, while their settings change.
+
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
+
+use super::{Home, peek_all, recent, serial_of, settlement};
+use crate::shop::*;
+
+const TOPIC: &str = "t";
+/// What holds messages. Each may forward only to what comes later, so there is no cycle.
+const INBOXES: [&str; 5] =
+    ["front", "sessions", "t/Subscriptions/plain", "t/Subscriptions/ordered", "back"];
+const TARGETS: [&[&str]; 5] =
+    [&["sessions", TOPIC, "back"], &[TOPIC, "back"], &["back"], &["back"], &[]];
+const ENTITIES: [&str; 4] = ["front", "sessions", TOPIC, "back"];
+
+fn has_sessions(inbox: usize) -> bool {
+    inbox == 1 || inbox == 3
+}
+
+fn entity_of(inbox: usize) -> &'static str {
+    INBOXES[inbox].split('/').next().unwrap()
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Send {
+        entity: usize,
+        session: u8,
+    },
+    Receive {
+        inbox: usize,
+        session: u8,
+        most: usize,
+    },
+    Settle {
+        which: usize,
+        how: u8,
+    },
+    CloseSession {
+        inbox: usize,
+        session: u8,
+    },
+    Change {
+        inbox: usize,
+        settings: Settings,
+    },
+    /// Makes the subscription "plain" take only even serials, or all of them.
+    Filter(bool),
+    Outage {
+        entity: usize,
+        is_down: bool,
+    },
+    Pass(u64),
+    Reopen,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Settings {
+    lock: u64,
+    deliveries: u32,
+    target: Option<&'static str>,
+}
+
+const FIRST_SETTINGS: Settings = Settings { lock: 30, deliveries: 3, target: None };
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let (entity, inbox, session) = (0..ENTITIES.len(), 0..INBOXES.len(), 0..2_u8);
+    let change = (inbox.clone(), 5..60_u64, 1..4_u32, 0..4_usize);
+    let step = prop_oneof![
+        8 => (entity.clone(), session.clone()).prop_map(|(entity, session)| Step::Send { entity, session }),
+        8 => (inbox.clone(), session.clone(), 1..4_usize)
+            .prop_map(|(inbox, session, most)| Step::Receive { inbox, session, most }),
+        6 => (0..5_usize, 0..4_u8).prop_map(|(which, how)| Step::Settle { which, how }),
+        1 => (inbox, session).prop_map(|(inbox, session)| Step::CloseSession { inbox, session }),
+        5 => change.prop_map(|(inbox, lock, deliveries, target)| {
+            let target = TARGETS[inbox].get(target).copied();
+            Step::Change { inbox, settings: Settings { lock, deliveries, target } }
+        }),
+        1 => any::<bool>().prop_map(Step::Filter),
+        3 => (entity, prop::bool::weighted(0.35)).prop_map(|(entity, is_down)| Step::Outage { entity, is_down }),
+        2 => (1..40_u64).prop_map(Step::Pass),
+        1 => Just(Step::Reopen),
+    ];
+    prop::collection::vec(step, 1..150)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Ready,
+    /// `delivery` is its index among all that the run has received.
+    Locked {
+        delivery: usize,
+        until: u64,
+    },
+    Deferred,
+    Dead,
+}
+
+#[derive(Clone, Debug)]
+struct Stored {
+    serial: usize,
+    session: u8,
+    deliveries: u32,
+    place: Place,
+}
+
+struct Inbox {
+    settings: Settings,
+    stored: Vec<Stored>,
+    /// When the lock of each held session ends.
+    held: BTreeMap<u8, u64>,
+}
+
+impl Inbox {
+    /// Ends the chosen locks without completing their messages.
+    fn release(&mut self, is_counted: bool, is_chosen: impl Fn(&Stored, u64) -> bool) {
+        for own in &mut self.stored {
+            if matches!(own.place, Place::Locked { until, .. } if is_chosen(own, until)) {
+                own.deliveries += u32::from(is_counted);
+                let is_spent = is_counted && own.deliveries >= self.settings.deliveries;
+                own.place = if is_spent { Place::Dead } else { Place::Ready };
+            }
+        }
+    }
+
+    /// Serials by state, in the order of [`states`].
+    fn states(&self) -> [Vec<usize>; 5] {
+        let mut states: [Vec<usize>; 5] = Default::default();
+        for own in &self.stored {
+            let state = match own.place {
+                Place::Ready if self.settings.target.is_some() => 4,
+                Place::Ready => 0,
+                Place::Locked { .. } => 1,
+                Place::Deferred => 2,
+                Place::Dead => 3,
+            };
+            states[state].push(own.serial);
+        }
+        states.map(sorted)
+    }
+}
+
+fn sorted(mut serials: Vec<usize>) -> Vec<usize> {
+    serials.sort_unstable();
+    serials
+}
+
+fn states(all: &Snapshot) -> [Vec<usize>; 5] {
+    [all.available(), all.locked(), all.deferred(), all.dead_letters(), all.in_transfer()]
+        .map(|messages| sorted(messages.iter().map(serial_of).collect()))
+}
+
+/// The rules, with no indexes.
+struct Model {
+    now: u64,
+    inboxes: [Inbox; 5],
+    down: Vec<&'static str>,
+    takes_only_even: bool,
+}
+
+impl Model {
+    fn new() -> Model {
+        let inbox =
+            |_| Inbox { settings: FIRST_SETTINGS, stored: Vec::new(), held: BTreeMap::new() };
+        Model { now: 0, inboxes: INBOXES.map(inbox), down: Vec::new(), takes_only_even: false }
+    }
+
+    fn is_up(&self, inbox: usize) -> bool {
+        !self.down.contains(&entity_of(inbox))
+    }
+
+    fn send(&mut self, entity: &str, serial: usize, session: u8) {
+        let is_filtered_out = |inbox| inbox == 2 && self.takes_only_even && serial % 2 == 1;
+        for (index, inbox) in self.inboxes.iter_mut().enumerate() {
+            if entity_of(index) == entity && !is_filtered_out(index) {
+                inbox.stored.push(Stored { serial, session, deliveries: 0, place: Place::Ready });
+            }
+        }
+    }
+
+    fn forward(&mut self) {
+        for index in 0..INBOXES.len() {
+            let Some(target) = self.inboxes[index].settings.target else { continue };
+            if self.is_up(index) && !self.down.contains(&target) {
+                let ready =
+                    self.inboxes[index].stored.extract_if(.., |own| own.place == Place::Ready);
+                for own in ready.collect::<Vec<_>>() {
+                    self.send(target, own.serial, own.session);
+                }
+            }
+        }
+    }
+
+    fn end_locks_by(&mut self, time: u64) {
+        for inbox in &mut self.inboxes {
+            inbox.held.retain(|_, until| *until > time);
+            inbox.release(true, |_, until| until <= time);
+        }
+    }
+}
+
+struct Delivery {
+    inbox: usize,
+    receiver: Receiver,
+    message: ReceivedMessage,
+}
+
+struct Run {
+    shop: Shop,
+    home: Home,
+    model: Model,
+    sessions: BTreeMap<(usize, u8), SessionReceiver>,
+    deliveries: Vec<Delivery>,
+}
+
+impl Run {
+    fn new(is_durable: bool) -> Run {
+        let home = Home::new(is_durable);
+        let shop = home.open();
+        shop.queue("front", queue());
+        shop.queue("sessions", queue().requires_session());
+        shop.queue("back", queue());
+        shop.topic(TopicOptions::new());
+        shop.subscribe("plain", subscription());
+        shop.subscribe("ordered", subscription().requires_session());
+        let (sessions, deliveries) = Default::default();
+        let run = Run { shop, home, model: Model::new(), sessions, deliveries };
+        (0..INBOXES.len()).for_each(|inbox| run.change(inbox, FIRST_SETTINGS).unwrap());
+        run
+    }
+
+    fn step(&mut self, serial: usize, step: &Step) {
+        match *step {
+            Step::Send { entity, session } => self.send(ENTITIES[entity], serial, session),
+            Step::Receive { inbox, session, most } => self.receive(inbox, session, most),
+            Step::Settle { which, how } => self.settle(which, how),
+            Step::CloseSession { inbox, session } => self.close_session(inbox, session),
+            Step::Change { inbox, settings } => {
+                assert_eq!(self.change(inbox, settings).is_ok(), self.model.is_up(inbox));
+                if self.model.is_up(inbox) {
+                    self.model.inboxes[inbox].settings = settings;
+                }
+            }
+            Step::Filter(takes_only_even) => {
+                let filter =
+                    SqlFilter::parse(if takes_only_even { "serial % 2 = 0" } else { "1 = 1" });
+                let rule = Rule::new("$Default", filter.unwrap());
+                let updated = self.shop.update_rule(TOPIC, "plain", rule);
+                assert_eq!(updated.is_ok(), !self.model.down.contains(&TOPIC));
+                if updated.is_ok() {
+                    self.model.takes_only_even = takes_only_even;
+                }
+            }
+            Step::Outage { entity, is_down } => {
+                self.shop.set_partition_available(ENTITIES[entity], 0, !is_down).unwrap();
+                self.model.down.retain(|own| *own != ENTITIES[entity]);
+                self.model.down.extend(is_down.then_some(ENTITIES[entity]));
+            }
+            Step::Pass(seconds) => {
+                self.shop.pass(seconds);
+                self.model.now += seconds;
+                self.model.end_locks_by(self.model.now);
+            }
+            Step::Reopen => {
+                if self.home.reopen(&mut self.shop).is_some() {
+                    self.model.end_locks_by(u64::MAX);
+                    self.model.down.clear();
+                }
+            }
+        }
+        self.model.forward();
+    }
+
+    fn change(&self, inbox: usize, Settings { lock, deliveries, target }: Settings) -> Result<()> {
+        // Queues and subscriptions have these settings under the same names.
+        macro_rules! changed {
+            ($options:expr) => {{
+                let options = $options.lock_duration(secs(lock)).max_delivery_count(deliveries);
+                let options =
+                    if has_sessions(inbox) { options.requires_session() } else { options };
+                target.into_iter().fold(options, |options, target| options.forward_to(target))
+            }};
+        }
+        match INBOXES[inbox].rsplit_once('/') {
+            Some((_, name)) => {
+                self.shop.update_subscription(TOPIC, name, changed!(subscription())).map(drop)
+            }
+            None => self.shop.update_queue(INBOXES[inbox], changed!(queue())).map(drop),
+        }
+    }
+
+    fn send(&mut self, entity: &str, serial: usize, session: u8) {
+        let message = Message::new(serial.to_string())
+            .with_session_id(session.to_string())
+            .with_property("serial", serial as i64);
+        let sent = self.shop.create_sender(entity).unwrap().send_message(message).try_now();
+        assert_eq!(sent.is_ok(), !self.model.down.contains(&entity), "{sent:?}");
+        if sent.is_ok() {
+            self.model.send(entity, serial, session);
+        }
+    }
+
+    /// A session is accepted unless the run still holds it.
+    fn receiver(&mut self, inbox: usize, session: u8) -> Result<(Receiver, u64)> {
+        let own = &mut self.model.inboxes[inbox];
+        let until = self.model.now + own.settings.lock;
+        if !has_sessions(inbox) {
+            return Ok((self.shop.create_receiver(INBOXES[inbox])?, until));
+        }
+        if !own.held.contains_key(&session) {
+            let sessions = self.shop.sessions(INBOXES[inbox])?;
+            let accepted = sessions.accept_session(&session.to_string()).try_now()?;
+            self.sessions.insert((inbox, session), accepted);
+            own.held.insert(session, until);
+        }
+        Ok((Receiver::clone(&self.sessions[&(inbox, session)]), own.held[&session]))
+    }
+
+    fn receive(&mut self, inbox: usize, session: u8, most: usize) {
+        let before = self.shop.inspect(INBOXES[inbox]).unwrap();
+        let outcome = self.receiver(inbox, session).and_then(|(receiver, until)| {
+            Ok((receiver.try_receive_messages(most).try_now()?, receiver, until))
+        });
+        if !self.model.is_up(inbox) || self.model.inboxes[inbox].settings.target.is_some() {
+            return assert!(outcome.map_or(true, |(received, ..)| received.is_empty()));
+        }
+        let (received, receiver, until) = outcome.unwrap();
+        let is_wanted = |own: &&ReceivedMessage| {
+            !has_sessions(inbox) || own.session_id() == Some(&*session.to_string())
+        };
+        let oldest = before.available().iter().filter(is_wanted).take(most);
+        let number = ReceivedMessage::sequence_number;
+        assert!(received.iter().map(number).eq(oldest.map(number)), "the oldest come first");
+        for message in received {
+            // Two copies of a message with the same count are alike, so either will do.
+            let wanted = (serial_of(&message), message.delivery_count() - 1, Place::Ready);
+            let mut stored = self.model.inboxes[inbox].stored.iter_mut();
+            let own = stored.find(|own| (own.serial, own.deliveries, own.place) == wanted).unwrap();
+            own.place = Place::Locked { delivery: self.deliveries.len(), until };
+            self.deliveries.push(Delivery { inbox, receiver: receiver.clone(), message });
+        }
+    }
+
+    fn settle(&mut self, which: usize, how: u8) {
+        let Some(Delivery { inbox, receiver, message }) = recent(&self.deliveries, which) else {
+            return;
+        };
+        let (index, is_up) = (self.deliveries.len() - 1 - which, self.model.is_up(*inbox));
+        let inbox = &mut self.model.inboxes[*inbox];
+        let is_it =
+            |own: &Stored| matches!(own.place, Place::Locked { delivery, .. } if delivery == index);
+        let position = inbox.stored.iter().position(is_it).filter(|_| is_up);
+        let settled = receiver.settle_message(message, settlement(how)).try_now();
+        assert_eq!(settled.is_ok(), position.is_some(), "{settled:?}");
+        let Some(position) = position else { return };
+        inbox.release(true, |own, _| is_it(own));
+        let place = &mut inbox.stored[position].place;
+        match how {
+            0 => drop(inbox.stored.remove(position)),
+            2 if *place == Place::Ready => *place = Place::Deferred,
+            3 => *place = Place::Dead,
+            _ => {}
+        }
+    }
+
+    /// Its messages come back with no delivery counted.
+    fn close_session(&mut self, inbox: usize, session: u8) {
+        if self.model.inboxes[inbox].held.remove(&session).is_some() {
+            self.sessions[&(inbox, session)].close().now();
+            self.model.inboxes[inbox].release(false, |own, _| own.session == session);
+        }
+    }
+
+    fn compare(&self) {
+        self.shop.check_invariants().unwrap();
+        for (index, (path, inbox)) in INBOXES.into_iter().zip(&self.model.inboxes).enumerate() {
+            let expected = inbox.states();
+            assert_eq!(states(&self.shop.inspect(path).unwrap()), expected, "{path}");
+            if self.model.is_up(index) && inbox.settings.target.is_none() {
+                let peeked = peek_all(&self.shop, path).iter().map(serial_of).collect();
+                assert_eq!(sorted(peeked), sorted(expected[..3].concat()), "a peek of {path}");
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn every_copy_is_where_the_settings_put_it(steps in steps(), is_durable in prop::bool::weighted(0.2)) {
+        let mut run = Run::new(is_durable);
+        for (serial, step) in steps.iter().enumerate() {
+            run.step(serial, step);
+            run.compare();
+        }
+    }
+}
