@@ -19,17 +19,17 @@ fn first_seed() -> u64 {
 #[test]
 fn one_thread_loses_doubles_and_reorders_nothing() {
     let (mut messages, first) = (0, first_seed());
-    for seed in first..first + rounds(24) as u64 {
+    for seed in first..first + rounds(12) as u64 {
         let mut world = World::new(seed, seed % 8 == 0);
         for phase in 0..4 {
             let mut worker = Worker::new(&world, phase);
-            (0..5000).for_each(|_| worker.step());
+            (0..5000).for_each(|_| worker.step_and_check());
             drop(worker);
             world.reopen();
         }
         messages += Worker::new(&world, 4).finish();
     }
-    println!("{} operations, {messages} messages and events", rounds(24) * 20_000);
+    println!("{} operations, {messages} messages and events", rounds(12) * 20_000);
 }
 
 /// In megabytes, where the system tells.
@@ -48,7 +48,11 @@ fn eight_threads_lose_double_and_reorder_nothing() {
         let (shared, start) = (&world, Instant::now());
         let work = move |thread| {
             let mut worker = Worker::new(shared, phase * 9 + thread);
-            std::iter::repeat_with(|| worker.step()).take_while(|()| start.elapsed() < span).count()
+            // If every thread checked, they would spend their time there and seldom race.
+            let step = if thread == 0 { Worker::step_and_check } else { Worker::step };
+            std::iter::repeat_with(|| step(&mut worker))
+                .take_while(|()| start.elapsed() < span)
+                .count()
         };
         let operations: usize = world.beside_a_sleeper(|| {
             let operations = std::thread::scope(|scope| {

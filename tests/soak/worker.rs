@@ -101,6 +101,10 @@ impl<'a> Worker<'a> {
             970..990 => self.pass_time(),
             _ => self.disturb(),
         }
+    }
+
+    pub fn step_and_check(&mut self) {
+        self.step();
         self.world.shop.check_invariants().unwrap();
     }
 
