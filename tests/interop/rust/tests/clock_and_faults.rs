@@ -6,7 +6,7 @@ use azservicebus::{ServiceBusMessage, ServiceBusSender};
 use hearthbus::{Clock, Endpoint, EndpointOptions, Fault, Namespace, QueueOptions};
 use hearthbus_interop::{Result, bus_client};
 
-/// The code under test. Its id stays the same when the SDK retries.
+/// The code under test. Its id stays the same when it is tried again.
 async fn place_order(sender: &mut ServiceBusSender, number: u32, items: &str) -> Result {
     let mut order = ServiceBusMessage::new(items);
     order.set_message_id(format!("order-{number}"))?;
@@ -21,11 +21,14 @@ async fn an_order_survives_a_lost_reply_and_a_stalled_worker() -> Result {
         .lock_duration(Duration::from_secs(300));
     shop.create_queue("orders", options)?;
     let endpoint = Endpoint::amqp(&shop, EndpointOptions::new())?;
-    let mut client = bus_client(&endpoint, 3).await?;
+    // With retries on, this client reports success for a refused send and does not send it again.
+    let mut client = bus_client(&endpoint, 0).await?;
 
-    // The order is stored, but the SDK hears of a timeout. Its retry is dropped as a duplicate.
+    // The order is stored, but the SDK hears of a timeout. The retry is dropped as a duplicate.
     let fault = shop.inject(Fault::lose_reply().on("orders").times(1))?;
     let mut sender = client.create_sender("orders", Default::default()).await?;
+    assert!(place_order(&mut sender, 17, "2 lamps").await.is_err());
+    assert_eq!(shop.counts("orders")?.active(), 1);
     place_order(&mut sender, 17, "2 lamps").await?;
     assert_eq!((fault.hits(), shop.counts("orders")?.active()), (1, 1));
 
