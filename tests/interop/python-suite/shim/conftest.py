@@ -5,6 +5,8 @@ from pathlib import Path
 
 import network
 import pytest
+from azure.servicebus._transport._pyamqp_transport import PyamqpTransport
+from azure.servicebus.aio._transport._pyamqp_transport_async import PyamqpTransportAsync
 
 network.confine()
 
@@ -25,6 +27,14 @@ _SLOW = (
 )
 # Gives the SDK's threads ten seconds to renew 300 locks, so it runs once the workers are idle.
 _NEEDS_QUIET = "autolockrenew_many_msgs"
+
+
+@pytest.fixture(autouse=True)
+def _restore_the_parser(monkeypatch):
+    """Two tests replace this method of a class and leave it so, which fails later tests."""
+    for transport in (PyamqpTransport, PyamqpTransportAsync):
+        parser = staticmethod(transport.parse_received_message)
+        monkeypatch.setattr(transport, "parse_received_message", parser)
 
 
 def pytest_addoption(parser):
