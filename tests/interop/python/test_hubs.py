@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 from azure.eventhub import EventData
-from azure.eventhub.exceptions import EventHubError
+from azure.eventhub.exceptions import AuthenticationError, ConnectError, EventHubError
 
 from clients import Reader, now, producer
 from server import hub
@@ -134,8 +134,27 @@ def test_refusals(address, clicks):
         clicks.send_event(EventData(bytes(1100 * 1024)), partition_id="0")
     with pytest.raises(EventHubError, match=r"(?i)partition"):
         clicks.get_partition_properties("4")
-    with producer(address, "nowhere") as lost, pytest.raises(EventHubError, match="not be found"):
-        lost.get_eventhub_properties()
     with Reader(address, "clicks", "no-such-group", partition_id="0") as reader:
         assert "not be found" in str(reader.wait_for_error())
     assert sizes(clicks) == [0, 0, 0, 0]
+
+
+def test_a_missing_hub_gives_the_errors_that_microsofts_tests_expect(address):
+    with producer(address, "nowhere") as lost, pytest.raises(ConnectError):
+        lost.send_event(EventData("a"))
+    with Reader(address, "nowhere", partition_id="0") as reader:
+        assert isinstance(reader.wait_for_error(), AuthenticationError)
+
+
+def test_a_buffered_producer_sends_many_keys_on_one_link(address):
+    keys = [f"key-{number}" for number in range(10)] + [None]
+    errors = []
+    callbacks = {"on_success": lambda *_: None, "on_error": lambda *all_: errors.append(all_[2])}
+    with producer(address, "clicks", buffered_mode=True, **callbacks) as buffered:
+        for key in keys:
+            buffered.send_event(EventData(str(key)), partition_key=key)
+    assert errors == []
+    with Reader(address, "clicks") as reader:
+        reader.wait_for(len(keys))
+    stored = {event.body_as_str(): event.partition_key for event in reader.events}
+    assert stored == {str(key): key and key.encode() for key in keys}
