@@ -79,7 +79,8 @@ mod tests {
         let (woke, woken) = mpsc::channel();
         let sleeper = clock.clone();
         std::thread::spawn(move || {
-            woke.send(Sleep::until(&sleeper, start.plus(minutes(9))).wait())
+            Sleep::until(&sleeper, start.plus(minutes(9))).wait();
+            woke.send(())
         });
         std::thread::sleep(CHECK_INTERVAL);
 

@@ -1,6 +1,7 @@
 //! Queues, a topic and sessions that forward to each other, while their settings change.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use proptest::prelude::*;
 
@@ -309,11 +310,11 @@ impl Run {
         if !has_sessions(inbox) {
             return Ok((self.shop.create_receiver(INBOXES[inbox])?, until));
         }
-        if !own.held.contains_key(&session) {
+        if let Entry::Vacant(free) = own.held.entry(session) {
             let sessions = self.shop.sessions(INBOXES[inbox])?;
             let accepted = sessions.accept_session(&session.to_string()).try_now()?;
             self.sessions.insert((inbox, session), accepted);
-            own.held.insert(session, until);
+            free.insert(until);
         }
         Ok((Receiver::clone(&self.sessions[&(inbox, session)]), own.held[&session]))
     }
