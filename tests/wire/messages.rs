@@ -202,3 +202,14 @@ fn the_keys_of_a_footer_go_out_as_symbols() {
     client.receiver("q", 1);
     assert_eq!(client.receive().section(0x78), map([(symbol("sum"), 2.into())]));
 }
+
+#[test]
+fn python_is_told_no_endless_life_and_no_unchanged_number() {
+    let (shop, endpoint) = serve(EndpointOptions::new());
+    let mut python = Client::introduced(&endpoint, "product", "azsdk-python-servicebus");
+    fill(&shop, 1, 1);
+    python.receiver("q", 1);
+    let delivery = python.receive();
+    assert_eq!(*delivery.section(0x70).at(2), Null);
+    assert_eq!(*delivery.section(0x72).get("x-opt-enqueue-sequence-number"), Null);
+}

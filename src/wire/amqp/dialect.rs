@@ -54,6 +54,12 @@ impl Dialect {
         self != Dialect::Go
     }
 
+    /// Whether a message says that it never expires, and that its number has not changed. Azure has
+    /// been seen to do both, and Microsoft's tests of Python's client expect neither.
+    pub(super) fn is_told_defaults(self) -> bool {
+        self != Dialect::PythonBus
+    }
+
     /// The tag of a message that has no lock. Python would take any tag for a token, and
     /// azservicebus refuses a message without one.
     pub(super) fn blank_tag(self) -> Bytes {

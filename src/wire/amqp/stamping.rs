@@ -58,12 +58,14 @@ pub(super) fn encode_message(received: &ReceivedMessage, dialect: Dialect) -> Pa
         MessageState::Deferred => Some(1),
         MessageState::Scheduled => Some(2),
     };
+    let has_first_number = first_number != number || dialect.is_told_defaults();
+    let has_life = received.time_to_live().is_some() || dialect.is_told_defaults();
     let annotations = vec![
         (ENQUEUED_TIME, Some(received.enqueued_time().into())),
         (SEQUENCE_NUMBER, Some(number.into())),
         (PARTITION_KEY, received.partition_key().map(Value::from)),
         (LOCKED_UNTIL, received.locked_until().map(Value::from)),
-        (FIRST_NUMBER, Some(first_number.into())),
+        (FIRST_NUMBER, has_first_number.then_some(first_number.into())),
         (DEAD_LETTER_SOURCE, received.dead_letter_source().map(Value::from)),
         (STATE, state.map(Value::I32)),
     ];
@@ -71,8 +73,8 @@ pub(super) fn encode_message(received: &ReceivedMessage, dialect: Dialect) -> Pa
         message: received,
         earlier_deliveries: received.earlier_deliveries(),
         // Without one in the header, Go shows a message as expiring when it was enqueued.
-        time_to_live: received.time_to_live().or(Some(Duration::MAX)),
-        life: life_of(received),
+        time_to_live: has_life.then(|| received.time_to_live().unwrap_or(Duration::MAX)),
+        life: life_of(received).filter(|_| has_life),
         annotations,
         delivery_annotations: vec![(LOCK_TOKEN, received.lock_token().map(Value::from))],
     };
