@@ -12,6 +12,7 @@ use crate::support::*;
 const FETCH: (i16, i16) = (1, 4);
 const LIST_OFFSETS: (i16, i16) = (2, 1);
 const METADATA: (i16, i16) = (3, 1);
+const OFFSET_COMMIT: (i16, i16) = (8, 2);
 const JOIN_GROUP: (i16, i16) = (11, 1);
 const DESCRIBE_GROUPS: (i16, i16) = (15, 0);
 const CREATE_TOPICS: (i16, i16) = (19, 2);
@@ -56,6 +57,13 @@ impl Client {
         let protocols = [&ONE[..], &text("p"), &blob(b"")].concat();
         let body = [text("g"), timeouts, text(""), text(protocol_type), protocols].concat();
         self.ask(JOIN_GROUP, &body).unwrap().get_i16()
+    }
+
+    /// The error's code.
+    fn commit(&mut self, generation: i32, member: &str) -> i16 {
+        let caller = [&text("g")[..], &generation.to_be_bytes(), &text(member)].concat();
+        let body = [&caller[..], &[0xFF; 8], &ONLY, &7_i64.to_be_bytes(), &text("")].concat();
+        self.ask(OFFSET_COMMIT, &body).unwrap().slice(ONLY.len()..).get_i16()
     }
 
     /// The state and the protocol type.
@@ -141,6 +149,14 @@ fn a_group_has_the_protocol_type_of_its_members() {
     assert_eq!(client.join("connect", 30_000), 0);
     assert_eq!(client.describe_group().1, "connect");
     assert_eq!(client.join("consumer", 30_000), 23);
+}
+
+#[test]
+fn a_commit_in_no_generation_is_taken_only_while_the_group_has_no_members() {
+    let (_shop, _endpoint, mut client) = open();
+    assert_eq!(client.commit(-1, "a member that has left"), 0);
+    assert_eq!(client.join("consumer", 30_000), 0);
+    assert_eq!(client.commit(-1, "a member that has left"), 25);
 }
 
 #[test]

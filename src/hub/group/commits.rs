@@ -55,6 +55,8 @@ impl Group {
         caller: Option<Caller<'_>>,
         commits: Vec<Commit>,
     ) -> Result<()> {
+        // Kafka lets anyone who claims no generation commit to a group without members.
+        let caller = caller.filter(|caller| caller.generation >= 0 || !self.members.is_empty());
         if let Some(caller) = caller {
             ensure!(
                 self.generation > 0 || !self.is_blank(),

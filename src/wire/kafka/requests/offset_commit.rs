@@ -37,7 +37,7 @@ pub(super) async fn answer(peer: &mut Peer, request: OffsetCommitRequest) -> Off
         instance_id: request.group_instance_id.as_deref(),
         generation,
     };
-    // One that assigns itself its partitions is in no generation.
+    // One that assigns itself its partitions is no member, and is in no generation.
     let caller = Some(caller).filter(|_| generation >= 0 || !request.member_id.is_empty());
     let stored =
         async { peer.groups()?.commit_as(&request.group_id, caller, &commits).await }.await;
