@@ -111,7 +111,7 @@ fn a_receivers_link_without_credit_ends_with_its_entity() {
     for (address, delete) in deletions {
         client.receiver(address, 0);
         delete().unwrap();
-        assert_eq!(client.detached(), "amqp:not-found", "{address}");
+        assert_eq!(client.detached(), FORCED, "{address}");
     }
 }
 

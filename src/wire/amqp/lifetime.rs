@@ -59,10 +59,10 @@ impl Peer {
     }
 
     pub(super) fn end_link(&mut self, id: LinkId, mut refusal: Refusal) {
-        let end = self.links.get(&id).map(|link| &link.end);
-        // The name may be another entity's by the next send, and clients retry only this condition.
-        if matches!(end, Some(End::Sender(_) | End::Publisher(_))) && refusal.condition == NOT_FOUND
-        {
+        // The name may be another entity's by the client's next call, and clients retry only this
+        // condition. A receive that is waiting now is told the cause.
+        let is_idle = self.links.get(&id).is_some_and(Link::is_open_and_idle);
+        if is_idle && refusal.condition == NOT_FOUND {
             refusal.condition = DETACH_FORCED;
         }
         if self.ends_connection(id, &refusal) {
@@ -113,6 +113,14 @@ impl Peer {
 }
 
 impl Link {
+    fn is_open_and_idle(&self) -> bool {
+        match self.end {
+            End::Sender(_) | End::Publisher(_) => true,
+            End::Source(_) | End::Tap(_) => !self.is_waiting,
+            End::Unanswered | End::Requests | End::Replies(_) => false,
+        }
+    }
+
     /// The client refuses by itself whatever is above the limit that it was told.
     fn check_limit(&self, limit: usize) -> Result<(), Refusal> {
         if self.max_message_bytes.is_none_or(|told| told >= limit) {

@@ -133,10 +133,14 @@ impl Peer {
         let (job, handle) = abortable(job);
         self.links.entry(id).and_modify(|link| link.job = Some(handle));
         self.spawn(job, move |peer, output| {
+            // How a link ends depends on whether it was waiting.
+            if let Ok(Err(error)) = &output {
+                peer.end_link(id, error.clone().into());
+            }
             peer.links.entry(id).and_modify(|link| (link.job, link.is_waiting) = (None, false));
             match output {
                 Ok(Ok(output)) => finish(peer, output),
-                Ok(Err(error)) => peer.end_link(id, error.into()),
+                Ok(Err(_)) => {}
                 Err(_aborted) => peer.feed(id),
             }
         });
