@@ -100,7 +100,7 @@ impl SessionSnapshot {
         &self.id
     }
 
-    /// Its available, locked and deferred messages.
+    /// Its available, locked and deferred messages, and those that wait to be forwarded.
     pub fn message_count(&self) -> usize {
         self.messages
     }

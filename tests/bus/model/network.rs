@@ -374,11 +374,27 @@ impl Run {
         }
     }
 
+    fn compare_sessions(&self, path: &str, inbox: &Inbox) {
+        let snapshot = self.shop.inspect(path).unwrap();
+        let [available, locked, deferred, _dead_letters, in_transfer] = inbox.states();
+        let in_sessions = [available, locked, deferred, in_transfer].concat();
+        for session in 0..2 {
+            let stored = inbox.stored.iter().filter(|stored| stored.session == session);
+            let expected = stored.filter(|stored| in_sessions.contains(&stored.serial)).count();
+            let found = snapshot.sessions().iter().find(|found| found.id() == session.to_string());
+            let count = found.map_or(0, SessionSnapshot::message_count);
+            assert_eq!(count, expected, "the session {session} of {path}");
+        }
+    }
+
     fn compare(&self) {
         self.shop.check_invariants().unwrap();
         for (index, (path, inbox)) in INBOXES.into_iter().zip(&self.model.inboxes).enumerate() {
             let expected = inbox.states();
             assert_eq!(states(&self.shop.inspect(path).unwrap()), expected, "{path}");
+            if has_sessions(index) {
+                self.compare_sessions(path, inbox);
+            }
             if self.model.is_up(index) && inbox.settings.target.is_none() {
                 let peeked = peek_all(&self.shop, path).iter().map(serial_of).collect();
                 assert_eq!(sorted(peeked), sorted(expected[..3].concat()), "a peek of {path}");
