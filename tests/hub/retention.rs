@@ -1,3 +1,5 @@
+use proptest::prelude::*;
+
 use crate::site::*;
 
 fn span(site: &Site) -> (i64, i64, bool) {
@@ -145,4 +147,33 @@ fn a_full_partition_compacts_itself_again_once_its_events_have_aged() {
     while send().is_ok() {}
     site.pass(60);
     send().unwrap();
+}
+
+proptest! {
+    #![proptest_config(seeded(20))]
+
+    #[test]
+    fn partitions_stay_consistent_through_expiry_compaction_and_growth(
+        steps in prop::collection::vec((0..10_u8, 1..12_u64), 1..60),
+    ) {
+        let site = Site::of(
+            namespace(Tier::Premium),
+            hub(1).cleanup_policy(CleanupPolicy::DeleteOrCompact),
+        );
+        let mut partitions = 1;
+        for (action, amount) in steps {
+            match action {
+                // Three such events fill a segment.
+                0..6 => {
+                    site.send(Message::new(vec![0; 100_000]).with_partition_key(amount.to_string()));
+                }
+                6..9 => site.pass(amount * HOUR / 8),
+                _ => {
+                    partitions += 1;
+                    site.grow(partitions);
+                }
+            }
+            site.check_invariants().unwrap();
+        }
+    }
 }
