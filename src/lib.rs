@@ -4,9 +4,11 @@
 #![warn(missing_docs, missing_debug_implementations)]
 
 mod bus;
+mod call;
 mod clock;
 #[cfg(feature = "durable")]
 mod codec;
+mod collections;
 pub mod dedup;
 #[cfg(any(feature = "amqp", feature = "topology"))]
 mod duration;
@@ -14,25 +16,20 @@ mod error;
 mod explain;
 mod faults;
 mod filter;
-mod grouping;
 mod hub;
 mod message;
 mod name;
 mod namespace;
 mod random;
 pub mod routing;
-mod services;
 mod shield;
 mod status;
 #[cfg(feature = "durable")]
 mod store;
-#[cfg(feature = "stream")]
-mod stream;
 mod tier;
 mod time;
 #[cfg(feature = "topology")]
 mod topology;
-mod wait;
 #[cfg(any(feature = "amqp", feature = "kafka"))]
 mod wire;
 
@@ -43,12 +40,13 @@ pub use bus::{
     TopicOptions, Transaction,
 };
 pub use bytes::Bytes;
+pub use call::grouping::Outcomes;
+pub use call::wait::{Reply, Wait};
 pub use clock::Clock;
 pub use error::{Error, ErrorKind, KafkaError, Result};
 pub use explain::{Decision, DecisionKind, Forecast, Original};
 pub use faults::{Fault, FaultHandle, Operation};
 pub use filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
-pub use grouping::Outcomes;
 pub use hub::{
     Checkpoint, CheckpointScope, CheckpointStore, Checkpointer, CleanupPolicy, EventReceipt,
     HubDescription, HubOptions, IdempotentOptions, IdempotentProducer, LoadBalancing, Ownership,
@@ -63,12 +61,10 @@ pub use status::EntityStatus;
 pub use tier::{Limits, Tier};
 #[cfg(feature = "topology")]
 pub use topology::{Applied, Topology, TopologyWarning};
-pub use wait::{Reply, Wait};
-#[cfg(any(feature = "amqp", feature = "kafka"))]
-pub use wire::{AccessKey, Endpoint, EndpointOptions, Right};
-
 #[cfg(hearthbus_fuzz)]
 pub use wire::exercise;
+#[cfg(any(feature = "amqp", feature = "kafka"))]
+pub use wire::{AccessKey, Endpoint, EndpointOptions, Right};
 
 #[cfg(all(test, feature = "durable"))]
 extern crate self as hearthbus;

@@ -3,61 +3,37 @@
 //! `fragment` is the pure state machine, `entity` the shell around a set of them, and `sender`,
 //! `receiver`, `session` and `transaction` are the handles that users hold.
 
-mod address;
-mod broker;
-mod call;
-mod config;
-mod counts;
-mod courier;
-mod dead_letter;
-mod description;
-mod entity;
+mod client;
 mod fragment;
-mod link;
-mod lock_token;
-mod options;
-#[cfg(feature = "durable")]
-mod pending;
-mod placement;
-mod receipt;
-mod received;
-mod receiver;
-#[cfg(feature = "amqp")]
-mod remote;
-mod sender;
-mod session;
-mod settings;
-mod settlement;
-mod snapshot;
-#[cfg(feature = "stream")]
-mod stream;
-mod throttle;
-mod transaction;
+mod model;
+mod shell;
 
-pub(crate) use address::{Address, LaneKind};
-pub(crate) use broker::{Broker, Directory};
-pub(crate) use call::Call;
-pub(crate) use config::Config;
-pub use counts::Counts;
+pub(crate) use client::link::Link;
+pub use client::receiver::Receiver;
+pub use client::sender::Sender;
+pub use client::session::{SessionReceiver, Sessions};
+pub use client::transaction::Transaction;
+pub(crate) use model::address::{Address, LaneKind};
+pub(crate) use model::config::Config;
+pub use model::counts::Counts;
 #[cfg(feature = "amqp")]
-pub(crate) use dead_letter::{DESCRIPTION, REASON};
-pub use description::{Availability, QueueDescription, SubscriptionDescription, TopicDescription};
-#[cfg(feature = "durable")]
-pub(crate) use entity::Definition;
-pub(crate) use entity::{Entity, Inbox};
-pub(crate) use link::Link;
-pub use options::{QueueOptions, SubscriptionOptions, TopicOptions};
-pub use receipt::Receipt;
-pub use received::{MessageState, ReceiveMode, ReceivedMessage};
-pub use receiver::Receiver;
-pub use sender::Sender;
-pub use session::{SessionReceiver, Sessions};
+pub(crate) use model::dead_letter::{DESCRIPTION, REASON};
+pub use model::description::{
+    Availability, QueueDescription, SubscriptionDescription, TopicDescription,
+};
+pub use model::options::{QueueOptions, SubscriptionOptions, TopicOptions};
+pub use model::receipt::Receipt;
+pub use model::received::{MessageState, ReceiveMode, ReceivedMessage};
 #[cfg(feature = "amqp")]
-pub(crate) use settings::Notes;
+pub(crate) use model::settings::Notes;
 #[cfg(any(feature = "amqp", feature = "topology"))]
-pub(crate) use settings::{DEFAULT_WINDOW, Partitioning};
-pub(crate) use settings::{Kind, Settings};
-pub use settlement::Settlement;
-pub use snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
-pub(crate) use throttle::MANAGEMENT_CREDITS;
-pub use transaction::Transaction;
+pub(crate) use model::settings::{DEFAULT_WINDOW, Partitioning};
+pub(crate) use model::settings::{Kind, Settings};
+pub use model::settlement::Settlement;
+pub use model::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
+#[cfg(feature = "durable")]
+pub(crate) use shell::Definition;
+pub(crate) use shell::broker::{Broker, Directory};
+pub(crate) use shell::call::Call;
+pub(crate) use shell::throttle::MANAGEMENT_CREDITS;
+pub(crate) use shell::{Entity, Inbox};

@@ -15,15 +15,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Waker;
 use std::time::{Duration, SystemTime};
 
-use parking_lot::ReentrantMutex;
-
-use crate::shield;
-use crate::time::Time;
 pub(crate) use alarm::Alarm;
+use parking_lot::ReentrantMutex;
 pub(crate) use sleep::Sleep;
 pub(crate) use timers::TimerId;
 use timers::Timers;
 pub(crate) use waiters::{Outcome, Place, Waiters, sleep_in_any};
+
+use crate::shield;
+use crate::time::Time;
 
 /// 2030-01-01T00:00:00Z.
 const MANUAL_START: Time = Time(1_893_456_000 * 1_000_000_000);

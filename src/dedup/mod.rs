@@ -26,13 +26,13 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
+use history::History;
+use table::{Scrap, Table};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::error::{Result, ensure, rarely};
 use crate::random::entropy;
 use crate::time::{Time, nanos};
-use history::History;
-use table::{Scrap, Table};
 
 /// The longest id, in bytes.
 pub const MAX_ID_BYTES: usize = 64 * 1024;

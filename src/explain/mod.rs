@@ -6,16 +6,15 @@ mod traps;
 
 use std::collections::VecDeque;
 
+pub use decision::{Decision, DecisionKind};
+pub use forecast::{Forecast, Original};
 use parking_lot::Mutex;
 use tracing::Level;
 use tracing::level_filters::LevelFilter;
-
-use crate::shield::shielded;
-
-pub use decision::{Decision, DecisionKind};
-pub use forecast::{Forecast, Original};
 pub(crate) use traps::Clue;
 use traps::Traps;
+
+use crate::shield::shielded;
 
 /// Keeps the latest decisions, and passes each to `tracing`.
 pub(crate) struct Log {

@@ -7,12 +7,12 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rule::Effect;
+pub use rule::{Fault, Operation};
 
 use crate::clock::{Clock, Sleep};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::random::Random;
-use rule::Effect;
-pub use rule::{Fault, Operation};
 
 const MAX_FAULTS: usize = 1000;
 

@@ -16,17 +16,16 @@ mod value;
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use bytes::Bytes;
-use triomphe::Arc;
-
 pub use batch::MessageBatch;
 pub(crate) use batch::{BoundFor, check_size};
+use bytes::Bytes;
 pub use decimal::Decimal;
 pub(crate) use event::KAFKA_KEY;
 pub use id::{IdKind, MessageId};
 pub(crate) use limits::check_id_length;
 pub(crate) use properties::{Properties, folded_name, same_name};
 use text::Text;
+use triomphe::Arc;
 pub use uuid::Uuid;
 pub use value::PropertyValue;
 

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use super::Namespace;
 use super::catalog::Catalog;
 use crate::bus::{Call, Directory, Entity, Kind, Settings};
+use crate::call::services::Services;
 use crate::clock::Clock;
 use crate::error::{Error, Result};
 use crate::explain::Log;
 use crate::filter::{Filter, Rule};
 use crate::hub::{self, HubOptions};
 use crate::name::fold;
-use crate::services::Services;
 
 /// Something that should exist. `O` is whatever its author needs to explain a refusal.
 #[derive(Clone, Debug)]

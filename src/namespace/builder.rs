@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::Namespace;
 use super::catalog::Catalog;
+use crate::call::services::Services;
 use crate::clock::Clock;
 use crate::dedup::{DEFAULT_MAX_IDS, check_max_ids};
 use crate::error::Result;
 use crate::explain::Log;
 use crate::name;
 use crate::random::entropy;
-use crate::services::Services;
 use crate::tier::{Limits, Plan, Tier};
 
 /// The settings of a new namespace, from [`Namespace::builder`].

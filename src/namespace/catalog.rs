@@ -7,11 +7,11 @@ use std::sync::{Arc, Weak};
 use parking_lot::{Mutex, RwLock};
 
 use crate::bus::{Broker, Call, Config, Directory, Entity, Kind, MANAGEMENT_CREDITS};
+use crate::call::services::Services;
 use crate::clock::Waiters;
 use crate::error::{Error, Result, ensure, error, excerpt};
 use crate::hub::{self, Hubs};
 use crate::name::{self, fold};
-use crate::services::Services;
 use crate::shield::report;
 
 pub(super) struct Catalog {

@@ -5,10 +5,10 @@ pub(crate) mod blueprint;
 mod builder;
 mod catalog;
 mod clients;
-#[cfg(feature = "amqp")]
-mod doors;
 #[cfg(feature = "durable")]
 mod durable;
+#[cfg(feature = "amqp")]
+mod endpoint;
 mod entities;
 mod hubs;
 mod subscriptions;

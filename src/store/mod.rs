@@ -18,10 +18,9 @@ use std::task::{Poll, Waker};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex, RwLock};
-
 pub(crate) use disk::Disk;
 pub(crate) use header::Header;
+use parking_lot::{Condvar, Mutex, RwLock};
 pub(crate) use record::{Change, Family, Key};
 
 use crate::clock::{Clock, Standstill};

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::EndpointOptions;
-use super::listener::Door;
+use super::server::listener::Door;
 use crate::{Clock, HubOptions, Namespace, QueueOptions, Tier};
 
 /// A new namespace with the queue `q` and the hub `h`, inside a runtime.
@@ -29,7 +29,7 @@ pub fn amqp(input: &[u8]) {
 /// Puts a document at each kind of path of the admin API.
 #[cfg(hearthbus_fuzz)]
 pub fn admin(input: &[u8]) {
-    with_door(|door| super::admin::exercise(door, input));
+    with_door(|door| super::http::atom::exercise(door, input));
 }
 
 /// Reads a Kafka request, and a batch's records.

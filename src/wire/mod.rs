@@ -2,30 +2,26 @@
 //!
 //! `amqp`, `admin` and `kafka` only translate. They share the listener, TLS and the rules of access.
 
-mod access;
-#[cfg(feature = "amqp")]
-mod admin;
 #[cfg(feature = "amqp")]
 mod amqp;
+mod auth;
 #[cfg(feature = "amqp")]
 mod correlation;
 #[cfg(any(test, hearthbus_fuzz))]
 pub mod exercise;
+#[cfg(feature = "amqp")]
+mod http;
 #[cfg(feature = "kafka")]
 mod kafka;
-mod key;
-mod listener;
-mod options;
-mod signature;
-mod tls;
+mod server;
 
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-pub use key::{AccessKey, Right};
-use listener::{Door, Listener};
-pub use options::EndpointOptions;
+pub use auth::key::{AccessKey, Right};
+use server::listener::{Door, Listener};
+pub use server::options::EndpointOptions;
 
 use crate::error::Result;
 use crate::namespace::Namespace;
@@ -65,7 +61,7 @@ impl Endpoint {
             if client.first_byte == b'A' {
                 amqp::serve(door, client).await
             } else {
-                admin::serve(door, client).await
+                http::atom::serve(door, client).await
             }
         })
         .map(|(door, _listener)| Endpoint { door, _listener })

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::bus::config::Config;
+use crate::bus::model::config::Config;
 use crate::dedup::DuplicateIndex;
 use crate::error::Result;
 use crate::message::Message;
@@ -147,7 +147,7 @@ impl Duplicates {
     }
 
     #[cfg(feature = "durable")]
-    pub(super) fn identity_in(config: &Config, message: &Message) -> Option<Vec<u8>> {
+    pub(crate) fn identity_in(config: &Config, message: &Message) -> Option<Vec<u8>> {
         Duplicates::identify(Identity::of(config), message, &mut Vec::new()).map(<[u8]>::to_vec)
     }
 

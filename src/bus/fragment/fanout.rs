@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Fragment;
-use super::entry::{Entry, Trail};
-use crate::bus::address::LaneKind;
-use crate::bus::dead_letter::Cause;
+use super::subqueue::entry::{Entry, Trail};
+use crate::bus::model::address::LaneKind;
+use crate::bus::model::dead_letter::Cause;
 use crate::explain::DecisionKind;
 use crate::filter::{Arrival, Rule, RuleIndex, SqlAction};
 use crate::message::Message;
@@ -13,13 +13,13 @@ use crate::random::Random;
 use crate::routing;
 
 /// What one subscription gets.
-pub(super) struct Copy {
-    pub(super) slot: u32,
-    pub(super) message: Message,
-    pub(super) failure: Option<Failure>,
+pub(crate) struct Copy {
+    pub(crate) slot: u32,
+    pub(crate) message: Message,
+    pub(crate) failure: Option<Failure>,
 }
 
-pub(super) enum Failure {
+pub(crate) enum Failure {
     /// A filter or action failed. The subscription says whether the copy is kept.
     Rule(Cause),
     /// The action made a copy that cannot be delivered. It is always kept.
@@ -27,7 +27,7 @@ pub(super) enum Failure {
 }
 
 /// Runs a topic's rules on a message, and changes nothing.
-pub(super) fn copies(
+pub(crate) fn copies(
     rules: &RuleIndex,
     message: &Message,
     arrival: &Arrival,
@@ -77,12 +77,12 @@ fn act(
 }
 
 impl Fragment {
-    pub(super) fn arrival(&self, sequence_number: u64, has_generated_id: bool) -> Arrival {
+    pub(crate) fn arrival(&self, sequence_number: u64, has_generated_id: bool) -> Arrival {
         let (enqueued, time_to_live) = (self.books.now, self.home.config.time_to_live);
         Arrival { sequence_number, enqueued, time_to_live, has_generated_id }
     }
 
-    pub(super) fn fan_out(&mut self, message: Message, trail: &Trail, arrival: Arrival) {
+    pub(crate) fn fan_out(&mut self, message: Message, trail: &Trail, arrival: Arrival) {
         let number = arrival.sequence_number;
         let books = &mut self.books;
         let copies = copies(&self.rules, &message, &arrival, books.place, &mut books.random);

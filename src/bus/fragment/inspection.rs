@@ -1,12 +1,12 @@
 //! Questions about a fragment that change nothing.
 
 use super::Fragment;
-use super::delivery::stamps_of;
-use super::entry::State;
-use crate::bus::address::{LaneKind, Source};
-use crate::bus::counts::Counts;
-use crate::bus::received::ReceivedMessage;
-use crate::bus::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
+use super::queue::delivery::stamps_of;
+use super::subqueue::entry::State;
+use crate::bus::model::address::{LaneKind, Source};
+use crate::bus::model::counts::Counts;
+use crate::bus::model::received::ReceivedMessage;
+use crate::bus::model::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
 use crate::error::Result;
 use crate::time::Time;
 

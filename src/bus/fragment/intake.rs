@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::Fragment;
 use super::duplicates::Memory;
-use super::entry::{Entry, Trail};
 use super::journal::Touch;
-use crate::bus::address::LaneKind;
-use crate::bus::receipt::Receipt;
+use super::subqueue::entry::{Entry, Trail};
+use crate::bus::model::address::LaneKind;
+use crate::bus::model::receipt::Receipt;
 use crate::error::{Result, ensure, rarely};
 use crate::explain::{Clue, DecisionKind};
 use crate::message::{Message, MessageId, check_size};
@@ -71,7 +71,7 @@ impl Fragment {
     }
 
     #[inline(always)]
-    pub(super) fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         self.books.bytes >= self.home.config.fragment_bytes
     }
 
@@ -128,7 +128,7 @@ impl Fragment {
     }
 
     #[inline(always)]
-    pub(super) fn expect_trim(&mut self) {
+    pub(crate) fn expect_trim(&mut self) {
         if let (Time::NEVER, Some(own)) = (self.trim_at, &self.duplicates) {
             self.trim_at = own.first_trim();
             self.books.due = self.books.due.min(self.trim_at);
@@ -216,7 +216,7 @@ impl Fragment {
     }
 
     /// A scheduled message joins the tail, as if it had just been sent.
-    pub(super) fn activate(&mut self, number: u64) {
+    pub(crate) fn activate(&mut self, number: u64) {
         if let Some(entry) = self.home.lane(LaneKind::Main).take(number, &mut self.books) {
             let (number, trail) = (self.home.issue_number(), entry.trail());
             self.publish(number, entry.message, &trail, entry.has_generated_id);

@@ -1,12 +1,12 @@
 //! What a fragment has touched since it was last saved. In memory it notes nothing.
 
-use crate::bus::address::LaneId;
+use crate::bus::model::address::LaneId;
 use crate::error::rarely;
 use crate::message::Message;
 
 /// Names a thing, not a change: what is saved is the thing as it is then, or its absence.
 #[derive(PartialEq)]
-pub(super) enum Touch {
+pub(crate) enum Touch {
     /// An entry's message and stamps.
     Entry(LaneId, u64),
     /// An entry's state and delivery count.
@@ -20,11 +20,11 @@ pub(super) enum Touch {
 
 pub(crate) struct Journal {
     is_on: bool,
-    pub(super) touches: Vec<Touch>,
+    pub(crate) touches: Vec<Touch>,
 }
 
 impl Journal {
-    pub(super) fn new(is_on: bool) -> Journal {
+    pub(crate) fn new(is_on: bool) -> Journal {
         Journal { is_on, touches: Vec::new() }
     }
 
@@ -34,7 +34,7 @@ impl Journal {
     }
 
     #[inline(always)]
-    pub(super) fn note(&mut self, touch: impl FnOnce() -> Touch) {
+    pub(crate) fn note(&mut self, touch: impl FnOnce() -> Touch) {
         if self.is_on() {
             rarely(move || {
                 self.touches.push(touch());

@@ -3,52 +3,40 @@
 //! It holds the fragment's duplicate index and its share of the queue, or of every subscription.
 //! It is told the time, reports what changed in its [`Books`], and names its next deadline.
 
-mod books;
-mod delivery;
+mod context;
 mod duplicates;
-mod entry;
 mod fanout;
 mod forecast;
-mod heap;
-mod indexes;
 mod inspection;
 mod intake;
 mod invariants;
 mod journal;
-mod lane;
-mod ledger;
-mod line;
-mod locks;
-mod mailbox;
 mod outbox;
+mod queue;
 mod requests;
-mod ring;
-mod session_locks;
-mod sessions;
-mod settling;
 #[cfg(feature = "durable")]
 mod stored;
-mod timeline;
+mod subqueue;
 #[cfg(any(feature = "amqp", feature = "durable"))]
 mod undoing;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use books::{ANYONE, Books, Signal};
-pub(crate) use delivery::not_found;
+pub(crate) use context::{ANYONE, Books, Signal};
 pub(crate) use duplicates::{Duplicates, Memory};
-pub(crate) use entry::Trail;
-use indexes::Event;
 pub(crate) use intake::Shared;
-use mailbox::Mailbox;
 pub(crate) use outbox::{Parcel, Progress};
-pub(crate) use settling::lock_lost;
+use queue::Mailbox;
+pub(crate) use queue::delivery::not_found;
+pub(crate) use queue::settling::lock_lost;
 #[cfg(feature = "durable")]
 pub(crate) use stored::{Restoration, ids_key, mailbox_key};
+pub(crate) use subqueue::entry::Trail;
+use subqueue::indexes::Event;
 
-use super::address::{LaneId, LaneKind};
-use super::config::Config;
+use super::model::address::{LaneId, LaneKind};
+use super::model::config::Config;
 use crate::error::{Error, Result, ensure};
 use crate::filter::RuleIndex;
 use crate::routing::first_sequence_number;

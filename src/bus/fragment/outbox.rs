@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Fragment;
-use super::entry::Trail;
-use crate::bus::address::{LaneId, LaneKind};
-use crate::bus::dead_letter::Cause;
+use super::subqueue::entry::Trail;
+use crate::bus::model::address::{LaneId, LaneKind};
+use crate::bus::model::dead_letter::Cause;
 use crate::error::{Error, ErrorKind};
 use crate::explain::DecisionKind;
 use crate::message::Message;
@@ -100,7 +100,7 @@ impl Fragment {
     }
 
     /// Reports every line of the outbox again, as after an outage.
-    pub(super) fn signal_outbox(&mut self) {
+    pub(crate) fn signal_outbox(&mut self) {
         let mailboxes = [&mut self.home].into_iter().chain(self.subscriptions.iter_mut().flatten());
         for lane in mailboxes.flat_map(|mailbox| mailbox.lanes.iter_mut()) {
             let signal = |target: &Arc<str>| super::Signal::Outgoing {

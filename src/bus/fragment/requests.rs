@@ -5,11 +5,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::Fragment;
-use super::books::Books;
-use super::mailbox::Mailbox;
-use crate::bus::address::{Grant, LaneKind, Source};
-use crate::bus::received::{Lock, ReceivedMessage, Tray};
-use crate::bus::settlement::Settlement;
+use super::context::Books;
+use super::queue::Mailbox;
+use crate::bus::model::address::{Grant, LaneKind, Source};
+use crate::bus::model::received::{Lock, ReceivedMessage, Tray};
+use crate::bus::model::settlement::Settlement;
 use crate::error::Result;
 use crate::message::check_size;
 use crate::name;
@@ -18,7 +18,7 @@ use crate::time::Time;
 impl Fragment {
     /// The source's mailbox, whatever the state of the fragment.
     #[inline(always)]
-    pub(super) fn find(&self, source: &Source) -> Result<&Mailbox> {
+    pub(crate) fn find(&self, source: &Source) -> Result<&Mailbox> {
         self.check_exists()?;
         // A slot is used again once its subscription is deleted.
         let mailbox =

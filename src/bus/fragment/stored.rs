@@ -8,14 +8,13 @@ use bytes::Bytes;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Fragment;
-use super::books::Books;
+use super::context::Books;
 use super::duplicates::Duplicates;
-use super::entry::{Entry, State, Trail};
 use super::journal::Touch;
-use super::mailbox::Mailbox;
-use crate::bus::address::{LaneId, LaneKind};
-use crate::bus::config::Config;
-
+use super::queue::Mailbox;
+use super::subqueue::entry::{Entry, State, Trail};
+use crate::bus::model::address::{LaneId, LaneKind};
+use crate::bus::model::config::Config;
 use crate::codec::{Codec, fields, get_text, variants};
 use crate::message::Message;
 use crate::name::fold;
@@ -32,13 +31,13 @@ const WHOLE: u8 = 0;
 const STANDING: u8 = 1;
 
 /// What is on disk already.
-pub(super) struct Saved {
+pub(crate) struct Saved {
     counters: (u64, u64),
     ids_purged: Time,
 }
 
 impl Saved {
-    pub(super) fn at(first_number: u64) -> Saved {
+    pub(crate) fn at(first_number: u64) -> Saved {
         Saved { counters: (first_number, first_number), ids_purged: Time(0) }
     }
 }

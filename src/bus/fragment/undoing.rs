@@ -1,11 +1,11 @@
 //! Taking back a delivery that never reached its receiver, as if it had not happened.
 
 use super::Fragment;
-use super::books::Books;
-use super::entry::{Entry, State, Trail};
-use super::lane::Lane;
-use crate::bus::address::Source;
-use crate::bus::received::{Hold, MessageState, ReceivedMessage};
+use super::context::Books;
+use super::subqueue::Lane;
+use super::subqueue::entry::{Entry, State, Trail};
+use crate::bus::model::address::Source;
+use crate::bus::model::received::{Hold, MessageState, ReceivedMessage};
 use crate::message::Message;
 
 impl Fragment {

@@ -9,11 +9,11 @@ use super::consumer::{Consumer, ConsumerOptions};
 use super::producer::{Producer, ProducerOptions};
 use crate::error::{Error, ErrorKind, KafkaError, Result, ensure};
 use crate::faults::Operation;
-use crate::hub::group::{Caller, Commit, Group, GroupState};
-use crate::hub::options::HubOptions;
-use crate::hub::position::StartPosition;
-use crate::hub::registry::{HubDirectory, Hubs};
+use crate::hub::kafka_group::{Caller, Commit, Group, GroupState};
+use crate::hub::model::options::HubOptions;
+use crate::hub::model::position::StartPosition;
 use crate::hub::shell::Call;
+use crate::hub::shell::registry::{HubDirectory, Hubs};
 use crate::tier::Tier;
 use crate::time::{Time, days};
 

@@ -19,23 +19,19 @@
 mod assignor;
 mod cluster;
 mod consumer;
-mod coordinator;
+#[cfg(feature = "kafka")]
+pub(crate) mod endpoint;
 mod headers;
 mod partitioner;
 mod producer;
 mod protocol;
 mod record;
-#[cfg(feature = "kafka")]
-pub(crate) mod remote;
-#[cfg(feature = "durable")]
-mod stored;
 
 pub use assignor::Assignor;
 pub use cluster::{Cluster, GroupDescription};
 pub use consumer::{Consumer, ConsumerOptions, OffsetReset};
-pub(crate) use coordinator::Coordinator;
 pub use partitioner::Partitioner;
 pub use producer::{Producer, ProducerOptions};
 pub use record::{ConsumerRecord, Record};
 
-pub use super::group::{Commit, GroupState};
+pub use super::kafka_group::{Commit, GroupState};

@@ -14,12 +14,11 @@ use super::record::Record;
 use crate::clock::Sleep;
 use crate::error::{Error, KafkaError, Result, ensure};
 use crate::faults::Operation;
-use crate::hub::event::{Appended, EventReceipt};
-use crate::hub::link::Metadata;
-
+use crate::hub::client::link::Metadata;
+use crate::hub::model::event::{Appended, EventReceipt};
 use crate::hub::partition::{Claim, ProducerId, number_after};
+use crate::hub::shell::throttle::next_second;
 use crate::hub::shell::{ANY_PARTITION, Call, Hub, Target};
-use crate::hub::throttle::next_second;
 use crate::message::Message;
 use crate::random::Random;
 use crate::time::{Time, minutes};

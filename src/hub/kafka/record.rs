@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 
 use super::headers::headers_of;
-use crate::hub::event::ReceivedEvent;
+use crate::hub::model::event::ReceivedEvent;
 use crate::message::{BodyKind, KAFKA_KEY, Message, PropertyValue};
 
 /// The annotation that holds the time that a producer gave a record.

@@ -3,7 +3,7 @@
 use super::Partition;
 use super::log::{Log, Segment, charge};
 use crate::error::{Result, ensure};
-use crate::hub::stamp::Stamp;
+use crate::hub::model::stamp::Stamp;
 
 /// Readers find an event by bisection on any of the three.
 fn precedes(earlier: &Stamp, later: &Stamp) -> bool {

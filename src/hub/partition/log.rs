@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::hub::stamp::Stamp;
+use crate::hub::model::stamp::Stamp;
 use crate::message::Message;
 use crate::time::Time;
 

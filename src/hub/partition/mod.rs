@@ -11,7 +11,6 @@ mod stored;
 
 use std::sync::Arc;
 
-use crate::hub::stamp::Stamp;
 pub(crate) use compaction::Compaction;
 pub(crate) use log::Cold;
 use log::{Log, Stored};
@@ -22,9 +21,10 @@ pub(crate) use readers::Seat;
 #[cfg(feature = "durable")]
 pub(crate) use stored::Loaded;
 
-use super::config::Config;
-use super::description::PartitionProperties;
-use super::event::{Appended, ReceivedEvent};
+use super::model::config::Config;
+use super::model::description::PartitionProperties;
+use super::model::event::{Appended, ReceivedEvent};
+use super::model::stamp::Stamp;
 use crate::error::{Result, ensure};
 use crate::message::Message;
 use crate::time::Time;

@@ -8,10 +8,10 @@ use std::time::Duration;
 use super::checkpointer::{Checkpoints, Instance};
 use super::{Processor, Pump};
 use crate::error::Result;
-use crate::hub::event::ReceivedEvent;
-use crate::hub::position::StartPosition;
+use crate::hub::model::event::ReceivedEvent;
+use crate::hub::model::position::StartPosition;
+use crate::hub::model::stamp::Stamp;
 use crate::hub::shell::{Call, Hub, Read};
-use crate::hub::stamp::Stamp;
 use crate::shield::report;
 
 /// How often a waiting processor asks the store whether the others are done.

@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering;
 use parking_lot::Mutex;
 
 use super::options::ProcessorOptions;
-use super::store::{Checkpoint, CheckpointScope, CheckpointStore};
 use crate::error::Result;
-use crate::hub::consumer_group::ConsumerGroup;
-use crate::hub::event::ReceivedEvent;
+use crate::hub::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore};
+use crate::hub::model::event::ReceivedEvent;
+use crate::hub::shell::consumer_group::ConsumerGroup;
 use crate::hub::shell::{ANY_PARTITION, Call, Hub};
 
 /// Sequence numbers by partition.

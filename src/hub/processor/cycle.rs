@@ -3,15 +3,15 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::balance::next_claim;
 use super::checkpointer::{Checkpoints, Instance};
 use super::{Checkpoint, LoadBalancing, Ownership, Processor, Pump};
+use crate::call::wait::Reply;
 use crate::error::{ErrorKind, Result};
-use crate::hub::balance::next_claim;
-use crate::hub::position::StartPosition;
+use crate::hub::model::position::StartPosition;
 use crate::hub::shell::Call;
 use crate::random::Random;
 use crate::shield::report;
-use crate::wait::Reply;
 
 type Ownerships = BTreeMap<usize, Ownership>;
 

@@ -1,11 +1,11 @@
 //! Sharing a hub's partitions among several instances, through a checkpoint store.
 
+mod balance;
 mod barrier;
+mod built_in_store;
 mod checkpointer;
 mod cycle;
 mod options;
-mod records;
-mod store;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,25 +13,23 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
+pub(crate) use built_in_store::BuiltInStore;
 pub use checkpointer::Checkpointer;
 use checkpointer::Instance;
-
 pub use options::{LoadBalancing, ProcessorOptions};
-pub(crate) use records::{BuiltInStore, Records};
-pub use store::{Checkpoint, CheckpointScope, CheckpointStore, Ownership};
+use parking_lot::Mutex;
 
-use super::event::ReceivedEvent;
-use super::link::Link;
-use super::registry::Hubs;
+use super::client::link::Link;
+pub use super::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore, Ownership};
+use super::model::event::ReceivedEvent;
+use super::shell::registry::Hubs;
 use super::shell::{ANY_PARTITION, Call, Read};
+use crate::call::wait::Reply;
 use crate::error::{ErrorKind, Result, ensure};
 use crate::faults::{Injected, Operation};
 use crate::message::Uuid;
 use crate::random::Random;
 use crate::time::Time;
-use crate::wait::Reply;
 
 /// One of the instances that share a hub in a consumer group.
 ///

@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::store::CheckpointStore;
 use crate::error::{Result, ensure};
-use crate::hub::position::StartPosition;
+use crate::hub::model::checkpoint::CheckpointStore;
+use crate::hub::model::position::StartPosition;
 use crate::name::DEFAULT;
 
 /// How fast a processor takes its share of the partitions.

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::consumer_group::ConsumerGroup;
 use super::{Call, Cell, Growth, Hub};
 use crate::error::{Error, Result, ensure};
 use crate::explain::{Decision, DecisionKind};
-use crate::hub::config::{Config, not_found};
-use crate::hub::consumer_group::ConsumerGroup;
-use crate::hub::description::PartitionProperties;
+use crate::hub::model::config::{Config, not_found};
+use crate::hub::model::description::PartitionProperties;
+use crate::hub::model::stamp::Stamp;
 use crate::hub::partition::Compaction;
-use crate::hub::stamp::Stamp;
 use crate::name::{self, DEFAULT, fold};
 
 impl Hub {

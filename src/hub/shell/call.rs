@@ -2,9 +2,9 @@
 
 use std::task::Waker;
 
+use crate::call::services::Services;
 use crate::explain::Decision;
 use crate::faults::Injected;
-use crate::services::Services;
 use crate::shield;
 use crate::time::Time;
 

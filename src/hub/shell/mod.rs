@@ -4,30 +4,33 @@
 
 mod admin;
 mod call;
+pub(crate) mod consumer_group;
+pub(crate) mod coordinator;
 mod read;
+pub(crate) mod registry;
 mod send;
 #[cfg(feature = "durable")]
 mod stored;
+pub(crate) mod throttle;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
-use parking_lot::{Mutex, RwLock};
-
 pub(crate) use call::Call;
+use consumer_group::ConsumerGroup;
+use parking_lot::{Mutex, RwLock};
 pub(crate) use read::{ANY_PARTITION, Read};
 pub(crate) use send::Target;
+use throttle::Meter;
 
-use super::config::Config;
-use super::consumer_group::ConsumerGroup;
+use super::model::config::Config;
 use super::partition::{Cold, Partition};
-use super::throttle::Meter;
+use crate::call::services::{Gate, Services};
 use crate::clock::{Alarm, Waiters};
 use crate::error::{Error, Result, ensure, error};
 use crate::faults::{Injected, Operation};
 use crate::name::{DEFAULT, fold};
-use crate::services::{Gate, Services};
 use crate::time::{Dates, Time};
 
 /// The ingress and egress that all the hubs of a throttled namespace share.

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use super::consumer_group::ConsumerGroup;
+use super::throttle::next_second;
 use super::{Call, Hub};
 use crate::error::{Result, ensure};
-use crate::hub::consumer_group::ConsumerGroup;
-use crate::hub::event::ReceivedEvent;
+use crate::hub::model::event::ReceivedEvent;
+use crate::hub::model::position::StartPosition;
+use crate::hub::model::stamp::Stamp;
 use crate::hub::partition::{Allowance, Seat};
-use crate::hub::position::StartPosition;
-use crate::hub::stamp::Stamp;
-use crate::hub::throttle::next_second;
 use crate::time::Time;
 
 /// The topic of those who wait for an event in any partition.

@@ -7,7 +7,7 @@ use parking_lot::RwLockReadGuard;
 use super::{ANY_PARTITION, Call, Hub, Layout};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::explain::{Clue, Decision, DecisionKind};
-use crate::hub::event::Appended;
+use crate::hub::model::event::Appended;
 use crate::hub::partition::{Claim, Partition};
 use crate::message::Message;
 use crate::routing::Placement;

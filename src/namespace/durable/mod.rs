@@ -11,15 +11,15 @@ use std::time::Duration;
 use super::catalog::Catalog;
 use super::{Namespace, NamespaceBuilder};
 use crate::bus::{Call, Definition, Entity};
+use crate::call::services::Services;
+use crate::call::wait::Wait;
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::filter::Rule;
-use crate::services::Services;
 use crate::shield::report;
 use crate::store::{Dependant, Family, Store};
 use crate::tier::check_range;
 use crate::time::{Time, hours, minutes};
-use crate::wait::Wait;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Storage {

@@ -3,7 +3,7 @@
 use crate::bus::Address;
 use crate::error::Result;
 use crate::namespace::Namespace;
-use crate::wire::access::Target;
+use crate::wire::auth::access::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Product {

@@ -8,7 +8,7 @@ use super::encoded::Encoded;
 use super::frame::{self, ATTACH, BEGIN, FLOW, OPEN};
 use super::peer::Peer;
 use super::values::{Value, described, list};
-use crate::wire::listener::Door;
+use crate::wire::server::listener::Door;
 
 /// Opens a session, and attaches a sender and a receiver to a queue and to its node.
 fn greeting() -> BytesMut {

@@ -204,7 +204,9 @@ impl Peer {
             .into_iter()
             .fold(options, IdempotentOptions::producer_group_id);
         let last = number_in(attach, PRODUCER_NUMBER).map(|number| number as i32);
-        let job = crate::wire::listener::blocking(move || producer.idempotent(partition, options));
+        let job = crate::wire::server::listener::blocking(move || {
+            producer.idempotent(partition, options)
+        });
         self.spawn_for(id, job, move |peer, producer: IdempotentProducer| {
             let properties = [
                 (PRODUCER_ID, producer.producer_group_id().into()),

@@ -29,12 +29,12 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use futures_util::StreamExt;
+use peer::Peer;
+use refusal::Refusal;
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
-use super::listener::{Client, Door};
-use peer::Peer;
-use refusal::Refusal;
+use super::server::listener::{Client, Door};
 
 /// How often timeouts, tokens and sessions' locks are checked, unless heartbeats need more.
 const TICK: Duration = Duration::from_secs(1);

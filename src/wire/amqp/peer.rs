@@ -22,10 +22,10 @@ use super::outcome::Outcome;
 use super::refusal::Refusal;
 use crate::bus::Sender;
 use crate::error::Result;
-use crate::wire::access::{Pass, Target};
-use crate::wire::key::Right;
-use crate::wire::listener::Door;
-use crate::wire::signature::path_of_address;
+use crate::wire::auth::access::{Pass, Target};
+use crate::wire::auth::key::Right;
+use crate::wire::auth::signature::path_of_address;
+use crate::wire::server::listener::Door;
 
 /// The most messages that one call fetches for a link.
 const FETCH: usize = 100;

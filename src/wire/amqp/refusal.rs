@@ -2,7 +2,7 @@
 
 use super::values::{Value, described, list, map, symbol};
 use crate::error::{Error, ErrorKind, KafkaError};
-use crate::wire::access::Denied;
+use crate::wire::auth::access::Denied;
 
 pub(super) const CONNECTION_FORCED: &str = "amqp:connection:forced";
 pub(super) const DETACH_FORCED: &str = "amqp:link:detach-forced";

@@ -8,7 +8,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::peer::no_transactions;
 use crate::error::{Error, Result, ensure, error};
-use crate::hub::kafka::remote::Numbering;
+use crate::hub::kafka::endpoint::Numbering;
 use crate::hub::kafka::{ConsumerRecord, Record};
 use crate::message::check_size;
 use crate::time::{from_signed_nanos, signed_nanos};

@@ -13,14 +13,13 @@ use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use peer::{Login, Peer};
+#[cfg(hearthbus_fuzz)]
+pub(super) use requests::exercise;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{Instant, timeout, timeout_at};
 
-#[cfg(hearthbus_fuzz)]
-pub(super) use requests::exercise;
-
-use super::listener::{Client, Door};
-use peer::{Login, Peer};
+use super::server::listener::{Client, Door};
 
 pub(super) async fn serve(door: Arc<Door>, client: Client) -> io::Result<()> {
     let (mut stream, patience) = (BufReader::new(client.stream), door.options.idle_timeout);

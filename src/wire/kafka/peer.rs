@@ -9,9 +9,9 @@ use crate::error::{Error, ErrorKind, KafkaError, Result, ensure, error, excerpt}
 use crate::hub::Hub;
 use crate::hub::kafka::Cluster;
 use crate::tier::{KIB, MIB};
-use crate::wire::access::{Pass, Target};
-use crate::wire::key::Right;
-use crate::wire::listener::Door;
+use crate::wire::auth::access::{Pass, Target};
+use crate::wire::auth::key::Right;
+use crate::wire::server::listener::Door;
 
 /// The one broker's id.
 pub(super) const BROKER: i32 = 0;

@@ -6,9 +6,9 @@ use bytes::Bytes;
 
 use super::Consumer;
 use crate::error::{KafkaError, Result};
-use crate::hub::group::{Caller, Group, Join, Joined};
 use crate::hub::kafka::assignor::{Assignor, Partitions, Subscription};
 use crate::hub::kafka::protocol::{self, Basis};
+use crate::hub::kafka_group::{Caller, Group, Join, Joined};
 use crate::message::Uuid;
 use crate::time::Time;
 

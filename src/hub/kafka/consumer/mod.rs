@@ -14,13 +14,13 @@ pub use options::{ConsumerOptions, OffsetReset};
 
 use super::Cluster;
 use super::assignor::Subscription;
-use super::coordinator::check_group_id;
 use super::record::ConsumerRecord;
 use crate::clock::sleep_in_any;
 use crate::error::{Result, ensure, error, excerpt};
 use crate::faults::Operation;
-use crate::hub::group::Commit;
+use crate::hub::kafka_group::Commit;
 use crate::hub::shell::ANY_PARTITION;
+use crate::hub::shell::coordinator::check_group_id;
 use crate::name;
 use crate::random::Random;
 use crate::time::Time;

@@ -14,7 +14,6 @@ use std::time::Duration;
 use bytes::{Buf, BytesMut};
 use fe2o3_amqp_types::performatives::{Attach, Open};
 use fe2o3_amqp_types::sasl::SaslInit;
-
 pub(super) use incoming::{Arrival, Ticket};
 pub(super) use links::LinkId;
 pub(super) use outgoing::{Delivery, Payload};
@@ -223,7 +222,7 @@ impl<T: Clone> Connection<T> {
     fn log_in(&mut self, init: &SaslInit) {
         let response = init.initial_response.as_ref().map_or(&[][..], |own| own);
         let login = (init.mechanism.as_str() == "PLAIN")
-            .then(|| crate::wire::access::plain_login(response));
+            .then(|| crate::wire::auth::access::plain_login(response));
         self.stage = Stage::Admission;
         self.wire.events.push_back(Event::Login(login));
     }

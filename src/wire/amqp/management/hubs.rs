@@ -4,12 +4,12 @@ use std::time::SystemTime;
 
 use super::{Job, Reply, Request, ready};
 use crate::error::{error, excerpt};
-use crate::wire::access::Target;
 use crate::wire::amqp::hub::{end_of, partition_of};
 use crate::wire::amqp::peer::Peer;
 use crate::wire::amqp::refusal::Refusal;
 use crate::wire::amqp::values::{LONG_STRING, Value, array, map};
-use crate::wire::key::Right;
+use crate::wire::auth::access::Target;
+use crate::wire::auth::key::Right;
 
 impl Peer {
     pub(super) fn read_hub(&mut self, request: &Request<'_>) -> Result<Job, Refusal> {

@@ -20,8 +20,8 @@ use super::refusal::Refusal;
 use super::values::{Value, described, encode, list, map, raw, symbol};
 use crate::error::{Result, error, excerpt};
 use crate::tier::{KIB, MIB};
-use crate::wire::key::Right;
-use crate::wire::signature::path_of_url;
+use crate::wire::auth::key::Right;
+use crate::wire::auth::signature::path_of_url;
 
 /// What may wait on a link for a client that asks and does not listen.
 const MAX_UNREAD_BYTES: usize = 16 * MIB;

@@ -12,7 +12,7 @@ use crate::wire::amqp::message::{properties_of, text};
 use crate::wire::amqp::refusal::Refusal;
 use crate::wire::amqp::values::{Value, described, list, map};
 use crate::wire::correlation::FIELDS;
-use crate::wire::listener::blocking;
+use crate::wire::server::listener::blocking;
 
 const RULE: u64 = 0x137_0000_0004;
 const NO_ACTION: u64 = 0x137_0000_0005;

@@ -8,11 +8,11 @@ use kafka_protocol::messages::{CreatePartitionsRequest, CreatePartitionsResponse
 
 use crate::error::{Result, ensure};
 use crate::hub::kafka::Cluster;
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::peer::{Peer, code, message};
 use crate::wire::kafka::shape::Part::{Each, Fixed, Many, Text};
 use crate::wire::kafka::shape::Shape;
-use crate::wire::key::Right;
-use crate::wire::listener::blocking;
+use crate::wire::server::listener::blocking;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=3;
 pub(super) const SHAPE: Shape = &[Each(&[Text, Fixed(4), Each(&[Many(&Fixed(4))])]), Fixed(5)];

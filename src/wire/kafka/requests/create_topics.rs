@@ -9,13 +9,13 @@ use kafka_protocol::messages::{CreateTopicsRequest, CreateTopicsResponse};
 
 use crate::error::{Result, ensure};
 use crate::hub::kafka::Cluster;
-use crate::hub::kafka::remote::topic_options;
+use crate::hub::kafka::endpoint::topic_options;
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::configs;
 use crate::wire::kafka::peer::{Peer, code, message};
 use crate::wire::kafka::shape::Part::{Each, Fixed, Many, Text};
 use crate::wire::kafka::shape::Shape;
-use crate::wire::key::Right;
-use crate::wire::listener::blocking;
+use crate::wire::server::listener::blocking;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 2..=4;
 pub(super) const SHAPE: Shape =

@@ -7,11 +7,11 @@ use kafka_protocol::messages::{DeleteGroupsRequest, DeleteGroupsResponse};
 
 use crate::error::{Result, ensure};
 use crate::hub::kafka::Cluster;
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{Many, Text};
 use crate::wire::kafka::shape::Shape;
-use crate::wire::key::Right;
-use crate::wire::listener::blocking;
+use crate::wire::server::listener::blocking;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=2;
 pub(super) const SHAPE: Shape = &[Many(&Text)];

@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 use kafka_protocol::messages::delete_topics_response::DeletableTopicResult;
 use kafka_protocol::messages::{DeleteTopicsRequest, DeleteTopicsResponse};
 
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::peer::{Peer, code, message};
 use crate::wire::kafka::shape::Part::{Fixed, Many, Text};
 use crate::wire::kafka::shape::Shape;
-use crate::wire::key::Right;
-use crate::wire::listener::blocking;
+use crate::wire::server::listener::blocking;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 1..=5;
 pub(super) const SHAPE: Shape = &[Many(&Text), Fixed(4)];

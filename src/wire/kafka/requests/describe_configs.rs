@@ -12,12 +12,12 @@ use kafka_protocol::messages::{DescribeConfigsRequest, DescribeConfigsResponse};
 use kafka_protocol::protocol::Decodable;
 
 use crate::error::Result;
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::configs;
 use crate::wire::kafka::peer::{Peer, check_topic_name, code, message};
 use crate::wire::kafka::refused;
 use crate::wire::kafka::shape::Part::{Each, Fixed, In, Many, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
-use crate::wire::key::Right;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=4;
 pub(super) const SHAPE: Shape =

@@ -8,11 +8,11 @@ use kafka_protocol::messages::{DescribeGroupsRequest, DescribeGroupsResponse};
 
 use crate::error::Result;
 use crate::hub::kafka::GroupState;
-use crate::hub::kafka::remote::client_of;
+use crate::hub::kafka::endpoint::client_of;
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{Fixed, In, Many, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
-use crate::wire::key::Right;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=5;
 pub(super) const SHAPE: Shape = &[Many(&Text), In(3..=LAST, &Fixed(1))];

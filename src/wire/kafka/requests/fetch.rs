@@ -9,13 +9,13 @@ use kafka_protocol::messages::{FetchRequest, FetchResponse};
 
 use super::millis;
 use crate::error::{Result, ensure};
-use crate::hub::kafka::remote::Wanted;
+use crate::hub::kafka::endpoint::Wanted;
 use crate::tier::MIB;
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::batch;
 use crate::wire::kafka::peer::{Peer, code, partition_of};
 use crate::wire::kafka::shape::Part::{Each, Fixed, In, Many, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
-use crate::wire::key::Right;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 4..=12;
 pub(super) const SHAPE: Shape = &[

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use kafka_protocol::messages::{HeartbeatRequest, HeartbeatResponse};
 
-use crate::hub::kafka::remote::Caller;
+use crate::hub::kafka::endpoint::Caller;
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{Fixed, In, Text};
 use crate::wire::kafka::shape::{LAST, Shape};

@@ -7,7 +7,7 @@ use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse};
 
 use super::millis;
 use crate::error::Result;
-use crate::hub::kafka::remote::{Join, Round};
+use crate::hub::kafka::endpoint::{Join, Round};
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{Blob, Each, Fixed, In, Text};
 use crate::wire::kafka::shape::{LAST, Shape};

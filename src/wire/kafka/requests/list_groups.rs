@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 use kafka_protocol::messages::list_groups_response::ListedGroup;
 use kafka_protocol::messages::{GroupId, ListGroupsRequest, ListGroupsResponse};
 
-use crate::hub::kafka::remote::Group;
+use crate::hub::kafka::endpoint::Group;
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{In, Many, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
-use crate::wire::key::Right;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=4;
 pub(super) const SHAPE: Shape = &[In(4..=LAST, &Many(&Text))];

@@ -12,13 +12,13 @@ use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
 
 use crate::error::{Result, error};
 use crate::hub::Hub;
-use crate::hub::kafka::remote::visit_producer_times;
+use crate::hub::kafka::endpoint::visit_producer_times;
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::batch::millis_of;
 use crate::wire::kafka::peer::{Peer, code, partition_of};
 use crate::wire::kafka::shape::Part::{Each, Fixed, In, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
-use crate::wire::key::Right;
-use crate::wire::listener::blocking;
+use crate::wire::server::listener::blocking;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 1..=7;
 pub(super) const SHAPE: Shape = &[

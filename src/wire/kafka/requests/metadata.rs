@@ -12,11 +12,11 @@ use kafka_protocol::messages::metadata_response::{
 use kafka_protocol::messages::{MetadataRequest, MetadataResponse, TopicName};
 
 use crate::error::{ErrorKind, Result};
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::peer::{BROKER, Peer, check_topic_name, code_or};
 use crate::wire::kafka::shape::Part::{Each, Fixed, In, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
-use crate::wire::key::Right;
-use crate::wire::listener::blocking;
+use crate::wire::server::listener::blocking;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=12;
 pub(super) const SHAPE: Shape = &[

@@ -165,7 +165,10 @@ fn admit(
 
 /// Reads the input as a request, as far as that needs no waiting, and also as records.
 #[cfg(any(test, hearthbus_fuzz))]
-pub(in crate::wire) fn exercise(door: std::sync::Arc<crate::wire::listener::Door>, input: &[u8]) {
+pub(in crate::wire) fn exercise(
+    door: std::sync::Arc<crate::wire::server::listener::Door>,
+    input: &[u8],
+) {
     use futures_util::FutureExt;
     let answered = answer(&mut Peer::new(door), input.to_vec().into()).now_or_never();
     let failure = answered.and_then(Result::err).map(|error| error.kind());

@@ -10,11 +10,11 @@ use kafka_protocol::messages::{OffsetCommitRequest, OffsetCommitResponse};
 
 use crate::error::Result;
 use crate::hub::kafka::Commit;
-use crate::hub::kafka::remote::Caller;
+use crate::hub::kafka::endpoint::Caller;
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::peer::{Peer, group_code, partition_of};
 use crate::wire::kafka::shape::Part::{Each, Fixed, In, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
-use crate::wire::key::Right;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 2..=8;
 pub(super) const SHAPE: Shape = &[

@@ -10,10 +10,10 @@ use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse, TopicNam
 
 use crate::hub::kafka::Commit;
 use crate::name::fold;
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{Each, Fixed, In, Many, Text};
 use crate::wire::kafka::shape::{LAST, Shape};
-use crate::wire::key::Right;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 1..=7;
 pub(super) const SHAPE: Shape = &[Text, Each(&[Text, Many(&Fixed(4))]), In(7..=LAST, &Fixed(1))];

@@ -9,11 +9,11 @@ use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 
 use super::millis;
 use crate::error::{Result, error};
+use crate::wire::auth::key::Right;
 use crate::wire::kafka::batch::{self, Limits, millis_of};
 use crate::wire::kafka::peer::{Ending, Peer, code, message, no_transactions, partition_of};
 use crate::wire::kafka::shape::Part::{Blob, Each, Fixed, Text};
 use crate::wire::kafka::shape::Shape;
-use crate::wire::key::Right;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 3..=9;
 pub(super) const SHAPE: Shape = &[Text, Fixed(6), Each(&[Text, Each(&[Fixed(4), Blob])])];

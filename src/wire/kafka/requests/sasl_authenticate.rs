@@ -6,11 +6,11 @@ use std::ops::RangeInclusive;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SaslAuthenticateRequest, SaslAuthenticateResponse};
 
-use crate::wire::access::{Denied, plain_login};
+use crate::wire::auth::access::{Denied, plain_login};
+use crate::wire::auth::key::AccessKey;
 use crate::wire::kafka::peer::{Login, Peer};
 use crate::wire::kafka::shape::Part::Blob;
 use crate::wire::kafka::shape::Shape;
-use crate::wire::key::AccessKey;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=2;
 pub(super) const SHAPE: Shape = &[Blob];

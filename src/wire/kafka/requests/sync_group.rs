@@ -6,7 +6,7 @@ use bytes::Bytes;
 use kafka_protocol::messages::{SyncGroupRequest, SyncGroupResponse};
 
 use crate::error::Result;
-use crate::hub::kafka::remote::Caller;
+use crate::hub::kafka::endpoint::Caller;
 use crate::wire::kafka::peer::{Peer, group_code};
 use crate::wire::kafka::shape::Part::{Blob, Each, Fixed, In, Text};
 use crate::wire::kafka::shape::{LAST, Shape};

@@ -1,0 +1,114 @@
+//! What a sender or receiver does for a client that is in another process.
+
+use std::time::Duration;
+
+use super::receiver::Receiver;
+use super::sender::Sender;
+use crate::bus::fragment::Need;
+use crate::bus::model::address::LaneKind;
+use crate::bus::model::received::{
+    Hold, Lock, MessageState, ReceiveMode, ReceivedMessage, Stamps, Tray,
+};
+use crate::bus::shell::call::Call;
+use crate::error::Result;
+use crate::message::{Message, Uuid};
+use crate::tier::READ_AHEAD_BYTES;
+use crate::time::Time;
+
+/// A tray that is also full once it holds a link's read-ahead.
+#[derive(Default)]
+struct ReadAhead {
+    messages: Vec<ReceivedMessage>,
+    bytes: usize,
+}
+
+impl Tray for ReadAhead {
+    fn len(&self) -> usize {
+        self.messages.len()
+    }
+
+    #[cfg(feature = "durable")]
+    fn messages(&self) -> &[ReceivedMessage] {
+        &self.messages
+    }
+
+    fn is_full(&self, max: usize) -> bool {
+        self.len() >= max || self.bytes >= READ_AHEAD_BYTES
+    }
+
+    fn put(&mut self, make: impl FnOnce() -> ReceivedMessage) {
+        let message = make();
+        self.bytes += message.size();
+        self.messages.push(message);
+    }
+}
+
+impl Sender {
+    /// The largest message that its link takes now, if the link may stay open. It may while only
+    /// sending is disabled, because Go and Python open it to cancel a scheduled message.
+    pub(crate) fn check_link(&self) -> Result<usize> {
+        let entity = &self.entity;
+        let source = entity.home.source(LaneKind::Main, ReceiveMode::PeekLock, 0);
+        let mut call = Call::plain(&entity.broker);
+        let config =
+            entity.with(0, Need::Settle, &mut call, |fragment| fragment.config_for(&source))?;
+        config.check_enabled()?;
+        Ok(config.message_bytes)
+    }
+}
+
+impl ReceivedMessage {
+    /// The count on the wire, which leaves out the present delivery.
+    pub(crate) fn earlier_deliveries(&self) -> u32 {
+        self.stamps.deliveries - u32::from(self.stamps.hold != Hold::Peeked)
+    }
+}
+
+impl Receiver {
+    /// Fails once its entity is gone, disabled or forwarded, or its session's lock has ended.
+    pub(crate) fn check_link(&self) -> Result<()> {
+        let (entity, source) = (&self.0.link.entity, &self.0.link.source);
+        let index = entity.session_fragment(source).unwrap_or(0);
+        let mut call = Call::plain(&entity.broker);
+        entity.with(index, Need::Settle, &mut call, |fragment| fragment.check_source(source))
+    }
+
+    /// Receives as `receive_messages_with_max_wait_time` does, but no more than a link may read ahead.
+    pub(crate) async fn read_ahead(
+        &self,
+        max: usize,
+        max_wait: Duration,
+    ) -> Result<Vec<ReceivedMessage>> {
+        let tray: ReadAhead = self.0.link.receive(max, max_wait).await?;
+        Ok(tray.messages)
+    }
+
+    /// Takes back messages that the client did not get or does not want. No delivery is counted.
+    pub(crate) fn give_back(&self, messages: &[ReceivedMessage]) {
+        self.0.link.entity.undo_deliveries(&self.0.link.source, messages);
+    }
+
+    /// Stands for the message that a lock token names, well enough to renew or settle it. A token
+    /// that was never given out names a lock that nobody holds.
+    pub(crate) fn locked_by(&self, token: Uuid) -> Result<ReceivedMessage> {
+        let source = &self.0.link.source;
+        let Lock { number, generation } = Lock::from_token(token, source.token_seed)
+            .ok_or_else(|| crate::bus::fragment::lock_lost(source))?;
+        let stamps = Stamps {
+            hold: Hold::Locked,
+            number,
+            first_number: number,
+            enqueued: Time(0),
+            expires: Time::NEVER,
+            locked_until: Time::NEVER,
+            dead_letter_source: None,
+            origin: source.origin,
+            token_seed: source.token_seed,
+            deliveries: 1,
+            generation,
+            state: MessageState::Active,
+            hops: 0,
+        };
+        Ok(ReceivedMessage::new(Message::default(), stamps))
+    }
+}

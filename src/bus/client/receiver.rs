@@ -1,0 +1,307 @@
+//! Receiving from a queue, a subscription or a dead-letter queue.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
+
+use super::link::Link;
+use crate::bus::fragment::Need;
+use crate::bus::model::address::Source;
+use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
+use crate::bus::model::settlement::Settlement;
+use crate::bus::shell::call::Call;
+use crate::call::wait::Reply;
+use crate::error::{Result, ensure};
+use crate::faults::{Injected, Operation};
+use crate::time::Time;
+
+static COMPLETE: Settlement = Settlement::complete();
+
+/// Receives from one address. Clones are cheap and share the peek cursor.
+///
+/// A receive that is dropped before it returns has taken nothing. Dropping the receiver leaves
+/// its messages locked until their locks end.
+///
+/// Every call fails if the entity is gone, forwarded or disabled, or the namespace is closed.
+#[derive(Clone)]
+pub struct Receiver(pub(crate) Arc<Inner>);
+
+pub(crate) struct Inner {
+    pub(crate) link: Link,
+    /// The lowest number that the next peek returns.
+    cursor: AtomicU64,
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        if let Some(grant) = &self.link.source.session {
+            self.link.release_session(grant, false, &mut Call::plain(&self.link.entity.broker));
+        }
+    }
+}
+
+impl Receiver {
+    pub(crate) fn new(link: Link) -> Receiver {
+        Receiver(Arc::new(Inner { link, cursor: AtomicU64::new(0) }))
+    }
+
+    /// The address that it receives from.
+    pub fn entity_path(&self) -> &str {
+        &self.0.link.path
+    }
+
+    /// What receiving does to a message.
+    pub fn receive_mode(&self) -> ReceiveMode {
+        self.0.link.source.mode
+    }
+
+    /// Waits for a message, however long it takes.
+    pub async fn receive_message(&self) -> Result<ReceivedMessage> {
+        loop {
+            if let Some(message) = self.receive_message_with_max_wait_time(Duration::MAX).await? {
+                return Ok(message);
+            }
+        }
+    }
+
+    /// A message, if there is one now.
+    pub async fn try_receive_message(&self) -> Result<Option<ReceivedMessage>> {
+        let link = &self.0.link;
+        if !link.entity.broker.services.is_plain() {
+            return Reply::new(link.receive(1, Duration::ZERO)).await;
+        }
+        let mut received = None;
+        link.try_receive(&mut received)?;
+        Ok(received)
+    }
+
+    /// Waits for a message for at most `max_wait` of the namespace's clock. A manual clock ends
+    /// the wait only when it is advanced.
+    pub async fn receive_message_with_max_wait_time(
+        &self,
+        max_wait: Duration,
+    ) -> Result<Option<ReceivedMessage>> {
+        self.0.link.receive(1, max_wait).await
+    }
+
+    /// Waits for a message, and returns it with those that are there by then, up to `max`.
+    pub async fn receive_messages(&self, max: usize) -> Result<Vec<ReceivedMessage>> {
+        self.receive_messages_with_max_wait_time(max, Duration::MAX).await
+    }
+
+    /// Up to `max` of the messages that are there now.
+    pub async fn try_receive_messages(&self, max: usize) -> Result<Vec<ReceivedMessage>> {
+        self.receive_messages_with_max_wait_time(max, Duration::ZERO).await
+    }
+
+    /// Like [`receive_messages`](Receiver::receive_messages), but empty after `max_wait`.
+    pub async fn receive_messages_with_max_wait_time(
+        &self,
+        max: usize,
+        max_wait: Duration,
+    ) -> Result<Vec<ReceivedMessage>> {
+        self.0.link.receive(max, max_wait).await
+    }
+
+    /// Receives a deferred message.
+    ///
+    /// # Errors
+    /// `MessageNotFound` if that message is locked, not deferred, expired or unknown.
+    pub async fn receive_deferred_message(&self, sequence_number: i64) -> Result<ReceivedMessage> {
+        let mut received = self.receive_deferred_messages(&[sequence_number]).await?;
+        received.pop().ok_or_else(|| crate::bus::fragment::not_found(sequence_number as u64))
+    }
+
+    /// Receives all of the deferred messages, in order of their numbers, or none of them.
+    ///
+    /// # Errors
+    /// As for one, and `InvalidOperation` if the numbers are from different fragments.
+    pub async fn receive_deferred_messages(
+        &self,
+        sequence_numbers: &[i64],
+    ) -> Result<Vec<ReceivedMessage>> {
+        self.receive_deferred_in(self.receive_mode(), sequence_numbers).await
+    }
+
+    pub(crate) async fn receive_deferred_in(
+        &self,
+        mode: ReceiveMode,
+        sequence_numbers: &[i64],
+    ) -> Result<Vec<ReceivedMessage>> {
+        let (entity, source) =
+            (&self.0.link.entity, &Source { mode, ..self.0.link.source.clone() });
+        let mut numbers: Vec<u64> = sequence_numbers.iter().map(|number| *number as u64).collect();
+        numbers.sort_unstable();
+        numbers.dedup();
+        let (Some(&first), Some(&last)) = (numbers.first(), numbers.last()) else {
+            return Ok(Vec::new());
+        };
+        let fetch = |call: &mut Call<'_>| {
+            let index = entity.fragment_of_number(first)?;
+            ensure!(
+                index == entity.fragment_of_number(last)?,
+                InvalidOperation,
+                "ReceiveBatch of sequence numbers from different partitions is not supported for \
+                 an entity with partitioning enabled. Ask for each fragment's on their own"
+            );
+            if entity.session_fragment(source).is_some_and(|own| own != index) {
+                return Err(crate::bus::fragment::not_found(first));
+            }
+            entity.broker.spend(numbers.len())?;
+            entity.with(index, Need::All, call, |own| own.receive_deferred(source, &numbers))
+        };
+        let injected = self.0.link.enter(Operation::Receive).await?;
+        self.0.link.confirm(self.0.link.serve(injected, fetch)).await
+    }
+
+    /// Removes a locked message.
+    ///
+    /// # Errors
+    /// As for [`settle_message`](Receiver::settle_message).
+    #[expect(clippy::manual_async_fn, reason = "an async fn copies its arguments, which stalls")]
+    pub fn complete_message(
+        &self,
+        message: &ReceivedMessage,
+    ) -> impl Future<Output = Result<()>> + Send {
+        async move {
+            let link = &self.0.link;
+            if link.entity.broker.services.is_plain() {
+                return link.settle(message, &COMPLETE, Injected::default());
+            }
+            link.settle_in_steps(message, &COMPLETE).await
+        }
+    }
+
+    /// Removes every one of the messages whose lock is valid.
+    ///
+    /// # Errors
+    /// If any is not. [`Error::failures`](crate::Error::failures) lists those.
+    pub async fn complete_messages(&self, messages: &[ReceivedMessage]) -> Result<()> {
+        let link = &self.0.link;
+        link.request(Operation::Settle, |call| link.settle_all(messages, &COMPLETE, call)).await
+    }
+
+    /// Makes a locked message available again, and counts the delivery.
+    pub async fn abandon_message(&self, message: &ReceivedMessage) -> Result<()> {
+        self.settle_message(message, Settlement::abandon()).await
+    }
+
+    /// Sets a locked message aside, to be received by its sequence number.
+    pub async fn defer_message(&self, message: &ReceivedMessage) -> Result<()> {
+        self.settle_message(message, Settlement::defer()).await
+    }
+
+    /// Moves a locked message to the dead-letter queue. To say why, use
+    /// [`settle_message`](Receiver::settle_message) with [`Settlement::with_reason`].
+    pub async fn dead_letter_message(&self, message: &ReceivedMessage) -> Result<()> {
+        self.settle_message(message, Settlement::dead_letter()).await
+    }
+
+    /// Ends a message's lock. Any receiver of the same address may do it.
+    ///
+    /// # Errors
+    /// `MessageLockLost`, or in a session `SessionLockLost`, if the lock has ended or is another
+    /// entity's. `InvalidOperation` if the message never had one.
+    pub async fn settle_message(
+        &self,
+        message: &ReceivedMessage,
+        settlement: Settlement,
+    ) -> Result<()> {
+        self.0.link.settle_in_steps(message, &settlement).await
+    }
+
+    /// Makes a message's lock last one lock duration from now, and tells when that is.
+    ///
+    /// # Errors
+    /// As for [`settle_message`](Receiver::settle_message). A session's messages have no lock of
+    /// their own to renew.
+    pub async fn renew_message_lock(&self, message: &ReceivedMessage) -> Result<SystemTime> {
+        let link = &self.0.link;
+        let renew = |call: &mut Call<'_>| {
+            let ((index, lock), loses_lock) = (link.lock_of(message)?, call.injected.loses_lock);
+            link.entity.with(index, Need::Settle, call, |fragment| {
+                if loses_lock {
+                    fragment.lose_lock(&link.source, lock);
+                }
+                fragment.renew(&link.source, lock)
+            })
+        };
+        link.request(Operation::Renew, renew).await.map(SystemTime::from)
+    }
+
+    /// The message after the last one that this receiver peeked.
+    pub async fn peek_message(&self) -> Result<Option<ReceivedMessage>> {
+        Ok(self.peek(None, 1).await?.pop())
+    }
+
+    /// Up to `max` messages after the last one that this receiver peeked, whether they are
+    /// waiting, locked, deferred or scheduled. A call returns at most 250, all of one fragment.
+    pub async fn peek_messages(&self, max: usize) -> Result<Vec<ReceivedMessage>> {
+        self.peek(None, max).await
+    }
+
+    /// Like [`peek_messages`](Receiver::peek_messages), starting at that number.
+    pub async fn peek_messages_from(
+        &self,
+        sequence_number: i64,
+        max: usize,
+    ) -> Result<Vec<ReceivedMessage>> {
+        self.peek(Some(sequence_number.max(0) as u64), max).await
+    }
+
+    async fn peek(&self, from: Option<u64>, max: usize) -> Result<Vec<ReceivedMessage>> {
+        let Inner { link, cursor } = &*self.0;
+        let from = from.unwrap_or_else(|| cursor.load(Ordering::SeqCst));
+        let peeked = link.peek(from, max).await?;
+        cursor.store(peeked.last().map_or(from, |last| last.stamps.number + 1), Ordering::SeqCst);
+        Ok(peeked)
+    }
+
+    /// Deletes up to `max` waiting messages that were enqueued before `before`, or by now, and
+    /// tells how many. Locked, deferred and scheduled messages stay.
+    ///
+    /// # Errors
+    /// `Argument` for more than 500, or on Premium 4,000. `InvalidOperation` if partitioned.
+    pub async fn delete_messages(&self, max: usize, before: Option<SystemTime>) -> Result<usize> {
+        let Link { entity, source, .. } = &self.0.link;
+        let most = entity.broker.services.plan.longest_batch_delete();
+        let delete = |call: &mut Call<'_>| {
+            ensure!(
+                (1..=most).contains(&max),
+                Argument,
+                "a call can delete 1 to {most} messages, not {max}"
+            );
+            ensure!(
+                entity.fixed.fragments.is_none(),
+                InvalidOperation,
+                "a partitioned entity does not support deleting in batches; receive and delete"
+            );
+            entity.broker.spend(1)?;
+            let last =
+                before.map_or(call.now, |before| Time(Time::from(before).0.saturating_sub(1)));
+            entity.with(0, Need::All, call, |fragment| fragment.delete(source, max, last))
+        };
+        self.0.link.request(Operation::Receive, delete).await
+    }
+
+    /// Repeats [`delete_messages`](Receiver::delete_messages) until none is left.
+    pub async fn purge_messages(&self, before: Option<SystemTime>) -> Result<usize> {
+        let services = &self.0.link.entity.broker.services;
+        // A fixed cut-off, so that a busy sender cannot keep this going.
+        let before = before.unwrap_or_else(|| services.clock.now() + Duration::from_nanos(1));
+        let mut total = 0;
+        loop {
+            match self.delete_messages(services.plan.longest_batch_delete(), Some(before)).await? {
+                0 => return Ok(total),
+                deleted => total += deleted,
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Receiver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Receiver").field(&self.entity_path()).finish()
+    }
+}

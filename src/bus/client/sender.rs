@@ -1,0 +1,217 @@
+//! Sending to a queue or topic.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::SystemTime;
+
+use crate::bus::fragment::Trail;
+use crate::bus::model::receipt::Receipt;
+use crate::bus::shell::broker::Directory;
+use crate::bus::shell::call::Call;
+use crate::bus::shell::{Batch, Entity};
+use crate::call::grouping::{Capacity, Outcomes, send_grouped};
+use crate::call::services::Gate;
+use crate::call::wait::Reply;
+use crate::error::Result;
+use crate::explain::Forecast;
+use crate::faults::{Injected, Operation};
+use crate::message::{BoundFor, Message, MessageBatch, MessageId};
+use crate::random::derive;
+
+/// Sends to one queue or topic. Clones are cheap, and any thread may use one.
+#[derive(Clone)]
+pub struct Sender {
+    pub(crate) entity: Arc<Entity>,
+    /// Keeps the targets of forwards alive.
+    _namespace: Arc<dyn Directory>,
+    generates_ids: bool,
+}
+
+impl Sender {
+    pub(crate) fn new(entity: Arc<Entity>, namespace: Arc<dyn Directory>) -> Sender {
+        Sender { entity, _namespace: namespace, generates_ids: false }
+    }
+
+    /// Gives each message without an id a random one, as the old .NET client did.
+    ///
+    /// A partitioned entity with duplicate detection then accepts such a message, but a retry gets
+    /// another id and is delivered too.
+    #[must_use]
+    pub fn with_generated_message_ids(self) -> Sender {
+        Sender { generates_ids: true, ..self }
+    }
+
+    /// The name of the queue or topic.
+    pub fn entity_path(&self) -> &str {
+        self.entity.path()
+    }
+
+    /// An empty batch with this entity's limits.
+    pub fn create_message_batch(&self) -> MessageBatch {
+        let config = &self.entity.fixed;
+        let bound_for = BoundFor::Bus { generates_ids: self.generates_ids };
+        MessageBatch::new(config.batch_bytes, config.batch_messages, bound_for)
+    }
+
+    /// Sends one message.
+    ///
+    /// # Errors
+    /// If the message is invalid or too large, or the entity is full, disabled or gone. Nothing is
+    /// stored then.
+    #[expect(clippy::manual_async_fn, reason = "an async fn copies its arguments, which stalls")]
+    pub fn send_message(&self, message: Message) -> impl Future<Output = Result<Receipt>> + Send {
+        async move {
+            if self.entity.broker.services.is_plain() {
+                return self.send_one(message, Injected::default());
+            }
+            self.send_one_in_steps(message).await
+        }
+    }
+
+    #[inline(never)]
+    fn send_one_in_steps(&self, message: Message) -> Reply<'_, Receipt> {
+        Reply::new(async move {
+            let injected = self.enter().await?;
+            self.entity.broker.services.committed(self.send_one(message, injected)).await
+        })
+    }
+
+    /// Sends a batch, which is stored whole or not at all, and gives a receipt for each message.
+    ///
+    /// # Errors
+    /// As for [`send_message`](Sender::send_message). A partitioned entity also refuses a batch
+    /// whose messages have different keys, and with duplicate detection the message id is the key
+    /// of a message that has no other.
+    pub fn send_messages(
+        &self,
+        messages: impl IntoIterator<Item = Message>,
+    ) -> Reply<'_, Vec<Receipt>> {
+        Reply::new(self.send_batch(messages.into_iter().collect()))
+    }
+
+    async fn send_batch(&self, messages: Vec<Message>) -> Result<Vec<Receipt>> {
+        if messages.is_empty() {
+            return Ok(Vec::new());
+        }
+        let injected = self.enter().await?;
+        self.entity.broker.services.committed(self.send_many(messages, injected)).await
+    }
+
+    /// Sends any mix of keys, in as many batches as it takes, and gives each message's outcome.
+    /// Azure has no such call.
+    ///
+    /// Each key keeps its order: once one of its batches fails, its later messages get that error
+    /// and are not sent. A message that could never be sent fails alone. Only each batch is atomic,
+    /// so dropping the future may leave some sent. Keys go one after another, so with entity-wide
+    /// detection the copy of an id that is kept need not be the first in the list.
+    pub fn send_grouped(
+        &self,
+        messages: impl IntoIterator<Item = Message>,
+    ) -> Reply<'_, Outcomes<Receipt>> {
+        let mut messages: Vec<Message> = messages.into_iter().collect();
+        Reply::new(async move {
+            self.fill_ids(&mut messages);
+            let config = self.entity.home.config();
+            let capacity = Capacity { bytes: config.batch_bytes, messages: config.batch_messages };
+            let check = |message| {
+                let alone = std::slice::from_ref(message);
+                let key = Message::validate(message)
+                    .and_then(|()| config.check_batch(alone))
+                    .and_then(|()| config.batch_key(alone));
+                key.map(|key| (key, message.size())).map_err(|error| error.on(&config.path))
+            };
+            Ok(send_grouped(&messages, capacity, check, |batch| self.send_messages(batch)).await)
+        })
+    }
+
+    /// Says what sending these as one batch would do now, and changes nothing. Injected faults and
+    /// throttling play no part, and it does not follow a forward. Azure has no such call.
+    ///
+    /// # Errors
+    /// The one that the send would give.
+    pub fn dry_run(&self, messages: &[Message]) -> Result<Vec<Forecast>> {
+        if messages.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (mut messages, mut serials) =
+            (messages.to_vec(), self.entity.generated_ids.load(Ordering::Relaxed)..);
+        self.fill_ids_from(&mut messages, || serials.next().unwrap_or_default());
+        self.entity.forecast(&messages).map_err(|error| error.on(self.entity.path()))
+    }
+
+    /// Sends a message to be enqueued at `time`, and gives the number by which to cancel it. When
+    /// it is enqueued it gets a new number. A time that has passed enqueues it at once.
+    ///
+    /// # Errors
+    /// As for [`send_message`](Sender::send_message).
+    pub async fn schedule_message(&self, message: Message, time: SystemTime) -> Result<i64> {
+        let receipt = self.send_message(message.with_scheduled_enqueue_time(time)).await?;
+        Ok(receipt.sequence_number().unwrap_or_default())
+    }
+
+    /// Deletes a scheduled message. Cancelling it again succeeds.
+    ///
+    /// # Errors
+    /// `MessageNotFound` if no message is scheduled under that number.
+    pub async fn cancel_scheduled_message(&self, sequence_number: i64) -> Result<()> {
+        let injected = self.enter().await?;
+        let broker = &self.entity.broker;
+        let cancel = |()| {
+            self.entity.cancel_scheduled(sequence_number as u64, &mut Call::new(broker, injected))
+        };
+        broker
+            .services
+            .committed(injected.reply(broker.spend(1).and_then(cancel), self.entity.path()))
+            .await
+    }
+
+    #[inline(always)]
+    fn enter(&self) -> Gate<'_, Injected> {
+        self.entity.broker.services.enter(Operation::Send, || [self.entity.path()])
+    }
+
+    // These two are not generic, so they are compiled here once, and the futures stay small.
+    fn send_one(&self, message: Message, injected: Injected) -> Result<Receipt> {
+        self.send([message], injected)
+    }
+
+    fn send_many(&self, messages: Vec<Message>, injected: Injected) -> Result<Vec<Receipt>> {
+        self.send(messages, injected)
+    }
+
+    #[inline(always)]
+    fn send<B: Batch>(&self, mut messages: B, injected: Injected) -> Result<B::Receipts> {
+        let (entity, broker) = (&*self.entity, &*self.entity.broker);
+        self.fill_ids(messages.as_mut());
+        broker.expire_if_full();
+        let mut call = Call::new(broker, injected);
+        let sent = (broker.spend(entity.send_credits(messages.as_ref().len())))
+            .and_then(|()| entity.send(messages, &Trail::default(), &mut call));
+        injected.reply(sent, entity.path())
+    }
+
+    #[inline(always)]
+    pub(crate) fn fill_ids(&self, messages: &mut [Message]) {
+        self.fill_ids_from(messages, || self.entity.generated_ids.fetch_add(1, Ordering::Relaxed));
+    }
+
+    #[inline(always)]
+    fn fill_ids_from(&self, messages: &mut [Message], mut next_serial: impl FnMut() -> u64) {
+        if !self.generates_ids {
+            return;
+        }
+        for message in messages.iter_mut().filter(|message| message.id_bytes().is_empty()) {
+            let serial = next_serial();
+            let half =
+                |salt| u128::from(derive(self.entity.fixed.identity.wrapping_add(salt), serial));
+            message.set_message_id(MessageId::generated(half(1) << 64 | half(2)));
+        }
+    }
+}
+
+impl fmt::Debug for Sender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Sender").field(&self.entity_path()).finish()
+    }
+}

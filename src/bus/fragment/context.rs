@@ -1,0 +1,108 @@
+//! What all the lanes of a fragment share, and what they report to the shell.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::journal::Journal;
+use crate::bus::model::address::LaneId;
+use crate::explain::{Decision, DecisionKind};
+use crate::message::Message;
+use crate::random::Random;
+use crate::time::Time;
+
+/// The topic of a wake-up that any receiver of a lane may take. Other topics are session locks.
+pub(crate) const ANYONE: u64 = 0;
+
+/// A change that someone outside the fragment may be waiting for.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Signal {
+    /// `count` messages or sessions became available, or a session's holder has news.
+    Ready { lane: LaneId, topic: u64, count: usize },
+    /// A lane now has messages to move to `target`.
+    Outgoing { lane: LaneId, target: Arc<str> },
+}
+
+pub(crate) struct Books {
+    /// The instant of the operation, or of the deadline that is being played.
+    pub(crate) now: Time,
+    /// This fragment's index and the number of fragments, if the entity is partitioned.
+    pub(crate) place: Option<(usize, usize)>,
+    /// The charge of every stored message and session state.
+    pub(crate) bytes: u64,
+    pub(crate) random: Random,
+    /// For each lane with deadlines, an instant no later than its first.
+    pub(crate) agenda: BTreeSet<(Time, LaneId)>,
+    /// No later than the first instant of the agenda, or the duplicate index's next trim.
+    pub(crate) due: Time,
+    pub(crate) session_locks: u64,
+    pub(crate) is_recording: bool,
+    /// The commonest signal, as a count: what became available to any receiver of the queue.
+    pub(crate) arrivals: usize,
+    pub(crate) signals: Vec<Signal>,
+    pub(crate) decisions: Vec<Decision>,
+    pub(crate) journal: Journal,
+}
+
+impl Books {
+    pub(crate) fn new(place: Option<(usize, usize)>, seed: u64, is_durable: bool) -> Books {
+        Books {
+            now: Time(0),
+            place,
+            bytes: 0,
+            random: Random::new(seed),
+            agenda: BTreeSet::new(),
+            due: Time::NEVER,
+            session_locks: 0,
+            is_recording: false,
+            arrivals: 0,
+            signals: Vec::new(),
+            decisions: Vec::new(),
+            journal: Journal::new(is_durable),
+        }
+    }
+
+    pub(crate) fn index(&self) -> Option<usize> {
+        self.place.map(|(index, _)| index)
+    }
+
+    /// A number for a new session lock, which no other fragment of the entity gives out.
+    pub(crate) fn next_session_lock(&mut self) -> u64 {
+        self.session_locks += 1;
+        (self.index().unwrap_or(0) as u64) << 48 | self.session_locks
+    }
+
+    #[inline(always)]
+    pub(crate) fn signal_ready(&mut self, lane: LaneId, topic: u64, count: usize) {
+        if lane == LaneId::QUEUE && topic == ANYONE {
+            self.arrivals += count;
+        } else {
+            self.signal_elsewhere(lane, topic, count);
+        }
+    }
+
+    #[inline(never)]
+    fn signal_elsewhere(&mut self, lane: LaneId, topic: u64, count: usize) {
+        if let Some(Signal::Ready { lane: last, topic: same, count: sum }) = self.signals.last_mut()
+            && (*last, *same) == (lane, topic)
+        {
+            *sum = sum.saturating_add(count);
+        } else {
+            self.signals.push(Signal::Ready { lane, topic, count });
+        }
+    }
+
+    /// Records a decision about a message, if anyone is listening.
+    #[inline(always)]
+    pub(crate) fn note(
+        &mut self,
+        kind: DecisionKind,
+        (path, number): (&str, Option<u64>),
+        message: &Message,
+        detail: impl FnOnce() -> String,
+    ) {
+        if self.is_recording {
+            let decision = Decision::new(kind, self.now, path, detail());
+            self.decisions.push(decision.about(message).at(self.index(), number));
+        }
+    }
+}

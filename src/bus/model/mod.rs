@@ -1,0 +1,15 @@
+//! The plain data of queues and topics: settings, addresses, and what calls answer with.
+
+pub(crate) mod address;
+pub(crate) mod config;
+pub(crate) mod counts;
+pub(crate) mod dead_letter;
+pub(crate) mod description;
+pub(crate) mod lock_token;
+pub(crate) mod options;
+pub(crate) mod placement;
+pub(crate) mod receipt;
+pub(crate) mod received;
+pub(crate) mod settings;
+pub(crate) mod settlement;
+pub(crate) mod snapshot;

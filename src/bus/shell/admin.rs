@@ -1,0 +1,97 @@
+//! Changing a live entity. The namespace makes these calls one at a time.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::call::Call;
+use super::{Entity, Guarded, Inbox};
+use crate::bus::fragment::Need;
+use crate::bus::model::config::Config;
+use crate::bus::model::description::Availability;
+use crate::error::{Error, Result, ensure};
+
+impl Entity {
+    /// Changes each fragment in turn. What `change` returns is dropped outside the lock.
+    pub(super) fn change_fragments<T>(
+        &self,
+        call: &mut Call<'_>,
+        mut change: impl FnMut(usize, &mut Guarded, &mut Call<'_>) -> T,
+    ) {
+        for index in 0..self.cells.len() {
+            let mut guarded = self.lock(index, Need::All, call);
+            let _removed = change(index, &mut guarded, call);
+            self.publish(index, &mut guarded, call);
+            drop(guarded);
+        }
+    }
+
+    pub(crate) fn availability(&self) -> Availability {
+        let is_limited = self.cells.iter().any(|cell| cell.is_down.load(Ordering::SeqCst));
+        if is_limited { Availability::Limited } else { Availability::Available }
+    }
+
+    pub(crate) fn check_available(&self) -> Result<()> {
+        ensure!(
+            self.availability() == Availability::Available,
+            ServiceBusy,
+            "a fragment of '{}' is unavailable, so it cannot be changed; try again later",
+            self.path()
+        );
+        Ok(())
+    }
+
+    pub(crate) fn reconfigure(&self, inbox: &Inbox, mut config: Config, call: &mut Call<'_>) {
+        config.dates.updated = call.now;
+        call.doubt(&config.path, config.settings.doubt());
+        let config = Arc::new(config);
+        let _still = self.broker.courier.pause();
+        #[cfg(feature = "durable")]
+        self.save(&config, Some((&inbox.config(), call.now)));
+        if let (Some(shards), Some(window)) = (&self.shards, config.settings.duplicate_window) {
+            shards.set_window(window, call.now);
+        }
+        self.change_fragments(call, |index, guarded, call| {
+            guarded.fragment.configure(config.clone());
+            inbox.alert(index, &mut call.later().wakers);
+        });
+        inbox.set_config(config);
+        self.start_timers(inbox);
+        self.play_overdue(call);
+        call.later().retries_stalled = true;
+    }
+
+    pub(crate) fn set_available(
+        &self,
+        index: usize,
+        is_available: bool,
+        call: &mut Call<'_>,
+    ) -> Result<()> {
+        let count = self.cells.len();
+        ensure!(
+            index < count,
+            Argument,
+            "there is no fragment {index}; they are 0 to {}",
+            count - 1
+        );
+        let inboxes = self.inboxes();
+        let mut guarded = self.lock(index, Need::All, call);
+        self.cells[index].is_down.store(!is_available, Ordering::SeqCst);
+        guarded.fragment.set_down(!is_available);
+        inboxes.iter().for_each(|inbox| inbox.alert(index, &mut call.later().wakers));
+        self.publish(index, &mut guarded, call);
+        call.later().retries_stalled = true;
+        Ok(())
+    }
+
+    /// Frees the messages, and answers every waiting and later call with `error`.
+    pub(crate) fn end(&self, error: &Error, call: &mut Call<'_>) {
+        let inboxes = self.inboxes();
+        let _still = self.broker.courier.pause();
+        self.change_fragments(call, |index, guarded, call| {
+            inboxes.iter().for_each(|inbox| inbox.alert(index, &mut call.later().wakers));
+            guarded.fragment.end(error.clone())
+        });
+        self.stop_timers();
+        call.later().retries_stalled = true;
+    }
+}

@@ -1,0 +1,93 @@
+//! Moving messages from outboxes to their targets, one fragment lock at a time.
+//!
+//! A namespace has one courier. A caller that finds it busy waits, so that the whole chain of
+//! forwards that its call caused is done when the call returns. Only forwarding pays for this.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Weak};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::Entity;
+use super::call::Call;
+use crate::bus::fragment::{Need, Parcel, Progress};
+use crate::bus::model::address::LaneId;
+use crate::error::{ErrorKind, Result, error};
+
+/// One line of one fragment's outbox.
+pub(crate) struct Route {
+    pub(crate) source: Weak<Entity>,
+    pub(crate) key: RouteKey,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct RouteKey {
+    pub(crate) entity: u64,
+    pub(crate) fragment: usize,
+    pub(crate) lane: LaneId,
+    pub(crate) target: Arc<str>,
+}
+
+#[derive(Default)]
+pub(crate) struct Courier {
+    /// The routes whose first message waits for its target to have room, or to be there.
+    stalled: Mutex<BTreeMap<RouteKey, Weak<Entity>>>,
+}
+
+impl Courier {
+    /// Keeps every message where it is, while forwarding settings change.
+    pub(crate) fn pause(&self) -> MutexGuard<'_, impl Sized + use<>> {
+        self.stalled.lock()
+    }
+
+    pub(crate) fn run(&self, call: &mut Call<'_>) {
+        let mut stalled = self.stalled.lock();
+        let mut routes = VecDeque::new();
+        loop {
+            if std::mem::take(&mut call.later().retries_stalled) {
+                let retried = std::mem::take(&mut *stalled).into_iter();
+                routes.extend(retried.map(|(key, source)| Route { source, key }));
+            }
+            routes.extend(call.later().routes.drain(..));
+            let Some(Route { source, key }) = routes.pop_front() else { return };
+            if source
+                .upgrade()
+                .is_some_and(|entity| drain(&entity, &key, call) == Progress::Stalled)
+            {
+                stalled.insert(key, source);
+            }
+        }
+    }
+}
+
+fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
+    let RouteKey { fragment: index, lane, ref target, .. } = *route;
+    let directory = call.broker.directory.upgrade();
+    let destination = directory
+        .map_or_else(|| Err(error!(Closed, "the namespace is gone")), |all| all.find(target));
+    loop {
+        let next = source.with(index, Need::Settle, call, |own| own.next_parcel(lane, target));
+        let Some(parcel) = next else { return Progress::Moved };
+        let (number, _whole) = (parcel.number, source.broker.services.whole());
+        let delivered = destination.clone().and_then(|entity| deliver(&entity, parcel, call));
+        let progress = source.with(index, Need::Settle, call, |own| match &delivered {
+            Ok(()) => own.parcel_arrived(lane, number, target),
+            Err(error) => own.parcel_refused(lane, number, error),
+        });
+        if progress == Progress::Stalled {
+            return progress;
+        }
+    }
+}
+
+fn deliver(target: &Entity, parcel: Parcel, call: &mut Call<'_>) -> Result<()> {
+    let mut send = || target.send([parcel.message.clone()], &parcel.trail, call).map(drop);
+    send().or_else(|error| {
+        if error.kind() != ErrorKind::QuotaExceeded {
+            return Err(error);
+        }
+        // Room that was made before the target knew to report it would otherwise be missed.
+        target.report_room();
+        send()
+    })
+}

@@ -1,0 +1,251 @@
+//! The shell of a queue or topic: it locks its fragments, times them and wakes their receivers.
+//!
+//! Locks are taken in this order: the clock's playing of timers, administration, the courier, an
+//! entity's subscriptions, duplicate shards by index, one fragment, then anything else.
+
+mod admin;
+pub(crate) mod broker;
+pub(crate) mod call;
+pub(crate) mod forwarder;
+mod idle;
+mod inspection;
+#[cfg(feature = "durable")]
+pub(crate) mod pending;
+mod queue;
+mod receive;
+mod send;
+mod sessions;
+mod shards;
+#[cfg(feature = "durable")]
+mod stored;
+mod subscriptions;
+pub(crate) mod throttle;
+mod timers;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+
+use broker::Broker;
+use call::Call;
+use forwarder::{Route, RouteKey};
+use parking_lot::{Mutex, MutexGuard};
+pub(crate) use queue::Inbox;
+pub(crate) use send::Batch;
+use shards::Shards;
+pub(crate) use shards::shared;
+#[cfg(feature = "durable")]
+pub(crate) use stored::Definition;
+use subscriptions::Subscriptions;
+
+use super::fragment::{ANYONE, Fragment, Need, Signal};
+use super::model::address::LaneKind;
+use super::model::config::Config;
+use crate::clock::Alarm;
+use crate::random::derive;
+use crate::time::Time;
+
+pub(crate) struct Entity {
+    me: Weak<Entity>,
+    pub(crate) broker: Arc<Broker>,
+    /// The configuration at creation. Read only what cannot change.
+    pub(crate) fixed: Arc<Config>,
+    pub(crate) home: Arc<Inbox>,
+    cells: Box<[Cell]>,
+    shards: Option<Shards>,
+    subscriptions: Mutex<Subscriptions>,
+    /// The number of rules, each of which costs a send one credit.
+    rule_count: AtomicUsize,
+    /// The turn of the next keyless send.
+    rotation: AtomicUsize,
+    pub(crate) generated_ids: AtomicU64,
+    waiting_receives: AtomicUsize,
+    /// For the earliest deadline among the fragments.
+    alarm: Alarm,
+    /// For the expiry of duplicate ids that no fragment has as a deadline.
+    id_alarm: Alarm,
+}
+
+/// Aligned, so that threads on different fragments share no cache line.
+#[repr(align(64))]
+struct Cell {
+    guarded: Mutex<Guarded>,
+    /// The fragment's deadline, readable without its lock.
+    due: AtomicU64,
+    is_down: AtomicBool,
+}
+
+struct Guarded {
+    fragment: Fragment,
+    /// The subscriptions' inboxes, by slot less one.
+    inboxes: Vec<Option<Arc<Inbox>>>,
+    /// The deadline and the size that were last published.
+    due: Time,
+    megabytes: u64,
+    /// A stalled forward is tried again once the fragment holds less than this.
+    awaits_less_than: u64,
+}
+
+impl Entity {
+    pub(crate) fn new(broker: Arc<Broker>, config: Config) -> Arc<Entity> {
+        let fixed =
+            Arc::new(config.identified(0, broker.services.draw(), broker.services.clock.time()));
+        let count = fixed.fragments.unwrap_or(1);
+        let cell = |index| {
+            let seed = derive(!fixed.identity, index as u64);
+            let fragment = Fragment::new(fixed.clone(), index, seed, broker.services.is_durable());
+            Cell {
+                guarded: Mutex::new(Guarded {
+                    fragment,
+                    inboxes: Vec::new(),
+                    due: Time::NEVER,
+                    megabytes: 0,
+                    awaits_less_than: 0,
+                }),
+                due: AtomicU64::new(Time::NEVER.0),
+                is_down: AtomicBool::new(false),
+            }
+        };
+        let entity = Arc::new_cyclic(|me| Entity {
+            me: me.clone(),
+            broker: broker.clone(),
+            fixed: fixed.clone(),
+            home: Arc::new(Inbox::new(fixed.clone(), count)),
+            cells: (0..count).map(cell).collect(),
+            shards: Shards::new(&fixed),
+            subscriptions: Mutex::default(),
+            rule_count: AtomicUsize::new(0),
+            rotation: AtomicUsize::new(0),
+            generated_ids: AtomicU64::new(0),
+            waiting_receives: AtomicUsize::new(0),
+            alarm: Alarm::new(me.clone(), |own: &Entity| {
+                own.play_deadlines(&mut Call::plain(&own.broker))
+            }),
+            id_alarm: Alarm::new(me.clone(), Entity::forget_ids),
+        });
+        #[cfg(feature = "durable")]
+        entity.save(&fixed, None);
+        entity.start_timers(&entity.home);
+        entity
+    }
+
+    #[inline(always)]
+    pub(crate) fn path(&self) -> &str {
+        &self.fixed.path
+    }
+
+    /// Runs one operation on one fragment, after the overdue deadlines that it depends on.
+    #[inline(always)]
+    pub(crate) fn with<T>(
+        &self,
+        index: usize,
+        need: Need,
+        call: &mut Call<'_>,
+        operation: impl FnOnce(&mut Fragment) -> T,
+    ) -> T {
+        let mut guarded = self.lock(index, need, call);
+        let result = operation(&mut guarded.fragment);
+        self.publish(index, &mut guarded, call);
+        result
+    }
+
+    #[inline(always)]
+    fn lock(&self, index: usize, need: Need, call: &mut Call<'_>) -> MutexGuard<'_, Guarded> {
+        let mut guarded = self.cells[index].guarded.lock();
+        guarded.fragment.begin(call.now, call.is_recording, call.injected.is_down(index));
+        if guarded.fragment.is_behind(need) {
+            self.catch_up(index, need, &mut guarded, call);
+        }
+        guarded
+    }
+
+    #[cold]
+    fn catch_up(
+        &self,
+        index: usize,
+        need: Need,
+        guarded: &mut MutexGuard<'_, Guarded>,
+        call: &mut Call<'_>,
+    ) {
+        while guarded.fragment.is_behind(need) {
+            guarded.fragment.catch_up();
+            self.publish(index, guarded, call);
+            // Others get their turn between the slices of a long backlog.
+            MutexGuard::bump(guarded);
+            guarded.fragment.begin(call.now, call.is_recording, call.injected.is_down(index));
+        }
+    }
+
+    /// Carries out what a fragment reported, or leaves it for the end of the call.
+    #[inline(always)]
+    fn publish(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
+        let fragment = &mut guarded.fragment;
+        if fragment.books.arrivals > 0 {
+            let count = std::mem::take(&mut fragment.books.arrivals);
+            self.home.doorbell(LaneKind::Main).announce(index, ANYONE, count, call);
+        }
+        let is_news = !fragment.books.signals.is_empty()
+            || call.is_recording
+            || fragment.books.journal.is_on()
+            || fragment.due() != guarded.due
+            || fragment.bytes() >> 20 != guarded.megabytes
+            || fragment.bytes() < guarded.awaits_less_than;
+        if is_news {
+            self.publish_news(index, guarded, call);
+        }
+    }
+
+    #[inline(never)]
+    fn publish_news(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
+        #[cfg(feature = "durable")]
+        if let Some(store) = &self.broker.services.store {
+            store.submit(guarded.fragment.take_changes(|| store.next_serial()));
+        }
+        self.relay_signals(index, guarded, call);
+        if call.is_recording {
+            call.later().decisions.append(&mut guarded.fragment.books.decisions);
+        }
+        let due = guarded.fragment.due();
+        if due != std::mem::replace(&mut guarded.due, due) {
+            self.cells[index].due.store(due.0, Ordering::SeqCst);
+            self.alarm.expect(due, &self.broker.services.clock);
+            call.mind(due);
+        }
+        let bytes = guarded.fragment.bytes();
+        if bytes >> 20 != guarded.megabytes {
+            let before = std::mem::replace(&mut guarded.megabytes, bytes >> 20);
+            call.later().retries_stalled |= self.broker.resize(before, bytes >> 20);
+            // This much is worth a timer, to free it when it expires.
+            call.later().keeps_time = true;
+        }
+        if bytes < guarded.awaits_less_than {
+            guarded.awaits_less_than = 0;
+            call.later().retries_stalled = true;
+        }
+    }
+
+    fn relay_signals(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
+        for signal in guarded.fragment.books.signals.drain(..) {
+            match signal {
+                Signal::Ready { lane, topic, count } => {
+                    let subscription = |slot: u32| guarded.inboxes.get(slot as usize)?.as_ref();
+                    let inbox = lane.slot.checked_sub(1).map_or(Some(&self.home), subscription);
+                    if let Some(inbox) = inbox {
+                        inbox.doorbell(lane.kind).announce(index, topic, count, call);
+                    }
+                }
+                Signal::Outgoing { lane, target } => {
+                    let key =
+                        RouteKey { entity: self.fixed.identity, fragment: index, lane, target };
+                    call.later().routes.push(Route { source: self.me.clone(), key });
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Entity {
+    fn drop(&mut self) {
+        // The clock may outlive the namespace, and should not keep its timers.
+        self.stop_timers();
+    }
+}

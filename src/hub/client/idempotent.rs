@@ -1,0 +1,158 @@
+//! Publishing that stores a retried batch once.
+
+use super::producer::Producer;
+use crate::call::wait::Reply;
+use crate::error::{Result, ensure};
+use crate::faults::Operation;
+use crate::hub::model::event::EventReceipt;
+use crate::hub::partition::{Claim, Epoch, ProducerId, number_after};
+use crate::hub::shell::{Call, Target};
+use crate::message::Message;
+
+/// How an idempotent producer names itself to its partition.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct IdempotentOptions {
+    producer_group_id: Option<i64>,
+    owner_level: i64,
+    starting_number: Option<i32>,
+}
+
+impl IdempotentOptions {
+    /// A new producer group, at owner level 0.
+    pub fn new() -> IdempotentOptions {
+        IdempotentOptions::default()
+    }
+
+    /// Takes the place of an earlier producer. A partition forgets one after a day's silence.
+    pub fn producer_group_id(self, id: i64) -> IdempotentOptions {
+        IdempotentOptions { producer_group_id: Some(id), ..self }
+    }
+
+    /// The producer disconnects one of its group whose level is the same or lower.
+    pub fn owner_level(self, owner_level: i64) -> IdempotentOptions {
+        IdempotentOptions { owner_level, ..self }
+    }
+
+    /// The number of its first event. By default it follows its group's last, or is 0.
+    pub fn starting_number(self, number: i32) -> IdempotentOptions {
+        IdempotentOptions { starting_number: Some(number), ..self }
+    }
+}
+
+/// Sends to one partition, and numbers its events so that the partition can drop repeats.
+///
+/// After an error, send the same events again: they are stored once, whether or not the first try
+/// was. Sending other events gives up on them.
+#[derive(Debug)]
+pub struct IdempotentProducer {
+    producer: Producer,
+    partition: usize,
+    group_id: i64,
+    epoch: Epoch,
+    next: u32,
+    /// The batch that was stored, and whose reply was lost.
+    unconfirmed: Vec<Message>,
+}
+
+impl Producer {
+    /// Opens an idempotent producer for one partition. Its events cannot have keys.
+    ///
+    /// # Errors
+    /// `Argument` for a partition that the hub lacks or a negative starting number, and
+    /// `ProducerDisconnected` if its group has a higher owner level.
+    pub fn idempotent(
+        &self,
+        partition: usize,
+        options: IdempotentOptions,
+    ) -> Result<IdempotentProducer> {
+        let IdempotentOptions { producer_group_id, owner_level, starting_number } = options;
+        ensure!(
+            starting_number.is_none_or(|number| number >= 0),
+            Argument,
+            "a starting number cannot be negative"
+        );
+        let (producer, hub) = (self.to_partition(partition)?, &self.link.hub);
+        let group_id = producer_group_id.unwrap_or_else(|| (hub.services.draw() >> 1) as i64);
+        let (epoch, next) = hub.services.blocking(|| {
+            let call = Call::plain(&hub.services);
+            hub.with(partition, &call, |own| {
+                own.producers.open(ProducerId::Amqp(group_id), owner_level, call.now)
+            })
+        })?;
+        let next = starting_number.map(|number| number as u32).or(next).unwrap_or(0);
+        Ok(IdempotentProducer {
+            producer,
+            partition,
+            group_id,
+            epoch,
+            next,
+            unconfirmed: Vec::new(),
+        })
+    }
+}
+
+impl IdempotentProducer {
+    /// The id by which a later producer can take this one's place.
+    pub fn producer_group_id(&self) -> i64 {
+        self.group_id
+    }
+
+    /// The number that follows the last acknowledged event's. After 2^31 - 1 comes 0.
+    pub fn next_number(&self) -> i32 {
+        self.next as i32
+    }
+
+    /// Sends a batch, which is stored whole or not at all.
+    ///
+    /// # Errors
+    /// As for [`Producer::send_events`]. `ProducerDisconnected` once another has taken its place,
+    /// and `InvalidClientState` if its starting number left a gap.
+    pub fn send_events(
+        &mut self,
+        events: impl IntoIterator<Item = Message>,
+    ) -> Reply<'_, Vec<EventReceipt>> {
+        Reply::new(self.send(events.into_iter().collect()))
+    }
+
+    #[cfg(feature = "amqp")]
+    pub(crate) fn check_link(&self) -> Result<()> {
+        self.producer.check_link()
+    }
+
+    /// For a client that numbers its own events, and knows which it has yet to hear of.
+    #[cfg(feature = "amqp")]
+    pub(crate) async fn send_numbered(&self, first: u32, events: Vec<Message>) -> Result<()> {
+        let claim = Claim { id: ProducerId::Amqp(self.group_id), epoch: self.epoch, first };
+        let target = Target::Idempotent(self.partition, claim);
+        self.producer.send_to(events, Some(target)).await.map(drop)
+    }
+
+    async fn send(&mut self, events: Vec<Message>) -> Result<Vec<EventReceipt>> {
+        if events.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (hub, id) = (&*self.producer.link.hub, ProducerId::Amqp(self.group_id));
+        let injected = hub.enter(Operation::Send).await?;
+        let mut call = Call::new(&hub.services, injected);
+        self.producer
+            .target(&events, &call)
+            .and_then(|_| self.producer.link.check())
+            .map_err(|error| error.on(&hub.name))?;
+        // Other events under the same numbers would be dropped as repeats.
+        if !self.unconfirmed.is_empty() && self.unconfirmed != events {
+            self.next = number_after(self.next, self.unconfirmed.len());
+            self.unconfirmed.clear();
+        }
+        let claim = Claim { id, epoch: self.epoch, first: self.next };
+        let sent = hub.send(events.clone(), Target::Idempotent(self.partition, claim), &mut call);
+        if sent.is_ok() {
+            self.unconfirmed = events;
+        }
+        drop(call);
+        let appended = hub.services.committed(injected.reply(sent, &hub.name)).await?;
+        self.next = number_after(self.next, appended.len);
+        self.unconfirmed.clear();
+        Ok(appended.receipts())
+    }
+}

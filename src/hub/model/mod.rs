@@ -1,0 +1,11 @@
+//! The plain data of event hubs: settings, positions, and what calls answer with.
+
+pub(crate) mod checkpoint;
+pub(crate) mod config;
+pub(crate) mod description;
+pub(crate) mod event;
+pub(crate) mod group_records;
+pub(crate) mod limits;
+pub(crate) mod options;
+pub(crate) mod position;
+pub(crate) mod stamp;

@@ -1,0 +1,22 @@
+//! Where an event is in its partition.
+
+use crate::time::Time;
+
+/// An event's place. All three rise along a log, so a stamp also serves as a cursor: it stands for
+/// the first event that reaches it in each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub(crate) sequence: u64,
+    pub(crate) offset: u64,
+    pub(crate) time: Time,
+}
+
+impl Stamp {
+    pub(crate) fn at(sequence: u64) -> Stamp {
+        Stamp { sequence, ..Stamp::default() }
+    }
+
+    pub(crate) fn is_short_of(&self, cursor: &Stamp) -> bool {
+        self.sequence < cursor.sequence || self.offset < cursor.offset || self.time < cursor.time
+    }
+}

@@ -1,0 +1,114 @@
+//! The shell of a namespace's Kafka groups: it locks them and wakes their members.
+
+#[cfg(feature = "durable")]
+mod stored;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Call;
+use crate::call::services::Services;
+use crate::clock::{Place, Waiters};
+use crate::error::{Result, ensure};
+use crate::hub::kafka_group::Group;
+use crate::shield::report;
+
+pub(crate) struct Coordinator {
+    services: Arc<Services>,
+    max_groups: usize,
+    groups: Mutex<BTreeMap<String, Group>>,
+    waiters: Waiters,
+}
+
+pub(crate) fn check_group_id(id: &str) -> Result<()> {
+    ensure!(
+        !id.is_empty() && id.chars().nth(256).is_none(),
+        Argument / InvalidGroupId,
+        "a group id must have 1 to 256 characters"
+    );
+    Ok(())
+}
+
+impl Coordinator {
+    pub(crate) fn new(services: Arc<Services>, max_groups: usize) -> Coordinator {
+        Coordinator { services, max_groups, groups: Mutex::default(), waiters: Waiters::default() }
+    }
+
+    /// Runs one request on a group, after its overdue timeouts. A group appears on first use.
+    pub(crate) fn with<T>(
+        &self,
+        id: &str,
+        request: impl FnOnce(&mut Group) -> Result<T>,
+    ) -> Result<T> {
+        check_group_id(id)?;
+        let mut call = Call::plain(&self.services);
+        let mut groups = self.groups.lock();
+        if let Some(group) = groups.get_mut(id) {
+            let before = group.changes;
+            group.advance(call.now);
+            let result = request(group);
+            self.save(id, group);
+            if group.changes != before {
+                self.waiters.call(topic_of(id), usize::MAX, &mut call.wakers);
+            }
+            return result;
+        }
+        let mut group = Group::default();
+        group.advance(call.now);
+        let result = request(&mut group)?;
+        if !group.is_blank() {
+            if groups.len() >= self.max_groups {
+                groups.values_mut().for_each(|group| group.advance(call.now));
+                groups.retain(|_, group| !group.is_blank());
+                self.waiters.call_all(&mut call.wakers);
+            }
+            ensure!(
+                groups.len() < self.max_groups,
+                QuotaExceeded / PolicyViolation,
+                "the namespace has {} Kafka groups, which is its limit",
+                self.max_groups
+            );
+            self.save(id, &mut group);
+            groups.insert(id.to_owned(), group);
+        }
+        Ok(result)
+    }
+
+    /// A place among those who wait for the group to change.
+    pub(crate) fn watch(&self, id: &str) -> Place<'_> {
+        self.waiters.join(topic_of(id))
+    }
+
+    pub(crate) fn group_ids(&self) -> Vec<String> {
+        self.groups.lock().keys().cloned().collect()
+    }
+
+    pub(crate) fn forget_topic(&self, topic: &str) {
+        for (id, group) in self.groups.lock().iter_mut() {
+            group.forget_topic(topic);
+            self.save(id, group);
+        }
+    }
+
+    fn save(&self, id: &str, group: &mut Group) {
+        if !group.touched.is_empty() {
+            report!(trace, target: "hearthbus", group = id, commits = group.touched.len(), "offsets changed");
+            #[cfg(feature = "durable")]
+            self.services.store.iter().for_each(|store| stored::save(store, id, group));
+            group.touched.clear();
+        }
+    }
+
+    pub(crate) fn clear(&self, call: &mut Call<'_>) {
+        self.groups.lock().clear();
+        self.waiters.call_all(&mut call.wakers);
+    }
+}
+
+/// Groups that collide only wake each other for nothing.
+fn topic_of(id: &str) -> u64 {
+    xxh3_64(id.as_bytes())
+}

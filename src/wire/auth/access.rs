@@ -1,0 +1,150 @@
+//! What a client has proved that it may do.
+
+use std::time::SystemTime;
+
+use super::key::{AccessKey, Right};
+use crate::error::excerpt;
+use crate::wire::server::listener::Door;
+
+/// Why a client was not let in. It never holds a secret.
+#[derive(Debug)]
+pub(crate) struct Denied(pub(crate) String);
+
+/// What a client wants to reach. A name may have slashes, so the path alone does not say which
+/// entity that is: each protocol resolves it as it will when it serves the client.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target<'a> {
+    pub(crate) path: &'a str,
+    /// The queue, topic or hub that the path belongs to. Empty for the namespace itself.
+    pub(crate) entity: &'a str,
+}
+
+impl<'a> Target<'a> {
+    pub(crate) fn entity(name: &'a str) -> Target<'a> {
+        Target { path: name, entity: name }
+    }
+}
+
+/// Rights to a path and all that is below it.
+#[derive(Clone, Debug)]
+pub(crate) struct Grant {
+    pub(crate) scope: String,
+    pub(crate) key: AccessKey,
+    /// In real time, which is what clients sign with.
+    pub(crate) expires: Option<SystemTime>,
+}
+
+impl Grant {
+    pub(crate) fn of(key: &AccessKey) -> Grant {
+        Grant { scope: String::new(), key: key.clone(), expires: None }
+    }
+
+    pub(crate) fn covers(&self, target: Target<'_>) -> bool {
+        let is_target = |entity: &str| entity.eq_ignore_ascii_case(target.entity);
+        is_within(target.path, &self.scope) && self.key.entity.as_deref().is_none_or(is_target)
+    }
+
+    fn is_live(&self) -> bool {
+        self.expires.is_none_or(|expires| SystemTime::now() < expires)
+    }
+
+    fn has(&self, right: Right) -> bool {
+        self.key.rights.contains(&right) || self.key.rights.contains(&Right::Manage)
+    }
+}
+
+fn is_within(path: &str, scope: &str) -> bool {
+    path.split_at_checked(scope.len()).is_some_and(|(start, rest)| {
+        start.eq_ignore_ascii_case(scope)
+            && (scope.is_empty() || rest.is_empty() || rest.starts_with('/'))
+    })
+}
+
+/// The name and the secret in SASL's PLAIN mechanism.
+pub(crate) fn plain_login(response: &[u8]) -> (String, String) {
+    let text = String::from_utf8_lossy(response);
+    let mut parts = text.splitn(3, '\0').skip(1).map(str::to_owned);
+    (parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
+}
+
+impl Door {
+    /// The endpoint's keys, and those that a queue or topic of that name has of its own.
+    #[cfg_attr(not(feature = "amqp"), expect(unused_variables, reason = "hubs have no keys"))]
+    pub(crate) fn keys_for(&self, entity: &str) -> Vec<AccessKey> {
+        let keys = self.options.keys.iter().cloned();
+        #[cfg(feature = "amqp")]
+        let keys = keys.chain(crate::wire::http::atom::entity_keys(&self.namespace, entity));
+        keys.collect()
+    }
+}
+
+/// The grants of one connection or request.
+#[derive(Clone, Debug)]
+pub(crate) struct Pass {
+    /// `None` at an endpoint without keys, where everything is allowed.
+    grants: Option<Vec<Grant>>,
+}
+
+impl Pass {
+    pub(crate) fn new(door: &Door) -> Pass {
+        Pass { grants: (!door.options.keys.is_empty()).then(Vec::new) }
+    }
+
+    pub(crate) fn is_checked(&self) -> bool {
+        self.grants.is_some()
+    }
+
+    /// Whether it has a grant that has not expired, or needs none.
+    pub(crate) fn is_admitted(&self) -> bool {
+        self.grants.as_ref().is_none_or(|all| all.iter().any(Grant::is_live))
+    }
+
+    pub(crate) fn add(&mut self, grant: Grant) -> Result<(), Denied> {
+        const MAX_GRANTS: usize = 4096;
+        let Some(all) = &mut self.grants else { return Ok(()) };
+        let is_replaced = |old: &Grant| old.scope == grant.scope && old.key.is_same_as(&grant.key);
+        all.retain(|old| old.is_live() && !is_replaced(old));
+        if all.len() == MAX_GRANTS {
+            return Err(Denied(format!("a connection may hold at most {MAX_GRANTS} tokens")));
+        }
+        all.push(grant);
+        Ok(())
+    }
+
+    /// Proves one of the endpoint's keys by its secret.
+    pub(crate) fn log_in(&mut self, door: &Door, name: &str, secret: &str) -> Result<(), Denied> {
+        let mut keys = door.options.keys.iter();
+        match keys.find(|key| key.name == name && key.has_secret(secret)) {
+            Some(key) => self.add(Grant::of(key)),
+            None if self.is_checked() => Err(Denied("no key has that name and secret".into())),
+            None => Ok(()),
+        }
+    }
+
+    /// Forgets the tokens of an entity's own keys, once the key or the entity is gone.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn forget_revoked(&mut self, door: &Door) {
+        let Some(all) = &mut self.grants else { return };
+        all.retain(|grant| {
+            let entity = grant.key.entity.as_deref().unwrap_or_default();
+            door.keys_for(entity).iter().any(|key| key.is_same_as(&grant.key))
+        });
+    }
+
+    /// Any one of the rights will do.
+    pub(crate) fn check(&self, target: Target<'_>, rights: &[Right]) -> Result<(), Denied> {
+        let allows = |grant: &Grant| {
+            grant.covers(target) && rights.iter().any(|own| grant.has(*own)) && grant.is_live()
+        };
+        if self.grants.as_ref().is_none_or(|all| all.iter().any(allows)) {
+            return Ok(());
+        }
+        let rights: Vec<&str> = rights.iter().map(|right| right.name()).collect();
+        Err(Denied(format!(
+            "Unauthorized access. '{}' claim(s) are required to perform this operation. Resource: \
+             '{}'. The token is missing, has expired, or is for another path",
+            rights.join(","),
+            excerpt(target.path)
+        )))
+    }
+}

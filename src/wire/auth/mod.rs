@@ -1,0 +1,5 @@
+//! Who may do what, for every protocol.
+
+pub(crate) mod access;
+pub(crate) mod key;
+pub(crate) mod signature;

@@ -1,0 +1,3 @@
+//! The APIs that an endpoint serves over HTTP.
+
+pub(crate) mod atom;

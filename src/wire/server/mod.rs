@@ -1,0 +1,5 @@
+//! Listening on a port, for every protocol.
+
+pub(crate) mod listener;
+pub(crate) mod options;
+pub(crate) mod tls;

@@ -1,0 +1,122 @@
+//! Where an endpoint listens, and whom it lets in.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use super::tls::Issuer;
+use crate::error::{Result, ensure};
+use crate::tier::check_range;
+use crate::time::{days, minutes};
+use crate::wire::auth::key::AccessKey;
+
+/// The settings of an [`Endpoint`](crate::Endpoint). Its timeouts run on real time, whatever the
+/// namespace's clock.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct EndpointOptions {
+    pub(crate) address: SocketAddr,
+    pub(crate) host: Option<String>,
+    pub(crate) keys: Vec<AccessKey>,
+    pub(crate) max_connections: usize,
+    pub(crate) handshake_timeout: Duration,
+    pub(crate) idle_timeout: Duration,
+    #[cfg(feature = "kafka")]
+    pub(crate) creates_topics: bool,
+    pub(crate) issuer: Issuer,
+}
+
+impl EndpointOptions {
+    /// A free port of 127.0.0.1, and no keys.
+    pub fn new() -> EndpointOptions {
+        EndpointOptions {
+            address: (Ipv4Addr::LOCALHOST, 0).into(),
+            host: None,
+            keys: Vec::new(),
+            max_connections: 5000,
+            handshake_timeout: Duration::from_secs(20),
+            idle_timeout: minutes(10),
+            #[cfg(feature = "kafka")]
+            creates_topics: false,
+            issuer: Issuer::default(),
+        }
+    }
+
+    /// The address to listen on. Any but a loopback address needs a [`key`](Self::key).
+    pub fn ip(mut self, ip: impl Into<IpAddr>) -> EndpointOptions {
+        self.address.set_ip(ip.into());
+        self
+    }
+
+    /// The port. With 0, which is the default, the system picks a free one.
+    pub fn port(mut self, port: u16) -> EndpointOptions {
+        self.address.set_port(port);
+        self
+    }
+
+    /// The name or address by which clients reach it, if that is not the one it listens on. It goes
+    /// into the connection string, the certificate and Kafka's metadata.
+    pub fn host(self, host: impl Into<String>) -> EndpointOptions {
+        EndpointOptions { host: Some(host.into()), ..self }
+    }
+
+    /// Adds a key. With none, any token is accepted. With any, every client must prove a key.
+    pub fn key(mut self, key: AccessKey) -> EndpointOptions {
+        self.keys.push(key);
+        self
+    }
+
+    /// The connections that may be open at once: 5,000 by default, as on Azure. One more is closed at
+    /// once.
+    pub fn max_connections(self, max_connections: usize) -> EndpointOptions {
+        EndpointOptions { max_connections, ..self }
+    }
+
+    /// How long a new connection has to open and to prove a key: 20 seconds by default.
+    pub fn handshake_timeout(self, handshake_timeout: Duration) -> EndpointOptions {
+        EndpointOptions { handshake_timeout, ..self }
+    }
+
+    /// How long a connection may be silent before it is closed: 10 minutes by default.
+    pub fn idle_timeout(self, idle_timeout: Duration) -> EndpointOptions {
+        EndpointOptions { idle_timeout, ..self }
+    }
+
+    /// Lets a Kafka client create a missing topic by asking for its metadata, as Azure does. It gets
+    /// one partition and 7 days of retention. An AMQP endpoint has no such clients.
+    #[cfg(feature = "kafka")]
+    pub fn kafka_create_topics(self) -> EndpointOptions {
+        EndpointOptions { creates_topics: true, ..self }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        ensure!(
+            self.address.ip().is_loopback() || !self.keys.is_empty(),
+            Argument,
+            "without a key, anyone who can reach {} could use the namespace; add a key, or listen \
+             on a loopback address",
+            self.address.ip()
+        );
+        self.keys.iter().try_for_each(AccessKey::validate)?;
+        let is_host = |host: &String| {
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
+            host.parse::<IpAddr>().is_ok() || (!host.is_empty() && host.chars().all(is_plain))
+        };
+        ensure!(self.host.iter().all(is_host), Argument, "the host must be a name or an address");
+        check_range("max_connections", self.max_connections, 1, 1_000_000)?;
+        let least = Duration::from_millis(10);
+        check_range("handshake_timeout", self.handshake_timeout, least, days(30))?;
+        check_range("idle_timeout", self.idle_timeout, least, days(30))
+    }
+
+    /// What clients are told. Nobody can connect to the address that stands for all of them.
+    pub(crate) fn public_host(&self) -> String {
+        let ip = Some(self.address.ip()).filter(|ip| !ip.is_unspecified());
+        self.host.clone().unwrap_or_else(|| ip.map_or("localhost".into(), |ip| ip.to_string()))
+    }
+}
+
+impl Default for EndpointOptions {
+    fn default() -> EndpointOptions {
+        EndpointOptions::new()
+    }
+}

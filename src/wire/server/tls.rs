@@ -1,0 +1,74 @@
+//! A certificate authority that signs one certificate and is then forgotten.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair, KeyUsagePurpose,
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::{ServerConfig, crypto};
+
+use crate::error::{Result, error};
+use crate::random::entropy;
+
+pub(crate) struct Certificates {
+    /// In PEM.
+    pub(crate) authority: String,
+    pub(crate) acceptor: TlsAcceptor,
+}
+
+/// Clones give the same certificates for the same host, so that a client has one to trust.
+#[derive(Clone, Default)]
+pub(crate) struct Issuer(Arc<Mutex<BTreeMap<String, Arc<Certificates>>>>);
+
+impl Issuer {
+    pub(crate) fn certificates_for(&self, host: String) -> Result<Arc<Certificates>> {
+        let mut issued = self.0.lock();
+        if let Some(certificates) = issued.get(&host) {
+            return Ok(certificates.clone());
+        }
+        let certificates = generate(&host).map_err(|cause| {
+            error!(InvalidOperation, "cannot make a certificate for '{host}': {cause}")
+        })?;
+        Ok(issued.entry(host).or_insert(Arc::new(certificates)).clone())
+    }
+}
+
+impl fmt::Debug for Issuer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Issuer").finish_non_exhaustive()
+    }
+}
+
+fn generate(host: &str) -> Result<Certificates, Box<dyn std::error::Error>> {
+    let mut authority = CertificateParams::default();
+    // A client that trusts several finds each by its name.
+    let name = format!("hearthbus authority {:016x}", entropy());
+    authority.distinguished_name.push(DnType::CommonName, name);
+    authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    authority.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+
+    let mut server =
+        CertificateParams::new([host, "localhost", "127.0.0.1", "::1"].map(String::from))?;
+    server.distinguished_name.push(DnType::CommonName, "hearthbus");
+    server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+    server.use_authority_key_identifier_extension = true;
+    let key = KeyPair::generate()?;
+    let chain = vec![server.signed_by(&key, &authority)?.into()];
+
+    #[allow(
+        deprecated,
+        reason = "it lacks post-quantum key exchange; the other is far slower to build"
+    )]
+    let provider = Arc::new(crypto::ring::default_provider());
+    let config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, key.into())?;
+    Ok(Certificates { authority: authority.pem(), acceptor: Arc::new(config).into() })
+}
