@@ -8,12 +8,12 @@ mod fragment;
 mod model;
 mod shell;
 
-pub(crate) use client::link::Link;
+pub(crate) use client::link::ReceiverLink;
 pub use client::receiver::Receiver;
 pub use client::sender::Sender;
 pub use client::session::{SessionReceiver, Sessions};
 pub use client::transaction::Transaction;
-pub(crate) use model::address::{Address, LaneKind};
+pub(crate) use model::address::{Address, SubQueueKind};
 pub(crate) use model::config::Config;
 pub use model::counts::Counts;
 #[cfg(feature = "amqp")]
@@ -36,4 +36,4 @@ pub(crate) use shell::Definition;
 pub(crate) use shell::broker::{Broker, Directory};
 pub(crate) use shell::call::Call;
 pub(crate) use shell::throttle::MANAGEMENT_CREDITS;
-pub(crate) use shell::{Entity, Inbox};
+pub(crate) use shell::{Entity, QueueShell};

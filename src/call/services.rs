@@ -125,9 +125,9 @@ impl Services {
     }
 
     /// All the changes that are made while this lives reach the disk together.
-    pub(crate) fn whole(&self) -> Option<impl Sized + use<'_>> {
+    pub(crate) fn atomic_commit(&self) -> Option<impl Sized + use<'_>> {
         #[cfg(feature = "durable")]
-        return self.store.as_ref().map(Store::whole);
+        return self.store.as_ref().map(Store::atomic_commit);
         #[cfg(not(feature = "durable"))]
         None::<()>
     }

@@ -4,7 +4,7 @@
 //! need no sorting. Only the exceptions go into a heap.
 
 use super::heap::Heap;
-use super::seq_map::Ledger;
+use super::seq_map::SeqMap;
 use crate::error::rarely;
 use crate::time::Time;
 
@@ -16,19 +16,19 @@ const IN_HEAP: u64 = 1 << 63;
 pub(crate) struct Ticket(u64);
 
 impl Ticket {
-    /// For a deadline that is in no timeline, because its entry's place in the ledger orders it.
+    /// For a deadline that is in no deadline queue, because its entry's place in the map orders it.
     pub(crate) const IN_PLACE: Ticket = Ticket(u64::MAX);
 }
 
 #[derive(Default)]
-pub(crate) struct Timeline {
-    in_order: Ledger<(Time, u64)>,
+pub(crate) struct DeadlineQueue {
+    in_order: SeqMap<(Time, u64)>,
     latest: Time,
     tickets: u64,
     out_of_order: Heap,
 }
 
-impl Timeline {
+impl DeadlineQueue {
     pub(crate) fn len(&self) -> usize {
         self.in_order.len() + self.out_of_order.len()
     }

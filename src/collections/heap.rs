@@ -3,7 +3,7 @@
 //! Most of a heap is leaves, so adding or cancelling a random deadline touches few cache lines
 //! however many there are. A search tree misses the cache at each of its lower levels.
 
-use super::seq_map::Ledger;
+use super::seq_map::SeqMap;
 use crate::time::Time;
 
 const CHILDREN: usize = 4;
@@ -18,7 +18,7 @@ struct Node {
 pub(crate) struct Heap {
     nodes: Vec<Node>,
     /// Where each ticket's node is.
-    places: Ledger<usize>,
+    places: SeqMap<usize>,
     tickets: u64,
 }
 

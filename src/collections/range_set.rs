@@ -6,14 +6,14 @@ use std::ops::Range;
 use crate::error::rarely;
 
 #[derive(Debug, Default)]
-pub(crate) struct Line {
+pub(crate) struct RangeSet {
     /// The highest run, which is where numbers arrive. It may be empty.
     last: Range<u64>,
     /// The start of each lower run, by its end, so that taking its first number moves no key.
     earlier: BTreeMap<u64, u64>,
 }
 
-impl Line {
+impl RangeSet {
     #[inline(always)]
     pub(crate) fn first(&self) -> Option<u64> {
         if self.earlier.is_empty() {
@@ -79,7 +79,7 @@ impl Line {
     }
 
     /// The numbers that `other` lacks. It steps over each of the other's runs at once.
-    pub(crate) fn without(&self, other: &Line) -> impl Iterator<Item = u64> {
+    pub(crate) fn without(&self, other: &RangeSet) -> impl Iterator<Item = u64> {
         let mut from = 0;
         std::iter::from_fn(move || {
             loop {
@@ -111,7 +111,7 @@ mod tests {
     #[test]
     fn behaves_like_an_ordered_set() {
         let mut random = Random::new(1);
-        let (mut line, mut set) = (Line::default(), BTreeSet::new());
+        let (mut line, mut set) = (RangeSet::default(), BTreeSet::new());
         for step in 0..20_000 {
             let number = random.next_u64() % (2 + step / 1000);
             if set.insert(number) {
@@ -121,7 +121,7 @@ mod tests {
                 line.remove(number);
             }
             assert_eq!((line.first(), line.is_empty()), (set.first().copied(), set.is_empty()));
-            let all = Line { last: 0..30, ..Line::default() };
+            let all = RangeSet { last: 0..30, ..RangeSet::default() };
             assert!(all.without(&line).eq((0..30).filter(|number| !set.contains(number))));
             assert!(line.iter_from(step % 5).eq(set.range(step % 5..).copied()));
         }

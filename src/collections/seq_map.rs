@@ -11,7 +11,7 @@ use crate::error::rarely;
 /// A ring up to this size doubles and never shrinks. A larger one wastes little.
 const SMALL: usize = 1024;
 
-pub(crate) struct Ledger<T> {
+pub(crate) struct SeqMap<T> {
     /// The first slot is never empty.
     ring: Ring<T>,
     /// The number of the first slot.
@@ -20,13 +20,13 @@ pub(crate) struct Ledger<T> {
     strays: BTreeMap<u64, T>,
 }
 
-impl<T> Default for Ledger<T> {
-    fn default() -> Ledger<T> {
-        Ledger { ring: Ring::new(), start: 0, empty_slots: 0, strays: BTreeMap::new() }
+impl<T> Default for SeqMap<T> {
+    fn default() -> SeqMap<T> {
+        SeqMap { ring: Ring::new(), start: 0, empty_slots: 0, strays: BTreeMap::new() }
     }
 }
 
-impl<T> Ledger<T> {
+impl<T> SeqMap<T> {
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.ring.len() - self.empty_slots + self.strays.len()
@@ -170,7 +170,7 @@ mod tests {
     #[test]
     fn behaves_like_an_ordered_map_and_holds_few_empty_slots() {
         let mut random = Random::new(1);
-        let (mut ledger, mut map) = (Ledger::default(), BTreeMap::new());
+        let (mut ledger, mut map) = (SeqMap::default(), BTreeMap::new());
         let mut next = 1000_u64;
         for step in 0..60_000_u64 {
             let draw = random.next_u64();

@@ -83,12 +83,12 @@ impl Namespace {
         let services =
             Services::new(own.name.clone(), own.plan.clone(), Clock::manual(), Log::muted(), 0);
         let twin = Catalog::new(Arc::new(services));
-        twin.alone(|call| {
+        twin.with_admin_lock(|call| {
             for entity in
                 [Kind::Queue, Kind::Topic].into_iter().flat_map(|kind| self.0.entities(kind))
             {
-                let copy = twin.insert((*entity.home.config()).clone(), call)?;
-                for config in entity.inboxes()[1..].iter().map(|inbox| inbox.config()) {
+                let copy = twin.insert((*entity.top_level.config()).clone(), call)?;
+                for config in entity.queues()[1..].iter().map(|queue| queue.config()) {
                     copy.add_subscription(
                         config.name(),
                         (*config).clone(),
@@ -156,12 +156,12 @@ impl<'a, 'b> Builder<'a, 'b> {
         wanted: &Settings,
         origin: &impl Origin,
     ) -> Result<()> {
-        let inbox = entity.inbox(subscription)?;
-        let live = inbox.config();
+        let queue = entity.queue(subscription)?;
+        let live = queue.config();
         let settings = origin.settings(wanted, Some(&live.settings));
         if settings != live.settings {
             entity.reconfigure(
-                &inbox,
+                &queue,
                 live.updated(settings, &self.namespace.0.services.plan)?,
                 self.call,
             );
@@ -176,7 +176,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         wanted: &WantedSubscription<O>,
     ) -> Result<()> {
         let Wanted { name, settings, children: rules, origin } = wanted;
-        let is_new = topic.inbox(Some(name)).is_err();
+        let is_new = topic.queue(Some(name)).is_err();
         let made = if is_new {
             self.namespace
                 .configure_subscription(topic.path(), name, origin.settings(settings, None))

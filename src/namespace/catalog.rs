@@ -60,13 +60,14 @@ impl Catalog {
 
     /// Makes a change, with no other under way, and waits for the disk.
     pub(super) fn change<T>(&self, change: impl FnOnce(&mut Call<'_>) -> Result<T>) -> Result<T> {
-        self.services.blocking(|| self.alone(|call| self.admit().and_then(|()| change(call))))
+        self.services
+            .blocking(|| self.with_admin_lock(|call| self.admit().and_then(|()| change(call))))
     }
 
-    pub(super) fn alone<T>(&self, change: impl FnOnce(&mut Call<'_>) -> T) -> T {
+    pub(super) fn with_admin_lock<T>(&self, change: impl FnOnce(&mut Call<'_>) -> T) -> T {
         let mut call = Call::plain(&self.broker);
         let _alone = self.administration.lock();
-        let _whole = self.services.whole();
+        let _atomic = self.services.atomic_commit();
         let result = change(&mut call);
         self.changes.fetch_add(1, Ordering::SeqCst);
         self.watchers.call_all(&mut call.later().wakers);
@@ -75,8 +76,9 @@ impl Catalog {
 
     pub(super) fn find_kind(&self, kind: Kind, name: &str) -> Result<Arc<Entity>> {
         let entity = self.find(name)?;
-        if entity.fixed.kind != kind {
-            let text = format!("{}: it is a {:?}", name::not_found(name).text(), entity.fixed.kind);
+        if entity.fixed_config.kind != kind {
+            let text =
+                format!("{}: it is a {:?}", name::not_found(name).text(), entity.fixed_config.kind);
             return Err(error!(MessagingEntityNotFound, "{text}").on(entity.path()));
         }
         Ok(entity)
@@ -91,7 +93,13 @@ impl Catalog {
 
     /// By name.
     pub(super) fn entities(&self, kind: Kind) -> Vec<Arc<Entity>> {
-        self.names.read().entities.values().filter(|own| own.fixed.kind == kind).cloned().collect()
+        self.names
+            .read()
+            .entities
+            .values()
+            .filter(|own| own.fixed_config.kind == kind)
+            .cloned()
+            .collect()
     }
 
     /// A target that was deleted after it was set does not stop other changes.
@@ -129,7 +137,7 @@ impl Catalog {
         names.partitioned += usize::from(config.fragments.is_some());
         call.doubt(&config.path, config.settings.doubt());
         let entity = Entity::new(self.broker.clone(), config);
-        names.entities.insert(entity.fixed.path.clone(), entity.clone());
+        names.entities.insert(entity.fixed_config.path.clone(), entity.clone());
         call.later().retries_stalled = true;
         Ok(entity)
     }
@@ -137,18 +145,18 @@ impl Catalog {
     pub(super) fn remove(&self, entity: &Entity, call: &mut Call<'_>) {
         let mut names = self.names.write();
         names.entities.remove(entity.path());
-        names.partitioned -= usize::from(entity.fixed.fragments.is_some());
+        names.partitioned -= usize::from(entity.fixed_config.fragments.is_some());
         drop(names);
         entity.end(&name::not_found(entity.path()), call);
         #[cfg(feature = "durable")]
-        entity.erase(&entity.fixed);
+        entity.erase(&entity.fixed_config);
     }
 
     /// Frees every entity. With an `end` that is for good and leaves the disk as it is, and
     /// without one it deletes them.
     pub(super) fn clear(&self, end: Option<Error>) {
         let mut hub_call = hub::Call::plain(&self.services);
-        self.alone(|call| {
+        self.with_admin_lock(|call| {
             let end = self.check_open().err().or(end);
             let empty = Names { end: end.clone(), ..Names::default() };
             let old = std::mem::replace(&mut *self.names.write(), empty);
@@ -173,11 +181,11 @@ impl Directory for Catalog {
     }
 
     fn delete_if_idle(&self, entity: &Arc<Entity>, slot: u32) {
-        let deleted = self.alone(|call| {
+        let deleted = self.with_admin_lock(|call| {
             let is_listed = self.find(entity.path()).is_ok_and(|own| Arc::ptr_eq(&own, entity));
-            let inbox =
-                entity.inbox_in_slot(slot).filter(|own| is_listed && entity.is_idle(own, call))?;
-            let path = inbox.config().path.clone();
+            let queue =
+                entity.queue_in_slot(slot).filter(|own| is_listed && entity.is_idle(own, call))?;
+            let path = queue.config().path.clone();
             match path.rsplit('/').next().filter(|_| slot > 0) {
                 Some(name) => entity.remove_subscription(name, call).ok()?,
                 None => self.remove(entity, call),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Namespace;
 use crate::bus::{
-    Address, Counts, Directory, Entity, Inbox, LaneKind, Link, ReceiveMode, Receiver, Sender,
-    Sessions, Transaction,
+    Address, Counts, Directory, Entity, QueueShell, ReceiveMode, Receiver, ReceiverLink, Sender,
+    Sessions, SubQueueKind, Transaction,
 };
 use crate::error::{Result, ensure, excerpt};
 use crate::tier::Tier;
@@ -20,7 +20,7 @@ impl Namespace {
         let Address { entity, subscription, kind } = Address::parse(path);
         let entity = self.0.find(entity)?;
         ensure!(
-            subscription.is_none() && kind == LaneKind::Main,
+            subscription.is_none() && kind == SubQueueKind::Main,
             InvalidOperation,
             "'{}' cannot be sent to; send to '{}'",
             excerpt(path),
@@ -39,7 +39,7 @@ impl Namespace {
 
     /// A receiver that locks or deletes what it receives.
     pub fn create_receiver_with_mode(&self, path: &str, mode: ReceiveMode) -> Result<Receiver> {
-        Link::open(self.0.clone(), path, mode, false).map(Receiver::new)
+        ReceiverLink::open(self.0.clone(), path, mode, false).map(Receiver::new)
     }
 
     /// The sessions of a queue or subscription, whose receivers lock what they receive.
@@ -52,7 +52,7 @@ impl Namespace {
 
     /// The sessions of a queue or subscription, whose receivers lock or delete what they receive.
     pub fn sessions_with_mode(&self, path: &str, mode: ReceiveMode) -> Result<Sessions> {
-        Link::open(self.0.clone(), path, mode, true).map(Sessions)
+        ReceiverLink::open(self.0.clone(), path, mode, true).map(Sessions)
     }
 
     /// Starts a transaction on one queue or topic.
@@ -82,24 +82,27 @@ impl Namespace {
 
     /// How many messages a queue, topic or subscription holds. Asking is never throttled.
     pub fn counts(&self, path: &str) -> Result<Counts> {
-        let (entity, inbox) = self.resolve_entity(path)?;
-        entity.counts(&inbox)
+        let (entity, queue) = self.resolve_entity(path)?;
+        entity.counts(&queue)
     }
 
-    pub(super) fn resolve_entity(&self, path: &str) -> Result<(Arc<Entity>, Arc<Inbox>)> {
-        let (entity, inbox, kind) = self.resolve(path)?;
+    pub(super) fn resolve_entity(&self, path: &str) -> Result<(Arc<Entity>, Arc<QueueShell>)> {
+        let (entity, queue, kind) = self.resolve(path)?;
         ensure!(
-            kind == LaneKind::Main,
+            kind == SubQueueKind::Main,
             Argument,
             "dead letters come with their entity; ask for '{}'",
-            inbox.config().path
+            queue.config().path
         );
-        Ok((entity, inbox))
+        Ok((entity, queue))
     }
 
-    pub(super) fn resolve(&self, path: &str) -> Result<(Arc<Entity>, Arc<Inbox>, LaneKind)> {
+    pub(super) fn resolve(
+        &self,
+        path: &str,
+    ) -> Result<(Arc<Entity>, Arc<QueueShell>, SubQueueKind)> {
         let Address { entity, subscription, kind } = Address::parse(path);
         let entity = self.0.find(entity)?;
-        entity.inbox(subscription).map(|inbox| (entity, inbox, kind))
+        entity.queue(subscription).map(|queue| (entity, queue, kind))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::Namespace;
-use crate::bus::{Config, Link, ReceiveMode, ReceivedMessage};
+use crate::bus::{Config, ReceiveMode, ReceivedMessage, ReceiverLink};
 use crate::error::Result;
 use crate::hub::Hub;
 use crate::time::Time;
@@ -12,12 +12,12 @@ use crate::time::Time;
 impl Namespace {
     /// Of the queue, topic or subscription that a path leads to.
     pub(crate) fn config_of(&self, path: &str) -> Result<Arc<Config>> {
-        self.resolve(path).map(|(_, inbox, _)| inbox.config())
+        self.resolve(path).map(|(_, queue, _)| queue.config())
     }
 
     /// When a queue, topic or subscription was last used or changed, or the namespace opened.
     pub(crate) fn last_active(&self, path: &str) -> Result<Time> {
-        self.resolve(path).map(|(_, inbox, _)| inbox.last_active())
+        self.resolve(path).map(|(_, queue, _)| queue.last_active())
     }
 
     /// A topic's subscriptions, SQL filters and correlation filters.
@@ -33,7 +33,7 @@ impl Namespace {
         from: i64,
         max: usize,
     ) -> Result<Vec<ReceivedMessage>> {
-        let link = Link::to(self.0.clone(), path, ReceiveMode::PeekLock)?;
+        let link = ReceiverLink::to(self.0.clone(), path, ReceiveMode::PeekLock)?;
         link.peek(from.max(0) as u64, max).await
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Namespace;
 use crate::bus::{
-    Availability, Call, Config, Entity, Inbox, Kind, QueueDescription, QueueOptions, Settings,
+    Availability, Call, Config, Entity, Kind, QueueDescription, QueueOptions, QueueShell, Settings,
     TopicDescription, TopicOptions,
 };
 use crate::error::Result;
@@ -96,22 +96,22 @@ impl Namespace {
     fn update(&self, kind: Kind, name: &str, settings: Settings) -> Result<Arc<Entity>> {
         self.0.change(|call| {
             let entity = self.0.find_kind(kind, name)?;
-            self.reconfigure(&entity, &entity.home, settings, call).map(|()| entity)
+            self.reconfigure(&entity, &entity.top_level, settings, call).map(|()| entity)
         })
     }
 
     pub(super) fn reconfigure(
         &self,
         entity: &Entity,
-        inbox: &Inbox,
+        queue: &QueueShell,
         settings: Settings,
         call: &mut Call<'_>,
     ) -> Result<()> {
-        let old = inbox.config();
+        let old = queue.config();
         let new = old.updated(settings, &self.0.services.plan)?;
         self.0.check_targets(&new, Some(&old))?;
         entity.check_available()?;
-        entity.reconfigure(inbox, new, call);
+        entity.reconfigure(queue, new, call);
         Ok(())
     }
 
@@ -124,5 +124,5 @@ impl Namespace {
 }
 
 fn describe<T>(entity: &Entity, description: fn(Arc<Config>, Availability) -> T) -> T {
-    description(entity.home.config(), entity.availability())
+    description(entity.top_level.config(), entity.availability())
 }

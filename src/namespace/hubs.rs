@@ -149,7 +149,7 @@ impl Catalog {
     fn find_hub(&self, name: &str) -> Result<Arc<Hub>> {
         self.hubs.find(name).map_err(|missing| {
             let Ok(entity) = self.find(name) else { return missing };
-            let kind = entity.fixed.kind;
+            let kind = entity.fixed_config.kind;
             error!(
                 ResourceNotFound,
                 "there is no such event hub: that is a {kind:?}, which has senders"
@@ -164,7 +164,7 @@ impl Catalog {
     ) -> Result<T> {
         self.services.blocking(|| {
             let mut call = Call::plain(&self.services);
-            self.alone(|_| self.check_open().and_then(|()| change(&mut call)))
+            self.with_admin_lock(|_| self.check_open().and_then(|()| change(&mut call)))
         })
     }
 

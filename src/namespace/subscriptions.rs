@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Namespace;
 use crate::bus::{
-    Call, Config, Entity, Inbox, Kind, Settings, SubscriptionDescription, SubscriptionOptions,
+    Call, Config, Entity, Kind, QueueShell, Settings, SubscriptionDescription, SubscriptionOptions,
 };
 use crate::error::{Result, ensure};
 use crate::filter::{Filter, Rule};
@@ -30,7 +30,7 @@ impl Namespace {
             let rule = options.rule.unwrap_or_else(|| Rule::new(Rule::DEFAULT_NAME, Filter::True));
             topic
                 .add_subscription(name, config, vec![rule], call)
-                .map(|inbox| describe(topic, &inbox))
+                .map(|queue| describe(topic, &queue))
         })
     }
 
@@ -48,13 +48,13 @@ impl Namespace {
     /// A subscription's settings.
     pub fn get_subscription(&self, topic: &str, name: &str) -> Result<SubscriptionDescription> {
         let topic = self.read_topic(topic)?;
-        topic.inbox(Some(name)).map(|inbox| describe(&topic, &inbox))
+        topic.queue(Some(name)).map(|queue| describe(&topic, &queue))
     }
 
     /// Every subscription of a topic, by name.
     pub fn list_subscriptions(&self, topic: &str) -> Result<Vec<SubscriptionDescription>> {
         let topic = self.read_topic(topic)?;
-        Ok(topic.inboxes()[1..].iter().map(|inbox| describe(&topic, inbox)).collect())
+        Ok(topic.queues()[1..].iter().map(|queue| describe(&topic, queue)).collect())
     }
 
     /// Replaces all of a subscription's settings, so start from
@@ -75,9 +75,9 @@ impl Namespace {
             "an update cannot set a rule; create or update the rule on its own"
         );
         self.change_topic(topic, |topic, call| {
-            let inbox = topic.inbox(Some(name))?;
-            self.reconfigure(topic, &inbox, options.settings, call)
-                .map(|()| describe(topic, &inbox))
+            let queue = topic.queue(Some(name))?;
+            self.reconfigure(topic, &queue, options.settings, call)
+                .map(|()| describe(topic, &queue))
         })
     }
 
@@ -136,6 +136,6 @@ impl Namespace {
     }
 }
 
-fn describe(topic: &Entity, inbox: &Inbox) -> SubscriptionDescription {
-    SubscriptionDescription(inbox.config(), topic.availability())
+fn describe(topic: &Entity, queue: &QueueShell) -> SubscriptionDescription {
+    SubscriptionDescription(queue.config(), topic.availability())
 }

@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 use super::Namespace;
-use crate::bus::{Directory, Kind, LaneKind, Snapshot};
+use crate::bus::{Directory, Kind, Snapshot, SubQueueKind};
 use crate::error::{Result, error};
 use crate::explain::Decision;
 use crate::faults::{Fault, FaultHandle};
@@ -25,7 +25,7 @@ impl Namespace {
         if let Ok(hub) = self.0.hubs.find(entity) {
             return hub.set_available(index, is_available);
         }
-        self.0.alone(|call| {
+        self.0.with_admin_lock(|call| {
             let entity = self.0.find(entity)?;
             entity.set_available(index, is_available, call).map_err(|error| error.on(entity.path()))
         })
@@ -54,8 +54,8 @@ impl Namespace {
     /// Copies out all that a queue, topic or subscription holds. Unlike a peek it is not activity,
     /// meets no fault or throttle, and sees fragments that are down.
     pub fn inspect(&self, path: &str) -> Result<Snapshot> {
-        let (entity, inbox) = self.resolve_entity(path)?;
-        entity.inspect(&inbox)
+        let (entity, queue) = self.resolve_entity(path)?;
+        entity.inspect(&queue)
     }
 
     /// For each partition of a hub, how many sequence numbers a consumer group has yet to process
@@ -83,15 +83,15 @@ impl Namespace {
                     hub.check_exists().map(|()| asleep)?
                 }
                 Err(_) => {
-                    let (entity, inbox, kind) = self.resolve(path)?;
-                    if inbox.config().is_topic() && kind == LaneKind::Main {
+                    let (entity, queue, kind) = self.resolve(path)?;
+                    if queue.config().is_topic() && kind == SubQueueKind::Main {
                         return Poll::Ready(Err(error!(
                             InvalidOperation,
                             "nobody receives from a topic; name one of its subscriptions"
                         )));
                     }
-                    let asleep = inbox.doorbell(kind).waiters.watch_sleepers(watcher);
-                    entity.counts(&inbox).map(|_| asleep)?
+                    let asleep = queue.doorbell(kind).waiters.watch_sleepers(watcher);
+                    entity.counts(&queue).map(|_| asleep)?
                 }
             };
             if asleep >= count { Poll::Ready(Ok(())) } else { Poll::Pending }

@@ -52,7 +52,7 @@ struct Shared {
     state: Mutex<State>,
     work: Condvar,
     /// Held for reading while several submissions must go into one commit.
-    wholes: RwLock<()>,
+    atomic_commits: RwLock<()>,
     /// The tickets of the last submission, and of the last that is on disk.
     submitted: AtomicU64,
     committed: AtomicU64,
@@ -90,14 +90,14 @@ impl Store {
     /// Nothing is written until `start`.
     pub(crate) fn on(disk: Disk, name: &str, sync_interval: Option<Duration>) -> Result<Store> {
         let header = Header::read(&disk, name)?;
-        let (state, work, wholes, submitted, committed, end) = Default::default();
+        let (state, work, atomic_commits, submitted, committed, end) = Default::default();
         let disk = RwLock::new(Some(disk));
         let shared = Arc::new(Shared {
             disk,
             sync_interval,
             state,
             work,
-            wholes,
+            atomic_commits,
             submitted,
             committed,
             end,
@@ -162,8 +162,8 @@ impl Store {
     }
 
     /// All that is submitted while this lives goes into one commit.
-    pub(crate) fn whole(&self) -> impl Sized + use<'_> {
-        self.shared.wholes.read_recursive()
+    pub(crate) fn atomic_commit(&self) -> impl Sized + use<'_> {
+        self.shared.atomic_commits.read_recursive()
     }
 
     /// The last ticket whose changes can be read back.

@@ -11,7 +11,7 @@ pub(crate) enum Family {
     Namespace = 0,
     Entity = 1,
     Rule = 2,
-    Mailbox = 3,
+    Queue = 3,
     Ids = 4,
     Hub = 5,
     Partition = 6,

@@ -22,7 +22,7 @@ pub(super) fn run(shared: &Shared, mut header: Header, clock: &Clock) {
     IS_WRITER.set(true);
     let failure = loop {
         shared.wait_for_work();
-        let whole = shared.wholes.write();
+        let whole = shared.atomic_commits.write();
         let mut state = shared.state.lock();
         let (mut changes, ticket) =
             (std::mem::take(&mut state.queue), shared.submitted.load(Ordering::SeqCst));

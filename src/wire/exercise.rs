@@ -3,37 +3,42 @@
 use std::sync::{Arc, LazyLock};
 
 use super::EndpointOptions;
-use super::server::listener::Door;
+use super::server::listener::EndpointState;
 use crate::{Clock, HubOptions, Namespace, QueueOptions, Tier};
 
 /// A new namespace with the queue `q` and the hub `h`, inside a runtime.
-pub(super) fn with_door<T>(run: impl FnOnce(Arc<Door>) -> T) -> T {
+pub(super) fn with_door<T>(run: impl FnOnce(Arc<EndpointState>) -> T) -> T {
     static OPTIONS: LazyLock<EndpointOptions> = LazyLock::new(EndpointOptions::new);
     let namespace =
         Namespace::builder("fuzz").tier(Tier::Premium).clock(Clock::manual()).build().unwrap();
     namespace.create_queue("q", QueueOptions::new()).unwrap();
     namespace.create_hub("h", HubOptions::new()).unwrap();
     let certificates = OPTIONS.issuer.certificates_for(OPTIONS.public_host()).unwrap();
-    let door = Door { namespace, options: OPTIONS.clone(), address: OPTIONS.address, certificates };
+    let endpoint = EndpointState {
+        namespace,
+        options: OPTIONS.clone(),
+        address: OPTIONS.address,
+        certificates,
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
     let _inside = runtime.enter();
-    run(Arc::new(door))
+    run(Arc::new(endpoint))
 }
 
 /// Feeds an open AMQP connection.
 #[cfg(hearthbus_fuzz)]
 pub fn amqp(input: &[u8]) {
-    with_door(|door| super::amqp::exercise::exercise(door, input));
+    with_door(|endpoint| super::amqp::exercise::exercise(endpoint, input));
 }
 
 /// Puts a document at each kind of path of the admin API.
 #[cfg(hearthbus_fuzz)]
 pub fn admin(input: &[u8]) {
-    with_door(|door| super::http::atom::exercise(door, input));
+    with_door(|endpoint| super::http::atom::exercise(endpoint, input));
 }
 
 /// Reads a Kafka request, and a batch's records.
 #[cfg(hearthbus_fuzz)]
 pub fn kafka(input: &[u8]) {
-    with_door(|door| super::kafka::exercise(door, input));
+    with_door(|endpoint| super::kafka::exercise(endpoint, input));
 }

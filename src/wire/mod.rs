@@ -20,7 +20,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 pub use auth::key::{AccessKey, Right};
-use server::listener::{Door, Listener};
+use server::listener::{EndpointState, Listener};
 pub use server::options::EndpointOptions;
 
 use crate::error::Result;
@@ -33,7 +33,7 @@ use crate::namespace::Namespace;
 /// connections and TLS.
 #[must_use = "an endpoint stops when it is dropped"]
 pub struct Endpoint {
-    door: Arc<Door>,
+    endpoint: Arc<EndpointState>,
     _listener: Listener,
 }
 
@@ -56,15 +56,20 @@ impl Endpoint {
     pub fn amqp(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
         // The older .NET clients have socket buffers of 8 KiB, and crawl under loopback's 64 KiB.
         const MAX_SEGMENT_BYTES: u32 = 1400;
-        Listener::start(namespace, options, Some(MAX_SEGMENT_BYTES), |door, client| async move {
-            // No method of the admin API starts as "AMQP" does.
-            if client.first_byte == b'A' {
-                amqp::serve(door, client).await
-            } else {
-                http::atom::serve(door, client).await
-            }
-        })
-        .map(|(door, _listener)| Endpoint { door, _listener })
+        Listener::start(
+            namespace,
+            options,
+            Some(MAX_SEGMENT_BYTES),
+            |endpoint, client| async move {
+                // No method of the admin API starts as "AMQP" does.
+                if client.first_byte == b'A' {
+                    amqp::serve(endpoint, client).await
+                } else {
+                    http::atom::serve(endpoint, client).await
+                }
+            },
+        )
+        .map(|(endpoint, _listener)| Endpoint { endpoint, _listener })
     }
 
     /// Serves Kafka's clients, whose topics are the namespace's hubs. Their bootstrap server is
@@ -76,17 +81,17 @@ impl Endpoint {
     #[cfg(feature = "kafka")]
     pub fn kafka(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
         Listener::start(namespace, options, None, kafka::serve)
-            .map(|(door, _listener)| Endpoint { door, _listener })
+            .map(|(endpoint, _listener)| Endpoint { endpoint, _listener })
     }
 
     /// Where it listens.
     pub fn address(&self) -> SocketAddr {
-        self.door.address
+        self.endpoint.address
     }
 
     /// The host and port that clients are told to connect to, as `host:port`.
     pub fn host_and_port(&self) -> String {
-        match (self.door.options.public_host(), self.address().port()) {
+        match (self.endpoint.options.public_host(), self.address().port()) {
             (host, port) if host.contains(':') => format!("[{host}]:{port}"),
             (host, port) => format!("{host}:{port}"),
         }
@@ -95,7 +100,7 @@ impl Endpoint {
     /// What this endpoint's clients need: an Azure SDK connects with it, without TLS, and a Kafka
     /// client logs in with it. It holds the first key, secret included.
     pub fn connection_string(&self) -> String {
-        let key = self.door.options.keys.first();
+        let key = self.endpoint.options.keys.first();
         let key =
             key.cloned().unwrap_or_else(|| AccessKey::new("RootManageSharedAccessKey", "any"));
         key.connection_string(&self.host_and_port())
@@ -104,7 +109,7 @@ impl Endpoint {
     /// The certificate that a TLS client must trust, in PEM. Endpoints that were started from clones
     /// of the same options have the same one.
     pub fn ca_certificate(&self) -> &str {
-        &self.door.certificates.authority
+        &self.endpoint.certificates.authority
     }
 }
 

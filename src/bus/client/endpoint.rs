@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::receiver::Receiver;
 use super::sender::Sender;
-use crate::bus::fragment::Need;
-use crate::bus::model::address::LaneKind;
+use crate::bus::fragment::CatchUp;
+use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::received::{
-    Hold, Lock, MessageState, ReceiveMode, ReceivedMessage, Stamps, Tray,
+    DeliveryKind, Lock, MessageState, ReceiveMode, ReceivedMessage, Stamps, Tray,
 };
 use crate::bus::shell::call::Call;
 use crate::error::Result;
@@ -48,10 +48,11 @@ impl Sender {
     /// sending is disabled, because Go and Python open it to cancel a scheduled message.
     pub(crate) fn check_link(&self) -> Result<usize> {
         let entity = &self.entity;
-        let source = entity.home.source(LaneKind::Main, ReceiveMode::PeekLock, 0);
+        let requester = entity.top_level.requester(SubQueueKind::Main, ReceiveMode::PeekLock, 0);
         let mut call = Call::plain(&entity.broker);
-        let config =
-            entity.with(0, Need::Settle, &mut call, |fragment| fragment.config_for(&source))?;
+        let config = entity.with(0, CatchUp::ForSettlement, &mut call, |fragment| {
+            fragment.config_for(&requester)
+        })?;
         config.check_enabled()?;
         Ok(config.message_bytes)
     }
@@ -60,17 +61,19 @@ impl Sender {
 impl ReceivedMessage {
     /// The count on the wire, which leaves out the present delivery.
     pub(crate) fn earlier_deliveries(&self) -> u32 {
-        self.stamps.deliveries - u32::from(self.stamps.hold != Hold::Peeked)
+        self.stamps.deliveries - u32::from(self.stamps.delivery_kind != DeliveryKind::Peeked)
     }
 }
 
 impl Receiver {
     /// Fails once its entity is gone, disabled or forwarded, or its session's lock has ended.
     pub(crate) fn check_link(&self) -> Result<()> {
-        let (entity, source) = (&self.0.link.entity, &self.0.link.source);
-        let index = entity.session_fragment(source).unwrap_or(0);
+        let (entity, requester) = (&self.0.link.entity, &self.0.link.requester);
+        let index = entity.session_fragment(requester).unwrap_or(0);
         let mut call = Call::plain(&entity.broker);
-        entity.with(index, Need::Settle, &mut call, |fragment| fragment.check_source(source))
+        entity.with(index, CatchUp::ForSettlement, &mut call, |fragment| {
+            fragment.check_requester(requester)
+        })
     }
 
     /// Receives as `receive_messages_with_max_wait_time` does, but no more than a link may read ahead.
@@ -84,26 +87,26 @@ impl Receiver {
     }
 
     /// Takes back messages that the client did not get or does not want. No delivery is counted.
-    pub(crate) fn give_back(&self, messages: &[ReceivedMessage]) {
-        self.0.link.entity.undo_deliveries(&self.0.link.source, messages);
+    pub(crate) fn undo_deliveries(&self, messages: &[ReceivedMessage]) {
+        self.0.link.entity.undo_deliveries(&self.0.link.requester, messages);
     }
 
     /// Stands for the message that a lock token names, well enough to renew or settle it. A token
     /// that was never given out names a lock that nobody holds.
     pub(crate) fn locked_by(&self, token: Uuid) -> Result<ReceivedMessage> {
-        let source = &self.0.link.source;
-        let Lock { number, generation } = Lock::from_token(token, source.token_seed)
-            .ok_or_else(|| crate::bus::fragment::lock_lost(source))?;
+        let requester = &self.0.link.requester;
+        let Lock { number, generation } = Lock::from_token(token, requester.token_seed)
+            .ok_or_else(|| crate::bus::fragment::lock_lost(requester))?;
         let stamps = Stamps {
-            hold: Hold::Locked,
+            delivery_kind: DeliveryKind::Locked,
             number,
             first_number: number,
             enqueued: Time(0),
             expires: Time::NEVER,
             locked_until: Time::NEVER,
             dead_letter_source: None,
-            origin: source.origin,
-            token_seed: source.token_seed,
+            origin: requester.origin,
+            token_seed: requester.token_seed,
             deliveries: 1,
             generation,
             state: MessageState::Active,

@@ -1,15 +1,15 @@
-//! What every kind of receiver is made of: a lane of an entity, and perhaps a session's lock.
+//! What every kind of receiver is made of: a subqueue of an entity, and perhaps a session's lock.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::bus::fragment::{Fragment, Need, lock_lost};
-use crate::bus::model::address::{Address, Grant, LaneKind, Source};
-use crate::bus::model::received::{Hold, Lock, ReceiveMode, ReceivedMessage, Tray};
+use crate::bus::fragment::{CatchUp, Fragment, lock_lost};
+use crate::bus::model::address::{Address, Requester, SessionLease, SubQueueKind};
+use crate::bus::model::received::{DeliveryKind, Lock, ReceiveMode, ReceivedMessage, Tray};
 use crate::bus::model::settlement::Settlement;
 use crate::bus::shell::broker::Directory;
 use crate::bus::shell::call::Call;
-use crate::bus::shell::{Entity, Inbox};
+use crate::bus::shell::{Entity, QueueShell};
 use crate::call::services::Gate;
 use crate::call::wait::Reply;
 use crate::error::{Error, Result, ensure, error};
@@ -18,46 +18,50 @@ use crate::faults::{Injected, Operation};
 const MAX_PEEK: usize = 250;
 
 #[derive(Clone)]
-pub(crate) struct Link {
+pub(crate) struct ReceiverLink {
     pub(crate) entity: Arc<Entity>,
-    pub(crate) inbox: Arc<Inbox>,
-    pub(crate) source: Source,
+    pub(crate) queue: Arc<QueueShell>,
+    pub(crate) requester: Requester,
     pub(crate) path: Arc<str>,
     /// Keeps the targets of forwards alive.
     _namespace: Arc<dyn Directory>,
 }
 
-impl Link {
+impl ReceiverLink {
     pub(crate) fn open(
         namespace: Arc<dyn Directory>,
         path: &str,
         mode: ReceiveMode,
         by_session: bool,
-    ) -> Result<Link> {
-        let link = Link::to(namespace, path, mode)?;
+    ) -> Result<ReceiverLink> {
+        let link = ReceiverLink::to(namespace, path, mode)?;
         link.check_kind(by_session).map_err(|error| error.on(&link.path))?;
         Ok(link)
     }
 
     /// A link to any address, whether or not it can be received from.
-    pub(crate) fn to(namespace: Arc<dyn Directory>, path: &str, mode: ReceiveMode) -> Result<Link> {
+    pub(crate) fn to(
+        namespace: Arc<dyn Directory>,
+        path: &str,
+        mode: ReceiveMode,
+    ) -> Result<ReceiverLink> {
         let Address { entity, subscription, kind } = Address::parse(path);
         let entity = namespace.find(entity)?;
-        let inbox = entity.inbox(subscription)?;
-        let source = inbox.source(kind, mode, entity.broker.nonce);
-        let path = format!("{}{}", source.path, kind.suffix()).into();
-        Ok(Link { entity, inbox, source, path, _namespace: namespace })
+        let queue = entity.queue(subscription)?;
+        let requester = queue.requester(kind, mode, entity.broker.nonce);
+        let path = format!("{}{}", requester.path, kind.suffix()).into();
+        Ok(ReceiverLink { entity, queue, requester, path, _namespace: namespace })
     }
 
     fn check_kind(&self, by_session: bool) -> Result<()> {
-        let (config, kind) = (self.inbox.config(), self.source.lane.kind);
+        let (config, kind) = (self.queue.config(), self.requester.subqueue.kind);
         ensure!(
-            !config.is_topic() || kind == LaneKind::TransferDead,
+            !config.is_topic() || kind == SubQueueKind::TransferDead,
             InvalidOperation,
             "a topic cannot be received from; use '{}/Subscriptions/<name>'",
             config.path
         );
-        let has_sessions = config.settings.requires_session && kind == LaneKind::Main;
+        let has_sessions = config.settings.requires_session && kind == SubQueueKind::Main;
         ensure!(
             by_session || !has_sessions,
             InvalidOperation,
@@ -77,7 +81,7 @@ impl Link {
 
     #[inline(always)]
     pub(crate) fn enter(&self, operation: Operation) -> Gate<'_, Injected> {
-        let paths = || [self.entity.path(), &self.source.path, &self.path];
+        let paths = || [self.entity.path(), &self.requester.path, &self.path];
         self.entity.broker.services.enter(operation, paths)
     }
 
@@ -112,7 +116,7 @@ impl Link {
         request: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> Result<T> {
         let mut call = Call::new(&self.entity.broker, injected);
-        self.entity.touch(&self.inbox, call.now);
+        self.entity.touch(&self.queue, call.now);
         injected.reply(request(&mut call), &self.path)
     }
 
@@ -135,7 +139,8 @@ impl Link {
             let look =
                 || injected.check_may_wait().and_then(|()| self.look(0, max, injected, &mut tray));
             // Boxed, so that a call which finds a message at once moves a small future.
-            found = Box::pin(self.entity.wait_for(&self.inbox, &self.source, max_wait, look)).await;
+            found =
+                Box::pin(self.entity.wait_for(&self.queue, &self.requester, max_wait, look)).await;
         }
         let received = injected.reply(found, &self.path).map(|_| tray);
         if self.entity.broker.services.is_durable() {
@@ -159,7 +164,7 @@ impl Link {
         let credits = broker.afford(least_credits, max)?;
         let mut call = Call::new(broker, injected);
         let max = credits.clamp(1, max);
-        let received = self.entity.receive(&self.inbox, &self.source, max, &mut call, tray);
+        let received = self.entity.receive(&self.queue, &self.requester, max, &mut call, tray);
         broker.charge(tray.len());
         received.map(|()| (tray.len() > 0).then_some(()))
     }
@@ -168,7 +173,7 @@ impl Link {
         let peek = |call: &mut Call<'_>| {
             ensure!(max > 0, Argument, "ask for at least one message");
             let credits = call.broker.afford(1, call.injected.cap(max.min(MAX_PEEK)))?;
-            let peeked = self.entity.peek(&self.source, from, credits, call)?;
+            let peeked = self.entity.peek(&self.requester, from, credits, call)?;
             call.broker.charge(peeked.len());
             Ok(peeked)
         };
@@ -178,28 +183,30 @@ impl Link {
     /// The fragment and lock of a message that this link may settle.
     #[inline(always)]
     pub(crate) fn lock_of(&self, message: &ReceivedMessage) -> Result<(usize, Lock)> {
-        if message.stamps.hold != Hold::Locked || message.stamps.origin != self.source.origin {
+        if message.stamps.delivery_kind != DeliveryKind::Locked
+            || message.stamps.origin != self.requester.origin
+        {
             return Err(self.refuse_foreign(message));
         }
         let index = self.entity.fragment_of_number(message.stamps.number)?;
-        if self.entity.session_fragment(&self.source).is_some_and(|own| own != index) {
-            return Err(lock_lost(&self.source));
+        if self.entity.session_fragment(&self.requester).is_some_and(|own| own != index) {
+            return Err(lock_lost(&self.requester));
         }
         Ok((index, message.lock()))
     }
 
     #[cold]
     fn refuse_foreign(&self, message: &ReceivedMessage) -> Error {
-        match message.stamps.hold {
-            Hold::Peeked => {
+        match message.stamps.delivery_kind {
+            DeliveryKind::Peeked => {
                 error!(InvalidOperation, "a peeked message has no lock; receive it first")
             }
-            Hold::Deleted => error!(
+            DeliveryKind::Deleted => error!(
                 InvalidOperation,
                 "the message was removed when it was received; only PeekLock mode takes a lock"
             ),
-            Hold::Locked => Error::new(
-                lock_lost(&self.source).kind(),
+            DeliveryKind::Locked => Error::new(
+                lock_lost(&self.requester).kind(),
                 "The lock supplied is invalid: the message was received from another entity. \
                  Settle it with a receiver of that one",
             ),
@@ -226,7 +233,7 @@ impl Link {
     ) -> Result<()> {
         self.serve(injected, |call| {
             let (index, lock) = self.lock_of(message)?;
-            self.entity.with(index, Need::Settle, call, |own| {
+            self.entity.with(index, CatchUp::ForSettlement, call, |own| {
                 self.settle_in(own, lock, settlement, injected)
             })
         })
@@ -241,9 +248,9 @@ impl Link {
         injected: Injected,
     ) -> Result<()> {
         if injected.loses_lock {
-            fragment.lose_lock(&self.source, lock);
+            fragment.lose_lock(&self.requester, lock);
         }
-        fragment.check_and_settle(&self.source, lock, settlement)
+        fragment.check_and_settle(&self.requester, lock, settlement)
     }
 
     /// Settles each message on its own, locking a fragment once for each run of its messages.
@@ -264,7 +271,7 @@ impl Link {
                     continue;
                 }
             };
-            self.entity.with(index, Need::Settle, call, |fragment| {
+            self.entity.with(index, CatchUp::ForSettlement, call, |fragment| {
                 let is_here =
                     |(_, lock): &(usize, Result<_>)| matches!(lock, Ok((own, _)) if *own == index);
                 while let Some((position, Ok((_, lock)))) = locks.next_if(is_here) {
@@ -277,9 +284,10 @@ impl Link {
         Error::unless_none(failures, messages.len())
     }
 
-    pub(crate) fn release_session(&self, grant: &Grant, is_lost: bool, call: &mut Call<'_>) {
-        let index = self.entity.fragment_of_session(&grant.id);
-        self.entity
-            .with(index, Need::All, call, |own| own.release_session(&self.source, grant, is_lost));
+    pub(crate) fn release_session(&self, lease: &SessionLease, is_lost: bool, call: &mut Call<'_>) {
+        let index = self.entity.fragment_of_session(&lease.id);
+        self.entity.with(index, CatchUp::All, call, |own| {
+            own.release_session(&self.requester, lease, is_lost)
+        });
     }
 }

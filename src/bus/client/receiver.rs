@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
-use super::link::Link;
-use crate::bus::fragment::Need;
-use crate::bus::model::address::Source;
+use super::link::ReceiverLink;
+use crate::bus::fragment::CatchUp;
+use crate::bus::model::address::Requester;
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
 use crate::bus::shell::call::Call;
@@ -28,21 +28,21 @@ static COMPLETE: Settlement = Settlement::complete();
 pub struct Receiver(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
-    pub(crate) link: Link,
+    pub(crate) link: ReceiverLink,
     /// The lowest number that the next peek returns.
     cursor: AtomicU64,
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        if let Some(grant) = &self.link.source.session {
-            self.link.release_session(grant, false, &mut Call::plain(&self.link.entity.broker));
+        if let Some(lease) = &self.link.requester.session {
+            self.link.release_session(lease, false, &mut Call::plain(&self.link.entity.broker));
         }
     }
 }
 
 impl Receiver {
-    pub(crate) fn new(link: Link) -> Receiver {
+    pub(crate) fn new(link: ReceiverLink) -> Receiver {
         Receiver(Arc::new(Inner { link, cursor: AtomicU64::new(0) }))
     }
 
@@ -53,7 +53,7 @@ impl Receiver {
 
     /// What receiving does to a message.
     pub fn receive_mode(&self) -> ReceiveMode {
-        self.0.link.source.mode
+        self.0.link.requester.mode
     }
 
     /// Waits for a message, however long it takes.
@@ -129,8 +129,8 @@ impl Receiver {
         mode: ReceiveMode,
         sequence_numbers: &[i64],
     ) -> Result<Vec<ReceivedMessage>> {
-        let (entity, source) =
-            (&self.0.link.entity, &Source { mode, ..self.0.link.source.clone() });
+        let (entity, requester) =
+            (&self.0.link.entity, &Requester { mode, ..self.0.link.requester.clone() });
         let mut numbers: Vec<u64> = sequence_numbers.iter().map(|number| *number as u64).collect();
         numbers.sort_unstable();
         numbers.dedup();
@@ -145,11 +145,11 @@ impl Receiver {
                 "ReceiveBatch of sequence numbers from different partitions is not supported for \
                  an entity with partitioning enabled. Ask for each fragment's on their own"
             );
-            if entity.session_fragment(source).is_some_and(|own| own != index) {
+            if entity.session_fragment(requester).is_some_and(|own| own != index) {
                 return Err(crate::bus::fragment::not_found(first));
             }
             entity.broker.spend(numbers.len())?;
-            entity.with(index, Need::All, call, |own| own.receive_deferred(source, &numbers))
+            entity.with(index, CatchUp::All, call, |own| own.receive_deferred(requester, &numbers))
         };
         let injected = self.0.link.enter(Operation::Receive).await?;
         self.0.link.confirm(self.0.link.serve(injected, fetch)).await
@@ -220,11 +220,11 @@ impl Receiver {
         let link = &self.0.link;
         let renew = |call: &mut Call<'_>| {
             let ((index, lock), loses_lock) = (link.lock_of(message)?, call.injected.loses_lock);
-            link.entity.with(index, Need::Settle, call, |fragment| {
+            link.entity.with(index, CatchUp::ForSettlement, call, |fragment| {
                 if loses_lock {
-                    fragment.lose_lock(&link.source, lock);
+                    fragment.lose_lock(&link.requester, lock);
                 }
-                fragment.renew(&link.source, lock)
+                fragment.renew(&link.requester, lock)
             })
         };
         link.request(Operation::Renew, renew).await.map(SystemTime::from)
@@ -264,7 +264,7 @@ impl Receiver {
     /// # Errors
     /// `Argument` for more than 500, or on Premium 4,000. `InvalidOperation` if partitioned.
     pub async fn delete_messages(&self, max: usize, before: Option<SystemTime>) -> Result<usize> {
-        let Link { entity, source, .. } = &self.0.link;
+        let ReceiverLink { entity, requester, .. } = &self.0.link;
         let most = entity.broker.services.plan.longest_batch_delete();
         let delete = |call: &mut Call<'_>| {
             ensure!(
@@ -273,14 +273,14 @@ impl Receiver {
                 "a call can delete 1 to {most} messages, not {max}"
             );
             ensure!(
-                entity.fixed.fragments.is_none(),
+                entity.fixed_config.fragments.is_none(),
                 InvalidOperation,
                 "a partitioned entity does not support deleting in batches; receive and delete"
             );
             entity.broker.spend(1)?;
             let last =
                 before.map_or(call.now, |before| Time(Time::from(before).0.saturating_sub(1)));
-            entity.with(0, Need::All, call, |fragment| fragment.delete(source, max, last))
+            entity.with(0, CatchUp::All, call, |fragment| fragment.delete(requester, max, last))
         };
         self.0.link.request(Operation::Receive, delete).await
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
-use crate::bus::fragment::Trail;
+use crate::bus::fragment::Provenance;
 use crate::bus::model::receipt::Receipt;
 use crate::bus::shell::broker::Directory;
 use crate::bus::shell::call::Call;
@@ -49,7 +49,7 @@ impl Sender {
 
     /// An empty batch with this entity's limits.
     pub fn create_message_batch(&self) -> MessageBatch {
-        let config = &self.entity.fixed;
+        let config = &self.entity.fixed_config;
         let bound_for = BoundFor::Bus { generates_ids: self.generates_ids };
         MessageBatch::new(config.batch_bytes, config.batch_messages, bound_for)
     }
@@ -112,7 +112,7 @@ impl Sender {
         let mut messages: Vec<Message> = messages.into_iter().collect();
         Reply::new(async move {
             self.fill_ids(&mut messages);
-            let config = self.entity.home.config();
+            let config = self.entity.top_level.config();
             let capacity = Capacity { bytes: config.batch_bytes, messages: config.batch_messages };
             let check = |message| {
                 let alone = std::slice::from_ref(message);
@@ -187,7 +187,7 @@ impl Sender {
         broker.expire_if_full();
         let mut call = Call::new(broker, injected);
         let sent = (broker.spend(entity.send_credits(messages.as_ref().len())))
-            .and_then(|()| entity.send(messages, &Trail::default(), &mut call));
+            .and_then(|()| entity.send(messages, &Provenance::default(), &mut call));
         injected.reply(sent, entity.path())
     }
 
@@ -203,8 +203,9 @@ impl Sender {
         }
         for message in messages.iter_mut().filter(|message| message.id_bytes().is_empty()) {
             let serial = next_serial();
-            let half =
-                |salt| u128::from(derive(self.entity.fixed.identity.wrapping_add(salt), serial));
+            let half = |salt| {
+                u128::from(derive(self.entity.fixed_config.identity.wrapping_add(salt), serial))
+            };
             message.set_message_id(MessageId::generated(half(1) << 64 | half(2)));
         }
     }

@@ -8,10 +8,10 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 
-use super::link::Link;
+use super::link::ReceiverLink;
 use super::receiver::Receiver;
-use crate::bus::fragment::{Fragment, Need};
-use crate::bus::model::address::Grant;
+use crate::bus::fragment::{CatchUp, Fragment};
+use crate::bus::model::address::SessionLease;
 use crate::bus::model::received::ReceivedMessage;
 use crate::bus::shell::call::Call;
 use crate::error::{Result, error};
@@ -22,7 +22,7 @@ use crate::time::Time;
 ///
 /// Session ids ignore ASCII case, and the empty string is one.
 #[derive(Clone)]
-pub struct Sessions(pub(crate) Link);
+pub struct Sessions(pub(crate) ReceiverLink);
 
 impl Sessions {
     /// Locks a session, which need not have any messages yet.
@@ -30,10 +30,10 @@ impl Sessions {
     /// # Errors
     /// `SessionCannotBeLocked` if another receiver holds it.
     pub async fn accept_session(&self, session_id: &str) -> Result<SessionReceiver> {
-        let Link { entity, source, .. } = &self.0;
+        let ReceiverLink { entity, requester, .. } = &self.0;
         // The receiver is made at once, so that a call which is dropped later releases the session.
         let accept = |call: &mut Call<'_>| {
-            entity.accept_session(source, session_id, call).map(|held| self.receiver(held))
+            entity.accept_session(requester, session_id, call).map(|held| self.receiver(held))
         };
         self.0.request(Operation::Session, accept).await
     }
@@ -66,17 +66,17 @@ impl Sessions {
     }
 
     async fn accept_next(&self, max_wait: Duration) -> Result<Option<SessionReceiver>> {
-        let Link { entity, inbox, source, path, .. } = &self.0;
+        let ReceiverLink { entity, queue, requester, path, .. } = &self.0;
         let injected = self.0.enter(Operation::Session).await?;
         let look = |injected: Injected| {
             let mut call = Call::new(&entity.broker, injected);
-            entity.touch(inbox, call.now);
-            entity.accept_next_session(inbox, source, &mut call)
+            entity.touch(queue, call.now);
+            entity.accept_next_session(queue, requester, &mut call)
         };
         let mut held = look(injected);
         if matches!(held, Ok(None)) && !max_wait.is_zero() {
             held = entity
-                .wait_for(inbox, source, max_wait, || {
+                .wait_for(queue, requester, max_wait, || {
                     injected.check_may_wait().and_then(|()| look(injected))
                 })
                 .await;
@@ -85,10 +85,10 @@ impl Sessions {
         entity.broker.services.committed(accepted).await
     }
 
-    fn receiver(&self, (grant, until): (Grant, Time)) -> SessionReceiver {
+    fn receiver(&self, (lease, until): (SessionLease, Time)) -> SessionReceiver {
         let mut link = self.0.clone();
-        link.source.session = Some(grant.clone());
-        SessionReceiver { receiver: Receiver::new(link), grant, until: Arc::new(until.0.into()) }
+        link.requester.session = Some(lease.clone());
+        SessionReceiver { receiver: Receiver::new(link), lease, until: Arc::new(until.0.into()) }
     }
 
     /// The ids of the sessions that have messages or state, sorted.
@@ -102,8 +102,8 @@ impl Sessions {
     }
 
     async fn list(&self, after: Option<Time>) -> Result<Vec<String>> {
-        let Link { entity, source, .. } = &self.0;
-        self.0.request(Operation::Peek, |call| entity.list_sessions(source, after, call)).await
+        let ReceiverLink { entity, requester, .. } = &self.0;
+        self.0.request(Operation::Peek, |call| entity.list_sessions(requester, after, call)).await
     }
 
     /// Peeks the messages of all sessions without locking any, as
@@ -130,14 +130,14 @@ impl fmt::Debug for Sessions {
 #[derive(Clone, Debug)]
 pub struct SessionReceiver {
     receiver: Receiver,
-    grant: Grant,
+    lease: SessionLease,
     until: Arc<AtomicU64>,
 }
 
 impl SessionReceiver {
     /// The session's id, as it was first written.
     pub fn session_id(&self) -> &str {
-        &self.grant.id
+        &self.lease.id
     }
 
     /// When the lock ends, unless it is renewed.
@@ -150,9 +150,9 @@ impl SessionReceiver {
         let link = &self.receiver.0.link;
         let renew = |call: &mut Call<'_>| {
             if call.injected.loses_lock {
-                link.release_session(&self.grant, true, call);
+                link.release_session(&self.lease, true, call);
             }
-            self.with(call, |fragment| fragment.renew_session(&link.source, &self.grant))
+            self.with(call, |fragment| fragment.renew_session(&link.requester, &self.lease))
         };
         let until = link.request(Operation::Renew, renew).await?;
         self.until.store(until.0, Ordering::SeqCst);
@@ -163,7 +163,7 @@ impl SessionReceiver {
     pub async fn session_state(&self) -> Result<Option<Bytes>> {
         let link = &self.receiver.0.link;
         let get = |call: &mut Call<'_>| {
-            self.with(call, |own| own.session_state(&link.source, &self.grant))
+            self.with(call, |own| own.session_state(&link.requester, &self.lease))
         };
         link.request(Operation::Session, get).await
     }
@@ -184,7 +184,7 @@ impl SessionReceiver {
     async fn replace_state(&self, state: Option<Bytes>) -> Result<()> {
         let link = &self.receiver.0.link;
         let set = |call: &mut Call<'_>| {
-            link.entity.set_session_state(&link.inbox, (&link.source, &self.grant), state, call)
+            link.entity.set_session_state(&link.queue, (&link.requester, &self.lease), state, call)
         };
         link.request(Operation::Session, set).await
     }
@@ -193,13 +193,13 @@ impl SessionReceiver {
     /// deliveries are not counted. Closing a session whose lock has ended does nothing.
     pub async fn close(&self) -> Result<()> {
         let link = &self.receiver.0.link;
-        link.release_session(&self.grant, false, &mut Call::plain(&link.entity.broker));
+        link.release_session(&self.lease, false, &mut Call::plain(&link.entity.broker));
         link.entity.broker.services.commit().await
     }
 
     fn with<T>(&self, call: &mut Call<'_>, operation: impl FnOnce(&mut Fragment) -> T) -> T {
         let entity = &self.receiver.0.link.entity;
-        entity.with(entity.fragment_of_session(&self.grant.id), Need::All, call, operation)
+        entity.with(entity.fragment_of_session(&self.lease.id), CatchUp::All, call, operation)
     }
 }
 

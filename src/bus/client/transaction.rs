@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use super::receiver::Receiver;
 use super::sender::Sender;
-use crate::bus::fragment::{Need, Trail, lock_lost};
-use crate::bus::model::address::{LaneId, Source};
+use crate::bus::fragment::{CatchUp, Provenance, lock_lost};
+use crate::bus::model::address::{Requester, SubQueueId};
 use crate::bus::model::receipt::Receipt;
 use crate::bus::model::received::{Lock, ReceivedMessage};
 use crate::bus::model::settlement::{Disposition, Settlement};
@@ -38,8 +38,8 @@ pub struct Transaction {
     scope: Option<Scope>,
     /// Each message, with its target if that is not the transaction's own entity.
     sends: Vec<(Message, Option<Arc<Entity>>)>,
-    settlements: Vec<(Source, Lock, Settlement)>,
-    settled: HashSet<(LaneId, Lock)>,
+    settlements: Vec<(Requester, Lock, Settlement)>,
+    settled: HashSet<(SubQueueId, Lock)>,
 }
 
 /// What the first step bound the transaction to.
@@ -93,7 +93,7 @@ impl Transaction {
             "Cannot send more than {MAX_MESSAGES} messages in a single transaction"
         );
         messages.iter().try_for_each(Message::validate)?;
-        let own_key = target.fixed.batch_key(&messages)?;
+        let own_key = target.fixed_config.batch_key(&messages)?;
         let via = self.scope.as_ref().map(|scope| scope.entity.clone());
         let via = via.filter(|via| self.crosses_entities && !Arc::ptr_eq(via, target));
         let entity = via.as_ref().unwrap_or(target);
@@ -104,18 +104,18 @@ impl Transaction {
                 .map(|key| Key::new(KeySource::PartitionKey, key));
             let key = if via.is_some() { via_key } else { own_key };
             ensure!(
-                key.is_some() || entity.fixed.fragments.is_none(),
+                key.is_some() || entity.fixed_config.fragments.is_none(),
                 InvalidOperation,
                 "Local transactions cannot span multiple entities or partitions. On a partitioned \
                  entity every send needs the transaction's {} key",
                 if via.is_some() { "key as its transaction partition" } else { "partition" }
             );
-            let fragment = key.map_or(0, |key| entity.fixed.fragment_of(key));
+            let fragment = key.map_or(0, |key| entity.fixed_config.fragment_of(key));
             scope = Some(self.widened(scope, entity, fragment, key)?);
         }
         self.check_namespace(target)?;
         let mut call = Call::plain(&target.broker);
-        target.with(0, Need::Settle, &mut call, |fragment| match via {
+        target.with(0, CatchUp::ForSettlement, &mut call, |fragment| match via {
             // A target that is disabled or full is found out when the messages move.
             Some(_) => fragment.check_sizes(&messages),
             None => fragment.check_batch(&messages),
@@ -160,20 +160,20 @@ impl Transaction {
         settlement: Settlement,
     ) -> Result<()> {
         let link = &receiver.0.link;
-        let (entity, source) = (&link.entity, &link.source);
+        let (entity, requester) = (&link.entity, &link.requester);
         let (fragment, lock) = link.lock_of(message)?;
-        let key = entity.fixed.key_of(message);
+        let key = entity.fixed_config.key_of(message);
         let scope = self.widened(self.scope.clone(), entity, fragment, key)?;
-        if self.settled.contains(&(source.lane, lock)) {
-            return Err(lock_lost(source));
+        if self.settled.contains(&(requester.subqueue, lock)) {
+            return Err(lock_lost(requester));
         }
         let mut call = Call::plain(&entity.broker);
-        entity.with(fragment, Need::Settle, &mut call, |own| {
-            own.check_settlement(source, lock, &settlement)
+        entity.with(fragment, CatchUp::ForSettlement, &mut call, |own| {
+            own.check_settlement(requester, lock, &settlement)
         })?;
         self.scope = Some(scope);
-        self.settled.insert((source.lane, lock));
-        self.settlements.push((source.clone(), lock, settlement));
+        self.settled.insert((requester.subqueue, lock));
+        self.settlements.push((requester.clone(), lock, settlement));
         Ok(())
     }
 
@@ -187,7 +187,7 @@ impl Transaction {
     ) -> Result<Scope> {
         self.check_namespace(entity)?;
         let now = self.broker.services.clock.time();
-        let key = key.filter(|_| entity.fixed.fragments.is_some());
+        let key = key.filter(|_| entity.fixed_config.fragments.is_some());
         let scope = scope.unwrap_or_else(|| Scope {
             entity: entity.clone(),
             fragment,
@@ -231,7 +231,7 @@ impl Transaction {
         let Some(scope) = self.scope.take() else { return Ok(Vec::new()) };
         let path = scope.entity.path();
         self.broker.expire_if_full();
-        let settled = self.settlements.first().map_or(path, |(source, ..)| &source.path);
+        let settled = self.settlements.first().map_or(path, |(requester, ..)| &requester.path);
         let injected = self.broker.services.enter(Operation::Commit, || [settled, path]).await?;
         let applied = self.apply(&scope, &mut Call::new(&scope.entity.broker, injected));
         scope.entity.broker.services.committed(injected.reply(applied, path)).await
@@ -240,19 +240,19 @@ impl Transaction {
     fn apply(self, scope: &Scope, call: &mut Call<'_>) -> Result<Vec<Receipt>> {
         scope.check_time(call.now)?;
         for target in self.sends.iter().filter_map(|(_, target)| target.as_ref()) {
-            target.with(0, Need::Settle, call, |fragment| fragment.check_sizes(&[]))?;
+            target.with(0, CatchUp::ForSettlement, call, |fragment| fragment.check_sizes(&[]))?;
         }
         let local = self.sends.iter().filter(|(_, target)| target.is_none());
         let local: Vec<Message> = local.map(|(message, _)| message.clone()).collect();
         let mut shards = scope.entity.lock_shards(&local);
-        scope.entity.touch(&scope.entity.home, call.now);
+        scope.entity.touch(&scope.entity.top_level, call.now);
         let loses_locks = call.injected.loses_lock;
-        scope.entity.with(scope.fragment, Need::All, call, |fragment| {
-            for (source, lock, settlement) in &self.settlements {
+        scope.entity.with(scope.fragment, CatchUp::All, call, |fragment| {
+            for (requester, lock, settlement) in &self.settlements {
                 if loses_locks {
-                    fragment.lose_lock(source, *lock);
+                    fragment.lose_lock(requester, *lock);
                 }
-                fragment.check_settlement(source, *lock, settlement)?;
+                fragment.check_settlement(requester, *lock, settlement)?;
             }
             // A full entity can be drained by completing messages and sending them elsewhere.
             let completes =
@@ -263,12 +263,12 @@ impl Transaction {
                 self.broker.check_room()?;
                 fragment.admit(&local, shared(&mut shards))?;
             }
-            for (source, lock, settlement) in &self.settlements {
-                fragment.settle(source, *lock, settlement);
+            for (requester, lock, settlement) in &self.settlements {
+                fragment.settle(requester, *lock, settlement);
             }
             let store = |(message, target): (Message, Option<Arc<Entity>>)| match target {
                 Some(target) => fragment.store_in_transfer(message, target.path()),
-                None => fragment.store(message, &Trail::default(), shared(&mut shards)),
+                None => fragment.store(message, &Provenance::default(), shared(&mut shards)),
             };
             let receipts = self.sends.into_iter().map(store).collect();
             scope.entity.expect_trim(&shards);

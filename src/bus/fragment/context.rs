@@ -1,28 +1,28 @@
-//! What all the lanes of a fragment share, and what they report to the shell.
+//! What all the subqueues of a fragment share, and what they report to the shell.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::journal::Journal;
-use crate::bus::model::address::LaneId;
+use crate::bus::model::address::SubQueueId;
 use crate::explain::{Decision, DecisionKind};
 use crate::message::Message;
 use crate::random::Random;
 use crate::time::Time;
 
-/// The topic of a wake-up that any receiver of a lane may take. Other topics are session locks.
+/// The topic of a wake-up that any receiver of a subqueue may take. Other topics are session locks.
 pub(crate) const ANYONE: u64 = 0;
 
 /// A change that someone outside the fragment may be waiting for.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Signal {
     /// `count` messages or sessions became available, or a session's holder has news.
-    Ready { lane: LaneId, topic: u64, count: usize },
-    /// A lane now has messages to move to `target`.
-    Outgoing { lane: LaneId, target: Arc<str> },
+    Ready { subqueue: SubQueueId, topic: u64, count: usize },
+    /// A subqueue now has messages to move to `target`.
+    Outgoing { subqueue: SubQueueId, target: Arc<str> },
 }
 
-pub(crate) struct Books {
+pub(crate) struct Context {
     /// The instant of the operation, or of the deadline that is being played.
     pub(crate) now: Time,
     /// This fragment's index and the number of fragments, if the entity is partitioned.
@@ -30,9 +30,9 @@ pub(crate) struct Books {
     /// The charge of every stored message and session state.
     pub(crate) bytes: u64,
     pub(crate) random: Random,
-    /// For each lane with deadlines, an instant no later than its first.
-    pub(crate) agenda: BTreeSet<(Time, LaneId)>,
-    /// No later than the first instant of the agenda, or the duplicate index's next trim.
+    /// For each subqueue with deadlines, an instant no later than its first.
+    pub(crate) deadlines: BTreeSet<(Time, SubQueueId)>,
+    /// No later than the first instant of the deadlines, or the duplicate index's next trim.
     pub(crate) due: Time,
     pub(crate) session_locks: u64,
     pub(crate) is_recording: bool,
@@ -43,14 +43,14 @@ pub(crate) struct Books {
     pub(crate) journal: Journal,
 }
 
-impl Books {
-    pub(crate) fn new(place: Option<(usize, usize)>, seed: u64, is_durable: bool) -> Books {
-        Books {
+impl Context {
+    pub(crate) fn new(place: Option<(usize, usize)>, seed: u64, is_durable: bool) -> Context {
+        Context {
             now: Time(0),
             place,
             bytes: 0,
             random: Random::new(seed),
-            agenda: BTreeSet::new(),
+            deadlines: BTreeSet::new(),
             due: Time::NEVER,
             session_locks: 0,
             is_recording: false,
@@ -72,22 +72,23 @@ impl Books {
     }
 
     #[inline(always)]
-    pub(crate) fn signal_ready(&mut self, lane: LaneId, topic: u64, count: usize) {
-        if lane == LaneId::QUEUE && topic == ANYONE {
+    pub(crate) fn signal_ready(&mut self, subqueue: SubQueueId, topic: u64, count: usize) {
+        if subqueue == SubQueueId::QUEUE && topic == ANYONE {
             self.arrivals += count;
         } else {
-            self.signal_elsewhere(lane, topic, count);
+            self.signal_elsewhere(subqueue, topic, count);
         }
     }
 
     #[inline(never)]
-    fn signal_elsewhere(&mut self, lane: LaneId, topic: u64, count: usize) {
-        if let Some(Signal::Ready { lane: last, topic: same, count: sum }) = self.signals.last_mut()
-            && (*last, *same) == (lane, topic)
+    fn signal_elsewhere(&mut self, subqueue: SubQueueId, topic: u64, count: usize) {
+        if let Some(Signal::Ready { subqueue: last, topic: same, count: sum }) =
+            self.signals.last_mut()
+            && (*last, *same) == (subqueue, topic)
         {
             *sum = sum.saturating_add(count);
         } else {
-            self.signals.push(Signal::Ready { lane, topic, count });
+            self.signals.push(Signal::Ready { subqueue, topic, count });
         }
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Fragment;
-use super::subqueue::entry::{Entry, Trail};
-use crate::bus::model::address::LaneKind;
+use super::subqueue::entry::{Entry, Provenance};
+use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::dead_letter::Cause;
 use crate::explain::DecisionKind;
 use crate::filter::{Arrival, Rule, RuleIndex, SqlAction};
@@ -78,44 +78,46 @@ fn act(
 
 impl Fragment {
     pub(crate) fn arrival(&self, sequence_number: u64, has_generated_id: bool) -> Arrival {
-        let (enqueued, time_to_live) = (self.books.now, self.home.config.time_to_live);
+        let (enqueued, time_to_live) = (self.context.now, self.top_level.config.time_to_live);
         Arrival { sequence_number, enqueued, time_to_live, has_generated_id }
     }
 
-    pub(crate) fn fan_out(&mut self, message: Message, trail: &Trail, arrival: Arrival) {
+    pub(crate) fn fan_out(&mut self, message: Message, provenance: &Provenance, arrival: Arrival) {
         let number = arrival.sequence_number;
-        let books = &mut self.books;
-        let copies = copies(&self.rules, &message, &arrival, books.place, &mut books.random);
+        let context = &mut self.context;
+        let copies = copies(&self.rules, &message, &arrival, context.place, &mut context.random);
         if copies.is_empty() {
-            let subject = (&*self.home.config.path, Some(number));
+            let subject = (&*self.top_level.config.path, Some(number));
             let detail = || "no subscription takes it, so it is dropped".to_owned();
-            books.note(DecisionKind::MatchedNoRule, subject, &message, detail);
+            context.note(DecisionKind::MatchedNoRule, subject, &message, detail);
         }
-        let mut trail = trail.clone();
-        if trail.first_number == 0 {
-            trail.first_number = number;
+        let mut provenance = provenance.clone();
+        if provenance.first_number == 0 {
+            provenance.first_number = number;
         }
         for Copy { slot, message, failure } in copies {
-            let Some(Some(mailbox)) = self.subscriptions.get_mut(slot as usize - 1) else {
+            let Some(Some(queue)) = self.subscriptions.get_mut(slot as usize - 1) else {
                 continue;
             };
-            let expires = self.home.config.expiry_of(&message, books.now);
-            let (cause, source) = match failure {
+            let expires = self.top_level.config.expiry_of(&message, context.now);
+            let (cause, requester) = match failure {
                 None => {
-                    let number = mailbox.issue_number();
-                    mailbox.enqueue(number, message, &trail, expires, books);
+                    let number = queue.issue_number();
+                    queue.enqueue(number, message, &provenance, expires, context);
                     continue;
                 }
-                Some(Failure::Rule(_)) if !mailbox.config.settings.dead_letters_filter_errors => {
+                Some(Failure::Rule(_)) if !queue.config.settings.dead_letters_filter_errors => {
                     continue;
                 }
                 Some(Failure::Rule(cause)) => (cause, Some(Arc::new("FilteringEngine".to_owned()))),
                 Some(Failure::Undeliverable(cause)) => (cause, None),
             };
-            let copy =
-                Entry { other_entity: source, ..Entry::new(message, &trail, books.now, expires) };
-            let number = mailbox.issue_number();
-            mailbox.bury(number, copy, LaneKind::Dead, Some(cause), books);
+            let copy = Entry {
+                other_entity: requester,
+                ..Entry::new(message, &provenance, context.now, expires)
+            };
+            let number = queue.issue_number();
+            queue.store_dead_letter(number, copy, SubQueueKind::Dead, Some(cause), context);
         }
     }
 }

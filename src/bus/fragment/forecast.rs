@@ -18,11 +18,12 @@ impl Fragment {
         messages: &[Message],
         mut shared: Shared<'_, '_>,
     ) -> Vec<Forecast> {
-        let (mut random, mut number) = (self.books.random.clone(), self.home.next_number);
+        let (mut random, mut number) = (self.context.random.clone(), self.top_level.next_number);
         let mut positions = HashMap::new();
         let foresee = |(position, message): (usize, &Message)| {
-            let place = self.books.index();
-            let mut forecast = Forecast::placed(place.and(self.home.config.key_of(message)), place);
+            let place = self.context.index();
+            let mut forecast =
+                Forecast::placed(place.and(self.top_level.config.key_of(message)), place);
             let recalled = match (&mut shared, &mut self.duplicates) {
                 (Some(shared), _) => shared.recall(message),
                 (None, own) => own.as_mut().and_then(|own| own.recall(message)),
@@ -33,7 +34,7 @@ impl Fragment {
                 (accepted.is_some() || first < position)
                     .then_some(Original { accepted, position: first })
             });
-            if forecast.original.is_none() && self.home.config.is_topic() {
+            if forecast.original.is_none() && self.top_level.config.is_topic() {
                 self.foresee_copies(message.clone(), number, &mut random, &mut forecast);
                 number += 1;
             }
@@ -58,9 +59,9 @@ impl Fragment {
         }
         let mut takers = Vec::new();
         for Copy { slot, message, failure } in
-            copies(&self.rules, &message, &arrival, self.books.place, random)
+            copies(&self.rules, &message, &arrival, self.context.place, random)
         {
-            let Some(config) = self.slot(slot).map(|mailbox| &mailbox.config) else { continue };
+            let Some(config) = self.slot(slot).map(|queue| &queue.config) else { continue };
             let list = match failure {
                 None if !config.lacks_session(&message) => &mut takers,
                 Some(Failure::Rule(_)) if !config.settings.dead_letters_filter_errors => continue,

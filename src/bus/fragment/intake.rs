@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Fragment;
 use super::duplicates::Memory;
-use super::journal::Touch;
-use super::subqueue::entry::{Entry, Trail};
-use crate::bus::model::address::LaneKind;
+use super::journal::Dirty;
+use super::subqueue::entry::{Entry, Provenance};
+use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::receipt::Receipt;
 use crate::error::{Result, ensure, rarely};
 use crate::explain::{Clue, DecisionKind};
@@ -25,8 +25,8 @@ impl Fragment {
         self.check_open_for_sends()?;
         self.check_room()?;
         match (shared, &mut self.duplicates) {
-            (Some(shared), _) => shared.reserve(messages, self.books.now),
-            (None, Some(own)) => own.reserve(messages, self.books.now),
+            (Some(shared), _) => shared.reserve(messages, self.context.now),
+            (None, Some(own)) => own.reserve(messages, self.context.now),
             (None, None) => Ok(()),
         }
     }
@@ -36,12 +36,12 @@ impl Fragment {
     pub(crate) fn admit_batch(
         &mut self,
         messages: &[Message],
-        trail: &Trail,
+        provenance: &Provenance,
         shared: Shared<'_, '_>,
     ) -> Result<()> {
-        if trail.is_forwarded() {
+        if provenance.is_forwarded() {
             // An id or a cause that the broker added must not make a message too large to move.
-            let most = self.home.config.message_bytes;
+            let most = self.top_level.config.message_bytes;
             messages.iter().try_for_each(|own| check_size("message", own.body().len(), most))?;
         } else {
             self.check_sizes(messages)?;
@@ -53,31 +53,31 @@ impl Fragment {
     #[inline(always)]
     pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {
         self.check_sizes(messages)?;
-        self.home.config.check_send()
+        self.top_level.config.check_send()
     }
 
     /// Like `check_batch`, whatever the entity's status.
     #[inline(always)]
     pub(crate) fn check_sizes(&self, messages: &[Message]) -> Result<()> {
         self.check_exists()?;
-        self.home.config.check_batch(messages)
+        self.top_level.config.check_batch(messages)
     }
 
     #[inline(always)]
     pub(crate) fn check_open_for_sends(&self) -> Result<()> {
         self.check_exists()?;
-        self.home.config.check_send()?;
+        self.top_level.config.check_send()?;
         self.check_up()
     }
 
     #[inline(always)]
     pub(crate) fn is_full(&self) -> bool {
-        self.books.bytes >= self.home.config.fragment_bytes
+        self.context.bytes >= self.top_level.config.fragment_bytes
     }
 
     #[inline(always)]
     pub(crate) fn check_room(&self) -> Result<()> {
-        let config = &self.home.config;
+        let config = &self.top_level.config;
         ensure!(
             !self.is_full(),
             QuotaExceeded,
@@ -86,7 +86,7 @@ impl Fragment {
              the size",
             config.kind,
             config.path,
-            self.books.bytes,
+            self.context.bytes,
             config.fragment_bytes
         );
         Ok(())
@@ -97,7 +97,7 @@ impl Fragment {
     pub(crate) fn store(
         &mut self,
         message: Message,
-        trail: &Trail,
+        provenance: &Provenance,
         shared: Shared<'_, '_>,
     ) -> Receipt {
         let first_seen = match (shared, &mut self.duplicates) {
@@ -106,14 +106,14 @@ impl Fragment {
             (None, None) => None,
         };
         self.expect_trim();
-        self.store_recorded(message, first_seen, trail)
+        self.store_recorded(message, first_seen, provenance)
     }
 
     /// Like `store` for each in turn.
     pub(crate) fn store_all(
         &mut self,
         messages: Vec<Message>,
-        trail: &Trail,
+        provenance: &Provenance,
         shared: Shared<'_, '_>,
     ) -> Vec<Receipt> {
         let first_seen = match (shared, &mut self.duplicates) {
@@ -123,7 +123,7 @@ impl Fragment {
         };
         self.expect_trim();
         let mut first_seen = first_seen.into_iter();
-        let store = |message| self.store_recorded(message, first_seen.next().flatten(), trail);
+        let store = |message| self.store_recorded(message, first_seen.next().flatten(), provenance);
         messages.into_iter().map(store).collect()
     }
 
@@ -131,7 +131,7 @@ impl Fragment {
     pub(crate) fn expect_trim(&mut self) {
         if let (Time::NEVER, Some(own)) = (self.trim_at, &self.duplicates) {
             self.trim_at = own.first_trim();
-            self.books.due = self.books.due.min(self.trim_at);
+            self.context.due = self.context.due.min(self.trim_at);
         }
     }
 
@@ -140,24 +140,25 @@ impl Fragment {
         &mut self,
         mut message: Message,
         first_seen: Option<Time>,
-        trail: &Trail,
+        provenance: &Provenance,
     ) -> Receipt {
         if let Some(first_seen) = first_seen {
             return self.drop_duplicate(&message, first_seen);
         }
-        if self.books.journal.is_on() && self.home.config.settings.duplicate_window.is_some() {
-            self.books.journal.note(|| Touch::Id(message.clone()));
+        if self.context.journal.is_on() && self.top_level.config.settings.duplicate_window.is_some()
+        {
+            self.context.journal.note(|| Dirty::Id(message.clone()));
         }
-        let number = self.home.issue_number();
-        if self.books.is_recording {
+        let number = self.top_level.issue_number();
+        if self.context.is_recording {
             self.note_routed(&message, number);
         }
         let has_generated_id = self.give_id(&mut message);
         match message.scheduled_enqueue_time().map(Time::from) {
-            Some(at) if at > self.books.now => {
-                self.schedule(number, message, trail, at, has_generated_id)
+            Some(at) if at > self.context.now => {
+                self.schedule(number, message, provenance, at, has_generated_id)
             }
-            _ => self.publish(number, message, trail, has_generated_id),
+            _ => self.publish(number, message, provenance, has_generated_id),
         }
         Receipt::stored(number)
     }
@@ -167,7 +168,9 @@ impl Fragment {
     fn give_id(&mut self, message: &mut Message) -> bool {
         let lacks_id = message.id_bytes().is_empty();
         if lacks_id {
-            rarely(|| message.set_message_id(MessageId::generated(self.books.random.next_u128())));
+            rarely(|| {
+                message.set_message_id(MessageId::generated(self.context.random.next_u128()))
+            });
         }
         lacks_id
     }
@@ -176,59 +179,74 @@ impl Fragment {
         &mut self,
         number: u64,
         message: Message,
-        trail: &Trail,
+        provenance: &Provenance,
         at: Time,
         has_generated_id: bool,
     ) {
-        let expires = self.home.config.expiry_of(&message, at);
-        let entry =
-            Entry { has_generated_id, ..Entry::new(message, trail, self.books.now, expires) };
-        self.home.lane(LaneKind::Main).put_scheduled(number, entry, at, &mut self.books);
+        let expires = self.top_level.config.expiry_of(&message, at);
+        let entry = Entry {
+            has_generated_id,
+            ..Entry::new(message, provenance, self.context.now, expires)
+        };
+        self.top_level.subqueue(SubQueueKind::Main).put_scheduled(
+            number,
+            entry,
+            at,
+            &mut self.context,
+        );
     }
 
     fn drop_duplicate(&mut self, message: &Message, first_seen: Time) -> Receipt {
         let detail = || format!("a copy of the message accepted at {}", rfc3339(first_seen.into()));
-        self.books.note(
+        self.context.note(
             DecisionKind::DroppedDuplicate,
-            (&self.home.config.path, None),
+            (&self.top_level.config.path, None),
             message,
             detail,
         );
         // Azure answers a schedule call with a fresh number even when it drops the message.
-        let number = message.scheduled_enqueue_time().map(|_| self.home.issue_number());
-        Receipt::duplicate(number, self.books.index())
+        let number = message.scheduled_enqueue_time().map(|_| self.top_level.issue_number());
+        Receipt::duplicate(number, self.context.index())
     }
 
     #[cold]
     fn note_routed(&mut self, message: &Message, number: u64) {
-        let config = &self.home.config;
+        let config = &self.top_level.config;
         let detail = || match key_of(message, config.settings.duplicate_window.is_some()) {
             _ if config.fragments.is_none() => "the entity is not partitioned".to_owned(),
             Some(key) => format!("by its {:?}", key.source()),
             None => "in turn, having no key".to_owned(),
         };
-        self.books.note(DecisionKind::Routed, (&config.path, Some(number)), message, detail);
+        self.context.note(DecisionKind::Routed, (&config.path, Some(number)), message, detail);
         if let Some(window) = config.settings.duplicate_window {
             let clue = Clue::checked(config.identity, window, message);
-            let noted = self.books.decisions.pop();
-            self.books.decisions.extend(noted.map(|decision| decision.with_clue(clue)));
+            let noted = self.context.decisions.pop();
+            self.context.decisions.extend(noted.map(|decision| decision.with_clue(clue)));
         }
     }
 
     /// A scheduled message joins the tail, as if it had just been sent.
     pub(crate) fn activate(&mut self, number: u64) {
-        if let Some(entry) = self.home.lane(LaneKind::Main).take(number, &mut self.books) {
-            let (number, trail) = (self.home.issue_number(), entry.trail());
-            self.publish(number, entry.message, &trail, entry.has_generated_id);
+        if let Some(entry) =
+            self.top_level.subqueue(SubQueueKind::Main).take(number, &mut self.context)
+        {
+            let (number, provenance) = (self.top_level.issue_number(), entry.provenance());
+            self.publish(number, entry.message, &provenance, entry.has_generated_id);
         }
     }
 
     #[inline(always)]
-    fn publish(&mut self, number: u64, message: Message, trail: &Trail, has_generated_id: bool) {
-        if self.home.config.is_topic() {
-            self.fan_out(message, trail, self.arrival(number, has_generated_id));
+    fn publish(
+        &mut self,
+        number: u64,
+        message: Message,
+        provenance: &Provenance,
+        has_generated_id: bool,
+    ) {
+        if self.top_level.config.is_topic() {
+            self.fan_out(message, provenance, self.arrival(number, has_generated_id));
         } else {
-            self.home.enqueue(number, message, trail, Time::NEVER, &mut self.books);
+            self.top_level.enqueue(number, message, provenance, Time::NEVER, &mut self.context);
         }
     }
 
@@ -236,11 +254,11 @@ impl Fragment {
     /// here, and takes none of this entity's sequence numbers.
     pub(crate) fn store_in_transfer(&mut self, mut message: Message, target: &str) -> Receipt {
         self.give_id(&mut message);
-        let mut entry = Entry::new(message, &Trail::default(), self.books.now, Time::NEVER);
+        let mut entry = Entry::new(message, &Provenance::default(), self.context.now, Time::NEVER);
         entry.other_entity = Some(Arc::new(target.to_owned()));
         let number = self.next_transfer;
         self.next_transfer += 1;
-        self.home.lane(LaneKind::Transfer).put(number, || entry, &mut self.books);
+        self.top_level.subqueue(SubQueueKind::Transfer).put(number, || entry, &mut self.context);
         Receipt::PENDING
     }
 }

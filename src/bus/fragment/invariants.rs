@@ -6,14 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
 use super::Fragment;
-use super::context::Books;
-use super::queue::Mailbox;
-use super::subqueue::Lane;
+use super::context::Context;
+use super::queue::QueueState;
+use super::subqueue::SubQueue;
 use super::subqueue::entry::{Entry, State};
 use super::subqueue::sessions::{Session, Sessions};
-use crate::bus::model::address::LaneKind;
-use crate::collections::deadline_queue::{Ticket, Timeline};
-use crate::collections::range_set::Line;
+use crate::bus::model::address::SubQueueKind;
+use crate::collections::deadline_queue::{DeadlineQueue, Ticket};
+use crate::collections::range_set::RangeSet;
 use crate::error::{Result, ensure};
 use crate::name::fold;
 use crate::routing::first_sequence_number;
@@ -24,30 +24,32 @@ fn agree<T: PartialEq + Debug>(what: &str, kept: T, derived: T) -> Result<()> {
     Ok(())
 }
 
-fn numbers_in(line: &Line) -> Vec<u64> {
+fn numbers_in(line: &RangeSet) -> Vec<u64> {
     line.iter_from(0).collect()
 }
 
-fn deadlines_in(timeline: &Timeline) -> BTreeSet<(Time, u64)> {
+fn deadlines_in(timeline: &DeadlineQueue) -> BTreeSet<(Time, u64)> {
     timeline.iter().collect()
 }
 
 impl Fragment {
     pub(crate) fn check_invariants(&self) -> Result<()> {
-        let mailboxes = || std::iter::once(&self.home).chain(self.subscriptions.iter().flatten());
-        for mailbox in mailboxes() {
-            mailbox.check(&self.books).map_err(|error| error.on(&mailbox.config.path))?;
+        let mailboxes =
+            || std::iter::once(&self.top_level).chain(self.subscriptions.iter().flatten());
+        for queue in mailboxes() {
+            queue.check(&self.context).map_err(|error| error.on(&queue.config.path))?;
         }
         let with_sessions = mailboxes().filter(|own| own.config.settings.requires_session);
-        agree("mailboxes with sessions", self.session_mailboxes, with_sessions.count())?;
+        agree("mailboxes with sessions", self.session_queues, with_sessions.count())?;
 
-        let indexes = || mailboxes().flat_map(Mailbox::open_lanes).map(|lane| &lane.indexes);
-        agree("the fragment's bytes", self.books.bytes, indexes().map(|own| own.bytes).sum())?;
+        let indexes =
+            || mailboxes().flat_map(QueueState::open_subqueues).map(|subqueue| &subqueue.indexes);
+        agree("the fragment's bytes", self.context.bytes, indexes().map(|own| own.bytes).sum())?;
         let with_deadlines = indexes().filter(|own| own.due != Time::NEVER);
-        let agenda = with_deadlines.map(|own| (own.due, own.id)).collect();
-        agree("the agenda", &self.books.agenda, &agenda)?;
+        let deadlines = with_deadlines.map(|own| (own.due, own.id)).collect();
+        agree("the agenda", &self.context.deadlines, &deadlines)?;
         ensure!(
-            agenda.first().is_none_or(|(at, _)| self.books.due <= *at),
+            deadlines.first().is_none_or(|(at, _)| self.context.due <= *at),
             InvalidOperation,
             "the fragment would wake after the first instant of its agenda"
         );
@@ -55,24 +57,24 @@ impl Fragment {
     }
 }
 
-impl Mailbox {
-    fn open_lanes(&self) -> impl Iterator<Item = &Lane> {
-        LaneKind::ALL.into_iter().filter_map(|kind| self.lanes.get(kind))
+impl QueueState {
+    fn open_subqueues(&self) -> impl Iterator<Item = &SubQueue> {
+        SubQueueKind::ALL.into_iter().filter_map(|kind| self.subqueues.get(kind))
     }
 
-    fn check(&self, books: &Books) -> Result<()> {
-        for lane in self.open_lanes() {
-            let indexes = &lane.indexes;
+    fn check(&self, context: &Context) -> Result<()> {
+        for subqueue in self.open_subqueues() {
+            let indexes = &subqueue.indexes;
             agree("the target", &indexes.forward_to, &self.config.target(indexes.id.kind))?;
-            lane.check_lines()?;
-            lane.check_deadlines()?;
-            lane.check_bytes()?;
+            subqueue.check_lines()?;
+            subqueue.check_deadlines()?;
+            subqueue.check_bytes()?;
         }
-        let Some(main) = self.lanes.get(LaneKind::Main) else { return Ok(()) };
-        let dead = self.lanes.get(LaneKind::Dead);
+        let Some(main) = self.subqueues.get(SubQueueKind::Main) else { return Ok(()) };
+        let dead = self.subqueues.get(SubQueueKind::Dead);
         for (number, _) in main.all() {
             ensure!(
-                (first_sequence_number(books.index())..self.next_number).contains(&number),
+                (first_sequence_number(context.index())..self.next_number).contains(&number),
                 InvalidOperation,
                 "this fragment has not issued the number {number}"
             );
@@ -86,7 +88,7 @@ impl Mailbox {
     }
 }
 
-impl Lane {
+impl SubQueue {
     fn all(&self) -> impl Iterator<Item = (u64, &Entry)> {
         self.entries.iter_from(0)
     }
@@ -140,7 +142,7 @@ impl Lane {
         agree("session locks", &sessions.locks, &locks.collect())
     }
 
-    /// Whatever must happen by itself has a deadline, and the lane wakes by the first of them.
+    /// Whatever must happen by itself has a deadline, and the subqueue wakes by the first of them.
     fn check_deadlines(&self) -> Result<()> {
         let indexes = &self.indexes;
         let until = |(number, entry): (u64, &Entry)| (entry.until, number);

@@ -1,16 +1,16 @@
 //! What a fragment has touched since it was last saved. In memory it notes nothing.
 
-use crate::bus::model::address::LaneId;
+use crate::bus::model::address::SubQueueId;
 use crate::error::rarely;
 use crate::message::Message;
 
 /// Names a thing, not a change: what is saved is the thing as it is then, or its absence.
 #[derive(PartialEq)]
-pub(crate) enum Touch {
+pub(crate) enum Dirty {
     /// An entry's message and stamps.
-    Entry(LaneId, u64),
+    Entry(SubQueueId, u64),
     /// An entry's state and delivery count.
-    State(LaneId, u64),
+    State(SubQueueId, u64),
     /// A session's state, by slot and id.
     Session(u32, String),
     Cancelled(u64),
@@ -20,12 +20,12 @@ pub(crate) enum Touch {
 
 pub(crate) struct Journal {
     is_on: bool,
-    pub(crate) touches: Vec<Touch>,
+    pub(crate) dirty: Vec<Dirty>,
 }
 
 impl Journal {
     pub(crate) fn new(is_on: bool) -> Journal {
-        Journal { is_on, touches: Vec::new() }
+        Journal { is_on, dirty: Vec::new() }
     }
 
     #[inline(always)]
@@ -34,10 +34,10 @@ impl Journal {
     }
 
     #[inline(always)]
-    pub(crate) fn note(&mut self, touch: impl FnOnce() -> Touch) {
+    pub(crate) fn note(&mut self, touch: impl FnOnce() -> Dirty) {
         if self.is_on() {
             rarely(move || {
-                self.touches.push(touch());
+                self.dirty.push(touch());
             });
         }
     }

@@ -1,7 +1,7 @@
 //! One fragment of a queue or topic, as a pure state machine.
 //!
 //! It holds the fragment's duplicate index and its share of the queue, or of every subscription.
-//! It is told the time, reports what changed in its [`Books`], and names its next deadline.
+//! It is told the time, reports what changed in its [`Context`], and names its next deadline.
 
 mod context;
 mod duplicates;
@@ -23,19 +23,19 @@ mod undoing;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use context::{ANYONE, Books, Signal};
+pub(crate) use context::{ANYONE, Context, Signal};
 pub(crate) use duplicates::{Duplicates, Memory};
 pub(crate) use intake::Shared;
-pub(crate) use outbox::{Parcel, Progress};
-use queue::Mailbox;
+pub(crate) use outbox::{Forward, Progress};
+use queue::QueueState;
 pub(crate) use queue::delivery::not_found;
 pub(crate) use queue::settling::lock_lost;
 #[cfg(feature = "durable")]
-pub(crate) use stored::{Restoration, ids_key, mailbox_key};
-pub(crate) use subqueue::entry::Trail;
+pub(crate) use stored::{Restoration, ids_key, queue_key};
+pub(crate) use subqueue::entry::Provenance;
 use subqueue::indexes::Event;
 
-use super::model::address::{LaneId, LaneKind};
+use super::model::address::{SubQueueId, SubQueueKind};
 use super::model::config::Config;
 use crate::error::{Error, Result, ensure};
 use crate::filter::RuleIndex;
@@ -47,21 +47,21 @@ const SLICE: usize = 256;
 
 /// Which overdue deadlines could change the result of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Need {
+pub(crate) enum CatchUp {
     All,
     /// A send waits for earlier scheduled messages, and for expiries that would make room.
-    Send,
+    ForSend,
     /// A settlement checks its own lock's end.
-    Settle,
+    ForSettlement,
 }
 
 pub(crate) struct Fragment {
     /// The queue's messages, or the topic's scheduled ones. Its slot is zero.
-    home: Mailbox,
+    top_level: QueueState,
     /// By slot, less one.
-    subscriptions: Vec<Option<Mailbox>>,
-    /// Mailboxes with sessions, in which one expiry affects other messages.
-    session_mailboxes: usize,
+    subscriptions: Vec<Option<QueueState>>,
+    /// Queues with sessions, in which one expiry affects other messages.
+    session_queues: usize,
     pub(crate) rules: RuleIndex,
     duplicates: Option<Duplicates>,
     trim_at: Time,
@@ -72,26 +72,26 @@ pub(crate) struct Fragment {
     /// The answer to every call once the entity is deleted or the namespace closed.
     end: Option<Error>,
     latest: Time,
-    pub(crate) books: Books,
+    pub(crate) context: Context,
 }
 
 impl Fragment {
     pub(crate) fn new(config: Arc<Config>, index: usize, seed: u64, is_durable: bool) -> Fragment {
-        let books = Books::new(config.fragments.map(|count| (index, count)), seed, is_durable);
+        let context = Context::new(config.fragments.map(|count| (index, count)), seed, is_durable);
         let is_shared = config.settings.has_entity_wide_duplicates;
         Fragment {
             subscriptions: Vec::new(),
-            session_mailboxes: usize::from(config.settings.requires_session),
+            session_queues: usize::from(config.settings.requires_session),
             rules: RuleIndex::default(),
             duplicates: if is_shared { None } else { Duplicates::new(&config) },
             trim_at: Time::NEVER,
-            next_transfer: first_sequence_number(books.index()),
+            next_transfer: first_sequence_number(context.index()),
             is_down: false,
             seems_down: false,
             end: None,
             latest: Time(0),
-            home: Mailbox::new(config, &books),
-            books,
+            top_level: QueueState::new(config, &context),
+            context,
         }
     }
 
@@ -99,87 +99,90 @@ impl Fragment {
     #[inline(always)]
     pub(crate) fn begin(&mut self, now: Time, is_recording: bool, seems_down: bool) {
         self.latest = self.latest.max(now);
-        self.books.now = self.latest;
-        self.books.is_recording = is_recording;
+        self.context.now = self.latest;
+        self.context.is_recording = is_recording;
         self.seems_down = seems_down;
     }
 
     /// No later than the next thing that happens by itself.
     #[inline(always)]
     pub(crate) fn due(&self) -> Time {
-        self.books.due
+        self.context.due
     }
 
     #[inline(always)]
     pub(crate) fn bytes(&self) -> u64 {
-        self.books.bytes
+        self.context.bytes
     }
 
     #[inline(always)]
-    pub(crate) fn is_behind(&self, need: Need) -> bool {
-        self.books.due <= self.latest && self.depends_on_backlog(need)
+    pub(crate) fn is_behind(&self, catch_up: CatchUp) -> bool {
+        self.context.due <= self.latest && self.depends_on_backlog(catch_up)
     }
 
-    fn depends_on_backlog(&self, need: Need) -> bool {
-        let activation = || self.home.lanes.get(LaneKind::Main)?.indexes.next_activation();
-        match need {
-            _ if self.session_mailboxes > 0 => true,
-            Need::All => true,
-            Need::Send => self.is_full() || activation().is_some_and(|(at, _)| at <= self.latest),
-            Need::Settle => false,
+    fn depends_on_backlog(&self, catch_up: CatchUp) -> bool {
+        let activation =
+            || self.top_level.subqueues.get(SubQueueKind::Main)?.indexes.next_activation();
+        match catch_up {
+            _ if self.session_queues > 0 => true,
+            CatchUp::All => true,
+            CatchUp::ForSend => {
+                self.is_full() || activation().is_some_and(|(at, _)| at <= self.latest)
+            }
+            CatchUp::ForSettlement => false,
         }
     }
 
     /// Plays a slice of the overdue deadlines, in order, each at its own instant.
     pub(crate) fn catch_up(&mut self) {
         for _ in 0..SLICE {
-            let first = self.books.agenda.first().copied();
-            let Some((at, lane)) = first.filter(|(at, _)| *at <= self.latest) else { break };
-            self.books.now = at;
-            self.play(lane);
+            let first = self.context.deadlines.first().copied();
+            let Some((at, subqueue)) = first.filter(|(at, _)| *at <= self.latest) else { break };
+            self.context.now = at;
+            self.play(subqueue);
         }
-        self.books.now = self.latest;
+        self.context.now = self.latest;
         if self.trim_at <= self.latest {
             self.trim_at =
                 self.duplicates.as_mut().map_or(Time::NEVER, |own| own.trim(self.latest));
         }
-        let first = self.books.agenda.first().map_or(Time::NEVER, |(at, _)| *at);
-        self.books.due = first.min(self.trim_at);
+        let first = self.context.deadlines.first().map_or(Time::NEVER, |(at, _)| *at);
+        self.context.due = first.min(self.trim_at);
     }
 
-    fn play(&mut self, id: LaneId) {
-        let Some((mailbox, books)) = self.slot_mut(id.slot) else { return };
-        let lane = mailbox.lane(id.kind);
-        if !lane.indexes.locks.seek(&lane.entries) {
-            // The lane stays first in the agenda, so the search goes on.
+    fn play(&mut self, id: SubQueueId) {
+        let Some((queue, context)) = self.slot_mut(id.slot) else { return };
+        let subqueue = queue.subqueue(id.kind);
+        if !subqueue.indexes.locks.seek(&subqueue.entries) {
+            // The subqueue stays first in the deadlines, so the search goes on.
             return;
         }
-        match lane.indexes.next_event(&lane.entries) {
-            Some((at, event)) if at <= books.now => match event {
-                Event::LockEnds(number) => mailbox.lose_lock(id.kind, number, books),
-                Event::SessionLockEnds(session) => mailbox.unlock_session(&session, true, books),
-                Event::Expires(number) => mailbox.expire(number, books),
+        match subqueue.indexes.next_event(&subqueue.entries) {
+            Some((at, event)) if at <= context.now => match event {
+                Event::LockEnds(number) => queue.lose_lock(id.kind, number, context),
+                Event::SessionLockEnds(session) => queue.unlock_session(&session, true, context),
+                Event::Expires(number) => queue.expire(number, context),
                 Event::Activates(number) => self.activate(number),
             },
-            later => lane.indexes.set_due(later.map_or(Time::NEVER, |(at, _)| at), books),
+            later => subqueue.indexes.set_due(later.map_or(Time::NEVER, |(at, _)| at), context),
         }
     }
 
     #[inline(always)]
-    fn slot(&self, slot: u32) -> Option<&Mailbox> {
+    fn slot(&self, slot: u32) -> Option<&QueueState> {
         match slot.checked_sub(1) {
-            None => Some(&self.home),
+            None => Some(&self.top_level),
             Some(index) => self.subscriptions.get(index as usize)?.as_ref(),
         }
     }
 
     #[inline(always)]
-    fn slot_mut(&mut self, slot: u32) -> Option<(&mut Mailbox, &mut Books)> {
-        let mailbox = match slot.checked_sub(1) {
-            None => &mut self.home,
+    fn slot_mut(&mut self, slot: u32) -> Option<(&mut QueueState, &mut Context)> {
+        let queue = match slot.checked_sub(1) {
+            None => &mut self.top_level,
             Some(index) => self.subscriptions.get_mut(index as usize)?.as_mut()?,
         };
-        Some((mailbox, &mut self.books))
+        Some((queue, &mut self.context))
     }
 
     #[inline(always)]
@@ -198,7 +201,7 @@ impl Fragment {
             self.is_up(),
             ServiceBusy,
             "fragment {} is unavailable; try again later. Messages without a key go to the others",
-            self.books.index().unwrap_or(0)
+            self.context.index().unwrap_or(0)
         );
         Ok(())
     }
@@ -213,26 +216,26 @@ impl Fragment {
         {
             own.index.set_window(window, Duration::from_nanos(self.latest.0));
             self.trim_at = self.trim_at.min(self.latest);
-            self.books.due = self.books.due.min(self.trim_at);
+            self.context.due = self.context.due.min(self.trim_at);
         }
-        if let Some((mailbox, books)) = self.slot_mut(config.slot) {
-            return mailbox.reconfigure(config, books);
+        if let Some((queue, context)) = self.slot_mut(config.slot) {
+            return queue.reconfigure(config, context);
         }
         let index = config.slot as usize - 1;
         self.subscriptions.resize_with(self.subscriptions.len().max(index + 1), || None);
-        self.session_mailboxes += usize::from(config.settings.requires_session);
-        self.subscriptions[index] = Some(Mailbox::new(config, &self.books));
+        self.session_queues += usize::from(config.settings.requires_session);
+        self.subscriptions[index] = Some(QueueState::new(config, &self.context));
     }
 
     /// Gives back the subscription's messages, for the caller to free outside its lock.
     pub(crate) fn remove_subscription(&mut self, slot: u32) -> Option<impl Sized + use<>> {
-        let mut mailbox = self.subscriptions.get_mut(slot as usize - 1)?.take()?;
-        self.session_mailboxes -= usize::from(mailbox.config.settings.requires_session);
-        for lane in mailbox.lanes.iter_mut() {
-            lane.indexes.recharge(lane.indexes.bytes, 0, &mut self.books);
-            lane.indexes.set_due(Time::NEVER, &mut self.books);
+        let mut queue = self.subscriptions.get_mut(slot as usize - 1)?.take()?;
+        self.session_queues -= usize::from(queue.config.settings.requires_session);
+        for subqueue in queue.subqueues.iter_mut() {
+            subqueue.indexes.recharge(subqueue.indexes.bytes, 0, &mut self.context);
+            subqueue.indexes.set_due(Time::NEVER, &mut self.context);
         }
-        Some(mailbox)
+        Some(queue)
     }
 
     pub(crate) fn set_down(&mut self, is_down: bool) {
@@ -242,7 +245,7 @@ impl Fragment {
 
     /// Answers every later call with `error`, and gives back all that the fragment held.
     pub(crate) fn end(&mut self, error: Error) -> Fragment {
-        let mut empty = Fragment::new(self.home.config.clone(), 0, 0, false);
+        let mut empty = Fragment::new(self.top_level.config.clone(), 0, 0, false);
         empty.end = Some(error);
         std::mem::replace(self, empty)
     }

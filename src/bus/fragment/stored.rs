@@ -8,12 +8,12 @@ use bytes::Bytes;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Fragment;
-use super::context::Books;
+use super::context::Context;
 use super::duplicates::Duplicates;
-use super::journal::Touch;
-use super::queue::Mailbox;
-use super::subqueue::entry::{Entry, State, Trail};
-use crate::bus::model::address::{LaneId, LaneKind};
+use super::journal::Dirty;
+use super::queue::QueueState;
+use super::subqueue::entry::{Entry, Provenance, State};
+use crate::bus::model::address::{SubQueueId, SubQueueKind};
 use crate::bus::model::config::Config;
 use crate::codec::{Codec, fields, get_text, variants};
 use crate::message::Message;
@@ -21,10 +21,10 @@ use crate::name::fold;
 use crate::store::{Change, Family, Key};
 use crate::time::Time;
 
-/// The kinds of record in a mailbox, after the four lanes.
+/// The kinds of record in a queue, after the four subqueues.
 const SESSION: u8 = 4;
 const CANCELLED: u8 = 5;
-/// The counters sit at the end of the main lane, in the page that a send writes anyway.
+/// The counters sit at the end of the main subqueue, in the page that a send writes anyway.
 const COUNTERS: (u8, u64) = (0, u64::MAX);
 /// The two parts of an entry. The second is small, and overrides the first's standing.
 const WHOLE: u8 = 0;
@@ -87,8 +87,8 @@ impl Entry {
 }
 
 /// The prefix of all that a queue, topic or subscription of `entity` holds.
-pub(crate) fn mailbox_key(entity: &Config, own: &Config) -> Key {
-    Key::of(Family::Mailbox).and((entity.key.unwrap_or(0), own.key.unwrap_or(0)))
+pub(crate) fn queue_key(entity: &Config, own: &Config) -> Key {
+    Key::of(Family::Queue).and((entity.key.unwrap_or(0), own.key.unwrap_or(0)))
 }
 
 /// The prefix of an entity's ids, which are in the order of their times.
@@ -105,30 +105,32 @@ impl Config {
 }
 
 impl Fragment {
-    fn key_in(&self, mailbox: &Mailbox) -> Key {
-        mailbox_key(&self.home.config, &mailbox.config).and(self.books.index().unwrap_or(0) as u16)
+    fn key_in(&self, queue: &QueueState) -> Key {
+        queue_key(&self.top_level.config, &queue.config)
+            .and(self.context.index().unwrap_or(0) as u16)
     }
 
     /// All that it has touched since it was last asked. `serial` gives a number that never repeats.
     pub(crate) fn take_changes(&mut self, serial: impl FnOnce() -> u64) -> Vec<Change> {
         let (mut changes, mut ids) = (Vec::new(), Vec::new());
-        let mut touches = std::mem::take(&mut self.books.journal.touches);
-        touches.dedup();
-        for touch in touches {
+        let mut dirty = std::mem::take(&mut self.context.journal.dirty);
+        dirty.dedup();
+        for touch in dirty {
             match touch {
-                Touch::Id(message) => ids
-                    .extend(Duplicates::identity_in(&self.home.config, &message).map(Bytes::from)),
-                Touch::Entry(lane, number) => {
-                    changes.extend(self.save_entry(lane, number));
-                    if lane.slot > 0 {
-                        changes.extend(self.save_counters(lane.slot));
+                Dirty::Id(message) => ids.extend(
+                    Duplicates::identity_in(&self.top_level.config, &message).map(Bytes::from),
+                ),
+                Dirty::Entry(subqueue, number) => {
+                    changes.extend(self.save_entry(subqueue, number));
+                    if subqueue.slot > 0 {
+                        changes.extend(self.save_counters(subqueue.slot));
                     }
                 }
-                Touch::State(lane, number) => self.save_state(lane, number, &mut changes),
-                Touch::Session(slot, id) => changes.extend(self.save_session(slot, &id)),
-                Touch::Cancelled(number) => {
-                    let key = self.key_in(&self.home).and((CANCELLED, number));
-                    let is_kept = self.home.cancelled.contains(&number);
+                Dirty::State(subqueue, number) => self.save_state(subqueue, number, &mut changes),
+                Dirty::Session(slot, id) => changes.extend(self.save_session(slot, &id)),
+                Dirty::Cancelled(number) => {
+                    let key = self.key_in(&self.top_level).and((CANCELLED, number));
+                    let is_kept = self.top_level.cancelled.contains(&number);
                     changes.push(if is_kept {
                         Change::put(key, &true)
                     } else {
@@ -140,30 +142,30 @@ impl Fragment {
         changes.extend(self.save_counters(0));
         if !ids.is_empty() {
             let (config, now, index) =
-                (&self.home.config, self.books.now, self.books.index().unwrap_or(0));
+                (&self.top_level.config, self.context.now, self.context.index().unwrap_or(0));
             changes.push(Change::put(ids_key(config).and((now, serial(), index as u16)), &ids));
-            if now.since(self.home.saved.ids_purged) >= Duration::from_secs(1) {
+            if now.since(self.top_level.saved.ids_purged) >= Duration::from_secs(1) {
                 changes.extend(config.purge_ids(now));
-                self.home.saved.ids_purged = now;
+                self.top_level.saved.ids_purged = now;
             }
         }
         changes
     }
 
     /// The key of an entry's two records, and the entry if it is still there.
-    fn find_entry(&self, lane: LaneId, number: u64) -> Option<(Key, Option<&Entry>)> {
-        let mailbox = self.slot(lane.slot)?;
-        let entry = mailbox.lanes.get(lane.kind).and_then(|own| own.entries.get(number));
-        Some((self.key_in(mailbox).and((lane.kind as u8, number)), entry))
+    fn find_entry(&self, subqueue: SubQueueId, number: u64) -> Option<(Key, Option<&Entry>)> {
+        let queue = self.slot(subqueue.slot)?;
+        let entry = queue.subqueues.get(subqueue.kind).and_then(|own| own.entries.get(number));
+        Some((self.key_in(queue).and((subqueue.kind as u8, number)), entry))
     }
 
-    fn save_entry(&self, lane: LaneId, number: u64) -> Option<Change> {
-        let (key, entry) = self.find_entry(lane, number)?;
+    fn save_entry(&self, subqueue: SubQueueId, number: u64) -> Option<Change> {
+        let (key, entry) = self.find_entry(subqueue, number)?;
         entry.map(|entry| Change::put_message(key.and(WHOLE), &entry.stamps(), &entry.message))
     }
 
-    fn save_state(&self, lane: LaneId, number: u64, changes: &mut Vec<Change>) {
-        match self.find_entry(lane, number) {
+    fn save_state(&self, subqueue: SubQueueId, number: u64, changes: &mut Vec<Change>) {
+        match self.find_entry(subqueue, number) {
             Some((key, Some(entry))) => {
                 changes.push(Change::put(key.and(STANDING), &entry.standing()))
             }
@@ -175,10 +177,10 @@ impl Fragment {
     }
 
     fn save_session(&self, slot: u32, id: &str) -> Option<Change> {
-        let mailbox = self.slot(slot)?;
-        let key = self.key_in(mailbox).and(SESSION).and_text(&fold(id));
+        let queue = self.slot(slot)?;
+        let key = self.key_in(queue).and(SESSION).and_text(&fold(id));
         let state =
-            mailbox.session(id).and_then(|own| Some((own.id.to_string(), own.state.clone()?)));
+            queue.session(id).and_then(|own| Some((own.id.to_string(), own.state.clone()?)));
         Some(state.map_or(Change::Delete(key.clone()), |state| Change::put(key, &state)))
     }
 
@@ -195,7 +197,7 @@ impl Fragment {
 pub(crate) struct Restoration {
     opened: Time,
     /// The messages that were locked, each with its fragment.
-    pub(crate) locked: Vec<(usize, LaneId, u64)>,
+    pub(crate) locked: Vec<(usize, SubQueueId, u64)>,
     /// A topic's copies by the hash of their bytes, so that they share one message again.
     copies: HashMap<u128, Message>,
 }
@@ -221,7 +223,7 @@ impl Stamps {
 }
 
 impl Fragment {
-    /// Takes in one record of a mailbox. It tells whether that was a session's state, or `None` if
+    /// Takes in one record of a queue. It tells whether that was a session's state, or `None` if
     /// it makes no sense.
     pub(crate) fn restore(
         &mut self,
@@ -230,17 +232,17 @@ impl Fragment {
         value: &mut &[u8],
         rest: &mut Restoration,
     ) -> Option<bool> {
-        let (kind, index) = (u8::get(key)?, self.books.index().unwrap_or(0));
-        let (mailbox, books) = self.slot_mut(slot)?;
+        let (kind, index) = (u8::get(key)?, self.context.index().unwrap_or(0));
+        let (queue, context) = self.slot_mut(slot)?;
         if kind == SESSION {
             let (id, (state, set)) = (get_text(value)?, <(Bytes, Time)>::get(value)?);
-            let now = std::mem::replace(&mut books.now, set);
-            mailbox.set_session_state(id, Some(state), books);
-            books.now = now;
+            let now = std::mem::replace(&mut context.now, set);
+            queue.set_session_state(id, Some(state), context);
+            context.now = now;
         } else if kind == CANCELLED {
-            mailbox.cancelled.insert(u64::get(key)?);
+            queue.cancelled.insert(u64::get(key)?);
         } else if let (number, Some(part)) = (u64::get(key)?, u8::get(key)) {
-            let lane = LaneId { slot, kind: *LaneKind::ALL.get(usize::from(kind))? };
+            let subqueue = SubQueueId { slot, kind: *SubQueueKind::ALL.get(usize::from(kind))? };
             let standing = if part == WHOLE {
                 let stamps = Stamps::get(value)?.no_later_than(rest.opened);
                 let hash = (slot > 0).then(|| xxh3_128(value));
@@ -248,23 +250,23 @@ impl Fragment {
                 let message = hash.map_or(message.clone(), |hash| {
                     rest.copies.entry(hash).or_insert(message).clone()
                 });
-                mailbox.restore_entry(lane.kind, number, message, stamps, books)
+                queue.restore_entry(subqueue.kind, number, message, stamps, context)
             } else {
                 Codec::get(value)?
             };
-            rest.locked.pop_if(|last| *last == (index, lane, number));
+            rest.locked.pop_if(|last| *last == (index, subqueue, number));
             rest.locked.extend(
-                mailbox
-                    .restore_standing(lane.kind, number, standing, books)?
-                    .then_some((index, lane, number)),
+                queue
+                    .restore_standing(subqueue.kind, number, standing, context)?
+                    .then_some((index, subqueue, number)),
             );
         } else {
-            mailbox.saved.counters = Codec::get(value)?;
-            let (next_number, next_transfer) = mailbox.saved.counters;
-            mailbox.next_number = next_number;
+            queue.saved.counters = Codec::get(value)?;
+            let (next_number, next_transfer) = queue.saved.counters;
+            queue.next_number = next_number;
             self.next_transfer = self.next_transfer.max(next_transfer);
         }
-        self.books.journal.touches.clear();
+        self.context.journal.dirty.clear();
         Some(kind == SESSION)
     }
 
@@ -274,21 +276,21 @@ impl Fragment {
     }
 
     /// A lock does not outlive its process, and its delivery counts.
-    pub(crate) fn lose_restored_lock(&mut self, lane: LaneId, number: u64) {
-        if let Some((mailbox, books)) = self.slot_mut(lane.slot) {
-            mailbox.lose_lock(lane.kind, number, books);
+    pub(crate) fn lose_restored_lock(&mut self, subqueue: SubQueueId, number: u64) {
+        if let Some((queue, context)) = self.slot_mut(subqueue.slot) {
+            queue.lose_lock(subqueue.kind, number, context);
         }
     }
 }
 
-impl Mailbox {
+impl QueueState {
     fn restore_entry(
         &mut self,
-        kind: LaneKind,
+        kind: SubQueueKind,
         number: u64,
         message: Message,
         stamps: Stamps,
-        books: &mut Books,
+        context: &mut Context,
     ) -> Standing {
         let Stamps {
             standing,
@@ -299,11 +301,13 @@ impl Mailbox {
             hops,
             has_generated_id,
         } = stamps;
-        let trail = Trail { hops, first_number, dead_letter_source: other_entity.map(Arc::new) };
-        let entry = Entry { has_generated_id, ..Entry::new(message, &trail, enqueued, expires) };
+        let provenance =
+            Provenance { hops, first_number, dead_letter_source: other_entity.map(Arc::new) };
+        let entry =
+            Entry { has_generated_id, ..Entry::new(message, &provenance, enqueued, expires) };
         match standing.0 {
-            Phase::Scheduled(at) => self.lane(kind).put_scheduled(number, entry, at, books),
-            _ => self.lane(kind).put(number, || entry, books),
+            Phase::Scheduled(at) => self.subqueue(kind).put_scheduled(number, entry, at, context),
+            _ => self.subqueue(kind).put(number, || entry, context),
         }
         standing
     }
@@ -311,26 +315,26 @@ impl Mailbox {
     /// Tells whether the entry is now locked.
     fn restore_standing(
         &mut self,
-        kind: LaneKind,
+        kind: SubQueueKind,
         number: u64,
         (phase, deliveries): Standing,
-        books: &mut Books,
+        context: &mut Context,
     ) -> Option<bool> {
-        let lane = self.lane(kind);
-        let entry = lane.entries.get_mut(number)?;
+        let subqueue = self.subqueue(kind);
+        let entry = subqueue.entries.get_mut(number)?;
         entry.deliveries = deliveries;
         if entry.standing().0 != phase {
-            lane.indexes.loosen(number, entry, books);
+            subqueue.indexes.unindex(number, entry, context);
             match phase {
-                Phase::Available => lane.indexes.offer(number, entry, books),
+                Phase::Available => subqueue.indexes.make_available(number, entry, context),
                 Phase::Deferred => entry.state = State::Deferred,
                 Phase::Scheduled(_) => return None,
-                locked => lane.indexes.lock(
+                locked => subqueue.indexes.lock(
                     number,
                     entry,
                     Time::NEVER,
                     locked == Phase::LockedAndDeferred,
-                    books,
+                    context,
                 ),
             }
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::address::LaneKind;
+use super::address::SubQueueKind;
 use super::settings::{Kind, Settings};
 use crate::error::{Result, ensure};
 use crate::message::{Message, check_size};
@@ -145,23 +145,23 @@ impl Config {
     }
 
     #[inline(always)]
-    fn target_name(&self, lane: LaneKind) -> Option<&str> {
-        match lane {
-            LaneKind::Main => self.settings.forward_to.as_deref(),
-            LaneKind::Dead => self.settings.forward_dead_letters_to.as_deref(),
-            LaneKind::Transfer | LaneKind::TransferDead => None,
+    fn target_name(&self, subqueue: SubQueueKind) -> Option<&str> {
+        match subqueue {
+            SubQueueKind::Main => self.settings.forward_to.as_deref(),
+            SubQueueKind::Dead => self.settings.forward_dead_letters_to.as_deref(),
+            SubQueueKind::Transfer | SubQueueKind::TransferDead => None,
         }
     }
 
-    /// The entity that a lane is forwarded to. Forwarding is receiving, so the status can hold it.
-    pub(crate) fn target(&self, lane: LaneKind) -> Option<Arc<str>> {
-        self.target_name(lane)
-            .filter(|_| self.check_status(lane).is_ok())
+    /// The entity that a subqueue is forwarded to. Forwarding is receiving, so the status can hold it.
+    pub(crate) fn target(&self, subqueue: SubQueueKind) -> Option<Arc<str>> {
+        self.target_name(subqueue)
+            .filter(|_| self.check_status(subqueue).is_ok())
             .map(|name| fold(name).into())
     }
 
     pub(crate) fn targets(&self) -> impl Iterator<Item = &str> {
-        LaneKind::ALL.into_iter().filter_map(|lane| self.target_name(lane))
+        SubQueueKind::ALL.into_iter().filter_map(|subqueue| self.target_name(subqueue))
     }
 
     #[inline(always)]
@@ -175,26 +175,30 @@ impl Config {
 
     /// Dead letters can be received and settled whatever the status.
     #[inline(always)]
-    pub(crate) fn check_status(&self, lane: LaneKind) -> Result<()> {
-        if lane == LaneKind::Main { self.settings.status.check_receive(&self.path) } else { Ok(()) }
+    pub(crate) fn check_status(&self, subqueue: SubQueueKind) -> Result<()> {
+        if subqueue == SubQueueKind::Main {
+            self.settings.status.check_receive(&self.path)
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(always)]
-    pub(crate) fn check_not_forwarded(&self, lane: LaneKind) -> Result<()> {
+    pub(crate) fn check_not_forwarded(&self, subqueue: SubQueueKind) -> Result<()> {
         ensure!(
-            self.target_name(lane).is_none(),
+            self.target_name(subqueue).is_none(),
             InvalidOperation,
             "Cannot create a message receiver on an entity with auto-forwarding enabled. Receive \
              from '{}'",
-            self.target_name(lane).unwrap_or_default()
+            self.target_name(subqueue).unwrap_or_default()
         );
         Ok(())
     }
 
     #[inline(always)]
-    pub(crate) fn check_receive(&self, lane: LaneKind) -> Result<()> {
-        self.check_not_forwarded(lane)?;
-        self.check_status(lane)
+    pub(crate) fn check_receive(&self, subqueue: SubQueueKind) -> Result<()> {
+        self.check_not_forwarded(subqueue)?;
+        self.check_status(subqueue)
     }
 
     #[inline(always)]

@@ -37,7 +37,7 @@ pub enum MessageState {
 /// around a narrower tag takes unaligned loads, which stall the processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u64)]
-pub(crate) enum Hold {
+pub(crate) enum DeliveryKind {
     Peeked,
     Locked,
     Deleted,
@@ -54,7 +54,7 @@ pub(crate) struct Lock {
 #[derive(Clone)]
 #[repr(C)]
 pub(crate) struct Stamps {
-    pub(crate) hold: Hold,
+    pub(crate) delivery_kind: DeliveryKind,
     pub(crate) number: u64,
     pub(crate) first_number: u64,
     pub(crate) enqueued: Time,
@@ -73,8 +73,8 @@ pub(crate) struct Stamps {
 impl Stamps {
     /// Turns the stamps of a peek into those of a delivery.
     #[inline(always)]
-    pub(crate) fn delivered(self, hold: Hold) -> Stamps {
-        Stamps { hold, deliveries: self.deliveries + 1, ..self }
+    pub(crate) fn delivered(self, delivery_kind: DeliveryKind) -> Stamps {
+        Stamps { delivery_kind, deliveries: self.deliveries + 1, ..self }
     }
 }
 
@@ -187,7 +187,7 @@ impl ReceivedMessage {
 
     /// Its time to live after the entity's cap. A peeked message shows the one that was sent.
     pub fn time_to_live(&self) -> Option<Duration> {
-        if self.stamps.hold == Hold::Peeked || self.stamps.expires == Time::NEVER {
+        if self.stamps.delivery_kind == DeliveryKind::Peeked || self.stamps.expires == Time::NEVER {
             return Message::time_to_live(self);
         }
         Some(self.stamps.expires.since(self.stamps.enqueued))
@@ -201,7 +201,8 @@ impl ReceivedMessage {
 
     /// The lock's token, if the message was received under a lock.
     pub fn lock_token(&self) -> Option<Uuid> {
-        (self.stamps.hold == Hold::Locked).then(|| self.lock().to_token(self.stamps.token_seed))
+        (self.stamps.delivery_kind == DeliveryKind::Locked)
+            .then(|| self.lock().to_token(self.stamps.token_seed))
     }
 
     /// When its lock was due to end, as of the moment it was received or peeked.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::call::Call;
-use super::{Entity, Guarded, Inbox};
-use crate::bus::fragment::Need;
+use super::{Entity, Guarded, QueueShell};
+use crate::bus::fragment::CatchUp;
 use crate::bus::model::config::Config;
 use crate::bus::model::description::Availability;
 use crate::error::{Error, Result, ensure};
@@ -18,7 +18,7 @@ impl Entity {
         mut change: impl FnMut(usize, &mut Guarded, &mut Call<'_>) -> T,
     ) {
         for index in 0..self.cells.len() {
-            let mut guarded = self.lock(index, Need::All, call);
+            let mut guarded = self.lock(index, CatchUp::All, call);
             let _removed = change(index, &mut guarded, call);
             self.publish(index, &mut guarded, call);
             drop(guarded);
@@ -40,22 +40,22 @@ impl Entity {
         Ok(())
     }
 
-    pub(crate) fn reconfigure(&self, inbox: &Inbox, mut config: Config, call: &mut Call<'_>) {
+    pub(crate) fn reconfigure(&self, queue: &QueueShell, mut config: Config, call: &mut Call<'_>) {
         config.dates.updated = call.now;
         call.doubt(&config.path, config.settings.doubt());
         let config = Arc::new(config);
-        let _still = self.broker.courier.pause();
+        let _still = self.broker.forwarder.pause();
         #[cfg(feature = "durable")]
-        self.save(&config, Some((&inbox.config(), call.now)));
+        self.save(&config, Some((&queue.config(), call.now)));
         if let (Some(shards), Some(window)) = (&self.shards, config.settings.duplicate_window) {
             shards.set_window(window, call.now);
         }
         self.change_fragments(call, |index, guarded, call| {
             guarded.fragment.configure(config.clone());
-            inbox.alert(index, &mut call.later().wakers);
+            queue.alert(index, &mut call.later().wakers);
         });
-        inbox.set_config(config);
-        self.start_timers(inbox);
+        queue.set_config(config);
+        self.start_timers(queue);
         self.play_overdue(call);
         call.later().retries_stalled = true;
     }
@@ -73,11 +73,11 @@ impl Entity {
             "there is no fragment {index}; they are 0 to {}",
             count - 1
         );
-        let inboxes = self.inboxes();
-        let mut guarded = self.lock(index, Need::All, call);
+        let queues = self.queues();
+        let mut guarded = self.lock(index, CatchUp::All, call);
         self.cells[index].is_down.store(!is_available, Ordering::SeqCst);
         guarded.fragment.set_down(!is_available);
-        inboxes.iter().for_each(|inbox| inbox.alert(index, &mut call.later().wakers));
+        queues.iter().for_each(|queue| queue.alert(index, &mut call.later().wakers));
         self.publish(index, &mut guarded, call);
         call.later().retries_stalled = true;
         Ok(())
@@ -85,10 +85,10 @@ impl Entity {
 
     /// Frees the messages, and answers every waiting and later call with `error`.
     pub(crate) fn end(&self, error: &Error, call: &mut Call<'_>) {
-        let inboxes = self.inboxes();
-        let _still = self.broker.courier.pause();
+        let queues = self.queues();
+        let _still = self.broker.forwarder.pause();
         self.change_fragments(call, |index, guarded, call| {
-            inboxes.iter().for_each(|inbox| inbox.alert(index, &mut call.later().wakers));
+            queues.iter().for_each(|queue| queue.alert(index, &mut call.later().wakers));
             guarded.fragment.end(error.clone())
         });
         self.stop_timers();

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::Entity;
-use super::forwarder::Courier;
+use super::forwarder::Forwarder;
 use super::throttle::Throttle;
 use crate::call::services::Services;
 use crate::error::{Result, ensure};
@@ -23,7 +23,7 @@ pub(crate) trait Directory: Send + Sync {
 pub(crate) struct Broker {
     pub(crate) services: Arc<Services>,
     pub(crate) directory: Weak<dyn Directory>,
-    pub(crate) courier: Courier,
+    pub(crate) forwarder: Forwarder,
     #[cfg(feature = "durable")]
     pub(crate) pending: super::pending::PendingDeliveries,
     /// Differs between namespaces with the same seed, so that they know their own messages.
@@ -39,7 +39,7 @@ impl Broker {
             throttle: services.is_throttled.then(Mutex::default),
             services,
             directory,
-            courier: Courier::default(),
+            forwarder: Forwarder::default(),
             #[cfg(feature = "durable")]
             pending: Default::default(),
             nonce: entropy(),

@@ -58,7 +58,7 @@ impl<'a> Call<'a> {
 
     /// Call it after setting a timer. Another thread may have advanced the clock past `due` since
     /// this call began, and then nothing else would fire it.
-    pub(crate) fn mind(&mut self, due: Time) {
+    pub(crate) fn recheck_timer(&mut self, due: Time) {
         if self.now < due && due <= self.broker.services.clock.time() {
             self.later().plays_timers = true;
         }
@@ -69,7 +69,7 @@ impl<'a> Call<'a> {
         let broker = self.broker;
         if self.later().retries_stalled || !self.later().routes.is_empty() {
             self.injected = Injected::default();
-            broker.courier.run(self);
+            broker.forwarder.run(self);
         }
         let Some(later) = self.later.take() else { return };
         later.decisions.into_iter().for_each(|decision| broker.services.log.record(decision));

@@ -1,6 +1,6 @@
 //! Moving messages from outboxes to their targets, one fragment lock at a time.
 //!
-//! A namespace has one courier. A caller that finds it busy waits, so that the whole chain of
+//! A namespace has one forwarder. A caller that finds it busy waits, so that the whole chain of
 //! forwards that its call caused is done when the call returns. Only forwarding pays for this.
 
 use std::collections::{BTreeMap, VecDeque};
@@ -10,8 +10,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::Entity;
 use super::call::Call;
-use crate::bus::fragment::{Need, Parcel, Progress};
-use crate::bus::model::address::LaneId;
+use crate::bus::fragment::{CatchUp, Forward, Progress};
+use crate::bus::model::address::SubQueueId;
 use crate::error::{ErrorKind, Result, error};
 
 /// One line of one fragment's outbox.
@@ -24,17 +24,17 @@ pub(crate) struct Route {
 pub(crate) struct RouteKey {
     pub(crate) entity: u64,
     pub(crate) fragment: usize,
-    pub(crate) lane: LaneId,
+    pub(crate) subqueue: SubQueueId,
     pub(crate) target: Arc<str>,
 }
 
 #[derive(Default)]
-pub(crate) struct Courier {
+pub(crate) struct Forwarder {
     /// The routes whose first message waits for its target to have room, or to be there.
     stalled: Mutex<BTreeMap<RouteKey, Weak<Entity>>>,
 }
 
-impl Courier {
+impl Forwarder {
     /// Keeps every message where it is, while forwarding settings change.
     pub(crate) fn pause(&self) -> MutexGuard<'_, impl Sized + use<>> {
         self.stalled.lock()
@@ -61,18 +61,19 @@ impl Courier {
 }
 
 fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
-    let RouteKey { fragment: index, lane, ref target, .. } = *route;
+    let RouteKey { fragment: index, subqueue, ref target, .. } = *route;
     let directory = call.broker.directory.upgrade();
     let destination = directory
         .map_or_else(|| Err(error!(Closed, "the namespace is gone")), |all| all.find(target));
     loop {
-        let next = source.with(index, Need::Settle, call, |own| own.next_parcel(lane, target));
-        let Some(parcel) = next else { return Progress::Moved };
-        let (number, _whole) = (parcel.number, source.broker.services.whole());
-        let delivered = destination.clone().and_then(|entity| deliver(&entity, parcel, call));
-        let progress = source.with(index, Need::Settle, call, |own| match &delivered {
-            Ok(()) => own.parcel_arrived(lane, number, target),
-            Err(error) => own.parcel_refused(lane, number, error),
+        let next = source
+            .with(index, CatchUp::ForSettlement, call, |own| own.next_forward(subqueue, target));
+        let Some(forward) = next else { return Progress::Moved };
+        let (number, _atomic) = (forward.number, source.broker.services.atomic_commit());
+        let delivered = destination.clone().and_then(|entity| deliver(&entity, forward, call));
+        let progress = source.with(index, CatchUp::ForSettlement, call, |own| match &delivered {
+            Ok(()) => own.forward_arrived(subqueue, number, target),
+            Err(error) => own.forward_refused(subqueue, number, error),
         });
         if progress == Progress::Stalled {
             return progress;
@@ -80,8 +81,8 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
     }
 }
 
-fn deliver(target: &Entity, parcel: Parcel, call: &mut Call<'_>) -> Result<()> {
-    let mut send = || target.send([parcel.message.clone()], &parcel.trail, call).map(drop);
+fn deliver(target: &Entity, forward: Forward, call: &mut Call<'_>) -> Result<()> {
+    let mut send = || target.send([forward.message.clone()], &forward.provenance, call).map(drop);
     send().or_else(|error| {
         if error.kind() != ErrorKind::QuotaExceeded {
             return Err(error);

@@ -3,9 +3,9 @@
 use std::sync::atomic::Ordering;
 
 use super::call::Call;
-use super::{Entity, Inbox, shared};
-use crate::bus::fragment::{Fragment, Need, Trail};
-use crate::bus::model::address::{LaneKind, Source};
+use super::{Entity, QueueShell, shared};
+use crate::bus::fragment::{CatchUp, Fragment, Provenance};
+use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::counts::Counts;
 use crate::bus::model::received::ReceiveMode;
 use crate::bus::model::snapshot::Snapshot;
@@ -16,26 +16,27 @@ use crate::message::Message;
 impl Entity {
     fn visit(
         &self,
-        inbox: &Inbox,
-        mut visit: impl FnMut(&mut Fragment, &Source) -> Result<()>,
+        queue: &QueueShell,
+        mut visit: impl FnMut(&mut Fragment, &Requester) -> Result<()>,
     ) -> Result<()> {
         // Overdue deadlines may forward messages, which happens when their call ends.
         self.play_overdue(&mut Call::plain(&self.broker));
         let mut call = Call::plain(&self.broker);
-        let source = inbox.source(LaneKind::Main, ReceiveMode::PeekLock, 0);
-        (0..self.cells.len())
-            .try_for_each(|index| self.with(index, Need::All, &mut call, |own| visit(own, &source)))
+        let requester = queue.requester(SubQueueKind::Main, ReceiveMode::PeekLock, 0);
+        (0..self.cells.len()).try_for_each(|index| {
+            self.with(index, CatchUp::All, &mut call, |own| visit(own, &requester))
+        })
     }
 
-    pub(crate) fn counts(&self, inbox: &Inbox) -> Result<Counts> {
+    pub(crate) fn counts(&self, queue: &QueueShell) -> Result<Counts> {
         let mut sum = Counts::default();
-        self.visit(inbox, |own, source| own.counts(source).map(|own| sum = sum.plus(own)))?;
+        self.visit(queue, |own, requester| own.counts(requester).map(|own| sum = sum.plus(own)))?;
         Ok(sum)
     }
 
-    pub(crate) fn inspect(&self, inbox: &Inbox) -> Result<Snapshot> {
+    pub(crate) fn inspect(&self, queue: &QueueShell) -> Result<Snapshot> {
         let mut snapshot = Snapshot::empty();
-        self.visit(inbox, |own, source| own.inspect(source, &mut snapshot))?;
+        self.visit(queue, |own, requester| own.inspect(requester, &mut snapshot))?;
         snapshot.sessions.sort_by(|one, other| one.id.cmp(&other.id));
         if let Some(shards) = &self.shards {
             let (now, fragments) =
@@ -53,18 +54,19 @@ impl Entity {
     /// Takes a send's way as far as `admit`, which changes nothing.
     pub(crate) fn forecast(&self, messages: &[Message]) -> Result<Vec<Forecast>> {
         self.broker.expire_if_full();
-        let (mut call, trail) = (Call::plain(&self.broker), Trail::default());
-        let keyed = self.place(messages, &trail)?;
+        let (mut call, provenance) = (Call::plain(&self.broker), Provenance::default());
+        let keyed = self.place(messages, &provenance)?;
         let mut index = keyed.unwrap_or(self.rotation.load(Ordering::Relaxed) % self.cells.len());
         let mut shards = self.lock_shards(messages);
-        let mut guarded = self.lock(index, Need::Send, &mut call);
-        if let Err(error) = guarded.fragment.admit_batch(messages, &trail, shared(&mut shards)) {
+        let mut guarded = self.lock(index, CatchUp::ForSend, &mut call);
+        if let Err(error) = guarded.fragment.admit_batch(messages, &provenance, shared(&mut shards))
+        {
             drop(guarded);
             if keyed.is_some() {
                 return Err(error);
             }
             (index, guarded) =
-                self.go_round(index, error, (messages, &trail), &mut shards, &mut call)?;
+                self.go_round(index, error, (messages, &provenance), &mut shards, &mut call)?;
         }
         self.publish(index, &mut guarded, &mut call);
         Ok(guarded.fragment.forecast(messages, shared(&mut shards)))

@@ -1,6 +1,6 @@
 //! The shell of a queue or topic: it locks its fragments, times them and wakes their receivers.
 //!
-//! Locks are taken in this order: the clock's playing of timers, administration, the courier, an
+//! Locks are taken in this order: the clock's playing of timers, administration, the forwarder, an
 //! entity's subscriptions, duplicate shards by index, one fragment, then anything else.
 
 mod admin;
@@ -29,7 +29,7 @@ use broker::Broker;
 use call::Call;
 use forwarder::{Route, RouteKey};
 use parking_lot::{Mutex, MutexGuard};
-pub(crate) use queue::Inbox;
+pub(crate) use queue::QueueShell;
 pub(crate) use send::Batch;
 use shards::Shards;
 pub(crate) use shards::shared;
@@ -37,8 +37,8 @@ pub(crate) use shards::shared;
 pub(crate) use stored::Definition;
 use subscriptions::Subscriptions;
 
-use super::fragment::{ANYONE, Fragment, Need, Signal};
-use super::model::address::LaneKind;
+use super::fragment::{ANYONE, CatchUp, Fragment, Signal};
+use super::model::address::SubQueueKind;
 use super::model::config::Config;
 use crate::clock::Alarm;
 use crate::random::derive;
@@ -48,8 +48,8 @@ pub(crate) struct Entity {
     me: Weak<Entity>,
     pub(crate) broker: Arc<Broker>,
     /// The configuration at creation. Read only what cannot change.
-    pub(crate) fixed: Arc<Config>,
-    pub(crate) home: Arc<Inbox>,
+    pub(crate) fixed_config: Arc<Config>,
+    pub(crate) top_level: Arc<QueueShell>,
     cells: Box<[Cell]>,
     shards: Option<Shards>,
     subscriptions: Mutex<Subscriptions>,
@@ -76,8 +76,8 @@ struct Cell {
 
 struct Guarded {
     fragment: Fragment,
-    /// The subscriptions' inboxes, by slot less one.
-    inboxes: Vec<Option<Arc<Inbox>>>,
+    /// The subscriptions' queues, by slot less one.
+    queues: Vec<Option<Arc<QueueShell>>>,
     /// The deadline and the size that were last published.
     due: Time,
     megabytes: u64,
@@ -87,16 +87,17 @@ struct Guarded {
 
 impl Entity {
     pub(crate) fn new(broker: Arc<Broker>, config: Config) -> Arc<Entity> {
-        let fixed =
+        let fixed_config =
             Arc::new(config.identified(0, broker.services.draw(), broker.services.clock.time()));
-        let count = fixed.fragments.unwrap_or(1);
+        let count = fixed_config.fragments.unwrap_or(1);
         let cell = |index| {
-            let seed = derive(!fixed.identity, index as u64);
-            let fragment = Fragment::new(fixed.clone(), index, seed, broker.services.is_durable());
+            let seed = derive(!fixed_config.identity, index as u64);
+            let fragment =
+                Fragment::new(fixed_config.clone(), index, seed, broker.services.is_durable());
             Cell {
                 guarded: Mutex::new(Guarded {
                     fragment,
-                    inboxes: Vec::new(),
+                    queues: Vec::new(),
                     due: Time::NEVER,
                     megabytes: 0,
                     awaits_less_than: 0,
@@ -108,10 +109,10 @@ impl Entity {
         let entity = Arc::new_cyclic(|me| Entity {
             me: me.clone(),
             broker: broker.clone(),
-            fixed: fixed.clone(),
-            home: Arc::new(Inbox::new(fixed.clone(), count)),
+            fixed_config: fixed_config.clone(),
+            top_level: Arc::new(QueueShell::new(fixed_config.clone(), count)),
             cells: (0..count).map(cell).collect(),
-            shards: Shards::new(&fixed),
+            shards: Shards::new(&fixed_config),
             subscriptions: Mutex::default(),
             rule_count: AtomicUsize::new(0),
             rotation: AtomicUsize::new(0),
@@ -123,14 +124,14 @@ impl Entity {
             id_alarm: Alarm::new(me.clone(), Entity::forget_ids),
         });
         #[cfg(feature = "durable")]
-        entity.save(&fixed, None);
-        entity.start_timers(&entity.home);
+        entity.save(&fixed_config, None);
+        entity.start_timers(&entity.top_level);
         entity
     }
 
     #[inline(always)]
     pub(crate) fn path(&self) -> &str {
-        &self.fixed.path
+        &self.fixed_config.path
     }
 
     /// Runs one operation on one fragment, after the overdue deadlines that it depends on.
@@ -138,22 +139,27 @@ impl Entity {
     pub(crate) fn with<T>(
         &self,
         index: usize,
-        need: Need,
+        catch_up: CatchUp,
         call: &mut Call<'_>,
         operation: impl FnOnce(&mut Fragment) -> T,
     ) -> T {
-        let mut guarded = self.lock(index, need, call);
+        let mut guarded = self.lock(index, catch_up, call);
         let result = operation(&mut guarded.fragment);
         self.publish(index, &mut guarded, call);
         result
     }
 
     #[inline(always)]
-    fn lock(&self, index: usize, need: Need, call: &mut Call<'_>) -> MutexGuard<'_, Guarded> {
+    fn lock(
+        &self,
+        index: usize,
+        catch_up: CatchUp,
+        call: &mut Call<'_>,
+    ) -> MutexGuard<'_, Guarded> {
         let mut guarded = self.cells[index].guarded.lock();
         guarded.fragment.begin(call.now, call.is_recording, call.injected.is_down(index));
-        if guarded.fragment.is_behind(need) {
-            self.catch_up(index, need, &mut guarded, call);
+        if guarded.fragment.is_behind(catch_up) {
+            self.catch_up(index, catch_up, &mut guarded, call);
         }
         guarded
     }
@@ -162,11 +168,11 @@ impl Entity {
     fn catch_up(
         &self,
         index: usize,
-        need: Need,
+        catch_up: CatchUp,
         guarded: &mut MutexGuard<'_, Guarded>,
         call: &mut Call<'_>,
     ) {
-        while guarded.fragment.is_behind(need) {
+        while guarded.fragment.is_behind(catch_up) {
             guarded.fragment.catch_up();
             self.publish(index, guarded, call);
             // Others get their turn between the slices of a long backlog.
@@ -179,13 +185,13 @@ impl Entity {
     #[inline(always)]
     fn publish(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
         let fragment = &mut guarded.fragment;
-        if fragment.books.arrivals > 0 {
-            let count = std::mem::take(&mut fragment.books.arrivals);
-            self.home.doorbell(LaneKind::Main).announce(index, ANYONE, count, call);
+        if fragment.context.arrivals > 0 {
+            let count = std::mem::take(&mut fragment.context.arrivals);
+            self.top_level.doorbell(SubQueueKind::Main).announce(index, ANYONE, count, call);
         }
-        let is_news = !fragment.books.signals.is_empty()
+        let is_news = !fragment.context.signals.is_empty()
             || call.is_recording
-            || fragment.books.journal.is_on()
+            || fragment.context.journal.is_on()
             || fragment.due() != guarded.due
             || fragment.bytes() >> 20 != guarded.megabytes
             || fragment.bytes() < guarded.awaits_less_than;
@@ -202,13 +208,13 @@ impl Entity {
         }
         self.relay_signals(index, guarded, call);
         if call.is_recording {
-            call.later().decisions.append(&mut guarded.fragment.books.decisions);
+            call.later().decisions.append(&mut guarded.fragment.context.decisions);
         }
         let due = guarded.fragment.due();
         if due != std::mem::replace(&mut guarded.due, due) {
             self.cells[index].due.store(due.0, Ordering::SeqCst);
             self.alarm.expect(due, &self.broker.services.clock);
-            call.mind(due);
+            call.recheck_timer(due);
         }
         let bytes = guarded.fragment.bytes();
         if bytes >> 20 != guarded.megabytes {
@@ -224,18 +230,23 @@ impl Entity {
     }
 
     fn relay_signals(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
-        for signal in guarded.fragment.books.signals.drain(..) {
+        for signal in guarded.fragment.context.signals.drain(..) {
             match signal {
-                Signal::Ready { lane, topic, count } => {
-                    let subscription = |slot: u32| guarded.inboxes.get(slot as usize)?.as_ref();
-                    let inbox = lane.slot.checked_sub(1).map_or(Some(&self.home), subscription);
-                    if let Some(inbox) = inbox {
-                        inbox.doorbell(lane.kind).announce(index, topic, count, call);
+                Signal::Ready { subqueue, topic, count } => {
+                    let subscription = |slot: u32| guarded.queues.get(slot as usize)?.as_ref();
+                    let queue =
+                        subqueue.slot.checked_sub(1).map_or(Some(&self.top_level), subscription);
+                    if let Some(queue) = queue {
+                        queue.doorbell(subqueue.kind).announce(index, topic, count, call);
                     }
                 }
-                Signal::Outgoing { lane, target } => {
-                    let key =
-                        RouteKey { entity: self.fixed.identity, fragment: index, lane, target };
+                Signal::Outgoing { subqueue, target } => {
+                    let key = RouteKey {
+                        entity: self.fixed_config.identity,
+                        fragment: index,
+                        subqueue,
+                        target,
+                    };
                     call.later().routes.push(Route { source: self.me.clone(), key });
                 }
             }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::Entity;
-use crate::bus::client::link::Link;
-use crate::bus::model::address::Source;
+use crate::bus::client::link::ReceiverLink;
+use crate::bus::model::address::Requester;
 use crate::bus::model::received::ReceivedMessage;
 
 /// A namespace's deliveries that have not reached their receivers. They are listed so that closing
@@ -17,7 +17,7 @@ pub(crate) struct PendingDeliveries(Mutex<(u64, HashMap<u64, Delivery>)>);
 
 struct Delivery {
     entity: Weak<Entity>,
-    source: Source,
+    requester: Requester,
     messages: Vec<ReceivedMessage>,
 }
 
@@ -25,9 +25,9 @@ struct Delivery {
 pub(crate) struct Pending<'a>(&'a PendingDeliveries, u64);
 
 impl PendingDeliveries {
-    pub(crate) fn add(&self, link: &Link, messages: &[ReceivedMessage]) -> Pending<'_> {
-        let (entity, source) = (Arc::downgrade(&link.entity), link.source.clone());
-        let delivery = Delivery { entity, source, messages: messages.to_vec() };
+    pub(crate) fn add(&self, link: &ReceiverLink, messages: &[ReceivedMessage]) -> Pending<'_> {
+        let (entity, requester) = (Arc::downgrade(&link.entity), link.requester.clone());
+        let delivery = Delivery { entity, requester, messages: messages.to_vec() };
         let (serial, all) = &mut *self.0.lock();
         *serial += 1;
         all.insert(*serial, delivery);
@@ -42,7 +42,7 @@ impl PendingDeliveries {
 
 impl Delivery {
     fn undo(self) {
-        self.entity.upgrade().inspect(|own| own.undo_deliveries(&self.source, &self.messages));
+        self.entity.upgrade().inspect(|own| own.undo_deliveries(&self.requester, &self.messages));
     }
 }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::call::Call;
 use crate::bus::fragment::ANYONE;
-use crate::bus::model::address::{LaneId, LaneKind, Source};
+use crate::bus::model::address::{Requester, SubQueueId, SubQueueKind};
 use crate::bus::model::config::Config;
 use crate::bus::model::received::ReceiveMode;
 use crate::clock::{TimerId, Waiters};
@@ -19,7 +19,7 @@ use crate::time::Time;
 /// Flags that a receiver reads in one go.
 const BLOCK: usize = u16::BITS as usize;
 
-/// Which fragments of one lane may have something, so that a receiver does not lock them all.
+/// Which fragments of one subqueue may have something, so that a receiver does not lock them all.
 pub(crate) struct Doorbell {
     /// A circle of flags, in a power of two of blocks. A flag changes only under its fragment's
     /// lock and is an atomic of its own, so a plain store sets it. A set flag holds its bit.
@@ -97,7 +97,7 @@ impl Doorbell {
     }
 }
 
-pub(crate) struct Inbox {
+pub(crate) struct QueueShell {
     config: Mutex<Arc<Config>>,
     doorbells: [Doorbell; 4],
     /// Whether activity must be recorded exactly, because something here is deleted when idle.
@@ -107,11 +107,11 @@ pub(crate) struct Inbox {
     pub(super) session_states: AtomicUsize,
 }
 
-impl Inbox {
-    pub(super) fn new(config: Arc<Config>, fragments: usize) -> Inbox {
-        Inbox {
+impl QueueShell {
+    pub(super) fn new(config: Arc<Config>, fragments: usize) -> QueueShell {
+        QueueShell {
             config: Mutex::new(config),
-            doorbells: LaneKind::ALL.map(|_| Doorbell::new(fragments)),
+            doorbells: SubQueueKind::ALL.map(|_| Doorbell::new(fragments)),
             minds_idleness: AtomicBool::new(false),
             last_active: AtomicU64::new(0),
             idle_timer: Mutex::default(),
@@ -128,15 +128,15 @@ impl Inbox {
     }
 
     #[inline(always)]
-    pub(crate) fn doorbell(&self, kind: LaneKind) -> &Doorbell {
+    pub(crate) fn doorbell(&self, kind: SubQueueKind) -> &Doorbell {
         &self.doorbells[kind as usize]
     }
 
-    pub(crate) fn source(&self, kind: LaneKind, mode: ReceiveMode, nonce: u64) -> Source {
+    pub(crate) fn requester(&self, kind: SubQueueKind, mode: ReceiveMode, nonce: u64) -> Requester {
         let config = self.config();
         let token_seed = derive(config.identity, kind as u64);
-        Source {
-            lane: LaneId { slot: config.slot, kind },
+        Requester {
+            subqueue: SubQueueId { slot: config.slot, kind },
             path: config.path.clone(),
             identity: config.identity,
             origin: token_seed ^ nonce,

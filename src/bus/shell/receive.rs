@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::call::Call;
 use super::queue::Doorbell;
-use super::{Entity, Inbox};
-use crate::bus::fragment::{ANYONE, Need};
-use crate::bus::model::address::Source;
+use super::{Entity, QueueShell};
+use crate::bus::fragment::{ANYONE, CatchUp};
+use crate::bus::model::address::Requester;
 use crate::bus::model::received::{ReceivedMessage, Tray};
 use crate::clock::Outcome;
 use crate::error::{Result, ensure};
@@ -20,21 +20,21 @@ impl Entity {
     #[inline(always)]
     pub(crate) fn receive(
         &self,
-        inbox: &Inbox,
-        source: &Source,
+        queue: &QueueShell,
+        requester: &Requester,
         max: usize,
         call: &mut Call<'_>,
         tray: &mut impl Tray,
     ) -> Result<()> {
-        self.touch(inbox, call.now);
-        if let Some(index) = self.session_fragment(source) {
-            return self.receive_in_session(index, source, max, call, tray);
+        self.touch(queue, call.now);
+        if let Some(index) = self.session_fragment(requester) {
+            return self.receive_in_session(index, requester, max, call, tray);
         }
         self.play_overdue(call);
-        let doorbell = inbox.doorbell(source.lane.kind);
+        let doorbell = queue.doorbell(requester.subqueue.kind);
         for index in doorbell.round() {
             let before = tray.len();
-            match self.receive_from(index, doorbell, source, max, call, tray) {
+            match self.receive_from(index, doorbell, requester, max, call, tray) {
                 // Messages that are already locked must reach the caller. The next call fails.
                 Err(error) => return if tray.len() > 0 { Ok(()) } else { Err(error) },
                 Ok(()) if tray.len() > before => doorbell.served(index),
@@ -54,13 +54,13 @@ impl Entity {
         &self,
         index: usize,
         doorbell: &Doorbell,
-        source: &Source,
+        requester: &Requester,
         max: usize,
         call: &mut Call<'_>,
         tray: &mut impl Tray,
     ) -> Result<()> {
-        self.with(index, Need::All, call, |fragment| {
-            let has_more = fragment.receive(source, max, tray)?;
+        self.with(index, CatchUp::All, call, |fragment| {
+            let has_more = fragment.receive(requester, max, tray)?;
             if !has_more {
                 doorbell.silence(index);
             }
@@ -72,34 +72,34 @@ impl Entity {
     fn receive_in_session(
         &self,
         index: usize,
-        source: &Source,
+        requester: &Requester,
         max: usize,
         call: &mut Call<'_>,
         tray: &mut impl Tray,
     ) -> Result<()> {
-        self.with(index, Need::All, call, |own| own.receive(source, max, tray).map(drop))
+        self.with(index, CatchUp::All, call, |own| own.receive(requester, max, tray).map(drop))
     }
 
     /// Looks until `look` finds something or the time is up. Looking and returning happen in one
     /// poll, so a future that is dropped has taken nothing.
     pub(crate) async fn wait_for<T>(
         &self,
-        inbox: &Inbox,
-        source: &Source,
+        queue: &QueueShell,
+        requester: &Requester,
         max_wait: Duration,
         mut look: impl FnMut() -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         let clock = &self.broker.services.clock;
         let deadline = clock.time().plus(max_wait);
-        let waiting = Waiting::begin(self, inbox);
+        let waiting = Waiting::begin(self, queue);
         ensure!(
             waiting.others < MAX_WAITING_RECEIVES || self.broker.services.plan.is_unrestricted(),
             ServiceBusy,
             "the entity has {MAX_WAITING_RECEIVES} concurrent receives, which is its limit"
         );
-        let topic = source.session.as_ref().map_or(ANYONE, |grant| grant.serial);
+        let topic = requester.session.as_ref().map_or(ANYONE, |lease| lease.serial);
         loop {
-            let place = inbox.doorbell(source.lane.kind).waiters.join(topic);
+            let place = queue.doorbell(requester.subqueue.kind).waiters.join(topic);
             if topic == ANYONE {
                 self.meet_senders();
             }
@@ -123,27 +123,28 @@ impl Entity {
 
     /// Puts messages back as they were before they were received, where they are still held.
     #[cfg(any(feature = "amqp", feature = "durable"))]
-    pub(crate) fn undo_deliveries(&self, source: &Source, messages: &[ReceivedMessage]) {
+    pub(crate) fn undo_deliveries(&self, requester: &Requester, messages: &[ReceivedMessage]) {
         let mut call = Call::plain(&self.broker);
         for message in messages {
             let index = self.fragment_of_number(message.stamps.number).unwrap_or(0);
-            self.with(index, Need::All, &mut call, |own| own.undo_delivery(source, message));
+            self.with(index, CatchUp::All, &mut call, |own| own.undo_delivery(requester, message));
         }
     }
 
     /// The messages from `from` upwards, of the first fragment that has any.
     pub(crate) fn peek(
         &self,
-        source: &Source,
+        requester: &Requester,
         from: u64,
         max: usize,
         call: &mut Call<'_>,
     ) -> Result<Vec<ReceivedMessage>> {
         let first = fragment_of_sequence_number(from as i64).unwrap_or(0).min(self.cells.len() - 1);
         for index in
-            self.session_fragment(source).map_or(first..self.cells.len(), |own| own..own + 1)
+            self.session_fragment(requester).map_or(first..self.cells.len(), |own| own..own + 1)
         {
-            let found = self.with(index, Need::All, call, |own| own.peek(source, from, max))?;
+            let found =
+                self.with(index, CatchUp::All, call, |own| own.peek(requester, from, max))?;
             if !found.is_empty() {
                 return Ok(found);
             }
@@ -155,19 +156,19 @@ impl Entity {
 /// Counts a waiting receive, which is activity for as long as it lasts.
 struct Waiting<'a> {
     entity: &'a Entity,
-    inbox: &'a Inbox,
+    queue: &'a QueueShell,
     others: usize,
 }
 
 impl<'a> Waiting<'a> {
-    fn begin(entity: &'a Entity, inbox: &'a Inbox) -> Waiting<'a> {
-        Waiting { entity, inbox, others: entity.waiting_receives.fetch_add(1, Ordering::Relaxed) }
+    fn begin(entity: &'a Entity, queue: &'a QueueShell) -> Waiting<'a> {
+        Waiting { entity, queue, others: entity.waiting_receives.fetch_add(1, Ordering::Relaxed) }
     }
 }
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         self.entity.waiting_receives.fetch_sub(1, Ordering::Relaxed);
-        self.entity.touch(self.inbox, self.entity.broker.services.clock.time());
+        self.entity.touch(self.queue, self.entity.broker.services.clock.time());
     }
 }

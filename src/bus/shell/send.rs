@@ -7,7 +7,7 @@ use parking_lot::MutexGuard;
 use super::call::Call;
 use super::shards::{LockedShards, shared};
 use super::{Entity, Guarded};
-use crate::bus::fragment::{Fragment, Need, Shared, Trail, not_found};
+use crate::bus::fragment::{CatchUp, Fragment, Provenance, Shared, not_found};
 use crate::bus::model::receipt::Receipt;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::Message;
@@ -20,7 +20,7 @@ pub(crate) trait Batch: AsRef<[Message]> + AsMut<[Message]> {
     fn store_in(
         self,
         fragment: &mut Fragment,
-        trail: &Trail,
+        provenance: &Provenance,
         shared: Shared<'_, '_>,
     ) -> Self::Receipts;
 }
@@ -29,9 +29,14 @@ impl Batch for [Message; 1] {
     type Receipts = Receipt;
 
     #[inline(always)]
-    fn store_in(self, fragment: &mut Fragment, trail: &Trail, shared: Shared<'_, '_>) -> Receipt {
+    fn store_in(
+        self,
+        fragment: &mut Fragment,
+        provenance: &Provenance,
+        shared: Shared<'_, '_>,
+    ) -> Receipt {
         let [message] = self;
-        fragment.store(message, trail, shared)
+        fragment.store(message, provenance, shared)
     }
 }
 
@@ -41,10 +46,10 @@ impl Batch for Vec<Message> {
     fn store_in(
         self,
         fragment: &mut Fragment,
-        trail: &Trail,
+        provenance: &Provenance,
         shared: Shared<'_, '_>,
     ) -> Vec<Receipt> {
-        fragment.store_all(self, trail, shared)
+        fragment.store_all(self, provenance, shared)
     }
 }
 
@@ -54,25 +59,27 @@ impl Entity {
     pub(crate) fn send<B: Batch>(
         &self,
         batch: B,
-        trail: &Trail,
+        provenance: &Provenance,
         call: &mut Call<'_>,
     ) -> Result<B::Receipts> {
         let messages = batch.as_ref();
-        let keyed = self.place(messages, trail)?;
+        let keyed = self.place(messages, provenance)?;
         let mut index = keyed.unwrap_or_else(|| self.next_in_turn());
         let mut shards = self.lock_shards(messages);
-        let mut guarded = self.lock(index, Need::Send, call);
-        if let Err(error) = guarded.fragment.admit_batch(messages, trail, shared(&mut shards)) {
+        let mut guarded = self.lock(index, CatchUp::ForSend, call);
+        if let Err(error) = guarded.fragment.admit_batch(messages, provenance, shared(&mut shards))
+        {
             drop(guarded);
             if keyed.is_some() {
                 return Err(error);
             }
-            (index, guarded) = self.go_round(index, error, (messages, trail), &mut shards, call)?;
+            (index, guarded) =
+                self.go_round(index, error, (messages, provenance), &mut shards, call)?;
             self.rotation.store(index + 1, Ordering::Relaxed);
         }
-        let receipts = batch.store_in(&mut guarded.fragment, trail, shared(&mut shards));
+        let receipts = batch.store_in(&mut guarded.fragment, provenance, shared(&mut shards));
         self.publish(index, &mut guarded, call);
-        self.home.touch(call.now);
+        self.top_level.touch(call.now);
         self.expect_trim(&shards);
         Ok(receipts)
     }
@@ -89,14 +96,18 @@ impl Entity {
 
     /// The checks that need no lock, and the fragment if the batch has a key.
     #[inline(always)]
-    pub(super) fn place(&self, messages: &[Message], trail: &Trail) -> Result<Option<usize>> {
-        if !trail.is_forwarded() {
+    pub(super) fn place(
+        &self,
+        messages: &[Message],
+        provenance: &Provenance,
+    ) -> Result<Option<usize>> {
+        if !provenance.is_forwarded() {
             messages.iter().try_for_each(Message::validate)?;
         }
-        let key = self.fixed.batch_key(messages)?;
+        let key = self.fixed_config.batch_key(messages)?;
         self.broker.check_room()?;
         let Some(key) = key else { return Ok(None) };
-        Ok(Some(self.fixed.fragment_of(key)))
+        Ok(Some(self.fixed_config.fragment_of(key)))
     }
 
     fn next_in_turn(&self) -> usize {
@@ -113,7 +124,7 @@ impl Entity {
         &self,
         first: usize,
         mut refusal: Error,
-        (messages, trail): (&[Message], &Trail),
+        (messages, provenance): (&[Message], &Provenance),
         shards: &mut Option<LockedShards<'_>>,
         call: &mut Call<'_>,
     ) -> Result<(usize, MutexGuard<'_, Guarded>)> {
@@ -122,8 +133,9 @@ impl Entity {
             if !matches!(kind, ErrorKind::ServiceBusy | ErrorKind::QuotaExceeded) {
                 break;
             }
-            let mut guarded = self.lock(index, Need::Send, call);
-            let Err(error) = guarded.fragment.admit_batch(messages, trail, shared(shards)) else {
+            let mut guarded = self.lock(index, CatchUp::ForSend, call);
+            let Err(error) = guarded.fragment.admit_batch(messages, provenance, shared(shards))
+            else {
                 return Ok((index, guarded));
             };
             kind = error.kind();
@@ -148,7 +160,7 @@ impl Entity {
     /// The fragment that gave out a sequence number, if it is one of this entity's.
     #[inline(always)]
     pub(crate) fn fragment_of_number(&self, number: u64) -> Result<usize> {
-        match (self.fixed.fragments, fragment_of_sequence_number(number as i64)) {
+        match (self.fixed_config.fragments, fragment_of_sequence_number(number as i64)) {
             (None, _) => Ok(0),
             (Some(count), Some(index)) if index < count => Ok(index),
             _ => Err(not_found(number)),
@@ -157,6 +169,6 @@ impl Entity {
 
     pub(crate) fn cancel_scheduled(&self, number: u64, call: &mut Call<'_>) -> Result<()> {
         let index = self.fragment_of_number(number)?;
-        self.with(index, Need::All, call, |fragment| fragment.cancel_scheduled(number))
+        self.with(index, CatchUp::All, call, |fragment| fragment.cancel_scheduled(number))
     }
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::Entity;
 use super::call::Call;
-use crate::bus::fragment::{Restoration, ids_key, mailbox_key};
+use crate::bus::fragment::{Restoration, ids_key, queue_key};
 use crate::bus::model::config::Config;
 use crate::bus::model::settings::{Kind, Notes, Partitioning, Settings};
 use crate::codec::{Codec, encoded_as, fields, variants};
@@ -78,7 +78,7 @@ impl Entity {
 
     /// The entity's own records sort before those of its subscriptions.
     fn key_of(&self, family: Family, own: &Config) -> Key {
-        Key::of(family).and((self.fixed.key.unwrap_or(0), own.key.filter(|_| own.slot > 0)))
+        Key::of(family).and((self.fixed_config.key.unwrap_or(0), own.key.filter(|_| own.slot > 0)))
     }
 
     /// With the settings that it replaces, because ids that expired under those must stay expired.
@@ -110,13 +110,15 @@ impl Entity {
 
     /// Deletes the records of a subscription, or of the whole entity. It must be writing no more.
     pub(crate) fn erase(&self, own: &Config) {
-        let families = [Family::Entity, Family::Rule, Family::Mailbox, Family::Ids];
+        let families = [Family::Entity, Family::Rule, Family::Queue, Family::Ids];
         let prefixes = match own.slot {
-            0 => families.map(|family| Key::of(family).and(self.fixed.key.unwrap_or(0))).to_vec(),
+            0 => families
+                .map(|family| Key::of(family).and(self.fixed_config.key.unwrap_or(0)))
+                .to_vec(),
             _ => vec![
                 self.key_of(Family::Entity, own),
                 self.key_of(Family::Rule, own),
-                mailbox_key(&self.fixed, own),
+                queue_key(&self.fixed_config, own),
             ],
         };
         self.submit(|_| prefixes.into_iter().map(Change::delete_prefix).collect());
@@ -131,13 +133,13 @@ impl Entity {
     pub(crate) fn restore(&self, store: &Store) -> Result<Restoration> {
         let now = self.broker.services.clock.time();
         let mut rest = Restoration::at(now);
-        for inbox in self.inboxes() {
-            let (config, prefix) = (inbox.config(), mailbox_key(&self.fixed, &inbox.config()));
+        for queue in self.queues() {
+            let (config, prefix) = (queue.config(), queue_key(&self.fixed_config, &queue.config()));
             store.scan(prefix.clone(), prefix.end(), |key, value| {
                 let (_, _, index) = <(u64, u64, u16)>::get(key)?;
                 let fragment = &mut self.cells.get(usize::from(index))?.guarded.lock().fragment;
                 let is_state = fragment.restore(config.slot, key, value, &mut rest)?;
-                inbox.session_states.fetch_add(is_state.into(), Ordering::Relaxed);
+                queue.session_states.fetch_add(is_state.into(), Ordering::Relaxed);
                 Some(Ok(()))
             })?;
         }
@@ -149,8 +151,8 @@ impl Entity {
     /// window ends once however often the directory is opened. The first record stays, marked as
     /// copied, in case it is the present clock that is wrong.
     fn restore_ids(&self, store: &Store, now: Time) -> Result<()> {
-        let window = self.fixed.settings.duplicate_window.unwrap_or_default();
-        let (ids, expired) = (ids_key(&self.fixed), now.back(window).unwrap_or_default());
+        let window = self.fixed_config.settings.duplicate_window.unwrap_or_default();
+        let (ids, expired) = (ids_key(&self.fixed_config), now.back(window).unwrap_or_default());
         store.scan(ids.clone().and(expired), ids.clone().end(), |key, value| {
             let (_, mut seen, serial, index) = <(u64, Time, u64, u16)>::get(key)?;
             let identities = Vec::<Bytes>::get(value)?;
@@ -182,32 +184,32 @@ impl Entity {
             }
             Some(Ok(()))
         })?;
-        store.submit(Vec::from_iter(self.fixed.purge_ids(now)));
+        store.submit(Vec::from_iter(self.fixed_config.purge_ids(now)));
         Ok(())
     }
 
     /// Ends the locks that were held, and plays the time that has passed.
     pub(crate) fn resume(&self, store: &Store, rest: Restoration, call: &mut Call<'_>) {
         let mut locked: BTreeMap<usize, Vec<_>> = BTreeMap::new();
-        rest.locked.into_iter().for_each(|(index, lane, number)| {
-            locked.entry(index).or_default().push((lane, number))
+        rest.locked.into_iter().for_each(|(index, subqueue, number)| {
+            locked.entry(index).or_default().push((subqueue, number))
         });
         self.change_fragments(call, |index, guarded, _| {
-            for (lane, number) in locked.remove(&index).unwrap_or_default() {
-                guarded.fragment.lose_restored_lock(lane, number);
+            for (subqueue, number) in locked.remove(&index).unwrap_or_default() {
+                guarded.fragment.lose_restored_lock(subqueue, number);
             }
         });
         if self.shards.is_some() {
             self.id_alarm.expect(call.now, &self.broker.services.clock);
         }
-        for inbox in &self.inboxes() {
-            let Some(interval) = inbox.config().settings.auto_delete_on_idle else { continue };
+        for queue in &self.queues() {
+            let Some(interval) = queue.config().settings.auto_delete_on_idle else { continue };
             // Activity that writes nothing can have gone on for an interval after the last commit.
             let header = &store.header;
             let last = if header.is_closed { header.time } else { header.time.plus(interval) };
             let last = last.min(call.now);
-            inbox.last_active.store(last.0, Ordering::Relaxed);
-            self.check_idleness_at(inbox, last.plus(interval));
+            queue.last_active.store(last.0, Ordering::Relaxed);
+            self.check_idleness_at(queue, last.plus(interval));
         }
     }
 }

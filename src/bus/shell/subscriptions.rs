@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::call::Call;
-use super::{Entity, Inbox};
+use super::{Entity, QueueShell};
 use crate::bus::model::config::Config;
 use crate::error::{Result, ensure};
 use crate::filter::{Rule, RuleId};
@@ -24,7 +24,7 @@ pub(super) struct Subscriptions {
 }
 
 struct Subscription {
-    inbox: Arc<Inbox>,
+    queue: Arc<QueueShell>,
     rules: BTreeMap<String, (RuleId, Arc<Rule>)>,
 }
 
@@ -41,23 +41,23 @@ impl Subscriptions {
 }
 
 fn rule_path(subscription: &Subscription, rule: &str) -> String {
-    format!("{}/Rules/{rule}", subscription.inbox.config().path)
+    format!("{}/Rules/{rule}", subscription.queue.config().path)
 }
 
 impl Entity {
-    /// The entity's own inbox, then those of its subscriptions by name.
-    pub(crate) fn inboxes(&self) -> Vec<Arc<Inbox>> {
+    /// The entity's own queue, then those of its subscriptions by name.
+    pub(crate) fn queues(&self) -> Vec<Arc<QueueShell>> {
         let all = self.subscriptions.lock();
-        [&self.home]
+        [&self.top_level]
             .into_iter()
-            .chain(all.by_name.values().map(|own| &own.inbox))
+            .chain(all.by_name.values().map(|own| &own.queue))
             .cloned()
             .collect()
     }
 
-    pub(crate) fn inbox(&self, subscription: Option<&str>) -> Result<Arc<Inbox>> {
-        let Some(name) = subscription else { return Ok(self.home.clone()) };
-        Ok(self.subscriptions.lock().get(self.path(), name)?.inbox.clone())
+    pub(crate) fn queue(&self, subscription: Option<&str>) -> Result<Arc<QueueShell>> {
+        let Some(name) = subscription else { return Ok(self.top_level.clone()) };
+        Ok(self.subscriptions.lock().get(self.path(), name)?.queue.clone())
     }
 
     #[cfg(feature = "amqp")]
@@ -66,9 +66,9 @@ impl Entity {
         [all.by_name.len(), all.sql_filters, all.correlation_filters]
     }
 
-    pub(crate) fn inbox_in_slot(&self, slot: u32) -> Option<Arc<Inbox>> {
-        let Some(index) = slot.checked_sub(1) else { return Some(self.home.clone()) };
-        self.cells[0].guarded.lock().inboxes.get(index as usize)?.clone()
+    pub(crate) fn queue_in_slot(&self, slot: u32) -> Option<Arc<QueueShell>> {
+        let Some(index) = slot.checked_sub(1) else { return Some(self.top_level.clone()) };
+        self.cells[0].guarded.lock().queues.get(index as usize)?.clone()
     }
 
     pub(crate) fn add_subscription(
@@ -77,7 +77,7 @@ impl Entity {
         config: Config,
         rules: Vec<Rule>,
         call: &mut Call<'_>,
-    ) -> Result<Arc<Inbox>> {
+    ) -> Result<Arc<QueueShell>> {
         let mut all = self.subscriptions.lock();
         if all.by_name.contains_key(&*fold(name)) {
             return Err(name::already_exists(&config.path));
@@ -95,37 +95,37 @@ impl Entity {
         let config = Arc::new(config.identified(slot, self.broker.services.draw(), call.now));
         #[cfg(feature = "durable")]
         self.save(&config, None);
-        let inbox = Arc::new(Inbox::new(config.clone(), self.cells.len()));
+        let queue = Arc::new(QueueShell::new(config.clone(), self.cells.len()));
         self.change_fragments(call, |index, guarded, call| {
             guarded.fragment.configure(config.clone());
-            guarded.inboxes.resize(guarded.inboxes.len().max(slot as usize), None);
-            guarded.inboxes[slot as usize - 1] = Some(inbox.clone());
-            inbox.alert(index, &mut call.later().wakers);
+            guarded.queues.resize(guarded.queues.len().max(slot as usize), None);
+            guarded.queues[slot as usize - 1] = Some(queue.clone());
+            queue.alert(index, &mut call.later().wakers);
         });
-        let subscription = Subscription { inbox: inbox.clone(), rules: BTreeMap::new() };
+        let subscription = Subscription { queue: queue.clone(), rules: BTreeMap::new() };
         all.by_name.insert(fold(name).into_owned(), subscription);
-        self.start_timers(&inbox);
+        self.start_timers(&queue);
         rules
             .into_iter()
             .try_for_each(|rule| self.file_rule(&mut all, name, rule, call))
-            .map(|()| inbox)
+            .map(|()| queue)
     }
 
     pub(crate) fn remove_subscription(&self, name: &str, call: &mut Call<'_>) -> Result<()> {
-        let _still = self.broker.courier.pause();
+        let _still = self.broker.forwarder.pause();
         let mut all = self.subscriptions.lock();
         let subscription = all.get(self.path(), name)?;
-        let (inbox, rules) = (subscription.inbox.clone(), std::mem::take(&mut subscription.rules));
-        let slot = inbox.config().slot;
+        let (queue, rules) = (subscription.queue.clone(), std::mem::take(&mut subscription.rules));
+        let slot = queue.config().slot;
         rules.into_values().for_each(|(id, rule)| self.unfile_rule(&mut all, id, &rule, call));
         self.change_fragments(call, |index, guarded, call| {
-            guarded.inboxes[slot as usize - 1] = None;
-            inbox.alert(index, &mut call.later().wakers);
+            guarded.queues[slot as usize - 1] = None;
+            queue.alert(index, &mut call.later().wakers);
             guarded.fragment.remove_subscription(slot)
         });
         #[cfg(feature = "durable")]
-        self.erase(&inbox.config());
-        self.check_idleness_at(&inbox, Time::NEVER);
+        self.erase(&queue.config());
+        self.check_idleness_at(&queue, Time::NEVER);
         all.by_name.remove(&*fold(name));
         all.free_slots.push(slot);
         Ok(())
@@ -190,7 +190,7 @@ impl Entity {
         let removed = own.rules.remove(&*fold(name));
         let (id, rule) = removed.ok_or_else(|| name::not_found(&rule_path(own, name)))?;
         #[cfg(feature = "durable")]
-        self.save_rule(&own.inbox.config(), name, None);
+        self.save_rule(&own.queue.config(), name, None);
         self.unfile_rule(&mut all, id, &rule, call);
         Ok(())
     }
@@ -223,11 +223,11 @@ impl Entity {
         all.rules_made += 1;
         let (serial, rule) = (all.rules_made, Arc::new(rule));
         let own = all.get(self.path(), subscription)?;
-        let id = (own.inbox.config().slot, serial);
-        self.touch(&own.inbox, call.now);
-        call.doubt(&own.inbox.config().path, rule.doubt());
+        let id = (own.queue.config().slot, serial);
+        self.touch(&own.queue, call.now);
+        call.doubt(&own.queue.config().path, rule.doubt());
         #[cfg(feature = "durable")]
-        self.save_rule(&own.inbox.config(), rule.name(), Some(&rule));
+        self.save_rule(&own.queue.config(), rule.name(), Some(&rule));
         let old = own.rules.insert(fold(rule.name()).into_owned(), (id, rule.clone()));
         self.change_fragments(call, |_, guarded, _| {
             old.iter().for_each(|(id, old)| guarded.fragment.rules.remove(*id, old));

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::Entity;
 use super::call::Call;
-use crate::bus::fragment::Need;
+use crate::bus::fragment::CatchUp;
 use crate::time::Time;
 
 impl Entity {
@@ -21,12 +21,12 @@ impl Entity {
         let due = |index: usize| Time(self.cells[index].due.load(Ordering::SeqCst));
         for index in 0..self.cells.len() {
             if due(index) <= call.now {
-                self.with(index, Need::All, call, |_| ());
+                self.with(index, CatchUp::All, call, |_| ());
             }
         }
         let next = || (0..self.cells.len()).map(due).min().unwrap_or(Time::NEVER);
         self.alarm.reset(&self.broker.services.clock, next);
-        call.mind(self.alarm.due());
+        call.recheck_timer(self.alarm.due());
     }
 
     /// Ids have expired, which frees the shards' memory and may let a stalled forward in.

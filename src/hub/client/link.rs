@@ -10,16 +10,16 @@ use crate::shield::report;
 use crate::time::{Time, nanos};
 
 /// An AMQP client's connection to a hub, which growth breaks once.
-pub(crate) struct Link {
+pub(crate) struct HubLink {
     pub(crate) hub: Arc<Hub>,
     pub(crate) retries: bool,
     version: AtomicUsize,
     reopenings: AtomicU64,
 }
 
-impl Link {
-    pub(crate) fn open(hub: Arc<Hub>, retries: bool) -> Link {
-        Link { version: hub.version().into(), hub, retries, reopenings: 0.into() }
+impl HubLink {
+    pub(crate) fn open(hub: Arc<Hub>, retries: bool) -> HubLink {
+        HubLink { version: hub.version().into(), hub, retries, reopenings: 0.into() }
     }
 
     /// Opens the link again if the hub has grown since it was last used.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::link::{Link, Metadata};
+use super::link::{HubLink, Metadata};
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
 use crate::call::wait::Reply;
 use crate::error::{Result, ensure};
@@ -27,7 +27,7 @@ const BUFFERED_REFRESH: Duration = Duration::from_secs(10);
 /// lost is stored again if it is retried; [`IdempotentProducer`](crate::IdempotentProducer)'s is not.
 #[derive(Clone)]
 pub struct Producer {
-    pub(crate) link: Arc<Link>,
+    pub(crate) link: Arc<HubLink>,
     pub(crate) placer: Placer,
 }
 
@@ -40,11 +40,11 @@ pub(crate) enum Placer {
 
 impl Producer {
     pub(crate) fn new(hub: Arc<Hub>) -> Producer {
-        Producer { link: Arc::new(Link::open(hub, true)), placer: Placer::Hub }
+        Producer { link: Arc::new(HubLink::open(hub, true)), placer: Placer::Hub }
     }
 
     fn reopened(&self, placer: Placer, retries: bool) -> Producer {
-        Producer { link: Arc::new(Link::open(self.link.hub.clone(), retries)), placer }
+        Producer { link: Arc::new(HubLink::open(self.link.hub.clone(), retries)), placer }
     }
 
     /// A producer that sends to one partition, and refuses events with a key.

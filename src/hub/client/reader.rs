@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::link::Link;
+use super::link::HubLink;
 use crate::error::Result;
 use crate::faults::{Injected, Operation};
 use crate::hub::model::event::ReceivedEvent;
@@ -84,7 +84,7 @@ impl From<StartPosition> for ReaderOptions {
 pub struct Reader(Arc<Inner>);
 
 struct Inner {
-    link: Link,
+    link: HubLink,
     group: Arc<ConsumerGroup>,
     partition: usize,
     read: Mutex<Read>,
@@ -103,7 +103,7 @@ impl Reader {
             hub.attach(&group, partition, options.start, options.owner_level, options.identifier)?;
         let read = Mutex::new(Read { max_bytes: options.max_bytes, ..read });
         Ok(Reader(Arc::new(Inner {
-            link: Link::open(hub, options.retries),
+            link: HubLink::open(hub, options.retries),
             group,
             partition,
             read,
@@ -113,7 +113,7 @@ impl Reader {
     /// Fails once its hub or group is gone or disabled, or another reader has taken its place.
     #[cfg(feature = "amqp")]
     pub(crate) fn check_link(&self) -> Result<()> {
-        let Inner { link: Link { hub, .. }, group, partition, read } = &*self.0;
+        let Inner { link: HubLink { hub, .. }, group, partition, read } = &*self.0;
         group.check_exists(&hub.name)?;
         hub.config().check_read()?;
         let seat = read.lock().seat;

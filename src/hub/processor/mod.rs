@@ -19,7 +19,7 @@ use checkpointer::Instance;
 pub use options::{LoadBalancing, ProcessorOptions};
 use parking_lot::Mutex;
 
-use super::client::link::Link;
+use super::client::link::HubLink;
 pub use super::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore, Ownership};
 use super::model::event::ReceivedEvent;
 use super::shell::registry::Hubs;
@@ -39,7 +39,7 @@ use crate::time::Time;
 ///
 /// When a partition changes hands, the events since its checkpoint are delivered again.
 pub struct Processor {
-    link: Link,
+    link: HubLink,
     own: Checkpointer,
     random: Random,
     /// How many partitions it will ever read.
@@ -70,7 +70,7 @@ impl Processor {
         let generated = Uuid::from_u128(random.next_u128()).to_string();
         let reach = if options.discovers_partitions { usize::MAX } else { hub.partition_count() };
         group.processor_started((reach, options.orders_growth));
-        let link = Link::open(hub.clone(), options.retries);
+        let link = HubLink::open(hub.clone(), options.retries);
         let own = Checkpointer(Arc::new(Instance {
             store: options.store.clone().unwrap_or_else(|| Arc::new(BuiltInStore(hubs.clone()))),
             scope: CheckpointScope::new(&hubs.services.name, &hub.name, &group.name),

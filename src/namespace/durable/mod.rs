@@ -85,7 +85,7 @@ fn reopen(mut services: Services, store: Store) -> Result<Namespace> {
     services.attach(store);
     let catalog = Catalog::new(Arc::new(services));
     if let Some(store) = &catalog.services.store {
-        catalog.alone(|call| {
+        catalog.with_admin_lock(|call| {
             let entities = catalog.restore_definitions(store, call)?;
             let rests =
                 entities.iter().map(|own| own.restore(store)).collect::<Result<Vec<_>>>()?;
@@ -147,7 +147,7 @@ impl Catalog {
                             .map(|own| entities.push(own)),
                     );
                 }
-                let topic = entities.last().filter(|own| own.fixed.key == Some(entity))?;
+                let topic = entities.last().filter(|own| own.fixed_config.key == Some(entity))?;
                 let rules = rules
                     .remove(&(entity, subscription))
                     .unwrap_or_default()

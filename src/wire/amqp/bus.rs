@@ -13,7 +13,7 @@ use super::attach::{filter_in, has_filter_like, number_in, text_in};
 use super::dialect::Dialect;
 use super::machine::{Arrival, Delivery, LinkId, Ticket};
 use super::outcome::{Changes, Outcome};
-use super::peer::{End, Peer};
+use super::peer::{LinkKind, Peer};
 use super::refusal::Refusal;
 use super::stamping::encode_message;
 use super::values::Value;
@@ -31,37 +31,37 @@ const SESSION_FILTER: &str = "com.microsoft:session-filter";
 const LOST_SESSION_GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
-pub(super) enum Source {
+pub(super) enum BusReceiver {
     Plain(Receiver),
     Session(SessionReceiver),
 }
 
 /// What it takes to settle a delivery, or to take it back.
 #[derive(Clone)]
-pub(super) struct Held(Receiver, Arc<[ReceivedMessage]>);
+pub(super) struct Unsettled(Receiver, Arc<[ReceivedMessage]>);
 
-impl Held {
+impl Unsettled {
     /// Under a lock only the token is kept, so a message that is never settled here is not pinned.
     pub(super) fn new(
         receiver: &Receiver,
         messages: impl IntoIterator<Item = ReceivedMessage>,
-    ) -> Held {
+    ) -> Unsettled {
         let by_token = |message: ReceivedMessage| {
             message.lock_token().and_then(|token| receiver.locked_by(token).ok()).unwrap_or(message)
         };
-        Held(receiver.clone(), messages.into_iter().map(by_token).collect())
+        Unsettled(receiver.clone(), messages.into_iter().map(by_token).collect())
     }
 
-    pub(super) fn give_back(&self) {
-        self.0.give_back(&self.1);
+    pub(super) fn undo_delivery(&self) {
+        self.0.undo_deliveries(&self.1);
     }
 }
 
-impl Source {
+impl BusReceiver {
     pub(super) fn receiver(&self) -> &Receiver {
         match self {
-            Source::Plain(receiver) => receiver,
-            Source::Session(session) => session,
+            BusReceiver::Plain(receiver) => receiver,
+            BusReceiver::Session(session) => session,
         }
     }
 
@@ -70,7 +70,7 @@ impl Source {
         max: usize,
         waits: bool,
         dialect: Dialect,
-    ) -> BoxFuture<'static, Result<Vec<Delivery<Held>>>> {
+    ) -> BoxFuture<'static, Result<Vec<Delivery<Unsettled>>>> {
         let receiver = self.receiver().clone();
         let max_wait = if waits { Duration::MAX } else { Duration::ZERO };
         async move {
@@ -82,7 +82,7 @@ impl Source {
             let deliver = |message: ReceivedMessage| Delivery {
                 tag: message.lock_token().map_or(dialect.blank_tag(), tag_of),
                 payload: encode_message(&message, dialect),
-                held: Some(Held::new(&receiver, [message])),
+                held: Some(Unsettled::new(&receiver, [message])),
                 is_final: false,
             };
             Ok(messages?.into_iter().map(deliver).collect())
@@ -108,7 +108,7 @@ pub(super) fn send(
     arrival: &Arrival,
 ) -> Result<BoxFuture<'static, Result<()>>, Refusal> {
     let (_, messages) =
-        arrival.unpack(|count, bytes| sender.entity.fixed.check_bulk(count, bytes))?;
+        arrival.unpack(|count, bytes| sender.entity.fixed_config.check_bulk(count, bytes))?;
     Ok(async move { sender.send_messages(messages).await.map(drop) }.boxed())
 }
 
@@ -151,13 +151,13 @@ impl Peer {
         if text_in(attach, "com.microsoft:transfer-destination-address").is_some() {
             return Err(Refusal::unsupported("hearthbus cannot send via another entity over AMQP"));
         }
-        let namespace = &self.door.namespace;
+        let namespace = &self.endpoint.namespace;
         let config = namespace.config_of(path)?;
         check_entity_type(attach, config.kind)?;
         let sender = namespace.create_sender(path)?;
         let max_bytes = sender.check_link()?;
         let batch = ("com.microsoft:max-message-batch-size", (config.batch_bytes as u64).into());
-        self.accept(id, End::Sender(sender), Some(max_bytes), [batch], |_| ());
+        self.accept(id, LinkKind::Sender(sender), Some(max_bytes), [batch], |_| ());
         Ok(())
     }
 
@@ -171,7 +171,7 @@ impl Peer {
             SenderSettleMode::Settled => ReceiveMode::ReceiveAndDelete,
             _ => ReceiveMode::PeekLock,
         };
-        let namespace = &self.door.namespace;
+        let namespace = &self.endpoint.namespace;
         check_entity_type(attach, namespace.config_of(path)?.kind)?;
         if has_filter_like(attach, "non-exclusive-session-filter") {
             let text = "hearthbus has no non-exclusive sessions; accept the session exclusively";
@@ -181,7 +181,13 @@ impl Peer {
             None => {
                 let receiver = namespace.create_receiver_with_mode(path, mode)?;
                 receiver.check_link()?;
-                self.accept(id, End::Source(Source::Plain(receiver)), None, [], |_| ());
+                self.accept(
+                    id,
+                    LinkKind::BusReceiver(BusReceiver::Plain(receiver)),
+                    None,
+                    [],
+                    |_| (),
+                );
                 return Ok(());
             }
             Some(serde_amqp::Value::Null) => None,
@@ -204,20 +210,28 @@ impl Peer {
             let until =
                 ("com.microsoft:locked-until-utc", ticks_of(session.session_locked_until()).into());
             let session_id = session.session_id().to_owned();
-            peer.accept(id, End::Source(Source::Session(session)), None, [until], |answer| {
-                let filters = answer.source.as_mut().and_then(|source| source.filter.as_mut());
-                // In the client's own form: Go reads only a described value, and Python only a plain one.
-                match filters.and_then(|all| all.get_mut(SESSION_FILTER)) {
-                    Some(serde_amqp::Value::Described(filter)) => filter.value = session_id.into(),
-                    Some(filter) => *filter = session_id.into(),
-                    None => {}
-                }
-            });
+            peer.accept(
+                id,
+                LinkKind::BusReceiver(BusReceiver::Session(session)),
+                None,
+                [until],
+                |answer| {
+                    let filters = answer.source.as_mut().and_then(|source| source.filter.as_mut());
+                    // In the client's own form: Go reads only a described value, and Python only a plain one.
+                    match filters.and_then(|all| all.get_mut(SESSION_FILTER)) {
+                        Some(serde_amqp::Value::Described(filter)) => {
+                            filter.value = session_id.into()
+                        }
+                        Some(filter) => *filter = session_id.into(),
+                        None => {}
+                    }
+                },
+            );
         });
         Ok(())
     }
 
-    pub(super) fn settle(&mut self, ticket: Ticket, held: Option<Held>, outcome: Outcome) {
+    pub(super) fn settle(&mut self, ticket: Ticket, held: Option<Unsettled>, outcome: Outcome) {
         let checked = ticket.link.map_or(Ok(()), |id| self.check_right(id));
         let unknown = || {
             error!(MessageLockLost, "The lock supplied is invalid: the link holds no such delivery")
@@ -232,7 +246,7 @@ impl Peer {
             Outcome::Modified { is_undeliverable: true, changes } => (Settlement::defer(), changes),
             Outcome::Modified { changes, .. } => (Settlement::abandon(), changes),
             Outcome::Released => {
-                held.give_back();
+                held.undo_delivery();
                 return self.answer(ticket, outcome, Ok(()));
             }
         };

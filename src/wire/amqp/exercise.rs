@@ -8,7 +8,7 @@ use super::encoded::Encoded;
 use super::frame::{self, ATTACH, BEGIN, FLOW, OPEN};
 use super::peer::Peer;
 use super::values::{Value, described, list};
-use crate::wire::server::listener::Door;
+use crate::wire::server::listener::EndpointState;
 
 /// Opens a session, and attaches a sender and a receiver to a queue and to its node.
 fn greeting() -> BytesMut {
@@ -50,8 +50,8 @@ fn greeting() -> BytesMut {
 }
 
 /// Whatever `input` is, all that goes back must be whole frames. Tells how many there were.
-pub(in crate::wire) fn exercise(door: Arc<Door>, input: &[u8]) -> usize {
-    let (mut peer, mut output) = (Peer::new(door), Vec::new());
+pub(in crate::wire) fn exercise(endpoint: Arc<EndpointState>, input: &[u8]) -> usize {
+    let (mut peer, mut output) = (Peer::new(endpoint), Vec::new());
     for mut bytes in [greeting(), input.into()] {
         peer.work(&mut bytes);
         while let count @ 1.. = peer.connection.output().len() {
@@ -106,7 +106,7 @@ mod tests {
 
     #[test]
     fn the_greeting_reaches_the_queue() {
-        let frames = |input: &[u8]| with_door(|door| exercise(door, input));
+        let frames = |input: &[u8]| with_door(|endpoint| exercise(endpoint, input));
         // An outcome for the sender, and a delivery for the receiver.
         assert_eq!(frames(&sending(1.into())), frames(&[]) + 2);
     }
@@ -126,7 +126,7 @@ mod tests {
             let mut message = sending(property);
             damage.into_iter().for_each(|(index, byte)| *index.get_mut(&mut message) = byte);
             for input in [&noise[..], &framed, &performative, &message] {
-                prop_assert!(with_door(|door| exercise(door, input)) >= 6);
+                prop_assert!(with_door(|endpoint| exercise(endpoint, input)) >= 6);
             }
         }
     }

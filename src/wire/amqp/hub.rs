@@ -10,11 +10,11 @@ use futures_util::future::BoxFuture;
 
 use super::address::is_word;
 use super::attach::{desires, filter_in, number_in, text_in};
-use super::bus::Held;
+use super::bus::Unsettled;
 use super::dialect::Dialect;
 use super::machine::{Arrival, Delivery, LinkId};
 use super::message::{ANNOTATIONS, PARTITION_KEY, text};
-use super::peer::{End, Peer};
+use super::peer::{LinkKind, Peer};
 use super::refusal::{DETACH_FORCED, Refusal};
 use super::stamping::encode_event;
 use super::values::Value;
@@ -40,7 +40,7 @@ pub(super) enum Publisher {
 
 /// A receiver's end of a partition.
 #[derive(Clone)]
-pub(super) struct Tap {
+pub(super) struct HubReader {
     reader: Reader,
     /// If the client wants to hear with each event where the partition ends.
     reports_on: Option<Arc<Hub>>,
@@ -91,7 +91,7 @@ impl Publisher {
     }
 }
 
-impl Tap {
+impl HubReader {
     pub(super) fn check_link(&self) -> Result<()> {
         self.reader.check_link()
     }
@@ -101,8 +101,8 @@ impl Tap {
         max: usize,
         waits: bool,
         dialect: Dialect,
-    ) -> BoxFuture<'static, Result<Vec<Delivery<Held>>>> {
-        let Tap { reader, reports_on } = self.clone();
+    ) -> BoxFuture<'static, Result<Vec<Delivery<Unsettled>>>> {
+        let HubReader { reader, reports_on } = self.clone();
         let max_wait = if waits { Duration::MAX } else { Duration::ZERO };
         async move {
             let events = reader.receive_events_with_max_wait_time(max, max_wait).await?;
@@ -188,14 +188,14 @@ impl Peer {
             _ => return Err(name::not_found(path).into()),
         };
         // The client must see growth break its link, as it does on Azure.
-        let producer = self.door.namespace.create_producer(name)?.without_retry();
+        let producer = self.endpoint.namespace.create_producer(name)?.without_retry();
         producer.check_link()?;
         let max_bytes = Some(producer.create_batch().max_size());
         // .NET also asks for idempotence on the hub's own link, where there is nothing to number.
         let (Some(partition), true) = (partition, desires(attach, IDEMPOTENCE)) else {
             let producer =
                 partition.map_or(Ok(producer.clone()), |index| producer.to_partition(index))?;
-            self.accept(id, End::Publisher(Publisher::Plain(producer)), max_bytes, [], |_| ());
+            self.accept(id, LinkKind::Publisher(Publisher::Plain(producer)), max_bytes, [], |_| ());
             return Ok(());
         };
         let owner_level = number_in(attach, PRODUCER_EPOCH).unwrap_or(0) as i16;
@@ -213,7 +213,7 @@ impl Peer {
                 (PRODUCER_EPOCH, owner_level.into()),
                 (PRODUCER_NUMBER, last.unwrap_or(producer.next_number() - 1).into()),
             ];
-            let end = End::Publisher(Publisher::Idempotent(producer.into()));
+            let end = LinkKind::Publisher(Publisher::Idempotent(producer.into()));
             peer.accept(id, end, max_bytes, properties, |answer| {
                 answer.offered_capabilities = Some(vec![IDEMPOTENCE.into()].into());
             });
@@ -253,13 +253,15 @@ impl Peer {
             ReaderOptions::new(start).consumer_group(group).for_link(text_in(attach, READER_NAME));
         let options =
             number_in(attach, OWNER_LEVEL).into_iter().fold(options, ReaderOptions::owner_level);
-        let (namespace, reports) =
-            (&self.door.namespace, desires(attach, "com.microsoft:enable-receiver-runtime-metric"));
+        let (namespace, reports) = (
+            &self.endpoint.namespace,
+            desires(attach, "com.microsoft:enable-receiver-runtime-metric"),
+        );
         let (hub, reader) =
             (namespace.hub(name)?, namespace.create_reader(name, partition, options)?);
         self.accept(
             id,
-            End::Tap(Tap { reader, reports_on: reports.then_some(hub) }),
+            LinkKind::HubReader(HubReader { reader, reports_on: reports.then_some(hub) }),
             None,
             [],
             |_| (),

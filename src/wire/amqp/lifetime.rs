@@ -3,7 +3,7 @@
 
 use super::machine::{LinkId, Ticket};
 use super::outcome::{Outcome, rejected};
-use super::peer::{End, Link, Peer};
+use super::peer::{Link, LinkKind, Peer};
 use super::refusal::{
     CONNECTION_FORCED, DETACH_FORCED, MESSAGE_LOCK_LOST, NOT_FOUND, Refusal, SESSION_LOCK_LOST,
 };
@@ -12,16 +12,16 @@ use crate::error::ErrorKind;
 impl Peer {
     /// Wakes the connection after each management call, so that its links are checked at once.
     pub(super) fn watch_changes(&mut self) {
-        let namespace = self.door.namespace.clone();
+        let namespace = self.endpoint.namespace.clone();
         let seen = namespace.changes();
         let changed = async move { namespace.changed(seen).await };
         self.spawn(changed, |peer, ()| peer.watch_changes());
     }
 
     pub(super) fn check_links(&mut self) {
-        let changes = self.door.namespace.changes();
+        let changes = self.endpoint.namespace.changes();
         if std::mem::replace(&mut self.changes_seen, changes) != changes {
-            self.pass.forget_revoked(&self.door);
+            self.permissions.forget_revoked(&self.endpoint);
         }
         let refusal_of = |(id, link)| Some((id, self.check(link).err()?));
         let refused: Vec<_> =
@@ -32,30 +32,31 @@ impl Peer {
     }
 
     fn check(&self, link: &Link) -> Result<(), Refusal> {
-        link.check_right(&self.pass)?;
+        link.check_right(&self.permissions)?;
         match &link.end {
-            End::Unanswered | End::Replies(_) => Ok(()),
+            LinkKind::Unanswered | LinkKind::Replies(_) => Ok(()),
             // A node finds its entity anew for each request, so only its limit can go stale.
-            End::Requests => {
+            LinkKind::Requests => {
                 self.request_limit(&link.path).map_or(Ok(()), |limit| link.check_limit(limit))
             }
-            End::Sender(sender) => link.check_limit(sender.check_link()?),
-            End::Source(source) => match source.receiver().check_link() {
+            LinkKind::Sender(sender) => link.check_limit(sender.check_link()?),
+            LinkKind::BusReceiver(source) => match source.receiver().check_link() {
                 // The job that is waiting tells of this itself, as late as clients expect.
                 Err(error) if link.is_waiting && error.kind() == ErrorKind::SessionLockLost => {
                     Ok(())
                 }
                 checked => Ok(checked?),
             },
-            End::Publisher(publisher) => Ok(publisher.check_link()?),
-            End::Tap(tap) => Ok(tap.check_link()?),
+            LinkKind::Publisher(publisher) => Ok(publisher.check_link()?),
+            LinkKind::HubReader(reader) => Ok(reader.check_link()?),
         }
     }
 
     /// Ends a link whose token has expired. It is cheap enough for every message.
     pub(super) fn check_right(&mut self, id: LinkId) -> Result<(), Refusal> {
         let Some(link) = self.links.get(&id) else { return Ok(()) };
-        link.check_right(&self.pass).inspect_err(|refusal| self.connection.detach(id, refusal))
+        link.check_right(&self.permissions)
+            .inspect_err(|refusal| self.connection.detach(id, refusal))
     }
 
     pub(super) fn end_link(&mut self, id: LinkId, mut refusal: Refusal) {
@@ -74,7 +75,7 @@ impl Peer {
 
     fn ends_connection(&self, id: LinkId, refusal: &Refusal) -> bool {
         let is_publisher =
-            self.links.get(&id).is_some_and(|link| matches!(link.end, End::Publisher(_)));
+            self.links.get(&id).is_some_and(|link| matches!(link.end, LinkKind::Publisher(_)));
         is_publisher
             && refusal.condition == DETACH_FORCED
             && !self.connection.dialect.reopens_links()
@@ -99,7 +100,7 @@ impl Peer {
     fn is_fatal(&self, ticket: &Ticket, refusal: &Refusal) -> bool {
         let has_lost_session = || {
             let end = ticket.link.and_then(|id| self.links.get(&id)).map(|link| &link.end);
-            matches!(end, Some(End::Source(source)) if source.receiver().check_link().is_err())
+            matches!(end, Some(LinkKind::BusReceiver(source)) if source.receiver().check_link().is_err())
         };
         match refusal.condition {
             // The end of its link is the only way to tell its sender.
@@ -115,9 +116,9 @@ impl Peer {
 impl Link {
     fn is_open_and_idle(&self) -> bool {
         match self.end {
-            End::Sender(_) | End::Publisher(_) => true,
-            End::Source(_) | End::Tap(_) => !self.is_waiting,
-            End::Unanswered | End::Requests | End::Replies(_) => false,
+            LinkKind::Sender(_) | LinkKind::Publisher(_) => true,
+            LinkKind::BusReceiver(_) | LinkKind::HubReader(_) => !self.is_waiting,
+            LinkKind::Unanswered | LinkKind::Requests | LinkKind::Replies(_) => false,
         }
     }
 

@@ -34,19 +34,20 @@ use refusal::Refusal;
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
-use super::server::listener::{Client, Door};
+use super::server::listener::{Client, EndpointState};
 
 /// How often timeouts, tokens and sessions' locks are checked, unless heartbeats need more.
 const TICK: Duration = Duration::from_secs(1);
 /// How long a closing connection has to write its last bytes.
 const LINGER: Duration = Duration::from_secs(5);
 
-pub(super) async fn serve(door: Arc<Door>, client: Client) -> io::Result<()> {
+pub(super) async fn serve(endpoint: Arc<EndpointState>, client: Client) -> io::Result<()> {
     let (mut reader, mut writer) = tokio::io::split(client.stream);
-    let (mut peer, mut input) = (Peer::new(door.clone()), BytesMut::new());
+    let (mut peer, mut input) = (Peer::new(endpoint.clone()), BytesMut::new());
     let mut handshake_ends = client.handshake_ends;
-    let mut ticks =
-        interval(TICK.min(door.options.handshake_timeout).min(door.options.idle_timeout / 2));
+    let mut ticks = interval(
+        TICK.min(endpoint.options.handshake_timeout).min(endpoint.options.idle_timeout / 2),
+    );
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (mut last_heard, mut last_beat, mut is_flushed) = (Instant::now(), Instant::now(), true);
     while !peer.connection.is_closed() {
@@ -70,11 +71,11 @@ pub(super) async fn serve(door: Arc<Door>, client: Client) -> io::Result<()> {
                         last_beat = Instant::now();
                     }
                     now = ticks.tick() => {
-                        if peer.is_admitted() { handshake_ends = now + door.options.handshake_timeout; }
+                        if peer.is_admitted() { handshake_ends = now + endpoint.options.handshake_timeout; }
         if now >= handshake_ends {
                             let text = "the connection was not opened in time, or has no valid token";
                             peer.connection.close(Some(Refusal::new("amqp:unauthorized-access", 401, text)));
-                        } else if now >= last_heard + door.options.idle_timeout {
+                        } else if now >= last_heard + endpoint.options.idle_timeout {
                             let text = "the connection was silent for too long";
                             peer.connection.close(Some(Refusal::new(refusal::CONNECTION_FORCED, 408, text)));
                         }

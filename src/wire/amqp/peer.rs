@@ -15,17 +15,17 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
 use super::address::{Destination, Product, owner_of_node};
-use super::bus::{Held, Source};
-use super::hub::{Publisher, Tap};
+use super::bus::{BusReceiver, Unsettled};
+use super::hub::{HubReader, Publisher};
 use super::machine::{Arrival, Connection, Delivery, Event, LinkId, Ticket};
 use super::outcome::Outcome;
 use super::refusal::Refusal;
 use crate::bus::Sender;
 use crate::error::Result;
-use crate::wire::auth::access::{Pass, Target};
+use crate::wire::auth::access::{Permissions, Target};
 use crate::wire::auth::key::Right;
 use crate::wire::auth::signature::path_of_address;
-use crate::wire::server::listener::Door;
+use crate::wire::server::listener::EndpointState;
 
 /// The most messages that one call fetches for a link.
 const FETCH: usize = 100;
@@ -33,9 +33,9 @@ const FETCH: usize = 100;
 type Finish = Box<dyn FnOnce(&mut Peer) + Send>;
 
 pub(super) struct Peer {
-    pub(super) door: Arc<Door>,
-    pub(super) pass: Pass,
-    pub(super) connection: Connection<Held>,
+    pub(super) endpoint: Arc<EndpointState>,
+    pub(super) permissions: Permissions,
+    pub(super) connection: Connection<Unsettled>,
     pub(super) links: BTreeMap<LinkId, Link>,
     pub(super) jobs: FuturesUnordered<BoxFuture<'static, Finish>>,
     /// The namespace's count of changes when the links were last checked.
@@ -47,7 +47,7 @@ pub(super) struct Link {
     pub(super) path: String,
     /// The queue, topic or hub that the path led to.
     entity: String,
-    pub(super) end: End,
+    pub(super) end: LinkKind,
     /// What it needs for as long as it lasts. A node checks each request instead.
     right: Option<Right>,
     /// The one job that fetches for it, or waits for its session.
@@ -59,31 +59,32 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) fn check_right(&self, pass: &Pass) -> Result<(), Refusal> {
+    pub(super) fn check_right(&self, permissions: &Permissions) -> Result<(), Refusal> {
         let Some(right) = self.right else { return Ok(()) };
-        Ok(pass.check(Target { path: &self.path, entity: &self.entity }, &[right])?)
+        Ok(permissions.check(Target { path: &self.path, entity: &self.entity }, &[right])?)
     }
 }
 
 /// What a link leads to.
-pub(super) enum End {
+pub(super) enum LinkKind {
     Unanswered,
     Requests,
     /// With the address that requests name it by.
     Replies(Option<String>),
     Sender(Sender),
-    Source(Source),
+    BusReceiver(BusReceiver),
     Publisher(Publisher),
-    Tap(Tap),
+    HubReader(HubReader),
 }
 
 impl Peer {
-    pub(super) fn new(door: Arc<Door>) -> Peer {
-        let (pass, connection) = (Pass::new(&door), Connection::new(door.options.idle_timeout));
-        let changes_seen = door.namespace.changes();
+    pub(super) fn new(endpoint: Arc<EndpointState>) -> Peer {
+        let (permissions, connection) =
+            (Permissions::new(&endpoint), Connection::new(endpoint.options.idle_timeout));
+        let changes_seen = endpoint.namespace.changes();
         let mut peer = Peer {
-            door,
-            pass,
+            endpoint,
+            permissions,
             connection,
             links: BTreeMap::new(),
             jobs: FuturesUnordered::new(),
@@ -94,14 +95,14 @@ impl Peer {
     }
 
     pub(super) fn is_admitted(&self) -> bool {
-        self.connection.is_open() && self.pass.is_admitted()
+        self.connection.is_open() && self.permissions.is_admitted()
     }
 
     /// Does all that needs no waiting. Each frame's jobs start before the next frame is read, so
     /// they take effect in the client's order.
     pub(super) fn work(&mut self, input: &mut BytesMut) {
         loop {
-            if self.changes_seen != self.door.namespace.changes() {
+            if self.changes_seen != self.endpoint.namespace.changes() {
                 self.check_links();
             } else if let Some(event) = self.connection.next_event() {
                 self.handle(event);
@@ -146,11 +147,11 @@ impl Peer {
         });
     }
 
-    fn handle(&mut self, event: Event<Held>) {
+    fn handle(&mut self, event: Event<Unsettled>) {
         match event {
             Event::Login(login) => {
-                let admitted =
-                    login.map(|(name, secret)| self.pass.log_in(&self.door, &name, &secret));
+                let admitted = login
+                    .map(|(name, secret)| self.permissions.log_in(&self.endpoint, &name, &secret));
                 self.connection.admit(admitted.unwrap_or(Ok(())).map_err(Refusal::from));
             }
             Event::Attach(id, attach) => self
@@ -159,11 +160,11 @@ impl Peer {
             Event::Arrival(ticket, arrival) => self.take(ticket, arrival),
             Event::Demand(id) => self.feed(id),
             Event::Outcome(ticket, held, outcome) => self.settle(ticket, held, outcome),
-            Event::Unsent(held) => held.give_back(),
+            Event::Unsent(held) => held.undo_delivery(),
             Event::Detached(id) => {
                 let Some(link) = self.links.remove(&id) else { return };
                 link.job.inspect(AbortHandle::abort);
-                if let End::Source(Source::Session(session)) = link.end {
+                if let LinkKind::BusReceiver(BusReceiver::Session(session)) = link.end {
                     self.spawn(async move { session.close().await }, |_, _| ());
                 }
             }
@@ -192,20 +193,20 @@ impl Peer {
             return Err(Refusal::over_limit("bytes in a link's name or address", 2048));
         }
         let Destination { product, target: Target { entity, .. } } =
-            Destination::of(&path, &self.door.namespace);
+            Destination::of(&path, &self.endpoint.namespace);
         let is_node = owner_of_node(&path).is_some();
         let right = (!is_node).then_some(if is_sender { Right::Send } else { Right::Listen });
         let link = Link {
             name,
             path: path.clone(),
             entity: entity.to_owned(),
-            end: End::Unanswered,
+            end: LinkKind::Unanswered,
             right,
             job: None,
             is_waiting: false,
             max_message_bytes: None,
         };
-        link.check_right(&self.pass)?;
+        link.check_right(&self.permissions)?;
         self.links.insert(id, link);
         let is_hub = product == Product::Hub;
         match (right, is_sender) {
@@ -221,7 +222,7 @@ impl Peer {
     pub(super) fn accept(
         &mut self,
         id: LinkId,
-        end: End,
+        end: LinkKind,
         max_message_bytes: Option<usize>,
         properties: impl IntoIterator<Item = (&'static str, serde_amqp::Value)>,
         change: impl FnOnce(&mut Attach),
@@ -240,10 +241,10 @@ impl Peer {
             ticket.link.ok_or_else(|| Refusal::illegal("the link is gone")).and_then(|id| {
                 self.check_right(id)?;
                 match (self.links.get(&id).map(|link| &link.end), arrival?) {
-                    (Some(End::Sender(sender)), arrival) => {
+                    (Some(LinkKind::Sender(sender)), arrival) => {
                         super::bus::send(sender.clone(), &arrival).map(Some)
                     }
-                    (Some(End::Publisher(publisher)), arrival) => {
+                    (Some(LinkKind::Publisher(publisher)), arrival) => {
                         publisher.send(&arrival).map(Some)
                     }
                     (_, arrival) => self.request(id, &arrival).map(|()| None),
@@ -272,15 +273,17 @@ impl Peer {
         }
         let fetch = match &link.end {
             _ if demand.credit == 0 => return,
-            End::Source(source) => {
+            LinkKind::BusReceiver(source) => {
                 source.fetch(demand.credit.min(FETCH), waits, self.connection.dialect)
             }
-            End::Tap(tap) => tap.fetch(demand.credit.min(FETCH), waits, self.connection.dialect),
+            LinkKind::HubReader(reader) => {
+                reader.fetch(demand.credit.min(FETCH), waits, self.connection.dialect)
+            }
             _ if waits => return,
             _ => return self.connection.drained(id),
         };
         link.is_waiting = waits;
-        self.spawn_for(id, fetch, move |peer, deliveries: Vec<Delivery<Held>>| {
+        self.spawn_for(id, fetch, move |peer, deliveries: Vec<Delivery<Unsettled>>| {
             // Once the link is gone, what is sent on it comes back as unsent.
             let _ = peer.check_right(id);
             match deliveries.is_empty() {
@@ -299,7 +302,7 @@ impl Drop for Peer {
         self.connection.abort();
         while let Some(event) = self.connection.next_event() {
             if let Event::Unsent(held) = event {
-                held.give_back();
+                held.undo_delivery();
             }
         }
     }

@@ -60,7 +60,7 @@ pub(super) fn array(code: u8, items: impl IntoIterator<Item = Value>) -> Value {
         Value::String(text) => {
             out.extend((text.len() as u32).to_be_bytes().iter().chain(text.as_bytes()))
         }
-        fixed => out.extend(&encode(fixed)[1..]),
+        fixed_config => out.extend(&encode(fixed_config)[1..]),
     })
 }
 

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use super::key::{AccessKey, Right};
 use crate::error::excerpt;
-use crate::wire::server::listener::Door;
+use crate::wire::server::listener::EndpointState;
 
 /// Why a client was not let in. It never holds a secret.
 #[derive(Debug)]
@@ -67,7 +67,7 @@ pub(crate) fn plain_login(response: &[u8]) -> (String, String) {
     (parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
 }
 
-impl Door {
+impl EndpointState {
     /// The endpoint's keys, and those that a queue or topic of that name has of its own.
     #[cfg_attr(not(feature = "amqp"), expect(unused_variables, reason = "hubs have no keys"))]
     pub(crate) fn keys_for(&self, entity: &str) -> Vec<AccessKey> {
@@ -80,14 +80,14 @@ impl Door {
 
 /// The grants of one connection or request.
 #[derive(Clone, Debug)]
-pub(crate) struct Pass {
+pub(crate) struct Permissions {
     /// `None` at an endpoint without keys, where everything is allowed.
     grants: Option<Vec<Grant>>,
 }
 
-impl Pass {
-    pub(crate) fn new(door: &Door) -> Pass {
-        Pass { grants: (!door.options.keys.is_empty()).then(Vec::new) }
+impl Permissions {
+    pub(crate) fn new(endpoint: &EndpointState) -> Permissions {
+        Permissions { grants: (!endpoint.options.keys.is_empty()).then(Vec::new) }
     }
 
     pub(crate) fn is_checked(&self) -> bool {
@@ -112,8 +112,13 @@ impl Pass {
     }
 
     /// Proves one of the endpoint's keys by its secret.
-    pub(crate) fn log_in(&mut self, door: &Door, name: &str, secret: &str) -> Result<(), Denied> {
-        let mut keys = door.options.keys.iter();
+    pub(crate) fn log_in(
+        &mut self,
+        endpoint: &EndpointState,
+        name: &str,
+        secret: &str,
+    ) -> Result<(), Denied> {
+        let mut keys = endpoint.options.keys.iter();
         match keys.find(|key| key.name == name && key.has_secret(secret)) {
             Some(key) => self.add(Grant::of(key)),
             None if self.is_checked() => Err(Denied("no key has that name and secret".into())),
@@ -123,11 +128,11 @@ impl Pass {
 
     /// Forgets the tokens of an entity's own keys, once the key or the entity is gone.
     #[cfg(feature = "amqp")]
-    pub(crate) fn forget_revoked(&mut self, door: &Door) {
+    pub(crate) fn forget_revoked(&mut self, endpoint: &EndpointState) {
         let Some(all) = &mut self.grants else { return };
         all.retain(|grant| {
             let entity = grant.key.entity.as_deref().unwrap_or_default();
-            door.keys_for(entity).iter().any(|key| key.is_same_as(&grant.key))
+            endpoint.keys_for(entity).iter().any(|key| key.is_same_as(&grant.key))
         });
     }
 

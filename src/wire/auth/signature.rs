@@ -7,10 +7,10 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use ring::hmac;
 
-use super::access::{Denied, Grant, Pass, Target};
+use super::access::{Denied, Grant, Permissions, Target};
 use super::key::AccessKey;
 use crate::error::excerpt;
-use crate::wire::server::listener::Door;
+use crate::wire::server::listener::EndpointState;
 
 const SCHEME: &str = "SharedAccessSignature ";
 
@@ -39,19 +39,23 @@ pub(crate) fn path_of_address(address: &str) -> &str {
     if address.contains("://") { path_of_url(address) } else { address.trim_matches('/') }
 }
 
-impl Pass {
+impl Permissions {
     /// Adds what a token grants. `target` is what the client wants it for, if it says.
     pub(crate) fn present(
         &mut self,
-        door: &Door,
+        endpoint: &EndpointState,
         token: &str,
         target: Option<Target<'_>>,
     ) -> Result<(), Denied> {
-        if self.is_checked() { self.add(verify(door, token, target)?) } else { Ok(()) }
+        if self.is_checked() { self.add(verify(endpoint, token, target)?) } else { Ok(()) }
     }
 }
 
-fn verify(door: &Door, token: &str, target: Option<Target<'_>>) -> Result<Grant, Denied> {
+fn verify(
+    endpoint: &EndpointState,
+    token: &str,
+    target: Option<Target<'_>>,
+) -> Result<Grant, Denied> {
     let malformed = || Denied("MalformedToken: it is not a shared access signature".into());
     let fields = token.strip_prefix(SCHEME).ok_or_else(malformed)?;
     let field = |name: &str| {
@@ -63,7 +67,7 @@ fn verify(door: &Door, token: &str, target: Option<Target<'_>>) -> Result<Grant,
     let signature = STANDARD.decode(decode(field("sig")?)).map_err(|_| malformed())?;
     let signed = format!("{resource}\n{expiry}");
 
-    let keys = door.keys_for(target.map_or("", |target| target.entity));
+    let keys = endpoint.keys_for(target.map_or("", |target| target.entity));
     let signs = |key: &&AccessKey| {
         key.name == name && hmac::verify(&key.signer(), signed.as_bytes(), &signature).is_ok()
     };

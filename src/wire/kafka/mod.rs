@@ -19,13 +19,13 @@ pub(super) use requests::exercise;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::server::listener::{Client, Door};
+use super::server::listener::{Client, EndpointState};
 
-pub(super) async fn serve(door: Arc<Door>, client: Client) -> io::Result<()> {
-    let (mut stream, patience) = (BufReader::new(client.stream), door.options.idle_timeout);
-    let (mut peer, mut has_asked) = (Peer::new(door), false);
+pub(super) async fn serve(endpoint: Arc<EndpointState>, client: Client) -> io::Result<()> {
+    let (mut stream, patience) = (BufReader::new(client.stream), endpoint.options.idle_timeout);
+    let (mut peer, mut has_asked) = (Peer::new(endpoint), false);
     while peer.login != Login::Failed {
-        let is_in = has_asked && peer.pass.is_admitted();
+        let is_in = has_asked && peer.permissions.is_admitted();
         let deadline = if is_in { Instant::now() + patience } else { client.handshake_ends };
         let Some(request) =
             timeout_at(deadline, read(&mut stream, peer.max_request_bytes())).await??

@@ -9,9 +9,9 @@ use crate::error::{Error, ErrorKind, KafkaError, Result, ensure, error, excerpt}
 use crate::hub::Hub;
 use crate::hub::kafka::Cluster;
 use crate::tier::{KIB, MIB};
-use crate::wire::auth::access::{Pass, Target};
+use crate::wire::auth::access::{Permissions, Target};
 use crate::wire::auth::key::Right;
-use crate::wire::server::listener::Door;
+use crate::wire::server::listener::EndpointState;
 
 /// The one broker's id.
 pub(super) const BROKER: i32 = 0;
@@ -34,8 +34,8 @@ pub(super) enum Ending {
 }
 
 pub(super) struct Peer {
-    pub(super) door: Arc<Door>,
-    pub(super) pass: Pass,
+    pub(super) endpoint: Arc<EndpointState>,
+    pub(super) permissions: Permissions,
     pub(super) login: Login,
     /// Of the present request.
     pub(super) version: i16,
@@ -44,24 +44,31 @@ pub(super) struct Peer {
 }
 
 impl Peer {
-    pub(super) fn new(door: Arc<Door>) -> Peer {
-        let (pass, client_id) = (Pass::new(&door), StrBytes::default());
-        Peer { door, pass, login: Login::Unasked, version: 0, client_id, ending: Ending::Answer }
+    pub(super) fn new(endpoint: Arc<EndpointState>) -> Peer {
+        let (permissions, client_id) = (Permissions::new(&endpoint), StrBytes::default());
+        Peer {
+            endpoint,
+            permissions,
+            login: Login::Unasked,
+            version: 0,
+            client_id,
+            ending: Ending::Answer,
+        }
     }
 
     /// Well above a batch's limit, so that a record which is too large gets its own error.
     pub(super) fn max_request_bytes(&self) -> usize {
         let batch_bytes = self.cluster().map_or(0, |own| own.batch_limits().0);
-        if self.pass.is_admitted() { (batch_bytes + MIB).max(32 * MIB) } else { 64 * KIB }
+        if self.permissions.is_admitted() { (batch_bytes + MIB).max(32 * MIB) } else { 64 * KIB }
     }
 
     pub(super) fn cluster(&self) -> Result<Cluster> {
-        self.door.namespace.kafka()
+        self.endpoint.namespace.kafka()
     }
 
     /// The cluster, if the client has one of the rights to the topic.
     pub(super) fn allowed(&self, topic: &str, rights: &[Right]) -> Result<Cluster> {
-        let checked = self.pass.check(Target::entity(topic), rights);
+        let checked = self.permissions.check(Target::entity(topic), rights);
         checked.map_err(|denied| {
             error!(InvalidOperation / TopicAuthorizationFailed, "{}", denied.0)
         })?;
@@ -74,8 +81,9 @@ impl Peer {
 
     /// Groups span the namespace, so whoever may read some topic may take part in any.
     pub(super) fn groups(&self) -> Result<Cluster> {
-        let may_read =
-            |hub: &Arc<Hub>| self.pass.check(Target::entity(&hub.name), &[Right::Listen]).is_ok();
+        let may_read = |hub: &Arc<Hub>| {
+            self.permissions.check(Target::entity(&hub.name), &[Right::Listen]).is_ok()
+        };
         self.all_groups(Right::Listen).or_else(|denied| {
             self.cluster().ok().filter(|own| own.hubs().all().iter().any(may_read)).ok_or(denied)
         })
@@ -83,7 +91,7 @@ impl Peer {
 
     /// Looking at groups or deleting them takes a right to the whole namespace.
     pub(super) fn all_groups(&self, right: Right) -> Result<Cluster> {
-        let checked = self.pass.check(Target::entity(""), &[right]);
+        let checked = self.permissions.check(Target::entity(""), &[right]);
         checked.map_err(|denied| {
             error!(InvalidOperation / GroupAuthorizationFailed, "{}", denied.0)
         })?;
@@ -91,7 +99,7 @@ impl Peer {
     }
 
     pub(super) fn host(&self) -> (StrBytes, i32) {
-        (self.door.options.public_host().into(), self.door.address.port().into())
+        (self.endpoint.options.public_host().into(), self.endpoint.address.port().into())
     }
 }
 

@@ -20,7 +20,7 @@ use crate::shield::report;
 const TLS_HANDSHAKE: u8 = 0x16;
 
 /// What all the connections of an endpoint share.
-pub(crate) struct Door {
+pub(crate) struct EndpointState {
     pub(crate) namespace: Namespace,
     pub(crate) options: EndpointOptions,
     pub(crate) address: SocketAddr,
@@ -50,8 +50,8 @@ impl Listener {
         namespace: &Namespace,
         options: EndpointOptions,
         max_segment_bytes: Option<u32>,
-        serve: fn(Arc<Door>, Client) -> F,
-    ) -> Result<(Arc<Door>, Listener)> {
+        serve: fn(Arc<EndpointState>, Client) -> F,
+    ) -> Result<(Arc<EndpointState>, Listener)> {
         options.validate()?;
         let wanted = options.address;
         let failure =
@@ -64,21 +64,21 @@ impl Listener {
         }
         #[cfg(not(unix))]
         let _ = max_segment_bytes;
-        let door = Arc::new(Door {
+        let endpoint = Arc::new(EndpointState {
             namespace: namespace.clone(),
             address: socket.local_addr().map_err(failure)?,
             certificates: options.issuer.certificates_for(options.public_host())?,
             options,
         });
-        let listener = Listener::spawn(door.clone(), socket, serve).map_err(failure)?;
-        Ok((door, listener))
+        let listener = Listener::spawn(endpoint.clone(), socket, serve).map_err(failure)?;
+        Ok((endpoint, listener))
     }
 
     /// The runtime is made and dropped on its thread, since neither may happen inside another.
     fn spawn<F: Future<Output = io::Result<()>> + Send + 'static>(
-        door: Arc<Door>,
+        endpoint: Arc<EndpointState>,
         socket: std::net::TcpListener,
-        serve: fn(Arc<Door>, Client) -> F,
+        serve: fn(Arc<EndpointState>, Client) -> F,
     ) -> io::Result<Listener> {
         socket.set_nonblocking(true)?;
         let ((stop, stopped), (report, started)) = (oneshot::channel(), std::sync::mpsc::channel());
@@ -86,7 +86,7 @@ impl Listener {
             let run = || {
                 let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
                 runtime.block_on(async {
-                    tokio::spawn(accept(door, TcpListener::from_std(socket)?, serve));
+                    tokio::spawn(accept(endpoint, TcpListener::from_std(socket)?, serve));
                     let _ = report.send(Ok(()));
                     let _ = stopped.await;
                     Ok(())
@@ -109,11 +109,11 @@ impl Drop for Listener {
 }
 
 async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
-    door: Arc<Door>,
+    endpoint: Arc<EndpointState>,
     socket: TcpListener,
-    serve: fn(Arc<Door>, Client) -> F,
+    serve: fn(Arc<EndpointState>, Client) -> F,
 ) {
-    let seats = Arc::new(Semaphore::new(door.options.max_connections));
+    let seats = Arc::new(Semaphore::new(endpoint.options.max_connections));
     loop {
         let (stream, peer) = match socket.accept().await {
             Ok(accepted) => accepted,
@@ -128,13 +128,13 @@ async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
             report!(warn, target: "hearthbus::wire", %peer, "refused a connection: too many are open");
             continue;
         };
-        let door = door.clone();
+        let endpoint = endpoint.clone();
         tokio::spawn(async move {
-            let handshake_ends = Instant::now() + door.options.handshake_timeout;
+            let handshake_ends = Instant::now() + endpoint.options.handshake_timeout;
             let served = async {
                 let client =
-                    timeout_at(handshake_ends, greet(&door, stream, handshake_ends)).await??;
-                serve(door, client).await
+                    timeout_at(handshake_ends, greet(&endpoint, stream, handshake_ends)).await??;
+                serve(endpoint, client).await
             };
             if let Err(cause) = served.await
                 && !is_hang_up(&cause)
@@ -156,12 +156,16 @@ fn is_hang_up(failure: &io::Error) -> bool {
     })
 }
 
-async fn greet(door: &Door, socket: TcpStream, handshake_ends: Instant) -> io::Result<Client> {
+async fn greet(
+    endpoint: &EndpointState,
+    socket: TcpStream,
+    handshake_ends: Instant,
+) -> io::Result<Client> {
     socket.set_nodelay(true)?;
     let (mut stream, mut first_byte) = peek(socket).await?;
     let has_tls = first_byte == TLS_HANDSHAKE;
     if has_tls {
-        (stream, first_byte) = peek(door.certificates.acceptor.accept(stream).await?).await?;
+        (stream, first_byte) = peek(endpoint.certificates.acceptor.accept(stream).await?).await?;
     }
     Ok(Client { stream, first_byte, has_tls, handshake_ends })
 }

@@ -1,40 +1,45 @@
 //! What a receiver can do with a locked message.
 
-use super::Mailbox;
+use super::QueueState;
 use super::delivery::is_visible;
-use crate::bus::fragment::context::Books;
+use crate::bus::fragment::context::Context;
 use crate::bus::fragment::subqueue::entry::{Entry, State};
-use crate::bus::model::address::{LaneKind, Source};
+use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::received::Lock;
 use crate::bus::model::settlement::{Disposition, Settlement};
 use crate::error::{Error, Result, ensure, error};
 use crate::time::Time;
 
-impl Mailbox {
+impl QueueState {
     /// Whether `settle` may be called. A transaction checks all its steps before it makes any.
     pub(crate) fn check_settlement(
         &self,
-        source: &Source,
+        requester: &Requester,
         lock: Lock,
         settlement: &Settlement,
         now: Time,
     ) -> Result<()> {
-        self.check_grant(source)?;
-        let entry = self.lanes.get(source.lane.kind).and_then(|lane| lane.entries.get(lock.number));
-        entry.ok_or_else(|| lock_lost(source))?.check_settlement(source, lock, settlement, now)
+        self.check_lease(requester)?;
+        let entry = self
+            .subqueues
+            .get(requester.subqueue.kind)
+            .and_then(|subqueue| subqueue.entries.get(lock.number));
+        entry
+            .ok_or_else(|| lock_lost(requester))?
+            .check_settlement(requester, lock, settlement, now)
     }
 
     pub(crate) fn settle(
         &mut self,
-        kind: LaneKind,
+        kind: SubQueueKind,
         number: u64,
         settlement: &Settlement,
-        books: &mut Books,
+        context: &mut Context,
     ) {
         if settlement.disposition == Disposition::Complete {
-            self.lane(kind).take(number, books);
+            self.subqueue(kind).take(number, context);
         } else {
-            self.give_back(kind, number, settlement, books);
+            self.settle_and_keep(kind, number, settlement, context);
         }
     }
 
@@ -42,67 +47,72 @@ impl Mailbox {
     #[inline(always)]
     pub(crate) fn check_and_settle(
         &mut self,
-        source: &Source,
+        requester: &Requester,
         lock: Lock,
         settlement: &Settlement,
-        books: &mut Books,
+        context: &mut Context,
     ) -> Result<()> {
-        self.check_grant(source)?;
-        let lane = self.lane(source.lane.kind);
-        let entry = lane.entries.get_mut(lock.number).ok_or_else(|| lock_lost(source))?;
-        entry.check_settlement(source, lock, settlement, books.now)?;
+        self.check_lease(requester)?;
+        let subqueue = self.subqueue(requester.subqueue.kind);
+        let entry = subqueue.entries.get_mut(lock.number).ok_or_else(|| lock_lost(requester))?;
+        entry.check_settlement(requester, lock, settlement, context.now)?;
         if settlement.disposition == Disposition::Complete {
-            lane.indexes.forget(lock.number, entry, books);
-            lane.entries.discard(lock.number);
+            subqueue.indexes.forget(lock.number, entry, context);
+            subqueue.entries.discard(lock.number);
         } else {
-            self.give_back(source.lane.kind, lock.number, settlement, books);
+            self.settle_and_keep(requester.subqueue.kind, lock.number, settlement, context);
         }
         Ok(())
     }
 
     /// A session's receiver must still hold the session.
     #[inline(always)]
-    pub(crate) fn check_grant(&self, source: &Source) -> Result<()> {
-        source.session.as_ref().map_or(Ok(()), |grant| self.held_until(grant).map(drop))
+    pub(crate) fn check_lease(&self, requester: &Requester) -> Result<()> {
+        requester.session.as_ref().map_or(Ok(()), |lease| self.held_until(lease).map(drop))
     }
 
     #[inline(never)]
-    fn give_back(
+    fn settle_and_keep(
         &mut self,
-        kind: LaneKind,
+        kind: SubQueueKind,
         number: u64,
         settlement: &Settlement,
-        books: &mut Books,
+        context: &mut Context,
     ) {
-        let lane = self.lane(kind);
-        let Some(entry) = lane.entries.get_mut(number) else { return };
+        let subqueue = self.subqueue(kind);
+        let Some(entry) = subqueue.entries.get_mut(number) else { return };
         if settlement.disposition == Disposition::Defer {
             entry.state = State::Locked { is_deferred: true };
         }
         let before = entry.charge();
         if settlement.write_on(&mut entry.message) {
-            lane.indexes.charge(number, before, entry, books);
+            subqueue.indexes.charge(number, before, entry, context);
         }
         if settlement.disposition == Disposition::DeadLetter {
-            self.dead_letter(number, None, books);
+            self.dead_letter(number, None, context);
         } else {
-            self.release(kind, number, true, books);
+            self.release(kind, number, true, context);
         }
     }
 
-    pub(crate) fn renew(&mut self, source: &Source, lock: Lock, books: &mut Books) -> Result<Time> {
+    pub(crate) fn renew(
+        &mut self,
+        requester: &Requester,
+        lock: Lock,
+        context: &mut Context,
+    ) -> Result<Time> {
         ensure!(
-            source.session.is_none(),
+            requester.session.is_none(),
             InvalidOperation,
             "a session's messages have no lock of their own; renew the session's lock"
         );
-        self.check_settlement(source, lock, &Settlement::complete(), books.now)?;
-        let until = books.now.plus(self.config.settings.lock_duration);
-        let lane = self.lane(source.lane.kind);
-        let entry = lane.entries.get_mut(lock.number).ok_or_else(|| lock_lost(source))?;
+        self.check_settlement(requester, lock, &Settlement::complete(), context.now)?;
+        let until = context.now.plus(self.config.settings.lock_duration);
+        let subqueue = self.subqueue(requester.subqueue.kind);
+        let entry = subqueue.entries.get_mut(lock.number).ok_or_else(|| lock_lost(requester))?;
         let is_deferred = entry.state == State::Locked { is_deferred: true };
-        lane.indexes.loosen(lock.number, entry, books);
-        lane.indexes.lock(lock.number, entry, until, is_deferred, books);
+        subqueue.indexes.unindex(lock.number, entry, context);
+        subqueue.indexes.lock(lock.number, entry, until, is_deferred, context);
         Ok(until)
     }
 }
@@ -111,20 +121,21 @@ impl Entry {
     #[inline(always)]
     fn check_settlement(
         &self,
-        source: &Source,
+        requester: &Requester,
         lock: Lock,
         settlement: &Settlement,
         now: Time,
     ) -> Result<()> {
         let is_held = self.is_locked()
             && self.generation == lock.generation
-            && (self.until > now || source.session.is_some())
-            && is_visible(source, &self.message);
+            && (self.until > now || requester.session.is_some())
+            && is_visible(requester, &self.message);
         if !is_held {
-            return Err(lock_lost(source));
+            return Err(lock_lost(requester));
         }
         ensure!(
-            settlement.disposition != Disposition::DeadLetter || source.lane.kind == LaneKind::Main,
+            settlement.disposition != Disposition::DeadLetter
+                || requester.subqueue.kind == SubQueueKind::Main,
             InvalidOperation,
             "a message in a dead-letter queue cannot be dead-lettered; complete it to remove it"
         );
@@ -133,8 +144,8 @@ impl Entry {
 }
 
 #[cold]
-pub(crate) fn lock_lost(source: &Source) -> Error {
-    if source.session.is_some() {
+pub(crate) fn lock_lost(requester: &Requester) -> Error {
+    if requester.session.is_some() {
         return error!(
             SessionLockLost,
             "The session lock does not cover this message. It was settled already, or received \

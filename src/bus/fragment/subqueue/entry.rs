@@ -9,13 +9,13 @@ use crate::time::Time;
 /// What a stored message is charged beyond its size, so that empty ones also fill an entity.
 const OVERHEAD_BYTES: u64 = 64;
 
-/// Each state names the indexes of its lane that hold the message's number.
+/// Each state names the indexes of its subqueue that hold the message's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum State {
     /// In no index, on its way between two states.
     Loose,
-    /// In the lane's or its session's line, and in the expiries if it has one.
+    /// In the subqueue's or its session's line, and in the expiries if it has one.
     Ready,
     /// In the locks, or among its session's locked messages.
     Locked { is_deferred: bool },
@@ -29,14 +29,14 @@ pub(crate) enum State {
 
 /// Where a message has been, which it takes along when it moves.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Trail {
+pub(crate) struct Provenance {
     pub(crate) hops: u8,
     /// The number that the first entity gave it, or zero if this is the first.
     pub(crate) first_number: u64,
     pub(crate) dead_letter_source: Option<Arc<String>>,
 }
 
-impl Trail {
+impl Provenance {
     #[inline(always)]
     pub(crate) fn is_forwarded(&self) -> bool {
         self.hops > 0
@@ -67,27 +67,32 @@ pub(crate) struct Entry {
 
 impl Entry {
     #[inline(always)]
-    pub(crate) fn new(message: Message, trail: &Trail, enqueued: Time, expires: Time) -> Entry {
+    pub(crate) fn new(
+        message: Message,
+        provenance: &Provenance,
+        enqueued: Time,
+        expires: Time,
+    ) -> Entry {
         Entry {
             message,
             enqueued,
             expires,
             until: Time::NEVER,
             ticket: Ticket::default(),
-            first_number: trail.first_number,
-            other_entity: trail.dead_letter_source.clone(),
+            first_number: provenance.first_number,
+            other_entity: provenance.dead_letter_source.clone(),
             deliveries: 0,
             generation: 0,
             state: State::Loose,
-            hops: trail.hops,
+            hops: provenance.hops,
             has_generated_id: false,
             is_stranded: false,
         }
     }
 
-    pub(crate) fn trail(&self) -> Trail {
+    pub(crate) fn provenance(&self) -> Provenance {
         let dead_letter_source = self.other_entity.clone();
-        Trail { hops: self.hops, first_number: self.first_number, dead_letter_source }
+        Provenance { hops: self.hops, first_number: self.first_number, dead_letter_source }
     }
 
     #[inline(always)]

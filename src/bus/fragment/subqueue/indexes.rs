@@ -1,4 +1,4 @@
-//! What finds a lane's messages by their state, and by their deadlines.
+//! What finds a subqueue's messages by their state, and by their deadlines.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::entry::{Entry, State};
 use super::locks::Locks;
 use super::sessions::Sessions;
-use crate::bus::fragment::context::{ANYONE, Books, Signal};
-use crate::bus::fragment::journal::Touch;
-use crate::bus::model::address::{LaneId, LaneKind};
-use crate::collections::deadline_queue::{Ticket, Timeline};
-use crate::collections::range_set::Line;
-use crate::collections::seq_map::Ledger;
+use crate::bus::fragment::context::{ANYONE, Context, Signal};
+use crate::bus::fragment::journal::Dirty;
+use crate::bus::model::address::{SubQueueId, SubQueueKind};
+use crate::collections::deadline_queue::{DeadlineQueue, Ticket};
+use crate::collections::range_set::RangeSet;
+use crate::collections::seq_map::SeqMap;
 use crate::error::rarely;
 use crate::time::Time;
 
@@ -25,90 +25,96 @@ pub(crate) enum Event {
 }
 
 pub(crate) struct Indexes {
-    pub(crate) id: LaneId,
-    pub(crate) ready: Line,
+    pub(crate) id: SubQueueId,
+    pub(crate) ready: RangeSet,
     pub(crate) sessions: Option<Sessions>,
     pub(crate) forward_to: Option<Arc<str>>,
-    pub(crate) outgoing: BTreeMap<Arc<str>, Line>,
+    pub(crate) outgoing: BTreeMap<Arc<str>, RangeSet>,
     pub(crate) outgoing_count: usize,
-    pub(crate) schedule: Timeline,
+    pub(crate) schedule: DeadlineQueue,
     /// Scheduled messages activate no earlier. A disabled topic sets it to never.
     pub(crate) activates_from: Time,
-    /// When the lane last held a scheduled message.
+    /// When the subqueue last held a scheduled message.
     pub(crate) last_scheduled: Time,
     pub(crate) locks: Locks,
-    pub(crate) expiries: Timeline,
+    pub(crate) expiries: DeadlineQueue,
     pub(crate) bytes: u64,
-    /// This lane's instant in the agenda.
+    /// This subqueue's instant in the deadlines.
     pub(crate) due: Time,
 }
 
 impl Indexes {
-    pub(crate) fn new(id: LaneId, has_sessions: bool, forward_to: Option<Arc<str>>) -> Indexes {
+    pub(crate) fn new(id: SubQueueId, has_sessions: bool, forward_to: Option<Arc<str>>) -> Indexes {
         Indexes {
             id,
-            ready: Line::default(),
+            ready: RangeSet::default(),
             sessions: has_sessions.then(|| Sessions::new(id)),
             forward_to,
             outgoing: BTreeMap::new(),
             outgoing_count: 0,
-            schedule: Timeline::default(),
+            schedule: DeadlineQueue::default(),
             activates_from: Time(0),
             last_scheduled: Time(0),
             locks: Locks::default(),
-            expiries: Timeline::default(),
+            expiries: DeadlineQueue::default(),
             bytes: 0,
             due: Time::NEVER,
         }
     }
 
     #[inline(always)]
-    pub(crate) fn recharge(&mut self, before: u64, after: u64, books: &mut Books) {
+    pub(crate) fn recharge(&mut self, before: u64, after: u64, context: &mut Context) {
         self.bytes = self.bytes + after - before;
-        books.bytes = books.bytes + after - before;
+        context.bytes = context.bytes + after - before;
     }
 
     #[inline(always)]
     pub(crate) fn is_mortal(&self, entry: &Entry) -> bool {
-        entry.expires != Time::NEVER && self.id.kind == LaneKind::Main
+        entry.expires != Time::NEVER && self.id.kind == SubQueueKind::Main
     }
 
     /// For a message that is new here, or that has changed from the `before` bytes that it had.
     #[inline(always)]
-    pub(crate) fn charge(&mut self, number: u64, before: u64, entry: &Entry, books: &mut Books) {
-        let lane = self.id;
-        books.journal.note(move || Touch::Entry(lane, number));
-        self.recharge(before, entry.charge(), books);
+    pub(crate) fn charge(
+        &mut self,
+        number: u64,
+        before: u64,
+        entry: &Entry,
+        context: &mut Context,
+    ) {
+        let subqueue = self.id;
+        context.journal.note(move || Dirty::Entry(subqueue, number));
+        self.recharge(before, entry.charge(), context);
     }
 
     /// Takes a message out of the indexes of its state.
     #[inline(always)]
-    pub(crate) fn loosen(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
-        let lane = self.id;
-        books.journal.note(move || Touch::State(lane, number));
+    pub(crate) fn unindex(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
+        let subqueue = self.id;
+        context.journal.note(move || Dirty::State(subqueue, number));
         match std::mem::replace(&mut entry.state, State::Loose) {
-            State::Ready => self.leave_line(number, entry, books),
-            State::Locked { .. } => self.leave_locks(number, entry, books),
-            state => self.leave_other(state, number, entry, books.now),
+            State::Ready => self.leave_line(number, entry, context),
+            State::Locked { .. } => self.leave_locks(number, entry, context),
+            state => self.leave_other(state, number, entry, context.now),
         }
     }
 
     #[inline(always)]
-    fn leave_line(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
+    fn leave_line(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
         if self.is_mortal(entry) {
             self.cancel_expiry(entry);
         }
         match &mut self.sessions {
             None => self.ready.remove(number),
-            Some(all) => all.edit_of(entry, books, move |own| own.ready.remove(number)),
+            Some(all) => all.edit_of(entry, context, move |own| own.ready.remove(number)),
         }
     }
 
     #[inline(always)]
-    fn leave_locks(&mut self, number: u64, entry: &Entry, books: &mut Books) {
+    fn leave_locks(&mut self, number: u64, entry: &Entry, context: &mut Context) {
         match &mut self.sessions {
             None => self.locks.cancel(number, entry),
-            Some(all) => all.edit_of(entry, books, move |own| own.locked.remove(number)),
+            Some(all) => all.edit_of(entry, context, move |own| own.locked.remove(number)),
         }
     }
 
@@ -122,40 +128,40 @@ impl Indexes {
         }
     }
 
-    /// Counts a message that is entering the lane among its session's, whatever state it will have.
+    /// Counts a message that is entering the subqueue among its session's, whatever state it will have.
     #[inline(always)]
-    pub(crate) fn enrol(&mut self, number: u64, entry: &Entry, books: &mut Books) {
+    pub(crate) fn enrol(&mut self, number: u64, entry: &Entry, context: &mut Context) {
         if let Some(sessions) = &mut self.sessions {
-            sessions.edit_of(entry, books, move |session| session.members.insert(number));
+            sessions.edit_of(entry, context, move |session| session.members.insert(number));
         }
     }
 
-    /// Takes a message that is leaving the lane out of every index.
+    /// Takes a message that is leaving the subqueue out of every index.
     #[inline(always)]
-    pub(crate) fn forget(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
-        self.loosen(number, entry, books);
-        self.recharge(entry.charge(), 0, books);
+    pub(crate) fn forget(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
+        self.unindex(number, entry, context);
+        self.recharge(entry.charge(), 0, context);
         if let Some(sessions) = &mut self.sessions {
-            sessions.edit_of(entry, books, move |session| session.members.remove(number));
+            sessions.edit_of(entry, context, move |session| session.members.remove(number));
         }
     }
 
     /// Makes a loose message available: to receivers, or to the entity that it must move to.
     #[inline(always)]
-    pub(crate) fn offer(&mut self, number: u64, entry: &mut Entry, books: &mut Books) {
-        let may_move = self.forward_to.is_some() || self.id.kind == LaneKind::Transfer;
-        if may_move && self.join_outbox(number, entry, books) {
+    pub(crate) fn make_available(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
+        let may_move = self.forward_to.is_some() || self.id.kind == SubQueueKind::Transfer;
+        if may_move && self.join_outbox(number, entry, context) {
             return;
         }
         entry.state = State::Ready;
         if let Some(sessions) = &mut self.sessions {
-            sessions.offer(number, entry, books);
+            sessions.make_available(number, entry, context);
         } else {
             self.ready.insert(number);
-            books.signal_ready(self.id, ANYONE, 1);
+            context.signal_ready(self.id, ANYONE, 1);
         }
         if self.is_mortal(entry) {
-            entry.ticket = self.add_expiry(number, entry.expires, books);
+            entry.ticket = self.add_expiry(number, entry.expires, context);
         }
     }
 
@@ -167,20 +173,20 @@ impl Indexes {
         entry: &mut Entry,
         until: Time,
         is_deferred: bool,
-        books: &mut Books,
+        context: &mut Context,
     ) {
         (entry.state, entry.until) = (State::Locked { is_deferred }, until);
         if let Some(sessions) = &mut self.sessions {
-            sessions.edit_of(entry, books, move |session| session.locked.insert(number));
+            sessions.edit_of(entry, context, move |session| session.locked.insert(number));
         } else {
             entry.ticket = self.locks.add(until, number);
-            self.expect(until, books);
+            self.expect(until, context);
         }
     }
 
     #[inline(never)]
-    fn add_expiry(&mut self, number: u64, at: Time, books: &mut Books) -> Ticket {
-        self.expect(at, books);
+    fn add_expiry(&mut self, number: u64, at: Time, context: &mut Context) -> Ticket {
+        self.expect(at, context);
         self.expiries.add(at, number)
     }
 
@@ -195,11 +201,11 @@ impl Indexes {
         number: u64,
         entry: &mut Entry,
         at: Time,
-        books: &mut Books,
+        context: &mut Context,
     ) {
         (entry.state, entry.until, entry.ticket) =
             (State::Scheduled, at, self.schedule.add(at, number));
-        self.expect(at, books);
+        self.expect(at, context);
     }
 
     fn leave_schedule(&mut self, entry: &Entry, now: Time) {
@@ -210,20 +216,20 @@ impl Indexes {
     pub(crate) fn target_of(&self, entry: &Entry) -> Option<Arc<str>> {
         match self.id.kind {
             _ if entry.is_stranded => None,
-            LaneKind::Transfer => entry.other_entity.as_ref().map(|name| name.as_str().into()),
+            SubQueueKind::Transfer => entry.other_entity.as_ref().map(|name| name.as_str().into()),
             _ => self.forward_to.clone(),
         }
     }
 
     #[inline(never)]
-    fn join_outbox(&mut self, number: u64, entry: &mut Entry, books: &mut Books) -> bool {
+    fn join_outbox(&mut self, number: u64, entry: &mut Entry, context: &mut Context) -> bool {
         let Some(target) = self.target_of(entry) else { return false };
         entry.state = State::Outgoing;
         self.outgoing.entry(target.clone()).or_default().insert(number);
         self.outgoing_count += 1;
-        let signal = Signal::Outgoing { lane: self.id, target };
-        if books.signals.last() != Some(&signal) {
-            books.signals.push(signal);
+        let signal = Signal::Outgoing { subqueue: self.id, target };
+        if context.signals.last() != Some(&signal) {
+            context.signals.push(signal);
         }
         true
     }
@@ -238,24 +244,24 @@ impl Indexes {
         }
     }
 
-    /// Makes sure that the agenda comes to this lane by `at`. It may come early and find nothing,
+    /// Makes sure that the deadlines comes to this subqueue by `at`. It may come early and find nothing,
     /// which is cheaper than moving it whenever a deadline is cancelled.
     #[inline(always)]
-    pub(crate) fn expect(&mut self, at: Time, books: &mut Books) {
+    pub(crate) fn expect(&mut self, at: Time, context: &mut Context) {
         if at < self.due {
-            rarely(move || self.set_due(at, books));
+            rarely(move || self.set_due(at, context));
         }
     }
 
-    pub(crate) fn set_due(&mut self, at: Time, books: &mut Books) {
+    pub(crate) fn set_due(&mut self, at: Time, context: &mut Context) {
         if at == self.due {
             return;
         }
-        books.agenda.remove(&(self.due, self.id));
+        context.deadlines.remove(&(self.due, self.id));
         self.due = at;
         if at != Time::NEVER {
-            books.agenda.insert((at, self.id));
-            books.due = books.due.min(at);
+            context.deadlines.insert((at, self.id));
+            context.due = context.due.min(at);
         }
     }
 
@@ -263,7 +269,7 @@ impl Indexes {
         self.schedule.first().map(|(at, number)| (at.max(self.activates_from), number))
     }
 
-    pub(crate) fn next_event(&self, entries: &Ledger<Entry>) -> Option<(Time, Event)> {
+    pub(crate) fn next_event(&self, entries: &SeqMap<Entry>) -> Option<(Time, Event)> {
         let session_lock = self.sessions.as_ref().and_then(Sessions::first_lock_to_end);
         let events = [
             self.locks.first(entries).map(|(at, number)| (at, Event::LockEnds(number))),

@@ -1,13 +1,13 @@
-//! When the locks on a lane's messages end.
+//! When the locks on a subqueue's messages end.
 //!
-//! Messages are mostly locked in order of their numbers and for one duration, so the ledger of
-//! entries already lists those locks by their ends. Only the others need a timeline.
+//! Messages are mostly locked in order of their numbers and for one duration, so the map of
+//! entries already lists those locks by their ends. Only the others need a deadline queue.
 
 use std::ops::Range;
 
 use super::entry::Entry;
-use crate::collections::deadline_queue::{Ticket, Timeline};
-use crate::collections::seq_map::Ledger;
+use crate::collections::deadline_queue::{DeadlineQueue, Ticket};
+use crate::collections::seq_map::SeqMap;
 use crate::time::Time;
 
 /// The entries that one call of `seek` steps over.
@@ -19,7 +19,7 @@ pub(crate) struct Locks {
     pub(crate) in_place: Range<u64>,
     /// When the last of those locks ends.
     latest: Time,
-    pub(crate) others: Timeline,
+    pub(crate) others: DeadlineQueue,
 }
 
 impl Locks {
@@ -45,7 +45,7 @@ impl Locks {
     }
 
     /// Steps over a few entries whose locks are gone, and tells whether `first` may be called.
-    pub(crate) fn seek(&mut self, entries: &Ledger<Entry>) -> bool {
+    pub(crate) fn seek(&mut self, entries: &SeqMap<Entry>) -> bool {
         for _ in 0..STRIDE {
             if self.in_place.is_empty() {
                 return true;
@@ -62,7 +62,7 @@ impl Locks {
         false
     }
 
-    pub(crate) fn first(&self, entries: &Ledger<Entry>) -> Option<(Time, u64)> {
+    pub(crate) fn first(&self, entries: &SeqMap<Entry>) -> Option<(Time, u64)> {
         let end_of = |number| Some((entries.get(number)?.until, number));
         let in_place = self.in_place.clone().next().and_then(end_of);
         in_place.into_iter().chain(self.others.first()).min()
@@ -73,7 +73,7 @@ impl Locks {
 mod tests {
     use std::collections::BTreeSet;
 
-    use super::super::entry::{State, Trail};
+    use super::super::entry::{Provenance, State};
     use super::*;
     use crate::message::Message;
     use crate::random::Random;
@@ -85,7 +85,8 @@ mod tests {
         let in_place =
             taken.map(|(until, number)| locks.add(Time(until), number) == Ticket::IN_PLACE);
         assert_eq!(in_place, [true, true, true, false, false, true]);
-        let mut entry = Entry::new(Message::default(), &Trail::default(), Time(0), Time::NEVER);
+        let mut entry =
+            Entry::new(Message::default(), &Provenance::default(), Time(0), Time::NEVER);
         entry.ticket = Ticket::IN_PLACE;
         [1, 4].into_iter().for_each(|number| locks.cancel(number, &entry));
         assert_eq!(locks.in_place, 2..6);
@@ -95,9 +96,10 @@ mod tests {
     fn finds_the_first_lock_to_end_whatever_the_order() {
         const COUNT: u64 = 2000;
         let mut random = Random::new(1);
-        let (mut locks, mut entries) = (Locks::default(), Ledger::default());
+        let (mut locks, mut entries) = (Locks::default(), SeqMap::default());
         for number in 0..COUNT {
-            let entry = Entry::new(Message::default(), &Trail::default(), Time(0), Time::NEVER);
+            let entry =
+                Entry::new(Message::default(), &Provenance::default(), Time(0), Time::NEVER);
             entries.insert(number, entry);
         }
         let mut held = BTreeSet::new();

@@ -1,4 +1,4 @@
-//! The sessions of one lane, and the indexes that find the next free one and the next lock to end.
+//! The sessions of one subqueue, and the indexes that find the next free one and the next lock to end.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -6,9 +6,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::entry::Entry;
-use crate::bus::fragment::context::{ANYONE, Books};
-use crate::bus::model::address::LaneId;
-use crate::collections::range_set::Line;
+use crate::bus::fragment::context::{ANYONE, Context};
+use crate::bus::model::address::SubQueueId;
+use crate::collections::range_set::RangeSet;
 use crate::name::fold;
 use crate::time::Time;
 
@@ -23,10 +23,10 @@ pub(crate) struct SessionLock {
 pub(crate) struct Session {
     /// The id as it was first written.
     pub(crate) id: Arc<str>,
-    /// Every message but the scheduled ones, from when it enters the lane until it leaves.
-    pub(crate) members: Line,
-    pub(crate) ready: Line,
-    pub(crate) locked: Line,
+    /// Every message but the scheduled ones, from when it enters the subqueue until it leaves.
+    pub(crate) members: RangeSet,
+    pub(crate) ready: RangeSet,
+    pub(crate) locked: RangeSet,
     pub(crate) lock: Option<SessionLock>,
     /// The state, and when it was set.
     pub(crate) state: Option<(Bytes, Time)>,
@@ -42,7 +42,7 @@ impl Session {
 }
 
 pub(crate) struct Sessions {
-    lane: LaneId,
+    subqueue: SubQueueId,
     /// By folded id.
     by_key: HashMap<Arc<str>, Box<Session>>,
     pub(crate) available: BTreeMap<u64, Arc<str>>,
@@ -50,9 +50,9 @@ pub(crate) struct Sessions {
 }
 
 impl Sessions {
-    pub(crate) fn new(lane: LaneId) -> Sessions {
+    pub(crate) fn new(subqueue: SubQueueId) -> Sessions {
         Sessions {
-            lane,
+            subqueue,
             by_key: HashMap::new(),
             available: BTreeMap::new(),
             locks: BTreeMap::new(),
@@ -77,13 +77,13 @@ impl Sessions {
         self.locks.first_key_value().map(|(lock, id)| (lock.until, id.clone()))
     }
 
-    pub(crate) fn offer(&mut self, number: u64, entry: &Entry, books: &mut Books) {
-        let holder = self.edit_of(entry, books, |session| {
+    pub(crate) fn make_available(&mut self, number: u64, entry: &Entry, context: &mut Context) {
+        let holder = self.edit_of(entry, context, |session| {
             session.ready.insert(number);
             session.lock
         });
         if let Some(lock) = holder {
-            books.signal_ready(self.lane, lock.serial, 1);
+            context.signal_ready(self.subqueue, lock.serial, 1);
         }
     }
 
@@ -91,17 +91,17 @@ impl Sessions {
     pub(crate) fn edit_of<T>(
         &mut self,
         entry: &Entry,
-        books: &mut Books,
+        context: &mut Context,
         change: impl FnOnce(&mut Session) -> T,
     ) -> T {
-        self.edit(entry.message.session_id().unwrap_or_default(), books, change)
+        self.edit(entry.message.session_id().unwrap_or_default(), context, change)
     }
 
     /// The only way to change a session, so that the indexes cannot drift from it.
     pub(crate) fn edit<T>(
         &mut self,
         id: &str,
-        books: &mut Books,
+        context: &mut Context,
         change: impl FnOnce(&mut Session) -> T,
     ) -> T {
         let key = fold(id);
@@ -118,7 +118,7 @@ impl Sessions {
         reindex(&mut self.available, rank, session.rank(), &session.id);
         reindex(&mut self.locks, lock, session.lock, &session.id);
         if rank.is_none() && session.rank().is_some() {
-            books.signal_ready(self.lane, ANYONE, 1);
+            context.signal_ready(self.subqueue, ANYONE, 1);
         }
         session.has_expired &= !session.members.is_empty();
         if session.members.is_empty() && session.lock.is_none() && session.state.is_none() {

@@ -18,9 +18,9 @@ impl Peer {
         // The request may bring a token of its own. If that is no good, an earlier one may be.
         let node = format!("{name}/$management");
         let target = Target { path: &node, entity: name };
-        let _ = self.pass.present(&self.door, text("security_token"), Some(target));
-        self.pass.check(target, &[Right::Send, Right::Listen])?;
-        let hub = self.door.namespace.hub(name)?;
+        let _ = self.permissions.present(&self.endpoint, text("security_token"), Some(target));
+        self.permissions.check(target, &[Right::Send, Right::Listen])?;
+        let hub = self.endpoint.namespace.hub(name)?;
         let mut entries = vec![("name", Value::from(&*hub.name)), ("type", kind.into())];
         match kind {
             "com.microsoft:eventhub" => {

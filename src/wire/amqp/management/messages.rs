@@ -7,7 +7,7 @@ use super::{Job, Reply, Request, answer, done};
 use crate::bus::{DESCRIPTION, REASON, ReceiveMode, ReceivedMessage, Receiver, Sender, Settlement};
 use crate::error::{Result, error, excerpt};
 use crate::tier::MIB;
-use crate::wire::amqp::bus::{Held, with_changes};
+use crate::wire::amqp::bus::{Unsettled, with_changes};
 use crate::wire::amqp::dialect::Dialect;
 use crate::wire::amqp::encoded::Encoded;
 use crate::wire::amqp::message::{properties_of, read_batch};
@@ -22,9 +22,9 @@ const MAX_PEEK_BYTES: usize = 4 * MIB;
 impl Peer {
     /// A lock belongs to its entity and to no link, unless it is a session's.
     pub(super) fn receiver_for(&self, request: &Request<'_>) -> Result<Receiver> {
-        match self.door.namespace.sessions(request.path) {
+        match self.endpoint.namespace.sessions(request.path) {
             Ok(_) => self.session_for(request).map(|session| Receiver::clone(&session)),
-            Err(_) => self.door.namespace.create_receiver(request.path),
+            Err(_) => self.endpoint.namespace.create_receiver(request.path),
         }
     }
 
@@ -42,7 +42,7 @@ impl Peer {
             let count = peeked.iter().take_while(has_room).count();
             reply_with(&peeked[..count], false, dialect).unless_empty(count == 0)
         };
-        let namespace = self.door.namespace.clone();
+        let namespace = self.endpoint.namespace.clone();
         let is_in_session = request.names_a_session() && namespace.sessions(request.path).is_ok();
         if !is_in_session {
             let path = request.path.to_owned();
@@ -75,7 +75,7 @@ fn locked(receiver: &Receiver, request: &Request<'_>) -> Result<Vec<ReceivedMess
 pub(super) fn schedule(sender: Sender, request: &Request<'_>) -> Result<Job, Refusal> {
     let encoded = request.each("messages", |own| Some(own.get("message")))?;
     let messages =
-        read_batch(&encoded, |count, bytes| sender.entity.fixed.check_bulk(count, bytes))?;
+        read_batch(&encoded, |count, bytes| sender.entity.fixed_config.check_bulk(count, bytes))?;
     Ok(async move {
         let receipts = sender.send_messages(messages).await?;
         let numbers = receipts.iter().map(|own| own.sequence_number().unwrap_or(0).into());
@@ -116,7 +116,7 @@ pub(super) fn receive(receiver: Receiver, request: &Request<'_>, dialect: Dialec
     Ok(async move {
         let received = receiver.receive_deferred_in(mode, &numbers).await?;
         let reply = reply_with(&received, true, dialect);
-        Ok(Reply { held: Some(Held::new(&receiver, received)), ..reply })
+        Ok(Reply { held: Some(Unsettled::new(&receiver, received)), ..reply })
     }
     .boxed())
 }

@@ -11,11 +11,11 @@ use futures_util::future::BoxFuture;
 use percent_encoding::percent_decode_str;
 
 use super::address::{Destination, bus_target, owner_of_node};
-use super::bus::Held;
+use super::bus::Unsettled;
 use super::encoded::Encoded;
 use super::machine::{Arrival, Delivery, LinkId};
 use super::message::{APPLICATION_PROPERTIES, MAX_PARTS, PROPERTIES, Sections, VALUE};
-use super::peer::{End, Peer};
+use super::peer::{LinkKind, Peer};
 use super::refusal::Refusal;
 use super::values::{Value, described, encode, list, map, raw, symbol};
 use crate::error::{Result, error, excerpt};
@@ -30,7 +30,7 @@ struct Reply {
     status: i32,
     body: Value,
     /// The messages that it hands over.
-    held: Option<Held>,
+    held: Option<Unsettled>,
 }
 
 impl Reply {
@@ -94,13 +94,13 @@ impl Peer {
         target: Option<&str>,
     ) -> Result<(), Refusal> {
         if owner_of_node(path).is_some_and(|owner| !owner.is_empty()) {
-            self.pass.check(bus_target(path), &[Right::Send, Right::Listen])?;
+            self.permissions.check(bus_target(path), &[Right::Send, Right::Listen])?;
         }
         let limit = self.request_limit(path)?;
         if is_sender {
-            self.accept(id, End::Requests, Some(limit), [], |_| ());
+            self.accept(id, LinkKind::Requests, Some(limit), [], |_| ());
         } else {
-            self.accept(id, End::Replies(target.map(str::to_owned)), None, [], |_| ());
+            self.accept(id, LinkKind::Replies(target.map(str::to_owned)), None, [], |_| ());
         }
         Ok(())
     }
@@ -108,7 +108,8 @@ impl Peer {
     /// The largest request that a node takes.
     pub(super) fn request_limit(&self, node: &str) -> Result<usize> {
         const WITHOUT_MESSAGES: usize = 64 * KIB;
-        let (owner, namespace) = (owner_of_node(node).unwrap_or_default(), &self.door.namespace);
+        let (owner, namespace) =
+            (owner_of_node(node).unwrap_or_default(), &self.endpoint.namespace);
         if owner.is_empty() || namespace.hub(owner).is_ok() {
             return Ok(WITHOUT_MESSAGES);
         }
@@ -150,7 +151,7 @@ impl Peer {
         reply_to: Option<&str>,
     ) -> Result<LinkId, Refusal> {
         let candidates = self.links.iter().filter_map(|(own, link)| match &link.end {
-            End::Replies(target) if link.path.eq_ignore_ascii_case(node) => Some((
+            LinkKind::Replies(target) if link.path.eq_ignore_ascii_case(node) => Some((
                 (reply_to.is_some() && target.as_deref() == reply_to, own.channel == id.channel),
                 *own,
             )),
@@ -159,7 +160,7 @@ impl Peer {
         let (_, link) = candidates
             .max()
             .ok_or_else(|| Refusal::illegal("no link is attached for the node's replies"))?;
-        let replying = self.links.iter().filter(|(_, own)| matches!(own.end, End::Replies(_)));
+        let replying = self.links.iter().filter(|(_, own)| matches!(own.end, LinkKind::Replies(_)));
         if self.connection.backlog_bytes(replying.map(|(id, _)| *id)) > MAX_UNREAD_BYTES {
             return Err(Refusal::over_limit(
                 "bytes of replies that it has not taken",
@@ -176,8 +177,9 @@ impl Peer {
         node: &str,
     ) -> Result<Job, Refusal> {
         let sends = matches!(operation, "schedule-message" | "cancel-scheduled-message");
-        self.pass.check(bus_target(node), &[if sends { Right::Send } else { Right::Listen }])?;
-        let namespace = &self.door.namespace;
+        self.permissions
+            .check(bus_target(node), &[if sends { Right::Send } else { Right::Listen }])?;
+        let namespace = &self.endpoint.namespace;
         Ok(match operation {
             "schedule-message" => {
                 messages::schedule(namespace.create_sender(request.path)?, request)?
@@ -206,14 +208,14 @@ impl Peer {
     fn put_token(&mut self, request: &Request<'_>) -> Result<Job, Refusal> {
         let audience = request.properties.get("name").text().unwrap_or_default();
         let path = percent_decode_str(path_of_url(audience)).decode_utf8_lossy();
-        let destination = Destination::of(&path, &self.door.namespace);
+        let destination = Destination::of(&path, &self.endpoint.namespace);
         let token = request.body.text().unwrap_or_default();
-        self.pass.present(&self.door, token, Some(destination.target))?;
+        self.permissions.present(&self.endpoint, token, Some(destination.target))?;
 
         // Azure says here that an entity is missing, and each SDK has an error of its own for that.
         let names_entity = audience.contains("://") && !destination.target.entity.is_empty();
         if names_entity {
-            destination.check_exists(&self.door.namespace)?;
+            destination.check_exists(&self.endpoint.namespace)?;
         }
         // The Rust clients refuse 200.
         Ok(ready(Reply::of(202, Value::Null)))
@@ -230,7 +232,7 @@ fn encode_reply(
     correlation_id: Value,
     is_for_bus: bool,
     reply: Result<Reply, Refusal>,
-) -> Delivery<Held> {
+) -> Delivery<Unsettled> {
     let names = match is_for_bus {
         true => ["statusCode", "statusDescription", "errorCondition"],
         false => ["status-code", "status-description", "error-condition"],

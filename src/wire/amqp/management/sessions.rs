@@ -8,9 +8,9 @@ use crate::bus::{SessionReceiver, Sessions};
 use crate::error::{Result, error};
 use crate::name::fold;
 use crate::time::Time;
-use crate::wire::amqp::bus::Source;
+use crate::wire::amqp::bus::BusReceiver;
 use crate::wire::amqp::encoded::Encoded;
-use crate::wire::amqp::peer::{End, Peer};
+use crate::wire::amqp::peer::{LinkKind, Peer};
 use crate::wire::amqp::values::{LONG_STRING, Value, array};
 
 impl<'a> Request<'a> {
@@ -28,11 +28,11 @@ impl Peer {
     /// The session that a link of this connection holds. The latest link counts, since an earlier
     /// one may have lost the same session's lock.
     pub(super) fn session_for(&self, request: &Request<'_>) -> Result<SessionReceiver> {
-        self.door.namespace.sessions(request.path)?;
+        self.endpoint.namespace.sessions(request.path)?;
         let id = request.body.get("session-id").text();
         let name = request.link_name();
         let held = self.links.values().filter_map(|link| match &link.end {
-            End::Source(Source::Session(session))
+            LinkKind::BusReceiver(BusReceiver::Session(session))
                 if link.path.eq_ignore_ascii_case(request.path) =>
             {
                 let is_named = name == Some(&link.name);

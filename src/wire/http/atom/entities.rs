@@ -94,13 +94,13 @@ impl Request {
             };
             let Some(target) = target.as_deref().filter(is_new) else { continue };
             let target = Target::entity(target);
-            let mut pass = self.pass.clone();
-            let _ = pass.present(
-                &self.door,
+            let mut permissions = self.permissions.clone();
+            let _ = permissions.present(
+                &self.endpoint,
                 header_of(&self.head, header).unwrap_or_default(),
                 Some(target),
             );
-            pass.check(target, &[Right::Send])?;
+            permissions.check(target, &[Right::Send])?;
         }
         Ok(settings)
     }

@@ -33,9 +33,9 @@ use xml::Element;
 
 use crate::error::{Error, ErrorKind};
 use crate::tier::{KIB, MIB};
-use crate::wire::auth::access::{Denied, Pass, Target};
+use crate::wire::auth::access::{Denied, Permissions, Target};
 use crate::wire::auth::key::Right;
-use crate::wire::server::listener::{Client, Door, blocking};
+use crate::wire::server::listener::{Client, EndpointState, blocking};
 
 const MAX_BODY_BYTES: usize = MIB;
 const MAX_HEAD_BYTES: usize = 64 * KIB;
@@ -64,12 +64,12 @@ impl From<Denied> for Failure {
     }
 }
 
-pub(crate) async fn serve(door: Arc<Door>, client: Client) -> io::Result<()> {
-    let (patience, lifetime) = (door.options.handshake_timeout, door.options.idle_timeout);
+pub(crate) async fn serve(endpoint: Arc<EndpointState>, client: Client) -> io::Result<()> {
+    let (patience, lifetime) = (endpoint.options.handshake_timeout, endpoint.options.idle_timeout);
     let scheme = if client.has_tls { "https" } else { "http" };
     let service = service_fn(move |request| {
-        let door = door.clone();
-        async move { Ok::<_, Infallible>(respond(answer(door, scheme, request).await)) }
+        let endpoint = endpoint.clone();
+        async move { Ok::<_, Infallible>(respond(answer(endpoint, scheme, request).await)) }
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(MAX_HEAD_BYTES);
@@ -83,15 +83,16 @@ pub(crate) async fn serve(door: Arc<Door>, client: Client) -> io::Result<()> {
 }
 
 async fn answer(
-    door: Arc<Door>,
+    endpoint: Arc<EndpointState>,
     scheme: &str,
     request: hyper::Request<Incoming>,
 ) -> Result<(StatusCode, Option<Element>), Failure> {
     let (head, body) = request.into_parts();
     let path = percent_decode_str(head.uri.path()).decode_utf8_lossy().trim_matches('/').to_owned();
-    let (pass, host) = admit(&door, &head, &path)?;
+    let (permissions, host) = admit(&endpoint, &head, &path)?;
     let body =
-        timeout(door.options.handshake_timeout, Limited::new(body, MAX_BODY_BYTES).collect()).await;
+        timeout(endpoint.options.handshake_timeout, Limited::new(body, MAX_BODY_BYTES).collect())
+            .await;
     let body = body.map_err(|_| {
         Failure(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time".into())
     })?;
@@ -102,7 +103,7 @@ async fn answer(
         )
     })?;
     let origin = format!("{scheme}://{host}");
-    let request = Request { door, pass, origin, path, head, body: body.to_bytes() };
+    let request = Request { endpoint, permissions, origin, path, head, body: body.to_bytes() };
     blocking(move || Ok(request.answer())).await?
 }
 
@@ -112,7 +113,11 @@ fn header_of<'a>(head: &'a Parts, name: &str) -> Option<&'a str> {
 
 /// A web page cannot send an `Authorization` header to another site without asking first, and one
 /// that points its own name at this address still sends that name as the `Host`.
-fn admit(door: &Door, head: &Parts, path: &str) -> Result<(Pass, Authority), Failure> {
+fn admit(
+    endpoint: &EndpointState,
+    head: &Parts,
+    path: &str,
+) -> Result<(Permissions, Authority), Failure> {
     if header_of(head, "upgrade").is_some_and(|own| own.eq_ignore_ascii_case("websocket")) {
         let text = "hearthbus has no AMQP over WebSockets; use the AMQP transport over TCP";
         return Err(Failure(StatusCode::NOT_IMPLEMENTED, text.into()));
@@ -120,12 +125,13 @@ fn admit(door: &Door, head: &Parts, path: &str) -> Result<(Pass, Authority), Fai
     let host = header_of(head, "host").and_then(|own| own.parse::<Authority>().ok());
     let host =
         host.ok_or(Failure(StatusCode::BAD_REQUEST, "the request has no valid Host".into()))?;
-    let (name, mut pass) = (host.host().trim_matches(['[', ']']), Pass::new(door));
+    let (name, mut permissions) =
+        (host.host().trim_matches(['[', ']']), Permissions::new(endpoint));
     let is_local = name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-        || ["localhost", &door.options.public_host()]
+        || ["localhost", &endpoint.options.public_host()]
             .iter()
             .any(|own| own.eq_ignore_ascii_case(name));
-    if !pass.is_checked() && !is_local {
+    if !permissions.is_checked() && !is_local {
         return Err(Failure(
             StatusCode::FORBIDDEN,
             "without keys, the Host must be a loopback one".into(),
@@ -134,10 +140,10 @@ fn admit(door: &Door, head: &Parts, path: &str) -> Result<(Pass, Authority), Fai
     let token = header_of(head, "authorization").filter(|own| !own.is_empty());
     let token =
         token.ok_or(Denied("MissingToken: the request has no Authorization header".into()))?;
-    let target = Target { path, entity: Resource::at(path, &door.namespace).entity() };
-    pass.present(door, token, Some(target))?;
-    pass.check(target, &[Right::Manage])?;
-    Ok((pass, host))
+    let target = Target { path, entity: Resource::at(path, &endpoint.namespace).entity() };
+    permissions.present(endpoint, token, Some(target))?;
+    permissions.check(target, &[Right::Manage])?;
+    Ok((permissions, host))
 }
 
 fn respond(answer: Result<(StatusCode, Option<Element>), Failure>) -> Response<Full<Bytes>> {
@@ -163,15 +169,23 @@ fn respond(answer: Result<(StatusCode, Option<Element>), Failure>) -> Response<F
 
 /// Whatever is put, the answer must be XML.
 #[cfg(hearthbus_fuzz)]
-pub(super) fn exercise(door: Arc<Door>, body: &[u8]) {
-    let _ = door.namespace.create_topic("t", Default::default());
-    let _ = door.namespace.create_subscription("t", "s", Default::default());
+pub(super) fn exercise(endpoint: Arc<EndpointState>, body: &[u8]) {
+    let _ = endpoint.namespace.create_topic("t", Default::default());
+    let _ = endpoint.namespace.create_subscription("t", "s", Default::default());
     for path in
         ["new", "t/Subscriptions/new", "t/Subscriptions/s/Rules/new", "h/ConsumerGroups/new"]
     {
         let (head, ()) = hyper::Request::put("/").body(()).unwrap().into_parts();
-        let (pass, origin, body) = (Pass::new(&door), String::new(), body.to_vec().into());
-        let request = Request { door: door.clone(), pass, origin, path: path.into(), head, body };
+        let (permissions, origin, body) =
+            (Permissions::new(&endpoint), String::new(), body.to_vec().into());
+        let request = Request {
+            endpoint: endpoint.clone(),
+            permissions,
+            origin,
+            path: path.into(),
+            head,
+            body,
+        };
         let answer =
             request.answer().map_or_else(|own| Some(Element::of("Error", own.1)), |own| own.1);
         assert!(Element::parse(answer.unwrap().to_string().as_bytes()).is_ok());

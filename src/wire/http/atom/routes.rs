@@ -11,14 +11,14 @@ use super::xml::Element;
 use crate::bus::Kind;
 use crate::error::{Result, error, excerpt};
 use crate::namespace::Namespace;
-use crate::wire::auth::access::{Pass, Target};
+use crate::wire::auth::access::{Permissions, Target};
 use crate::wire::auth::key::Right;
-use crate::wire::server::listener::Door;
+use crate::wire::server::listener::EndpointState;
 
 /// A request that has been let in, and has all arrived.
 pub(super) struct Request {
-    pub(super) door: Arc<Door>,
-    pub(super) pass: Pass,
+    pub(super) endpoint: Arc<EndpointState>,
+    pub(super) permissions: Permissions,
     /// The scheme and host, as the client wrote them.
     pub(super) origin: String,
     pub(super) path: String,
@@ -102,7 +102,7 @@ impl<'a> Resource<'a> {
 
 impl Request {
     pub(super) fn namespace(&self) -> &Namespace {
-        &self.door.namespace
+        &self.endpoint.namespace
     }
 
     /// `If-Match` turns a `PUT` into an update.
@@ -113,7 +113,7 @@ impl Request {
     pub(super) fn answer(&self) -> Result<(StatusCode, Option<Element>), Failure> {
         let resource = Resource::at(&self.path, self.namespace());
         // The path may have come to mean another entity while the body was arriving.
-        self.pass
+        self.permissions
             .check(Target { path: &self.path, entity: resource.entity() }, &[Right::Manage])?;
         match self.head.method.as_str() {
             "GET" => Ok((StatusCode::OK, Some(self.get(resource)?))),

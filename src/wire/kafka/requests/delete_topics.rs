@@ -17,7 +17,7 @@ pub(super) const SHAPE: Shape = &[Many(&Text), Fixed(4)];
 pub(super) async fn answer(peer: &mut Peer, request: DeleteTopicsRequest) -> DeleteTopicsResponse {
     let mut results = Vec::new();
     for name in request.topic_names {
-        let (hub, namespace) = (peer.hub(&name, &[Right::Manage]), peer.door.namespace.clone());
+        let (hub, namespace) = (peer.hub(&name, &[Right::Manage]), peer.endpoint.namespace.clone());
         let deleted = blocking(move || namespace.delete_hub(&hub?.name)).await;
         results.push(
             DeletableTopicResult::default()

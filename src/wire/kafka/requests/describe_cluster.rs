@@ -31,7 +31,7 @@ pub(super) async fn answer(
         .with_host(host)
         .with_port(port);
     DescribeClusterResponse::default()
-        .with_cluster_id(peer.door.namespace.name().to_owned().into())
+        .with_cluster_id(peer.endpoint.namespace.name().to_owned().into())
         .with_controller_id(BROKER.into())
         .with_brokers(vec![broker])
 }

@@ -65,7 +65,7 @@ pub(super) async fn answer(peer: &mut Peer, request: MetadataRequest) -> Metadat
                 .with_host(host)
                 .with_port(port),
         ])
-        .with_cluster_id(Some(peer.door.namespace.name().to_owned().into()))
+        .with_cluster_id(Some(peer.endpoint.namespace.name().to_owned().into()))
         .with_controller_id(BROKER.into())
         .with_topics(topics)
 }
@@ -76,7 +76,7 @@ async fn partition_count(peer: &Peer, name: &str, may_create: bool) -> Result<us
         peer.hub(name, ANY_RIGHT).is_err_and(|error| error.kind() == ErrorKind::ResourceNotFound);
     if is_missing
         && may_create
-        && peer.door.options.creates_topics
+        && peer.endpoint.options.creates_topics
         && let Ok(cluster) = peer.allowed(name, &[Right::Manage])
     {
         let name = name.to_owned();

@@ -146,7 +146,7 @@ fn admit(
 ) -> io::Result<()> {
     let is_greeting =
         matches!(key, ApiKey::ApiVersions | ApiKey::SaslHandshake | ApiKey::SaslAuthenticate);
-    if !is_greeting && !peer.pass.is_admitted() {
+    if !is_greeting && !peer.permissions.is_admitted() {
         return Err(refused("the client has not logged in"));
     }
     if key != ApiKey::Produce && request.len() > MAX_SMALL_REQUEST_BYTES {
@@ -166,11 +166,11 @@ fn admit(
 /// Reads the input as a request, as far as that needs no waiting, and also as records.
 #[cfg(any(test, hearthbus_fuzz))]
 pub(in crate::wire) fn exercise(
-    door: std::sync::Arc<crate::wire::server::listener::Door>,
+    endpoint: std::sync::Arc<crate::wire::server::listener::EndpointState>,
     input: &[u8],
 ) {
     use futures_util::FutureExt;
-    let answered = answer(&mut Peer::new(door), input.to_vec().into()).now_or_never();
+    let answered = answer(&mut Peer::new(endpoint), input.to_vec().into()).now_or_never();
     let failure = answered.and_then(Result::err).map(|error| error.kind());
     assert!(
         matches!(failure, None | Some(io::ErrorKind::InvalidData)),
@@ -237,7 +237,7 @@ mod tests {
             damage in prop::collection::vec(any::<(Index, u8)>(), 0..4),
         ) {
             damage.into_iter().for_each(|(index, byte)| *index.get_mut(&mut request[4..]) = byte);
-            with_door(|door| [noise, request].iter().for_each(|input| exercise(door.clone(), input)));
+            with_door(|endpoint| [noise, request].iter().for_each(|input| exercise(endpoint.clone(), input)));
         }
     }
 }

@@ -27,14 +27,14 @@ pub(super) async fn answer(
 }
 
 pub(super) fn log_in(peer: &mut Peer, bytes: &[u8]) -> Result<(), Denied> {
-    let (Peer { door, pass, .. }, (user, password)) = (&mut *peer, plain_login(bytes));
+    let (Peer { endpoint, permissions, .. }, (user, password)) = (&mut *peer, plain_login(bytes));
     let token =
         password.split(';').find_map(|part| part.trim().strip_prefix("SharedAccessSignature="));
     let admitted = match (token, password.parse::<AccessKey>()) {
-        _ if user != "$ConnectionString" => pass.log_in(door, &user, &password),
-        (Some(token), _) => pass.present(door, token, None),
-        (None, Ok(key)) => pass.log_in(door, &key.name, &key.secret),
-        (None, Err(_)) => pass.log_in(door, "", ""),
+        _ if user != "$ConnectionString" => permissions.log_in(endpoint, &user, &password),
+        (Some(token), _) => permissions.present(endpoint, token, None),
+        (None, Ok(key)) => permissions.log_in(endpoint, &key.name, &key.secret),
+        (None, Err(_)) => permissions.log_in(endpoint, "", ""),
     };
     peer.login = if admitted.is_ok() { Login::Unasked } else { Login::Failed };
     admitted
