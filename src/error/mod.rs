@@ -1,11 +1,13 @@
 //! The one error type.
 
 mod kafka;
+mod reason;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use kafka::KafkaError;
+pub(crate) use reason::Reason;
 
 /// The result of a call that the broker can refuse.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -77,6 +79,7 @@ struct Refusal {
     text: String,
     /// How many bytes at the end of the text are advice for Rust callers alone.
     rust_hint_bytes: usize,
+    reason: Option<Reason>,
     kafka: Option<KafkaError>,
     failures: Vec<(usize, Error)>,
 }
@@ -90,6 +93,7 @@ impl Error {
             entity: None,
             text: text.into(),
             rust_hint_bytes: 0,
+            reason: None,
             kafka: None,
             failures: Vec::new(),
         }))
@@ -131,6 +135,16 @@ impl Error {
     #[cold]
     pub(crate) fn or_kafka(mut self, code: KafkaError) -> Error {
         Arc::make_mut(&mut self.0).kafka.get_or_insert(code);
+        self
+    }
+
+    pub(crate) fn reason(&self) -> Option<Reason> {
+        self.0.reason
+    }
+
+    #[cold]
+    pub(crate) fn because(mut self, reason: Reason) -> Error {
+        Arc::make_mut(&mut self.0).reason = Some(reason);
         self
     }
 
@@ -178,6 +192,7 @@ impl Error {
             entity,
             text,
             rust_hint_bytes: 0,
+            reason: None,
             kafka: None,
             failures,
         })))
@@ -201,8 +216,14 @@ macro_rules! error {
 }
 
 /// Returns an [`Error`] unless the condition holds. Advice for Rust callers alone goes after
-/// `rust_hint`, before the text.
+/// `rust_hint`, and a [`Reason`] after `reason`. Either comes before the text.
 macro_rules! ensure {
+    ($condition:expr, $kind:ident $(/ $code:ident)?, reason = $reason:expr, $($text:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::error!($kind $(/ $code)?, $($text)+).because($reason));
+        }
+    };
     ($condition:expr, $kind:ident, rust_hint = $hint:expr, $($text:tt)+) => {
         let holds: bool = $condition;
         if !holds {

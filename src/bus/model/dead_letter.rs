@@ -1,12 +1,10 @@
 //! Why the broker dead-letters a message, in Azure's words.
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, Reason};
 use crate::message::{Message, PropertyValue};
 
 pub(crate) const REASON: &str = "DeadLetterReason";
 pub(crate) const DESCRIPTION: &str = "DeadLetterErrorDescription";
-/// The start of the refusal of a message without a session id.
-pub(crate) const NO_SESSION: &str = "The SessionId was not set on a message";
 
 pub(crate) struct Cause {
     reason: String,
@@ -57,7 +55,7 @@ impl Cause {
 
     /// The target of a forward refused the message.
     pub(crate) fn refused(error: &Error) -> Cause {
-        if error.kind() == ErrorKind::InvalidOperation && error.text().starts_with(NO_SESSION) {
+        if error.reason() == Some(Reason::MissingSessionId) {
             return Cause::no_session();
         }
         Cause::new(format!("{:?}", error.kind()), error.text())

@@ -1,8 +1,7 @@
 //! Which messages may travel together, and the fragment that they go to.
 
 use super::config::Config;
-use super::dead_letter::NO_SESSION;
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, Reason, Result, ensure, error};
 use crate::message::Message;
 use crate::routing::{Key, fragment_of_bytes, key_of};
 
@@ -32,8 +31,9 @@ impl Config {
             ensure!(
                 !self.lacks_session(message),
                 InvalidOperation,
-                "{NO_SESSION}, and it cannot be sent to the entity. Entities that have session \
-                 support enabled take only messages with a session id"
+                reason = Reason::MissingSessionId,
+                "The SessionId was not set on a message, and it cannot be sent to the entity. \
+                 Entities that have session support enabled take only messages with a session id"
             );
         }
         let (Some(_), Some(first)) = (self.fragments, messages.first()) else { return Ok(None) };

@@ -12,7 +12,7 @@ use super::cluster::topic_options;
 use super::partitioner::{Partitioner, Streak};
 use super::record::Record;
 use crate::clock::Sleep;
-use crate::error::{Error, KafkaError, Result, ensure};
+use crate::error::{Error, Reason, Result, ensure};
 use crate::faults::Operation;
 use crate::hub::client::link::Metadata;
 use crate::hub::model::event::{Appended, EventReceipt};
@@ -282,7 +282,7 @@ pub(super) async fn produce(
 }
 
 fn is_throttled(error: &Error) -> bool {
-    error.is_transient() && error.kafka_error() == Some(KafkaError::PolicyViolation)
+    error.reason() == Some(Reason::Throttled)
 }
 
 impl fmt::Debug for Producer {

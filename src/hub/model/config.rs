@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::limits::HubLimits;
 use super::options::{CleanupPolicy, HubOptions};
-use crate::error::{Error, ErrorKind, KafkaError, Result, ensure, error, excerpt};
+use crate::error::{Error, ErrorKind, KafkaError, Reason, Result, ensure, error, excerpt};
 use crate::message::{Message, check_size};
 use crate::name::{self, fold};
 use crate::tier::{Tier, check_range};
@@ -169,6 +169,7 @@ impl Config {
 fn disabled(error: Error) -> Error {
     Error::new(ErrorKind::ResourceNotFound, error.text())
         .or_kafka(KafkaError::TopicAuthorizationFailed)
+        .because(Reason::HubDisabled)
 }
 
 pub(crate) fn not_found(path: &str) -> Error {

@@ -28,7 +28,7 @@ use super::model::config::Config;
 use super::partition::{Cold, Partition};
 use crate::call::services::{Gate, Services};
 use crate::clock::{Alarm, Waiters};
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, Reason, Result, ensure, error};
 use crate::faults::{Injected, Operation};
 use crate::name::{DEFAULT, fold};
 use crate::time::{Dates, Time};
@@ -206,6 +206,7 @@ impl Layout {
         ensure!(
             index < self.cells.len(),
             Argument / UnknownTopicOrPartition,
+            reason = Reason::NoSuchPartition,
             "The specified partition is invalid for an EventHub partition sender or receiver. It \
              should be between 0 and {}, not {index}",
             self.cells.len() - 1

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use parking_lot::RwLockReadGuard;
 
 use super::{ANY_PARTITION, Call, Hub, Layout};
-use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::error::{Error, ErrorKind, Reason, Result, ensure};
 use crate::explain::{Clue, Decision, DecisionKind};
 use crate::hub::model::event::Appended;
 use crate::hub::partition::{Claim, Partition};
@@ -133,6 +133,7 @@ impl Hub {
         ensure!(
             ingress.fits(now, events, bytes),
             ServiceBusy / PolicyViolation,
+            reason = Reason::Throttled,
             "The request was terminated because the entity is being throttled. Error code : 50002. \
              Please wait 4 seconds and try again, or add throughput units"
         );

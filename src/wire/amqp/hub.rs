@@ -18,7 +18,7 @@ use super::peer::{LinkKind, Peer};
 use super::refusal::{DETACH_FORCED, Refusal};
 use super::stamping::encode_event;
 use super::values::Value;
-use crate::error::{Result, error, excerpt};
+use crate::error::{Reason, Result, error, excerpt};
 use crate::hub::{
     Hub, IdempotentOptions, IdempotentProducer, PartitionProperties, Producer, Reader,
     ReaderOptions, StartPosition,
@@ -143,11 +143,8 @@ pub(super) fn end_of(partition: &PartitionProperties) -> [(&'static str, Value);
 
 pub(super) fn partition_of(id: &str) -> Result<usize> {
     id.parse().map_err(|_| {
-        error!(
-            Argument / UnknownTopicOrPartition,
-            "The specified partition is invalid: '{}' is not a number",
-            excerpt(id)
-        )
+        error!(Argument, "The specified partition is invalid: '{}' is not a number", excerpt(id))
+            .because(Reason::NoSuchPartition)
     })
 }
 

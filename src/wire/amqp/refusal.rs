@@ -1,7 +1,7 @@
 //! Errors as AMQP conditions.
 
 use super::values::{Value, described, list, map, symbol};
-use crate::error::{Error, ErrorKind, KafkaError};
+use crate::error::{Error, ErrorKind, Reason};
 use crate::wire::auth::access::Denied;
 
 pub(super) const CONNECTION_FORCED: &str = "amqp:connection:forced";
@@ -69,14 +69,13 @@ impl From<Denied> for Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Refusal {
         use ErrorKind::*;
-        let (condition, status) = match (error.kind(), error.kafka_error()) {
-            (Argument, Some(KafkaError::UnknownTopicOrPartition)) => {
+        let (condition, status) = match (error.kind(), error.reason()) {
+            (Argument, Some(Reason::NoSuchPartition)) => {
                 ("com.microsoft:argument-out-of-range", 400)
             }
             (Argument, _) => ("com.microsoft:argument-error", 400),
             (InvalidOperation, _) => ("amqp:not-allowed", 400),
-            (MessagingEntityDisabled, _)
-            | (ResourceNotFound, Some(KafkaError::TopicAuthorizationFailed)) => {
+            (MessagingEntityDisabled, _) | (ResourceNotFound, Some(Reason::HubDisabled)) => {
                 ("com.microsoft:entity-disabled", 400)
             }
             (MessagingEntityNotFound | ResourceNotFound, _) => (NOT_FOUND, 404),

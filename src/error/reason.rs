@@ -1,0 +1,14 @@
+//! What this crate's own code needs to know of a refusal beyond its kind.
+
+/// Tells apart refusals of one kind. Code branches on this, and never on an error's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    /// The entity requires sessions, and the message has no session id.
+    MissingSessionId,
+    /// The hub has no partition with that index.
+    NoSuchPartition,
+    /// The hub exists, but its status forbids the call.
+    HubDisabled,
+    /// The namespace has used up its throughput for this second.
+    Throttled,
+}
