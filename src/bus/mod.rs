@@ -34,6 +34,5 @@ pub use model::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
 #[cfg(feature = "durable")]
 pub(crate) use shell::Definition;
 pub(crate) use shell::broker::{Broker, Directory};
-pub(crate) use shell::call::Call;
 pub(crate) use shell::throttle::MANAGEMENT_CREDITS;
 pub(crate) use shell::{Entity, QueueShell};

@@ -101,6 +101,14 @@ impl Services {
         })))
     }
 
+    pub(crate) async fn reserve(&self) -> Result<()> {
+        #[cfg(feature = "durable")]
+        if let Some(store) = &self.store {
+            store.reserve().await?;
+        }
+        Ok(())
+    }
+
     /// The end of a call: all that it did or saw must be on disk. Hold no lock.
     #[inline(always)]
     pub(crate) fn commit(&self) -> Gate<'_, ()> {

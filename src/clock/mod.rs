@@ -7,7 +7,6 @@ mod thread;
 mod timers;
 #[cfg(feature = "tokio")]
 mod tokio;
-mod waiters;
 
 use std::fmt;
 use std::sync::Arc;
@@ -20,7 +19,6 @@ use parking_lot::ReentrantMutex;
 pub(crate) use sleep::Sleep;
 pub(crate) use timers::TimerId;
 use timers::Timers;
-pub(crate) use waiters::{Outcome, Place, Waiters, sleep_in_any};
 
 use crate::shield;
 use crate::time::Time;

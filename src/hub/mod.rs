@@ -24,5 +24,5 @@ pub use processor::{
     Checkpoint, CheckpointScope, CheckpointStore, Checkpointer, LoadBalancing, Ownership,
     Processor, ProcessorOptions,
 };
+pub(crate) use shell::Hub;
 pub(crate) use shell::registry::{HubDirectory, Hubs};
-pub(crate) use shell::{Call, Hub};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::Namespace;
 use super::catalog::Catalog;
-use crate::bus::{Call, Directory, Entity, Kind, Settings};
+use crate::bus::{Directory, Entity, Kind, Settings};
+use crate::call::Call;
 use crate::call::services::Services;
 use crate::clock::Clock;
 use crate::error::{Error, Result};
@@ -54,26 +55,22 @@ pub(crate) struct Changes {
 struct Builder<'a, 'b> {
     namespace: &'a Namespace,
     call: &'a mut Call<'b>,
-    hub_call: &'a mut hub::Call<'b>,
     changes: Changes,
 }
 
 impl Namespace {
     /// Rehearses on an empty twin first, so that no rule of what is allowed is written twice.
     pub(crate) fn build_to<O: Origin>(&self, blueprints: &[&Blueprint<O>]) -> Result<Changes> {
-        let (mut call, mut hub_call) =
-            (Call::plain(&self.0.broker), hub::Call::plain(&self.0.services));
+        let mut call = Call::internal(&self.0.services);
         let changes = self.0.change(|_| {
             let twin = self.twin()?;
-            let (twin_call, twin_hub_call) =
-                (&mut Call::plain(&twin.0.broker), &mut hub::Call::plain(&twin.0.services));
-            Builder::run(&twin, twin_call, twin_hub_call, blueprints)?;
+            Builder::run(&twin, &mut Call::internal(&twin.0.services), blueprints)?;
             for (_, wanted) in blueprints.iter().flat_map(|own| &own.entities) {
                 self.0.find(&wanted.name).map_or(Ok(()), |entity| entity.check_available())?;
             }
-            Builder::run(self, &mut call, &mut hub_call, blueprints)
+            Builder::run(self, &mut call, blueprints)
         });
-        drop((call, hub_call));
+        drop(call);
         self.0.services.blocking(|| changes)
     }
 
@@ -114,10 +111,9 @@ impl<'a, 'b> Builder<'a, 'b> {
     fn run<O: Origin>(
         namespace: &'a Namespace,
         call: &'a mut Call<'b>,
-        hub_call: &'a mut hub::Call<'b>,
         blueprints: &[&Blueprint<O>],
     ) -> Result<Changes> {
-        let mut builder = Builder { namespace, call, hub_call, changes: Changes::default() };
+        let mut builder = Builder { namespace, call, changes: Changes::default() };
         for (kind, wanted) in blueprints.iter().flat_map(|own| &own.entities) {
             let entity =
                 builder.entity(*kind, wanted).map_err(|error| wanted.origin.locate(error))?;
@@ -228,7 +224,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         let live = hub.config();
         let options = wanted.origin.hub_options(&wanted.settings, Some(&live.options));
         if options != live.options {
-            catalog.hubs.update(&hub, options, self.hub_call)?;
+            catalog.hubs.update(&hub, options, self.call)?;
             self.changes.updated.push(hub.name.to_string());
         }
         Ok(hub)

@@ -6,11 +6,12 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
 
-use crate::bus::{Broker, Call, Config, Directory, Entity, Kind, MANAGEMENT_CREDITS};
+use crate::bus::{Broker, Config, Directory, Entity, Kind, MANAGEMENT_CREDITS};
+use crate::call::Call;
+use crate::call::Waiters;
 use crate::call::services::Services;
-use crate::clock::Waiters;
 use crate::error::{Error, Result, ensure, error, excerpt};
-use crate::hub::{self, Hubs};
+use crate::hub::Hubs;
 use crate::name::{self, fold};
 use crate::shield::report;
 
@@ -65,12 +66,12 @@ impl Catalog {
     }
 
     pub(super) fn with_admin_lock<T>(&self, change: impl FnOnce(&mut Call<'_>) -> T) -> T {
-        let mut call = Call::plain(&self.broker);
+        let mut call = Call::internal(&self.broker.services);
         let _alone = self.administration.lock();
         let _atomic = self.services.atomic_commit();
         let result = change(&mut call);
         self.changes.fetch_add(1, Ordering::SeqCst);
-        self.watchers.call_all(&mut call.later().wakers);
+        call.wake_all(&self.watchers);
         result
     }
 
@@ -138,7 +139,7 @@ impl Catalog {
         call.doubt(&config.path, config.settings.doubt());
         let entity = Entity::new(self.broker.clone(), config);
         names.entities.insert(entity.fixed_config.path.clone(), entity.clone());
-        call.later().retries_stalled = true;
+        self.broker.retry_stalled_forwards(call);
         Ok(entity)
     }
 
@@ -155,7 +156,6 @@ impl Catalog {
     /// Frees every entity. With an `end` that is for good and leaves the disk as it is, and
     /// without one it deletes them.
     pub(super) fn clear(&self, end: Option<Error>) {
-        let mut hub_call = hub::Call::plain(&self.services);
         self.with_admin_lock(|call| {
             let end = self.check_open().err().or(end);
             let empty = Names { end: end.clone(), ..Names::default() };
@@ -165,7 +165,7 @@ impl Catalog {
                 entity.end(&end.clone().unwrap_or_else(|| name::not_found(entity.path())), call);
             }
 
-            self.hubs.clear(end.clone(), &mut hub_call);
+            self.hubs.clear(end.clone(), call);
             #[cfg(feature = "durable")]
             if let (None, Some(store)) = (end, &self.services.store) {
                 store.erase_all();

@@ -45,11 +45,11 @@ impl Namespace {
     /// Waits until `changes` is no longer `seen`.
     pub(crate) async fn changed(&self, seen: u64) {
         loop {
-            let place = self.0.watchers.join(0);
+            let place = self.0.watchers.join(crate::call::WaitKey::Anyone);
             if self.changes() != seen {
                 return;
             }
-            place.sleep(self.clock(), Time::NEVER).await;
+            crate::call::sleep_in_any(vec![place], self.clock(), Time::NEVER).await;
         }
     }
 

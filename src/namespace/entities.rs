@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::Namespace;
 use crate::bus::{
-    Availability, Call, Config, Entity, Kind, QueueDescription, QueueOptions, QueueShell, Settings,
+    Availability, Config, Entity, Kind, QueueDescription, QueueOptions, QueueShell, Settings,
     TopicDescription, TopicOptions,
 };
+use crate::call::Call;
 use crate::error::Result;
 use crate::name::{self, fold};
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::Namespace;
 use super::catalog::Catalog;
 use crate::bus::Directory;
+use crate::call::Call;
 use crate::error::{KafkaError, Result, error};
 use crate::hub::{
-    BuiltInStore, Call, CheckpointStore, Config, Hub, HubDescription, HubDirectory, HubOptions,
-    Hubs, PartitionProperties, Processor, ProcessorOptions, Producer, Reader, ReaderOptions, kafka,
+    BuiltInStore, CheckpointStore, Config, Hub, HubDescription, HubDirectory, HubOptions, Hubs,
+    PartitionProperties, Processor, ProcessorOptions, Producer, Reader, ReaderOptions, kafka,
 };
 use crate::name;
 
@@ -162,10 +163,8 @@ impl Catalog {
         &self,
         change: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.services.blocking(|| {
-            let mut call = Call::plain(&self.services);
-            self.with_admin_lock(|_| self.check_open().and_then(|()| change(&mut call)))
-        })
+        self.services
+            .blocking(|| self.with_admin_lock(|call| self.check_open().and_then(|()| change(call))))
     }
 
     pub(super) fn insert_hub(&self, name: &str, options: HubOptions) -> Result<Arc<Hub>> {

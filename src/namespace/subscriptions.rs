@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::Namespace;
 use crate::bus::{
-    Call, Config, Entity, Kind, QueueShell, Settings, SubscriptionDescription, SubscriptionOptions,
+    Config, Entity, Kind, QueueShell, Settings, SubscriptionDescription, SubscriptionOptions,
 };
+use crate::call::Call;
 use crate::error::{Result, ensure};
 use crate::filter::{Filter, Rule};
 use crate::name;

@@ -9,7 +9,7 @@ use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::received::{
     DeliveryKind, Lock, MessageState, ReceiveMode, ReceivedMessage, Stamps, Tray,
 };
-use crate::bus::shell::call::Call;
+use crate::call::Call;
 use crate::error::Result;
 use crate::message::{Message, Uuid};
 use crate::tier::READ_AHEAD_BYTES;
@@ -49,7 +49,7 @@ impl Sender {
     pub(crate) fn check_link(&self) -> Result<usize> {
         let entity = &self.entity;
         let requester = entity.top_level.requester(SubQueueKind::Main, ReceiveMode::PeekLock, 0);
-        let mut call = Call::plain(&entity.broker);
+        let mut call = Call::internal(&entity.broker.services);
         let config = entity.with(0, CatchUp::ForSettlement, &mut call, |fragment| {
             fragment.config_for(&requester)
         })?;
@@ -70,7 +70,7 @@ impl Receiver {
     pub(crate) fn check_link(&self) -> Result<()> {
         let (entity, requester) = (&self.0.link.entity, &self.0.link.requester);
         let index = entity.session_fragment(requester).unwrap_or(0);
-        let mut call = Call::plain(&entity.broker);
+        let mut call = Call::internal(&entity.broker.services);
         entity.with(index, CatchUp::ForSettlement, &mut call, |fragment| {
             fragment.check_requester(requester)
         })

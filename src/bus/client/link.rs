@@ -8,8 +8,8 @@ use crate::bus::model::address::{Address, Requester, SessionLease, SubQueueKind}
 use crate::bus::model::received::{DeliveryKind, Lock, ReceiveMode, ReceivedMessage, Tray};
 use crate::bus::model::settlement::Settlement;
 use crate::bus::shell::broker::Directory;
-use crate::bus::shell::call::Call;
 use crate::bus::shell::{Entity, QueueShell};
+use crate::call::Call;
 use crate::call::services::Gate;
 use crate::call::wait::Reply;
 use crate::error::{Error, Result, ensure, error};
@@ -115,7 +115,7 @@ impl ReceiverLink {
         injected: Injected,
         request: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> Result<T> {
-        let mut call = Call::new(&self.entity.broker, injected);
+        let mut call = Call::new(&self.entity.broker.services, injected);
         self.entity.touch(&self.queue, call.now);
         injected.reply(request(&mut call), &self.path)
     }
@@ -162,7 +162,7 @@ impl ReceiverLink {
         ensure!(max > 0, Argument, "ask for at least one message");
         let broker = &*self.entity.broker;
         let credits = broker.afford(least_credits, max)?;
-        let mut call = Call::new(broker, injected);
+        let mut call = Call::new(&broker.services, injected);
         let max = credits.clamp(1, max);
         let received = self.entity.receive(&self.queue, &self.requester, max, &mut call, tray);
         broker.charge(tray.len());
@@ -172,9 +172,9 @@ impl ReceiverLink {
     pub(crate) async fn peek(&self, from: u64, max: usize) -> Result<Vec<ReceivedMessage>> {
         let peek = |call: &mut Call<'_>| {
             ensure!(max > 0, Argument, "ask for at least one message");
-            let credits = call.broker.afford(1, call.injected.cap(max.min(MAX_PEEK)))?;
+            let credits = self.entity.broker.afford(1, call.injected.cap(max.min(MAX_PEEK)))?;
             let peeked = self.entity.peek(&self.requester, from, credits, call)?;
-            call.broker.charge(peeked.len());
+            self.entity.broker.charge(peeked.len());
             Ok(peeked)
         };
         self.request(Operation::Peek, peek).await

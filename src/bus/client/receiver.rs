@@ -10,7 +10,7 @@ use crate::bus::fragment::CatchUp;
 use crate::bus::model::address::Requester;
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
-use crate::bus::shell::call::Call;
+use crate::call::Call;
 use crate::call::wait::Reply;
 use crate::error::{Result, ensure};
 use crate::faults::{Injected, Operation};
@@ -36,7 +36,11 @@ pub(crate) struct Inner {
 impl Drop for Inner {
     fn drop(&mut self) {
         if let Some(lease) = &self.link.requester.session {
-            self.link.release_session(lease, false, &mut Call::plain(&self.link.entity.broker));
+            self.link.release_session(
+                lease,
+                false,
+                &mut Call::internal(&self.link.entity.broker.services),
+            );
         }
     }
 }

@@ -8,8 +8,8 @@ use std::time::SystemTime;
 use crate::bus::fragment::Provenance;
 use crate::bus::model::receipt::Receipt;
 use crate::bus::shell::broker::Directory;
-use crate::bus::shell::call::Call;
 use crate::bus::shell::{Batch, Entity};
+use crate::call::Call;
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
 use crate::call::services::Gate;
 use crate::call::wait::Reply;
@@ -158,7 +158,10 @@ impl Sender {
         let injected = self.enter().await?;
         let broker = &self.entity.broker;
         let cancel = |()| {
-            self.entity.cancel_scheduled(sequence_number as u64, &mut Call::new(broker, injected))
+            self.entity.cancel_scheduled(
+                sequence_number as u64,
+                &mut Call::new(&broker.services, injected),
+            )
         };
         broker
             .services
@@ -185,7 +188,7 @@ impl Sender {
         let (entity, broker) = (&*self.entity, &*self.entity.broker);
         self.fill_ids(messages.as_mut());
         broker.expire_if_full();
-        let mut call = Call::new(broker, injected);
+        let mut call = Call::new(&broker.services, injected);
         let sent = (broker.spend(entity.send_credits(messages.as_ref().len())))
             .and_then(|()| entity.send(messages, &Provenance::default(), &mut call));
         injected.reply(sent, entity.path())

@@ -13,7 +13,7 @@ use super::receiver::Receiver;
 use crate::bus::fragment::{CatchUp, Fragment};
 use crate::bus::model::address::SessionLease;
 use crate::bus::model::received::ReceivedMessage;
-use crate::bus::shell::call::Call;
+use crate::call::Call;
 use crate::error::{Result, error};
 use crate::faults::{Injected, Operation};
 use crate::time::Time;
@@ -69,7 +69,7 @@ impl Sessions {
         let ReceiverLink { entity, queue, requester, path, .. } = &self.0;
         let injected = self.0.enter(Operation::Session).await?;
         let look = |injected: Injected| {
-            let mut call = Call::new(&entity.broker, injected);
+            let mut call = Call::new(&entity.broker.services, injected);
             entity.touch(queue, call.now);
             entity.accept_next_session(queue, requester, &mut call)
         };
@@ -193,7 +193,7 @@ impl SessionReceiver {
     /// deliveries are not counted. Closing a session whose lock has ended does nothing.
     pub async fn close(&self) -> Result<()> {
         let link = &self.receiver.0.link;
-        link.release_session(&self.lease, false, &mut Call::plain(&link.entity.broker));
+        link.release_session(&self.lease, false, &mut Call::internal(&link.entity.broker.services));
         link.entity.broker.services.commit().await
     }
 

@@ -15,8 +15,8 @@ use crate::bus::model::receipt::Receipt;
 use crate::bus::model::received::{Lock, ReceivedMessage};
 use crate::bus::model::settlement::{Disposition, Settlement};
 use crate::bus::shell::broker::Broker;
-use crate::bus::shell::call::Call;
 use crate::bus::shell::{Entity, shared};
+use crate::call::Call;
 use crate::call::wait::Reply;
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
@@ -114,7 +114,7 @@ impl Transaction {
             scope = Some(self.widened(scope, entity, fragment, key)?);
         }
         self.check_namespace(target)?;
-        let mut call = Call::plain(&target.broker);
+        let mut call = Call::internal(&target.broker.services);
         target.with(0, CatchUp::ForSettlement, &mut call, |fragment| match via {
             // A target that is disabled or full is found out when the messages move.
             Some(_) => fragment.check_sizes(&messages),
@@ -167,7 +167,7 @@ impl Transaction {
         if self.settled.contains(&(requester.subqueue, lock)) {
             return Err(lock_lost(requester));
         }
-        let mut call = Call::plain(&entity.broker);
+        let mut call = Call::internal(&entity.broker.services);
         entity.with(fragment, CatchUp::ForSettlement, &mut call, |own| {
             own.check_settlement(requester, lock, &settlement)
         })?;
@@ -233,7 +233,7 @@ impl Transaction {
         self.broker.expire_if_full();
         let settled = self.settlements.first().map_or(path, |(requester, ..)| &requester.path);
         let injected = self.broker.services.enter(Operation::Commit, || [settled, path]).await?;
-        let applied = self.apply(&scope, &mut Call::new(&scope.entity.broker, injected));
+        let applied = self.apply(&scope, &mut Call::new(&scope.entity.broker.services, injected));
         scope.entity.broker.services.committed(injected.reply(applied, path)).await
     }
 

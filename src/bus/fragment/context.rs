@@ -5,19 +5,17 @@ use std::sync::Arc;
 
 use super::journal::Journal;
 use crate::bus::model::address::SubQueueId;
+use crate::call::WaitKey;
 use crate::explain::{Decision, DecisionKind};
 use crate::message::Message;
 use crate::random::Random;
 use crate::time::Time;
 
-/// The topic of a wake-up that any receiver of a subqueue may take. Other topics are session locks.
-pub(crate) const ANYONE: u64 = 0;
-
 /// A change that someone outside the fragment may be waiting for.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Signal {
     /// `count` messages or sessions became available, or a session's holder has news.
-    Ready { subqueue: SubQueueId, topic: u64, count: usize },
+    Ready { subqueue: SubQueueId, key: WaitKey, count: usize },
     /// A subqueue now has messages to move to `target`.
     Outgoing { subqueue: SubQueueId, target: Arc<str> },
 }
@@ -72,23 +70,23 @@ impl Context {
     }
 
     #[inline(always)]
-    pub(crate) fn signal_ready(&mut self, subqueue: SubQueueId, topic: u64, count: usize) {
-        if subqueue == SubQueueId::QUEUE && topic == ANYONE {
+    pub(crate) fn signal_ready(&mut self, subqueue: SubQueueId, key: WaitKey, count: usize) {
+        if subqueue == SubQueueId::QUEUE && key == WaitKey::Anyone {
             self.arrivals += count;
         } else {
-            self.signal_elsewhere(subqueue, topic, count);
+            self.signal_elsewhere(subqueue, key, count);
         }
     }
 
     #[inline(never)]
-    fn signal_elsewhere(&mut self, subqueue: SubQueueId, topic: u64, count: usize) {
-        if let Some(Signal::Ready { subqueue: last, topic: same, count: sum }) =
+    fn signal_elsewhere(&mut self, subqueue: SubQueueId, key: WaitKey, count: usize) {
+        if let Some(Signal::Ready { subqueue: last, key: same, count: sum }) =
             self.signals.last_mut()
-            && (*last, *same) == (subqueue, topic)
+            && (*last, *same) == (subqueue, key)
         {
             *sum = sum.saturating_add(count);
         } else {
-            self.signals.push(Signal::Ready { subqueue, topic, count });
+            self.signals.push(Signal::Ready { subqueue, key, count });
         }
     }
 

@@ -23,7 +23,7 @@ mod undoing;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use context::{ANYONE, Context, Signal};
+pub(crate) use context::{Context, Signal};
 pub(crate) use duplicates::{Duplicates, Memory};
 pub(crate) use intake::Shared;
 pub(crate) use outbox::{Forward, Progress};

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::call::Call;
 use super::{Entity, Guarded, QueueShell};
 use crate::bus::fragment::CatchUp;
 use crate::bus::model::config::Config;
 use crate::bus::model::description::Availability;
+use crate::call::Call;
 use crate::error::{Error, Result, ensure};
 
 impl Entity {
@@ -52,12 +52,12 @@ impl Entity {
         }
         self.change_fragments(call, |index, guarded, call| {
             guarded.fragment.configure(config.clone());
-            queue.alert(index, &mut call.later().wakers);
+            queue.alert(index, call);
         });
         queue.set_config(config);
         self.start_timers(queue);
         self.play_overdue(call);
-        call.later().retries_stalled = true;
+        self.broker.retry_stalled_forwards(call);
     }
 
     pub(crate) fn set_available(
@@ -77,9 +77,9 @@ impl Entity {
         let mut guarded = self.lock(index, CatchUp::All, call);
         self.cells[index].is_down.store(!is_available, Ordering::SeqCst);
         guarded.fragment.set_down(!is_available);
-        queues.iter().for_each(|queue| queue.alert(index, &mut call.later().wakers));
+        queues.iter().for_each(|queue| queue.alert(index, call));
         self.publish(index, &mut guarded, call);
-        call.later().retries_stalled = true;
+        self.broker.retry_stalled_forwards(call);
         Ok(())
     }
 
@@ -88,10 +88,10 @@ impl Entity {
         let queues = self.queues();
         let _still = self.broker.forwarder.pause();
         self.change_fragments(call, |index, guarded, call| {
-            queues.iter().for_each(|queue| queue.alert(index, &mut call.later().wakers));
+            queues.iter().for_each(|queue| queue.alert(index, call));
             guarded.fragment.end(error.clone())
         });
         self.stop_timers();
-        call.later().retries_stalled = true;
+        self.broker.retry_stalled_forwards(call);
     }
 }

@@ -9,9 +9,10 @@ use std::sync::{Arc, Weak};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Entity;
-use super::call::Call;
+use super::broker::Broker;
 use crate::bus::fragment::{CatchUp, Forward, Progress};
 use crate::bus::model::address::SubQueueId;
+use crate::call::{Call, FollowUp};
 use crate::error::{ErrorKind, Result, error};
 
 /// One line of one fragment's outbox.
@@ -30,8 +31,38 @@ pub(crate) struct RouteKey {
 
 #[derive(Default)]
 pub(crate) struct Forwarder {
-    /// The routes whose first message waits for its target to have room, or to be there.
+    /// The routes whose first message waits for its target to have room, or to be there. Whoever
+    /// moves messages holds this lock.
     stalled: Mutex<BTreeMap<RouteKey, Weak<Entity>>>,
+    /// It is added to under fragments' locks, so nothing else is locked while it is held.
+    backlog: Mutex<Backlog>,
+}
+
+/// The work that calls have left for the forwarder.
+#[derive(Default)]
+struct Backlog {
+    routes: Vec<Route>,
+    retries_stalled: bool,
+}
+
+impl Broker {
+    /// Has the messages of a route moved before the call returns.
+    pub(crate) fn forward(self: &Arc<Self>, route: Route, call: &mut Call<'_>) {
+        self.forwarder.backlog.lock().routes.push(route);
+        call.follow_up_with(self.clone());
+    }
+
+    /// Call it after a change that a stalled forward may have been waiting for.
+    pub(crate) fn retry_stalled_forwards(self: &Arc<Self>, call: &mut Call<'_>) {
+        self.forwarder.backlog.lock().retries_stalled = true;
+        call.follow_up_with(self.clone());
+    }
+}
+
+impl FollowUp for Broker {
+    fn run(&self, call: &mut Call<'_>) {
+        self.forwarder.run(call);
+    }
 }
 
 impl Forwarder {
@@ -40,20 +71,20 @@ impl Forwarder {
         self.stalled.lock()
     }
 
-    pub(crate) fn run(&self, call: &mut Call<'_>) {
+    fn run(&self, call: &mut Call<'_>) {
         let mut stalled = self.stalled.lock();
         let mut routes = VecDeque::new();
         loop {
-            if std::mem::take(&mut call.later().retries_stalled) {
+            let backlog = std::mem::take(&mut *self.backlog.lock());
+            if backlog.retries_stalled {
                 let retried = std::mem::take(&mut *stalled).into_iter();
                 routes.extend(retried.map(|(key, source)| Route { source, key }));
             }
-            routes.extend(call.later().routes.drain(..));
+            routes.extend(backlog.routes);
             let Some(Route { source, key }) = routes.pop_front() else { return };
-            if source
-                .upgrade()
-                .is_some_and(|entity| drain(&entity, &key, call) == Progress::Stalled)
-            {
+            // An entity that has been deleted has nothing left to forward.
+            let Some(entity) = source.upgrade() else { continue };
+            if drain(&entity, &key, call) == Progress::Stalled {
                 stalled.insert(key, source);
             }
         }
@@ -62,7 +93,7 @@ impl Forwarder {
 
 fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
     let RouteKey { fragment: index, subqueue, ref target, .. } = *route;
-    let directory = call.broker.directory.upgrade();
+    let directory = source.broker.directory.upgrade();
     let destination = directory
         .map_or_else(|| Err(error!(Closed, "the namespace is gone")), |all| all.find(target));
     loop {

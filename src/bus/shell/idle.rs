@@ -4,9 +4,9 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::task::Wake;
 
-use super::call::Call;
 use super::{Entity, QueueShell};
 use crate::bus::fragment::CatchUp;
+use crate::call::Call;
 use crate::time::Time;
 
 struct IdleCheck {

@@ -2,13 +2,13 @@
 
 use std::sync::atomic::Ordering;
 
-use super::call::Call;
 use super::{Entity, QueueShell, shared};
 use crate::bus::fragment::{CatchUp, Fragment, Provenance};
 use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::counts::Counts;
 use crate::bus::model::received::ReceiveMode;
 use crate::bus::model::snapshot::Snapshot;
+use crate::call::Call;
 use crate::error::Result;
 use crate::explain::Forecast;
 use crate::message::Message;
@@ -20,8 +20,8 @@ impl Entity {
         mut visit: impl FnMut(&mut Fragment, &Requester) -> Result<()>,
     ) -> Result<()> {
         // Overdue deadlines may forward messages, which happens when their call ends.
-        self.play_overdue(&mut Call::plain(&self.broker));
-        let mut call = Call::plain(&self.broker);
+        self.play_overdue(&mut Call::internal(&self.broker.services));
+        let mut call = Call::internal(&self.broker.services);
         let requester = queue.requester(SubQueueKind::Main, ReceiveMode::PeekLock, 0);
         (0..self.cells.len()).try_for_each(|index| {
             self.with(index, CatchUp::All, &mut call, |own| visit(own, &requester))
@@ -54,7 +54,7 @@ impl Entity {
     /// Takes a send's way as far as `admit`, which changes nothing.
     pub(crate) fn forecast(&self, messages: &[Message]) -> Result<Vec<Forecast>> {
         self.broker.expire_if_full();
-        let (mut call, provenance) = (Call::plain(&self.broker), Provenance::default());
+        let (mut call, provenance) = (Call::internal(&self.broker.services), Provenance::default());
         let keyed = self.place(messages, &provenance)?;
         let mut index = keyed.unwrap_or(self.rotation.load(Ordering::Relaxed) % self.cells.len());
         let mut shards = self.lock_shards(messages);

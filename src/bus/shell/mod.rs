@@ -5,7 +5,6 @@
 
 mod admin;
 pub(crate) mod broker;
-pub(crate) mod call;
 pub(crate) mod forwarder;
 mod idle;
 mod inspection;
@@ -26,7 +25,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use broker::Broker;
-use call::Call;
 use forwarder::{Route, RouteKey};
 use parking_lot::{Mutex, MutexGuard};
 pub(crate) use queue::QueueShell;
@@ -37,9 +35,11 @@ pub(crate) use shards::shared;
 pub(crate) use stored::Definition;
 use subscriptions::Subscriptions;
 
-use super::fragment::{ANYONE, CatchUp, Fragment, Signal};
+use super::fragment::{CatchUp, Fragment, Signal};
 use super::model::address::SubQueueKind;
 use super::model::config::Config;
+use crate::call::Call;
+use crate::call::WaitKey;
 use crate::clock::Alarm;
 use crate::random::derive;
 use crate::time::Time;
@@ -119,7 +119,7 @@ impl Entity {
             generated_ids: AtomicU64::new(0),
             waiting_receives: AtomicUsize::new(0),
             alarm: Alarm::new(me.clone(), |own: &Entity| {
-                own.play_deadlines(&mut Call::plain(&own.broker))
+                own.play_deadlines(&mut Call::internal(&own.broker.services))
             }),
             id_alarm: Alarm::new(me.clone(), Entity::forget_ids),
         });
@@ -187,7 +187,12 @@ impl Entity {
         let fragment = &mut guarded.fragment;
         if fragment.context.arrivals > 0 {
             let count = std::mem::take(&mut fragment.context.arrivals);
-            self.top_level.doorbell(SubQueueKind::Main).announce(index, ANYONE, count, call);
+            self.top_level.doorbell(SubQueueKind::Main).announce(
+                index,
+                WaitKey::Anyone,
+                count,
+                call,
+            );
         }
         let is_news = !fragment.context.signals.is_empty()
             || call.is_recording
@@ -208,7 +213,7 @@ impl Entity {
         }
         self.relay_signals(index, guarded, call);
         if call.is_recording {
-            call.later().decisions.append(&mut guarded.fragment.context.decisions);
+            guarded.fragment.context.decisions.drain(..).for_each(|decision| call.record(decision));
         }
         let due = guarded.fragment.due();
         if due != std::mem::replace(&mut guarded.due, due) {
@@ -219,25 +224,27 @@ impl Entity {
         let bytes = guarded.fragment.bytes();
         if bytes >> 20 != guarded.megabytes {
             let before = std::mem::replace(&mut guarded.megabytes, bytes >> 20);
-            call.later().retries_stalled |= self.broker.resize(before, bytes >> 20);
+            if self.broker.resize(before, bytes >> 20) {
+                self.broker.retry_stalled_forwards(call);
+            }
             // This much is worth a timer, to free it when it expires.
-            call.later().keeps_time = true;
+            call.keep_time();
         }
         if bytes < guarded.awaits_less_than {
             guarded.awaits_less_than = 0;
-            call.later().retries_stalled = true;
+            self.broker.retry_stalled_forwards(call);
         }
     }
 
     fn relay_signals(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
         for signal in guarded.fragment.context.signals.drain(..) {
             match signal {
-                Signal::Ready { subqueue, topic, count } => {
+                Signal::Ready { subqueue, key, count } => {
                     let subscription = |slot: u32| guarded.queues.get(slot as usize)?.as_ref();
                     let queue =
                         subqueue.slot.checked_sub(1).map_or(Some(&self.top_level), subscription);
                     if let Some(queue) = queue {
-                        queue.doorbell(subqueue.kind).announce(index, topic, count, call);
+                        queue.doorbell(subqueue.kind).announce(index, key, count, call);
                     }
                 }
                 Signal::Outgoing { subqueue, target } => {
@@ -247,7 +254,7 @@ impl Entity {
                         subqueue,
                         target,
                     };
-                    call.later().routes.push(Route { source: self.me.clone(), key });
+                    self.broker.forward(Route { source: self.me.clone(), key }, call);
                 }
             }
         }

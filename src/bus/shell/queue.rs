@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize, Ordering};
-use std::task::Waker;
 
 use parking_lot::Mutex;
 
-use super::call::Call;
-use crate::bus::fragment::ANYONE;
 use crate::bus::model::address::{Requester, SubQueueId, SubQueueKind};
 use crate::bus::model::config::Config;
 use crate::bus::model::received::ReceiveMode;
-use crate::clock::{TimerId, Waiters};
+use crate::call::Call;
+use crate::call::WaitKey;
+use crate::call::Waiters;
+use crate::clock::TimerId;
 use crate::error::rarely;
 use crate::random::derive;
 use crate::time::Time;
@@ -41,13 +41,11 @@ impl Doorbell {
 
     /// Tells receivers that `count` things became available in a fragment. Hold its lock.
     #[inline(always)]
-    pub(super) fn announce(&self, index: usize, topic: u64, count: usize, call: &mut Call<'_>) {
-        if topic == ANYONE {
+    pub(super) fn announce(&self, index: usize, key: WaitKey, count: usize, call: &mut Call<'_>) {
+        if key == WaitKey::Anyone {
             self.ring(index);
         }
-        if self.waiters.len() > 0 {
-            rarely(move || self.waiters.call(topic, count, &mut call.later().wakers));
-        }
+        call.wake(&self.waiters, key, count);
     }
 
     #[inline(always)]
@@ -165,10 +163,10 @@ impl QueueShell {
     }
 
     /// Sends every receiver to a fragment, to learn there what has changed. Hold its lock.
-    pub(super) fn alert(&self, index: usize, wakers: &mut Vec<Waker>) {
+    pub(super) fn alert(&self, index: usize, call: &mut Call<'_>) {
         for doorbell in &self.doorbells {
             doorbell.ring(index);
-            doorbell.waiters.call_all(wakers);
+            call.wake_all(&doorbell.waiters);
         }
     }
 }

@@ -3,13 +3,13 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::call::Call;
 use super::queue::Doorbell;
 use super::{Entity, QueueShell};
-use crate::bus::fragment::{ANYONE, CatchUp};
+use crate::bus::fragment::CatchUp;
 use crate::bus::model::address::Requester;
 use crate::bus::model::received::{ReceivedMessage, Tray};
-use crate::clock::Outcome;
+use crate::call::Call;
+use crate::call::WaitKey;
 use crate::error::{Result, ensure};
 use crate::routing::fragment_of_sequence_number;
 
@@ -97,18 +97,21 @@ impl Entity {
             ServiceBusy,
             "the entity has {MAX_WAITING_RECEIVES} concurrent receives, which is its limit"
         );
-        let topic = requester.session.as_ref().map_or(ANYONE, |lease| lease.serial);
+        let topic = requester
+            .session
+            .as_ref()
+            .map_or(WaitKey::Anyone, |lease| WaitKey::SessionHolder(lease.serial));
         loop {
             let place = queue.doorbell(requester.subqueue.kind).waiters.join(topic);
-            if topic == ANYONE {
+            if topic == WaitKey::Anyone {
                 self.meet_senders();
             }
             if let Some(found) = look()? {
                 return Ok(Some(found));
             }
-            let outcome = place.sleep(clock, deadline).await;
+            crate::call::sleep_in_any(vec![place], clock, deadline).await;
             let found = look()?;
-            if found.is_some() || outcome == Outcome::TimedOut || clock.time() >= deadline {
+            if found.is_some() || clock.time() >= deadline {
                 return Ok(found);
             }
         }
@@ -124,7 +127,7 @@ impl Entity {
     /// Puts messages back as they were before they were received, where they are still held.
     #[cfg(any(feature = "amqp", feature = "durable"))]
     pub(crate) fn undo_deliveries(&self, requester: &Requester, messages: &[ReceivedMessage]) {
-        let mut call = Call::plain(&self.broker);
+        let mut call = Call::internal(&self.broker.services);
         for message in messages {
             let index = self.fragment_of_number(message.stamps.number).unwrap_or(0);
             self.with(index, CatchUp::All, &mut call, |own| own.undo_delivery(requester, message));

@@ -4,11 +4,11 @@ use std::sync::atomic::Ordering;
 
 use parking_lot::MutexGuard;
 
-use super::call::Call;
 use super::shards::{LockedShards, shared};
 use super::{Entity, Guarded};
 use crate::bus::fragment::{CatchUp, Fragment, Provenance, Shared, not_found};
 use crate::bus::model::receipt::Receipt;
+use crate::call::Call;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::Message;
 use crate::routing::fragment_of_sequence_number;

@@ -4,10 +4,10 @@ use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 
-use super::call::Call;
 use super::{Entity, QueueShell};
 use crate::bus::fragment::CatchUp;
 use crate::bus::model::address::{Requester, SessionLease};
+use crate::call::Call;
 use crate::error::{Result, error};
 use crate::message::check_id_length;
 use crate::routing::{Key, KeySource};

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering;
 use bytes::Bytes;
 
 use super::Entity;
-use super::call::Call;
 use crate::bus::fragment::{Restoration, ids_key, queue_key};
 use crate::bus::model::config::Config;
 use crate::bus::model::settings::{Kind, Notes, Partitioning, Settings};
+use crate::call::Call;
 use crate::codec::{Codec, encoded_as, fields, variants};
 use crate::error::{Result, ensure};
 use crate::filter::Rule;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::call::Call;
 use super::{Entity, QueueShell};
 use crate::bus::model::config::Config;
+use crate::call::Call;
 use crate::error::{Result, ensure};
 use crate::filter::{Rule, RuleId};
 use crate::name::{self, fold};
@@ -100,7 +100,7 @@ impl Entity {
             guarded.fragment.configure(config.clone());
             guarded.queues.resize(guarded.queues.len().max(slot as usize), None);
             guarded.queues[slot as usize - 1] = Some(queue.clone());
-            queue.alert(index, &mut call.later().wakers);
+            queue.alert(index, call);
         });
         let subscription = Subscription { queue: queue.clone(), rules: BTreeMap::new() };
         all.by_name.insert(fold(name).into_owned(), subscription);
@@ -120,7 +120,7 @@ impl Entity {
         rules.into_values().for_each(|(id, rule)| self.unfile_rule(&mut all, id, &rule, call));
         self.change_fragments(call, |index, guarded, call| {
             guarded.queues[slot as usize - 1] = None;
-            queue.alert(index, &mut call.later().wakers);
+            queue.alert(index, call);
             guarded.fragment.remove_subscription(slot)
         });
         #[cfg(feature = "durable")]

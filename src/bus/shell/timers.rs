@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use super::Entity;
-use super::call::Call;
 use crate::bus::fragment::CatchUp;
+use crate::call::Call;
 use crate::time::Time;
 
 impl Entity {
@@ -31,11 +31,11 @@ impl Entity {
 
     /// Ids have expired, which frees the shards' memory and may let a stalled forward in.
     pub(super) fn forget_ids(&self) {
-        let mut call = Call::plain(&self.broker);
+        let mut call = Call::internal(&self.broker.services);
         self.id_alarm.stop(&self.broker.services.clock);
         let next = self.shards.as_ref().map_or(Time::NEVER, |shards| shards.trim(call.now));
         self.id_alarm.expect(next, &self.broker.services.clock);
-        call.later().retries_stalled = true;
+        self.broker.retry_stalled_forwards(&mut call);
     }
 
     /// Asks to have the stalled forwards tried again when this entity next has more room.

@@ -1,12 +1,13 @@
 //! Publishing that stores a retried batch once.
 
 use super::producer::Producer;
+use crate::call::Call;
 use crate::call::wait::Reply;
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::hub::model::event::EventReceipt;
 use crate::hub::partition::{Claim, Epoch, ProducerId, number_after};
-use crate::hub::shell::{Call, Target};
+use crate::hub::shell::Target;
 use crate::message::Message;
 
 /// How an idempotent producer names itself to its partition.
@@ -75,7 +76,7 @@ impl Producer {
         let (producer, hub) = (self.to_partition(partition)?, &self.link.hub);
         let group_id = producer_group_id.unwrap_or_else(|| (hub.services.draw() >> 1) as i64);
         let (epoch, next) = hub.services.blocking(|| {
-            let call = Call::plain(&hub.services);
+            let call = Call::internal(&hub.services);
             hub.with(partition, &call, |own| {
                 own.producers.open(ProducerId::Amqp(group_id), owner_level, call.now)
             })

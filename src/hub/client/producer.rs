@@ -7,13 +7,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::link::{HubLink, Metadata};
+use crate::call::Call;
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
 use crate::call::wait::Reply;
 use crate::error::{Result, ensure};
 use crate::explain::Forecast;
 use crate::faults::Operation;
 use crate::hub::model::event::{Appended, EventReceipt};
-use crate::hub::shell::{Call, Hub, Target};
+use crate::hub::shell::{Hub, Target};
 use crate::message::{BoundFor, Message, MessageBatch};
 use crate::routing::{Placement, key_of_event};
 
@@ -141,7 +142,7 @@ impl Producer {
     /// after growth, and a full partition that it would first try to compact.
     pub fn dry_run(&self, events: &[Message]) -> Result<Vec<Forecast>> {
         let Some(first) = events.first() else { return Ok(Vec::new()) };
-        let (hub, call) = (&self.link.hub, Call::plain(&self.link.hub.services));
+        let (hub, call) = (&self.link.hub, Call::internal(&self.link.hub.services));
         let partition =
             self.target(events, &call).and_then(|target| hub.forecast(events, target, &call));
         let partition = partition.map_err(|error| error.on(&hub.name))?;

@@ -7,12 +7,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::link::HubLink;
+use crate::call::Call;
 use crate::error::Result;
 use crate::faults::{Injected, Operation};
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::position::StartPosition;
 use crate::hub::shell::consumer_group::ConsumerGroup;
-use crate::hub::shell::{Call, Hub, Read};
+use crate::hub::shell::{Hub, Read};
 use crate::name::DEFAULT;
 
 /// Where and as whom a reader reads. A [`StartPosition`] converts to one.
@@ -117,7 +118,7 @@ impl Reader {
         group.check_exists(&hub.name)?;
         hub.config().check_read()?;
         let seat = read.lock().seat;
-        hub.with(*partition, &Call::plain(&hub.services), |partition| {
+        hub.with(*partition, &Call::internal(&hub.services), |partition| {
             seat.map_or(Ok(()), |seat| partition.readers.check(seat))
         })
     }
@@ -169,7 +170,12 @@ impl Reader {
         let mut found = self.look(max, injected);
         if found.as_ref().is_ok_and(Vec::is_empty) && !max_wait.is_zero() {
             let look = || self.look(max, injected);
-            found = Box::pin(hub.wait_for(self.0.partition as u64, max_wait, look)).await;
+            found = Box::pin(hub.wait_for(
+                crate::call::WaitKey::Partition(self.0.partition),
+                max_wait,
+                look,
+            ))
+            .await;
         }
         injected.reply(found, &hub.name)
     }

@@ -7,12 +7,12 @@ use std::time::SystemTime;
 
 use super::consumer::{Consumer, ConsumerOptions};
 use super::producer::{Producer, ProducerOptions};
+use crate::call::Call;
 use crate::error::{Error, ErrorKind, KafkaError, Result, ensure};
 use crate::faults::Operation;
 use crate::hub::kafka_group::{Caller, Commit, Group, GroupState};
 use crate::hub::model::options::HubOptions;
 use crate::hub::model::position::StartPosition;
-use crate::hub::shell::Call;
 use crate::hub::shell::registry::{HubDirectory, Hubs};
 use crate::tier::Tier;
 use crate::time::{Time, days};
@@ -87,7 +87,7 @@ impl Cluster {
         time: SystemTime,
     ) -> Result<(i64, Option<Time>)> {
         let (hub, cursor) = (self.hubs().find(topic)?, StartPosition::AtTime(time).resolve(None)?);
-        hub.ask(partition, &Call::plain(&hub.services), |own| {
+        hub.ask(partition, &Call::internal(&hub.services), |own| {
             let first = own.first_from(cursor)?;
             Ok((
                 first.map_or(own.end(), |first| first.sequence) as i64,

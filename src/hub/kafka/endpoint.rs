@@ -13,7 +13,8 @@ pub(crate) use super::cluster::topic_options;
 use super::cluster::{Cluster, as_invalid_config, grown};
 use super::producer::produce;
 use super::record::{ConsumerRecord, Record};
-use crate::clock::sleep_in_any;
+use crate::call::sleep_in_any;
+use crate::call::{Call, WaitKey};
 use crate::error::{KafkaError, Result, ensure};
 use crate::faults::{Injected, Operation};
 pub(crate) use crate::hub::kafka_group::{Caller, Group, Join, Joined};
@@ -21,7 +22,7 @@ use crate::hub::model::config::Config;
 use crate::hub::model::options::HubOptions;
 use crate::hub::model::stamp::Stamp;
 use crate::hub::partition::{Allowance, Claim, ProducerId};
-use crate::hub::shell::{ANY_PARTITION, Call, Hub, Read, Target};
+use crate::hub::shell::{Hub, Read, Target};
 use crate::message::{Message, Uuid};
 use crate::tier::Tier;
 use crate::time::{Time, hours};
@@ -103,7 +104,7 @@ impl Cluster {
         }
         let mut total = 0;
         loop {
-            let places = hubs.values().map(|(hub, _)| hub.waiters.join(ANY_PARTITION)).collect();
+            let places = hubs.values().map(|(hub, _)| hub.waiters.join(WaitKey::Anyone)).collect();
             let (committed, now) = (services.commit().await, services.clock.time());
             for own in wanted.iter_mut() {
                 let injected = committed.clone().and(hubs[&own.hub.name].1.clone());
@@ -173,7 +174,9 @@ impl Cluster {
             let place = self.hubs().coordinator.watch(id);
             match self.group(id, |group| Ok((request(group)?, group.due())))? {
                 (Some(answer), _) => return Ok(answer),
-                (None, due) => place.sleep(&self.hubs().services.clock, due).await,
+                (None, due) => {
+                    crate::call::sleep_in_any(vec![place], &self.hubs().services.clock, due).await
+                }
             };
         }
     }
@@ -249,7 +252,7 @@ pub(crate) fn visit_producer_times(
 ) -> Result<()> {
     /// The partition is unlocked between slices.
     const SLICE: Allowance = Allowance { events: 256, bytes: usize::MAX, end: u64::MAX };
-    let call = Call::plain(&hub.services);
+    let call = Call::internal(&hub.services);
     let mut cursor = Stamp::default();
     loop {
         let (mut allowance, mut events) = (SLICE, Vec::new());
@@ -265,7 +268,7 @@ pub(crate) fn visit_producer_times(
 
 /// The first record from an offset on, and the partition's end.
 fn first_from(hub: &Hub, partition: usize, offset: i64) -> Result<(Option<Stamp>, i64)> {
-    hub.ask(partition, &Call::plain(&hub.services), |own| {
+    hub.ask(partition, &Call::internal(&hub.services), |own| {
         Ok((own.first_from(Stamp::at(offset as u64))?, own.end() as i64))
     })
 }

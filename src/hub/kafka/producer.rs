@@ -11,6 +11,7 @@ use super::Cluster;
 use super::cluster::topic_options;
 use super::partitioner::{Partitioner, Streak};
 use super::record::Record;
+use crate::call::{Call, WaitKey};
 use crate::clock::Sleep;
 use crate::error::{Error, Reason, Result, ensure};
 use crate::faults::Operation;
@@ -18,7 +19,7 @@ use crate::hub::client::link::Metadata;
 use crate::hub::model::event::{Appended, EventReceipt};
 use crate::hub::partition::{Claim, ProducerId, number_after};
 use crate::hub::shell::throttle::next_second;
-use crate::hub::shell::{ANY_PARTITION, Call, Hub, Target};
+use crate::hub::shell::{Hub, Target};
 use crate::message::Message;
 use crate::random::Random;
 use crate::time::{Time, minutes};
@@ -226,7 +227,7 @@ impl Producer {
             }))
         };
         ensure!(
-            !hub.wait_for(ANY_PARTITION, max_block, look).await?.is_empty(),
+            !hub.wait_for(WaitKey::Anyone, max_block, look).await?.is_empty(),
             ServiceTimeout / UnknownTopicOrPartition,
             "partition {partition} of '{}' was not in the metadata after {max_block:?}",
             hub.name

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use super::checkpointer::{Checkpoints, Instance};
 use super::{Processor, Pump};
+use crate::call::Call;
 use crate::error::Result;
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::position::StartPosition;
 use crate::hub::model::stamp::Stamp;
-use crate::hub::shell::{Call, Hub, Read};
+use crate::hub::shell::{Hub, Read};
 use crate::shield::report;
 
 /// How often a waiting processor asks the store whether the others are done.
@@ -64,7 +65,7 @@ impl Processor {
             StartPosition::Latest => Stamp::default(),
             start => start.resolve(None)?,
         };
-        let call = Call::plain(&hub.services);
+        let call = Call::internal(&hub.services);
         while let Some(growth) = hub.growth(self.passed_growths).filter(|_| options.orders_growth) {
             for (partition, &end) in growth.ends.iter().enumerate() {
                 let after = |number: &i64| Stamp::at(number.saturating_add(1).max(0) as u64);
@@ -83,7 +84,7 @@ impl Processor {
     /// Steps back to each last event that went out before anyone knew that it was the last.
     fn rewind_unmarked(&mut self, checkpoints: &Checkpoints) -> bool {
         let hub = &self.link.hub;
-        let (call, mut has_rewound) = (Call::plain(&hub.services), false);
+        let (call, mut has_rewound) = (Call::internal(&hub.services), false);
         for (partition, pump) in &mut self.pumps {
             pump.marked.take_if(|_| self.own.0.failed_marks.lock().remove(partition));
             let Some(last) = last_before_growth(hub, &pump.read, &call) else { continue };

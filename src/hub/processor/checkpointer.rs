@@ -8,11 +8,12 @@ use std::sync::atomic::Ordering;
 use parking_lot::Mutex;
 
 use super::options::ProcessorOptions;
+use crate::call::{Call, WaitKey};
 use crate::error::Result;
 use crate::hub::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore};
 use crate::hub::model::event::ReceivedEvent;
+use crate::hub::shell::Hub;
 use crate::hub::shell::consumer_group::ConsumerGroup;
-use crate::hub::shell::{ANY_PARTITION, Call, Hub};
 
 /// Sequence numbers by partition.
 pub(super) type Checkpoints = BTreeMap<usize, i64>;
@@ -52,7 +53,7 @@ impl Checkpointer {
             .filter_map(|own| hub.growth(own)?.ends.get(event.partition()).copied());
         if event.is_last_before_growth || ends.any(|end| end == event.stamp.sequence + 1) {
             group.ends_reached.fetch_add(1, Ordering::SeqCst);
-            hub.waiters.call(ANY_PARTITION, usize::MAX, &mut Call::plain(&hub.services).wakers);
+            Call::internal(&hub.services).wake(&hub.waiters, WaitKey::Anyone, usize::MAX);
         }
         Ok(())
     }

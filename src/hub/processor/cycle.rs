@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::balance::next_claim;
 use super::checkpointer::{Checkpoints, Instance};
 use super::{Checkpoint, LoadBalancing, Ownership, Processor, Pump};
+use crate::call::Call;
 use crate::call::wait::Reply;
 use crate::error::{ErrorKind, Result};
 use crate::hub::model::position::StartPosition;
-use crate::hub::shell::Call;
 use crate::random::Random;
 use crate::shield::report;
 
@@ -44,7 +44,7 @@ impl Processor {
     /// For events that arrived while another instance, which knew their partition, was running.
     fn warn_of_unwatched(&self) {
         let Instance { hub, group, .. } = &*self.own.0;
-        let mut call = Call::plain(&hub.services);
+        let mut call = Call::internal(&hub.services);
         for partition in (self.reach..hub.partition_count()).filter(|_| hub.services.log.is_on()) {
             if hub.partition_properties(partition).is_ok_and(|own| !own.is_empty()) {
                 group.warn_if_unwatched(&hub.name, partition, &mut call);

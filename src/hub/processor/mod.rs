@@ -22,9 +22,10 @@ use parking_lot::Mutex;
 use super::client::link::HubLink;
 pub use super::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore, Ownership};
 use super::model::event::ReceivedEvent;
+use super::shell::Read;
 use super::shell::registry::Hubs;
-use super::shell::{ANY_PARTITION, Call, Read};
 use crate::call::wait::Reply;
+use crate::call::{Call, WaitKey};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::faults::{Injected, Operation};
 use crate::message::Uuid;
@@ -131,7 +132,7 @@ impl Processor {
             if now >= self.next_cycle || self.cycle.get_mut().is_some() {
                 self.run_cycle().await?;
             }
-            let place = (now < deadline).then(|| hub.waiters.join(ANY_PARTITION));
+            let place = (now < deadline).then(|| hub.waiters.join(WaitKey::Anyone));
             hub.services.commit().await?;
             let events = self.look(max, injected).map_err(|error| error.on(&hub.name))?;
             if !events.is_empty() {
@@ -152,7 +153,7 @@ impl Processor {
             }
             let Some(place) = place else { return Ok(events) };
             injected.check_may_wait()?;
-            place.sleep(clock, wake).await;
+            crate::call::sleep_in_any(vec![place], clock, wake).await;
         }
     }
 

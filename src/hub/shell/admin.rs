@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::consumer_group::ConsumerGroup;
-use super::{Call, Cell, Growth, Hub};
+use super::{Cell, Growth, Hub};
+use crate::call::Call;
 use crate::error::{Error, Result, ensure};
 use crate::explain::{Decision, DecisionKind};
 use crate::hub::model::config::{Config, not_found};
@@ -39,22 +40,17 @@ impl Hub {
             self.version.store(layout.growths.len(), Ordering::SeqCst);
             let detail =
                 format!("from {from} to {to}; stored events stay, and keys are placed anew");
-            call.decisions.push(Decision::new(
-                DecisionKind::PartitionsAdded,
-                call.now,
-                &self.name,
-                detail,
-            ));
+            call.record(Decision::new(DecisionKind::PartitionsAdded, call.now, &self.name, detail));
         }
         layout.config = config;
         #[cfg(feature = "durable")]
         self.save(&layout);
-        self.waiters.call_all(&mut call.wakers);
+        call.wake_all(&self.waiters);
         Ok(())
     }
 
     pub(crate) fn set_available(&self, index: usize, is_available: bool) -> Result<()> {
-        let mut call = Call::plain(&self.services);
+        let mut call = Call::internal(&self.services);
         self.with(index, &call, |partition| {
             partition.is_down = !is_available;
             Ok(())
@@ -71,23 +67,23 @@ impl Hub {
         let _freed = (std::mem::take(&mut layout.cells), std::mem::take(&mut layout.groups));
         drop(layout);
         self.alarm.stop(&self.services.clock);
-        self.waiters.call_all(&mut call.wakers);
+        call.wake_all(&self.waiters);
     }
 
     pub(crate) fn partition_properties(&self, index: usize) -> Result<PartitionProperties> {
-        self.ask(index, &Call::plain(&self.services), |own| own.properties())
+        self.ask(index, &Call::internal(&self.services), |own| own.properties())
     }
 
     /// The lowest offset that a Kafka consumer may ask for, and the one that the next record gets.
     pub(crate) fn offsets(&self, index: usize) -> Result<(i64, i64)> {
-        self.ask(index, &Call::plain(&self.services), |own| {
+        self.ask(index, &Call::internal(&self.services), |own| {
             Ok((own.start()? as i64, own.end() as i64))
         })
     }
 
     /// For each partition, how far its end is beyond the first event from `next` on.
     pub(crate) fn lag(&self, next: impl Fn(usize) -> Option<i64>) -> Result<Vec<u64>> {
-        let call = Call::plain(&self.services);
+        let call = Call::internal(&self.services);
         let lag = |index| {
             let cursor = Stamp::at(next(index).unwrap_or(0).max(0) as u64);
             self.ask(index, &call, |own| {
@@ -105,7 +101,7 @@ impl Hub {
 
     /// Tells how many events it removed.
     pub(crate) fn compact(&self) -> Result<usize> {
-        let call = Call::plain(&self.services);
+        let call = Call::internal(&self.services);
         ensure!(
             self.config().compacts(),
             InvalidOperation,
@@ -160,7 +156,7 @@ impl Hub {
         #[cfg(feature = "durable")]
         self.save_group(&self.config(), name, false);
         self.layout.write().groups.remove(&*fold(name));
-        self.waiters.call_all(&mut call.wakers);
+        call.wake_all(&self.waiters);
         Ok(())
     }
 }

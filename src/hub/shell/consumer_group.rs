@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use super::Call;
+use crate::call::Call;
 use crate::error::Result;
 use crate::explain::{Decision, DecisionKind};
 use crate::hub::model::config::not_found;
@@ -69,7 +69,7 @@ impl ConsumerGroup {
                 self.name
             );
             let warning = Decision::new(DecisionKind::PartitionUnwatched, call.now, hub, detail);
-            call.decisions.push(warning.at(Some(partition), None));
+            call.record(warning.at(Some(partition), None));
         }
     }
 

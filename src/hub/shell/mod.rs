@@ -3,7 +3,6 @@
 //! Locks are taken in this order: the layout, one partition, then anything else.
 
 mod admin;
-mod call;
 pub(crate) mod consumer_group;
 pub(crate) mod coordinator;
 mod read;
@@ -17,17 +16,18 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
-pub(crate) use call::Call;
 use consumer_group::ConsumerGroup;
 use parking_lot::{Mutex, RwLock};
-pub(crate) use read::{ANY_PARTITION, Read};
+pub(crate) use read::Read;
 pub(crate) use send::Target;
 use throttle::Meter;
 
 use super::model::config::Config;
 use super::partition::{Cold, Partition};
+use crate::call::Call;
+use crate::call::Waiters;
 use crate::call::services::{Gate, Services};
-use crate::clock::{Alarm, Waiters};
+use crate::clock::Alarm;
 use crate::error::{Error, Reason, Result, ensure, error};
 use crate::faults::{Injected, Operation};
 use crate::name::{DEFAULT, fold};
@@ -163,12 +163,12 @@ impl Hub {
     }
 
     pub(crate) fn check_partition(&self, index: usize) -> Result<()> {
-        self.with(index, &Call::plain(&self.services), |_| Ok(()))
+        self.with(index, &Call::internal(&self.services), |_| Ok(()))
     }
 
     /// Timers only free memory: what has expired is invisible whether or not they ring.
     fn free_expired(&self) {
-        let call = Call::plain(&self.services);
+        let call = Call::internal(&self.services);
         self.alarm.stop(&self.services.clock);
         for index in 0..self.partition_count() {
             while matches!(self.with(index, &call, |own| Ok(own.tidy())), Ok(true)) {}

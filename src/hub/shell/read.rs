@@ -2,18 +2,17 @@
 
 use std::time::Duration;
 
+use super::Hub;
 use super::consumer_group::ConsumerGroup;
 use super::throttle::next_second;
-use super::{Call, Hub};
+use crate::call::Call;
+use crate::call::WaitKey;
 use crate::error::{Result, ensure};
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::position::StartPosition;
 use crate::hub::model::stamp::Stamp;
 use crate::hub::partition::{Allowance, Seat};
 use crate::time::Time;
-
-/// The topic of those who wait for an event in any partition.
-pub(crate) const ANY_PARTITION: u64 = u64::MAX;
 
 /// A place in a partition.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +49,7 @@ impl Hub {
         owner_level: Option<i64>,
         identifier: Option<String>,
     ) -> Result<Read> {
-        let mut call = Call::plain(&self.services);
+        let mut call = Call::internal(&self.services);
         let config = self.config();
         let read = self.with(partition, &call, |own| {
             group.check_exists(&self.name)?;
@@ -125,20 +124,20 @@ impl Hub {
     /// they wait for the disk before they look.
     pub(crate) async fn wait_for<T>(
         &self,
-        topic: u64,
+        key: WaitKey,
         max_wait: Duration,
         mut look: impl FnMut() -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
         let clock = &self.services.clock;
         let deadline = clock.time().plus(max_wait);
         loop {
-            let (place, now) = (self.waiters.join(topic), clock.time());
+            let (place, now) = (self.waiters.join(key), clock.time());
             self.services.commit().await?;
             let found = look()?;
             if !found.is_empty() || now >= deadline {
                 return Ok(found);
             }
-            place.sleep(clock, deadline.min(self.retry_at(now))).await;
+            crate::call::sleep_in_any(vec![place], clock, deadline.min(self.retry_at(now))).await;
         }
     }
 }

@@ -7,7 +7,8 @@ use parking_lot::{Mutex, RwLock};
 
 use super::coordinator::Coordinator;
 use super::throttle::Meter;
-use super::{Call, Hub, Meters};
+use super::{Hub, Meters};
+use crate::call::Call;
 use crate::call::services::Services;
 use crate::error::{Error, KafkaError, Result, ensure};
 use crate::hub::model::config::{Config, not_found};

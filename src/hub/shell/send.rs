@@ -4,7 +4,8 @@ use std::sync::atomic::Ordering;
 
 use parking_lot::RwLockReadGuard;
 
-use super::{ANY_PARTITION, Call, Hub, Layout};
+use super::{Hub, Layout};
+use crate::call::{Call, WaitKey};
 use crate::error::{Error, ErrorKind, Reason, Result, ensure};
 use crate::explain::{Clue, Decision, DecisionKind};
 use crate::hub::model::event::Appended;
@@ -86,7 +87,9 @@ impl Hub {
             self.alarm.expect(due, &self.services.clock);
         }
         // This much is worth a timer, to free it when it expires.
-        call.keeps_time = is_large;
+        if is_large {
+            call.keep_time();
+        }
         self.wake(index, call);
         if call.is_recording {
             let is_ordered =
@@ -122,8 +125,8 @@ impl Hub {
     }
 
     pub(super) fn wake(&self, index: usize, call: &mut Call<'_>) {
-        for topic in [index as u64, ANY_PARTITION] {
-            self.waiters.call(topic, usize::MAX, &mut call.wakers);
+        for key in [WaitKey::Partition(index), WaitKey::Anyone] {
+            call.wake(&self.waiters, key, usize::MAX);
         }
     }
 
@@ -168,7 +171,7 @@ impl Hub {
             let decision =
                 Decision::new(kind, call.now, &self.name, detail.to_owned()).with_clue(clue);
             let number = receipt.sequence_number().map(|number| number as u64);
-            call.decisions.push(decision.about_event(event).at(Some(appended.partition), number));
+            call.record(decision.about_event(event).at(Some(appended.partition), number));
         }
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::{Call, Growth, Hub, Layout};
+use super::{Growth, Hub, Layout};
+use crate::call::Call;
 use crate::codec::{Codec, encoded_as, fields, variants};
 use crate::error::{Error, Result};
 use crate::hub::model::checkpoint::Checkpoint;
@@ -123,7 +124,7 @@ impl Hub {
 
 impl Dependant for Hub {
     fn fail(&self, error: Error) {
-        self.end(error, &mut Call::plain(&self.services));
+        self.end(error, &mut Call::internal(&self.services));
     }
 }
 

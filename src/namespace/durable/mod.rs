@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use super::catalog::Catalog;
 use super::{Namespace, NamespaceBuilder};
-use crate::bus::{Call, Definition, Entity};
+use crate::bus::{Definition, Entity};
+use crate::call::Call;
 use crate::call::services::Services;
 use crate::call::wait::Wait;
 use crate::clock::Clock;

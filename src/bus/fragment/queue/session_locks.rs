@@ -9,6 +9,7 @@ use crate::bus::fragment::context::Context;
 use crate::bus::fragment::journal::Dirty;
 use crate::bus::fragment::subqueue::sessions::{Session, SessionLock, Sessions};
 use crate::bus::model::address::{SessionLease, SubQueueKind};
+use crate::call::WaitKey;
 use crate::error::{Result, ensure, error};
 use crate::time::Time;
 
@@ -99,7 +100,7 @@ impl QueueState {
         if let Some(lock) = lock {
             context.signal_ready(
                 self.subqueue(SubQueueKind::Main).indexes.id,
-                lock.serial,
+                WaitKey::SessionHolder(lock.serial),
                 usize::MAX,
             );
         }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::entry::{Entry, State};
 use super::locks::Locks;
 use super::sessions::Sessions;
-use crate::bus::fragment::context::{ANYONE, Context, Signal};
+use crate::bus::fragment::context::{Context, Signal};
 use crate::bus::fragment::journal::Dirty;
 use crate::bus::model::address::{SubQueueId, SubQueueKind};
+use crate::call::WaitKey;
 use crate::collections::deadline_queue::{DeadlineQueue, Ticket};
 use crate::collections::range_set::RangeSet;
 use crate::collections::seq_map::SeqMap;
@@ -158,7 +159,7 @@ impl Indexes {
             sessions.make_available(number, entry, context);
         } else {
             self.ready.insert(number);
-            context.signal_ready(self.id, ANYONE, 1);
+            context.signal_ready(self.id, WaitKey::Anyone, 1);
         }
         if self.is_mortal(entry) {
             entry.ticket = self.add_expiry(number, entry.expires, context);

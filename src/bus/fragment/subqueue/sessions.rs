@@ -6,8 +6,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::entry::Entry;
-use crate::bus::fragment::context::{ANYONE, Context};
+use crate::bus::fragment::context::Context;
 use crate::bus::model::address::SubQueueId;
+use crate::call::WaitKey;
 use crate::collections::range_set::RangeSet;
 use crate::name::fold;
 use crate::time::Time;
@@ -83,7 +84,7 @@ impl Sessions {
             session.lock
         });
         if let Some(lock) = holder {
-            context.signal_ready(self.subqueue, lock.serial, 1);
+            context.signal_ready(self.subqueue, WaitKey::SessionHolder(lock.serial), 1);
         }
     }
 
@@ -118,7 +119,7 @@ impl Sessions {
         reindex(&mut self.available, rank, session.rank(), &session.id);
         reindex(&mut self.locks, lock, session.lock, &session.id);
         if rank.is_none() && session.rank().is_some() {
-            context.signal_ready(self.subqueue, ANYONE, 1);
+            context.signal_ready(self.subqueue, WaitKey::Anyone, 1);
         }
         session.has_expired &= !session.members.is_empty();
         if session.members.is_empty() && session.lock.is_none() && session.state.is_none() {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Consumer, OffsetReset};
+use crate::call::Call;
 use crate::error::{ErrorKind, Result, error};
 use crate::faults::Injected;
 use crate::hub::kafka::record::ConsumerRecord;
-use crate::hub::shell::{Call, Hub, Read};
+use crate::hub::shell::{Hub, Read};
 
 /// The subscribed topics that exist, with the faults that this poll met on each.
 pub(super) type Sources = BTreeMap<String, (Arc<Hub>, Injected)>;

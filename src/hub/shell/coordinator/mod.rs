@@ -9,9 +9,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Call;
+use crate::call::Call;
 use crate::call::services::Services;
-use crate::clock::{Place, Waiters};
+use crate::call::{Place, WaitKey, Waiters};
 use crate::error::{Result, ensure};
 use crate::hub::kafka_group::Group;
 use crate::shield::report;
@@ -44,7 +44,7 @@ impl Coordinator {
         request: impl FnOnce(&mut Group) -> Result<T>,
     ) -> Result<T> {
         check_group_id(id)?;
-        let mut call = Call::plain(&self.services);
+        let mut call = Call::internal(&self.services);
         let mut groups = self.groups.lock();
         if let Some(group) = groups.get_mut(id) {
             let before = group.changes;
@@ -52,7 +52,7 @@ impl Coordinator {
             let result = request(group);
             self.save(id, group);
             if group.changes != before {
-                self.waiters.call(topic_of(id), usize::MAX, &mut call.wakers);
+                call.wake(&self.waiters, wait_key_of(id), usize::MAX);
             }
             return result;
         }
@@ -63,7 +63,7 @@ impl Coordinator {
             if groups.len() >= self.max_groups {
                 groups.values_mut().for_each(|group| group.advance(call.now));
                 groups.retain(|_, group| !group.is_blank());
-                self.waiters.call_all(&mut call.wakers);
+                call.wake_all(&self.waiters);
             }
             ensure!(
                 groups.len() < self.max_groups,
@@ -79,7 +79,7 @@ impl Coordinator {
 
     /// A place among those who wait for the group to change.
     pub(crate) fn watch(&self, id: &str) -> Place<'_> {
-        self.waiters.join(topic_of(id))
+        self.waiters.join(wait_key_of(id))
     }
 
     pub(crate) fn group_ids(&self) -> Vec<String> {
@@ -104,11 +104,11 @@ impl Coordinator {
 
     pub(crate) fn clear(&self, call: &mut Call<'_>) {
         self.groups.lock().clear();
-        self.waiters.call_all(&mut call.wakers);
+        call.wake_all(&self.waiters);
     }
 }
 
 /// Groups that collide only wake each other for nothing.
-fn topic_of(id: &str) -> u64 {
-    xxh3_64(id.as_bytes())
+fn wait_key_of(id: &str) -> WaitKey {
+    WaitKey::KafkaGroup(xxh3_64(id.as_bytes()))
 }
