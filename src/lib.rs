@@ -6,7 +6,7 @@
 mod bus;
 mod call;
 mod clock;
-#[cfg(feature = "durable")]
+#[cfg_attr(not(feature = "durable"), allow(dead_code, reason = "memory reads no records"))]
 mod codec;
 mod collections;
 pub mod dedup;
@@ -24,12 +24,13 @@ mod random;
 pub mod routing;
 mod shield;
 mod status;
-#[cfg(feature = "durable")]
+#[cfg_attr(not(feature = "durable"), allow(dead_code, reason = "memory reads no records"))]
 mod store;
 mod tier;
 mod time;
 #[cfg(feature = "topology")]
 mod topology;
+mod wait;
 #[cfg(any(feature = "amqp", feature = "kafka"))]
 mod wire;
 
@@ -41,7 +42,6 @@ pub use bus::{
 };
 pub use bytes::Bytes;
 pub use call::grouping::Outcomes;
-pub use call::wait::{Reply, Wait};
 pub use clock::Clock;
 pub use error::{Error, ErrorKind, KafkaError, Result};
 pub use explain::{Decision, DecisionKind, Forecast, Original};
@@ -61,6 +61,7 @@ pub use status::EntityStatus;
 pub use tier::{Limits, Tier};
 #[cfg(feature = "topology")]
 pub use topology::{Applied, Topology, TopologyWarning};
+pub use wait::{Reply, Wait};
 #[cfg(hearthbus_fuzz)]
 pub use wire::exercise;
 #[cfg(any(feature = "amqp", feature = "kafka"))]

@@ -31,7 +31,6 @@ pub(crate) use model::settings::{DEFAULT_WINDOW, Partitioning};
 pub(crate) use model::settings::{Kind, Settings};
 pub use model::settlement::Settlement;
 pub use model::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
-#[cfg(feature = "durable")]
 pub(crate) use shell::Definition;
 pub(crate) use shell::broker::{Broker, Directory};
 pub(crate) use shell::throttle::MANAGEMENT_CREDITS;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Deref;
 
-use super::wait::Reply;
 use crate::error::{Error, Result};
 use crate::message::Message;
 use crate::routing::Key;
+use crate::wait::Reply;
 
 /// What became of each message of a grouped send, in their order.
 #[derive(Clone, Debug)]

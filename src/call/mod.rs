@@ -9,7 +9,6 @@ mod request;
 pub(crate) mod services;
 #[cfg(feature = "stream")]
 pub(crate) mod stream;
-pub(crate) mod wait;
 mod wait_loop;
 mod waiters;
 

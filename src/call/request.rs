@@ -72,6 +72,6 @@ async fn admit(addressee: &impl Addressee, operation: Operation) -> Result<Injec
     let services = addressee.services();
     let paths = addressee.fault_paths();
     let injected = services.faults.apply(operation, &paths, &services.clock).await?;
-    services.reserve().await?;
+    services.store.reserve().await?;
     Ok(injected)
 }

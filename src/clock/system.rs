@@ -62,9 +62,9 @@ mod tests {
     use std::sync::mpsc;
 
     use super::*;
-    use crate::call::wait::Wait;
     use crate::clock::{Clock, Sleep};
     use crate::time::{hours, minutes};
+    use crate::wait::Wait;
 
     static MINUTES_AHEAD: AtomicU64 = AtomicU64::new(0);
 

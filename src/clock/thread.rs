@@ -5,8 +5,8 @@ use std::thread;
 
 use super::Clock;
 use super::system::CHECK_INTERVAL;
-use crate::call::wait::unparker;
 use crate::shield::report;
+use crate::wait::unparker;
 
 pub(super) fn start(clock: &Clock) {
     if !clock.0.timers.claim_driver() {

@@ -11,7 +11,6 @@ mod operand;
 mod operators;
 mod parser;
 mod sql;
-#[cfg(feature = "durable")]
 mod stored;
 mod syntax;
 mod system;

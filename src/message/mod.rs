@@ -7,7 +7,6 @@ mod event;
 mod id;
 mod limits;
 mod properties;
-#[cfg(feature = "durable")]
 mod stored;
 mod text;
 mod uuid;

@@ -68,7 +68,7 @@ impl Catalog {
     pub(super) fn with_admin_lock<T>(&self, change: impl FnOnce(&mut Call<'_>) -> T) -> T {
         let mut call = Call::internal(&self.broker.services);
         let _alone = self.administration.lock();
-        let _atomic = self.services.atomic_commit();
+        let _atomic = self.services.store.atomic_commit();
         let result = change(&mut call);
         self.changes.fetch_add(1, Ordering::SeqCst);
         call.wake_all(&self.watchers);
@@ -149,7 +149,6 @@ impl Catalog {
         names.partitioned -= usize::from(entity.fixed_config.fragments.is_some());
         drop(names);
         entity.end(&name::not_found(entity.path()), call);
-        #[cfg(feature = "durable")]
         entity.erase(&entity.fixed_config);
     }
 
@@ -166,9 +165,8 @@ impl Catalog {
             }
 
             self.hubs.clear(end.clone(), call);
-            #[cfg(feature = "durable")]
-            if let (None, Some(store)) = (end, &self.services.store) {
-                store.erase_all();
+            if end.is_none() {
+                self.services.store.erase_all();
             }
         });
     }

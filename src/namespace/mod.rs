@@ -58,12 +58,9 @@ impl Namespace {
     /// # Errors
     /// `Storage` if a write to its directory has failed, this last one or an earlier.
     pub fn close(&self) -> Result<()> {
-        #[cfg(feature = "durable")]
         self.0.broker.pending.undo_all();
         self.0.clear(Some(self.0.services.closed()));
-        #[cfg(feature = "durable")]
-        self.0.services.store.iter().try_for_each(|store| store.close())?;
-        Ok(())
+        self.0.services.store.close()
     }
 }
 

@@ -84,6 +84,10 @@ impl Change {
         Change::DeleteRange(prefix.clone(), prefix.end())
     }
 
+    pub(super) fn delete_all_but_header() -> Change {
+        Change::DeleteRange(Key::of(Family::Namespace).end(), Key(vec![u8::MAX]))
+    }
+
     pub(super) fn key(&self) -> &Key {
         let (Change::Put(key, ..) | Change::Delete(key) | Change::DeleteRange(key, _)) = self;
         key

@@ -27,7 +27,6 @@ impl Tray for ReadAhead {
         self.messages.len()
     }
 
-    #[cfg(feature = "durable")]
     fn messages(&self) -> &[ReceivedMessage] {
         &self.messages
     }

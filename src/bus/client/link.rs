@@ -10,10 +10,9 @@ use crate::bus::model::settlement::Settlement;
 use crate::bus::shell::broker::Directory;
 use crate::bus::shell::{Entity, QueueShell};
 use crate::call::Call;
-use crate::call::services::Gate;
-use crate::call::wait::Reply;
 use crate::error::{Error, Result, ensure, error};
 use crate::faults::{Injected, Operation};
+use crate::wait::Reply;
 
 const MAX_PEEK: usize = 250;
 
@@ -80,9 +79,9 @@ impl ReceiverLink {
     }
 
     #[inline(always)]
-    pub(crate) fn enter(&self, operation: Operation) -> Gate<'_, Injected> {
+    pub(crate) async fn enter(&self, operation: Operation) -> Result<Injected> {
         let paths = || [self.entity.path(), &self.requester.path, &self.path];
-        self.entity.broker.services.enter(operation, paths)
+        self.entity.broker.services.enter(operation, paths).await
     }
 
     /// Runs a request, which counts as activity, and names the entity in its error.
@@ -99,10 +98,9 @@ impl ReceiverLink {
     pub(crate) async fn confirm<T: Tray>(&self, received: Result<T>) -> Result<T> {
         let services = &self.entity.broker.services;
         match received {
-            #[cfg(feature = "durable")]
-            Ok(tray) if services.is_durable() => {
+            Ok(tray) if services.store.is_durable() => {
                 let pending = self.entity.broker.pending.add(self, tray.messages());
-                services.commit().await?;
+                services.store.commit().await?;
                 pending.hand_over().then_some(tray).ok_or_else(|| services.closed())
             }
             other => services.committed(other).await,
@@ -143,7 +141,7 @@ impl ReceiverLink {
                 Box::pin(self.entity.wait_for(&self.queue, &self.requester, max_wait, look)).await;
         }
         let received = injected.reply(found, &self.path).map(|_| tray);
-        if self.entity.broker.services.is_durable() {
+        if self.entity.broker.services.store.is_durable() {
             Box::pin(self.confirm(received)).await
         } else {
             received

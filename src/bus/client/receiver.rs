@@ -11,10 +11,10 @@ use crate::bus::model::address::Requester;
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
 use crate::call::Call;
-use crate::call::wait::Reply;
 use crate::error::{Result, ensure};
 use crate::faults::{Injected, Operation};
 use crate::time::Time;
+use crate::wait::Reply;
 
 static COMPLETE: Settlement = Settlement::complete();
 

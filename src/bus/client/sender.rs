@@ -11,13 +11,12 @@ use crate::bus::shell::broker::Directory;
 use crate::bus::shell::{Batch, Entity};
 use crate::call::Call;
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
-use crate::call::services::Gate;
-use crate::call::wait::Reply;
 use crate::error::Result;
 use crate::explain::Forecast;
 use crate::faults::{Injected, Operation};
 use crate::message::{BoundFor, Message, MessageBatch, MessageId};
 use crate::random::derive;
+use crate::wait::Reply;
 
 /// Sends to one queue or topic. Clones are cheap, and any thread may use one.
 #[derive(Clone)]
@@ -170,8 +169,8 @@ impl Sender {
     }
 
     #[inline(always)]
-    fn enter(&self) -> Gate<'_, Injected> {
-        self.entity.broker.services.enter(Operation::Send, || [self.entity.path()])
+    async fn enter(&self) -> Result<Injected> {
+        self.entity.broker.services.enter(Operation::Send, || [self.entity.path()]).await
     }
 
     // These two are not generic, so they are compiled here once, and the futures stay small.

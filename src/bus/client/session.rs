@@ -194,7 +194,7 @@ impl SessionReceiver {
     pub async fn close(&self) -> Result<()> {
         let link = &self.receiver.0.link;
         link.release_session(&self.lease, false, &mut Call::internal(&link.entity.broker.services));
-        link.entity.broker.services.commit().await
+        link.entity.broker.services.store.commit().await
     }
 
     fn with<T>(&self, call: &mut Call<'_>, operation: impl FnOnce(&mut Fragment) -> T) -> T {

@@ -17,12 +17,12 @@ use crate::bus::model::settlement::{Disposition, Settlement};
 use crate::bus::shell::broker::Broker;
 use crate::bus::shell::{Entity, shared};
 use crate::call::Call;
-use crate::call::wait::Reply;
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::message::Message;
 use crate::routing::{Key, KeySource};
 use crate::time::{Time, minutes};
+use crate::wait::Reply;
 
 const MAX_MESSAGES: usize = 100;
 

@@ -146,13 +146,11 @@ impl Duplicates {
         self.index.next_trim()
     }
 
-    #[cfg(feature = "durable")]
     pub(crate) fn identity_in(config: &Config, message: &Message) -> Option<Vec<u8>> {
         Duplicates::identify(Identity::of(config), message, &mut Vec::new()).map(<[u8]>::to_vec)
     }
 
     /// Identities must come back in the order of their times.
-    #[cfg(feature = "durable")]
     pub(crate) fn restore(&mut self, identity: &[u8], seen: Time) {
         self.index.advance(seen);
         self.index.record(identity);

@@ -14,10 +14,8 @@ mod journal;
 mod outbox;
 mod queue;
 mod requests;
-#[cfg(feature = "durable")]
 mod stored;
 mod subqueue;
-#[cfg(any(feature = "amqp", feature = "durable"))]
 mod undoing;
 
 use std::sync::Arc;
@@ -30,7 +28,6 @@ pub(crate) use outbox::{Forward, Progress};
 use queue::QueueState;
 pub(crate) use queue::delivery::not_found;
 pub(crate) use queue::settling::lock_lost;
-#[cfg(feature = "durable")]
 pub(crate) use stored::{Restoration, ids_key, queue_key};
 pub(crate) use subqueue::entry::Provenance;
 use subqueue::indexes::Event;

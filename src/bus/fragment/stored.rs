@@ -18,7 +18,7 @@ use crate::bus::model::config::Config;
 use crate::codec::{Codec, fields, get_text, variants};
 use crate::message::Message;
 use crate::name::fold;
-use crate::store::{Change, Family, Key};
+use crate::store::{Change, Family, Key, WriteBatch};
 use crate::time::Time;
 
 /// The kinds of record in a queue, after the four subqueues.
@@ -110,8 +110,8 @@ impl Fragment {
             .and(self.context.index().unwrap_or(0) as u16)
     }
 
-    /// All that it has touched since it was last asked. `serial` gives a number that never repeats.
-    pub(crate) fn take_changes(&mut self, serial: impl FnOnce() -> u64) -> Vec<Change> {
+    /// Writes all that has changed since the last time.
+    pub(crate) fn save_into(&mut self, batch: &mut WriteBatch<'_>) {
         let (mut changes, mut ids) = (Vec::new(), Vec::new());
         let mut dirty = std::mem::take(&mut self.context.journal.dirty);
         dirty.dedup();
@@ -143,13 +143,16 @@ impl Fragment {
         if !ids.is_empty() {
             let (config, now, index) =
                 (&self.top_level.config, self.context.now, self.context.index().unwrap_or(0));
-            changes.push(Change::put(ids_key(config).and((now, serial(), index as u16)), &ids));
+            changes.push(Change::put(
+                ids_key(config).and((now, batch.next_serial(), index as u16)),
+                &ids,
+            ));
             if now.since(self.top_level.saved.ids_purged) >= Duration::from_secs(1) {
                 changes.extend(config.purge_ids(now));
                 self.top_level.saved.ids_purged = now;
             }
         }
-        changes
+        batch.extend(changes);
     }
 
     /// The key of an entry's two records, and the entry if it is still there.

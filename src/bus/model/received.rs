@@ -66,7 +66,6 @@ pub(crate) struct Stamps {
     pub(crate) deliveries: u32,
     pub(crate) generation: u32,
     pub(crate) state: MessageState,
-    #[cfg(any(feature = "amqp", feature = "durable"))]
     pub(crate) hops: u8,
 }
 
@@ -81,7 +80,6 @@ impl Stamps {
 /// Where a receive puts its messages. Each is built in its place, which spares copying it.
 pub(crate) trait Tray {
     fn len(&self) -> usize;
-    #[cfg(feature = "durable")]
     fn messages(&self) -> &[ReceivedMessage];
     fn is_full(&self, max: usize) -> bool;
     /// Prepares for a message, which may be the first of `max`.
@@ -90,7 +88,6 @@ pub(crate) trait Tray {
 }
 
 impl Tray for Option<ReceivedMessage> {
-    #[cfg(feature = "durable")]
     fn messages(&self) -> &[ReceivedMessage] {
         self.as_slice()
     }
@@ -114,7 +111,6 @@ impl Tray for Option<ReceivedMessage> {
 }
 
 impl Tray for Vec<ReceivedMessage> {
-    #[cfg(feature = "durable")]
     fn messages(&self) -> &[ReceivedMessage] {
         self
     }

@@ -45,7 +45,6 @@ impl Entity {
         call.doubt(&config.path, config.settings.doubt());
         let config = Arc::new(config);
         let _still = self.broker.forwarder.pause();
-        #[cfg(feature = "durable")]
         self.save(&config, Some((&queue.config(), call.now)));
         if let (Some(shards), Some(window)) = (&self.shards, config.settings.duplicate_window) {
             shards.set_window(window, call.now);

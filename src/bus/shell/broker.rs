@@ -24,7 +24,6 @@ pub(crate) struct Broker {
     pub(crate) services: Arc<Services>,
     pub(crate) directory: Weak<dyn Directory>,
     pub(crate) forwarder: Forwarder,
-    #[cfg(feature = "durable")]
     pub(crate) pending: super::pending::PendingDeliveries,
     /// Differs between namespaces with the same seed, so that they know their own messages.
     pub(crate) nonce: u64,
@@ -40,7 +39,6 @@ impl Broker {
             services,
             directory,
             forwarder: Forwarder::default(),
-            #[cfg(feature = "durable")]
             pending: Default::default(),
             nonce: entropy(),
             stored_megabytes: AtomicU64::new(0),

@@ -100,7 +100,7 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
         let next = source
             .with(index, CatchUp::ForSettlement, call, |own| own.next_forward(subqueue, target));
         let Some(forward) = next else { return Progress::Moved };
-        let (number, _atomic) = (forward.number, source.broker.services.atomic_commit());
+        let (number, _atomic) = (forward.number, source.broker.services.store.atomic_commit());
         let delivered = destination.clone().and_then(|entity| deliver(&entity, forward, call));
         let progress = source.with(index, CatchUp::ForSettlement, call, |own| match &delivered {
             Ok(()) => own.forward_arrived(subqueue, number, target),

@@ -75,7 +75,6 @@ impl Entity {
         }
         let is_idle = last.plus(interval) <= call.now;
         if !is_idle {
-            #[cfg(feature = "durable")]
             self.save_time();
             // What keeps it busy can end at any time, but not in the middle of a jump of the clock.
             let soonest = call.now.plus(interval).max(self.broker.services.clock.horizon());

@@ -8,14 +8,12 @@ pub(crate) mod broker;
 pub(crate) mod forwarder;
 mod idle;
 mod inspection;
-#[cfg(feature = "durable")]
 pub(crate) mod pending;
 mod queue;
 mod receive;
 mod send;
 mod sessions;
 mod shards;
-#[cfg(feature = "durable")]
 mod stored;
 mod subscriptions;
 pub(crate) mod throttle;
@@ -31,7 +29,6 @@ pub(crate) use queue::QueueShell;
 pub(crate) use send::Batch;
 use shards::Shards;
 pub(crate) use shards::shared;
-#[cfg(feature = "durable")]
 pub(crate) use stored::Definition;
 use subscriptions::Subscriptions;
 
@@ -92,8 +89,12 @@ impl Entity {
         let count = fixed_config.fragments.unwrap_or(1);
         let cell = |index| {
             let seed = derive(!fixed_config.identity, index as u64);
-            let fragment =
-                Fragment::new(fixed_config.clone(), index, seed, broker.services.is_durable());
+            let fragment = Fragment::new(
+                fixed_config.clone(),
+                index,
+                seed,
+                broker.services.store.is_durable(),
+            );
             Cell {
                 guarded: Mutex::new(Guarded {
                     fragment,
@@ -123,7 +124,6 @@ impl Entity {
             }),
             id_alarm: Alarm::new(me.clone(), Entity::forget_ids),
         });
-        #[cfg(feature = "durable")]
         entity.save(&fixed_config, None);
         entity.start_timers(&entity.top_level);
         entity
@@ -207,10 +207,7 @@ impl Entity {
 
     #[inline(never)]
     fn publish_news(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
-        #[cfg(feature = "durable")]
-        if let Some(store) = &self.broker.services.store {
-            store.submit(guarded.fragment.take_changes(|| store.next_serial()));
-        }
+        self.broker.services.store.write(|batch| guarded.fragment.save_into(batch));
         self.relay_signals(index, guarded, call);
         if call.is_recording {
             guarded.fragment.context.decisions.drain(..).for_each(|decision| call.record(decision));

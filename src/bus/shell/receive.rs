@@ -125,7 +125,6 @@ impl Entity {
     }
 
     /// Puts messages back as they were before they were received, where they are still held.
-    #[cfg(any(feature = "amqp", feature = "durable"))]
     pub(crate) fn undo_deliveries(&self, requester: &Requester, messages: &[ReceivedMessage]) {
         let mut call = Call::internal(&self.broker.services);
         for message in messages {

@@ -43,7 +43,6 @@ impl Shards {
         self.0[index].lock().size(now)
     }
 
-    #[cfg(feature = "durable")]
     pub(super) fn restore(&self, id: &[u8], seen: Time) {
         self.0[fragment_of_bytes(id, self.0.len())].lock().restore(id, seen);
     }

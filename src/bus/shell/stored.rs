@@ -14,7 +14,7 @@ use crate::codec::{Codec, encoded_as, fields, variants};
 use crate::error::{Result, ensure};
 use crate::filter::Rule;
 use crate::name::fold;
-use crate::store::{Change, Family, Key, Store};
+use crate::store::{Change, Family, Key, Store, WriteBatch};
 use crate::tier::Plan;
 use crate::time::{Dates, Time};
 
@@ -70,10 +70,8 @@ impl Definition {
 }
 
 impl Entity {
-    fn submit(&self, changes: impl FnOnce(&Store) -> Vec<Change>) {
-        if let Some(store) = &self.broker.services.store {
-            store.submit(changes(store));
-        }
+    fn submit(&self, changes: impl FnOnce(&WriteBatch<'_>) -> Vec<Change>) {
+        self.broker.services.store.write(|batch| batch.extend(changes(batch)));
     }
 
     /// The entity's own records sort before those of its subscriptions.
@@ -126,7 +124,7 @@ impl Entity {
 
     /// Keeps the stored time within an idle interval of the clock, for `resume`.
     pub(super) fn save_time(&self) {
-        self.submit(|store| vec![store.header.change()]);
+        self.broker.services.store.save_time();
     }
 
     /// Reads back all that the entity held. Nothing is played or forwarded until `resume`.
@@ -135,7 +133,7 @@ impl Entity {
         let mut rest = Restoration::at(now);
         for queue in self.queues() {
             let (config, prefix) = (queue.config(), queue_key(&self.fixed_config, &queue.config()));
-            store.scan(prefix.clone(), prefix.end(), |key, value| {
+            store.scan(prefix.clone(), prefix.end(), &mut |key, value| {
                 let (_, _, index) = <(u64, u64, u16)>::get(key)?;
                 let fragment = &mut self.cells.get(usize::from(index))?.guarded.lock().fragment;
                 let is_state = fragment.restore(config.slot, key, value, &mut rest)?;
@@ -153,7 +151,7 @@ impl Entity {
     fn restore_ids(&self, store: &Store, now: Time) -> Result<()> {
         let window = self.fixed_config.settings.duplicate_window.unwrap_or_default();
         let (ids, expired) = (ids_key(&self.fixed_config), now.back(window).unwrap_or_default());
-        store.scan(ids.clone().and(expired), ids.clone().end(), |key, value| {
+        store.scan(ids.clone().and(expired), ids.clone().end(), &mut |key, value| {
             let (_, mut seen, serial, index) = <(u64, Time, u64, u16)>::get(key)?;
             let identities = Vec::<Bytes>::get(value)?;
             if seen > now {
@@ -161,13 +159,18 @@ impl Entity {
                 if is_copied {
                     return Some(Ok(()));
                 }
-                store.submit(vec![
-                    Change::put(ids.clone().and((now, store.next_serial(), index)), &identities),
-                    Change::put(
-                        ids.clone().and((seen, serial, index)),
-                        &(identities.clone(), true),
-                    ),
-                ]);
+                store.write(|store| {
+                    store.extend([
+                        Change::put(
+                            ids.clone().and((now, store.next_serial(), index)),
+                            &identities,
+                        ),
+                        Change::put(
+                            ids.clone().and((seen, serial, index)),
+                            &(identities.clone(), true),
+                        ),
+                    ])
+                });
                 seen = now;
             }
             for identity in identities {
@@ -184,12 +187,17 @@ impl Entity {
             }
             Some(Ok(()))
         })?;
-        store.submit(Vec::from_iter(self.fixed_config.purge_ids(now)));
+        store.write(|batch| batch.extend(self.fixed_config.purge_ids(now)));
         Ok(())
     }
 
     /// Ends the locks that were held, and plays the time that has passed.
-    pub(crate) fn resume(&self, store: &Store, rest: Restoration, call: &mut Call<'_>) {
+    pub(crate) fn resume(
+        &self,
+        (is_closed, time): (bool, Time),
+        rest: Restoration,
+        call: &mut Call<'_>,
+    ) {
         let mut locked: BTreeMap<usize, Vec<_>> = BTreeMap::new();
         rest.locked.into_iter().for_each(|(index, subqueue, number)| {
             locked.entry(index).or_default().push((subqueue, number))
@@ -205,8 +213,7 @@ impl Entity {
         for queue in &self.queues() {
             let Some(interval) = queue.config().settings.auto_delete_on_idle else { continue };
             // Activity that writes nothing can have gone on for an interval after the last commit.
-            let header = &store.header;
-            let last = if header.is_closed { header.time } else { header.time.plus(interval) };
+            let last = if is_closed { time } else { time.plus(interval) };
             let last = last.min(call.now);
             queue.last_active.store(last.0, Ordering::Relaxed);
             self.check_idleness_at(queue, last.plus(interval));

@@ -93,7 +93,6 @@ impl Entity {
         call.doubt(&config.path, config.settings.doubt());
         let slot = all.free_slots.pop().unwrap_or(all.by_name.len() as u32 + 1);
         let config = Arc::new(config.identified(slot, self.broker.services.draw(), call.now));
-        #[cfg(feature = "durable")]
         self.save(&config, None);
         let queue = Arc::new(QueueShell::new(config.clone(), self.cells.len()));
         self.change_fragments(call, |index, guarded, call| {
@@ -123,7 +122,6 @@ impl Entity {
             queue.alert(index, call);
             guarded.fragment.remove_subscription(slot)
         });
-        #[cfg(feature = "durable")]
         self.erase(&queue.config());
         self.check_idleness_at(&queue, Time::NEVER);
         all.by_name.remove(&*fold(name));
@@ -189,7 +187,6 @@ impl Entity {
         let own = all.get(self.path(), subscription)?;
         let removed = own.rules.remove(&*fold(name));
         let (id, rule) = removed.ok_or_else(|| name::not_found(&rule_path(own, name)))?;
-        #[cfg(feature = "durable")]
         self.save_rule(&own.queue.config(), name, None);
         self.unfile_rule(&mut all, id, &rule, call);
         Ok(())
@@ -226,7 +223,6 @@ impl Entity {
         let id = (own.queue.config().slot, serial);
         self.touch(&own.queue, call.now);
         call.doubt(&own.queue.config().path, rule.doubt());
-        #[cfg(feature = "durable")]
         self.save_rule(&own.queue.config(), rule.name(), Some(&rule));
         let old = own.rules.insert(fold(rule.name()).into_owned(), (id, rule.clone()));
         self.change_fragments(call, |_, guarded, _| {

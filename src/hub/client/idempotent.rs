@@ -2,13 +2,13 @@
 
 use super::producer::Producer;
 use crate::call::Call;
-use crate::call::wait::Reply;
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::hub::model::event::EventReceipt;
 use crate::hub::partition::{Claim, Epoch, ProducerId, number_after};
 use crate::hub::shell::Target;
 use crate::message::Message;
+use crate::wait::Reply;
 
 /// How an idempotent producer names itself to its partition.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -9,7 +9,6 @@ use parking_lot::Mutex;
 use super::link::{HubLink, Metadata};
 use crate::call::Call;
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
-use crate::call::wait::Reply;
 use crate::error::{Result, ensure};
 use crate::explain::Forecast;
 use crate::faults::Operation;
@@ -17,6 +16,7 @@ use crate::hub::model::event::{Appended, EventReceipt};
 use crate::hub::shell::{Hub, Target};
 use crate::message::{BoundFor, Message, MessageBatch};
 use crate::routing::{Placement, key_of_event};
+use crate::wait::Reply;
 
 /// How often a buffered producer asks for the partition count.
 const BUFFERED_REFRESH: Duration = Duration::from_secs(10);

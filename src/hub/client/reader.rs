@@ -166,7 +166,7 @@ impl Reader {
     ) -> Result<Vec<ReceivedEvent>> {
         let hub = &*self.0.link.hub;
         let injected = hub.enter(Operation::Receive).await?;
-        hub.services.commit().await?;
+        hub.services.store.commit().await?;
         let mut found = self.look(max, injected);
         if found.as_ref().is_ok_and(Vec::is_empty) && !max_wait.is_zero() {
             let look = || self.look(max, injected);

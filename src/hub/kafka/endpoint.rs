@@ -95,7 +95,7 @@ impl Cluster {
         for Wanted { hub, .. } in wanted.iter() {
             if !hubs.contains_key(&hub.name) {
                 let Either::Left((injected, _)) =
-                    select(hub.enter(Operation::Receive), &mut patience).await
+                    select(pin!(hub.enter(Operation::Receive)), &mut patience).await
                 else {
                     return;
                 };
@@ -105,7 +105,7 @@ impl Cluster {
         let mut total = 0;
         loop {
             let places = hubs.values().map(|(hub, _)| hub.waiters.join(WaitKey::Anyone)).collect();
-            let (committed, now) = (services.commit().await, services.clock.time());
+            let (committed, now) = (services.store.commit().await, services.clock.time());
             for own in wanted.iter_mut() {
                 let injected = committed.clone().and(hubs[&own.hub.name].1.clone());
                 match injected.and_then(|injected| {

@@ -3,8 +3,8 @@
 use std::time::SystemTime;
 
 use super::event::ReceivedEvent;
-use crate::call::wait::Reply;
 use crate::name::fold;
+use crate::wait::Reply;
 
 /// A store of ownerships and checkpoints. Implement it to keep them in your own database.
 ///

@@ -39,7 +39,6 @@ impl Partition {
                 pass.old_tombstones.insert(stamp.sequence);
             }
             pass.removed += usize::from(!is_kept);
-            #[cfg(feature = "durable")]
             if let Some(journal) = self.journal.as_mut().filter(|_| !is_kept) {
                 journal.removed.push(stamp.sequence);
             }

@@ -44,14 +44,12 @@ impl Segment {
     }
 
     /// Takes its events back from disk, where their times are as they were first written.
-    #[cfg(feature = "durable")]
     pub(super) fn fill(&mut self, events: Vec<Stored>) {
         self.events = events;
         self.rewind(self.last.time);
     }
 
     /// Lowers each time that is after `latest`, or after a later event's.
-    #[cfg(feature = "durable")]
     fn rewind(&mut self, mut latest: Time) {
         self.last.time = self.last.time.min(latest);
         self.first.time = self.first.time.min(latest);
@@ -124,7 +122,6 @@ impl Log {
 
     /// Makes times rise along the log and stop at `now`, though some of its events were stored under
     /// a clock which ran ahead.
-    #[cfg(feature = "durable")]
     pub(super) fn rewind(&mut self, now: Time) {
         self.floor = self.floor.min(now);
         if let Some(last) = &mut self.last {

@@ -6,7 +6,6 @@ mod invariants;
 mod log;
 mod producers;
 mod readers;
-#[cfg(feature = "durable")]
 mod stored;
 
 use std::sync::Arc;
@@ -18,7 +17,6 @@ use producers::Producers;
 pub(crate) use producers::{Claim, Epoch, ProducerId, number_after};
 use readers::Readers;
 pub(crate) use readers::Seat;
-#[cfg(feature = "durable")]
 pub(crate) use stored::Loaded;
 
 use super::model::config::Config;
@@ -68,7 +66,6 @@ pub(crate) struct Partition {
     now: Time,
     /// Readers get nothing from here on, because it is not yet on disk.
     visible_end: u64,
-    #[cfg(feature = "durable")]
     journal: Option<stored::Journal>,
 }
 
@@ -84,7 +81,6 @@ impl Partition {
             seems_down: false,
             now: Time(0),
             visible_end: if is_durable { 0 } else { u64::MAX },
-            #[cfg(feature = "durable")]
             journal: is_durable.then(|| stored::Journal::new(&config, index)),
             config,
         }

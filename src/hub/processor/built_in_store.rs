@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::call::wait::Reply;
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::hub::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore, Ownership};
@@ -10,6 +9,7 @@ use crate::hub::model::config::not_found;
 use crate::hub::model::group_records::Records;
 use crate::hub::shell::consumer_group::ConsumerGroup;
 use crate::hub::shell::registry::Hubs;
+use crate::wait::Reply;
 
 pub(crate) struct BuiltInStore(pub(crate) Arc<Hubs>);
 
@@ -34,7 +34,6 @@ impl BuiltInStore {
         let (config, group) = (hub.config(), hub.group(scope.consumer_group())?);
         let result = group.records.lock().as_mut().map(|records| {
             if let Some(checkpoint) = checkpoint {
-                #[cfg(feature = "durable")]
                 hub.save_checkpoint(&config, &group.name, &checkpoint);
                 records.checkpoints.insert(checkpoint.partition(), checkpoint);
             }

@@ -7,11 +7,11 @@ use super::balance::next_claim;
 use super::checkpointer::{Checkpoints, Instance};
 use super::{Checkpoint, LoadBalancing, Ownership, Processor, Pump};
 use crate::call::Call;
-use crate::call::wait::Reply;
 use crate::error::{ErrorKind, Result};
 use crate::hub::model::position::StartPosition;
 use crate::random::Random;
 use crate::shield::report;
+use crate::wait::Reply;
 
 type Ownerships = BTreeMap<usize, Ownership>;
 
@@ -148,7 +148,7 @@ impl Instance {
             (0..partitions).filter(|own| !checkpoints.contains_key(own)).collect();
         for partition in unpinned {
             let last = self.hub.partition_properties(partition)?.last_enqueued_sequence_number();
-            self.hub.services.commit().await?;
+            self.hub.services.store.commit().await?;
             let is_added = self.hub.growth(0).is_some_and(|growth| partition >= growth.ends.len());
             let start = if is_added && !is_first_start { -1 } else { last };
             self.store.update_checkpoint(&self.scope, Checkpoint::new(partition, start)).await?;

@@ -24,13 +24,13 @@ pub use super::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore,
 use super::model::event::ReceivedEvent;
 use super::shell::Read;
 use super::shell::registry::Hubs;
-use crate::call::wait::Reply;
 use crate::call::{Call, WaitKey};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::faults::{Injected, Operation};
 use crate::message::Uuid;
 use crate::random::Random;
 use crate::time::Time;
+use crate::wait::Reply;
 
 /// One of the instances that share a hub in a consumer group.
 ///
@@ -133,7 +133,7 @@ impl Processor {
                 self.run_cycle().await?;
             }
             let place = (now < deadline).then(|| hub.waiters.join(WaitKey::Anyone));
-            hub.services.commit().await?;
+            hub.services.store.commit().await?;
             let events = self.look(max, injected).map_err(|error| error.on(&hub.name))?;
             if !events.is_empty() {
                 return Ok(events);

@@ -25,10 +25,8 @@ impl Hub {
         for index in 0..from {
             layout.with(index, call, |partition| {
                 partition.configure(config.clone());
-                #[cfg(feature = "durable")]
-                if let Some(store) = &self.services.store {
-                    partition.save(true, |changes| store.submit(changes));
-                }
+                partition
+                    .save(true, |changes| self.services.store.write(|batch| batch.extend(changes)));
                 self.alarm.expect(partition.due(), &self.services.clock);
                 ends.push(partition.end());
                 Ok(())
@@ -43,7 +41,6 @@ impl Hub {
             call.record(Decision::new(DecisionKind::PartitionsAdded, call.now, &self.name, detail));
         }
         layout.config = config;
-        #[cfg(feature = "durable")]
         self.save(&layout);
         call.wake_all(&self.waiters);
         Ok(())
@@ -139,7 +136,6 @@ impl Hub {
             return Err(name::already_exists(&self.group_path(name)));
         }
         layout.config.check_new_group(name, layout.groups.len())?;
-        #[cfg(feature = "durable")]
         self.save_group(&layout.config, name, true);
         let group = ConsumerGroup::new(name, self.services.draw());
         layout.groups.insert(fold(name).into_owned(), Arc::new(group));
@@ -153,7 +149,6 @@ impl Hub {
             "the consumer group {DEFAULT} cannot be deleted"
         );
         self.group(name)?.end();
-        #[cfg(feature = "durable")]
         self.save_group(&self.config(), name, false);
         self.layout.write().groups.remove(&*fold(name));
         call.wake_all(&self.waiters);

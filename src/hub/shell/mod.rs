@@ -8,7 +8,6 @@ pub(crate) mod coordinator;
 mod read;
 pub(crate) mod registry;
 mod send;
-#[cfg(feature = "durable")]
 mod stored;
 pub(crate) mod throttle;
 
@@ -26,9 +25,9 @@ use super::model::config::Config;
 use super::partition::{Cold, Partition};
 use crate::call::Call;
 use crate::call::Waiters;
-use crate::call::services::{Gate, Services};
+use crate::call::services::Services;
 use crate::clock::Alarm;
-use crate::error::{Error, Reason, Result, ensure, error};
+use crate::error::{Error, Reason, Result, ensure};
 use crate::faults::{Injected, Operation};
 use crate::name::{DEFAULT, fold};
 use crate::time::{Dates, Time};
@@ -108,8 +107,8 @@ impl Hub {
         })
     }
 
-    pub(crate) fn enter(&self, operation: Operation) -> Gate<'_, Injected> {
-        self.services.enter(operation, || [&*self.name])
+    pub(crate) async fn enter(&self, operation: Operation) -> Result<Injected> {
+        self.services.enter(operation, || [&*self.name]).await
     }
 
     pub(crate) fn config(&self) -> Arc<Config> {
@@ -187,7 +186,7 @@ impl Drop for Hub {
 
 impl Cell {
     fn new(index: usize, config: &Arc<Config>, services: &Services) -> Cell {
-        Cell(Mutex::new(Partition::new(index, config.clone(), services.is_durable())))
+        Cell(Mutex::new(Partition::new(index, config.clone(), services.store.is_durable())))
     }
 }
 
@@ -213,12 +212,12 @@ impl Layout {
         );
         let mut partition = self.cells[index].0.lock();
         partition.begin(call.now, call.injected.is_down(index));
-        #[cfg(feature = "durable")]
-        if let Some(store) = &call.services.store {
-            partition.reveal(store.visible());
+        let store = &call.services.store;
+        if let Some(progress) = store.progress() {
+            partition.reveal(progress.visible);
             let result = operation(&mut partition);
-            partition.save(false, |changes| store.submit(changes));
-            partition.cool(store.committed());
+            partition.save(false, |changes| store.write(|batch| batch.extend(changes)));
+            partition.cool(progress.committed);
             return result;
         }
         operation(&mut partition)
@@ -230,13 +229,9 @@ impl Layout {
         call: &Call<'_>,
         mut question: impl FnMut(&mut Partition) -> Result<Result<T, Cold>>,
     ) -> Result<T> {
-        let answer = self.with(index, call, &mut question)?;
-        #[cfg(feature = "durable")]
-        if let (Err(cold), Some(store)) = (&answer, &call.services.store) {
-            return self.ask_with_disk(store, index, *cold, call, question);
+        match self.with(index, call, &mut question)? {
+            Ok(answer) => Ok(answer),
+            Err(cold) => self.ask_with_disk(&call.services.store, index, cold, call, question),
         }
-        answer.map_err(|cold| {
-            error!(Storage, "events {} to {} are not in memory", cold.first, cold.last)
-        })
     }
 }

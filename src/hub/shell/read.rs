@@ -132,7 +132,7 @@ impl Hub {
         let deadline = clock.time().plus(max_wait);
         loop {
             let (place, now) = (self.waiters.join(key), clock.time());
-            self.services.commit().await?;
+            self.services.store.commit().await?;
             let found = look()?;
             if !found.is_empty() || now >= deadline {
                 return Ok(found);

@@ -100,7 +100,6 @@ impl Hubs {
     pub(crate) fn insert(&self, config: Config) -> Result<Arc<Hub>> {
         self.check_new(&config)?;
         let hub = Hub::new(self.services.clone(), self.meters.clone(), config);
-        #[cfg(feature = "durable")]
         hub.save_new();
         let mut names = self.names.write();
         names.partitions += hub.partition_count();
@@ -122,12 +121,10 @@ impl Hubs {
         names.partitions -= hub.partition_count();
         drop(names);
         hub.end(not_found(&hub.name), call);
-        #[cfg(feature = "durable")]
         hub.erase();
         self.coordinator.forget_topic(&hub.name);
     }
 
-    #[cfg(feature = "durable")]
     pub(crate) fn restore(&self, store: &crate::store::Store) -> Result<()> {
         let mut definitions = Vec::new();
         store.each(

@@ -38,18 +38,13 @@ fn key_of(family: Family, config: &Config) -> Key {
 
 impl Hub {
     fn submit(&self, changes: impl FnOnce() -> Vec<Change>) {
-        if let Some(store) = &self.services.store {
-            store.submit(changes());
-        }
+        self.services.store.write(|batch| batch.extend(changes()));
     }
 
     pub(crate) fn save_new(self: &Arc<Hub>) {
         self.save(&self.layout.read());
         // Its handles may outlive the namespace's catalogue.
-        self.services
-            .store
-            .iter()
-            .for_each(|store| store.tell_of_failure(Arc::downgrade(self) as _));
+        self.services.store.tell_of_failure(Arc::downgrade(self) as _);
     }
 
     pub(super) fn save(&self, Layout { config, growths, .. }: &Layout) {
@@ -93,7 +88,7 @@ impl Hub {
         let config = self.config();
         let scan = |family, visit: &mut Visit<'_>| {
             let prefix = key_of(family, &config);
-            store.scan(prefix.clone(), prefix.end(), |key, value| {
+            store.scan(prefix.clone(), prefix.end(), &mut |key, value| {
                 u64::get(key).and_then(|_| visit(key, value))
             })
         };
@@ -143,7 +138,7 @@ impl Layout {
                 key_of(Family::Partition, &self.config).and((index as u16, sequence))
             };
             let mut loaded = Loaded::of(cold);
-            store.scan(key(cold.first), key(cold.last + 1), |key, value| {
+            store.scan(key(cold.first), key(cold.last + 1), &mut |key, value| {
                 loaded.push(<(u64, u16, u64)>::get(key)?.2, value).map(Ok)
             })?;
             match self.with(index, call, |own| own.warm(loaded).and_then(|()| question(own)))? {

@@ -13,14 +13,15 @@ use super::{Namespace, NamespaceBuilder};
 use crate::bus::{Definition, Entity};
 use crate::call::Call;
 use crate::call::services::Services;
-use crate::call::wait::Wait;
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::filter::Rule;
+use crate::random::derive;
 use crate::shield::report;
-use crate::store::{Dependant, Family, Store};
+use crate::store::{Dependant, DiskStore, Family, Store};
 use crate::tier::check_range;
 use crate::time::{Time, hours, minutes};
+use crate::wait::Wait;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Storage {
@@ -59,7 +60,7 @@ impl Storage {
         if let Some(interval) = self.sync_interval {
             check_range("the sync interval", interval, Duration::from_millis(1), hours(1))?;
         }
-        let opened = Store::open(&directory, &services.name, self.sync_interval)
+        let opened = DiskStore::open(&directory, &services.name, self.sync_interval)
             .and_then(|store| reopen(services, store));
         opened.map_err(|error| {
             let (directory, text) = (directory.display(), error.text());
@@ -79,25 +80,32 @@ impl Storage {
 }
 
 /// The disk is left as it is unless all of it can be read.
-fn reopen(mut services: Services, store: Store) -> Result<Namespace> {
+fn reopen(mut services: Services, disk: DiskStore) -> Result<Namespace> {
+    let disk = Arc::new(disk);
+    let header = &disk.header;
     let clock = services.clock.clone();
-    store.header.check_clock(&clock)?;
-    reconcile(&clock, store.header.time);
-    services.attach(store);
-    let catalog = Catalog::new(Arc::new(services));
-    if let Some(store) = &catalog.services.store {
-        catalog.with_admin_lock(|call| {
-            let entities = catalog.restore_definitions(store, call)?;
-            let rests =
-                entities.iter().map(|own| own.restore(store)).collect::<Result<Vec<_>>>()?;
-            catalog.hubs.restore(store)?;
-            entities.iter().zip(rests).for_each(|(own, rest)| own.resume(store, rest, call));
-            Ok::<(), Error>(())
-        })?;
-        clock.play_due();
-        store.tell_of_failure(Arc::downgrade(&catalog) as _);
-        store.start(clock).wait()?;
+    header.check_clock(&clock)?;
+    reconcile(&clock, header.time);
+    // Each opening has its own seed, so that no id or token repeats.
+    if header.openings > 0 {
+        services.seed = derive(!services.seed, header.openings);
     }
+    services.store = Store::backed_by(disk.clone());
+    let catalog = Catalog::new(Arc::new(services));
+    let store = &catalog.services.store;
+    catalog.with_admin_lock(|call| {
+        let entities = catalog.restore_definitions(store, call)?;
+        let rests = entities.iter().map(|own| own.restore(store)).collect::<Result<Vec<_>>>()?;
+        catalog.hubs.restore(store)?;
+        entities
+            .iter()
+            .zip(rests)
+            .for_each(|(own, rest)| own.resume((header.is_closed, header.time), rest, call));
+        Ok::<(), Error>(())
+    })?;
+    clock.play_due();
+    store.tell_of_failure(Arc::downgrade(&catalog) as _);
+    disk.start(clock).wait()?;
     Ok(Namespace(catalog))
 }
 

@@ -230,7 +230,6 @@ pub(crate) fn stamps_of(entry: &Entry, number: u64, requester: &Requester) -> St
         deliveries: entry.deliveries,
         generation: entry.generation,
         delivery_kind: DeliveryKind::Peeked,
-        #[cfg(any(feature = "amqp", feature = "durable"))]
         hops: entry.hops,
         state: match entry.state {
             State::Scheduled => MessageState::Scheduled,

@@ -56,7 +56,6 @@ pub(crate) struct QueueState {
     pub(crate) next_number: u64,
     /// Recently cancelled numbers, because cancelling one again succeeds.
     pub(crate) cancelled: BTreeSet<u64>,
-    #[cfg(feature = "durable")]
     pub(crate) saved: super::stored::Saved,
 }
 
@@ -68,7 +67,6 @@ impl QueueState {
             subqueues: SubQueues::default(),
             next_number,
             cancelled: BTreeSet::new(),
-            #[cfg(feature = "durable")]
             saved: super::stored::Saved::at(next_number),
         }
     }

@@ -168,7 +168,7 @@ impl Consumer {
             {
                 self.auto_commit();
             }
-            hubs.services.commit().await?;
+            hubs.services.store.commit().await?;
             let records = self.fetch(&sources, max)?;
             if !records.is_empty() || now >= deadline {
                 return Ok(records);

@@ -1,6 +1,5 @@
 //! The shell of a namespace's Kafka groups: it locks them and wakes their members.
 
-#[cfg(feature = "durable")]
 mod stored;
 
 use std::collections::BTreeMap;
@@ -96,8 +95,7 @@ impl Coordinator {
     fn save(&self, id: &str, group: &mut Group) {
         if !group.touched.is_empty() {
             report!(trace, target: "hearthbus", group = id, commits = group.touched.len(), "offsets changed");
-            #[cfg(feature = "durable")]
-            self.services.store.iter().for_each(|store| stored::save(store, id, group));
+            stored::save(&self.services.store, id, group);
             group.touched.clear();
         }
     }

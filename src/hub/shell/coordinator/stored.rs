@@ -13,7 +13,7 @@ pub(crate) fn save(store: &Store, id: &str, group: &Group) {
             None => Change::Delete(key),
         }
     };
-    store.submit(group.touched.iter().map(change).collect());
+    store.write(|batch| batch.extend(group.touched.iter().map(change)));
 }
 
 impl Coordinator {

@@ -10,7 +10,7 @@ use redb::BackendError;
 use super::workload;
 use crate::namespace::durable::reopen;
 use crate::random::Random;
-use crate::store::{Disk, Header, Store};
+use crate::store::{DataFile, DiskStore, Header};
 use crate::{Clock, Namespace, Result, Tier};
 
 #[derive(Debug, Default)]
@@ -83,7 +83,8 @@ impl redb::StorageBackend for Drive {
 impl Drive {
     pub(super) fn open(&self, sync_interval: Option<Duration>) -> Result<Namespace> {
         let first = self.0.lock().cached.is_empty().then(|| Header::new("shop").change());
-        let store = Store::on(Disk::on_backend(self.clone(), first)?, "shop", sync_interval)?;
+        let store =
+            DiskStore::on(DataFile::on_backend(self.clone(), first)?, "shop", sync_interval)?;
         reopen(
             Namespace::builder("shop")
                 .tier(Tier::Unrestricted)

@@ -10,7 +10,7 @@ use std::time::Duration;
 use drive::Drive;
 
 use crate::random::Random;
-use crate::store::{Change, Disk, Family, Key};
+use crate::store::{Change, DataFile, Family, Key};
 use crate::{ErrorKind, Message, Namespace, StartPosition, Wait};
 
 /// Works on two threads, with a reader and a receiver asleep, until every one of them has failed.
@@ -111,7 +111,7 @@ fn a_newer_format_or_a_record_that_makes_no_sense_is_refused() {
     let refusal = |change: Change| {
         let (drive, shop) = Drive::set_up(None);
         shop.close().unwrap();
-        drop(Disk::on_backend(drive.clone(), Some(change)).unwrap());
+        drop(DataFile::on_backend(drive.clone(), Some(change)).unwrap());
         drive.open(None).unwrap_err().to_string()
     };
     assert!(refusal(Change::put(Key::of(Family::Namespace), &2_u32)).contains("has format 2"));

@@ -117,6 +117,6 @@ fn every_call_that_blocks_on_the_disk_is_refused_inside_the_writers_waker() {
 #[test]
 fn submitting_nothing_leaves_nothing_to_wait_for() {
     let (_drive, shop) = Drive::set_up(None);
-    let store = shop.0.services.store.as_ref().unwrap();
-    assert_eq!(store.submit(Vec::new()), store.committed());
+    let store = &shop.0.services.store;
+    assert_eq!(store.write(|_| ()), store.progress().unwrap().committed);
 }

@@ -1,10 +1,10 @@
 //! The record that says what a directory holds. Every commit rewrites it.
 
-use super::disk::Disk;
-use super::record::{Change, Family, Key};
+use super::file::DataFile;
 use crate::clock::Clock;
 use crate::codec::{Codec, fields};
 use crate::error::{Result, ensure, error};
+use crate::store::record::{Change, Family, Key};
 use crate::time::Time;
 
 /// The version of `docs/format.md`.
@@ -37,7 +37,7 @@ impl Header {
         }
     }
 
-    pub(super) fn read(disk: &Disk, name: &str) -> Result<Header> {
+    pub(super) fn read(disk: &DataFile, name: &str) -> Result<Header> {
         let (key, mut bytes) = (Key::of(Family::Namespace), Vec::new());
         let scanned = disk.scan(&key, &key.clone().end(), |_, value| {
             bytes = value.to_vec();

@@ -12,8 +12,8 @@ use std::time::Duration;
 use redb::{Database, ReadableDatabase, Table, TableDefinition};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::record::{Change, Key, in_key_order};
 use crate::error::{Error, Result, ensure, error};
+use crate::store::record::{Change, Key, in_key_order};
 
 const RECORDS: TableDefinition<'_, &[u8], &[u8]> = TableDefinition::new("hearthbus");
 const DATA: &str = "hearthbus.redb";
@@ -23,7 +23,7 @@ const DRAFT: &str = "hearthbus.redb.new";
 const LOCK: &str = "hearthbus.lock";
 const CACHE_BYTES: usize = 32 << 20;
 
-pub(crate) struct Disk {
+pub(crate) struct DataFile {
     database: Database,
     _lock: Option<File>,
 }
@@ -63,9 +63,9 @@ fn builder() -> redb::Builder {
     builder
 }
 
-impl Disk {
+impl DataFile {
     /// A directory that is missing or empty gets a file that holds `first`.
-    pub(super) fn open(directory: &Path, first: Change) -> Result<Disk> {
+    pub(super) fn open(directory: &Path, first: Change) -> Result<DataFile> {
         let io = |cause: std::io::Error| failure("use it", cause);
         let is_new = !directory.exists();
         fs::create_dir_all(directory).map_err(io)?;
@@ -96,7 +96,7 @@ impl Disk {
                 .map_err(io)?;
             drop(_file);
             let database = guarded("create its file", || Ok(builder().create(&draft)?))?;
-            let disk = Disk { database, _lock: None };
+            let disk = DataFile { database, _lock: None };
             disk.write(vec![first]).and_then(|()| disk.close())?;
             fs::rename(draft, &data).and_then(|()| sync_directory(directory)).map_err(io)?;
             if is_new {
@@ -108,16 +108,16 @@ impl Disk {
         if !is_marked {
             lock.write_all(b"hearthbus\n").and_then(|()| lock.sync_all()).map_err(io)?;
         }
-        Ok(Disk { database, _lock: Some(lock) })
+        Ok(DataFile { database, _lock: Some(lock) })
     }
 
     #[cfg(test)]
     pub(crate) fn on_backend(
         backend: impl redb::StorageBackend,
         first: Option<Change>,
-    ) -> Result<Disk> {
+    ) -> Result<DataFile> {
         let database = guarded("open its file", || Ok(builder().create_with_backend(backend)?))?;
-        let disk = Disk { database, _lock: None };
+        let disk = DataFile { database, _lock: None };
         first.map_or(Ok(()), |first| disk.write(vec![first])).map(|()| disk)
     }
 
