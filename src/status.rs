@@ -18,12 +18,10 @@ pub enum EntityStatus {
 }
 
 impl EntityStatus {
-    #[inline(always)]
     pub(crate) fn check_send(self, path: &str) -> Result<()> {
         self.check(path, EntityStatus::SendDisabled, " for Send operations")
     }
 
-    #[inline(always)]
     pub(crate) fn check_receive(self, path: &str) -> Result<()> {
         self.check(path, EntityStatus::ReceiveDisabled, " for Receive operations")
     }
@@ -33,7 +31,6 @@ impl EntityStatus {
         self.check(path, EntityStatus::Disabled, "")
     }
 
-    #[inline(always)]
     fn check(self, path: &str, half: EntityStatus, suffix: &str) -> Result<()> {
         if self == EntityStatus::Active || (self != EntityStatus::Disabled && self != half) {
             return Ok(());

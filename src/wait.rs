@@ -39,7 +39,6 @@ pub trait Wait: Future + Sized {
     /// Runs the future on this thread, which sleeps while there is nothing to do.
     ///
     /// Do not call it from async code, where it would block the executor: use `.await` there.
-    #[inline(always)]
     fn wait(self) -> Self::Output {
         let mut future = pin!(self);
         // Most calls finish at once, and need no waker.

@@ -23,7 +23,6 @@ impl Alarm {
         Alarm { due, timer: Mutex::default(), waker }
     }
 
-    #[inline(always)]
     pub(crate) fn due(&self) -> Time {
         Time(self.due.load(Ordering::SeqCst))
     }

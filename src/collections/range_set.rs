@@ -14,7 +14,6 @@ pub(crate) struct RangeSet {
 }
 
 impl RangeSet {
-    #[inline(always)]
     pub(crate) fn first(&self) -> Option<u64> {
         if self.earlier.is_empty() {
             return self.last.clone().next();
@@ -22,13 +21,11 @@ impl RangeSet {
         rarely(move || self.earlier.first_key_value().map(|(_, start)| *start))
     }
 
-    #[inline(always)]
     pub(crate) fn is_empty(&self) -> bool {
         self.last.is_empty() && self.earlier.is_empty()
     }
 
     /// Adds a number that is not there yet.
-    #[inline(always)]
     pub(crate) fn insert(&mut self, number: u64) {
         if number == self.last.end {
             self.last.end += 1;
@@ -47,7 +44,6 @@ impl RangeSet {
         }
     }
 
-    #[inline(always)]
     pub(crate) fn remove(&mut self, number: u64) {
         if self.last.contains(&number) {
             self.split_off(number);
@@ -58,7 +54,6 @@ impl RangeSet {
     }
 
     /// Files the part of the last run that is below `end` with the earlier ones.
-    #[inline(always)]
     fn split_off(&mut self, end: u64) {
         if self.last.start < end {
             rarely(move || self.earlier.insert(end, self.last.start));

@@ -16,35 +16,29 @@ impl<T> Ring<T> {
     }
 
     /// The slots in use, empty or not.
-    #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    #[inline(always)]
     pub(crate) fn capacity(&self) -> usize {
         self.slots.len()
     }
 
-    #[inline(always)]
     fn position(&self, index: usize) -> usize {
         let position = self.head + index;
         position.checked_sub(self.capacity()).unwrap_or(position)
     }
 
-    #[inline(always)]
     pub(crate) fn get(&self, index: usize) -> Option<&T> {
         (index < self.len).then(|| self.slots.get(self.position(index)))??.as_ref()
     }
 
-    #[inline(always)]
     pub(crate) fn slot_mut(&mut self, index: usize) -> Option<&mut Option<T>> {
         let position = (index < self.len).then(|| self.position(index))?;
         self.slots.get_mut(position)
     }
 
     /// Adds an empty slot at the back. There must be room.
-    #[inline(always)]
     pub(crate) fn push(&mut self) -> &mut Option<T> {
         debug_assert!(self.len < self.capacity());
         let position = self.position(self.len);
@@ -53,7 +47,6 @@ impl<T> Ring<T> {
     }
 
     /// Gives up the first slot, which the caller must leave empty.
-    #[inline(always)]
     pub(crate) fn pop(&mut self) -> &mut Option<T> {
         let position = self.head;
         (self.head, self.len) = (self.position(1), self.len - 1);

@@ -27,25 +27,21 @@ impl<T> Default for SeqMap<T> {
 }
 
 impl<T> SeqMap<T> {
-    #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.ring.len() - self.empty_slots + self.strays.len()
     }
 
     /// A number before the start wraps round to a slot that does not exist.
-    #[inline(always)]
     fn slot(&self, number: u64) -> usize {
         usize::try_from(number.wrapping_sub(self.start)).unwrap_or(usize::MAX)
     }
 
     /// Adds a number that is not there yet.
-    #[inline(always)]
     pub(crate) fn insert(&mut self, number: u64, value: T) {
         self.insert_with(number, || value);
     }
 
     /// Like `insert`, but builds the value in its slot, which spares copying a large one.
-    #[inline(always)]
     pub(crate) fn insert_with(&mut self, number: u64, make: impl FnOnce() -> T) -> &mut T {
         if self.is_next(number) || self.make_next(number) {
             let slot = self.ring.push();
@@ -62,7 +58,6 @@ impl<T> SeqMap<T> {
         self.strays.entry(number).or_insert(value)
     }
 
-    #[inline(always)]
     fn is_next(&mut self, number: u64) -> bool {
         if self.ring.len() == 0 {
             self.start = number;
@@ -85,12 +80,10 @@ impl<T> SeqMap<T> {
         true
     }
 
-    #[inline(always)]
     pub(crate) fn get(&self, number: u64) -> Option<&T> {
         self.ring.get(self.slot(number)).or_else(|| rarely(move || self.strays.get(&number)))
     }
 
-    #[inline(always)]
     pub(crate) fn get_mut(&mut self, number: u64) -> Option<&mut T> {
         let (slot, strays) = (self.slot(number), &mut self.strays);
         match self.ring.slot_mut(slot) {
@@ -100,7 +93,6 @@ impl<T> SeqMap<T> {
     }
 
     /// Like `remove`, but drops the value in its slot.
-    #[inline(always)]
     pub(crate) fn discard(&mut self, number: u64) {
         if number != self.start || self.ring.len() == 0 {
             return drop(self.remove(number));
@@ -122,7 +114,6 @@ impl<T> SeqMap<T> {
         Some(value)
     }
 
-    #[inline(always)]
     fn is_oversized(&self) -> bool {
         self.ring.capacity() > SMALL && self.ring.capacity() / 4 > self.ring.len()
     }

@@ -53,22 +53,18 @@ impl History {
         History { full: VecDeque::new(), open: Chunk::default(), base: position, live }
     }
 
-    #[inline(always)]
     pub(super) fn live(&self) -> Range<u64> {
         self.live.clone()
     }
 
-    #[inline(always)]
     pub(super) fn head(&self) -> u64 {
         self.live.start
     }
 
-    #[inline(always)]
     pub(super) fn len(&self) -> usize {
         (self.live.end - self.live.start) as usize
     }
 
-    #[inline(always)]
     fn locate(&self, position: u64) -> Option<(&Chunk, usize)> {
         let offset = position.checked_sub(self.base)?;
         let chunk = match (offset / CHUNK_IDS) as usize {
@@ -78,7 +74,6 @@ impl History {
         Some((chunk, (offset % CHUNK_IDS) as usize))
     }
 
-    #[inline(always)]
     pub(super) fn get(&self, position: u64) -> Option<(&[u8], Time)> {
         let (chunk, index) = self.locate(position)?;
         let record = *chunk.records.get(index)?;
@@ -86,7 +81,6 @@ impl History {
         Some((&chunk.bytes[start as usize..record.end as usize], record.seen))
     }
 
-    #[inline(always)]
     pub(super) fn seen(&self, position: u64) -> Option<Time> {
         let (chunk, index) = self.locate(position)?;
         chunk.records.get(index).map(|record| record.seen)
@@ -97,7 +91,6 @@ impl History {
     }
 
     /// Appends an id. Times must not go back.
-    #[inline(always)]
     pub(super) fn push(&mut self, id: &[u8], seen: Time) -> u64 {
         let position = self.live.end;
         self.open.bytes.extend_from_slice(id);
@@ -141,7 +134,6 @@ impl History {
         low
     }
 
-    #[inline(always)]
     pub(super) fn has_garbage(&self) -> bool {
         self.live.start - self.base >= CHUNK_IDS
     }

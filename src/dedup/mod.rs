@@ -54,7 +54,6 @@ pub struct Verdict {
 
 impl Verdict {
     /// Whether the id was already in the window.
-    #[inline(always)]
     pub fn is_duplicate(self) -> bool {
         self.first_seen.is_some()
     }
@@ -123,7 +122,6 @@ impl DuplicateIndex {
     /// # Errors
     /// `QuotaExceeded` for a new id when the index is at its limit, since no id is forgotten
     /// early. `Argument` for an id above [`MAX_ID_BYTES`].
-    #[inline(always)]
     pub fn check(&mut self, id: &[u8], now: Duration) -> Result<Verdict> {
         ensure!(id.len() <= MAX_ID_BYTES, Argument, "an id may take at most {MAX_ID_BYTES} bytes");
         self.advance(Time(nanos(now)));
@@ -177,7 +175,6 @@ impl DuplicateIndex {
             + self.scrap.heap_bytes()
     }
 
-    #[inline(always)]
     pub(crate) fn advance(&mut self, now: Time) {
         self.now = self.now.max(now);
         if self.now >= self.sweep_at {
@@ -199,13 +196,11 @@ impl DuplicateIndex {
         cutoff.map_or(self.history.head(), |cutoff| self.history.first_after(Time(cutoff)))
     }
 
-    #[inline(always)]
     fn expiry_of(&self, seen: Time) -> Time {
         Time(seen.0.saturating_add(self.window))
     }
 
     /// The live ids and the few that linger. Unlike `len`, it needs no search.
-    #[inline(always)]
     pub(crate) fn held(&self) -> usize {
         self.history.len()
     }
@@ -215,18 +210,15 @@ impl DuplicateIndex {
     }
 
     /// Like `check`, for a caller that has called `advance` and `check_room`.
-    #[inline(always)]
     pub(crate) fn record(&mut self, id: &[u8]) -> Option<Time> {
         self.record_hashed(id, self.hash(id))
     }
 
     /// Starts loading what `record_hashed` will need.
-    #[inline(always)]
     pub(crate) fn touch(&self, hash: u64) {
         self.table.touch(hash);
     }
 
-    #[inline(always)]
     pub(crate) fn record_hashed(&mut self, id: &[u8], hash: u64) -> Option<Time> {
         let Range { start: head, end: position } = self.history.live();
         if position < self.tidy_until && self.table.insert_if_plainly_new(hash, position, head) {
@@ -245,13 +237,11 @@ impl DuplicateIndex {
         first_seen
     }
 
-    #[inline(always)]
     pub(crate) fn has_room(&self, new_ids: usize) -> bool {
         let fits = move |ids| ids + new_ids <= self.max_ids;
         fits(self.held()) || rarely(move || fits(self.len()))
     }
 
-    #[inline(always)]
     pub(crate) fn check_room(&self, new_ids: usize) -> Result<()> {
         ensure!(
             self.has_room(new_ids),
@@ -277,12 +267,10 @@ impl DuplicateIndex {
         self.history.median_time().map_or(Time::NEVER, |seen| self.expiry_of(seen))
     }
 
-    #[inline(always)]
     pub(crate) fn hash(&self, id: &[u8]) -> u64 {
         xxh3_64_with_seed(id, self.seed)
     }
 
-    #[inline(always)]
     fn find(&self, id: &[u8], hash: u64) -> Option<Time> {
         let head = self.history.head();
         let is_match =
@@ -295,7 +283,6 @@ impl DuplicateIndex {
         self.outgoing.find(hash, head, seen).map(|(_, time)| time)
     }
 
-    #[inline(always)]
     fn insert(&mut self, id: &[u8], hash: u64) {
         if self.is_untidy() {
             self.tidy();
@@ -306,7 +293,6 @@ impl DuplicateIndex {
         self.table.insert(hash, position, self.history.head());
     }
 
-    #[inline(always)]
     fn is_untidy(&self) -> bool {
         self.history.has_garbage()
             || !self.scrap.is_empty()

@@ -28,7 +28,6 @@ struct Bucket {
 
 impl Bucket {
     /// Tests four tags to a word: subtracting one from a lane of zeros sets its top bit.
-    #[inline(always)]
     fn has_tag(&self, tag: u16) -> bool {
         const LANES: u64 = 0x0001_0001_0001_0001;
         let zeros = |at: usize| {
@@ -41,7 +40,6 @@ impl Bucket {
     }
 
     /// Newer ids come first, so the last slot is nearly always the one to give up.
-    #[inline(always)]
     fn add(&mut self, tag: u16, offset: u32, head: u32) -> bool {
         let slot = if self.offsets[SLOTS - 1] < head {
             self.offsets.copy_within(..SLOTS - 1, 1);
@@ -81,7 +79,6 @@ impl Table {
         Table { segments: Vec::new(), buckets, origin: live.start, suited }
     }
 
-    #[inline(always)]
     pub(super) fn suits(&self, live: Range<u64>) -> bool {
         self.suited.contains(&((live.end - live.start) as usize))
             && live.start - self.origin < REACH - (REACH >> 2)
@@ -92,28 +89,23 @@ impl Table {
         head + self.suited.end as u64
     }
 
-    #[inline(always)]
     fn offset(&self, position: u64) -> u32 {
         (position - self.origin + 1) as u32
     }
 
-    #[inline(always)]
     fn home(&self, hash: u64) -> usize {
         (((hash >> 32) * self.buckets as u64) >> 32) as usize
     }
 
-    #[inline(always)]
     fn after(&self, index: usize) -> usize {
         if index + 1 == self.buckets { 0 } else { index + 1 }
     }
 
-    #[inline(always)]
     fn bucket(&self, index: usize) -> Option<&Bucket> {
         self.segments.get(index / SEGMENT_BUCKETS)?.get(index % SEGMENT_BUCKETS)
     }
 
     /// Offers each live position that may hold the id to `confirm`, until one does.
-    #[inline(always)]
     pub(super) fn find<T>(
         &self,
         hash: u64,
@@ -143,7 +135,6 @@ impl Table {
     }
 
     /// Inserts if the home bucket alone shows that the id is new, and has room for it.
-    #[inline(always)]
     pub(super) fn insert_if_plainly_new(&mut self, hash: u64, position: u64, head: u64) -> bool {
         let (offset, head, index) = (self.offset(position), self.offset(head), self.home(hash));
         let segment = self.segments.get_mut(index / SEGMENT_BUCKETS);
@@ -155,13 +146,11 @@ impl Table {
     }
 
     /// Starts loading a bucket that an insert is about to need.
-    #[inline(always)]
     pub(super) fn touch(&self, hash: u64) {
         std::hint::black_box(self.bucket(self.home(hash)).map(|bucket| bucket.spilled));
     }
 
     /// The caller replaces the table long before it is full, so a free slot is always found.
-    #[inline(always)]
     pub(super) fn insert(&mut self, hash: u64, position: u64, head: u64) {
         let (offset, head) = (self.offset(position), self.offset(head));
         let mut index = self.home(hash);
@@ -205,7 +194,6 @@ impl Scrap {
         }
     }
 
-    #[inline(always)]
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

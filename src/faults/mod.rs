@@ -75,12 +75,10 @@ pub(crate) struct Injected {
 }
 
 impl Injected {
-    #[inline(always)]
     pub(crate) fn cap(self, max: usize) -> usize {
         if self.at_most == 0 { max } else { max.min(self.at_most as usize) }
     }
 
-    #[inline(always)]
     pub(crate) fn is_down(self, index: usize) -> bool {
         usize::from(self.down) == index + 1
     }
@@ -96,7 +94,6 @@ impl Injected {
         Ok(())
     }
 
-    #[inline(always)]
     pub(crate) fn reply<T>(self, result: Result<T>, path: &str) -> Result<T> {
         match result {
             Ok(value) if !self.loses_reply => Ok(value),
@@ -139,7 +136,6 @@ impl Faults {
         self.edit(Vec::clear);
     }
 
-    #[inline(always)]
     pub(crate) fn is_empty(&self) -> bool {
         !self.any.load(Ordering::Relaxed)
     }

@@ -12,12 +12,10 @@ const MAX_HEADER_BYTES: usize = 64 * KIB;
 impl Message {
     /// The bytes that count against size limits: the body, and the names and values of all
     /// properties. Azure also counts a few bytes of encoding for each, so leave a margin.
-    #[inline(always)]
     pub fn size(&self) -> usize {
         self.0.body.len() + self.header_size()
     }
 
-    #[inline(always)]
     fn header_size(&self) -> usize {
         self.0.id.len()
             + self.0.partition_key.as_ref().map_or(0, Text::len)
@@ -29,7 +27,6 @@ impl Message {
     }
 
     /// Refuses a message that no entity would take.
-    #[inline(always)]
     pub(crate) fn validate(&self) -> Result<()> {
         if let Text::Shared(id) = &self.0.id {
             check_id_length("MessageId", id)?;

@@ -326,7 +326,6 @@ impl Message {
         self.parts_mut().extras.get_or_insert_default()
     }
 
-    #[inline(always)]
     fn parts_mut(&mut self) -> &mut Parts {
         Arc::make_mut(&mut self.0)
     }
@@ -342,7 +341,6 @@ impl Message {
         self.0.partition_key.as_ref().map(Text::as_bytes)
     }
 
-    #[inline(always)]
     pub(crate) fn set_message_id(&mut self, id: MessageId<'_>) {
         self.parts_mut().id.set(&id.text);
         if id.kind != self.message_id_kind() {

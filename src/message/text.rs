@@ -13,7 +13,6 @@ pub(crate) enum Text<const N: usize> {
 
 impl<const N: usize> Text<N> {
     /// Writes in place: building the bytes elsewhere and moving them stalls the processor.
-    #[inline(always)]
     pub(crate) fn set(&mut self, text: &str) {
         if !matches!(self, Text::Inline(0, _)) {
             *self = Text::default();

@@ -78,7 +78,6 @@ impl ReceiverLink {
         config.check_not_forwarded(kind)
     }
 
-    #[inline(always)]
     pub(crate) async fn enter(&self, operation: Operation) -> Result<Injected> {
         let paths = || [self.entity.path(), &self.requester.path, &self.path];
         self.entity.broker.services.enter(operation, paths).await
@@ -107,7 +106,6 @@ impl ReceiverLink {
         }
     }
 
-    #[inline(always)]
     pub(crate) fn serve<T>(
         &self,
         injected: Injected,
@@ -149,7 +147,6 @@ impl ReceiverLink {
     }
 
     /// A waiter that was woken is never throttled, or its wake-up would be lost.
-    #[inline(always)]
     fn look(
         &self,
         least_credits: usize,
@@ -179,7 +176,6 @@ impl ReceiverLink {
     }
 
     /// The fragment and lock of a message that this link may settle.
-    #[inline(always)]
     pub(crate) fn lock_of(&self, message: &ReceivedMessage) -> Result<(usize, Lock)> {
         if message.stamps.delivery_kind != DeliveryKind::Locked
             || message.stamps.origin != self.requester.origin
@@ -237,7 +233,6 @@ impl ReceiverLink {
         })
     }
 
-    #[inline(always)]
     fn settle_in(
         &self,
         fragment: &mut Fragment,

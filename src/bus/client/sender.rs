@@ -168,7 +168,6 @@ impl Sender {
             .await
     }
 
-    #[inline(always)]
     async fn enter(&self) -> Result<Injected> {
         self.entity.broker.services.enter(Operation::Send, || [self.entity.path()]).await
     }
@@ -182,7 +181,6 @@ impl Sender {
         self.send(messages, injected)
     }
 
-    #[inline(always)]
     fn send<B: Batch>(&self, mut messages: B, injected: Injected) -> Result<B::Receipts> {
         let (entity, broker) = (&*self.entity, &*self.entity.broker);
         self.fill_ids(messages.as_mut());
@@ -193,12 +191,10 @@ impl Sender {
         injected.reply(sent, entity.path())
     }
 
-    #[inline(always)]
     pub(crate) fn fill_ids(&self, messages: &mut [Message]) {
         self.fill_ids_from(messages, || self.entity.generated_ids.fetch_add(1, Ordering::Relaxed));
     }
 
-    #[inline(always)]
     fn fill_ids_from(&self, messages: &mut [Message], mut next_serial: impl FnMut() -> u64) {
         if !self.generates_ids {
             return;

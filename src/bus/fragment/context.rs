@@ -69,7 +69,6 @@ impl Context {
         (self.index().unwrap_or(0) as u64) << 48 | self.session_locks
     }
 
-    #[inline(always)]
     pub(crate) fn signal_ready(&mut self, subqueue: SubQueueId, key: WaitKey, count: usize) {
         if subqueue == SubQueueId::QUEUE && key == WaitKey::Anyone {
             self.arrivals += count;
@@ -91,7 +90,6 @@ impl Context {
     }
 
     /// Records a decision about a message, if anyone is listening.
-    #[inline(always)]
     pub(crate) fn note(
         &mut self,
         kind: DecisionKind,

@@ -59,7 +59,6 @@ impl Duplicates {
     }
 
     /// The key that goes before the id, unless the id alone identifies the message.
-    #[inline(always)]
     fn prefix(identity: Identity, message: &Message) -> Option<Key<'_>> {
         let id = message.id_bytes();
         if identity == Identity::Id || id.is_empty() {
@@ -73,7 +72,6 @@ impl Duplicates {
     }
 
     /// Appends an identity.
-    #[inline(always)]
     fn join(prefix: Option<Key<'_>>, id: &[u8], joined: &mut Vec<u8>) {
         if let Some(key) = prefix {
             let start = joined.len();
@@ -88,7 +86,6 @@ impl Duplicates {
     }
 
     /// `None` for a message without an id, which is never a duplicate.
-    #[inline(always)]
     fn identify<'a>(
         identity: Identity,
         message: &'a Message,
@@ -135,7 +132,6 @@ impl Duplicates {
     }
 
     /// When to start trimming, if the index has grown enough to be worth it.
-    #[inline(always)]
     pub(crate) fn first_trim(&self) -> Time {
         if self.index.held() < TRIMMED_FROM_IDS { Time::NEVER } else { self.index.next_trim() }
     }
@@ -161,7 +157,6 @@ impl Duplicates {
         Duplicates::identify(self.identity, message, &mut self.scratch).map(<[u8]>::to_vec)
     }
 
-    #[inline(always)]
     pub(crate) fn reserve_for<'a>(
         &mut self,
         messages: impl Iterator<Item = &'a Message> + Clone,
@@ -184,12 +179,10 @@ impl Memory for Duplicates {
         Some((identity, first_seen))
     }
 
-    #[inline(always)]
     fn reserve(&mut self, messages: &[Message], now: Time) -> Result<()> {
         self.reserve_for(messages.iter(), now)
     }
 
-    #[inline(always)]
     fn record(&mut self, message: &Message) -> Option<Time> {
         self.index.record(Duplicates::identify(self.identity, message, &mut self.scratch)?)
     }

@@ -20,7 +20,6 @@ pub(crate) type Shared<'a, 'b> = Option<&'a mut (dyn Memory + 'b)>;
 impl Fragment {
     /// Whether the messages may be stored, all of them. Their sizes are checked separately,
     /// because a transaction admits several batches at once.
-    #[inline(always)]
     pub(crate) fn admit(&mut self, messages: &[Message], shared: Shared<'_, '_>) -> Result<()> {
         self.check_open_for_sends()?;
         self.check_room()?;
@@ -32,7 +31,6 @@ impl Fragment {
     }
 
     /// Every check of a batch that is sent on its own.
-    #[inline(always)]
     pub(crate) fn admit_batch(
         &mut self,
         messages: &[Message],
@@ -50,32 +48,27 @@ impl Fragment {
     }
 
     /// Whether the messages are a batch that this entity takes.
-    #[inline(always)]
     pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {
         self.check_sizes(messages)?;
         self.top_level.config.check_send()
     }
 
     /// Like `check_batch`, whatever the entity's status.
-    #[inline(always)]
     pub(crate) fn check_sizes(&self, messages: &[Message]) -> Result<()> {
         self.check_exists()?;
         self.top_level.config.check_batch(messages)
     }
 
-    #[inline(always)]
     pub(crate) fn check_open_for_sends(&self) -> Result<()> {
         self.check_exists()?;
         self.top_level.config.check_send()?;
         self.check_up()
     }
 
-    #[inline(always)]
     pub(crate) fn is_full(&self) -> bool {
         self.context.bytes >= self.top_level.config.fragment_bytes
     }
 
-    #[inline(always)]
     pub(crate) fn check_room(&self) -> Result<()> {
         let config = &self.top_level.config;
         ensure!(
@@ -93,7 +86,6 @@ impl Fragment {
     }
 
     /// Stores an admitted message, unless it is a duplicate.
-    #[inline(always)]
     pub(crate) fn store(
         &mut self,
         message: Message,
@@ -127,7 +119,6 @@ impl Fragment {
         messages.into_iter().map(store).collect()
     }
 
-    #[inline(always)]
     pub(crate) fn expect_trim(&mut self) {
         if let (Time::NEVER, Some(own)) = (self.trim_at, &self.duplicates) {
             self.trim_at = own.first_trim();
@@ -135,7 +126,6 @@ impl Fragment {
         }
     }
 
-    #[inline(always)]
     fn store_recorded(
         &mut self,
         mut message: Message,
@@ -164,7 +154,6 @@ impl Fragment {
     }
 
     /// Tells whether the message had no id of its own.
-    #[inline(always)]
     fn give_id(&mut self, message: &mut Message) -> bool {
         let lacks_id = message.id_bytes().is_empty();
         if lacks_id {
@@ -235,7 +224,6 @@ impl Fragment {
         }
     }
 
-    #[inline(always)]
     fn publish(
         &mut self,
         number: u64,

@@ -28,12 +28,10 @@ impl Journal {
         Journal { is_on, dirty: Vec::new() }
     }
 
-    #[inline(always)]
     pub(crate) fn is_on(&self) -> bool {
         cfg!(feature = "durable") && self.is_on
     }
 
-    #[inline(always)]
     pub(crate) fn note(&mut self, touch: impl FnOnce() -> Dirty) {
         if self.is_on() {
             rarely(move || {

@@ -93,7 +93,6 @@ impl Fragment {
     }
 
     /// Sets the scene for one operation. Time never goes back, whichever caller locks first.
-    #[inline(always)]
     pub(crate) fn begin(&mut self, now: Time, is_recording: bool, seems_down: bool) {
         self.latest = self.latest.max(now);
         self.context.now = self.latest;
@@ -102,17 +101,14 @@ impl Fragment {
     }
 
     /// No later than the next thing that happens by itself.
-    #[inline(always)]
     pub(crate) fn due(&self) -> Time {
         self.context.due
     }
 
-    #[inline(always)]
     pub(crate) fn bytes(&self) -> u64 {
         self.context.bytes
     }
 
-    #[inline(always)]
     pub(crate) fn is_behind(&self, catch_up: CatchUp) -> bool {
         self.context.due <= self.latest && self.depends_on_backlog(catch_up)
     }
@@ -165,7 +161,6 @@ impl Fragment {
         }
     }
 
-    #[inline(always)]
     fn slot(&self, slot: u32) -> Option<&QueueState> {
         match slot.checked_sub(1) {
             None => Some(&self.top_level),
@@ -173,7 +168,6 @@ impl Fragment {
         }
     }
 
-    #[inline(always)]
     fn slot_mut(&mut self, slot: u32) -> Option<(&mut QueueState, &mut Context)> {
         let queue = match slot.checked_sub(1) {
             None => &mut self.top_level,
@@ -182,17 +176,14 @@ impl Fragment {
         Some((queue, &mut self.context))
     }
 
-    #[inline(always)]
     fn check_exists(&self) -> Result<()> {
         self.end.as_ref().map_or(Ok(()), |error| Err(error.clone()))
     }
 
-    #[inline(always)]
     pub(crate) fn is_up(&self) -> bool {
         !self.is_down && !self.seems_down
     }
 
-    #[inline(always)]
     fn check_up(&self) -> Result<()> {
         ensure!(
             self.is_up(),

@@ -17,7 +17,6 @@ use crate::time::Time;
 
 impl Fragment {
     /// The source's queue, whatever the state of the fragment.
-    #[inline(always)]
     pub(crate) fn find(&self, requester: &Requester) -> Result<&QueueState> {
         self.check_exists()?;
         // A slot is used again once its subscription is deleted.
@@ -40,17 +39,14 @@ impl Fragment {
         self.find(requester)?.check_lease(requester)
     }
 
-    #[inline(always)]
     fn check_readable(&self, requester: &Requester) -> Result<()> {
         self.find(requester)?.config.check_receive(requester.subqueue.kind)
     }
 
-    #[inline(always)]
     fn queue(&mut self, requester: &Requester) -> Result<(&mut QueueState, &mut Context)> {
         self.slot_mut(requester.subqueue.slot).ok_or_else(|| name::not_found(&requester.path))
     }
 
-    #[inline(always)]
     fn serve(&mut self, requester: &Requester) -> Result<(&mut QueueState, &mut Context)> {
         self.check_readable(requester)?;
         self.check_up()?;
@@ -58,7 +54,6 @@ impl Fragment {
     }
 
     /// Like `serve`, for requests that go round a fragment that is down.
-    #[inline(always)]
     fn serve_if_up(
         &mut self,
         requester: &Requester,
@@ -72,7 +67,6 @@ impl Fragment {
     }
 
     /// Fills the tray to at most `max` messages, and tells whether there may be more.
-    #[inline(always)]
     pub(crate) fn receive(
         &mut self,
         requester: &Requester,
@@ -122,7 +116,6 @@ impl Fragment {
         self.top_level.cancel_scheduled(number, &mut self.context)
     }
 
-    #[inline(always)]
     fn check_open_for_settling(&self, requester: &Requester) -> Result<()> {
         self.find(requester)?.config.check_status(requester.subqueue.kind)?;
         self.check_up()
@@ -138,7 +131,6 @@ impl Fragment {
         self.find(requester)?.check_settlement(requester, lock, settlement, self.context.now)
     }
 
-    #[inline(always)]
     pub(crate) fn check_and_settle(
         &mut self,
         requester: &Requester,

@@ -112,7 +112,6 @@ impl Config {
         Ok(())
     }
 
-    #[inline(always)]
     pub(crate) fn is_topic(&self) -> bool {
         self.kind == Kind::Topic
     }
@@ -126,13 +125,11 @@ impl Config {
         self.path.rsplit('/').next().unwrap_or_default()
     }
 
-    #[inline(always)]
     pub(crate) fn lacks_session(&self, message: &Message) -> bool {
         self.settings.requires_session && message.session_id().is_none()
     }
 
     /// When a message that is enqueued at `start` expires here.
-    #[inline(always)]
     pub(crate) fn expiry_of(&self, message: &Message, start: Time) -> Time {
         match message.time_to_live() {
             None if self.time_to_live.as_secs() == u64::MAX => Time::NEVER,
@@ -144,7 +141,6 @@ impl Config {
         self.is_topic() && self.settings.status != EntityStatus::Active
     }
 
-    #[inline(always)]
     fn target_name(&self, subqueue: SubQueueKind) -> Option<&str> {
         match subqueue {
             SubQueueKind::Main => self.settings.forward_to.as_deref(),
@@ -164,7 +160,6 @@ impl Config {
         SubQueueKind::ALL.into_iter().filter_map(|subqueue| self.target_name(subqueue))
     }
 
-    #[inline(always)]
     pub(crate) fn check_send(&self) -> Result<()> {
         self.settings.status.check_send(&self.path)
     }
@@ -174,7 +169,6 @@ impl Config {
     }
 
     /// Dead letters can be received and settled whatever the status.
-    #[inline(always)]
     pub(crate) fn check_status(&self, subqueue: SubQueueKind) -> Result<()> {
         if subqueue == SubQueueKind::Main {
             self.settings.status.check_receive(&self.path)
@@ -183,7 +177,6 @@ impl Config {
         }
     }
 
-    #[inline(always)]
     pub(crate) fn check_not_forwarded(&self, subqueue: SubQueueKind) -> Result<()> {
         ensure!(
             self.target_name(subqueue).is_none(),
@@ -195,13 +188,11 @@ impl Config {
         Ok(())
     }
 
-    #[inline(always)]
     pub(crate) fn check_receive(&self, subqueue: SubQueueKind) -> Result<()> {
         self.check_not_forwarded(subqueue)?;
         self.check_status(subqueue)
     }
 
-    #[inline(always)]
     pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {
         let mut total = 0;
         for size in messages.iter().map(Message::size) {
@@ -212,7 +203,6 @@ impl Config {
     }
 
     /// What can be told of a batch without looking at its messages.
-    #[inline(always)]
     pub(crate) fn check_bulk(&self, count: usize, bytes: usize) -> Result<()> {
         ensure!(
             count <= self.batch_messages,

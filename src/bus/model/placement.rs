@@ -13,19 +13,16 @@ const MIXED_IDS: &str = "Batching brokered messages with distinct SessionId, Par
 
 /// These read only settings that are fixed at creation, so they need no lock.
 impl Config {
-    #[inline(always)]
     pub(crate) fn key_of<'a>(&self, message: &'a Message) -> Option<Key<'a>> {
         key_of(message, self.settings.duplicate_window.is_some())
     }
 
-    #[inline(always)]
     pub(crate) fn fragment_of(&self, key: Key<'_>) -> usize {
         let Some(count) = self.fragments else { return 0 };
         fragment_of_bytes(key.as_bytes(), count)
     }
 
     /// The key that a batch of valid messages shares. `None` means that any fragment will do.
-    #[inline(always)]
     pub(crate) fn batch_key<'a>(&self, messages: &'a [Message]) -> Result<Option<Key<'a>>> {
         for message in messages {
             ensure!(

@@ -71,7 +71,6 @@ pub(crate) struct Stamps {
 
 impl Stamps {
     /// Turns the stamps of a peek into those of a delivery.
-    #[inline(always)]
     pub(crate) fn delivered(self, delivery_kind: DeliveryKind) -> Stamps {
         Stamps { delivery_kind, deliveries: self.deliveries + 1, ..self }
     }
@@ -92,17 +91,14 @@ impl Tray for Option<ReceivedMessage> {
         self.as_slice()
     }
 
-    #[inline(always)]
     fn len(&self) -> usize {
         usize::from(self.is_some())
     }
 
-    #[inline(always)]
     fn is_full(&self, _max: usize) -> bool {
         self.is_some()
     }
 
-    #[inline(always)]
     fn put(&mut self, make: impl FnOnce() -> ReceivedMessage) {
         if self.is_none() {
             *self = Some(make());
@@ -129,7 +125,6 @@ impl Tray for Vec<ReceivedMessage> {
         }
     }
 
-    #[inline(always)]
     fn put(&mut self, make: impl FnOnce() -> ReceivedMessage) {
         self.extend(std::iter::once_with(make));
     }

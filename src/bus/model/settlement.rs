@@ -30,7 +30,6 @@ pub struct Settlement {
 
 impl Settlement {
     /// Removes the message.
-    #[inline(always)]
     pub const fn complete() -> Settlement {
         Settlement { disposition: Disposition::Complete, changes: None }
     }
@@ -71,7 +70,6 @@ impl Settlement {
     }
 
     /// Refuses changes that would put the message over a limit.
-    #[inline(always)]
     pub(crate) fn check_fits(&self, message: &Message) -> Result<()> {
         match &self.changes {
             None => Ok(()),

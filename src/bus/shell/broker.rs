@@ -46,7 +46,6 @@ impl Broker {
     }
 
     /// For a call whose cost is known before it runs.
-    #[inline(always)]
     pub(crate) fn spend(&self, credits: usize) -> Result<()> {
         let Some(throttle) = &self.throttle else { return Ok(()) };
         let now = self.services.clock.time();
@@ -58,13 +57,11 @@ impl Broker {
 
     /// How many messages a receive or a peek may take. Nothing is set aside for it, since that
     /// would throttle others for messages that it may not find. It is charged for what it got.
-    #[inline(always)]
     pub(crate) fn afford(&self, least: usize, most: usize) -> Result<usize> {
         let Some(throttle) = &self.throttle else { return Ok(most) };
         throttle.lock().afford(self.services.clock.time(), least, most)
     }
 
-    #[inline(always)]
     pub(crate) fn charge(&self, credits: usize) {
         if let Some(throttle) = &self.throttle {
             throttle.lock().charge(self.services.clock.time(), credits);
@@ -77,21 +74,18 @@ impl Broker {
         after < before && held >= self.services.plan.limits.namespace_megabytes
     }
 
-    #[inline(always)]
     fn has_room(&self) -> bool {
         self.stored_megabytes.load(Ordering::Relaxed)
             < self.services.plan.limits.namespace_megabytes
     }
 
     /// What has expired in any entity must not count against a send. Hold no lock.
-    #[inline(always)]
     pub(crate) fn expire_if_full(&self) {
         if !self.has_room() {
             self.services.clock.play_due();
         }
     }
 
-    #[inline(always)]
     pub(crate) fn check_room(&self) -> Result<()> {
         let most = self.services.plan.limits.namespace_megabytes;
         ensure!(

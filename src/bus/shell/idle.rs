@@ -26,7 +26,6 @@ impl Wake for IdleCheck {
 
 impl Entity {
     /// Records activity on a queue or subscription, which is also activity on its topic.
-    #[inline(always)]
     pub(crate) fn touch(&self, queue: &QueueShell, now: Time) {
         queue.touch(now);
         self.top_level.touch(now);

@@ -129,13 +129,11 @@ impl Entity {
         entity
     }
 
-    #[inline(always)]
     pub(crate) fn path(&self) -> &str {
         &self.fixed_config.path
     }
 
     /// Runs one operation on one fragment, after the overdue deadlines that it depends on.
-    #[inline(always)]
     pub(crate) fn with<T>(
         &self,
         index: usize,
@@ -149,7 +147,6 @@ impl Entity {
         result
     }
 
-    #[inline(always)]
     fn lock(
         &self,
         index: usize,
@@ -182,7 +179,6 @@ impl Entity {
     }
 
     /// Carries out what a fragment reported, or leaves it for the end of the call.
-    #[inline(always)]
     fn publish(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
         let fragment = &mut guarded.fragment;
         if fragment.context.arrivals > 0 {

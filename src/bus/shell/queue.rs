@@ -40,7 +40,6 @@ impl Doorbell {
     }
 
     /// Tells receivers that `count` things became available in a fragment. Hold its lock.
-    #[inline(always)]
     pub(super) fn announce(&self, index: usize, key: WaitKey, count: usize, call: &mut Call<'_>) {
         if key == WaitKey::Anyone {
             self.ring(index);
@@ -48,18 +47,15 @@ impl Doorbell {
         call.wake(&self.waiters, key, count);
     }
 
-    #[inline(always)]
     fn ring(&self, index: usize) {
         self.rung.as_flattened()[index].store(1 << (index % BLOCK), Ordering::Release);
     }
 
-    #[inline(always)]
     pub(super) fn silence(&self, index: usize) {
         self.rung.as_flattened()[index].store(0, Ordering::Release);
     }
 
     /// A block's worth of the circle from `from` on, as bits.
-    #[inline(always)]
     fn window(&self, from: usize) -> u16 {
         let bits = |block: &[AtomicU16; BLOCK]| {
             block.iter().fold(0, |bits, flag| bits | flag.load(Ordering::Acquire))
@@ -74,7 +70,6 @@ impl Doorbell {
     }
 
     /// Each rung fragment once, starting after the one that was served last.
-    #[inline(always)]
     pub(super) fn round(&self) -> impl Iterator<Item = usize> {
         let (start, circle) = (self.next.load(Ordering::Relaxed), BLOCK * self.rung.len());
         let (mut from, mut bits) = (start, self.window(start));
@@ -89,7 +84,6 @@ impl Doorbell {
         })
     }
 
-    #[inline(always)]
     pub(super) fn served(&self, index: usize) {
         self.next.store(index + 1, Ordering::Relaxed);
     }
@@ -125,7 +119,6 @@ impl QueueShell {
         *self.config.lock() = config;
     }
 
-    #[inline(always)]
     pub(crate) fn doorbell(&self, kind: SubQueueKind) -> &Doorbell {
         &self.doorbells[kind as usize]
     }
@@ -144,7 +137,6 @@ impl QueueShell {
         }
     }
 
-    #[inline(always)]
     pub(super) fn touch(&self, now: Time) {
         // Where it is only shown, a millisecond is exact enough, and spares most calls the write.
         const MILLISECOND: u64 = 1_000_000;

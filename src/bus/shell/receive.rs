@@ -17,7 +17,6 @@ const MAX_WAITING_RECEIVES: usize = 5000;
 
 impl Entity {
     /// Fills an empty tray with up to `max` of the messages that are there now.
-    #[inline(always)]
     pub(crate) fn receive(
         &self,
         queue: &QueueShell,

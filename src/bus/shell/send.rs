@@ -28,7 +28,6 @@ pub(crate) trait Batch: AsRef<[Message]> + AsMut<[Message]> {
 impl Batch for [Message; 1] {
     type Receipts = Receipt;
 
-    #[inline(always)]
     fn store_in(
         self,
         fragment: &mut Fragment,
@@ -55,7 +54,6 @@ impl Batch for Vec<Message> {
 
 impl Entity {
     /// Stores all of the messages or none.
-    #[inline(always)]
     pub(crate) fn send<B: Batch>(
         &self,
         batch: B,
@@ -84,7 +82,6 @@ impl Entity {
         Ok(receipts)
     }
 
-    #[inline(always)]
     pub(crate) fn expect_trim(&self, shards: &Option<LockedShards<'_>>) {
         if let Some(shards) = shards
             && self.id_alarm.due() == Time::NEVER
@@ -95,7 +92,6 @@ impl Entity {
     }
 
     /// The checks that need no lock, and the fragment if the batch has a key.
-    #[inline(always)]
     pub(super) fn place(
         &self,
         messages: &[Message],
@@ -146,19 +142,16 @@ impl Entity {
         Err(refusal)
     }
 
-    #[inline(always)]
     pub(crate) fn lock_shards(&self, messages: &[Message]) -> Option<LockedShards<'_>> {
         self.shards.as_ref().map(|shards| shards.lock(messages))
     }
 
     /// The credits that sending costs: one for each message, and one for each filter that sees it.
-    #[inline(always)]
     pub(crate) fn send_credits(&self, messages: usize) -> usize {
         messages * (1 + self.rule_count.load(Ordering::Relaxed))
     }
 
     /// The fragment that gave out a sequence number, if it is one of this entity's.
-    #[inline(always)]
     pub(crate) fn fragment_of_number(&self, number: u64) -> Result<usize> {
         match (self.fixed_config.fragments, fragment_of_sequence_number(number as i64)) {
             (None, _) => Ok(0),

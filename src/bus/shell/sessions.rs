@@ -21,7 +21,6 @@ impl Entity {
     }
 
     /// The one fragment that a session's receiver deals with.
-    #[inline(always)]
     pub(crate) fn session_fragment(&self, requester: &Requester) -> Option<usize> {
         requester.session.as_ref().map(|lease| self.fragment_of_session(&lease.id))
     }

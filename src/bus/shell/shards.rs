@@ -79,7 +79,6 @@ impl LockedShards<'_> {
     }
 }
 
-#[inline(always)]
 pub(crate) fn shared<'a, 'b>(shards: &'a mut Option<LockedShards<'b>>) -> Shared<'a, 'b> {
     shards.as_mut().map(|shards| shards as &mut dyn Memory)
 }

@@ -9,7 +9,6 @@ use crate::time::Time;
 
 impl Entity {
     /// For a call that looks at only some fragments, and must not miss what is due in the others.
-    #[inline(always)]
     pub(super) fn play_overdue(&self, call: &mut Call<'_>) {
         if self.alarm.due() <= call.now {
             self.play_deadlines(call);

@@ -16,7 +16,6 @@ use crate::time::Time;
 impl QueueState {
     /// Fills a tray that has room to at most `max` messages, lowest number first, and tells
     /// whether any are left.
-    #[inline(always)]
     pub(crate) fn receive(
         &mut self,
         requester: &Requester,
@@ -39,7 +38,6 @@ impl QueueState {
     }
 
     /// When a lock taken now would end.
-    #[inline(always)]
     fn lock_end(&self, requester: &Requester, context: &Context) -> Result<Time> {
         match &requester.session {
             Some(lease) => self.held_until(lease),
@@ -144,7 +142,6 @@ impl QueueState {
 }
 
 impl SubQueue {
-    #[inline(always)]
     fn first_ready(&self, requester: &Requester) -> Option<u64> {
         match (&requester.session, &self.indexes.sessions) {
             (Some(lease), Some(all)) => all.get(&lease.id)?.ready.first(),
@@ -153,7 +150,6 @@ impl SubQueue {
     }
 
     /// Delivers one message, if it is there.
-    #[inline(always)]
     fn hand_over(
         &mut self,
         requester: &Requester,
@@ -170,14 +166,11 @@ impl SubQueue {
         let is_deferred = entry.state == State::Deferred;
         self.indexes.unindex(number, entry, context);
         self.indexes.lock(number, entry, until, is_deferred, context);
-        tray.put(
-            #[inline(always)]
-            || {
-                let message = entry.message.clone();
-                let stamps = stamps_of(entry, number, requester).delivered(DeliveryKind::Locked);
-                ReceivedMessage::new(message, stamps)
-            },
-        );
+        tray.put(|| {
+            let message = entry.message.clone();
+            let stamps = stamps_of(entry, number, requester).delivered(DeliveryKind::Locked);
+            ReceivedMessage::new(message, stamps)
+        });
         Some(())
     }
 
@@ -208,7 +201,6 @@ fn members<'a>(
 }
 
 /// A session's receiver sees only that session.
-#[inline(always)]
 pub(crate) fn is_visible(requester: &Requester, message: &Message) -> bool {
     let is_in =
         move |id: &str| message.session_id().is_some_and(|own| own.eq_ignore_ascii_case(id));
@@ -216,7 +208,6 @@ pub(crate) fn is_visible(requester: &Requester, message: &Message) -> bool {
 }
 
 /// The stamps of a peeked message.
-#[inline(always)]
 pub(crate) fn stamps_of(entry: &Entry, number: u64, requester: &Requester) -> Stamps {
     Stamps {
         number,

@@ -29,7 +29,6 @@ impl SubQueues {
         self.0[kind as usize].as_deref()
     }
 
-    #[inline(always)]
     pub(crate) fn open(&mut self, kind: SubQueueKind, config: &Config) -> &mut SubQueue {
         self.0[kind as usize].get_or_insert_with(|| new_subqueue(kind, config))
     }
@@ -71,12 +70,10 @@ impl QueueState {
         }
     }
 
-    #[inline(always)]
     pub(crate) fn subqueue(&mut self, kind: SubQueueKind) -> &mut SubQueue {
         self.subqueues.open(kind, &self.config)
     }
 
-    #[inline(always)]
     pub(crate) fn issue_number(&mut self) -> u64 {
         self.next_number += 1;
         self.next_number - 1
@@ -97,7 +94,6 @@ impl QueueState {
     }
 
     /// `cap` is when the message expires at the latest, whatever this entity's setting.
-    #[inline(always)]
     pub(crate) fn enqueue(
         &mut self,
         number: u64,
@@ -120,7 +116,6 @@ impl QueueState {
         }
         self.subqueue(SubQueueKind::Main).put(
             number,
-            #[inline(always)]
             move || Entry::new(message, provenance, now, expires),
             context,
         );

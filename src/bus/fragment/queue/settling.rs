@@ -44,7 +44,6 @@ impl QueueState {
     }
 
     /// `check_settlement` and `settle`, with one lookup of the entry.
-    #[inline(always)]
     pub(crate) fn check_and_settle(
         &mut self,
         requester: &Requester,
@@ -66,7 +65,6 @@ impl QueueState {
     }
 
     /// A session's receiver must still hold the session.
-    #[inline(always)]
     pub(crate) fn check_lease(&self, requester: &Requester) -> Result<()> {
         requester.session.as_ref().map_or(Ok(()), |lease| self.held_until(lease).map(drop))
     }
@@ -118,7 +116,6 @@ impl QueueState {
 }
 
 impl Entry {
-    #[inline(always)]
     fn check_settlement(
         &self,
         requester: &Requester,

@@ -37,7 +37,6 @@ pub(crate) struct Provenance {
 }
 
 impl Provenance {
-    #[inline(always)]
     pub(crate) fn is_forwarded(&self) -> bool {
         self.hops > 0
     }
@@ -66,7 +65,6 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    #[inline(always)]
     pub(crate) fn new(
         message: Message,
         provenance: &Provenance,
@@ -95,12 +93,10 @@ impl Entry {
         Provenance { hops: self.hops, first_number: self.first_number, dead_letter_source }
     }
 
-    #[inline(always)]
     pub(crate) fn charge(&self) -> u64 {
         self.message.size() as u64 + OVERHEAD_BYTES
     }
 
-    #[inline(always)]
     pub(crate) fn is_locked(&self) -> bool {
         matches!(self.state, State::Locked { .. })
     }

@@ -63,19 +63,16 @@ impl Indexes {
         }
     }
 
-    #[inline(always)]
     pub(crate) fn recharge(&mut self, before: u64, after: u64, context: &mut Context) {
         self.bytes = self.bytes + after - before;
         context.bytes = context.bytes + after - before;
     }
 
-    #[inline(always)]
     pub(crate) fn is_mortal(&self, entry: &Entry) -> bool {
         entry.expires != Time::NEVER && self.id.kind == SubQueueKind::Main
     }
 
     /// For a message that is new here, or that has changed from the `before` bytes that it had.
-    #[inline(always)]
     pub(crate) fn charge(
         &mut self,
         number: u64,
@@ -89,7 +86,6 @@ impl Indexes {
     }
 
     /// Takes a message out of the indexes of its state.
-    #[inline(always)]
     pub(crate) fn unindex(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
         let subqueue = self.id;
         context.journal.note(move || Dirty::State(subqueue, number));
@@ -100,7 +96,6 @@ impl Indexes {
         }
     }
 
-    #[inline(always)]
     fn leave_line(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
         if self.is_mortal(entry) {
             self.cancel_expiry(entry);
@@ -111,7 +106,6 @@ impl Indexes {
         }
     }
 
-    #[inline(always)]
     fn leave_locks(&mut self, number: u64, entry: &Entry, context: &mut Context) {
         match &mut self.sessions {
             None => self.locks.cancel(number, entry),
@@ -130,7 +124,6 @@ impl Indexes {
     }
 
     /// Counts a message that is entering the subqueue among its session's, whatever state it will have.
-    #[inline(always)]
     pub(crate) fn enrol(&mut self, number: u64, entry: &Entry, context: &mut Context) {
         if let Some(sessions) = &mut self.sessions {
             sessions.edit_of(entry, context, move |session| session.members.insert(number));
@@ -138,7 +131,6 @@ impl Indexes {
     }
 
     /// Takes a message that is leaving the subqueue out of every index.
-    #[inline(always)]
     pub(crate) fn forget(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
         self.unindex(number, entry, context);
         self.recharge(entry.charge(), 0, context);
@@ -148,7 +140,6 @@ impl Indexes {
     }
 
     /// Makes a loose message available: to receivers, or to the entity that it must move to.
-    #[inline(always)]
     pub(crate) fn make_available(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
         let may_move = self.forward_to.is_some() || self.id.kind == SubQueueKind::Transfer;
         if may_move && self.join_outbox(number, entry, context) {
@@ -167,7 +158,6 @@ impl Indexes {
     }
 
     /// Locks a loose message. In a session, the session's lock is the only one that ends.
-    #[inline(always)]
     pub(crate) fn lock(
         &mut self,
         number: u64,
@@ -247,7 +237,6 @@ impl Indexes {
 
     /// Makes sure that the deadlines comes to this subqueue by `at`. It may come early and find nothing,
     /// which is cheaper than moving it whenever a deadline is cancelled.
-    #[inline(always)]
     pub(crate) fn expect(&mut self, at: Time, context: &mut Context) {
         if at < self.due {
             rarely(move || self.set_due(at, context));

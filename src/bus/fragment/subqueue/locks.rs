@@ -23,7 +23,6 @@ pub(crate) struct Locks {
 }
 
 impl Locks {
-    #[inline(always)]
     pub(crate) fn add(&mut self, until: Time, number: u64) -> Ticket {
         if number < self.in_place.end || until < self.latest {
             return self.others.add(until, number);
@@ -35,7 +34,6 @@ impl Locks {
         Ticket::IN_PLACE
     }
 
-    #[inline(always)]
     pub(crate) fn cancel(&mut self, number: u64, entry: &Entry) {
         if entry.ticket != Ticket::IN_PLACE {
             self.others.cancel(entry.ticket);

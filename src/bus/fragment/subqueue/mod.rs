@@ -24,7 +24,6 @@ pub(crate) struct SubQueue {
 
 impl SubQueue {
     /// Stores a loose entry and makes it available.
-    #[inline(always)]
     pub(crate) fn put(&mut self, number: u64, make: impl FnOnce() -> Entry, context: &mut Context) {
         let entry = self.entries.insert_with(number, make);
         self.indexes.charge(number, 0, entry, context);
