@@ -1,5 +1,7 @@
 //! What an endpoint asks about entities. Only a peek is throttled or counts as activity.
 
+mod admin;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -13,16 +15,6 @@ impl Namespace {
     /// Of the queue, topic or subscription that a path leads to.
     pub(crate) fn config_of(&self, path: &str) -> Result<Arc<Config>> {
         self.resolve(path).map(|(_, queue, _)| queue.config())
-    }
-
-    /// When a queue, topic or subscription was last used or changed, or the namespace opened.
-    pub(crate) fn last_active(&self, path: &str) -> Result<Time> {
-        self.resolve(path).map(|(_, queue, _)| queue.last_active())
-    }
-
-    /// A topic's subscriptions, SQL filters and correlation filters.
-    pub(crate) fn census(&self, topic: &str) -> Result<[usize; 3]> {
-        self.resolve(topic).map(|(entity, ..)| entity.census())
     }
 
     /// Peeks without a receiver: all the sessions of an entity that has them, or the scheduled
@@ -55,9 +47,5 @@ impl Namespace {
 
     pub(crate) fn hub(&self, name: &str) -> Result<Arc<Hub>> {
         self.0.hubs.find(name)
-    }
-
-    pub(crate) fn plan(&self) -> &crate::tier::Plan {
-        &self.0.services.plan
     }
 }

@@ -43,6 +43,11 @@ impl Tray for ReadAhead {
 }
 
 impl Sender {
+    /// Refuses a batch by its count and size, before its messages are decoded.
+    pub(crate) fn check_bulk(&self, count: usize, bytes: usize) -> Result<()> {
+        self.entity.fixed_config.check_bulk(count, bytes)
+    }
+
     /// The largest message that its link takes now, if the link may stay open. It may while only
     /// sending is disabled, because Go and Python open it to cancel a scheduled message.
     pub(crate) fn check_link(&self) -> Result<usize> {

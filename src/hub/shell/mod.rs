@@ -23,9 +23,9 @@ use throttle::Meter;
 
 use super::model::config::Config;
 use super::partition::{Cold, Partition};
-use crate::call::Call;
 use crate::call::Waiters;
 use crate::call::services::Services;
+use crate::call::{Addressee, Call};
 use crate::clock::Alarm;
 use crate::error::{Error, Reason, Result, ensure};
 use crate::faults::{Injected, Operation};
@@ -174,6 +174,16 @@ impl Hub {
             let due = self.with(index, &call, |own| Ok(own.due()));
             self.alarm.expect(due.unwrap_or(Time::NEVER), &self.services.clock);
         }
+    }
+}
+
+impl Addressee for Hub {
+    fn services(&self) -> &Services {
+        &self.services
+    }
+
+    fn path(&self) -> &str {
+        &self.name
     }
 }
 

@@ -107,8 +107,7 @@ pub(super) fn send(
     sender: Sender,
     arrival: &Arrival,
 ) -> Result<BoxFuture<'static, Result<()>>, Refusal> {
-    let (_, messages) =
-        arrival.unpack(|count, bytes| sender.entity.fixed_config.check_bulk(count, bytes))?;
+    let (_, messages) = arrival.unpack(|count, bytes| sender.check_bulk(count, bytes))?;
     Ok(async move { sender.send_messages(messages).await.map(drop) }.boxed())
 }
 

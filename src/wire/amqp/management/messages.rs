@@ -74,8 +74,7 @@ fn locked(receiver: &Receiver, request: &Request<'_>) -> Result<Vec<ReceivedMess
 
 pub(super) fn schedule(sender: Sender, request: &Request<'_>) -> Result<Job, Refusal> {
     let encoded = request.each("messages", |own| Some(own.get("message")))?;
-    let messages =
-        read_batch(&encoded, |count, bytes| sender.entity.fixed_config.check_bulk(count, bytes))?;
+    let messages = read_batch(&encoded, |count, bytes| sender.check_bulk(count, bytes))?;
     Ok(async move {
         let receipts = sender.send_messages(messages).await?;
         let numbers = receipts.iter().map(|own| own.sequence_number().unwrap_or(0).into());
