@@ -116,6 +116,18 @@ pub(crate) fn from_signed_nanos(nanos: i128) -> Option<SystemTime> {
     if nanos < 0 { UNIX_EPOCH.checked_sub(span) } else { UNIX_EPOCH.checked_add(span) }
 }
 
+/// Milliseconds since the Unix epoch, negative before it. Rounds down, and saturates.
+pub(crate) fn to_unix_millis(time: SystemTime) -> i64 {
+    let millis = signed_nanos(time).div_euclid(1_000_000);
+    millis.clamp(i64::MIN.into(), i64::MAX.into()) as i64
+}
+
+/// The inverse of [`to_unix_millis`], if the system can hold the instant.
+#[allow(dead_code, reason = "only the wire protocols read times in milliseconds")]
+pub(crate) fn from_unix_millis(millis: i64) -> Option<SystemTime> {
+    from_signed_nanos(i128::from(millis) * 1_000_000)
+}
+
 pub(crate) fn duration_from_nanos(nanos: i128) -> Option<Duration> {
     let seconds = u64::try_from(nanos.div_euclid(1_000_000_000)).ok()?;
     Some(Duration::new(seconds, nanos.rem_euclid(1_000_000_000) as u32))
