@@ -35,7 +35,8 @@ use subqueue::indexes::Event;
 use super::model::address::{SubQueueId, SubQueueKind};
 use super::model::config::Config;
 use crate::error::{Error, Result, ensure};
-use crate::filter::RuleIndex;
+use crate::explain::Decision;
+use crate::filter::{Rule, RuleId, RuleIndex};
 use crate::routing::first_sequence_number;
 use crate::time::Time;
 
@@ -59,7 +60,7 @@ pub(crate) struct Fragment {
     subscriptions: Vec<Option<QueueState>>,
     /// Queues with sessions, in which one expiry affects other messages.
     session_queues: usize,
-    pub(crate) rules: RuleIndex,
+    rules: RuleIndex,
     duplicates: Option<Duplicates>,
     trim_at: Time,
     next_transfer: u64,
@@ -69,7 +70,7 @@ pub(crate) struct Fragment {
     /// The answer to every call once the entity is deleted or the namespace closed.
     end: Option<Error>,
     latest: Time,
-    pub(crate) context: Context,
+    context: Context,
 }
 
 impl Fragment {
@@ -195,8 +196,40 @@ impl Fragment {
     }
 }
 
+/// What the fragment reports to the shell.
+impl Fragment {
+    /// How many messages or sessions became available to any receiver of the queue.
+    pub(crate) fn take_arrivals(&mut self) -> usize {
+        std::mem::take(&mut self.context.arrivals)
+    }
+
+    /// Whether there is a signal to relay, a decision to record or a record to save. A durable
+    /// fragment always says so, because its counters move without a note in the journal.
+    pub(crate) fn has_effects(&self) -> bool {
+        !self.context.signals.is_empty()
+            || !self.context.decisions.is_empty()
+            || self.context.journal.is_on()
+    }
+
+    pub(crate) fn drain_signals(&mut self) -> impl Iterator<Item = Signal> {
+        self.context.signals.drain(..)
+    }
+
+    pub(crate) fn drain_decisions(&mut self) -> impl Iterator<Item = Decision> {
+        self.context.decisions.drain(..)
+    }
+}
+
 /// Administration.
 impl Fragment {
+    pub(crate) fn add_rule(&mut self, id: RuleId, rule: Arc<Rule>) {
+        self.rules.insert(id, rule);
+    }
+
+    pub(crate) fn remove_rule(&mut self, id: RuleId, rule: &Rule) {
+        self.rules.remove(id, rule);
+    }
+
     /// Adds a subscription, or changes the settings of whatever is in the slot.
     pub(crate) fn configure(&mut self, config: Arc<Config>) {
         if let (0, Some(window), Some(own)) =

@@ -181,8 +181,8 @@ impl Entity {
     /// Carries out what a fragment reported, or leaves it for the end of the call.
     fn publish(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
         let fragment = &mut guarded.fragment;
-        if fragment.context.arrivals > 0 {
-            let count = std::mem::take(&mut fragment.context.arrivals);
+        let count = fragment.take_arrivals();
+        if count > 0 {
             self.top_level.doorbell(SubQueueKind::Main).announce(
                 index,
                 WaitKey::Anyone,
@@ -190,9 +190,7 @@ impl Entity {
                 call,
             );
         }
-        let is_news = !fragment.context.signals.is_empty()
-            || call.is_recording
-            || fragment.context.journal.is_on()
+        let is_news = fragment.has_effects()
             || fragment.due() != guarded.due
             || fragment.bytes() >> 20 != guarded.megabytes
             || fragment.bytes() < guarded.awaits_less_than;
@@ -206,7 +204,7 @@ impl Entity {
         self.broker.services.store.write(|batch| guarded.fragment.save_into(batch));
         self.relay_signals(index, guarded, call);
         if call.is_recording {
-            guarded.fragment.context.decisions.drain(..).for_each(|decision| call.record(decision));
+            guarded.fragment.drain_decisions().for_each(|decision| call.record(decision));
         }
         let due = guarded.fragment.due();
         if due != std::mem::replace(&mut guarded.due, due) {
@@ -230,7 +228,7 @@ impl Entity {
     }
 
     fn relay_signals(&self, index: usize, guarded: &mut Guarded, call: &mut Call<'_>) {
-        for signal in guarded.fragment.context.signals.drain(..) {
+        for signal in guarded.fragment.drain_signals() {
             match signal {
                 Signal::Ready { subqueue, key, count } => {
                     let subscription = |slot: u32| guarded.queues.get(slot as usize)?.as_ref();

@@ -226,8 +226,8 @@ impl Entity {
         self.save_rule(&own.queue.config(), rule.name(), Some(&rule));
         let old = own.rules.insert(fold(rule.name()).into_owned(), (id, rule.clone()));
         self.change_fragments(call, |_, guarded, _| {
-            old.iter().for_each(|(id, old)| guarded.fragment.rules.remove(*id, old));
-            guarded.fragment.rules.insert(id, rule.clone());
+            old.iter().for_each(|(id, old)| guarded.fragment.remove_rule(*id, old));
+            guarded.fragment.add_rule(id, rule.clone());
         });
         old.iter().for_each(|(_, old)| *all.count_of(old) -= 1);
         *all.count_of(&rule) += 1;
@@ -236,7 +236,7 @@ impl Entity {
     }
 
     fn unfile_rule(&self, all: &mut Subscriptions, id: RuleId, rule: &Rule, call: &mut Call<'_>) {
-        self.change_fragments(call, |_, guarded, _| guarded.fragment.rules.remove(id, rule));
+        self.change_fragments(call, |_, guarded, _| guarded.fragment.remove_rule(id, rule));
         *all.count_of(rule) -= 1;
         self.rule_count.fetch_sub(1, Ordering::Relaxed);
     }
