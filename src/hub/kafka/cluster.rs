@@ -7,12 +7,14 @@ use std::time::SystemTime;
 
 use super::consumer::{Consumer, ConsumerOptions};
 use super::producer::{Producer, ProducerOptions};
-use crate::call::Call;
+use crate::call::services::Services;
+use crate::call::{Addressee, Call, Request};
 use crate::error::{Error, ErrorKind, KafkaError, Result, ensure};
 use crate::faults::Operation;
 use crate::hub::kafka_group::{Caller, Commit, Group, GroupState};
 use crate::hub::model::options::HubOptions;
 use crate::hub::model::position::StartPosition;
+use crate::hub::shell::coordinator::Coordinator;
 use crate::hub::shell::registry::{HubDirectory, Hubs};
 use crate::tier::Tier;
 use crate::time::{Time, days};
@@ -33,6 +35,14 @@ impl Cluster {
 
     pub(crate) fn hubs(&self) -> &Arc<Hubs> {
         self.0.hubs()
+    }
+
+    pub(super) fn directory(&self) -> &dyn HubDirectory {
+        &*self.0
+    }
+
+    pub(super) fn coordinator(&self) -> &Coordinator {
+        &self.hubs().coordinator
     }
 
     /// A producer for any topic.
@@ -150,12 +160,17 @@ impl Cluster {
         caller: Option<Caller<'_>>,
         commits: &[Commit],
     ) -> Result<()> {
-        let (hubs, topic) = (self.hubs(), commits.first().map_or("", Commit::topic));
-        let injected = hubs.services.enter(Operation::Checkpoint, || [topic]).await?;
-        hubs.check_open()?;
-        commits.iter().try_for_each(|commit| self.check_commit(commit))?;
-        let stored = hubs.coordinator.with(group_id, |own| own.commit(caller, commits.to_vec()));
-        hubs.services.committed(injected.reply(stored, group_id)).await
+        let group = CommittingGroup {
+            services: &self.hubs().services,
+            group_id,
+            first_topic: commits.first().map_or("", Commit::topic),
+        };
+        let request = Request::begin(&group, Operation::Checkpoint).await?;
+        self.hubs().check_open()?;
+        for commit in commits {
+            self.check_commit(commit)?;
+        }
+        request.finish(self.coordinator().commit(group_id, caller, commits.to_vec())).await
     }
 
     fn check_commit(&self, commit: &Commit) -> Result<()> {
@@ -170,6 +185,27 @@ impl Cluster {
         topics
             .filter_map(|own| Some((own.clone(), self.hubs().find(own).ok()?.partition_count())))
             .collect()
+    }
+}
+
+/// The addressee of a commit. A refusal names the group, but faults are staged on topics.
+struct CommittingGroup<'a> {
+    services: &'a Services,
+    group_id: &'a str,
+    first_topic: &'a str,
+}
+
+impl Addressee for CommittingGroup<'_> {
+    fn services(&self) -> &Services {
+        self.services
+    }
+
+    fn path(&self) -> &str {
+        self.group_id
+    }
+
+    fn fault_paths(&self) -> Vec<&str> {
+        vec![self.first_topic]
     }
 }
 

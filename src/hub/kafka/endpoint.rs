@@ -11,12 +11,12 @@ use futures_util::future::{Either, select};
 
 pub(crate) use super::cluster::topic_options;
 use super::cluster::{Cluster, as_invalid_config, grown};
-use super::producer::produce;
-use super::record::{ConsumerRecord, Record};
-use crate::call::sleep_in_any;
-use crate::call::{Call, WaitKey};
+use super::producer::delivery::produce;
+use super::record::{ConsumerRecord, Record, TimestampType};
+use crate::call::{Call, Look, Place, Request, WaitKey, Watch};
 use crate::error::{KafkaError, Result, ensure};
-use crate::faults::{Injected, Operation};
+use crate::faults::Operation;
+use crate::hub::kafka::waiting::wait_for;
 pub(crate) use crate::hub::kafka_group::{Caller, Group, Join, Joined};
 use crate::hub::model::config::Config;
 use crate::hub::model::options::HubOptions;
@@ -74,7 +74,7 @@ impl Cluster {
         let (keeps_times, deadline) =
             (hub.config().options.has_producer_timestamps, hub.services.clock.time().plus(timeout));
         let events: Vec<Message> =
-            records.into_iter().map(|own| own.into_message(keeps_times)).collect();
+            records.into_iter().map(|own| own.into_message(TimestampType::of(hub))).collect();
         let appended = produce(hub, &events, Target::Kafka(partition, claim), deadline).await?;
         let offset = appended.receipt(0).sequence_number().unwrap_or(-1);
         let stored = first_from(hub, partition, offset).ok().and_then(|(first, _)| first);
@@ -90,42 +90,19 @@ impl Cluster {
         patience: impl Future<Output = ()>,
     ) {
         let mut patience = pin!(patience);
-        let services = &self.hubs().services;
-        let mut hubs: BTreeMap<Arc<str>, (Arc<Hub>, Result<Injected>)> = BTreeMap::new();
-        for Wanted { hub, .. } in wanted.iter() {
-            if !hubs.contains_key(&hub.name) {
-                let Either::Left((injected, _)) =
-                    select(pin!(hub.enter(Operation::Receive)), &mut patience).await
-                else {
-                    return;
-                };
-                hubs.insert(hub.name.clone(), (hub.clone(), injected));
+        let hubs: Vec<Arc<Hub>> = wanted.iter().map(|partition| partition.hub.clone()).collect();
+        let mut requests = BTreeMap::new();
+        for hub in &hubs {
+            if !requests.contains_key(&*hub.name) {
+                let begin = pin!(Request::begin(&**hub, Operation::Receive));
+                let Either::Left((request, _)) = select(begin, &mut patience).await else { return };
+                requests.insert(&*hub.name, (&**hub, request));
             }
         }
-        let mut total = 0;
-        loop {
-            let places = hubs.values().map(|(hub, _)| hub.waiters.join(WaitKey::Anyone)).collect();
-            let (committed, now) = (services.store.commit().await, services.clock.time());
-            for own in wanted.iter_mut() {
-                let injected = committed.clone().and(hubs[&own.hub.name].1.clone());
-                match injected.and_then(|injected| {
-                    own.read(bytes.end.saturating_sub(total), total == 0, injected)
-                }) {
-                    Ok(added) => total += added,
-                    Err(error) => own.records = Err(error),
-                }
-            }
-            let has_ended =
-                |own: &Wanted| own.records.is_err() || own.bytes_left == 0 || own.gap.is_some();
-            if total >= bytes.start.min(bytes.end) || wanted.iter().any(has_ended) {
-                return;
-            }
-            let wake = hubs.values().map(|(hub, _)| hub.retry_at(now)).min().unwrap_or(Time::NEVER);
-            if let Either::Left(_) =
-                select(&mut patience, pin!(sleep_in_any(places, &services.clock, wake))).await
-            {
-                return;
-            }
+        let mut watch = FetchWatch { cluster: self, wanted, requests, bytes, total: 0 };
+        // The first look is made however little patience the client has.
+        if let Ok(Look::Nothing { .. }) = watch.look().await {
+            select(patience, pin!(wait_for(&mut watch, &self.hubs().services.clock))).await;
         }
     }
 
@@ -165,20 +142,14 @@ impl Cluster {
     }
 
     /// Asks again each time that the group changes, until there is an answer.
-    async fn await_group<T>(
+    async fn await_group<T: Send>(
         &self,
         id: &str,
-        mut request: impl FnMut(&mut Group) -> Result<Option<T>>,
+        request: impl FnMut(&mut Group) -> Result<Option<T>> + Send,
     ) -> Result<T> {
-        loop {
-            let place = self.hubs().coordinator.watch(id);
-            match self.group(id, |group| Ok((request(group)?, group.due())))? {
-                (Some(answer), _) => return Ok(answer),
-                (None, due) => {
-                    crate::call::sleep_in_any(vec![place], &self.hubs().services.clock, due).await
-                }
-            };
-        }
+        let mut watch = GroupWatch { cluster: self, id, request };
+        let answer = wait_for(&mut watch, &self.hubs().services.clock).await?;
+        Ok(answer.expect("a wait without a deadline ends only with an answer"))
     }
 
     /// A new member's id. It starts with the client's, as Kafka's do.
@@ -257,8 +228,9 @@ pub(crate) fn visit_producer_times(
     loop {
         let (mut allowance, mut events) = (SLICE, Vec::new());
         hub.ask(partition, &call, |log| log.read(&mut cursor, &mut allowance, &mut events))?;
-        let mut records =
-            events.iter().map(|event| ConsumerRecord::of(event, hub.name.clone(), true));
+        let mut records = events
+            .iter()
+            .map(|event| ConsumerRecord::of(event, &hub.name, TimestampType::CreateTime));
         let flow = records.try_for_each(|record| visit(record.offset(), record.timestamp()));
         if flow.is_break() || events.is_empty() {
             return Ok(());
@@ -290,7 +262,7 @@ pub(crate) fn client_of(member_id: &str) -> &str {
 
 impl Wanted {
     /// Tells how many bytes it added.
-    fn read(&mut self, most: usize, is_first: bool, injected: Injected) -> Result<usize> {
+    fn read(&mut self, most: usize, is_first: bool, request: &Request<'_, Hub>) -> Result<usize> {
         let Wanted { hub, partition, offset, bytes_left, records, gap } = self;
         let (start, _) = hub.offsets(*partition)?;
         let records = records.as_mut().map_err(|error| error.clone())?;
@@ -304,10 +276,12 @@ impl Wanted {
         );
         let max_bytes = most.min(*bytes_left);
         let mut read = Read { max_bytes, ..Read::at(*partition, *offset as u64) };
-        let mut events = injected.reply(
-            hub.read(&mut read, usize::MAX, &Call::new(&hub.services, injected)),
-            &hub.name,
-        )?;
+        // A fault that shortens batches limits the whole answer, however many looks fill it.
+        let room = request.injected().cap(usize::MAX) - records.len();
+        if room == 0 {
+            return Ok(0);
+        }
+        let mut events = request.reply(hub.read(&mut read, room, &request.call()))?;
         let mut bytes: usize = events.iter().map(|event| event.event_size()).sum();
         *offset = read.cursor.sequence as i64;
         *bytes_left = bytes_left.saturating_sub(bytes);
@@ -317,15 +291,83 @@ impl Wanted {
             bytes -= excess.event_size();
             (*offset, *bytes_left) = (excess.sequence_number(), 0);
         }
-        let keeps_times = hub.config().options.has_producer_timestamps;
-        records.extend(
-            events.iter().map(|own| ConsumerRecord::of(own, hub.name.clone(), keeps_times)),
-        );
+        let timestamp_type = TimestampType::of(hub);
+        records.extend(events.iter().map(|own| ConsumerRecord::of(own, &hub.name, timestamp_type)));
         if records.is_empty()
             && let (None, end) = first_from(hub, *partition, *offset)?
         {
             *gap = Some(*offset..end).filter(|gap| !gap.is_empty());
         }
         Ok(bytes)
+    }
+}
+
+struct GroupWatch<'w, F> {
+    cluster: &'w Cluster,
+    id: &'w str,
+    request: F,
+}
+
+impl<'w, T: Send, F: FnMut(&mut Group) -> Result<Option<T>> + Send> Watch<'w>
+    for GroupWatch<'w, F>
+{
+    type Found = T;
+
+    async fn look(&mut self) -> Result<Look<T>> {
+        self.cluster.group(self.id, |group| match (self.request)(group)? {
+            Some(answer) => Ok(Look::Found(answer)),
+            None => Ok(Look::Nothing { retry_at: group.due() }),
+        })
+    }
+
+    fn deadline(&self) -> Time {
+        Time::NEVER
+    }
+
+    fn join(&mut self) -> Result<Vec<Place<'w>>> {
+        Ok(vec![self.cluster.coordinator().watch(self.id)])
+    }
+}
+
+struct FetchWatch<'w> {
+    cluster: &'w Cluster,
+    wanted: &'w mut [Wanted],
+    requests: BTreeMap<&'w str, (&'w Hub, Result<Request<'w, Hub>>)>,
+    bytes: Range<usize>,
+    total: usize,
+}
+
+impl<'w> Watch<'w> for FetchWatch<'w> {
+    type Found = ();
+
+    async fn look(&mut self) -> Result<Look<()>> {
+        let services = &self.cluster.hubs().services;
+        let committed = services.store.commit().await;
+        let now = services.clock.time();
+        for wanted in self.wanted.iter_mut() {
+            let (_, request) = &self.requests[&*wanted.hub.name];
+            let request = committed.clone().and(request.as_ref().map_err(Clone::clone));
+            let most = self.bytes.end.saturating_sub(self.total);
+            match request.and_then(|request| wanted.read(most, self.total == 0, request)) {
+                Ok(added) => self.total += added,
+                Err(error) => wanted.records = Err(error),
+            }
+        }
+        let has_ended = |wanted: &Wanted| {
+            wanted.records.is_err() || wanted.bytes_left == 0 || wanted.gap.is_some()
+        };
+        if self.total >= self.bytes.start.min(self.bytes.end) || self.wanted.iter().any(has_ended) {
+            return Ok(Look::Found(()));
+        }
+        let retries = self.requests.values().map(|(hub, _)| hub.retry_at(now));
+        Ok(Look::Nothing { retry_at: retries.min().unwrap_or(Time::NEVER) })
+    }
+
+    fn deadline(&self) -> Time {
+        Time::NEVER
+    }
+
+    fn join(&mut self) -> Result<Vec<Place<'w>>> {
+        Ok(self.requests.values().map(|&(hub, _)| hub.waiters.join(WaitKey::Anyone)).collect())
     }
 }

@@ -26,6 +26,7 @@ mod partitioner;
 mod producer;
 mod protocol;
 mod record;
+mod waiting;
 
 pub use assignor::Assignor;
 pub use cluster::{Cluster, GroupDescription};

@@ -6,8 +6,9 @@ use crate::random::Random;
 use crate::routing::Placement;
 use crate::time::Time;
 
-/// Java's `batch.size`, and librdkafka's `sticky.partitioning.linger.ms`.
+/// How long Java's streaks are: its `batch.size`.
 const STICKY_BYTES: usize = 16_384;
+/// How long librdkafka's streaks are: its `sticky.partitioning.linger.ms`.
 const STICKY_TIME: Duration = Duration::from_millis(10);
 
 /// Java's partitioner, or one of librdkafka's by its name.
@@ -49,7 +50,7 @@ impl Partitioner {
     pub(super) fn by_key(
         self,
         key: Option<&[u8]>,
-        count: usize,
+        partition_count: usize,
         random: &mut Random,
     ) -> Option<usize> {
         let (placement, key) = match self {
@@ -59,29 +60,36 @@ impl Partitioner {
             Self::Consistent => (Placement::Librdkafka, key.unwrap_or_default()),
             Self::Murmur2 => (Placement::KafkaJava, key.unwrap_or_default()),
             Self::Fnv1a => (Placement::LibrdkafkaFnv1a, key.unwrap_or_default()),
-            Self::Random => return key.map(|_| random.below(count)),
+            Self::Random => return key.map(|_| random.below(partition_count)),
         };
-        Some(placement.partition(key, count))
+        Some(placement.partition(key, partition_count))
     }
 
-    /// The partition of a record of that size that no key places.
+    /// The partition of a record that no key places. It continues the streak, or begins another.
     pub(super) fn by_chance(
         self,
         streak: &mut Option<Streak>,
-        (count, bytes): (usize, usize),
+        partition_count: usize,
+        record_bytes: usize,
         now: Time,
         random: &mut Random,
     ) -> usize {
-        streak.take_if(|own| match self {
-            Self::Java => own.bytes >= STICKY_BYTES,
-            _ => now.since(own.began) >= STICKY_TIME,
-        });
-        let own = streak.get_or_insert_with(|| Streak {
-            partition: random.below(count),
+        if streak.is_some_and(|streak| self.ends(streak, now)) {
+            *streak = None;
+        }
+        let streak = streak.get_or_insert_with(|| Streak {
+            partition: random.below(partition_count),
             bytes: 0,
             began: now,
         });
-        own.bytes += bytes;
-        own.partition
+        streak.bytes += record_bytes;
+        streak.partition
+    }
+
+    fn ends(self, streak: Streak, now: Time) -> bool {
+        match self {
+            Self::Java => streak.bytes >= STICKY_BYTES,
+            _ => now.since(streak.began) >= STICKY_TIME,
+        }
     }
 }

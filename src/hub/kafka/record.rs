@@ -8,16 +8,36 @@ use bytes::Bytes;
 
 use super::headers::headers_of;
 use crate::hub::model::event::ReceivedEvent;
+use crate::hub::shell::Hub;
 use crate::message::{BodyKind, KAFKA_KEY, Message, PropertyValue};
 
 /// The annotation that holds the time that a producer gave a record.
 const TIMESTAMP: &str = "x-opt-kafka-timestamp";
 
+/// Which time the consumers of a hub see on its records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TimestampType {
+    /// The time at which the hub enqueued the record.
+    LogAppendTime,
+    /// The time that the producer gave the record.
+    CreateTime,
+}
+
+impl TimestampType {
+    pub(super) fn of(hub: &Hub) -> TimestampType {
+        if hub.config().options.has_producer_timestamps {
+            TimestampType::CreateTime
+        } else {
+            TimestampType::LogAppendTime
+        }
+    }
+}
+
 /// A key, a value and headers.
 ///
 /// The library's readers see the value as the body, the headers as binary properties, and the key
-/// as the annotation `x-opt-kafka-key`. The other way, a partition key is the header
-/// `x-opt-partition-key`; it and typed properties are in AMQP's encoding.
+/// as the annotation `x-opt-kafka-key`. In the other direction, an event's partition key becomes
+/// the header `x-opt-partition-key`. That header and typed properties are in AMQP's encoding.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Record {
@@ -76,23 +96,25 @@ impl Record {
         self.headers.iter().map(|(name, value)| (name.as_str(), value.as_ref()))
     }
 
-    pub(super) fn into_message(self, keeps_time: bool) -> Message {
+    /// The event that a hub stores for the record.
+    pub(super) fn into_message(self, timestamp_type: TimestampType) -> Message {
         let mut message = match self.value {
             Some(value) => Message::new(value),
             None => Message::default().with_body_kind(BodyKind::Null),
         };
         for (name, value) in self.headers {
-            message
-                .properties_mut()
-                .push(name, value.map_or(PropertyValue::Null, PropertyValue::Binary));
+            let value = value.map_or(PropertyValue::Null, PropertyValue::Binary);
+            message.properties_mut().push(name, value);
         }
         if let Some(key) = self.key {
             message = message.with_annotation(KAFKA_KEY, PropertyValue::Binary(key));
         }
-        match self.timestamp.filter(|_| keeps_time) {
-            Some(timestamp) => message.with_annotation(TIMESTAMP, timestamp),
-            None => message,
+        if timestamp_type == TimestampType::CreateTime
+            && let Some(timestamp) = self.timestamp
+        {
+            message = message.with_annotation(TIMESTAMP, timestamp);
         }
+        message
     }
 }
 
@@ -109,11 +131,11 @@ pub struct ConsumerRecord {
 impl ConsumerRecord {
     pub(super) fn of(
         event: &ReceivedEvent,
-        topic: Arc<str>,
-        has_producer_timestamps: bool,
+        topic: &Arc<str>,
+        timestamp_type: TimestampType,
     ) -> ConsumerRecord {
-        let timestamp = match event.annotation(TIMESTAMP) {
-            Some(PropertyValue::Timestamp(time)) if has_producer_timestamps => *time,
+        let timestamp = match (timestamp_type, event.annotation(TIMESTAMP)) {
+            (TimestampType::CreateTime, Some(PropertyValue::Timestamp(time))) => *time,
             _ => event.enqueued_time(),
         };
         let record = Record {
@@ -124,7 +146,7 @@ impl ConsumerRecord {
         };
         ConsumerRecord {
             record,
-            topic,
+            topic: topic.clone(),
             partition: event.partition(),
             offset: event.sequence_number(),
             timestamp,

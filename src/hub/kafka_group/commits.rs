@@ -6,6 +6,19 @@ use crate::name::fold;
 
 const MAX_METADATA_BYTES: usize = 1024;
 
+/// One partition of one topic. The topic's name is in lower case.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct TopicPartition {
+    pub(crate) topic: String,
+    pub(crate) partition: usize,
+}
+
+impl TopicPartition {
+    pub(crate) fn new(topic: &str, partition: usize) -> TopicPartition {
+        TopicPartition { topic: fold(topic).into_owned(), partition }
+    }
+}
+
 /// Where a group resumes in one partition.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 pub use commits::Commit;
+pub(crate) use commits::TopicPartition;
 pub(crate) use joining::{Join, Joined};
 
 use crate::error::{Error, Result, ensure, error, excerpt};

@@ -1,75 +1,77 @@
 //! Finding a consumer's offsets, and reading from them.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
+use super::polling::Feeds;
 use super::{Consumer, OffsetReset};
-use crate::call::Call;
-use crate::error::{ErrorKind, Result, error};
-use crate::faults::Injected;
-use crate::hub::kafka::record::ConsumerRecord;
+use crate::error::{Error, ErrorKind, Result, error};
+use crate::hub::kafka::record::{ConsumerRecord, TimestampType};
+use crate::hub::kafka_group::TopicPartition;
 use crate::hub::shell::{Hub, Read};
 
-/// The subscribed topics that exist, with the faults that this poll met on each.
-pub(super) type Sources = BTreeMap<String, (Arc<Hub>, Injected)>;
-
 impl Consumer {
-    pub(super) fn forget_replaced(&mut self, sources: &Sources) {
-        self.identities.retain(|topic, _| {
-            sources.contains_key(topic) || self.positions.keys().any(|own| own.0 == *topic)
+    /// Forgets its positions in each topic whose name has passed to a new hub.
+    pub(super) fn forget_replaced_hubs(&mut self, feeds: &Feeds<'_>) {
+        self.hub_identities.retain(|topic, _| {
+            feeds.contains_key(topic.as_str())
+                || self.positions.keys().any(|assigned| assigned.topic == *topic)
         });
-        for (topic, (hub, _)) in sources {
-            if self
-                .identities
-                .insert(topic.clone(), hub.identity)
-                .is_some_and(|old| old != hub.identity)
-            {
-                let stale = self.positions.iter_mut().filter(|(key, _)| key.0 == *topic);
-                stale.for_each(|(_, position)| *position = None);
+        for (&topic, feed) in feeds {
+            let former = self.hub_identities.insert(topic.to_owned(), feed.hub.identity);
+            if former.is_some_and(|former| former != feed.hub.identity) {
+                self.forget_positions_in(topic);
             }
         }
     }
 
-    /// Starts after the partition that was read last, so that none starves the others.
-    pub(super) fn fetch(&mut self, sources: &Sources, max: usize) -> Result<Vec<ConsumerRecord>> {
-        let mut order: Vec<(String, usize)> = self.positions.keys().cloned().collect();
-        for key in &order {
-            let Some((hub, _)) = sources.get(&key.0) else { continue };
-            self.check_position(hub, key)?;
+    fn forget_positions_in(&mut self, topic: &str) {
+        for (assigned, position) in &mut self.positions {
+            if assigned.topic == topic {
+                *position = None;
+            }
         }
-        let first = order.partition_point(|key| *key <= self.last_read);
-        order.rotate_left(first);
-        let max = sources.values().fold(max, |max, (_, injected)| injected.cap(max));
+    }
+
+    /// Up to `max` of the records that are there now.
+    pub(super) fn fetch(&mut self, feeds: &Feeds<'_>, max: usize) -> Result<Vec<ConsumerRecord>> {
+        let mut partitions: Vec<TopicPartition> = self.positions.keys().cloned().collect();
+        for assigned in &partitions {
+            if let Some(feed) = feeds.get(assigned.topic.as_str()) {
+                self.resolve_position(&feed.hub, assigned)?;
+            }
+        }
+        // It starts after the partition that was read last, so that none starves the others.
+        let first = partitions.partition_point(|assigned| *assigned <= self.last_read);
+        partitions.rotate_left(first);
+        let max = feeds.values().fold(max, |max, feed| feed.request.injected().cap(max));
+        self.read_in_turn(partitions, feeds, max)
+    }
+
+    fn read_in_turn(
+        &mut self,
+        partitions: Vec<TopicPartition>,
+        feeds: &Feeds<'_>,
+        max: usize,
+    ) -> Result<Vec<ConsumerRecord>> {
         let mut records = Vec::new();
-        for key in order {
-            let (Some((hub, injected)), Some(Some(offset))) =
-                (sources.get(&key.0), self.positions.get_mut(&key))
-            else {
-                continue;
-            };
-            let mut read = Read::at(key.1, *offset as u64);
-            let events = match hub.read(
-                &mut read,
-                max - records.len(),
-                &Call::new(&hub.services, *injected),
-            ) {
+        for assigned in partitions {
+            // A topic or a partition may have gone since the group assigned it.
+            let Some(feed) = feeds.get(assigned.topic.as_str()) else { continue };
+            let Some(Some(position)) = self.positions.get_mut(&assigned) else { continue };
+            let hub = &feed.hub;
+            let mut read = Read::at(assigned.partition, *position as u64);
+            let events = match hub.read(&mut read, max - records.len(), &feed.request.call()) {
                 Ok(events) if events.is_empty() => continue,
                 Ok(events) => events,
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::ServiceBusy | ErrorKind::Argument) =>
-                {
-                    continue;
-                }
+                Err(error) if concerns_one_partition(&error) => continue,
                 // Records whose offsets have been passed must reach the caller.
                 Err(_) if !records.is_empty() => break,
                 Err(error) => return Err(error.on(&hub.name)),
             };
-            *offset = read.cursor.sequence as i64;
-            let keeps_times = hub.config().options.has_producer_timestamps;
+            *position = read.cursor.sequence as i64;
+            let timestamp_type = TimestampType::of(hub);
             records.extend(
-                events.iter().map(|own| ConsumerRecord::of(own, hub.name.clone(), keeps_times)),
+                events.iter().map(|event| ConsumerRecord::of(event, &hub.name, timestamp_type)),
             );
-            self.last_read = key;
+            self.last_read = assigned;
             if records.len() == max {
                 break;
             }
@@ -78,36 +80,47 @@ impl Consumer {
     }
 
     /// Gives a new partition its committed offset, and resets one that has none or has expired.
-    fn check_position(&mut self, hub: &Hub, key: &(String, usize)) -> Result<()> {
-        let (topic, partition) = (&key.0, key.1);
-        let bounds = hub.offsets(partition);
-        // The hub may have been replaced by a smaller one, which the next refresh will show.
-        let (start, end) = match bounds {
-            Err(error) if error.kind() != ErrorKind::Storage => return Ok(()),
-            other => other?,
+    fn resolve_position(&mut self, hub: &Hub, assigned: &TopicPartition) -> Result<()> {
+        let (start, end) = match hub.offsets(assigned.partition) {
+            Ok(offsets) => offsets,
+            Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
+            // The hub may have been replaced by a smaller one, which the next refresh will show.
+            Err(_) => return Ok(()),
         };
-        let offset = match self.positions.get(key).copied().flatten() {
-            None => self.group(|own| Ok(own.committed(topic, partition).map(|own| own.offset)))?,
-            known => known,
-        };
-        let offset = match (offset.filter(|offset| *offset >= start), self.options.offset_reset) {
-            (Some(offset), _) => offset,
-            (None, OffsetReset::Earliest) => start,
-            (None, OffsetReset::Latest) => end,
-            (None, OffsetReset::Fail) => {
-                let own =
-                    offset.map_or("no offset".to_owned(), |offset| format!("the offset {offset}"));
-                return Err(error!(
-                    Argument / OffsetOutOfRange,
-                    "the consumer has {own} for partition {partition}, which starts at {start}. \
-                     Seek, or choose another offset reset"
-                )
-                .on(topic));
+        let position = self.positions.get_mut(assigned).expect("the partition is assigned");
+        let known = match *position {
+            Some(offset) => Some(offset),
+            None => {
+                self.cluster.coordinator().committed_offset(&self.options.group_id, assigned)?
             }
         };
-        if let Some(position) = self.positions.get_mut(key) {
-            *position = Some(offset);
-        }
+        *position = Some(match known {
+            Some(offset) if offset >= start => offset,
+            _ => match self.options.offset_reset {
+                OffsetReset::Earliest => start,
+                OffsetReset::Latest => end,
+                OffsetReset::Fail => return Err(out_of_range(assigned, known, start)),
+            },
+        });
         Ok(())
     }
+}
+
+/// Whether the partition is down or missing, which leaves the others to be read.
+fn concerns_one_partition(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::ServiceBusy | ErrorKind::Argument)
+}
+
+fn out_of_range(assigned: &TopicPartition, offset: Option<i64>, start: i64) -> Error {
+    let TopicPartition { topic, partition } = assigned;
+    let position = match offset {
+        Some(offset) => format!("the offset {offset}"),
+        None => "no offset".to_owned(),
+    };
+    error!(
+        Argument / OffsetOutOfRange,
+        "the consumer has {position} for partition {partition}, which starts at {start}. Seek, or \
+         choose another offset reset"
+    )
+    .on(topic)
 }

@@ -8,7 +8,7 @@ use super::Consumer;
 use crate::error::{KafkaError, Result};
 use crate::hub::kafka::assignor::{Assignor, Partitions, Subscription};
 use crate::hub::kafka::protocol::{self, Basis};
-use crate::hub::kafka_group::{Caller, Group, Join, Joined};
+use crate::hub::kafka_group::{Caller, Group, Join, Joined, TopicPartition};
 use crate::message::Uuid;
 use crate::time::Time;
 
@@ -119,7 +119,7 @@ impl Consumer {
         self.auto_commit();
         self.refresh_metadata(now);
         let (topics, is_cooperative) = (&self.subscription.topics, self.options.is_cooperative());
-        self.positions.retain(|(topic, _), _| is_cooperative && topics.contains(topic));
+        self.positions.retain(|assigned, _| is_cooperative && topics.contains(&assigned.topic));
         self.subscription.owned.retain(|topic, _| topics.contains(topic));
         let is_new = self.member_id.is_empty();
         let member_id = if is_new {
@@ -170,10 +170,12 @@ impl Consumer {
         if gives_up {
             self.auto_commit();
         }
-        self.positions.retain(|(topic, partition), _| keeps(topic, partition));
+        self.positions.retain(|assigned, _| keeps(&assigned.topic, &assigned.partition));
         for (topic, partitions) in &assigned {
             for &partition in partitions {
-                self.positions.entry((topic.clone(), partition)).or_default();
+                self.positions
+                    .entry(TopicPartition { topic: topic.clone(), partition })
+                    .or_default();
             }
         }
 

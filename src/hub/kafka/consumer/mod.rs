@@ -3,23 +3,20 @@
 mod fetching;
 mod membership;
 mod options;
+mod polling;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
-use fetching::Sources;
 use membership::Stage;
 pub use options::{ConsumerOptions, OffsetReset};
 
 use super::Cluster;
 use super::assignor::Subscription;
 use super::record::ConsumerRecord;
-use crate::call::WaitKey;
-use crate::call::sleep_in_any;
 use crate::error::{Result, ensure, error, excerpt};
-use crate::faults::Operation;
-use crate::hub::kafka_group::Commit;
+use crate::hub::kafka_group::{Commit, TopicPartition};
 use crate::hub::shell::coordinator::check_group_id;
 use crate::name;
 use crate::random::Random;
@@ -39,10 +36,10 @@ pub struct Consumer {
     stage: Stage,
     subscription: Subscription,
     /// The partitions that it may read, each with its next offset once that is known.
-    positions: BTreeMap<(String, usize), Option<i64>>,
+    positions: BTreeMap<TopicPartition, Option<i64>>,
     /// The hub that each topic's positions are in. A later one may take its name.
-    identities: BTreeMap<String, u64>,
-    last_read: (String, usize),
+    hub_identities: BTreeMap<String, u64>,
+    last_read: TopicPartition,
     partition_counts: BTreeMap<String, usize>,
     metadata_fetched: Time,
     last_poll: Time,
@@ -62,7 +59,7 @@ impl Consumer {
             stage: Stage::MustJoin,
             subscription: Subscription { generation: -1, ..Subscription::default() },
             positions: BTreeMap::new(),
-            identities: BTreeMap::new(),
+            hub_identities: BTreeMap::new(),
             last_read: Default::default(),
             partition_counts: BTreeMap::new(),
             metadata_fetched: now,
@@ -91,7 +88,7 @@ impl Consumer {
 
     /// The topics and partitions that it was reading when it was last polled, in order.
     pub fn assignment(&self) -> Vec<(String, usize)> {
-        self.positions.keys().cloned().collect()
+        self.positions.keys().map(|assigned| (assigned.topic.clone(), assigned.partition)).collect()
     }
 
     /// The generation that it last joined, or -1.
@@ -101,7 +98,7 @@ impl Consumer {
 
     /// The next offset that it will read in one of its partitions.
     pub fn position(&self, topic: &str, partition: usize) -> Option<i64> {
-        *self.positions.get(&(name::fold(topic).into_owned(), partition))?
+        *self.positions.get(&TopicPartition::new(topic, partition))?
     }
 
     /// Moves to an offset. One past the end waits for it, and one before the start is reset.
@@ -109,7 +106,7 @@ impl Consumer {
     /// # Errors
     /// `InvalidOperation` unless the partition is in its assignment.
     pub fn seek(&mut self, topic: &str, partition: usize, offset: i64) -> Result<()> {
-        let position = self.positions.get_mut(&(name::fold(topic).into_owned(), partition));
+        let position = self.positions.get_mut(&TopicPartition::new(topic, partition));
         *position.ok_or_else(|| {
             error!(
                 InvalidOperation,
@@ -140,57 +137,29 @@ impl Consumer {
         max_wait: Duration,
     ) -> Result<Vec<ConsumerRecord>> {
         ensure!(max > 0, Argument, "ask for at least one record");
-        let hubs = self.cluster.hubs().clone();
-        let (clock, mut injected) = (&hubs.services.clock, BTreeMap::new());
-        for topic in &self.subscription.topics {
-            injected
-                .insert(topic.clone(), hubs.services.enter(Operation::Receive, || [topic]).await?);
-        }
-        let deadline = clock.time().plus(max_wait);
-        loop {
-            let source = |topic: &String| {
-                Some((
-                    topic.clone(),
-                    (hubs.find(topic).ok()?, injected.get(topic).copied().unwrap_or_default()),
-                ))
-            };
-            let sources: Sources = self.subscription.topics.iter().filter_map(source).collect();
-            let mut places = vec![hubs.coordinator.watch(&self.options.group_id)];
-            places.extend(sources.values().map(|(hub, _)| hub.waiters.join(WaitKey::Anyone)));
-            hubs.check_open()?;
-            let now = clock.time();
-            self.forget_replaced(&sources);
-            self.coordinate(now)?;
-            if self
-                .options
-                .auto_commit
-                .is_some_and(|interval| now >= self.last_commit.plus(interval))
-            {
-                self.auto_commit();
-            }
-            hubs.services.store.commit().await?;
-            let records = self.fetch(&sources, max)?;
-            if !records.is_empty() || now >= deadline {
-                return Ok(records);
-            }
-            sources.values().try_for_each(|(_, injected)| injected.check_may_wait())?;
-            let retries = sources.values().map(|(hub, _)| hub.retry_at(now));
-            let wake = retries.fold(now.plus(self.options.heartbeat_interval), Time::min);
-            sleep_in_any(places, clock, wake.min(deadline).min(self.group(|own| Ok(own.due()))?))
-                .await;
-        }
+        self.wait_for_records(max, max_wait).await
     }
 
+    /// Its known positions, except those in a hub that has been deleted or replaced.
     fn current_commits(&self) -> Vec<Commit> {
-        let commit = |((topic, partition), offset): (&(String, usize), &Option<i64>)| {
-            Some(Commit::new(topic, *partition, (*offset)?))
-        };
-        let mut commits: Vec<Commit> = self.positions.iter().filter_map(commit).collect();
-        commits.retain(|commit| {
-            let hub = self.cluster.hubs().find(commit.topic());
-            hub.is_ok_and(|hub| self.identities.get(commit.topic()) == Some(&hub.identity))
-        });
+        let mut commits = Vec::new();
+        for (TopicPartition { topic, partition }, position) in &self.positions {
+            if let Some(offset) = *position
+                && let Ok(hub) = self.cluster.hubs().find(topic)
+                && self.hub_identities.get(topic) == Some(&hub.identity)
+            {
+                commits.push(Commit::new(topic, *partition, offset));
+            }
+        }
         commits
+    }
+
+    fn auto_commit_if_due(&mut self, now: Time) {
+        if let Some(interval) = self.options.auto_commit
+            && now >= self.last_commit.plus(interval)
+        {
+            self.auto_commit();
+        }
     }
 
     /// A commit that the group refuses is only a chance missed: the records come again.

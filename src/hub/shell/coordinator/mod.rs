@@ -12,8 +12,9 @@ use crate::call::Call;
 use crate::call::services::Services;
 use crate::call::{Place, WaitKey, Waiters};
 use crate::error::{Result, ensure};
-use crate::hub::kafka_group::Group;
+use crate::hub::kafka_group::{Caller, Commit, Group, TopicPartition};
 use crate::shield::report;
+use crate::time::Time;
 
 pub(crate) struct Coordinator {
     services: Arc<Services>,
@@ -74,6 +75,23 @@ impl Coordinator {
             groups.insert(id.to_owned(), group);
         }
         Ok(result)
+    }
+
+    pub(crate) fn next_timeout(&self, id: &str) -> Result<Time> {
+        self.with(id, |group| Ok(group.due()))
+    }
+
+    pub(crate) fn commit(
+        &self,
+        id: &str,
+        caller: Option<Caller<'_>>,
+        commits: Vec<Commit>,
+    ) -> Result<()> {
+        self.with(id, |group| group.commit(caller, commits))
+    }
+
+    pub(crate) fn committed_offset(&self, id: &str, of: &TopicPartition) -> Result<Option<i64>> {
+        self.with(id, |group| Ok(group.committed(&of.topic, of.partition).map(Commit::offset)))
     }
 
     /// A place among those who wait for the group to change.
