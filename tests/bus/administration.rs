@@ -1,38 +1,55 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::shop::*;
 
 #[test]
 fn a_queue_has_azures_defaults() {
-    let own = Shop::new().create_queue("Orders", queue()).unwrap();
+    let orders = Shop::new().create_queue("Orders", queue()).unwrap();
     assert_eq!(
-        (own.name(), own.lock_duration(), own.max_delivery_count()),
+        (orders.name(), orders.lock_duration(), orders.max_delivery_count()),
         ("orders", secs(60), 10)
     );
     assert_eq!(
-        (own.default_message_time_to_live(), own.auto_delete_on_idle()),
+        (orders.default_message_time_to_live(), orders.auto_delete_on_idle()),
         (Duration::MAX, None)
     );
-    assert_eq!((own.max_size_in_megabytes(), own.max_message_size_in_kilobytes()), (1024, 256));
+    assert_eq!(
+        (orders.max_size_in_megabytes(), orders.max_message_size_in_kilobytes()),
+        (1024, 256)
+    );
     assert!(
-        !own.is_partitioned()
-            && !own.requires_session()
-            && !own.dead_lettering_on_message_expiration()
+        !orders.is_partitioned()
+            && !orders.requires_session()
+            && !orders.dead_lettering_on_message_expiration()
     );
 }
 
 #[test]
-fn names_ignore_case_and_are_shared_by_queues_and_topics() {
+fn names_ignore_case() {
     let shop = Shop::new();
     shop.queue("eu/Orders.v2", queue());
     shop.queue("a", queue());
     shop.create_queue("EU/orders.V2", queue())
         .is(MessagingEntityAlreadyExists, "'eu/orders.v2' already exists");
+    let names: Vec<_> =
+        shop.list_queues().unwrap().iter().map(|queue| queue.name().to_owned()).collect();
+    assert_eq!(names, ["a", "eu/orders.v2"]);
+}
+
+#[test]
+fn queues_share_their_names_with_topics() {
+    let shop = Shop::new();
+    shop.queue("a", queue());
     shop.create_topic("A", TopicOptions::new()).is(MessagingEntityAlreadyExists, "already exists");
     shop.get_topic("a").is(MessagingEntityNotFound, "it is a Queue");
-    let names: Vec<_> =
-        shop.list_queues().unwrap().iter().map(|own| own.name().to_owned()).collect();
-    assert_eq!(names, ["a", "eu/orders.v2"]);
+    assert!(shop.list_queues().unwrap().iter().map(QueueDescription::name).eq(["a"]));
+}
+
+#[test]
+fn a_receiver_spells_its_path_in_the_usual_case() {
+    let shop = Shop::new();
+    shop.queue("eu/Orders.v2", queue());
     assert_eq!(
         shop.receiver("EU/ORDERS.V2/$deadletterqueue").entity_path(),
         "eu/orders.v2/$DeadLetterQueue"
@@ -91,15 +108,15 @@ fn some_settings_are_fixed_at_creation() {
         .is(Argument, "of an existing Queue cannot be changed");
     shop.update_queue("q", detecting()).is(Argument, "RequiresDuplicateDetection");
     shop.change("q", |options| options.max_delivery_count(3).user_metadata("mine"));
-    let own = shop.get_queue("q").unwrap();
-    assert_eq!((own.max_delivery_count(), own.user_metadata()), (3, Some("mine")));
+    let changed = shop.get_queue("q").unwrap();
+    assert_eq!((changed.max_delivery_count(), changed.user_metadata()), (3, Some("mine")));
 }
 
 #[test]
 fn basic_lacks_the_higher_features() {
     let shop = Shop::on(Tier::Basic);
-    let own = shop.create_queue("plain", queue().partitioned()).unwrap();
-    assert_eq!(own.default_message_time_to_live(), secs(14 * 86_400));
+    let plain = shop.create_queue("plain", queue().partitioned()).unwrap();
+    assert_eq!(plain.default_message_time_to_live(), secs(14 * 86_400));
     let long = queue().default_message_time_to_live(secs(15 * 86_400));
     let idle = queue().auto_delete_on_idle(secs(300));
     for options in
@@ -147,23 +164,39 @@ fn handles_do_not_outlive_their_entity() {
     assert_eq!(shop.active("q"), 0);
 }
 
-#[test]
-fn handles_keep_their_namespace_alive_and_the_last_frees_it() {
-    struct Body(std::sync::Arc<[u8]>);
-    impl AsRef<[u8]> for Body {
-        fn as_ref(&self) -> &[u8] {
-            &self.0
-        }
+/// A body whose reference count shows whether a namespace still holds it.
+struct CountedBody(Arc<[u8]>);
+
+impl AsRef<[u8]> for CountedBody {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
     }
+}
+
+/// Sends `bytes` through a namespace of which only the handles are left.
+fn handles_of_a_dropped_namespace(bytes: &Arc<[u8]>) -> (Sender, Receiver, Clock) {
     let (shop, _, receiver) = Shop::with(queue());
-    let (sender, clock) = (shop.queue("front", queue().forward_to("q")), shop.clock().clone());
+    let sender = shop.queue("front", queue().forward_to("q"));
+    let clock = shop.clock().clone();
     drop(shop);
-    let bytes: std::sync::Arc<[u8]> = [1].into();
-    sender.send_message(Message::new(Bytes::from_owner(Body(bytes.clone())))).now();
+    sender.send_message(Message::new(Bytes::from_owner(CountedBody(bytes.clone())))).now();
     receiver.receive_message().now();
-    assert_eq!(std::sync::Arc::strong_count(&bytes), 2);
+    (sender, receiver, clock)
+}
+
+#[test]
+fn handles_keep_their_namespace_alive() {
+    let bytes = Arc::from([1]);
+    let _handles = handles_of_a_dropped_namespace(&bytes);
+    assert_eq!(Arc::strong_count(&bytes), 2);
+}
+
+#[test]
+fn the_last_handle_frees_its_namespace() {
+    let bytes = Arc::from([1]);
+    let (sender, receiver, clock) = handles_of_a_dropped_namespace(&bytes);
     drop((sender, receiver));
-    assert_eq!(std::sync::Arc::strong_count(&bytes), 1);
+    assert_eq!(Arc::strong_count(&bytes), 1);
     clock.advance(secs(3600));
 }
 

@@ -19,8 +19,17 @@ fn entity_wide_detection_takes_an_id_once_a_window_under_any_key() {
     assert!(transaction.commit().now()[0].is_duplicate());
     shop.pass(600);
     assert!(!is_duplicate(keyed("a", "us")));
-    shop.update_queue("q", detecting().partitioned()).is(Argument, "entity-wide");
+}
 
+#[test]
+fn entity_wide_detection_cannot_be_turned_off() {
+    let (shop, ..) = Shop::with(entity_wide());
+    shop.update_queue("q", detecting().partitioned()).is(Argument, "entity-wide");
+}
+
+#[test]
+fn a_topic_can_detect_duplicates_entity_wide() {
+    let shop = Shop::new();
     let topic = shop.topic(
         TopicOptions::new()
             .partitioned()
@@ -49,7 +58,8 @@ fn threads_that_race_under_different_keys_store_each_id_once() {
     let (shop, sender, _) = Shop::with(entity_wide());
     std::thread::scope(|scope| {
         for thread in 0..4 {
-            let (sender, key) = (&sender, key_in(thread, 0));
+            let sender = &sender;
+            let key = key_in(thread, 0);
             scope.spawn(move || {
                 for first in (0..2000).step_by(8) {
                     let mut batch: Vec<_> =
@@ -67,7 +77,9 @@ fn threads_that_race_under_different_keys_store_each_id_once() {
 fn an_idle_entity_frees_its_expired_ids() {
     for options in [detecting(), detecting().entity_wide_duplicate_detection()] {
         let (shop, sender, _) = Shop::with(options);
-        (0..50_000).for_each(|n| send(&sender, &[&n.to_string()]));
+        for n in 0..50_000 {
+            send(&sender, &[&n.to_string()]);
+        }
         let held = || shop.inspect("q").unwrap().partitions()[0].duplicate_index_bytes();
         let before = held();
         shop.pass(600);
@@ -83,7 +95,7 @@ fn a_grouped_send_reports_each_message() {
         .now();
     let shown: Vec<_> = outcomes
         .iter()
-        .map(|own| own.as_ref().map(Receipt::is_duplicate).map_err(Error::kind))
+        .map(|outcome| outcome.as_ref().map(Receipt::is_duplicate).map_err(Error::kind))
         .collect();
     assert_eq!(shown, [Ok(false), Ok(false), Err(InvalidOperation), Ok(true), Ok(false)]);
     assert_eq!((outcomes.into_result().unwrap_err().failures()[0].0, shop.active("q")), (2, 3));
@@ -102,25 +114,50 @@ fn a_failed_batch_holds_back_the_rest_of_its_key() {
     assert_eq!(ids(&shop.drain("q")), ["2", "4"]);
 }
 
+/// Where a message carries its key.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum KeyField {
+    PartitionKey,
+    SessionId,
+    Nowhere,
+}
+
+fn keys() -> impl Strategy<Value = Vec<(String, KeyField)>> {
+    let fields = &[KeyField::PartitionKey, KeyField::SessionId, KeyField::Nowhere];
+    prop::collection::vec(("[aAb]", prop::sample::select(fields)), 0..40)
+}
+
+/// Sends one message for each key to "q", where a batch holds three messages.
+fn send_grouped(keys: &[(String, KeyField)]) -> (Shop, Vec<Receipt>) {
+    let limits = Limits::new().max_batch_messages(3);
+    let shop = Shop(builder(Tier::Unrestricted).limits(limits).build().unwrap());
+    let messages = keys.iter().enumerate().map(|(n, (key, field))| match field {
+        KeyField::PartitionKey => keyed(&n.to_string(), key),
+        KeyField::SessionId => in_session(&n.to_string(), key),
+        KeyField::Nowhere => message(&n.to_string()),
+    });
+    let sender = shop.queue("q", queue().partitioned());
+    let receipts = sender.send_grouped(messages).now().into_result().unwrap();
+    (shop, receipts)
+}
+
 proptest! {
     #![proptest_config(seeded(100))]
 
     #[test]
-    fn a_grouped_send_stores_everything_and_keeps_each_keys_order(
-        keys in prop::collection::vec(("[aAb]", 0..3_u8), 0..40),
-    ) {
-        let limits = Limits::new().max_batch_messages(3);
-        let shop = Shop(builder(Tier::Unrestricted).limits(limits).build().unwrap());
-        let messages = keys.iter().enumerate().map(|(n, (key, kind))| match kind {
-            0 => keyed(&n.to_string(), key),
-            1 => in_session(&n.to_string(), key),
-            _ => message(&n.to_string()),
-        });
-        let receipts = shop.queue("q", queue().partitioned()).send_grouped(messages).now().into_result().unwrap();
+    fn a_grouped_send_stores_everything(keys in keys()) {
+        let (shop, _) = send_grouped(&keys);
         prop_assert_eq!(shop.active("q"), keys.len());
+    }
+
+    #[test]
+    fn a_grouped_send_keeps_each_keys_order(keys in keys()) {
+        let (_, receipts) = send_grouped(&keys);
         for wanted in ["a", "b"] {
-            let own = keys.iter().zip(&receipts).filter(|((key, kind), _)| *kind < 2 && key.eq_ignore_ascii_case(wanted));
-            prop_assert!(own.map(|(_, receipt)| receipt.sequence_number()).is_sorted());
+            let with_key = keys.iter().zip(&receipts).filter(|((key, field), _)| {
+                *field != KeyField::Nowhere && key.eq_ignore_ascii_case(wanted)
+            });
+            prop_assert!(with_key.map(|(_, receipt)| receipt.sequence_number()).is_sorted());
         }
     }
 }

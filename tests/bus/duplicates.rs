@@ -2,18 +2,26 @@ use std::time::Duration;
 
 use crate::shop::*;
 
-fn is_dropped(sender: &Sender, message: Message) -> bool {
-    sender.send_message(message).now().is_duplicate()
-}
-
-#[test]
-fn the_first_copy_stays_and_the_window_does_not_restart() {
+/// "q" took the id "a" with the body "first", and its window ends in a nanosecond.
+fn at_the_end_of_a_window() -> (Shop, Sender) {
     let (shop, sender, _) = Shop::with(detecting());
     sender.send_message(Message::new("first").with_message_id("a")).now();
     shop.clock().advance(secs(600) - Duration::from_nanos(1));
+    (shop, sender)
+}
+
+#[test]
+fn the_first_copy_stays() {
+    let (shop, sender) = at_the_end_of_a_window();
     let receipt = sender.send_message(message("a")).now();
     assert_eq!((receipt.is_duplicate(), receipt.sequence_number()), (true, None));
     assert_eq!(shop.drain("q")[0].body(), "first");
+    assert!(is_dropped(&sender, message("a")));
+}
+
+#[test]
+fn a_duplicate_does_not_restart_the_window() {
+    let (shop, sender) = at_the_end_of_a_window();
     assert!(is_dropped(&sender, message("a")));
     shop.clock().advance(Duration::from_nanos(1));
     assert_eq!(sender.send_message(message("a")).now().sequence_number(), Some(2));
@@ -23,23 +31,28 @@ fn the_first_copy_stays_and_the_window_does_not_restart() {
 fn unpartitioned_the_exact_id_alone_counts() {
     let (_, sender, _) = Shop::with(detecting());
     let sent = [keyed("a", "x"), keyed("a", "y"), in_session("a", "z"), message("A")];
-    assert_eq!(sent.map(|own| is_dropped(&sender, own)), [false, true, true, false]);
+    assert_eq!(sent.map(|message| is_dropped(&sender, message)), [false, true, true, false]);
 }
 
 #[test]
 fn partitioned_the_key_counts_too_even_within_one_fragment() {
     let (_, sender, _) = Shop::with(detecting().partitioned());
-    let (key, twin) = (key_in(4, 0), key_in(4, 1));
+    let key = key_in(4, 0);
+    let twin = key_in(4, 1);
     let new = [message("a"), keyed("a", &key), keyed("a", &twin), keyed("a", &key.to_uppercase())];
-    assert_eq!(new.map(|own| is_dropped(&sender, own)), [false; 4]);
+    assert_eq!(new.map(|message| is_dropped(&sender, message)), [false; 4]);
     assert_eq!(
-        [keyed("a", "a"), in_session("a", &key)].map(|own| is_dropped(&sender, own)),
+        [keyed("a", "a"), in_session("a", &key)].map(|message| is_dropped(&sender, message)),
         [true; 2]
     );
+}
 
-    let one = Shop::on(Tier::Unrestricted).queue("q", detecting().partitions(1));
+#[test]
+fn a_key_does_not_run_into_its_id() {
+    let single_fragment = Shop::on(Tier::Unrestricted).queue("q", detecting().partitions(1));
     assert_eq!(
-        [keyed("bc", "a"), keyed("c", "ab"), message("abc")].map(|own| is_dropped(&one, own)),
+        [keyed("bc", "a"), keyed("c", "ab"), message("abc")]
+            .map(|message| is_dropped(&single_fragment, message)),
         [false; 3]
     );
 }
@@ -48,7 +61,7 @@ fn partitioned_the_key_counts_too_even_within_one_fragment() {
 fn a_session_is_one_key_in_any_case() {
     let sender = Shop::new().queue("q", detecting().partitioned().requires_session());
     let sent = [in_session("1", "Ann"), in_session("1", "ANN"), in_session("1", "Bob")];
-    assert_eq!(sent.map(|own| is_dropped(&sender, own)), [false, true, false]);
+    assert_eq!(sent.map(|message| is_dropped(&sender, message)), [false, true, false]);
 }
 
 #[test]
@@ -67,7 +80,7 @@ fn generated_ids_let_a_retry_through() {
         assert!(!is_dropped(&sender, Message::new("x").with_partition_key("k")));
     }
     assert_eq!(
-        [message("own"), message("own")].map(|own| is_dropped(&old_client, own)),
+        [message("given"), message("given")].map(|message| is_dropped(&old_client, message)),
         [false, true]
     );
     let received = shop.drain("q");
@@ -86,11 +99,25 @@ fn changing_the_window_revives_nothing() {
     assert_eq!(["old", "live"].map(|id| is_dropped(&sender, message(id))), [false, true]);
 }
 
-#[test]
-fn at_the_cap_new_ids_are_refused_and_none_is_forgotten() {
+/// "q" holds the ids "a" and "b", and has room for one more.
+fn one_below_the_cap() -> (Shop, Sender) {
     let shop = Shop(builder(Tier::Standard).max_duplicate_ids(3).build().unwrap());
     let sender = shop.queue("q", detecting());
     send(&sender, &["a", "b"]);
+    (shop, sender)
+}
+
+#[test]
+fn at_the_cap_no_id_is_forgotten() {
+    let (_, sender) = one_below_the_cap();
+    send(&sender, &["c"]);
+    sender.send_message(message("d")).fails(QuotaExceeded, "3 live ids");
+    assert!(is_dropped(&sender, message("a")));
+}
+
+#[test]
+fn at_the_cap_new_ids_are_refused_until_old_ones_expire() {
+    let (shop, sender) = one_below_the_cap();
     sender.send_messages(["c", "d"].map(message)).fails(QuotaExceeded, "3 live ids");
     assert!(!sender.send_messages(["c", "a", "c"].map(message)).now()[0].is_duplicate());
     assert!(is_dropped(&sender, message("a")));
@@ -100,20 +127,35 @@ fn at_the_cap_new_ids_are_refused_and_none_is_forgotten() {
 }
 
 #[test]
-fn scheduled_messages_are_checked_when_sent_and_never_again() {
+fn scheduled_messages_are_checked_when_sent() {
     let (shop, sender, _) = Shop::with(detecting());
     let first = sender.schedule_message(message("a"), shop.later(10)).now();
     assert!(is_dropped(&sender, message("a")));
     assert_eq!(sender.schedule_message(message("a"), shop.later(10)).now(), first + 1);
-    let cancelled = sender.schedule_message(message("b"), shop.later(10)).now();
-    sender.cancel_scheduled_message(cancelled).now();
-    assert!(is_dropped(&sender, message("b")));
     shop.pass(10);
     assert_eq!(ids(&shop.drain("q")), ["a"]);
 }
 
 #[test]
-fn expiry_and_dead_lettering_leave_the_id_recorded() {
+fn a_scheduled_message_is_not_checked_again_when_it_is_due() {
+    let (shop, sender, _) = Shop::with(detecting());
+    sender.schedule_message(message("a"), shop.later(10)).now();
+    shop.pass(10);
+    assert_eq!(ids(&shop.drain("q")), ["a"]);
+}
+
+#[test]
+fn cancelling_a_scheduled_message_leaves_its_id_recorded() {
+    let (shop, sender, _) = Shop::with(detecting());
+    let cancelled = sender.schedule_message(message("b"), shop.later(10)).now();
+    sender.cancel_scheduled_message(cancelled).now();
+    assert!(is_dropped(&sender, message("b")));
+    shop.pass(10);
+    assert!(shop.drain("q").is_empty());
+}
+
+#[test]
+fn an_id_stays_recorded_however_its_message_ends() {
     let (shop, sender, receiver) = Shop::with(detecting().default_message_time_to_live(secs(5)));
     send(&sender, &["dead", "expired"]);
     receiver.dead_letter_message(&receiver.receive_message().now()).now();
@@ -122,10 +164,16 @@ fn expiry_and_dead_lettering_leave_the_id_recorded() {
 }
 
 #[test]
-fn a_partition_key_differs_from_an_id_in_another_case_and_a_session_id_does_not() {
+fn a_partition_key_differs_from_an_id_in_another_case() {
     let (_, sender, _) = Shop::with(detecting().partitioned());
     assert!(!is_dropped(&sender, message("ab")));
     assert!(!is_dropped(&sender, keyed("ab", "AB")));
+}
+
+#[test]
+fn a_session_id_equals_an_id_in_another_case() {
+    let (_, sender, _) = Shop::with(detecting().partitioned());
+    send(&sender, &["ab"]);
     assert!(is_dropped(&sender, in_session("ab", "AB")));
 }
 

@@ -12,17 +12,32 @@ fn kinds(decisions: Vec<Decision>) -> Vec<DecisionKind> {
     decisions.iter().map(Decision::kind).collect()
 }
 
-#[test]
-fn a_dry_run_names_the_key_the_fragment_and_the_original() {
+/// The partitioned queue took the id "a" under the returned key of fragment 5, a second ago.
+fn a_second_after_a_send() -> (Shop, Sender, String) {
     let (shop, sender, _) = Shop::with(detecting().partitioned());
-    let (accepted, key) = (shop.clock().now(), key_in(5, 0));
+    let key = key_in(5, 0);
     sender.send_message(keyed("a", &key)).now();
     shop.pass(1);
+    (shop, sender, key)
+}
+
+#[test]
+fn a_dry_run_names_the_original_of_a_duplicate() {
+    let (shop, sender, key) = a_second_after_a_send();
+    let accepted = shop.clock().now() - secs(1);
     let forecasts = sender.dry_run(&["a", "b", "b"].map(|id| keyed(id, &key))).unwrap();
-    let originals = forecasts
-        .iter()
-        .map(|own| own.duplicate_of().map(|own| (own.accepted_at(), own.position_in_batch())));
+    let originals = forecasts.iter().map(|forecast| {
+        forecast
+            .duplicate_of()
+            .map(|original| (original.accepted_at(), original.position_in_batch()))
+    });
     assert!(originals.eq([Some((Some(accepted), None)), None, Some((None, Some(1)))]));
+}
+
+#[test]
+fn a_dry_run_names_the_key_that_chose_the_fragment() {
+    let (_, sender, key) = a_second_after_a_send();
+    let forecasts = sender.dry_run(&["a", "b", "b"].map(|id| keyed(id, &key))).unwrap();
     assert_eq!(
         forecasts[0].to_string(),
         format!(
@@ -33,7 +48,18 @@ fn a_dry_run_names_the_key_the_fragment_and_the_original() {
         sender.dry_run(&[message("c")]).unwrap()[0].key(),
         Some((KeySource::MessageId, "c"))
     );
+}
+
+#[test]
+fn a_dry_run_refuses_what_the_send_would() {
+    let (_, sender, _) = a_second_after_a_send();
     sender.dry_run(&[message("c"), message("d")]).is(InvalidOperation, "distinct SessionId");
+}
+
+#[test]
+fn a_dry_run_records_no_id() {
+    let (_, sender, key) = a_second_after_a_send();
+    sender.dry_run(&["a", "b", "b"].map(|id| keyed(id, &key))).unwrap();
     assert!(!sender.send_message(keyed("b", &key)).now().is_duplicate());
 }
 
@@ -58,13 +84,38 @@ fn a_dry_run_names_the_subscriptions() {
     assert_eq!(shop.counts("t").unwrap().size_in_bytes(), 0);
 }
 
+/// A few messages that may lack an id or a key.
+fn batch() -> impl Strategy<Value = Vec<Message>> {
+    let messages = ("[ab]?", prop::option::of("[xy]")).prop_map(|(id, key)| match key {
+        Some(key) => keyed(&id, &key),
+        None => message(&id),
+    });
+    prop::collection::vec(messages, 1..4)
+}
+
+/// The partition of each message and whether it is a duplicate, or else the text of the refusal.
+type Placements = std::result::Result<Vec<(Option<usize>, bool)>, String>;
+
+fn foretold(sender: &Sender, batch: &[Message]) -> Placements {
+    let forecasts = sender.dry_run(batch).map_err(|error| error.to_string())?;
+    Ok(forecasts
+        .iter()
+        .map(|forecast| (forecast.partition(), forecast.duplicate_of().is_some()))
+        .collect())
+}
+
+fn sent(sender: &Sender, batch: Vec<Message>) -> Placements {
+    let receipts = sender.send_messages(batch).try_now().map_err(|error| error.to_string())?;
+    Ok(receipts.iter().map(|receipt| (receipt.partition(), receipt.is_duplicate())).collect())
+}
+
 proptest! {
     #![proptest_config(seeded(100))]
 
     #[test]
     fn a_dry_run_foretells_the_send(
         (detects, is_wide, generates) in any::<(bool, bool, bool)>(),
-        batches in prop::collection::vec((prop::collection::vec(("[ab]?", prop::option::of("[xy]")), 1..4), 0..40_usize), 1..20),
+        batches in prop::collection::vec((batch(), 0..40_usize), 1..20),
     ) {
         let options = match (detects, is_wide) {
             (false, _) => queue(),
@@ -75,10 +126,7 @@ proptest! {
         let sender = if generates { sender.with_generated_message_ids() } else { sender };
         for (batch, fragment) in batches {
             shop.set_partition_available("q", fragment % 16, fragment >= 16).unwrap();
-            let batch: Vec<_> = batch.iter().map(|(id, key)| key.as_ref().map_or(message(id), |key| keyed(id, key))).collect();
-            let foretold = sender.dry_run(&batch).map(|all| all.iter().map(|own| (own.partition(), own.duplicate_of().is_some())).collect::<Vec<_>>());
-            let sent = sender.send_messages(batch).try_now().map(|all| all.iter().map(|own| (own.partition(), own.is_duplicate())).collect());
-            prop_assert_eq!(foretold.map_err(|error| error.to_string()), sent.map_err(|error| error.to_string()));
+            prop_assert_eq!(foretold(&sender, &batch), sent(&sender, batch));
         }
     }
 }
@@ -116,16 +164,34 @@ fn the_log_has_every_kind_of_decision_in_order() {
 }
 
 #[test]
-fn the_log_is_off_by_default_and_bounded_and_keeps_each_entry_on_one_line() {
+fn the_log_is_off_by_default() {
     let (quiet, sender, _) = Shop::with(queue());
     send(&sender, &["a"]);
     assert!(quiet.decisions().is_empty());
+}
 
+/// An id with a line break was sent under two keys, and then the ids "0" to "149".
+fn overflowing_log() -> Shop {
     let shop = logging();
     let sender = shop.queue("q", detecting().partitioned());
-    ["x", "y"].into_iter().for_each(|key| _ = sender.send_message(keyed("a\nb", key)).now());
-    (0..150).for_each(|n| send(&sender, &[&n.to_string()]));
+    for key in ["x", "y"] {
+        sender.send_message(keyed("a\nb", key)).now();
+    }
+    for n in 0..150 {
+        send(&sender, &[&n.to_string()]);
+    }
+    shop
+}
+
+#[test]
+fn the_log_keeps_only_its_latest_entries() {
+    let shop = overflowing_log();
     assert_eq!((shop.decisions().len(), shop.decisions()[0].message_id()), (100, Some("50")));
+}
+
+#[test]
+fn the_log_keeps_each_entry_on_one_line() {
+    let shop = overflowing_log();
     assert_eq!(shop.warnings()[0].to_string().lines().count(), 1);
 }
 
@@ -153,7 +219,8 @@ fn one_id_under_two_keys_is_a_warning_only_within_the_window() {
 #[test]
 fn equal_bodies_are_a_warning_only_under_generated_ids() {
     let shop = logging();
-    let (plain, sender) = (shop.queue("plain", queue()), shop.queue("q", detecting()));
+    let plain = shop.queue("plain", queue());
+    let sender = shop.queue("q", detecting());
     send(&plain, &["", ""]);
     send(&sender, &["order-1", "order-2"]);
     sender.send_message(Message::new("another body")).now();
@@ -169,8 +236,8 @@ fn equal_bodies_are_a_warning_only_under_generated_ids() {
     assert_eq!(kinds(shop.warnings())[2..], [IdUnderTwoKeys]);
 }
 
-#[test]
-fn a_snapshot_sorts_messages_by_state_and_is_not_activity() {
+/// "q" has a message in each state and is deleted after 300 idle seconds. Every request fails.
+fn queue_with_every_state() -> Shop {
     let (shop, sender, receiver) = Shop::with(detecting().auto_delete_on_idle(secs(300)));
     send(&sender, &["dead", "deferred", "locked", "available"]);
     let taken = receiver.receive_messages(3).now();
@@ -178,39 +245,78 @@ fn a_snapshot_sorts_messages_by_state_and_is_not_activity() {
     receiver.defer_message(&taken[1]).now();
     sender.schedule_message(message("scheduled"), shop.later(1)).now();
     shop.inject(Fault::fail(ServiceBusy)).unwrap();
-    let all = shop.inspect("q").unwrap();
-    let lists =
-        [all.dead_letters(), all.deferred(), all.locked(), all.available(), all.scheduled()];
+    shop
+}
+
+#[test]
+fn a_snapshot_sorts_messages_by_state() {
+    let shop = queue_with_every_state();
+    let snapshot = shop.inspect("q").unwrap();
+    let lists = [
+        snapshot.dead_letters(),
+        snapshot.deferred(),
+        snapshot.locked(),
+        snapshot.available(),
+        snapshot.scheduled(),
+    ];
     assert_eq!(lists.map(ids), [["dead"], ["deferred"], ["locked"], ["available"], ["scheduled"]]);
-    assert_eq!((all.partitions()[0].counts().total(), all.partitions()[0].duplicate_ids()), (5, 5));
+    assert_eq!(
+        (snapshot.partitions()[0].counts().total(), snapshot.partitions()[0].duplicate_ids()),
+        (5, 5)
+    );
+}
+
+#[test]
+fn a_snapshot_is_not_activity() {
+    let shop = queue_with_every_state();
     shop.pass(300);
     assert_eq!(shop.inspect("q").unwrap().available().len(), 3);
     shop.pass(1);
     shop.inspect("q").is(MessagingEntityNotFound, "'q'");
 }
 
-#[test]
-fn a_snapshot_shows_sessions_and_fragments_that_are_down() {
+/// The session "empty" is held and has a state. The session of the returned key has two messages
+/// in fragment 3, which is down.
+fn sessions_during_an_outage() -> (Shop, SessionReceiver, String) {
     let shop = Shop::new();
-    let (sender, key) =
-        (shop.queue("q", detecting().partitioned().requires_session()), key_in(3, 0));
+    let sender = shop.queue("q", detecting().partitioned().requires_session());
+    let key = key_in(3, 0);
     sender.send_messages(["a", "b"].map(|id| in_session(id, &key))).now();
     let held = shop.sessions("q").unwrap().accept_session("empty").now();
     held.set_session_state("state").now();
     shop.set_partition_available("q", 3, false).unwrap();
-    let all = shop.inspect("q").unwrap();
-    let sessions: Vec<_> = all
+    (shop, held, key)
+}
+
+#[test]
+fn a_snapshot_shows_sessions() {
+    let (shop, _held, key) = sessions_during_an_outage();
+    let snapshot = shop.inspect("q").unwrap();
+    let sessions: Vec<_> = snapshot
         .sessions()
         .iter()
-        .map(|own| (own.id(), own.message_count(), own.locked_until(), own.state().is_some()))
+        .map(|session| {
+            (
+                session.id(),
+                session.message_count(),
+                session.locked_until(),
+                session.state().is_some(),
+            )
+        })
         .collect();
     assert_eq!(sessions, [("empty", 0, Some(shop.later(60)), true), (&*key, 2, None, false)]);
-    let third = &all.partitions()[3];
+}
+
+#[test]
+fn a_snapshot_shows_a_fragment_that_is_down() {
+    let (shop, _held, _) = sessions_during_an_outage();
+    let snapshot = shop.inspect("q").unwrap();
+    let third = &snapshot.partitions()[3];
     assert_eq!(
         (third.counts().active(), third.duplicate_ids(), third.is_available()),
         (2, 2, false)
     );
-    assert!(third.duplicate_index_bytes() > all.partitions()[4].duplicate_index_bytes());
+    assert!(third.duplicate_index_bytes() > snapshot.partitions()[4].duplicate_index_bytes());
 }
 
 #[test]

@@ -1,12 +1,29 @@
 use crate::shop::*;
 
+fn two_failing_sends() -> Fault {
+    Fault::fail(ServiceBusy).on("Q").during(Operation::Send).times(2)
+}
+
 #[test]
-fn a_fault_hits_its_entity_and_operation_so_many_times() {
-    let (shop, sender, receiver) = Shop::with(queue());
-    let fault =
-        shop.inject(Fault::fail(ServiceBusy).on("Q").during(Operation::Send).times(2)).unwrap();
+fn a_fault_spares_other_entities() {
+    let (shop, ..) = Shop::with(queue());
+    let fault = shop.inject(two_failing_sends()).unwrap();
     send(&shop.queue("other", queue()), &["spared"]);
+    assert_eq!(fault.hits(), 0);
+}
+
+#[test]
+fn a_fault_spares_other_operations() {
+    let (shop, _, receiver) = Shop::with(queue());
+    let fault = shop.inject(two_failing_sends()).unwrap();
     assert!(receiver.try_receive_message().now().is_none());
+    assert_eq!(fault.hits(), 0);
+}
+
+#[test]
+fn a_fault_hits_so_many_times() {
+    let (shop, sender, _) = Shop::with(queue());
+    let fault = shop.inject(two_failing_sends()).unwrap();
     assert_eq!(
         [0; 3].map(|_| sender.send_message(message("a")).try_now().is_ok()),
         [false, false, true]
@@ -18,9 +35,10 @@ fn a_fault_hits_its_entity_and_operation_so_many_times() {
 fn a_topic_includes_its_subscriptions_until_the_fault_is_removed() {
     let shop = Shop::new();
     shop.topic(TopicOptions::new());
-    let [one, other] =
+    let receivers =
         ["one", "other"].map(|name| shop.receiver(&shop.subscribe(name, subscription())));
-    let works = || [&one, &other].map(|own| own.try_receive_message().try_now().is_ok());
+    let works =
+        || receivers.each_ref().map(|receiver| receiver.try_receive_message().try_now().is_ok());
     for (path, expected) in [("t", [false, false]), ("t/Subscriptions/one", [false, true])] {
         let fault = shop.inject(Fault::fail(GeneralError).on(path)).unwrap();
         assert_eq!(works(), expected);
@@ -39,7 +57,9 @@ fn a_rate_follows_the_seed() {
             .filter(|_| sender.send_message(message("a")).try_now().is_err())
             .collect::<Vec<_>>()
     };
-    assert!(run(1) == run(1) && run(1) != run(2) && (200..300).contains(&run(1).len()));
+    assert_eq!(run(1), run(1));
+    assert_ne!(run(1), run(2));
+    assert!((200..300).contains(&run(1).len()));
 }
 
 #[test]
@@ -58,16 +78,24 @@ fn a_lost_reply_hides_a_send_a_settlement_or_a_commit_that_happened() {
 }
 
 #[test]
-fn a_delay_runs_on_the_clock_and_a_dropped_call_never_happens() {
+fn a_delay_runs_on_the_clock() {
     let (shop, sender, _) = Shop::with(queue());
     shop.inject(Fault::delay(secs(5)).during(Operation::Send)).unwrap();
-    let (kept, dropped) = (
-        Task::waiting(sender.send_message(message("a"))),
-        Task::waiting(sender.send_message(message("b"))),
-    );
+    let delayed = Task::waiting(sender.send_message(message("a")));
     shop.pass(4);
-    assert!(!kept.is_woken());
+    assert!(!delayed.is_woken());
     shop.pass(1);
+    delayed.finish().unwrap();
+    assert_eq!(ids(&shop.drain("q")), ["a"]);
+}
+
+#[test]
+fn a_delayed_call_that_is_dropped_never_happens() {
+    let (shop, sender, _) = Shop::with(queue());
+    shop.inject(Fault::delay(secs(5)).during(Operation::Send)).unwrap();
+    let kept = Task::waiting(sender.send_message(message("a")));
+    let dropped = Task::waiting(sender.send_message(message("b")));
+    shop.pass(5);
     drop(dropped);
     kept.finish().unwrap();
     assert_eq!(ids(&shop.drain("q")), ["a"]);
@@ -81,7 +109,12 @@ fn a_lost_lock_counts_a_delivery() {
     receiver.complete_message(&receiver.receive_message().now()).fails(MessageLockLost, "");
     receiver.renew_message_lock(&receiver.receive_message().now()).fails(MessageLockLost, "");
     assert_eq!(receiver.receive_message().now().delivery_count(), 3);
+}
 
+#[test]
+fn a_lost_session_lock_counts_a_delivery() {
+    let shop = Shop::new();
+    shop.inject(Fault::lose_lock().times(1)).unwrap();
     shop.queue("s", queue().requires_session()).send_message(in_session("a", "s")).now();
     let sessions = shop.sessions("s").unwrap();
     let session = sessions.accept_next_session().now();
@@ -102,12 +135,18 @@ fn a_lost_lock_in_a_transaction_fails_its_commit() {
 }
 
 #[test]
-fn batches_can_be_short_and_a_fragment_down_for_one_call() {
-    let (shop, sender, receiver) = Shop::with(queue().partitioned());
+fn a_fragment_can_be_down_for_one_call() {
+    let (shop, sender, _) = Shop::with(queue().partitioned());
     let key = key_in(3, 0);
     shop.inject(Fault::partition_down(3).times(1)).unwrap();
     sender.send_message(keyed("a", &key)).fails(ServiceBusy, "fragment 3");
     sender.send_messages(vec![keyed("a", &key); 5]).now();
+}
+
+#[test]
+fn batches_can_be_cut_short() {
+    let (shop, sender, receiver) = Shop::with(queue().partitioned());
+    sender.send_messages(vec![keyed("a", &key_in(3, 0)); 5]).now();
     shop.inject(Fault::short_batch(2).times(2)).unwrap();
     assert_eq!(
         [
@@ -115,7 +154,7 @@ fn batches_can_be_short_and_a_fragment_down_for_one_call() {
             receiver.receive_messages(9).now(),
             receiver.receive_messages(9).now()
         ]
-        .map(|own| own.len()),
+        .map(|batch| batch.len()),
         [2, 2, 3]
     );
 }
@@ -164,7 +203,7 @@ fn a_call_uses_up_only_the_faults_that_it_meets() {
         shop.inject(fault.times(1)).unwrap();
     }
     let kinds =
-        [0; 4].map(|_| sender.send_message(message("a")).try_now().err().map(|own| own.kind()));
+        [0; 4].map(|_| sender.send_message(message("a")).try_now().err().map(|error| error.kind()));
     assert_eq!(kinds, [Some(ServiceBusy), Some(ServiceTimeout), Some(ServiceTimeout), None]);
 }
 
@@ -180,8 +219,10 @@ fn a_receive_that_would_wait_under_an_outage_fails() {
 #[test]
 fn a_fault_on_a_subscription_meets_its_commits() {
     let shop = Shop::new();
-    let (sender, path) = (shop.topic(TopicOptions::new()), shop.subscribe("s", subscription()));
-    let (receiver, mut transaction) = (shop.receiver(&path), shop.transaction().unwrap());
+    let sender = shop.topic(TopicOptions::new());
+    let path = shop.subscribe("s", subscription());
+    let receiver = shop.receiver(&path);
+    let mut transaction = shop.transaction().unwrap();
     send(&sender, &["a"]);
     transaction.complete_message(&receiver, &receiver.receive_message().now()).now();
     shop.inject(Fault::lose_lock().on(path)).unwrap();

@@ -23,7 +23,8 @@ fn the_labelled_cases_pass() {
         let [expression, json, expected] = case.split('\t').collect::<Vec<_>>()[..] else {
             panic!("{case}")
         };
-        let (mut message, mut parameters) = (Message::new(""), Vec::new());
+        let mut message = Message::new("");
+        let mut parameters = Vec::new();
         for (name, value) in serde_json::from_str::<serde_json::Map<_, _>>(json).unwrap() {
             let value = match value {
                 Value::Bool(flag) => flag.into(),
@@ -132,20 +133,32 @@ fn a_syntax_error_gives_its_position() {
 }
 
 #[test]
-fn length_nesting_and_growth_are_limited() {
+fn nesting_is_limited() {
     let nested = |depth| format!("{}a{} = 1", "(".repeat(depth), ")".repeat(depth));
     SqlFilter::parse(&nested(64)).unwrap();
     for deep in [nested(65), "NOT ".repeat(200), "-".repeat(1000), "p(".repeat(400)] {
         SqlFilter::parse(&deep).is(Argument, "nest at most 64");
     }
+}
+
+#[test]
+fn length_is_limited() {
     let longest = format!("{}1 = 0510", "1+".repeat(508));
     assert_eq!(outcome(SqlFilter::parse(&longest), &typed()), "false");
     SqlFilter::parse(&format!("{longest} ")).is(Argument, "1024 characters");
     SqlAction::parse(&"SET a = 1 ".repeat(33)).is(Argument, "32 statements");
+}
+
+#[test]
+fn the_growth_of_a_text_is_limited() {
     SqlAction::parse(&"SET text = text+text+text;".repeat(32))
         .unwrap()
         .apply(&typed())
         .is(InvalidOperation, "65536");
+}
+
+#[test]
+fn a_pattern_with_many_wildcards_is_matched_quickly() {
     let hostile = SqlFilter::parse(&format!("a LIKE '{}b'", "%a".repeat(500)));
     assert_eq!(outcome(hostile, &Message::new("").with_property("a", "a".repeat(30_000))), "false");
 }
@@ -188,15 +201,15 @@ fn set_overwrites_only_some_system_properties() {
 }
 
 fn naive_like(pattern: &[char], text: &[char]) -> bool {
-    match (pattern.split_first(), text.split_first()) {
-        (None, rest) => rest.is_none(),
-        (Some(('%', after)), rest) => {
-            naive_like(after, text)
-                || rest.is_some_and(|(c, rest)| *c != '\n' && naive_like(pattern, rest))
-        }
-        (Some((wanted, after)), rest) => {
-            rest.is_some_and(|(c, rest)| [*c, '_'].contains(wanted) && naive_like(after, rest))
-        }
+    let Some((&wanted, later_pattern)) = pattern.split_first() else { return text.is_empty() };
+    if wanted == '%' && naive_like(later_pattern, text) {
+        return true;
+    }
+    let Some((&found, later_text)) = text.split_first() else { return false };
+    match wanted {
+        '%' => found != '\n' && naive_like(pattern, later_text),
+        '_' => naive_like(later_pattern, later_text),
+        _ => found == wanted && naive_like(later_pattern, later_text),
     }
 }
 
@@ -230,26 +243,42 @@ proptest! {
     #[test]
     fn any_text_is_compiled_or_refused(text in prop_oneof![
         any::<String>(),
-        prop::collection::vec(prop::sample::select([WORDS, OPERANDS].concat()), 0..12).prop_map(|words| words.join(" ")),
+        prop::collection::vec(prop::sample::select([WORDS, OPERANDS].concat()), 0..12)
+            .prop_map(|words| words.join(" ")),
     ]) {
-        let results = [SqlFilter::parse(&text).map(|own| drop(own.evaluate(&typed()))), SqlAction::parse(&text).map(|own| drop(own.apply(&typed())))];
-        prop_assert!(results.iter().all(|result| result.as_ref().err().is_none_or(|error| error.to_string().contains("at position"))));
+        let as_filter = SqlFilter::parse(&text).map(|filter| drop(filter.evaluate(&typed())));
+        let as_action = SqlAction::parse(&text).map(|action| drop(action.apply(&typed())));
+        for error in [as_filter, as_action].into_iter().filter_map(Result::err) {
+            prop_assert!(error.to_string().contains("at position"));
+        }
     }
 
     #[test]
     fn any_arithmetic_gives_a_value_or_an_error(
         target in prop::sample::select(&OPERANDS[..10]),
-        terms in prop::collection::vec((prop::sample::select(&WORDS[4..9]), prop::sample::select(OPERANDS)), 1..6),
+        terms in prop::collection::vec(
+            (prop::sample::select(&WORDS[4..9]), prop::sample::select(OPERANDS)),
+            1..6,
+        ),
     ) {
-        let sum: String = terms.iter().map(|(operator, operand)| format!(" {operator} {operand}")).collect();
-        let result = SqlAction::parse(&format!("SET {target} = {target}{sum}"))?.apply(&typed());
-        prop_assert!(result.map_or_else(|error| error.kind() == InvalidOperation, |copy| copy.property(target).is_some()));
+        let sum: String =
+            terms.iter().map(|(operator, operand)| format!(" {operator} {operand}")).collect();
+        match SqlAction::parse(&format!("SET {target} = {target}{sum}"))?.apply(&typed()) {
+            Ok(copy) => prop_assert!(copy.property(target).is_some()),
+            Err(error) => prop_assert_eq!(error.kind(), InvalidOperation),
+        }
     }
 
     #[test]
-    fn like_agrees_with_backtracking(pattern in "[ab%_\n]{0,7}", text in "[ab\n]{0,8}", padding in prop::sample::select(&[0, 60][..])) {
-        let [pattern, text] = [pattern, text].map(|own| "é".repeat(padding) + &own);
-        let matched = SqlFilter::parse(&format!("'{text}' LIKE '{pattern}'"))?.evaluate(&Message::new(""))?;
+    fn like_agrees_with_backtracking(
+        pattern in "[ab%_\n]{0,7}",
+        text in "[ab\n]{0,8}",
+        padding in prop::sample::select(&[0, 60][..]),
+    ) {
+        let pattern = "é".repeat(padding) + &pattern;
+        let text = "é".repeat(padding) + &text;
+        let filter = SqlFilter::parse(&format!("'{text}' LIKE '{pattern}'"))?;
+        let matched = filter.evaluate(&Message::new(""))?;
         let characters = |text: &str| text.chars().collect::<Vec<_>>();
         prop_assert_eq!(matched, Some(naive_like(&characters(&pattern), &characters(&text))));
     }

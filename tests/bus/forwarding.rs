@@ -10,10 +10,15 @@ fn chain(shop: &Shop, last: usize, end: QueueOptions) -> Sender {
 }
 
 #[test]
-fn forwarding_needs_a_target_and_rules_out_receivers() {
+fn forwarding_needs_a_target() {
     let shop = Shop::new();
     shop.create_queue("a", queue().forward_to("none"))
         .is(Argument, "The auto forwarding destination entity does not exist");
+}
+
+#[test]
+fn forwarding_rules_out_receivers() {
+    let shop = Shop::new();
     chain(&shop, 1, queue());
 
     shop.queue("a", queue().forward_dead_lettered_messages_to("1"));
@@ -40,27 +45,34 @@ fn a_queue_with_sessions_forwards_them_in_order() {
     assert_eq!(shop.counts("source").unwrap().size_in_bytes(), 0);
     assert!(shop.inspect("source").unwrap().sessions().is_empty());
     let session = shop.sessions("target").unwrap().accept_next_session().now();
-    assert!(
-        session
-            .try_receive_messages(9)
-            .now()
-            .iter()
-            .map(|own| own.message_id())
-            .eq(["waiting", "later"])
-    );
+    assert_eq!(ids(&session.try_receive_messages(9).now()), ["waiting", "later"]);
 }
 
-#[test]
-fn the_target_restamps_the_message_and_checks_for_duplicates() {
+/// "0" has forwarded two copies of "a" to "1", which is partitioned and detects duplicates.
+fn two_copies_forwarded() -> (Shop, Sender) {
     let shop = Shop::new();
     let sender = chain(&shop, 1, detecting().partitioned());
     let mortal = keyed("a", &key_in(7, 0)).with_time_to_live(secs(50));
     sender.send_messages([mortal.clone(), mortal]).now();
+    (shop, sender)
+}
+
+#[test]
+fn the_target_checks_for_duplicates() {
+    let (shop, _) = two_copies_forwarded();
+    assert_eq!(ids(&shop.drain("1")), ["a"]);
+    assert_eq!(shop.counts("0").unwrap().total(), 0);
+}
+
+#[test]
+fn the_target_restamps_the_message() {
+    let (shop, sender) = two_copies_forwarded();
     sender.schedule_message(message("later"), shop.later(10)).now();
     let receiver = shop.receiver("1");
     let first = receiver.receive_message().now();
     assert_eq!((first.sequence_number(), first.enqueued_sequence_number()), (8 << 48 | 1, 1));
-    let (waiting, due) = (Task::waiting(receiver.receive_message()), shop.later(10));
+    let waiting = Task::waiting(receiver.receive_message());
+    let due = shop.later(10);
     shop.pass(20);
     assert_eq!(
         (waiting.finish().unwrap().enqueued_time(), shop.counts("0").unwrap().total()),
@@ -80,16 +92,24 @@ fn a_fifth_move_is_a_dead_letter_that_stays() {
     assert_eq!(reasons(&shop.dead_letters("4")), ["MaxTransferHopCountExceeded"]);
 }
 
-#[test]
-fn a_cycle_ends_and_a_subscription_is_no_move() {
+/// Sends one message to a topic whose subscription "loop" forwards to the topic itself.
+fn after_a_cycle() -> Shop {
     let shop = Shop::new();
     let sender = shop.topic(TopicOptions::new());
-    let (looping, watching) = (
-        shop.subscribe("loop", subscription().forward_to("t")),
-        shop.subscribe("watch", subscription()),
-    );
+    shop.subscribe("loop", subscription().forward_to("t"));
+    shop.subscribe("watch", subscription());
     send(&sender, &["a"]);
-    assert_eq!((shop.active(&watching), shop.dead_letters(&looping).len()), (5, 1));
+    shop
+}
+
+#[test]
+fn a_cycle_ends_in_a_dead_letter() {
+    assert_eq!(after_a_cycle().dead_letters("t/Subscriptions/loop").len(), 1);
+}
+
+#[test]
+fn entering_a_subscription_is_no_move() {
+    assert_eq!(after_a_cycle().active("t/Subscriptions/watch"), 5);
 }
 
 #[test]
@@ -113,8 +133,8 @@ fn a_target_that_refuses_leaves_a_dead_letter_at_the_source() {
     assert_eq!(reasons(&shop.dead_letters("0")), expected);
 }
 
-#[test]
-fn dead_letters_keep_their_reason_and_wait_for_room() {
+/// "q" has a dead letter to forward to "morgue", which is full.
+fn dead_letter_before_a_full_target() -> Shop {
     let shop = Shop::on(Tier::Unrestricted);
     shop.queue("morgue", queue().max_size_in_megabytes(1)).send_message(megabyte("fills")).now();
     let sender =
@@ -122,14 +142,28 @@ fn dead_letters_keep_their_reason_and_wait_for_room() {
     send(&sender, &["a"]);
     shop.receiver("q").receive_message().now();
     shop.pass(60);
+    shop
+}
+
+#[test]
+fn a_forwarded_dead_letter_waits_for_room() {
+    let shop = dead_letter_before_a_full_target();
     assert_eq!(shop.counts("q").unwrap().dead_letter(), 1);
     assert_eq!(ids(&shop.drain("morgue")), ["fills"]);
+    assert_eq!(ids(&shop.drain("morgue")), ["a"]);
+    assert_eq!(shop.counts("q").unwrap().total(), 0);
+}
+
+#[test]
+fn a_forwarded_dead_letter_keeps_its_reason() {
+    let shop = dead_letter_before_a_full_target();
+    shop.drain("morgue");
     let moved = shop.drain("morgue");
     assert_eq!(
         (reasons(&moved), moved[0].dead_letter_source()),
         (vec!["MaxDeliveryCountExceeded"], Some("q"))
     );
-    assert_eq!((moved[0].delivery_count(), shop.counts("q").unwrap().total()), (1, 0));
+    assert_eq!(moved[0].delivery_count(), 1);
 }
 
 #[test]
@@ -143,8 +177,8 @@ fn a_forward_waits_out_an_outage_in_order() {
     assert_eq!(ids(&shop.drain("1")), ["a", "b"]);
 }
 
-#[test]
-fn forwarding_can_be_turned_on_and_off_while_messages_are_there() {
+/// Makes "q" forward to "next" while two of its three messages are locked, and settles those two.
+fn forwarding_turned_on_midway() -> (Shop, Sender) {
     let (shop, sender, receiver) = Shop::with(queue());
     shop.queue("next", queue());
     send(&sender, &["completed", "abandoned", "waiting"]);
@@ -153,7 +187,18 @@ fn forwarding_can_be_turned_on_and_off_while_messages_are_there() {
     receiver.try_receive_message().fails(InvalidOperation, "auto-forwarding");
     receiver.complete_message(&held[0]).now();
     receiver.abandon_message(&held[1]).now();
+    (shop, sender)
+}
+
+#[test]
+fn forwarding_can_be_turned_on_while_messages_are_there() {
+    let (shop, _) = forwarding_turned_on_midway();
     assert_eq!(ids(&shop.drain("next")), ["waiting", "abandoned"]);
+}
+
+#[test]
+fn forwarding_can_be_turned_off() {
+    let (shop, sender) = forwarding_turned_on_midway();
     shop.change("q", |options| options.forward_to(""));
     send(&sender, &["stays"]);
     assert_eq!(ids(&shop.drain("q")), ["stays"]);

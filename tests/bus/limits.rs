@@ -3,7 +3,7 @@ use std::time::Duration;
 use crate::shop::*;
 
 #[test]
-fn ids_and_keys_hold_128_characters() {
+fn an_identifier_holds_128_characters() {
     let (shop, sender, _) = Shop::with(queue());
     let long = "é".repeat(129);
     sender.send_message(message(&long)).fails(Argument, "MessageId cannot be longer than 128");
@@ -15,16 +15,17 @@ fn ids_and_keys_hold_128_characters() {
 }
 
 #[test]
-fn a_message_and_a_batch_have_one_size_limit() {
+fn a_batch_has_the_size_limit_of_one_message() {
     let (shop, sender, _) = Shop::with(queue());
-    let of = |bytes| Message::new(vec![0; bytes]);
     let text = "exceeds the limit (262144 bytes) currently allowed on the link";
-    sender.send_message(of(262_144).with_subject("x")).fails(MessageSizeExceeded, text);
-    sender.send_messages([of(1), of(262_144)]).fails(MessageSizeExceeded, text);
-    sender.send_messages(vec![of(1); 4501]).fails(GeneralError, "unable to process the request");
+    sender.send_message(of_size(262_144).with_subject("x")).fails(MessageSizeExceeded, text);
+    sender.send_messages([of_size(1), of_size(262_144)]).fails(MessageSizeExceeded, text);
+    sender
+        .send_messages(vec![of_size(1); 4501])
+        .fails(GeneralError, "unable to process the request");
     assert_eq!(shop.active("q"), 0);
-    sender.send_message(of(262_144)).now();
-    assert_eq!(sender.send_messages(vec![of(1); 4500]).now().len(), 4500);
+    sender.send_message(of_size(262_144)).now();
+    assert_eq!(sender.send_messages(vec![of_size(1); 4500]).now().len(), 4500);
     assert!(sender.send_messages([]).now().is_empty());
 }
 
@@ -39,16 +40,22 @@ fn premium_takes_large_messages_but_not_large_batches() {
 }
 
 #[test]
-fn properties_have_their_own_limits() {
+fn properties_have_size_limits() {
     let (_, sender, _) = Shop::with(queue());
     let text = |bytes| "x".repeat(bytes);
     sender
         .send_message(message("a").with_property("p", text(32 * 1024)))
         .fails(MessageSizeExceeded, "'p'");
-    let three = ["p", "q", "r"]
-        .iter()
-        .fold(message("a"), |own, name| own.with_property(*name, text(30_000)));
+    let mut three = message("a");
+    for name in ["p", "q", "r"] {
+        three = three.with_property(name, text(30_000));
+    }
     sender.send_message(three).fails(MessageSizeExceeded, "65536");
+}
+
+#[test]
+fn a_time_to_live_must_be_above_zero() {
+    let (_, sender, _) = Shop::with(queue());
     sender
         .send_message(message("a").with_time_to_live(Duration::ZERO))
         .fails(Argument, "above zero");
@@ -66,15 +73,27 @@ fn a_batch_builder_says_when_it_is_full() {
     sender.create_message_batch().with_max_size(0).is(Argument, "1 to 262144");
 }
 
-#[test]
-fn a_full_queue_refuses_sends_and_dead_letters_count() {
+const QUEUE_IS_FULL: &str = "The maximum entity size has been reached or exceeded for Queue";
+
+fn full_queue() -> (Shop, Sender) {
     let shop = Shop::on(Tier::Unrestricted);
-    let (sender, receiver) =
-        (shop.queue("q", detecting().max_size_in_megabytes(1)), shop.receiver("q"));
+    let sender = shop.queue("q", detecting().max_size_in_megabytes(1));
     sender.send_message(megabyte("a")).now();
-    let text = "The maximum entity size has been reached or exceeded for Queue";
+    (shop, sender)
+}
+
+#[test]
+fn a_full_queue_refuses_sends() {
+    let (_, sender) = full_queue();
+    sender.send_message(message("b")).fails(QuotaExceeded, QUEUE_IS_FULL);
+}
+
+#[test]
+fn dead_letters_count_against_a_queues_size() {
+    let (shop, sender) = full_queue();
+    let receiver = shop.receiver("q");
     receiver.dead_letter_message(&receiver.receive_message().now()).now();
-    sender.send_message(message("b")).fails(QuotaExceeded, text);
+    sender.send_message(message("b")).fails(QuotaExceeded, QUEUE_IS_FULL);
     shop.dead_letters("q");
     assert_eq!(shop.counts("q").unwrap().size_in_bytes(), 0);
     assert!(!sender.send_message(message("b")).now().is_duplicate());
@@ -94,42 +113,47 @@ fn each_fragment_fills_alone() {
 }
 
 #[test]
-fn a_namespace_limits_its_entities_and_its_size() {
+fn a_namespace_limits_its_partitioned_entities() {
     let standard = Shop::new();
-    (0..100).for_each(|number| drop(standard.queue(&number.to_string(), queue().partitioned())));
+    for number in 0..100 {
+        standard.queue(&number.to_string(), queue().partitioned());
+    }
     standard.create_queue("more", queue().partitioned()).is(QuotaExceeded, "100 partitioned");
     standard.delete_queue("0").unwrap();
     standard.queue("more", queue().partitioned());
+}
 
-    let limits = Limits::new().max_entities(2).max_namespace_size_in_megabytes(1);
-    builder(Tier::Standard).limits(limits.clone()).build().is(Argument, "Unrestricted");
-    let shop = Shop(builder(Tier::Unrestricted).limits(limits).build().unwrap());
-    let (first, second) = (shop.queue("a", queue()), shop.queue("b", queue()));
+#[test]
+fn only_an_unrestricted_namespace_takes_limits() {
+    builder(Tier::Standard)
+        .limits(two_entities_in_a_megabyte())
+        .build()
+        .is(Argument, "Unrestricted");
+}
+
+fn two_entities_in_a_megabyte() -> Limits {
+    Limits::new().max_entities(2).max_namespace_size_in_megabytes(1)
+}
+
+#[test]
+fn a_namespace_limits_its_entities() {
+    let shop =
+        Shop(builder(Tier::Unrestricted).limits(two_entities_in_a_megabyte()).build().unwrap());
+    shop.queue("a", queue());
+    shop.queue("b", queue());
     shop.create_queue("c", queue()).is(QuotaExceeded, "2 queues and topics");
+}
+
+#[test]
+fn a_namespace_limits_its_size() {
+    let shop =
+        Shop(builder(Tier::Unrestricted).limits(two_entities_in_a_megabyte()).build().unwrap());
+    let first = shop.queue("a", queue());
+    let second = shop.queue("b", queue());
     first.send_message(megabyte("a")).now();
     second.send_message(message("b")).fails(QuotaExceeded, "1 MiB");
     shop.delete_queue("a").unwrap();
     second.send_message(message("b")).now();
-}
-
-#[test]
-fn throttling_is_opt_in_and_counts_credits_each_second() {
-    let shop = Shop(builder(Tier::Standard).throttling().build().unwrap());
-    let (sender, receiver) = (shop.queue("q", queue()), shop.receiver("q"));
-    sender.send_messages(vec![message("a"); 985]).now();
-    sender.send_messages(vec![message("a"); 6]).fails(ServiceBusy, "Error code: 50009");
-    shop.get_queue("q").is(ServiceBusy, "throttled");
-    assert_eq!(receiver.try_receive_messages(100).now().len(), 5);
-    receiver.peek_message().fails(ServiceBusy, "throttled");
-    assert_eq!(shop.active("q"), 985);
-    shop.pass(1);
-    let topic = shop.topic(TopicOptions::new());
-    shop.subscribe("s", subscription());
-    topic.send_messages(vec![message("a"); 491]).fails(ServiceBusy, "throttled");
-    topic.send_messages(vec![message("a"); 490]).now();
-
-    let premium = Shop(builder(Tier::Premium).throttling().build().unwrap());
-    send(&premium.queue("q", queue()), &["a"; 2000]);
 }
 
 #[test]
@@ -146,13 +170,15 @@ fn an_entity_takes_5000_concurrent_receives() {
 fn every_field_reaches_the_receiver_with_its_type() {
     let (shop, sender, _) = Shop::with(queue());
     let uuid = Uuid::from_u128(0xAB);
-    let sent = (0..40)
-        .fold(Message::new("x"), |own, number| own.with_property(number.to_string(), number));
+    let mut sent = Message::new("x");
+    for number in 0..40 {
+        sent = sent.with_property(number.to_string(), number);
+    }
     let sent = sent
         .with_property("7", PropertyValue::Null)
         .with_message_id(uuid)
         .with_correlation_id(17)
-        .with_annotation("x-own", 2.5_f32)
+        .with_annotation("x-custom", 2.5_f32)
         .with_reply_to("replies")
         .with_body_kind(BodyKind::Null);
     sender.send_message(sent.clone()).now();
@@ -188,35 +214,12 @@ fn an_unrestricted_namespace_keeps_to_the_limits_that_it_is_given() {
     shop.create_topic("t", TopicOptions::new()).unwrap();
     shop.create_subscription("t", "a", SubscriptionOptions::new()).unwrap();
     shop.create_subscription("t", "b", SubscriptionOptions::new()).is(QuotaExceeded, "1");
-    let (sender, sized) = (shop.create_sender("t").unwrap(), |bytes| Message::new(vec![0; bytes]));
-    sender.send_message(sized(1800)).now();
-    sender.send_message(sized(2001)).fails(MessageSizeExceeded, "2000");
-    sender.send_messages([sized(1800), sized(1800)]).fails(MessageSizeExceeded, "3000");
+    let sender = shop.create_sender("t").unwrap();
+    sender.send_message(of_size(1800)).now();
+    sender.send_message(of_size(2001)).fails(MessageSizeExceeded, "2000");
+    sender.send_messages([of_size(1800), of_size(1800)]).fails(MessageSizeExceeded, "3000");
     shop.delete_topic("t").unwrap();
-    sender.send_message(sized(1)).fails(MessagingEntityNotFound, "");
+    sender.send_message(of_size(1)).fails(MessagingEntityNotFound, "");
     shop.create_hub("t", HubOptions::new()).unwrap();
     shop.create_sender("t").is(MessagingEntityNotFound, "that is an event hub");
-}
-
-#[test]
-fn polling_an_empty_queue_throttles_no_sender() {
-    let shop = Shop(builder(Tier::Standard).throttling().build().unwrap());
-    shop.queue("empty", queue().partitioned());
-    let (sender, receiver) = (shop.queue("q", queue()), shop.receiver("empty"));
-    let sends = std::thread::scope(|scope| {
-        let sending = scope.spawn(|| {
-            (0..20_000).try_for_each(|count| {
-                if count % 100 == 0 {
-                    shop.pass(1);
-                }
-                sender.send_message(message("")).try_now().map(drop)
-            })
-        });
-        while !sending.is_finished() {
-            receiver.try_receive_messages(1000).now();
-            receiver.peek_messages(250).now();
-        }
-        sending.join().unwrap()
-    });
-    sends.unwrap();
 }

@@ -12,16 +12,26 @@ fn shop(options: QueueOptions, messages: &[(&str, &str)]) -> (Shop, Sender, Sess
 }
 
 #[test]
-fn sessions_and_plain_receivers_do_not_mix() {
+fn a_session_queue_refuses_a_message_without_a_session() {
     let (shop, sender, _) = shop(queue(), &[]);
     sender.send_messages([in_session("a", "s"), message("b")]).fails(
         InvalidOperation,
         "The SessionId was not set on a message, and it cannot be sent to the entity",
     );
+    assert_eq!(shop.active("q"), 0);
+}
+
+#[test]
+fn a_session_queue_refuses_a_plain_receiver() {
+    let (shop, ..) = shop(queue(), &[]);
     shop.create_receiver("q").is(InvalidOperation, "to create a non-sessionful message receiver");
+}
+
+#[test]
+fn a_dead_letter_queue_has_no_sessions() {
+    let (shop, ..) = shop(queue(), &[]);
     shop.sessions("q/$DeadLetterQueue")
         .is(InvalidOperation, "A sessionful message receiver cannot be created");
-    assert_eq!(shop.active("q"), 0);
 }
 
 #[test]
@@ -36,8 +46,8 @@ fn a_session_is_held_by_one_receiver_in_any_case() {
     assert_eq!((ann.session_id(), ids(&held)), ("Ann", vec!["1", "2"]));
 
     let empty = sessions.accept_session("").now();
-    let (waiting, other) =
-        (Task::waiting(empty.receive_message()), Task::waiting(ann.receive_message()));
+    let waiting = Task::waiting(empty.receive_message());
+    let other = Task::waiting(ann.receive_message());
     sender.send_message(in_session("3", "")).now();
     assert_eq!((waiting.finish().unwrap().message_id(), other.is_woken()), ("3", false));
     empty.complete_message(&held[0]).fails(SessionLockLost, "does not cover");
@@ -64,7 +74,7 @@ fn the_next_session_is_the_one_with_the_oldest_message() {
 }
 
 #[test]
-fn one_lock_covers_the_session_and_all_its_messages() {
+fn one_lock_covers_all_of_a_sessions_messages() {
     let (shop, _, sessions) = shop(queue(), &[("1", "s"), ("2", "s"), ("3", "s")]);
     let session = sessions.accept_session("s").now();
     let held = session.try_receive_messages(2).now();
@@ -78,14 +88,14 @@ fn one_lock_covers_the_session_and_all_its_messages() {
     session.abandon_message(&held[1]).now();
     session.complete_message(&held[0]).now();
     session.complete_message(&held[0]).fails(SessionLockLost, "settled already");
-    let rest = session.try_receive_messages(9).now();
-    assert_eq!(ids(&rest), ["2", "3"]);
+    let remaining = session.try_receive_messages(9).now();
+    assert_eq!(ids(&remaining), ["2", "3"]);
 
     let waiting = Task::waiting(session.receive_message());
     shop.pass(10);
     waiting.finish().is(SessionLockLost, "expired");
     let next = sessions.accept_session("s").now();
-    session.complete_message(&rest[0]).fails(SessionLockLost, "expired");
+    session.complete_message(&remaining[0]).fails(SessionLockLost, "expired");
     session.renew_session_lock().fails(SessionLockLost, "expired");
     session.session_state().fails(SessionLockLost, "expired");
     session.set_session_state("x").fails(SessionLockLost, "expired");
@@ -111,21 +121,38 @@ fn only_a_lost_lock_counts_a_delivery() {
 }
 
 #[test]
-fn state_outlives_messages_and_is_listed() {
+fn a_session_starts_without_state() {
+    let (_, _, sessions) = shop(queue().partitioned(), &[]);
+    assert_eq!(sessions.accept_session("new").now().session_state().now(), None);
+}
+
+#[test]
+fn state_has_the_size_limit_of_a_message() {
+    let (_, _, sessions) = shop(queue().partitioned(), &[]);
+    let session = sessions.accept_session("s").now();
+    session.set_session_state(vec![0; 262_145]).fails(MessageSizeExceeded, "262144");
+}
+
+#[test]
+fn state_is_kept_without_messages_or_a_receiver() {
+    let (_, _, sessions) = shop(queue().partitioned(), &[]);
+    sessions.accept_session("early").now().set_session_state("e").now();
+    assert_eq!(sessions.accept_session("EARLY").now().session_state().now().unwrap(), "e");
+}
+
+#[test]
+fn a_session_is_listed_while_it_has_messages_or_state() {
     let (shop, _, sessions) = shop(queue().partitioned(), &[("1", "busy")]);
     let start = shop.later(0);
     sessions.accept_session("early").now().set_session_state("e").now();
     shop.pass(1);
     let late = sessions.accept_session("late").now();
-    assert_eq!(late.session_state().now(), None);
-    late.set_session_state(vec![0; 262_145]).fails(MessageSizeExceeded, "262144");
     late.set_session_state("").now();
     let _empty = sessions.accept_session("empty").now();
     assert_eq!(sessions.list_sessions().now(), ["busy", "early", "late"]);
     assert_eq!(sessions.list_sessions_updated_after(start).now(), ["late"]);
     late.clear_session_state().now();
     assert_eq!(sessions.list_sessions().now(), ["busy", "early"]);
-    assert_eq!(sessions.accept_session("EARLY").now().session_state().now().unwrap(), "e");
 }
 
 #[test]
@@ -163,7 +190,8 @@ fn a_session_receiver_sees_only_its_session() {
     let (shop, sender, sessions) = shop(queue(), &[("1", "a"), ("2", "b"), ("3", "a")]);
     sender.schedule_message(in_session("4", "a"), shop.later(5)).now();
     assert_eq!(ids(&sessions.peek_messages_from(0, 9).now()), ["1", "2", "3", "4"]);
-    let (a, b) = (sessions.accept_session("a").now(), sessions.accept_session("b").now());
+    let a = sessions.accept_session("a").now();
+    let b = sessions.accept_session("b").now();
     a.defer_message(&a.receive_message().now()).now();
     shop.pass(5);
     assert_eq!(ids(&a.peek_messages(9).now()), ["1", "3", "4"]);
@@ -184,7 +212,7 @@ fn the_sessions_of_a_fragment_that_is_down_cannot_be_accepted() {
 }
 
 #[test]
-fn a_session_can_be_received_and_deleted() {
+fn a_session_can_be_received_without_locks() {
     let shop = Shop::new();
     shop.queue("q", queue().requires_session()).send_message(in_session("a", "s")).now();
     let sessions = shop.sessions_with_mode("q", ReceiveMode::ReceiveAndDelete).unwrap();

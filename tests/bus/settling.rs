@@ -53,8 +53,11 @@ fn a_freed_message_takes_its_old_place() {
     let held = receiver.try_receive_messages(3).now();
     receiver.abandon_message(&held[2]).now();
     receiver.settle_message(&held[0], Settlement::abandon().with_property("tries", 1)).now();
-    let rest = shop.drain("q");
-    assert_eq!((ids(&rest), rest[0].property("tries")), (vec!["a", "c", "d"], Some(&1.into())));
+    let remaining = shop.drain("q");
+    assert_eq!(
+        (ids(&remaining), remaining[0].property("tries")),
+        (vec!["a", "c", "d"], Some(&1.into()))
+    );
 }
 
 #[test]
@@ -63,7 +66,8 @@ fn only_a_lock_of_this_entity_can_be_settled() {
     let (twin, twin_sender, twin_receiver) = Shop::with(queue());
     send(&sender, &["a", "b"]);
     send(&twin_sender, &["a"]);
-    let (held, foreign) = (receiver.receive_message().now(), twin_receiver.receive_message().now());
+    let held = receiver.receive_message().now();
+    let foreign = twin_receiver.receive_message().now();
     assert_eq!(held.lock_token(), foreign.lock_token());
     receiver.complete_message(&foreign).fails(MessageLockLost, "another entity");
     shop.receiver("q/$DeadLetterQueue")
@@ -85,13 +89,13 @@ fn completing_a_batch_settles_every_valid_lock() {
     receiver.abandon_message(&held[7]).now();
     held.push(receiver.peek_message().now().unwrap());
     let error = receiver.complete_messages(&held).try_now().unwrap_err();
-    let failures: Vec<_> = error.failures().iter().map(|(at, own)| (*at, own.kind())).collect();
+    let failures: Vec<_> = error.failures().iter().map(|(at, error)| (*at, error.kind())).collect();
     assert_eq!(failures, [(7, MessageLockLost), (40, InvalidOperation)]);
     assert_eq!((error.kind(), error.entity(), shop.active("q")), (MessageLockLost, Some("q"), 1));
 }
 
 #[test]
-fn abandon_expiry_and_defer_each_use_up_a_delivery() {
+fn every_return_of_a_message_uses_up_a_delivery() {
     let (shop, sender, receiver) = Shop::with(queue().max_delivery_count(3));
     send(&sender, &["a"]);
     receiver.abandon_message(&receiver.receive_message().now()).now();
@@ -128,7 +132,7 @@ fn a_dead_letter_queue_keeps_its_messages_whatever_happens() {
         let both = dead.try_receive_messages(9).now();
         assert!(
             both.iter()
-                .map(|own| (own.dead_letter_reason(), own.delivery_count()))
+                .map(|letter| (letter.dead_letter_reason(), letter.delivery_count()))
                 .eq([(Some("Bad"), 1), (None, 1)])
         );
         assert_eq!(both[0].dead_letter_error_description(), None);
@@ -172,7 +176,7 @@ fn a_deferred_message_is_received_only_by_number() {
 }
 
 #[test]
-fn peek_shows_every_state_from_the_receivers_own_cursor() {
+fn peek_shows_every_state_from_a_cursor_for_each_receiver() {
     let (shop, sender, receiver) = Shop::with(queue());
     send(&sender, &["deferred", "locked"]);
     sender.schedule_message(message("scheduled"), shop.later(9)).now();

@@ -27,7 +27,8 @@ impl Shop {
     /// With the queue "q".
     pub fn with(options: QueueOptions) -> (Shop, Sender, Receiver) {
         let shop = Shop::new();
-        let (sender, receiver) = (shop.queue("q", options), shop.receiver("q"));
+        let sender = shop.queue("q", options);
+        let receiver = shop.receiver("q");
         (shop, sender, receiver)
     }
 
@@ -107,10 +108,19 @@ pub fn megabyte(id: &str) -> Message {
     Message::new(vec![0; 1 << 20]).with_message_id(id)
 }
 
+pub fn of_size(bytes: usize) -> Message {
+    Message::new(vec![0; bytes])
+}
+
 pub fn send(sender: &Sender, ids: &[&str]) {
     for id in ids {
         sender.send_message(message(id)).now();
     }
+}
+
+/// Sends the message, and says whether it was dropped as a duplicate.
+pub fn is_dropped(sender: &Sender, message: Message) -> bool {
+    sender.send_message(message).now().is_duplicate()
 }
 
 pub fn ids(messages: &[ReceivedMessage]) -> Vec<&str> {

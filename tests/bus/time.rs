@@ -16,7 +16,9 @@ fn the_shortest_time_to_live_counts() {
     assert_eq!(shop.receiver(&long).peek_message().now().unwrap().time_to_live(), Some(secs(99)));
     for (path, expected) in [(short, [20, 10, 20]), (long, [50, 10, 50])] {
         let received = shop.drain(&path);
-        assert!(received.iter().map(|own| own.time_to_live().unwrap()).eq(expected.map(secs)));
+        assert!(
+            received.iter().map(|message| message.time_to_live().unwrap()).eq(expected.map(secs))
+        );
         assert_eq!(received[0].expires_at(), Some(shop.later(expected[0])));
     }
 }
@@ -28,7 +30,8 @@ fn an_expired_message_is_dropped_or_dead_lettered() {
         sender.send_messages([mortal("a", 20), mortal("b", 10), message("c")]).now();
         shop.pass(10);
         assert_eq!(ids(&shop.drain("q")), ["a", "c"]);
-        assert_eq!(reasons(&shop.dead_letters("q")), vec!["TTLExpiredException"; keeps.into()]);
+        let expected: &[&str] = if keeps { &["TTLExpiredException"] } else { &[] };
+        assert_eq!(reasons(&shop.dead_letters("q")), expected);
     }
 }
 
@@ -50,53 +53,91 @@ fn a_locked_or_deferred_message_outlives_its_expiry() {
     assert_eq!(ids(&shop.dead_letters("q")), ["deferred"]);
 }
 
-#[test]
-fn a_scheduled_message_joins_the_tail_and_starts_its_life_then() {
+/// "q" has "later", which is due in 100 seconds and lives for 50, and then "past", which was due
+/// when it was sent. Gives the number that scheduling "later" returned.
+fn with_a_scheduled_message() -> (Shop, Sender, i64) {
     let (shop, sender, _) = Shop::with(queue());
-    let (due, expires) = (shop.later(100), shop.later(150));
-    let number = sender.schedule_message(mortal("later", 50), due).now();
+    let number = sender.schedule_message(mortal("later", 50), shop.later(100)).now();
     sender.schedule_message(message("past"), UNIX_EPOCH).now();
+    (shop, sender, number)
+}
+
+#[test]
+fn a_scheduled_message_joins_the_tail_when_it_is_due() {
+    let (shop, ..) = with_a_scheduled_message();
     let counts = shop.counts("q").unwrap();
     assert_eq!((counts.active(), counts.scheduled(), counts.total()), (1, 1, 2));
     shop.pass(149);
     let received = shop.drain("q");
     assert_eq!(ids(&received), ["past", "later"]);
-    let later = &received[1];
-    assert_eq!(
-        (later.sequence_number(), later.enqueued_time(), later.expires_at()),
-        (3, due, Some(expires))
-    );
-    assert_eq!(later.state(), MessageState::Active);
-    sender.cancel_scheduled_message(number).fails(MessageNotFound, "Missing sequence numbers");
+    assert_eq!((received[1].sequence_number(), received[1].state()), (3, MessageState::Active));
 }
 
 #[test]
-fn cancelling_works_to_the_last_moment_and_can_be_repeated() {
+fn a_scheduled_message_starts_its_life_when_it_is_due() {
+    let (shop, ..) = with_a_scheduled_message();
+    let due = shop.later(100);
+    shop.pass(149);
+    let later = &shop.drain("q")[1];
+    assert_eq!((later.enqueued_time(), later.expires_at()), (due, Some(due + secs(50))));
+}
+
+#[test]
+fn a_scheduled_message_cannot_be_cancelled_once_it_is_due() {
+    let (shop, sender, number) = with_a_scheduled_message();
+    shop.pass(149);
+    sender.cancel_scheduled_message(number).fails(MessageNotFound, "Missing sequence numbers");
+    shop.drain("q");
+    sender.cancel_scheduled_message(number).fails(MessageNotFound, "Missing sequence numbers");
+}
+
+/// Cancels a message a second before it is due, and gives its number.
+fn cancelled_at_the_last_moment() -> (Shop, Sender, i64) {
     let (shop, sender, _) = Shop::with(queue().partitioned());
     let number = sender.schedule_message(message("a"), shop.later(10)).now();
     shop.pass(9);
     sender.cancel_scheduled_message(number).now();
-    sender.cancel_scheduled_message(number).now();
-    for unknown in [number + 1, 0, -1, i64::MAX] {
-        sender.cancel_scheduled_message(unknown).fails(MessageNotFound, "Messages not found");
-    }
+    (shop, sender, number)
+}
+
+#[test]
+fn cancelling_works_to_the_last_moment() {
+    let (shop, ..) = cancelled_at_the_last_moment();
     shop.pass(1);
     assert_eq!(shop.counts("q").unwrap().total(), 0);
 }
 
 #[test]
-fn time_saturates_and_the_broker_goes_on() {
-    let (shop, sender, receiver) = Shop::with(detecting());
+fn only_a_known_number_can_be_cancelled() {
+    let (_, sender, number) = cancelled_at_the_last_moment();
+    for unknown in [number + 1, 0, -1, i64::MAX] {
+        sender.cancel_scheduled_message(unknown).fails(MessageNotFound, "Messages not found");
+    }
+}
+
+#[test]
+fn cancelling_can_be_repeated() {
+    let (shop, sender, number) = cancelled_at_the_last_moment();
+    sender.cancel_scheduled_message(number).now();
+    shop.pass(1);
+    assert_eq!(shop.counts("q").unwrap().total(), 0);
+}
+
+#[test]
+fn a_manual_clock_starts_in_2030() {
+    let shop = Shop::new();
     assert_eq!(shop.clock().now(), UNIX_EPOCH + secs(1_893_456_000));
+}
+
+#[test]
+fn the_broker_goes_on_at_the_end_of_time() {
+    let (shop, sender, receiver) = Shop::with(detecting());
     sender.send_message(message("a").with_time_to_live(Duration::MAX)).now();
     sender.schedule_message(message("never"), UNIX_EPOCH + secs(1 << 40)).now();
     shop.clock().advance(Duration::MAX);
     shop.clock().advance(Duration::MAX);
-    receiver
-        .complete_message(
-            &receiver.receive_message_with_max_wait_time(Duration::MAX).now().unwrap(),
-        )
-        .now();
+    let held = receiver.receive_message_with_max_wait_time(Duration::MAX).now().unwrap();
+    receiver.complete_message(&held).now();
     assert_eq!(shop.counts("q").unwrap().scheduled(), 1);
 }
 
@@ -139,7 +180,8 @@ fn arrivals_keep_a_topic_alive_but_not_its_subscription() {
     let shop = Shop::new();
     let sender = shop.topic(TopicOptions::new().auto_delete_on_idle(secs(400)));
     let idle = || subscription().auto_delete_on_idle(secs(300));
-    let (unread, read) = (shop.subscribe("unread", idle()), shop.subscribe("read", idle()));
+    let unread = shop.subscribe("unread", idle());
+    let read = shop.subscribe("read", idle());
     shop.pass(200);
     send(&sender, &["a"]);
     for _ in 0..4 {
@@ -183,7 +225,8 @@ fn expired_messages_do_not_count_against_the_namespace_on_the_system_clock() {
     let shop = Namespace::builder("shop").tier(Tier::Unrestricted).limits(limits);
     let shop = Shop(shop.build().unwrap());
     let brief = megabyte("a").with_time_to_live(std::time::Duration::from_nanos(1));
-    let (full, other) = (shop.queue("full", queue()), shop.queue("other", queue()));
+    let full = shop.queue("full", queue());
+    let other = shop.queue("other", queue());
     full.send_message(brief).now();
     let sent = shop.clock().now();
     while shop.clock().now() == sent {}

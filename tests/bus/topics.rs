@@ -1,180 +1,54 @@
 use crate::shop::*;
 
-fn sql(name: &str, filter: &str) -> Rule {
-    Rule::new(name, SqlFilter::parse(filter).unwrap())
-}
-
-fn acting(name: &str, action: &str) -> Rule {
-    Rule::new(name, Filter::True).with_action(SqlAction::parse(action).unwrap())
-}
-
-/// With the topic "t" and one subscription that has just these rules.
-fn shop(
-    topic: TopicOptions,
-    options: SubscriptionOptions,
-    rules: &[Rule],
-) -> (Shop, Sender, String) {
-    let shop = Shop::new();
-    let (sender, path) = (shop.topic(topic), shop.subscribe("s", options.rule(rules[0].clone())));
-    rules[1..].iter().for_each(|rule| shop.create_rule("t", "s", rule.clone()).unwrap());
-    (shop, sender, path)
-}
-
 #[test]
-fn each_subscription_gets_its_own_copy_of_one_body() {
+fn each_subscription_gets_a_copy_of_one_body() {
     let shop = Shop::new();
     let sender = shop.topic(TopicOptions::new().partitioned().duplicate_detection(secs(60)));
     sender.send_message(keyed("unheard", "k")).now();
-    let (first, second) =
-        (shop.subscribe("First", subscription()), shop.subscribe("second", subscription()));
+    let first = shop.subscribe("First", subscription());
+    let second = shop.subscribe("second", subscription());
     let receipts = sender.send_messages(["a", "unheard", "a", "b"].map(|id| keyed(id, "k"))).now();
-    let (one, other) = (shop.drain("T/subscriptions/FIRST"), shop.drain(&second));
-    assert_eq!(
-        (ids(&one), ids(&other), &*first),
-        (vec!["a", "b"], vec!["a", "b"], "t/Subscriptions/First")
-    );
-    assert_eq!(one[0].body().as_ptr(), other[0].body().as_ptr());
-    assert_eq!(Some(one[1].enqueued_sequence_number()), receipts[3].sequence_number());
+    assert_eq!(first, "t/Subscriptions/First");
+    let in_first = shop.drain("T/subscriptions/FIRST");
+    let in_second = shop.drain(&second);
+    assert_eq!(ids(&in_first), ["a", "b"]);
+    assert_eq!(ids(&in_second), ["a", "b"]);
+    assert_eq!(in_first[0].body().as_ptr(), in_second[0].body().as_ptr());
+    assert_eq!(Some(in_first[1].enqueued_sequence_number()), receipts[3].sequence_number());
     shop.create_receiver("t").is(InvalidOperation, "Subscriptions");
     shop.create_sender(&second).is(InvalidOperation, "send to 't'");
 }
 
-#[test]
-fn a_topic_holds_scheduled_messages_and_fans_out_when_they_are_due() {
+/// The topic has a message that is due in 10 seconds. The subscription was made after it.
+fn subscribed_after_scheduling() -> (Shop, String) {
     let shop = Shop::new();
     shop.topic(TopicOptions::new()).schedule_message(message("a"), shop.later(10)).now();
     let late = shop.subscribe("late", subscription());
+    (shop, late)
+}
+
+#[test]
+fn a_topic_holds_its_scheduled_messages() {
+    let (shop, late) = subscribed_after_scheduling();
     assert_eq!(
         (shop.counts("t").unwrap().scheduled(), shop.counts(&late).unwrap().total()),
         (1, 0)
     );
+}
+
+#[test]
+fn a_scheduled_message_fans_out_when_it_is_due() {
+    let (shop, late) = subscribed_after_scheduling();
     shop.pass(10);
     assert_eq!((shop.counts("t").unwrap().total(), shop.active(&late)), (0, 1));
-}
-
-#[test]
-fn rules_are_managed_by_name_and_affect_later_messages() {
-    let shop = Shop::new();
-    let (sender, path) = (shop.topic(TopicOptions::new()), shop.subscribe("s", subscription()));
-    assert_eq!(shop.list_rules("t", "s").unwrap(), [Rule::new("$Default", Filter::True)]);
-    send(&sender, &["a"]);
-    shop.delete_rule("t", "s", "$default").unwrap();
-    send(&sender, &["b"]);
-    shop.create_rule("t", "s", sql("Only", "sys.MessageId = 'c'")).unwrap();
-    shop.create_rule("t", "s", sql("only", "1 = 1")).is(MessagingEntityAlreadyExists, "Rules/only");
-    send(&sender, &["c", "d"]);
-    shop.update_rule("t", "s", Rule::new("only", CorrelationFilter::new().with_message_id("d")))
-        .unwrap();
-    send(&sender, &["c", "d"]);
-    assert_eq!(ids(&shop.drain(&path)), ["a", "c", "d"]);
-    shop.get_rule("t", "s", "none").is(MessagingEntityNotFound, "Rules/none");
-    shop.update_rule("t", "s", sql("none", "1 = 1")).is(MessagingEntityNotFound, "Rules/none");
-    shop.create_rule("t", "s", sql("$mine", "1 = 1")).is(Argument, "not allowed");
-    let empty = subscription().rule(Rule::new("r", CorrelationFilter::new()));
-    shop.create_subscription("t", "other", empty).is(Argument, "is empty");
-    assert_eq!(shop.list_subscriptions("t").unwrap().len(), 1);
-}
-
-#[test]
-fn plain_rules_share_a_copy_and_each_action_makes_another() {
-    let rules = [
-        sql("a", "1 = 1"),
-        acting("b", "SET seen = RuleName"),
-        sql("c", "2 = 2"),
-        acting("d", "SET x = 1"),
-    ];
-    let (shop, sender, path) = shop(TopicOptions::new(), subscription(), &rules);
-    send(&sender, &["m"]);
-    let copies = shop.drain(&path);
-    let text =
-        |name| copies.iter().map(move |own| own.property(name).and_then(PropertyValue::as_str));
-    assert!(
-        text("RuleName").eq([None, Some("b"), Some("d")])
-            && text("seen").eq([None, Some("b"), None])
-    );
-    assert!(copies.iter().map(ReceivedMessage::sequence_number).eq(1..=3));
-}
-
-#[test]
-fn a_failing_rule_dead_letters_one_copy_and_spares_the_others() {
-    for keeps in [true, false] {
-        let options = subscription().dead_lettering_on_filter_evaluation_exceptions(keeps);
-        let rules = [
-            sql("bad", "sys.MessageId > 1"),
-            acting("worse", "REMOVE sys.Label"),
-            sql("good", "1 = 1"),
-        ];
-        let (shop, sender, path) = shop(TopicOptions::new(), options, &rules);
-        send(&sender, &["m"]);
-        let dead = shop.dead_letters(&path);
-        assert_eq!((shop.active(&path), dead.len()), (1, if keeps { 2 } else { 0 }));
-        if keeps {
-            assert_eq!(reasons(&dead), ["FilterException", "RuleActionException"]);
-            let text = "Operator '>' cannot be applied to operands of type 'string' and 'long'";
-            assert_eq!(dead[0].dead_letter_error_description(), Some(text));
-            assert_eq!(dead[0].dead_letter_source(), Some("FilteringEngine"));
-        }
-    }
-}
-
-#[test]
-fn correlation_filters_need_every_value() {
-    let filter = CorrelationFilter::new().with_subject("order").with_property("Qty", 2_i64);
-    let (shop, sender, path) = shop(TopicOptions::new(), subscription(), &[Rule::new("r", filter)]);
-    let order = |id, subject, qty: PropertyValue| {
-        message(id).with_subject(subject).with_property("qty", qty)
-    };
-    let sent = [
-        order("int", "order", 2_u8.into()),
-        order("text", "order", "2".into()),
-        order("case", "Order", 2.into()),
-        message("part").with_subject("order"),
-        order("twice", "order", 2.into()).with_property("QTY", 2),
-    ];
-    sender.send_messages(sent).now();
-    assert_eq!(ids(&shop.drain(&path)), ["int", "twice"]);
-}
-
-#[test]
-fn filters_see_what_the_broker_knows() {
-    let filter = "sys.SequenceNumber = 2 AND sys.DeliveryCount = 1 AND sys.MessageId IS NOT NULL \
-                  AND sys.ExpiresAtUtc - sys.EnqueuedTimeUtc = sys.TimeToLive AND sys.TimeToLive = @life";
-    let rule =
-        Rule::new("r", SqlFilter::parse_with_parameters(filter, [("@life", secs(50))]).unwrap());
-    let rule = rule.with_action(SqlAction::parse("SET sys.MessageId = 'named'").unwrap());
-    let (shop, sender, path) =
-        shop(TopicOptions::new().default_message_time_to_live(secs(50)), subscription(), &[rule]);
-    sender.send_messages(vec![Message::new("x"); 3]).now();
-    assert_eq!(ids(&shop.drain(&path)), ["named"]);
-}
-
-#[test]
-fn a_session_subscription_dead_letters_what_it_cannot_place() {
-    let rules = [acting("r", "SET sys.SessionId = wanted")];
-    let (shop, sender, path) =
-        shop(TopicOptions::new().partitioned(), subscription().requires_session(), &rules);
-    let (key, near, far) = (key_in(1, 0), key_in(1, 1), key_in(2, 0));
-    let wanting = |id, session: &str| keyed(id, &key).with_property("wanted", session);
-    sender.send_messages([keyed("none", &key), wanting("near", &near), wanting("far", &far)]).now();
-    assert_eq!(reasons(&shop.dead_letters(&path)), ["Session id is null.", "RuleActionException"]);
-    let session = shop.sessions(&path).unwrap().accept_session(&near).now();
-    assert_eq!(session.receive_message().now().partition_key(), Some(&*near));
-}
-
-#[test]
-fn an_action_cannot_grow_a_header_past_its_limit() {
-    let (shop, sender, path) =
-        shop(TopicOptions::new(), subscription(), &[acting("r", "SET b = a; SET c = a")]);
-    sender.send_message(message("m").with_property("a", "x".repeat(30_000))).now();
-    assert_eq!(reasons(&shop.dead_letters(&path)), ["HeaderSizeExceeded"]);
 }
 
 #[test]
 fn copies_are_charged_to_their_topic_until_their_subscription_goes() {
     let shop = Shop::on(Tier::Unrestricted);
     let sender = shop.topic(TopicOptions::new().max_size_in_megabytes(2));
-    let (gone, _) =
-        (shop.subscribe("gone", subscription()), shop.subscribe("kept", subscription()));
+    let gone = shop.subscribe("gone", subscription());
+    shop.subscribe("kept", subscription());
     sender.send_message(megabyte("a")).now();
     sender.send_message(message("b")).fails(QuotaExceeded, "for Topic");
     let receiver = shop.receiver(&gone);
@@ -190,16 +64,30 @@ fn copies_are_charged_to_their_topic_until_their_subscription_goes() {
     assert_eq!(ids(&shop.drain(&gone)), ["b"]);
 }
 
-#[test]
-fn a_topic_limits_its_subscriptions_and_sql_filters() {
+/// Each of the subscriptions has a default rule, which counts as a SQL filter.
+fn with_2000_subscriptions() -> Shop {
     let shop = Shop::new();
     shop.topic(TopicOptions::new());
-    (0..2000).for_each(|number| drop(shop.subscribe(&number.to_string(), subscription())));
+    for number in 0..2000 {
+        shop.subscribe(&number.to_string(), subscription());
+    }
+    shop
+}
+
+#[test]
+fn a_topic_limits_its_subscriptions() {
+    let shop = with_2000_subscriptions();
     shop.create_subscription("t", "more", subscription()).is(QuotaExceeded, "2000 subscriptions");
-    shop.create_rule("t", "0", sql("more", "1 = 1")).is(QuotaExceeded, "2000 SQL filters");
+}
+
+#[test]
+fn a_topic_limits_its_sql_filters() {
+    let shop = with_2000_subscriptions();
+    let sql_rule = || Rule::new("more", SqlFilter::parse("1 = 1").unwrap());
+    shop.create_rule("t", "0", sql_rule()).is(QuotaExceeded, "2000 SQL filters");
     shop.create_rule("t", "0", Rule::new("other", CorrelationFilter::new().with_to("x"))).unwrap();
     shop.delete_subscription("t", "1").unwrap();
-    shop.create_rule("t", "0", sql("more", "1 = 1")).unwrap();
+    shop.create_rule("t", "0", sql_rule()).unwrap();
 }
 
 #[test]
@@ -208,43 +96,4 @@ fn session_ids_have_no_case_for_a_topics_duplicates() {
     let sender = shop.topic(TopicOptions::new().partitioned().duplicate_detection(secs(60)));
     sender.send_message(in_session("1", "Cart")).now();
     assert!(sender.send_message(in_session("1", "cart")).now().is_duplicate());
-}
-
-#[test]
-fn a_message_that_never_expires_does_so_in_9999_for_a_rule() {
-    let shop = Shop::new();
-    let sender = shop.topic(TopicOptions::new());
-    let action = SqlAction::parse("SET ends = sys.ExpiresAtUtc").unwrap();
-    let path =
-        shop.subscribe("s", subscription().rule(Rule::new("r", Filter::True).with_action(action)));
-    send(&sender, &["a"]);
-    let end = std::time::UNIX_EPOCH + std::time::Duration::new(253_402_300_799, 999_999_900);
-    assert_eq!(shop.drain(&path)[0].property("ends"), Some(&end.into()));
-}
-
-#[test]
-fn a_failed_actions_dead_letter_has_what_its_earlier_statements_set() {
-    let rule = acting("r", "SET first = 1; SET second = 1 / 0; SET third = 3");
-    let (shop, sender, path) = shop(TopicOptions::new(), subscription(), &[rule]);
-    send(&sender, &["a"]);
-    let dead_letter = shop.dead_letters(&path).pop().unwrap();
-    let set = ["first", "second", "third"].map(|name| dead_letter.property(name).is_some());
-    assert_eq!(set, [true, false, false]);
-}
-
-#[test]
-fn assigning_a_session_id_to_a_message_that_has_one_changes_only_its_partition_key() {
-    let rule = acting("r", "SET sys.SessionId = 'new'");
-    let (shop, sender, path) = shop(TopicOptions::new().partitioned(), subscription(), &[rule]);
-    sender.send_message(in_session("a", "old")).now();
-    let copy = shop.drain(&path).pop().unwrap();
-    assert_eq!((copy.session_id(), copy.partition_key()), (Some("old"), Some("new")));
-}
-
-#[test]
-fn removing_an_unknown_system_property_dead_letters() {
-    let rule = acting("r", "REMOVE sys.Nothing");
-    let (shop, sender, path) = shop(TopicOptions::new(), subscription(), &[rule]);
-    send(&sender, &["a"]);
-    assert_eq!(reasons(&shop.dead_letters(&path)), ["RuleActionException"]);
 }

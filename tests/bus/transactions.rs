@@ -30,7 +30,9 @@ fn a_lock_that_ends_fails_the_whole_commit() {
     let held = receiver.try_receive_messages(2).now();
     let mut transaction = shop.transaction().unwrap();
     transaction.send_message(&sender, message("out")).now();
-    held.iter().for_each(|own| transaction.complete_message(&receiver, own).now());
+    for message in &held {
+        transaction.complete_message(&receiver, message).now();
+    }
     receiver.abandon_message(&held[1]).now();
     transaction.commit().fails(MessageLockLost, "invalid");
     receiver.complete_message(&held[0]).now();
@@ -38,24 +40,35 @@ fn a_lock_that_ends_fails_the_whole_commit() {
 }
 
 #[test]
-fn a_transaction_has_100_messages_and_two_minutes() {
+fn a_transaction_has_at_most_100_messages() {
     let (shop, sender, _) = Shop::with(queue());
-    let (mut late, mut full) = (shop.transaction().unwrap(), shop.transaction().unwrap());
-    late.send_message(&sender, message("a")).now();
-    shop.pass(1);
+    let mut full = shop.transaction().unwrap();
     full.send_message(&sender, megabyte("a")).fails(MessageSizeExceeded, "262144");
     full.send_messages(&sender, vec![message("a"); 100]).now();
     full.send_message(&sender, message("a"))
         .fails(QuotaExceeded, "Cannot send more than 100 messages in a single transaction");
-    shop.pass(119);
-    late.commit().fails(ServiceTimeout, "two minutes");
     assert_eq!((full.commit().now().len(), shop.active("q")), (100, 100));
 }
 
 #[test]
-fn a_transaction_has_one_entity_and_one_key() {
+fn a_transaction_has_two_minutes() {
+    let (shop, sender, _) = Shop::with(queue());
+    let mut late = shop.transaction().unwrap();
+    let mut timely = shop.transaction().unwrap();
+    late.send_message(&sender, message("a")).now();
+    shop.pass(1);
+    timely.send_message(&sender, message("b")).now();
+    shop.pass(119);
+    late.commit().fails(ServiceTimeout, "two minutes");
+    timely.commit().now();
+    assert_eq!(ids(&shop.drain("q")), ["b"]);
+}
+
+#[test]
+fn a_transaction_has_one_key() {
     let (shop, sender, receiver) = Shop::with(queue().partitioned());
-    let (key, twin) = (key_in(3, 0), key_in(3, 1));
+    let key = key_in(3, 0);
+    let twin = key_in(3, 1);
     sender.send_message(keyed("in", &twin)).now();
     let mut transaction = shop.transaction().unwrap();
     transaction.send_message(&sender, message("a")).fails(InvalidOperation, SPANS_KEYS);
@@ -64,6 +77,16 @@ fn a_transaction_has_one_entity_and_one_key() {
     transaction
         .complete_message(&receiver, &receiver.receive_message().now())
         .fails(InvalidOperation, SPANS_KEYS);
+    transaction.commit().now();
+    assert_eq!(ids(&shop.drain("q")), ["a"]);
+}
+
+#[test]
+fn a_transaction_has_one_entity() {
+    let (shop, sender, _) = Shop::with(queue().partitioned());
+    let key = key_in(3, 0);
+    let mut transaction = shop.transaction().unwrap();
+    transaction.send_message(&sender, keyed("a", &key)).now();
     transaction
         .send_message(&shop.queue("other", queue()), keyed("c", &key))
         .fails(InvalidOperation, SPANS_ENTITIES);
@@ -77,8 +100,8 @@ fn a_transaction_has_one_entity_and_one_key() {
 #[test]
 fn a_subscription_counts_as_its_topic() {
     let shop = Shop::new();
-    let (sender, path) =
-        (shop.topic(TopicOptions::new()), shop.subscribe("s", subscription().requires_session()));
+    let sender = shop.topic(TopicOptions::new());
+    let path = shop.subscribe("s", subscription().requires_session());
     sender.send_message(in_session("in", "s")).now();
     let session = shop.sessions(&path).unwrap().accept_next_session().now();
     let mut transaction = shop.transaction().unwrap();
@@ -96,7 +119,8 @@ fn a_subscription_counts_as_its_topic() {
 #[test]
 fn sends_elsewhere_pass_through_the_via_entity_unseen() {
     let (shop, via, receiver) = Shop::with(detecting().partitioned());
-    let (target, other) = (shop.queue("target", detecting()), shop.receiver("target"));
+    let target = shop.queue("target", detecting());
+    let other = shop.receiver("target");
     via.send_message(keyed("same", "k")).now();
     send(&target, &["old"]);
     let mut transaction = shop.cross_entity_transaction().unwrap();
@@ -119,11 +143,14 @@ fn a_via_entity_keeps_what_its_targets_refuse() {
     let via = shop.queue("via", queue());
     let full = shop.queue("full", queue().max_size_in_megabytes(1));
     let disabled = shop.queue("disabled", queue().status(EntityStatus::Disabled));
-    let (open, deleted) = (shop.queue("open", queue()), shop.queue("deleted", queue()));
+    let open = shop.queue("open", queue());
+    let deleted = shop.queue("deleted", queue());
     full.send_message(megabyte("fills")).now();
     let sending = |targets: &[&Sender]| {
         let mut transaction = shop.cross_entity_transaction().unwrap();
-        targets.iter().for_each(|target| transaction.send_message(target, message("m")).now());
+        for target in targets {
+            transaction.send_message(target, message("m")).now();
+        }
         transaction
     };
     let doomed = sending(&[&via, &deleted]);
@@ -136,7 +163,8 @@ fn a_via_entity_keeps_what_its_targets_refuse() {
         (1, 1, 1, 1)
     );
     assert_eq!(reasons(&shop.drain("via/$Transfer/$DeadLetterQueue")), ["MessagingEntityDisabled"]);
-    assert_eq!((ids(&shop.drain("full")), ids(&shop.drain("full"))), (vec!["fills"], vec!["m"]));
+    assert_eq!(ids(&shop.drain("full")), ["fills"]);
+    assert_eq!(ids(&shop.drain("full")), ["m"]);
 }
 
 #[test]
@@ -153,7 +181,8 @@ fn a_keyless_settlement_shares_a_transaction_with_no_key() {
 fn a_full_queue_can_be_drained_into_another() {
     let shop = Shop::on(Tier::Unrestricted);
     shop.queue("full", queue().max_size_in_megabytes(1)).send_message(megabyte("a")).now();
-    let (receiver, other) = (shop.receiver("full"), shop.queue("other", queue()));
+    let receiver = shop.receiver("full");
+    let other = shop.queue("other", queue());
     let mut transaction = shop.cross_entity_transaction().unwrap();
     transaction.complete_message(&receiver, &receiver.receive_message().now()).now();
     transaction.send_message(&other, message("b")).now();

@@ -24,7 +24,16 @@ fn calls_do_nothing_until_they_are_polled() {
 }
 
 #[test]
-fn a_dropped_receive_takes_nothing_and_passes_its_wake_up_on() {
+fn a_dropped_receive_takes_nothing() {
+    let (_, sender, receiver) = Shop::with(queue().partitioned());
+    let waiting = Task::waiting(receiver.receive_message());
+    send(&sender, &["a"]);
+    drop(waiting);
+    assert_eq!(receiver.receive_message().now().delivery_count(), 1);
+}
+
+#[test]
+fn a_dropped_receive_passes_its_wake_up_on() {
     let (_, sender, receiver) = Shop::with(queue().partitioned());
     let [first, second, third] = [(); 3].map(|()| Task::waiting(receiver.receive_message()));
     send(&sender, &["a"]);
@@ -49,7 +58,8 @@ fn deleting_or_closing_wakes_the_waiters() {
     for closes in [false, true] {
         let (shop, _, receiver) = Shop::with(queue().partitioned());
         let dead = shop.receiver("q/$DeadLetterQueue");
-        let waiting = [&receiver, &receiver, &dead].map(|own| Task::waiting(own.receive_message()));
+        let waiting =
+            [&receiver, &receiver, &dead].map(|receiver| Task::waiting(receiver.receive_message()));
         if closes {
             shop.close().unwrap()
         } else {
@@ -76,12 +86,8 @@ fn a_waker_may_call_the_broker() {
         .schedule_message(message("a"), shop.later(5))
         .now();
     let mut waiting = Box::pin(receiver.receive_message());
-    assert!(
-        waiting
-            .as_mut()
-            .poll(&mut Context::from_waker(&Arc::new(Meddler(shop.0.clone())).into()))
-            .is_pending()
-    );
+    let meddler = Arc::new(Meddler(shop.0.clone())).into();
+    assert!(waiting.as_mut().poll(&mut Context::from_waker(&meddler)).is_pending());
     shop.pass(5);
     assert_eq!(ids(&shop.drain("q")), ["a", "b"]);
 }
@@ -94,7 +100,8 @@ fn no_wake_up_is_lost_between_threads() {
     shop.queue("pong", queue().partitioned());
     shop.queue("front", queue().forward_to("pong"));
     let play = |from, to| {
-        let (receiver, sender) = (shop.receiver(from), shop.create_sender(to).unwrap());
+        let receiver = shop.receiver(from);
+        let sender = shop.create_sender(to).unwrap();
         move || {
             for _ in 0..3000 {
                 // A receive that is dropped at once races with the others for the wake-up.
@@ -120,7 +127,11 @@ fn racing_senders_store_each_id_once() {
     let (shop, sender, _) = Shop::with(detecting().partitioned());
     thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| (0..5000).for_each(|number| send(&sender, &[&number.to_string()])));
+            scope.spawn(|| {
+                for number in 0..5000 {
+                    send(&sender, &[&number.to_string()]);
+                }
+            });
         }
     });
     assert_eq!(shop.active("q"), 5000);
@@ -131,13 +142,8 @@ fn the_system_clock_wakes_a_blocked_thread() {
     let shop = Shop(Namespace::builder("shop").build().unwrap());
     let sender = shop.queue("q", queue().lock_duration(Duration::from_millis(1)));
     let receiver = shop.receiver("q");
-    assert!(
-        receiver
-            .receive_message_with_max_wait_time(Duration::from_millis(1))
-            .wait()
-            .unwrap()
-            .is_none()
-    );
+    let timed_out = receiver.receive_message_with_max_wait_time(Duration::from_millis(1)).wait();
+    assert!(timed_out.unwrap().is_none());
     send(&sender, &["a"]);
     assert_eq!(
         [(); 3].map(|()| receiver.receive_message().wait().unwrap().delivery_count()),
@@ -164,8 +170,10 @@ fn a_stream_yields_messages_until_its_entity_goes() {
 async fn a_tokio_clock_follows_paused_time() {
     thread::spawn(|| Clock::tokio().is(InvalidOperation, "inside a tokio runtime")).join().unwrap();
     let shop = Shop(Namespace::builder("shop").clock(Clock::tokio().unwrap()).build().unwrap());
-    let (sender, receiver) = (shop.queue("q", queue()), shop.receiver("q"));
-    let (start, due) = (tokio::time::Instant::now(), shop.later(86_400));
+    let sender = shop.queue("q", queue());
+    let receiver = shop.receiver("q");
+    let start = tokio::time::Instant::now();
+    let due = shop.later(86_400);
     sender.schedule_message(message("a"), due).await.unwrap();
     let held = receiver.receive_message().await.unwrap();
     assert_eq!((held.enqueued_time(), start.elapsed().as_secs()), (due, 86_400));
@@ -194,14 +202,17 @@ fn a_deadline_set_during_an_advance_is_played() {
     for round in 0..1000 {
         let (shop, sender, receiver) = Shop::with(queue());
         let waiting = Task::waiting(receiver.receive_message());
-        let (at, start) = (shop.later(1), std::sync::Barrier::new(2));
+        let at = shop.later(1);
+        let start = std::sync::Barrier::new(2);
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 start.wait();
                 sender.schedule_message(message("a"), at).now();
             });
             start.wait();
-            (0..round * 4).for_each(|_| std::hint::spin_loop());
+            for _ in 0..round * 4 {
+                std::hint::spin_loop();
+            }
             shop.pass(2);
         });
         assert!(waiting.is_woken(), "round {round}");

@@ -1,7 +1,10 @@
 //! Random runs against simple models. The broker's invariants are checked after every step.
 
+mod chain;
 mod network;
 mod queue;
+
+use proptest::prelude::*;
 
 use crate::shop::*;
 
@@ -9,28 +12,48 @@ fn serial_of(message: &ReceivedMessage) -> usize {
     str::from_utf8(message.body()).unwrap().parse().unwrap()
 }
 
-fn settlement(how: u8) -> Settlement {
-    [Settlement::complete, Settlement::abandon, Settlement::defer, Settlement::dead_letter]
-        [usize::from(how)]()
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum How {
+    Complete,
+    Abandon,
+    Defer,
+    DeadLetter,
 }
 
-fn recent<T>(all: &[T], which: usize) -> Option<&T> {
-    all.iter().rev().nth(which)
+impl How {
+    fn any() -> impl Strategy<Value = How> {
+        prop::sample::select(&[How::Complete, How::Abandon, How::Defer, How::DeadLetter])
+    }
+
+    fn settlement(self) -> Settlement {
+        match self {
+            How::Complete => Settlement::complete(),
+            How::Abandon => Settlement::abandon(),
+            How::Defer => Settlement::defer(),
+            How::DeadLetter => Settlement::dead_letter(),
+        }
+    }
+}
+
+/// Counts from the end: 0 is the latest item.
+fn recent<T>(items: &[T], which: usize) -> Option<&T> {
+    items.iter().rev().nth(which)
 }
 
 fn peek_all(shop: &Shop, path: &str) -> Vec<ReceivedMessage> {
-    let (receiver, sessions) = (shop.create_receiver(path), shop.sessions(path));
-    let mut all: Vec<ReceivedMessage> = Vec::new();
+    let receiver = shop.create_receiver(path);
+    let sessions = shop.sessions(path);
+    let mut messages: Vec<ReceivedMessage> = Vec::new();
     loop {
-        let from = all.last().map_or(0, |last| last.sequence_number() + 1);
+        let from = messages.last().map_or(0, |last| last.sequence_number() + 1);
         let page = match &receiver {
             Ok(receiver) => receiver.peek_messages_from(from, 250).now(),
             Err(_) => sessions.as_ref().unwrap().peek_messages_from(from, 250).now(),
         };
         if page.is_empty() {
-            return all;
+            return messages;
         }
-        all.extend(page);
+        messages.extend(page);
     }
 }
 
@@ -46,17 +69,20 @@ impl Home {
         let builder = builder(Tier::Standard).seed(7);
         // With an interval, calls do not wait for the disk.
         #[cfg(feature = "durable")]
-        let builder = self
-            .0
-            .iter()
-            .fold(builder, |own, folder| own.directory(folder.path()).sync_interval(secs(3600)));
+        let builder = match &self.0 {
+            Some(folder) => builder.directory(folder.path()).sync_interval(secs(3600)),
+            None => builder,
+        };
         Shop(builder.build().unwrap())
     }
 
-    fn reopen(&self, shop: &mut Shop) -> Option<()> {
-        self.0.as_ref()?;
+    /// Says whether it reopened the namespace. One in memory is left as it is.
+    fn reopen(&self, shop: &mut Shop) -> bool {
+        if self.0.is_none() {
+            return false;
+        }
         shop.close().unwrap();
         *shop = self.open();
-        Some(())
+        true
     }
 }

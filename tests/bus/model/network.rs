@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 
 use proptest::prelude::*;
 
-use super::{Home, peek_all, recent, serial_of, settlement};
+use super::{Home, How, peek_all, recent, serial_of};
 use crate::shop::*;
 
 const TOPIC: &str = "t";
@@ -17,7 +17,7 @@ const TARGETS: [&[&str]; 5] =
 const ENTITIES: [&str; 4] = ["front", "sessions", TOPIC, "back"];
 
 fn has_sessions(inbox: usize) -> bool {
-    inbox == 1 || inbox == 3
+    matches!(INBOXES[inbox], "sessions" | "t/Subscriptions/ordered")
 }
 
 fn entity_of(inbox: usize) -> &'static str {
@@ -37,7 +37,7 @@ enum Step {
     },
     Settle {
         which: usize,
-        how: u8,
+        how: How,
     },
     CloseSession {
         inbox: usize,
@@ -67,20 +67,24 @@ struct Settings {
 const FIRST_SETTINGS: Settings = Settings { lock: 30, deliveries: 3, target: None };
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
-    let (entity, inbox, session) = (0..ENTITIES.len(), 0..INBOXES.len(), 0..2_u8);
+    let entity = 0..ENTITIES.len();
+    let inbox = 0..INBOXES.len();
+    let session = 0..2_u8;
     let change = (inbox.clone(), 5..60_u64, 1..4_u32, 0..4_usize);
     let step = prop_oneof![
-        8 => (entity.clone(), session.clone()).prop_map(|(entity, session)| Step::Send { entity, session }),
+        8 => (entity.clone(), session.clone())
+            .prop_map(|(entity, session)| Step::Send { entity, session }),
         8 => (inbox.clone(), session.clone(), 1..4_usize)
             .prop_map(|(inbox, session, most)| Step::Receive { inbox, session, most }),
-        6 => (0..5_usize, 0..4_u8).prop_map(|(which, how)| Step::Settle { which, how }),
+        6 => (0..5_usize, How::any()).prop_map(|(which, how)| Step::Settle { which, how }),
         1 => (inbox, session).prop_map(|(inbox, session)| Step::CloseSession { inbox, session }),
         5 => change.prop_map(|(inbox, lock, deliveries, target)| {
             let target = TARGETS[inbox].get(target).copied();
             Step::Change { inbox, settings: Settings { lock, deliveries, target } }
         }),
         1 => any::<bool>().prop_map(Step::Filter),
-        3 => (entity, prop::bool::weighted(0.35)).prop_map(|(entity, is_down)| Step::Outage { entity, is_down }),
+        3 => (entity, prop::bool::weighted(0.35))
+            .prop_map(|(entity, is_down)| Step::Outage { entity, is_down }),
         2 => (1..40_u64).prop_map(Step::Pass),
         1 => Just(Step::Reopen),
     ];
@@ -114,32 +118,43 @@ struct Inbox {
     held: BTreeMap<u8, u64>,
 }
 
+/// Whether the end of a lock counts as a delivery.
+#[derive(Clone, Copy, PartialEq)]
+enum Release {
+    Counted,
+    NotCounted,
+}
+
 impl Inbox {
     /// Ends the chosen locks without completing their messages.
-    fn release(&mut self, is_counted: bool, is_chosen: impl Fn(&Stored, u64) -> bool) {
-        for own in &mut self.stored {
-            if matches!(own.place, Place::Locked { until, .. } if is_chosen(own, until)) {
-                own.deliveries += u32::from(is_counted);
-                let is_spent = is_counted && own.deliveries >= self.settings.deliveries;
-                own.place = if is_spent { Place::Dead } else { Place::Ready };
+    fn release(&mut self, release: Release, is_chosen: impl Fn(&Stored, u64) -> bool) {
+        for stored in &mut self.stored {
+            if matches!(stored.place, Place::Locked { until, .. } if is_chosen(stored, until)) {
+                stored.place = Place::Ready;
+                if release == Release::Counted {
+                    stored.deliveries += 1;
+                    if stored.deliveries >= self.settings.deliveries {
+                        stored.place = Place::Dead;
+                    }
+                }
             }
         }
     }
 
-    /// Serials by state, in the order of [`states`].
-    fn states(&self) -> [Vec<usize>; 5] {
-        let mut states: [Vec<usize>; 5] = Default::default();
-        for own in &self.stored {
-            let state = match own.place {
-                Place::Ready if self.settings.target.is_some() => 4,
-                Place::Ready => 0,
-                Place::Locked { .. } => 1,
-                Place::Deferred => 2,
-                Place::Dead => 3,
+    fn states(&self) -> States {
+        let mut states = States::default();
+        for stored in &self.stored {
+            let serials = match stored.place {
+                Place::Ready if self.settings.target.is_some() => &mut states.in_transfer,
+                Place::Ready => &mut states.available,
+                Place::Locked { .. } => &mut states.locked,
+                Place::Deferred => &mut states.deferred,
+                Place::Dead => &mut states.dead_letters,
             };
-            states[state].push(own.serial);
+            serials.push(stored.serial);
+            serials.sort_unstable();
         }
-        states.map(sorted)
+        states
     }
 }
 
@@ -148,9 +163,32 @@ fn sorted(mut serials: Vec<usize>) -> Vec<usize> {
     serials
 }
 
-fn states(all: &Snapshot) -> [Vec<usize>; 5] {
-    [all.available(), all.locked(), all.deferred(), all.dead_letters(), all.in_transfer()]
-        .map(|messages| sorted(messages.iter().map(serial_of).collect()))
+/// The sorted serials of the messages in each state.
+#[derive(Debug, Default, PartialEq)]
+struct States {
+    available: Vec<usize>,
+    locked: Vec<usize>,
+    deferred: Vec<usize>,
+    dead_letters: Vec<usize>,
+    in_transfer: Vec<usize>,
+}
+
+impl States {
+    fn of(snapshot: &Snapshot) -> States {
+        let serials =
+            |messages: &[ReceivedMessage]| sorted(messages.iter().map(serial_of).collect());
+        States {
+            available: serials(snapshot.available()),
+            locked: serials(snapshot.locked()),
+            deferred: serials(snapshot.deferred()),
+            dead_letters: serials(snapshot.dead_letters()),
+            in_transfer: serials(snapshot.in_transfer()),
+        }
+    }
+
+    fn peekable(&self) -> Vec<usize> {
+        sorted([&self.available[..], &self.locked, &self.deferred].concat())
+    }
 }
 
 /// The rules, with no indexes.
@@ -173,7 +211,9 @@ impl Model {
     }
 
     fn send(&mut self, entity: &str, serial: usize, session: u8) {
-        let is_filtered_out = |inbox| inbox == 2 && self.takes_only_even && serial % 2 == 1;
+        let is_filtered_out = |inbox: usize| {
+            INBOXES[inbox] == "t/Subscriptions/plain" && self.takes_only_even && serial % 2 == 1
+        };
         for (index, inbox) in self.inboxes.iter_mut().enumerate() {
             if entity_of(index) == entity && !is_filtered_out(index) {
                 inbox.stored.push(Stored { serial, session, deliveries: 0, place: Place::Ready });
@@ -185,10 +225,11 @@ impl Model {
         for index in 0..INBOXES.len() {
             let Some(target) = self.inboxes[index].settings.target else { continue };
             if self.is_up(index) && !self.down.contains(&target) {
-                let ready =
-                    self.inboxes[index].stored.extract_if(.., |own| own.place == Place::Ready);
-                for own in ready.collect::<Vec<_>>() {
-                    self.send(target, own.serial, own.session);
+                let ready = self.inboxes[index]
+                    .stored
+                    .extract_if(.., |stored| stored.place == Place::Ready);
+                for stored in ready.collect::<Vec<_>>() {
+                    self.send(target, stored.serial, stored.session);
                 }
             }
         }
@@ -197,7 +238,7 @@ impl Model {
     fn end_locks_by(&mut self, time: u64) {
         for inbox in &mut self.inboxes {
             inbox.held.retain(|_, until| *until > time);
-            inbox.release(true, |_, until| until <= time);
+            inbox.release(Release::Counted, |_, until| until <= time);
         }
     }
 }
@@ -226,9 +267,16 @@ impl Run {
         shop.topic(TopicOptions::new());
         shop.subscribe("plain", subscription());
         shop.subscribe("ordered", subscription().requires_session());
-        let (sessions, deliveries) = Default::default();
-        let run = Run { shop, home, model: Model::new(), sessions, deliveries };
-        (0..INBOXES.len()).for_each(|inbox| run.change(inbox, FIRST_SETTINGS).unwrap());
+        let run = Run {
+            shop,
+            home,
+            model: Model::new(),
+            sessions: BTreeMap::new(),
+            deliveries: Vec::new(),
+        };
+        for inbox in 0..INBOXES.len() {
+            run.change(inbox, FIRST_SETTINGS).unwrap();
+        }
         run
     }
 
@@ -256,8 +304,10 @@ impl Run {
             }
             Step::Outage { entity, is_down } => {
                 self.shop.set_partition_available(ENTITIES[entity], 0, !is_down).unwrap();
-                self.model.down.retain(|own| *own != ENTITIES[entity]);
-                self.model.down.extend(is_down.then_some(ENTITIES[entity]));
+                self.model.down.retain(|name| *name != ENTITIES[entity]);
+                if is_down {
+                    self.model.down.push(ENTITIES[entity]);
+                }
             }
             Step::Pass(seconds) => {
                 self.shop.pass(seconds);
@@ -265,7 +315,7 @@ impl Run {
                 self.model.end_locks_by(self.model.now);
             }
             Step::Reopen => {
-                if self.home.reopen(&mut self.shop).is_some() {
+                if self.home.reopen(&mut self.shop) {
                     self.model.end_locks_by(u64::MAX);
                     self.model.down.clear();
                 }
@@ -281,7 +331,10 @@ impl Run {
                 let options = $options.lock_duration(secs(lock)).max_delivery_count(deliveries);
                 let options =
                     if has_sessions(inbox) { options.requires_session() } else { options };
-                target.into_iter().fold(options, |options, target| options.forward_to(target))
+                match target {
+                    Some(target) => options.forward_to(target),
+                    None => options,
+                }
             }};
         }
         match INBOXES[inbox].rsplit_once('/') {
@@ -305,18 +358,18 @@ impl Run {
 
     /// A session is accepted unless the run still holds it.
     fn receiver(&mut self, inbox: usize, session: u8) -> Result<(Receiver, u64)> {
-        let own = &mut self.model.inboxes[inbox];
-        let until = self.model.now + own.settings.lock;
+        let modelled = &mut self.model.inboxes[inbox];
+        let until = self.model.now + modelled.settings.lock;
         if !has_sessions(inbox) {
             return Ok((self.shop.create_receiver(INBOXES[inbox])?, until));
         }
-        if let Entry::Vacant(free) = own.held.entry(session) {
+        if let Entry::Vacant(free) = modelled.held.entry(session) {
             let sessions = self.shop.sessions(INBOXES[inbox])?;
             let accepted = sessions.accept_session(&session.to_string()).try_now()?;
             self.sessions.insert((inbox, session), accepted);
             free.insert(until);
         }
-        Ok((Receiver::clone(&self.sessions[&(inbox, session)]), own.held[&session]))
+        Ok((Receiver::clone(&self.sessions[&(inbox, session)]), modelled.held[&session]))
     }
 
     fn receive(&mut self, inbox: usize, session: u8, most: usize) {
@@ -325,11 +378,12 @@ impl Run {
             Ok((receiver.try_receive_messages(most).try_now()?, receiver, until))
         });
         if !self.model.is_up(inbox) || self.model.inboxes[inbox].settings.target.is_some() {
-            return assert!(outcome.map_or(true, |(received, ..)| received.is_empty()));
+            assert!(outcome.map_or(true, |(received, ..)| received.is_empty()));
+            return;
         }
         let (received, receiver, until) = outcome.unwrap();
-        let is_wanted = |own: &&ReceivedMessage| {
-            !has_sessions(inbox) || own.session_id() == Some(&*session.to_string())
+        let is_wanted = |message: &&ReceivedMessage| {
+            !has_sessions(inbox) || message.session_id() == Some(&*session.to_string())
         };
         let oldest = before.available().iter().filter(is_wanted).take(most);
         let number = ReceivedMessage::sequence_number;
@@ -337,32 +391,33 @@ impl Run {
         for message in received {
             // Two copies of a message with the same count are alike, so either will do.
             let wanted = (serial_of(&message), message.delivery_count() - 1, Place::Ready);
-            let mut stored = self.model.inboxes[inbox].stored.iter_mut();
-            let own = stored.find(|own| (own.serial, own.deliveries, own.place) == wanted).unwrap();
-            own.place = Place::Locked { delivery: self.deliveries.len(), until };
+            let mut copies = self.model.inboxes[inbox].stored.iter_mut();
+            let copy =
+                copies.find(|copy| (copy.serial, copy.deliveries, copy.place) == wanted).unwrap();
+            copy.place = Place::Locked { delivery: self.deliveries.len(), until };
             self.deliveries.push(Delivery { inbox, receiver: receiver.clone(), message });
         }
     }
 
-    fn settle(&mut self, which: usize, how: u8) {
+    fn settle(&mut self, which: usize, how: How) {
         let Some(Delivery { inbox, receiver, message }) = recent(&self.deliveries, which) else {
             return;
         };
-        let (index, is_up) = (self.deliveries.len() - 1 - which, self.model.is_up(*inbox));
+        let index = self.deliveries.len() - 1 - which;
+        let is_up = self.model.is_up(*inbox);
         let inbox = &mut self.model.inboxes[*inbox];
-        let is_it =
-            |own: &Stored| matches!(own.place, Place::Locked { delivery, .. } if delivery == index);
-        let position = inbox.stored.iter().position(is_it).filter(|_| is_up);
-        let settled = receiver.settle_message(message, settlement(how)).try_now();
+        let is_it = |stored: &Stored| matches!(stored.place, Place::Locked { delivery, .. } if delivery == index);
+        let position = if is_up { inbox.stored.iter().position(is_it) } else { None };
+        let settled = receiver.settle_message(message, how.settlement()).try_now();
         assert_eq!(settled.is_ok(), position.is_some(), "{settled:?}");
         let Some(position) = position else { return };
-        inbox.release(true, |own, _| is_it(own));
+        inbox.release(Release::Counted, |stored, _| is_it(stored));
         let place = &mut inbox.stored[position].place;
         match how {
-            0 => drop(inbox.stored.remove(position)),
-            2 if *place == Place::Ready => *place = Place::Deferred,
-            3 => *place = Place::Dead,
-            _ => {}
+            How::Complete => drop(inbox.stored.remove(position)),
+            How::Defer if *place == Place::Ready => *place = Place::Deferred,
+            How::DeadLetter => *place = Place::Dead,
+            How::Abandon | How::Defer => {}
         }
     }
 
@@ -370,14 +425,15 @@ impl Run {
     fn close_session(&mut self, inbox: usize, session: u8) {
         if self.model.inboxes[inbox].held.remove(&session).is_some() {
             self.sessions[&(inbox, session)].close().now();
-            self.model.inboxes[inbox].release(false, |own, _| own.session == session);
+            self.model.inboxes[inbox]
+                .release(Release::NotCounted, |stored, _| stored.session == session);
         }
     }
 
     fn compare_sessions(&self, path: &str, inbox: &Inbox) {
         let snapshot = self.shop.inspect(path).unwrap();
-        let [available, locked, deferred, _dead_letters, in_transfer] = inbox.states();
-        let in_sessions = [available, locked, deferred, in_transfer].concat();
+        let states = inbox.states();
+        let in_sessions = [states.peekable(), states.in_transfer].concat();
         for session in 0..2 {
             let stored = inbox.stored.iter().filter(|stored| stored.session == session);
             let expected = stored.filter(|stored| in_sessions.contains(&stored.serial)).count();
@@ -391,13 +447,13 @@ impl Run {
         self.shop.check_invariants().unwrap();
         for (index, (path, inbox)) in INBOXES.into_iter().zip(&self.model.inboxes).enumerate() {
             let expected = inbox.states();
-            assert_eq!(states(&self.shop.inspect(path).unwrap()), expected, "{path}");
+            assert_eq!(States::of(&self.shop.inspect(path).unwrap()), expected, "{path}");
             if has_sessions(index) {
                 self.compare_sessions(path, inbox);
             }
             if self.model.is_up(index) && inbox.settings.target.is_none() {
                 let peeked = peek_all(&self.shop, path).iter().map(serial_of).collect();
-                assert_eq!(sorted(peeked), sorted(expected[..3].concat()), "a peek of {path}");
+                assert_eq!(sorted(peeked), expected.peekable(), "a peek of {path}");
             }
         }
     }
@@ -407,7 +463,10 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn every_copy_is_where_the_settings_put_it(steps in steps(), is_durable in prop::bool::weighted(0.2)) {
+    fn every_copy_is_where_the_settings_put_it(
+        steps in steps(),
+        is_durable in prop::bool::weighted(0.2),
+    ) {
         let mut run = Run::new(is_durable);
         for (serial, step) in steps.iter().enumerate() {
             run.step(serial, step);
