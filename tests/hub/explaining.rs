@@ -6,25 +6,42 @@ fn logging(partitions: usize) -> Site {
     Site::of(builder(Tier::Premium).decision_log(100).build().unwrap(), hub(partitions))
 }
 
-#[test]
-fn a_dry_run_names_the_partition_and_changes_nothing() {
-    let (site, key) = (Site::new(4), key_moving(3, 7));
+/// Gives a producer that does not retry, from before the hub took one event and grew from 4 to 8.
+fn grown_under_a_strict_producer() -> (Site, Producer) {
+    let site = Site::new(4);
     let strict = site.producer.without_retry();
     site.send(event("a"));
     site.grow(8);
+    (site, strict)
+}
+
+#[test]
+fn a_dry_run_names_the_partition() {
+    let (_site, strict) = grown_under_a_strict_producer();
+    let key = key_moving(3, 7);
     let forecast = |event| strict.dry_run(&[event]).unwrap().remove(0);
     assert_eq!(forecast(keyed("a", &key)).key(), Some((KeySource::PartitionKey, key.as_str())));
     assert_eq!(
-        [keyed("a", &key), event("a"), event("a")].map(|own| forecast(own).partition()),
+        [keyed("a", &key), event("a"), event("a")].map(|event| forecast(event).partition()),
         [Some(7), Some(1), Some(1)]
     );
+}
+
+#[test]
+fn a_dry_run_changes_nothing() {
+    let (site, strict) = grown_under_a_strict_producer();
+    for event in [keyed("a", "k"), event("a"), event("a")] {
+        strict.dry_run(&[event]).unwrap();
+    }
     strict.dry_run(&[event("a"), keyed("a", "k")]).is(InvalidOperation, "same partition key");
     assert_eq!((site.send(event("a")), strict.reopen_count()), (1, 0));
 }
 
 #[test]
 fn a_key_that_changes_partition_is_warned_of_once() {
-    let (site, moving, staying) = (logging(4), key_moving(3, 7), key_moving(0, 0));
+    let site = logging(4);
+    let moving = key_moving(3, 7);
+    let staying = key_moving(0, 0);
     let send = || [&moving, &staying].map(|key| site.send(keyed("a", key)));
     send();
     site.grow(8);
@@ -67,7 +84,10 @@ fn a_partition_that_no_running_processor_knows_is_warned_of_once() {
     let restarted = site.processor(processing());
     site.put(2, &["known to the new one"]);
     let warned = || {
-        site.warnings().iter().map(|own| (own.kind(), own.partition().unwrap())).collect::<Vec<_>>()
+        site.warnings()
+            .iter()
+            .map(|warning| (warning.kind(), warning.partition().unwrap()))
+            .collect::<Vec<_>>()
     };
     assert_eq!(warned(), [(DecisionKind::PartitionUnwatched, 1)]);
     drop(restarted);
@@ -99,25 +119,18 @@ fn a_grouped_send_takes_any_mix_of_keys() {
         keyed("4", "a"),
     ];
     let outcomes = site.producer.send_grouped(events).now();
-    assert!(
-        outcomes.iter().map(|own| own.as_ref().ok().and_then(EventReceipt::sequence_number)).eq([
-            Some(0),
-            Some(2),
-            None,
-            Some(3),
-            Some(1)
-        ])
-    );
+    let numbers = outcomes.iter().map(|outcome| outcome.as_ref().ok()?.sequence_number());
+    assert!(numbers.eq([Some(0), Some(2), None, Some(3), Some(1)]));
 }
 
 #[test]
-fn faults_reach_readers_processors_and_consumers() {
+fn faults_reach_every_kind_of_reader() {
     let site = Site::new(1);
     site.create_consumer_group("h", "g").unwrap();
     site.put(0, &["a"; 5]);
     let short = site.inject(Fault::short_batch(2).on("H")).unwrap();
-    let (reader, mut processor) =
-        (site.reader(0, Earliest), site.processor(processing().consumer_group("g")));
+    let reader = site.reader(0, Earliest);
+    let mut processor = site.processor(processing().consumer_group("g"));
     let options = kafka::ConsumerOptions::new("g").offset_reset(kafka::OffsetReset::Earliest);
     let mut consumer = site.cluster().create_consumer(["h"], options).unwrap();
     let sizes = [
@@ -129,37 +142,43 @@ fn faults_reach_readers_processors_and_consumers() {
 
     site.inject(Fault::partition_down(0).during(Operation::Receive)).unwrap();
     reader.try_receive_event().fails(ServiceBusy, "partition 0");
-    assert!(
-        processor.try_receive_events(9).now().is_empty() && consumer.try_poll(9).now().is_empty()
-    );
+    assert!(processor.try_receive_events(9).now().is_empty());
+    assert!(consumer.try_poll(9).now().is_empty());
 }
 
 #[test]
-fn a_test_can_wait_for_a_reader_and_reset_the_hubs() {
+fn a_test_can_wait_for_a_reader() {
     let site = Site::new(1);
     let reader = site.reader(0, Earliest);
     let watching = Task::waiting(site.wait_for_receivers("h", 1));
-    let reading = Task::waiting(reader.receive_event());
+    let _reading = Task::waiting(reader.receive_event());
     watching.finish().unwrap();
+}
+
+#[test]
+fn a_reset_leaves_nothing() {
+    let site = Site::new(1);
+    let reader = site.reader(0, Earliest);
+    let reading = Task::waiting(reader.receive_event());
     site.cluster().commit_offsets("g", &[kafka::Commit::new("h", 0, 0)]).now();
     site.reset().unwrap();
     reading.finish().is(ResourceNotFound, "'h'");
-    assert!(
-        site.list_hubs().unwrap().is_empty()
-            && site.cluster().describe_group("g").unwrap().commits().is_empty()
-    );
+    assert!(site.list_hubs().unwrap().is_empty());
+    assert!(site.cluster().describe_group("g").unwrap().commits().is_empty());
     site.create_hub("h", hub(1)).unwrap();
 }
 
 #[test]
 fn neither_distinct_binary_keys_nor_an_ordered_group_draw_a_warning() {
-    let (site, key) = (logging(4), key_moving(3, 7));
+    let site = logging(4);
+    let key = key_moving(3, 7);
     let _running = site.processor(processing().ordered_growth());
     site.send(keyed("a", &key));
     site.grow(8);
     site.send(keyed("b", &key));
     let producer = site.cluster().create_producer(Default::default());
-    (128..=255)
-        .for_each(|byte| _ = producer.send("h", kafka::Record::new("").with_key(vec![byte])).now());
+    for byte in 128..=255 {
+        producer.send("h", kafka::Record::new("").with_key(vec![byte])).now();
+    }
     assert_eq!(site.warnings(), []);
 }

@@ -1,5 +1,5 @@
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use hearthbus::KafkaError::*;
 use hearthbus::kafka::{Partitioner, ProducerOptions, Record};
@@ -18,7 +18,25 @@ fn records(site: &Site) -> Vec<kafka::ConsumerRecord> {
 }
 
 #[test]
-fn each_partitioner_has_its_hash_and_its_idea_of_no_key() {
+fn each_partitioner_has_its_hash() {
+    use {Partitioner::*, Placement::*};
+    let site = Site::new(32);
+    for (partitioner, placement) in [
+        (Java, KafkaJava),
+        (ConsistentRandom, Librdkafka),
+        (Consistent, Librdkafka),
+        (Murmur2Random, KafkaJava),
+        (Murmur2, KafkaJava),
+        (Fnv1aRandom, LibrdkafkaFnv1a),
+        (Fnv1a, LibrdkafkaFnv1a),
+    ] {
+        let send = producer(&site, ProducerOptions::new().partitioner(partitioner));
+        assert_eq!(send(Record::new("").with_key("user-7")), placement.partition("user-7", 32));
+    }
+}
+
+#[test]
+fn each_partitioner_has_its_idea_of_no_key() {
     use {Partitioner::*, Placement::*};
     let site = Site::new(32);
     for (partitioner, placement, spreads_null, spreads_empty) in [
@@ -31,26 +49,35 @@ fn each_partitioner_has_its_hash_and_its_idea_of_no_key() {
         (Fnv1a, LibrdkafkaFnv1a, false, false),
     ] {
         let send = producer(&site, ProducerOptions::new().partitioner(partitioner));
-        assert_eq!(send(Record::new("").with_key("user-7")), placement.partition("user-7", 32));
         let spreads = |record: Record| {
-            let placed = (0..9).inspect(|_| site.pass(1)).map(|_| send(record.clone()));
-            placed.collect::<BTreeSet<_>>() != [placement.partition("", 32)].into()
+            let mut placed = BTreeSet::new();
+            for _ in 0..9 {
+                site.pass(1);
+                placed.insert(send(record.clone()));
+            }
+            placed != [placement.partition("", 32)].into()
         };
         let large = Record::new(vec![0; 20_000]);
-        assert_eq!(
-            (spreads(large.clone()), spreads(large.with_key(""))),
-            (spreads_null, spreads_empty)
-        );
+        assert_eq!(spreads(large.clone()), spreads_null);
+        assert_eq!(spreads(large.with_key("")), spreads_empty);
     }
 }
 
+/// How many records in a row went to each partition.
+fn runs(placed: Vec<usize>) -> Vec<usize> {
+    placed.chunk_by(|a, b| a == b).map(<[_]>::len).collect()
+}
+
 #[test]
-fn keyless_records_stick_for_a_size_in_java_and_a_time_in_librdkafka() {
+fn keyless_records_stick_for_a_size_in_java() {
     let site = Site::new(100);
-    let runs =
-        |placed: Vec<usize>| placed.chunk_by(|a, b| a == b).map(<[_]>::len).collect::<Vec<_>>();
     let java = producer(&site, ProducerOptions::new());
     assert_eq!(runs((0..12).map(|_| java(Record::new(vec![0; 4096]))).collect()), [4, 4, 4]);
+}
+
+#[test]
+fn keyless_records_stick_for_a_time_in_librdkafka() {
+    let site = Site::new(100);
     let random = producer(&site, ProducerOptions::new().partitioner(Partitioner::Random));
     let ticks = (0..10).inspect(|_| site.clock().advance(Duration::from_millis(2)));
     assert_eq!(runs(ticks.map(|_| random(Record::new(""))).collect()), [5, 5]);
@@ -74,15 +101,21 @@ fn a_producer_hashes_with_the_old_count_until_its_refresh() {
 }
 
 #[test]
-fn naming_an_unknown_partition_refreshes_and_then_waits() {
+fn a_record_for_an_unknown_partition_is_sent_once_the_hub_grows() {
     let site = Site::new(1);
     let producer = site.cluster().create_producer(ProducerOptions::new());
-    let to =
-        |partition| Task::waiting(producer.send("h", Record::new("").with_partition(partition)));
-    let (coming, never) = (to(1), to(2));
+    let coming = Task::waiting(producer.send("h", Record::new("").with_partition(1)));
     site.grow(2);
     assert_eq!(coming.finish().unwrap().partition(), 1);
     assert_eq!(producer.partition_count("h").unwrap(), 2);
+}
+
+#[test]
+fn a_record_for_a_partition_that_never_comes_times_out() {
+    let site = Site::new(1);
+    let producer = site.cluster().create_producer(ProducerOptions::new());
+    let never = Task::waiting(producer.send("h", Record::new("").with_partition(2)));
+    site.grow(2);
     site.pass(60);
     never.finish().is(ServiceTimeout, "partition 2");
 }
@@ -108,8 +141,8 @@ fn its_retries_are_stored_once_only_with_idempotence() {
 fn refusals_have_kafkas_codes() {
     assert_eq!(code(namespace(Tier::Basic).kafka()), TopicAuthorizationFailed);
     let site = Site::new(4);
-    let (cluster, producer) =
-        (site.cluster(), site.cluster().create_producer(ProducerOptions::new()));
+    let cluster = site.cluster();
+    let producer = cluster.create_producer(ProducerOptions::new());
     assert_eq!(
         code(producer.send("h", Record::new(vec![0; 1 << 20]).with_key("k")).try_now()),
         MessageTooLarge
@@ -145,25 +178,37 @@ fn only_a_producer_that_asks_creates_topics() {
     assert_eq!((created.partition_count(), created.retention()), (1, secs(7 * 24 * HOUR)));
 }
 
-#[test]
-fn a_throttled_record_waits_and_then_violates_the_policy() {
+fn with_this_seconds_throughput_used_up() -> Site {
     let site = Site::of(builder(Tier::Standard).throttling().build().unwrap(), hub(1));
     site.put(0, &["a"; 1000]);
+    site
+}
+
+#[test]
+fn a_throttled_record_that_cannot_wait_violates_the_policy() {
+    let site = with_this_seconds_throughput_used_up();
     let hasty = site.cluster().create_producer(ProducerOptions::new().request_timeout(secs(0)));
     assert_eq!(code(hasty.send("h", Record::new("")).try_now()), PolicyViolation);
+}
+
+#[test]
+fn a_throttled_record_waits() {
+    let site = with_this_seconds_throughput_used_up();
     let patient = site.cluster().create_producer(ProducerOptions::new());
     let waiting = Task::waiting(patient.send("h", Record::new("")));
     site.pass(1);
     assert_eq!(waiting.finish().unwrap().sequence_number(), Some(1000));
 }
 
+fn with_key_and_headers() -> Record {
+    Record::new("v").with_key("k").with_header("h", "1").with_header("h", "2")
+}
+
 #[test]
-fn a_record_is_an_event_and_comes_back_whole() {
-    let (site, then) = (Site::new(1), std::time::UNIX_EPOCH);
-    let sent = Record::new("v").with_key("k").with_header("h", "1").with_header("h", "2");
+fn a_record_is_an_event() {
+    let site = Site::new(1);
     let send = producer(&site, ProducerOptions::new());
-    send(sent.clone().with_timestamp(then));
-    send(Record::tombstone("k"));
+    send(with_key_and_headers());
     let event = &site.read(0, Earliest)[0];
     let binary = |text| PropertyValue::Binary(Bytes::from(text));
     assert_eq!((&event.body()[..], event.partition_key()), (&b"v"[..], None));
@@ -171,13 +216,28 @@ fn a_record_is_an_event_and_comes_back_whole() {
         (event.property("h"), event.annotation("x-opt-kafka-key")),
         (Some(&binary("1")), Some(&binary("k")))
     );
+}
 
+#[test]
+fn a_record_comes_back_whole() {
+    let site = Site::new(1);
+    let send = producer(&site, ProducerOptions::new());
+    send(with_key_and_headers().with_timestamp(UNIX_EPOCH));
+    send(Record::tombstone("k"));
     let got = records(&site);
-    assert_eq!([&*got[0], &*got[1]], [&sent, &Record::tombstone("k")]);
-    assert_eq!((got[1].offset(), got[0].timestamp()), (1, site.clock().now()));
+    assert_eq!([&*got[0], &*got[1]], [&with_key_and_headers(), &Record::tombstone("k")]);
+    assert_eq!(got[1].offset(), 1);
+}
+
+#[test]
+fn a_records_timestamp_is_kept_only_if_the_hub_asks() {
+    let site = Site::new(1);
+    let send = producer(&site, ProducerOptions::new());
+    send(with_key_and_headers().with_timestamp(UNIX_EPOCH));
+    assert_eq!(records(&site)[0].timestamp(), site.clock().now());
     site.change(|options| options.producer_timestamps(true));
-    send(sent.with_timestamp(then));
-    assert_eq!(records(&site).last().unwrap().timestamp(), then);
+    send(with_key_and_headers().with_timestamp(UNIX_EPOCH));
+    assert_eq!(records(&site).last().unwrap().timestamp(), UNIX_EPOCH);
 }
 
 #[test]
@@ -202,17 +262,17 @@ fn an_event_is_a_record_without_a_key() {
 
 #[test]
 fn a_time_after_the_last_record_gives_the_end() {
-    let (site, offset) =
-        (Site::new(1), |site: &Site, time| site.cluster().offset_for_time("h", 0, time).unwrap());
+    let site = Site::new(1);
+    let offset = |time| site.cluster().offset_for_time("h", 0, time).unwrap();
     site.put(0, &["a"]);
     site.pass(1);
     site.put(0, &["b"]);
     let now = site.clock().now();
-    assert_eq!([now - secs(9), now, now + secs(1)].map(|time| offset(&site, time)), [0, 1, 2]);
+    assert_eq!([now - secs(9), now, now + secs(1)].map(offset), [0, 1, 2]);
 }
 
 #[test]
-fn endless_retries_back_off_and_give_up() {
+fn endless_retries_end_with_the_delivery_timeout() {
     let site = Site::new(1);
     site.set_partition_available("h", 0, false).unwrap();
     let producer = site.cluster().create_producer(ProducerOptions::new().retries(u32::MAX));

@@ -1,9 +1,12 @@
 //! Event hubs, through the public API.
 
 mod administration;
+mod compaction;
 mod explaining;
 mod growth;
+mod kafka_consumer;
 mod kafka_groups;
+mod kafka_offsets;
 mod kafka_records;
 mod ordered_growth;
 mod placement;

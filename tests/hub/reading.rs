@@ -9,12 +9,14 @@ fn each_start_position_picks_its_event() {
         site.put(0, &[&n.to_string()]);
         site.clock().advance(Duration::from_micros(1500));
     }
-    let all = site.read(0, Earliest);
-    assert!(all.iter().map(ReceivedEvent::sequence_number).eq(0..1000));
-    assert!(all[0].offset() == 0 && all.is_sorted_by(|a, b| a.offset() < b.offset()));
-    let first =
-        |start| site.reader(0, start).try_receive_event().now().map(|own| own.sequence_number());
-    for (n, event) in (0..).zip(&all).step_by(37) {
+    let events = site.read(0, Earliest);
+    assert!(events.iter().map(ReceivedEvent::sequence_number).eq(0..1000));
+    assert_eq!(events[0].offset(), 0);
+    assert!(events.is_sorted_by(|a, b| a.offset() < b.offset()));
+    let first = |start| {
+        site.reader(0, start).try_receive_event().now().map(|event| event.sequence_number())
+    };
+    for (n, event) in (0..).zip(&events).step_by(37) {
         let within = event.enqueued_time() + Duration::from_micros(999);
         let at = [AtSequenceNumber(n), AtOffset(event.offset()), AtTime(within)];
         let after =
@@ -29,18 +31,25 @@ fn each_start_position_picks_its_event() {
 }
 
 #[test]
-fn a_number_past_the_last_event_is_refused_and_a_time_never_is() {
+fn a_number_past_the_last_event_is_refused() {
     let site = Site::new(1);
     let refuse = |start| site.create_reader("h", 0, start).is(Argument, "is invalid");
-    [AtSequenceNumber(0), AtOffset(0), AfterSequenceNumber(i64::MIN)].into_iter().for_each(refuse);
+    for start in [AtSequenceNumber(0), AtOffset(0), AfterSequenceNumber(i64::MIN)] {
+        refuse(start);
+    }
     site.put(0, &["a"]);
-    [AtSequenceNumber(1), AfterSequenceNumber(1), AfterOffset(i64::MAX)]
-        .into_iter()
-        .for_each(refuse);
+    for start in [AtSequenceNumber(1), AfterSequenceNumber(1), AfterOffset(i64::MAX)] {
+        refuse(start);
+    }
     site.create_reader("h", 1, Earliest).is(Argument, "between 0 and 0");
+}
 
-    let (latest, future) =
-        (site.reader(0, Latest), site.reader(0, AtTime(site.clock().now() + secs(5))));
+#[test]
+fn a_reader_can_start_at_the_end_or_at_a_later_time() {
+    let site = Site::new(1);
+    site.put(0, &["a"]);
+    let latest = site.reader(0, Latest);
+    let future = site.reader(0, AtTime(site.clock().now() + secs(5)));
     site.put(0, &["b"]);
     site.pass(5);
     site.put(0, &["c"]);
@@ -49,32 +58,59 @@ fn a_number_past_the_last_event_is_refused_and_a_time_never_is() {
 }
 
 #[test]
-fn five_readers_share_a_partition_and_its_bodies() {
+fn five_readers_share_a_partition() {
     let site = Site::new(2);
     let mut readers: Vec<Reader> = (0..5).map(|_| site.reader(0, Earliest)).collect();
     site.create_reader("h", 0, Earliest).is(QuotaExceeded, "which is 5");
     site.reader(1, Earliest);
-    let sent = event("shared");
-    site.send(sent.clone());
-    assert!(
-        readers.iter().all(|own| own.receive_event().now().body().as_ptr() == sent.body().as_ptr())
-    );
+    site.put(0, &["shared"]);
     readers.pop();
     assert_eq!(site.bodies(0), ["shared"]);
 }
 
 #[test]
-fn an_owner_level_disconnects_its_equals_and_keeps_out_the_rest() {
+fn readers_share_an_events_body() {
     let site = Site::new(2);
-    site.create_consumer_group("h", "other").unwrap();
-    let level = |level| ReaderOptions::new(Earliest).owner_level(level);
+    let readers: Vec<Reader> = (0..5).map(|_| site.reader(0, Earliest)).collect();
+    let sent = event("shared");
+    site.send(sent.clone());
+    for reader in readers {
+        assert_eq!(reader.receive_event().now().body().as_ptr(), sent.body().as_ptr());
+    }
+}
+
+fn level(level: i64) -> ReaderOptions {
+    ReaderOptions::new(Earliest).owner_level(level)
+}
+
+#[test]
+fn an_owner_level_disconnects_plain_readers_for_good() {
+    let site = Site::new(2);
     let plain = site.reader(0, Earliest);
     let waiting = Task::waiting(plain.receive_event());
     let first = site.reader(0, level(-3));
     waiting.finish().is(ConsumerDisconnected, "higher epoch");
+    drop(first);
+    site.reader(0, Earliest);
+    plain.try_receive_event().fails(ConsumerDisconnected, "higher epoch");
+}
 
+#[test]
+fn an_owner_level_disconnects_its_equals() {
+    let site = Site::new(2);
+    let first = site.reader(0, level(-3));
     let second = site.reader(0, level(-3));
     first.try_receive_event().fails(ConsumerDisconnected, "higher epoch");
+    drop(first);
+    assert!(second.try_receive_event().now().is_none());
+}
+
+#[test]
+fn an_owner_level_keeps_out_lower_readers_while_it_lasts() {
+    let site = Site::new(2);
+    site.create_consumer_group("h", "other").unwrap();
+    let first = site.reader(0, level(-3));
+    let second = site.reader(0, level(-3));
     drop(first);
     site.create_reader("h", 0, level(-4)).is(ConsumerDisconnected, "'-3' already exists");
     site.create_reader("h", 0, Earliest)
@@ -85,22 +121,32 @@ fn an_owner_level_disconnects_its_equals_and_keeps_out_the_rest() {
 
     drop(second);
     site.reader(0, Earliest);
-    plain.try_receive_event().fails(ConsumerDisconnected, "higher epoch");
 }
 
 #[test]
-fn a_wait_ends_with_an_event_or_its_time_and_a_dropped_one_reads_nothing() {
+fn a_wait_ends_when_its_time_is_up() {
     let site = Site::new(1);
     let reader = site.reader(0, Earliest);
     let timed = Task::waiting(reader.receive_events_with_max_wait_time(1, secs(5)));
     site.pass(5);
     assert!(timed.finish().unwrap().is_empty());
+}
 
-    let (dropped, kept) =
-        (Task::waiting(reader.receive_event()), Task::waiting(reader.receive_event()));
+#[test]
+fn a_dropped_wait_leaves_the_event_to_another() {
+    let site = Site::new(1);
+    let reader = site.reader(0, Earliest);
+    let dropped = Task::waiting(reader.receive_event());
+    let kept = Task::waiting(reader.receive_event());
     site.put(0, &["a"]);
     drop(dropped);
     assert_eq!(kept.finish().unwrap().body(), "a");
+}
+
+#[test]
+fn a_read_asks_for_at_least_one_event() {
+    let site = Site::new(1);
+    let reader = site.reader(0, Earliest);
     reader.try_receive_events(0).fails(Argument, "at least one");
 }
 

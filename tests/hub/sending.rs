@@ -9,7 +9,7 @@ fn keyless_batches_go_to_the_partitions_in_turn() {
     let placed = |count| {
         send(count)
             .iter()
-            .map(|own| (own.partition(), own.sequence_number().unwrap()))
+            .map(|receipt| (receipt.partition(), receipt.sequence_number().unwrap()))
             .collect::<Vec<_>>()
     };
     assert_eq!(placed(2), [(0, 0), (0, 1)]);
@@ -20,7 +20,7 @@ fn keyless_batches_go_to_the_partitions_in_turn() {
 }
 
 #[test]
-fn the_hub_and_a_buffered_producer_place_one_key_differently() {
+fn a_buffered_producer_places_a_key_differently_from_the_hub() {
     let site = Site::new(32);
     assert_eq!(site.send(keyed("a", "invoice-77")), 2);
     let buffered = site.producer.with_buffered_placement();

@@ -48,7 +48,7 @@ impl Site {
         self.producer.to_partition(partition).unwrap().send_events(events).now();
     }
 
-    /// Tells the partition.
+    /// Sends the event, and gives the partition that took it.
     pub fn send(&self, event: Message) -> usize {
         self.producer.send_event(event).now().partition()
     }
