@@ -33,7 +33,7 @@ fn work(folder: &Path, round: &str) -> ! {
 }
 
 /// Starts this same test as the worker, and kills it a seeded time after a seeded line.
-fn run_and_kill(folder: &Path, round: usize) -> Vec<String> {
+fn work_until_killed(folder: &Path, round: usize) -> Vec<String> {
     let mut child = Command::new(std::env::current_exe().unwrap())
         .args(["--exact", "crashes::a_kill_loses_nothing_that_was_acknowledged", "--nocapture"])
         .envs([
@@ -62,11 +62,12 @@ fn a_kill_loses_nothing_that_was_acknowledged() {
         work(folder.as_ref(), &std::env::var("HEARTHBUS_ROUND").unwrap());
     }
     for first in (0..rounds(40)).step_by(ROUNDS_TOGETHER) {
-        let (store, mut acknowledged) = (Store::empty(), Vec::new());
+        let store = Store::empty();
+        let mut acknowledged = Vec::new();
         workload::set_up(&store).unwrap();
         store.close().unwrap();
         for round in first..first + ROUNDS_TOGETHER {
-            acknowledged.extend(run_and_kill(store.folder.path(), round));
+            acknowledged.extend(work_until_killed(store.folder.path(), round));
             // Now and then the next worker is the one to recover.
             if round % 4 != 2 {
                 workload::check(&open(store.folder.path()).unwrap(), &acknowledged);

@@ -1,5 +1,6 @@
 use std::fs;
 use std::io::{Seek, SeekFrom, Write};
+use std::path::Path;
 use std::time::Duration;
 
 use crate::fixture;
@@ -42,14 +43,28 @@ fn a_file_that_is_missing_emptied_or_cut_is_never_a_fresh_start() {
     open(store.folder.path()).is(Storage, "is missing");
 }
 
-#[test]
-fn another_name_or_a_tier_that_cannot_hold_the_data_is_refused_and_nothing_is_lost() {
-    let mut store = Store::empty();
+/// A closed directory whose queue "q" has 16 fragments and one message.
+fn closed_with_a_message() -> Store {
+    let store = Store::empty();
     store.queue("q", QueueOptions::new().partitioned());
     store.send("q", message("a"));
     store.close().unwrap();
+    store
+}
+
+#[test]
+fn another_name_is_refused_without_harm() {
+    let mut store = closed_with_a_message();
     let folder = store.folder.path();
     Namespace::builder("other").directory(folder).build().is(Storage, "holds the namespace 'shop'");
+    store.reopen();
+    assert_eq!(store.counts("q").unwrap().active(), 1);
+}
+
+#[test]
+fn a_tier_that_cannot_hold_the_data_is_refused_without_harm() {
+    let mut store = closed_with_a_message();
+    let folder = store.folder.path();
     builder(Tier::Premium)
         .partitions(4)
         .directory(folder)
@@ -80,23 +95,44 @@ fn a_flipped_bit_gives_an_error_or_the_whole_data() {
     assert!(refusals > 0);
 }
 
+fn open_with_sync_interval(folder: &Path, interval: Duration) -> Result<Namespace> {
+    builder(Tier::Unrestricted).directory(folder).sync_interval(interval).build()
+}
+
 #[test]
-fn with_a_sync_interval_calls_do_not_wait_and_closing_loses_nothing() {
+fn a_bad_sync_interval_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let relaxed = |interval| {
-        builder(Tier::Unrestricted).directory(folder.path()).sync_interval(interval).build()
-    };
-    relaxed(Duration::ZERO).is(Argument, "at least 1ms");
+    open_with_sync_interval(folder.path(), Duration::ZERO).is(Argument, "at least 1ms");
     builder(Tier::Standard).sync_interval(secs(1)).build().is(Argument, "needs a directory");
-    let shop = relaxed(secs(3600)).unwrap();
+}
+
+/// Sends a message to "q" and an event to "h", with calls that must not wait for the disk.
+fn used_within_a_sync_interval(folder: &Path) -> Namespace {
+    let shop = open_with_sync_interval(folder, secs(3600)).unwrap();
     shop.create_queue("q", QueueOptions::new()).unwrap();
     shop.create_hub("h", HubOptions::new().partitions(1)).unwrap();
     shop.create_sender("q").unwrap().send_message(message("a")).now();
+    shop.create_producer("h").unwrap().send_event(message("a")).now();
+    shop
+}
+
+#[test]
+fn with_a_sync_interval_calls_do_not_wait() {
+    let folder = tempfile::tempdir().unwrap();
+    let shop = used_within_a_sync_interval(folder.path());
+    let reader = shop.create_reader("h", 0, StartPosition::Earliest).unwrap();
+    assert_eq!(reader.receive_event().now().message_id(), "a");
+}
+
+#[test]
+fn with_a_sync_interval_closing_loses_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let shop = used_within_a_sync_interval(folder.path());
     let producer = shop.create_producer("h").unwrap();
-    producer.send_event(message("a")).now();
-    shop.create_reader("h", 0, StartPosition::Earliest).unwrap().receive_event().now();
     // More than the queue holds, so this has to wait for room.
-    (0..40).for_each(|_| _ = producer.send_event(Message::new(vec![0; 1 << 20])).done());
+    for _ in 0..40 {
+        producer.send_event(Message::new(vec![0; 1 << 20])).done();
+    }
     shop.close().unwrap();
     let shop = open(folder.path()).unwrap();
     assert_eq!(shop.counts("q").unwrap().active(), 1);
@@ -105,7 +141,8 @@ fn with_a_sync_interval_calls_do_not_wait_and_closing_loses_nothing() {
 
 #[test]
 fn a_directory_keeps_to_one_kind_of_clock() {
-    let (manual, folder) = (Store::empty(), tempfile::tempdir().unwrap());
+    let manual = Store::empty();
+    let folder = tempfile::tempdir().unwrap();
     let on_real_time = |folder| Namespace::builder(manual.name()).directory(folder).build();
     manual.close().unwrap();
     on_real_time(manual.folder.path()).is(Storage, "written under a manual clock");
@@ -131,8 +168,8 @@ fn damage_to_an_open_file_never_becomes_data() {
     let path = store.folder.path().join("hearthbus.redb");
     let mut file = fs::File::options().write(true).open(&path).unwrap();
     let bytes = fs::read(&path).unwrap();
-    for (index, page) in bytes.chunks(4096).enumerate().filter(|own| own.1.contains(&b'P')) {
-        if let Some(at) = page.windows(7).position(|own| own == b"PAY-100") {
+    for (index, page) in bytes.chunks(4096).enumerate().filter(|(_, page)| page.contains(&b'P')) {
+        if let Some(at) = page.windows(7).position(|window| window == b"PAY-100") {
             file.seek(SeekFrom::Start((index * 4096 + at) as u64)).unwrap();
             file.write_all(b"PAY-900").unwrap();
         }

@@ -50,11 +50,11 @@ fn rich() -> Message {
         .with_reply_to_session_id("rs")
         .with_content_type("a/b")
         .with_transaction_partition_key("via");
-    let message = message.with_time_to_live(secs(9000)).with_annotation("note", 1);
-    values
-        .into_iter()
-        .enumerate()
-        .fold(message, |own, (n, value)| own.with_property(n.to_string(), value))
+    let mut message = message.with_time_to_live(secs(9000)).with_annotation("note", 1);
+    for (n, value) in values.into_iter().enumerate() {
+        message = message.with_property(n.to_string(), value);
+    }
+    message
 }
 
 fn orders() -> QueueOptions {
@@ -87,10 +87,10 @@ fn clicks() -> HubOptions {
         .producer_timestamps(true)
 }
 
-fn fill_bus(shop: &Namespace) {
+fn fill_queue(shop: &Namespace) {
     shop.create_queue("orders", orders()).unwrap();
-    let (sender, receiver) =
-        (shop.create_sender("orders").unwrap(), shop.create_receiver("orders").unwrap());
+    let sender = shop.create_sender("orders").unwrap();
+    let receiver = shop.create_receiver("orders").unwrap();
     let keyed = |id| message(id).with_partition_key("eu");
     sender.send_messages(["done", "dead", "deferred", "abandoned", "locked"].map(keyed)).done();
     let taken = receiver.receive_messages(5).done();
@@ -100,10 +100,11 @@ fn fill_bus(shop: &Namespace) {
     receiver.settle_message(&taken[3], Settlement::abandon().with_property("tries", 1)).done();
     sender.send_message(rich()).done();
     sender.schedule_message(keyed("scheduled"), at(500)).done();
-    sender
-        .cancel_scheduled_message(sender.schedule_message(keyed("cancelled"), at(500)).done())
-        .done();
+    let cancelled = sender.schedule_message(keyed("cancelled"), at(500)).done();
+    sender.cancel_scheduled_message(cancelled).done();
+}
 
+fn fill_topic(shop: &Namespace) {
     shop.create_topic(
         "events",
         TopicOptions::new()
@@ -118,7 +119,9 @@ fn fill_bus(shop: &Namespace) {
         SubscriptionOptions::new().requires_session().auto_delete_on_idle(secs(900)),
     )
     .unwrap();
-    rules().into_iter().for_each(|rule| shop.create_rule("events", "carts", rule).unwrap());
+    for rule in rules() {
+        shop.create_rule("events", "carts", rule).unwrap();
+    }
     shop.create_sender("events")
         .unwrap()
         .send_message(message("item").with_session_id("Cart-1"))
@@ -129,7 +132,9 @@ fn fill_bus(shop: &Namespace) {
         .done()
         .set_session_state("state")
         .done();
+}
 
+fn fill_transfers(shop: &Namespace) {
     shop.create_queue(
         "full",
         QueueOptions::new().max_size_in_megabytes(1).duplicate_detection(secs(600)),
@@ -153,7 +158,7 @@ fn fill_hub(shop: &Namespace) {
     shop.create_hub("clicks", clicks().partitions(1)).unwrap();
     shop.create_consumer_group("clicks", "Reports").unwrap();
     let producer = shop.create_producer("clicks").unwrap();
-    producer.send_events(["old", "new"].map(|own| message(own).with_partition_key("k"))).done();
+    producer.send_events(["old", "new"].map(|id| message(id).with_partition_key("k"))).done();
     shop.compact_hub("clicks").unwrap();
     shop.grow_hub("clicks", 2).unwrap();
     let record =
@@ -182,7 +187,9 @@ fn fill_hub(shop: &Namespace) {
 
 fn fill(folder: &Path) {
     let shop = open(folder).unwrap();
-    fill_bus(&shop);
+    fill_queue(&shop);
+    fill_topic(&shop);
+    fill_transfers(&shop);
     fill_hub(&shop);
     #[cfg(feature = "amqp")]
     crate::fixture_wire::fill(&shop);
@@ -192,24 +199,28 @@ fn fill(folder: &Path) {
     shop.close().unwrap();
 }
 
-fn check_bus(shop: &Namespace) {
+fn check_queue(shop: &Namespace) {
     assert_eq!(shop.get_queue("orders").unwrap().to_options(), orders());
-    let all = shop.inspect("orders").unwrap();
-    let counted = |all: &[ReceivedMessage]| {
-        all.iter()
-            .map(|own| format!("{} {}", own.message_id(), own.delivery_count()))
+    let snapshot = shop.inspect("orders").unwrap();
+    let counted = |messages: &[ReceivedMessage]| {
+        messages
+            .iter()
+            .map(|message| format!("{} {}", message.message_id(), message.delivery_count()))
             .collect::<Vec<_>>()
     };
-    assert_eq!(counted(all.available()), ["abandoned 1", "locked 1", "17 0"]);
+    assert_eq!(counted(snapshot.available()), ["abandoned 1", "locked 1", "17 0"]);
     assert_eq!(
-        [all.deferred(), all.dead_letters(), all.scheduled()].map(counted),
+        [snapshot.deferred(), snapshot.dead_letters(), snapshot.scheduled()].map(counted),
         [["deferred 1"], ["dead 0"], ["scheduled 0"]]
     );
     assert_eq!(
-        (all.available()[0].property("tries"), all.dead_letters()[0].dead_letter_reason()),
+        (
+            snapshot.available()[0].property("tries"),
+            snapshot.dead_letters()[0].dead_letter_reason()
+        ),
         (Some(&1.into()), Some("why"))
     );
-    let last = &all.available()[2];
+    let last = &snapshot.available()[2];
     assert_eq!(
         (&**last, last.enqueued_time(), last.expires_at()),
         (&rich(), at(0), Some(at(9000)))
@@ -223,7 +234,9 @@ fn check_bus(shop: &Namespace) {
         (receipts[0].is_duplicate(), receipts[1].sequence_number()),
         (true, Some(last.sequence_number() + 3))
     );
+}
 
+fn check_topic(shop: &Namespace) {
     assert_eq!(shop.list_rules("events", "carts").unwrap()[1..], rules());
     assert!(
         shop.create_sender("events").unwrap().send_message(message("item")).done().is_duplicate()
@@ -239,7 +252,9 @@ fn check_bus(shop: &Namespace) {
         ("Cart-1", Some("state".into()))
     );
     assert_eq!(ids(&session.receive_messages(9).done()), ["item"]);
+}
 
+fn check_transfers(shop: &Namespace) {
     assert_eq!(ids(shop.inspect("via").unwrap().transfer_dead_letters()), ["off"]);
     assert_eq!(ids(shop.inspect("full").unwrap().available()), ["full"], "the transfer went on");
     assert_eq!(shop.get_queue("off").unwrap().forward_to(), Some("full"));
@@ -284,12 +299,15 @@ fn check_hub(shop: &Namespace) {
 
 pub fn check(shop: &Namespace) {
     assert_eq!(shop.clock().now().duration_since(at(0)).unwrap(), Duration::from_secs(5));
-    let (queue, hub) = (shop.get_queue("via").unwrap(), shop.get_hub("plain").unwrap());
+    let queue = shop.get_queue("via").unwrap();
+    let hub = shop.get_hub("plain").unwrap();
     assert_eq!(
         [(queue.created_at(), queue.updated_at()), (hub.created_at(), hub.updated_at())],
         [(at(0), at(5)); 2]
     );
-    check_bus(shop);
+    check_queue(shop);
+    check_topic(shop);
+    check_transfers(shop);
     check_hub(shop);
 }
 

@@ -12,7 +12,8 @@ const RULE: &str = "<Filter i:type='SqlFilter'><SqlExpression>at = @at</SqlExpre
     <Key>@at</Key><Value i:type='x:dateTime'>2020-07-05T11:12:13</Value></Pair></Parameters></Filter>";
 
 fn sections(property: Value) -> [(u64, Value); 6] {
-    let (expiry, creation) = (Timestamp::from(9), Timestamp::from(8));
+    let expiry = Timestamp::from(9);
+    let creation = Timestamp::from(8);
     let properties = list![
         "id",
         binary("user"),
@@ -29,12 +30,12 @@ fn sections(property: Value) -> [(u64, Value); 6] {
         Null
     ];
     [
-        (0x70, list![true, 7_u8, u32::MAX, true, 0_u32]),
-        (0x71, map([(symbol("hop"), 1.into())])),
-        (0x73, properties),
-        (0x74, map([("list", property)])),
-        (0x75, binary("first")),
-        (0x78, map([(symbol("sum"), 2.into())])),
+        (HEADER, list![true, 7_u8, u32::MAX, true, 0_u32]),
+        (DELIVERY_ANNOTATIONS, map([(symbol("hop"), 1.into())])),
+        (PROPERTIES, properties),
+        (APPLICATION_PROPERTIES, map([("list", property)])),
+        (DATA, binary("first")),
+        (FOOTER, map([(symbol("sum"), 2.into())])),
     ]
 }
 
@@ -47,11 +48,11 @@ pub fn fill(shop: &Namespace) {
         ("dated/Subscriptions/s/Rules/r", entry("Rule", RULE)),
     ];
     for (path, body) in puts {
-        assert_eq!(http(&endpoint, &format!("PUT /{path}"), LOCAL, &body).0, 201);
+        assert_eq!(http_status(&endpoint, &format!("PUT /{path}"), LOCAL, &body), 201);
     }
     let mut client = Client::new(&endpoint);
-    let (sender, sections) =
-        (client.sender("wire"), sections(symbol("kept")).map(|(code, own)| described(code, own)));
+    let sender = client.sender("wire");
+    let sections = sections(symbol("kept")).map(|(code, section)| described(code, section));
     client.send(sender, &[&sections[..], &[data("second")]].concat()).unwrap();
 }
 
@@ -66,11 +67,11 @@ pub fn check(shop: &Namespace) {
     }
     assert!(get("dated/Subscriptions/s/Rules/r").contains(">2020-07-05T11:12:13<"));
     let mut client = Client::new(&endpoint);
-    let receiver = client.attach("wire", true, 1, Null, Null);
-    client.flow(receiver, 0, 1, false);
+    let receiver = client.attach("wire", Role::Receiver, SETTLED, Null, Null);
+    client.flow(receiver, 0, 1);
     let received = client.receive();
     for (code, sent) in sections(list![1]) {
         assert_eq!(received.sections(code)[0], sent);
     }
-    assert_eq!(received.section(0x75), binary("second"));
+    assert_eq!(received.section(DATA), binary("second"));
 }

@@ -7,7 +7,8 @@ const EVENTS: i64 = 6000;
 
 /// Far more segments than stay in memory.
 fn long_log(options: HubOptions) -> (Store, Bytes) {
-    let (store, body) = (Store::empty(), Bytes::from(vec![7; 10]));
+    let store = Store::empty();
+    let body = Bytes::from(vec![7; 10]);
     store.create_hub("h", options.partitions(1)).unwrap();
     let producer = store.create_producer("h").unwrap();
     for first in (0..EVENTS).step_by(100) {
@@ -27,9 +28,14 @@ fn numbers(store: &Store, start: StartPosition) -> Vec<i64> {
 }
 
 #[test]
-fn old_events_leave_memory_and_are_read_back() {
-    let (mut store, body) = long_log(HubOptions::new());
+fn old_events_leave_memory() {
+    let (_store, body) = long_log(HubOptions::new());
     assert!(body.is_unique());
+}
+
+#[test]
+fn old_events_are_read_back() {
+    let (mut store, body) = long_log(HubOptions::new());
     for _ in 0..2 {
         assert!(numbers(&store, Earliest).into_iter().eq(0..EVENTS));
         assert!(
@@ -43,13 +49,24 @@ fn old_events_leave_memory_and_are_read_back() {
     }
 }
 
-#[test]
-fn expiry_reaches_the_disk_and_a_longer_retention_revives_nothing() {
+/// The first 600 events had expired when the retention was raised to 100 seconds.
+fn reopened_with_raised_retention() -> Store {
     let (mut store, _) = long_log(HubOptions::new().retention(secs(70)));
     store.pass(15);
     store.update_hub("h", HubOptions::new().partitions(1).retention(secs(100))).unwrap();
     store.reopen();
+    store
+}
+
+#[test]
+fn a_longer_retention_revives_nothing() {
+    let store = reopened_with_raised_retention();
     assert_eq!(store.partition_properties("h", 0).unwrap().beginning_sequence_number(), 600);
+}
+
+#[test]
+fn expiry_reaches_the_disk() {
+    let mut store = reopened_with_raised_retention();
     store.reopen_after(100);
     store.reopen();
     assert!(numbers(&store, Earliest).is_empty());
@@ -105,43 +122,65 @@ fn a_deleted_hub_or_group_leaves_nothing_to_its_namesake() {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Grow { more: usize },
+    Reopen { minutes: u64 },
+    Send { key: u8 },
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let step = prop_oneof![
+        1 => (0..3_usize).prop_map(|more| Step::Grow { more }),
+        // Seven never divides an hour, so no event is exactly at its limit.
+        1 => (0..4_u64).prop_map(|sevens| Step::Reopen { minutes: sevens * 7 }),
+        4 => (0..50_u8).prop_map(|key| Step::Send { key }),
+    ];
+    prop::collection::vec(step, 0..50)
+}
+
+#[derive(Clone)]
+struct Sent {
+    id: String,
+    minute: u64,
+}
+
 proptest! {
     #![proptest_config(seeded(24))]
 
     #[test]
-    fn a_hub_matches_its_model_through_growth_expiry_and_reopening(
-        steps in prop::collection::vec((0..6_u8, 0..50_usize), 0..50),
-    ) {
-        let (mut store, mut minute) = (Store::empty(), 0);
+    fn a_hub_matches_its_model_however_often_it_is_reopened(steps in steps()) {
+        let mut store = Store::empty();
+        let mut minute = 0;
         store.create_hub("h", HubOptions::new().partitions(2).retention(secs(3600))).unwrap();
-        // For each partition, every event's body and minute.
-        let mut model: Vec<Vec<(String, usize)>> = vec![Vec::new(); 2];
-        for (number, (kind, pick)) in steps.into_iter().enumerate() {
-            match kind {
-                0 => {
-                    model.resize(model.len() + pick % 3, Vec::new());
+        let mut model: Vec<Vec<Sent>> = vec![Vec::new(); 2];
+        for (number, step) in steps.into_iter().enumerate() {
+            match step {
+                Step::Grow { more } => {
+                    model.resize(model.len() + more, Vec::new());
                     store.grow_hub("h", model.len()).unwrap();
                 }
-                // Seven never divides an hour, so no event is exactly at its limit.
-                1 => {
-                    minute += pick % 4 * 7;
-                    store.reopen_after((pick % 4 * 7 * 60) as u64);
+                Step::Reopen { minutes } => {
+                    minute += minutes;
+                    store.reopen_after(minutes * 60);
                 }
-                _ => {
-                    let (key, id) = (pick.to_string(), number.to_string());
+                Step::Send { key } => {
+                    let key = key.to_string();
+                    let id = number.to_string();
                     let event = message(&id).with_partition_key(&key);
                     let receipt = store.create_producer("h").unwrap().send_event(event).done();
                     let partition = routing::Placement::Service.partition(&key, model.len());
                     prop_assert_eq!(receipt.sequence_number(), Some(model[partition].len() as i64));
-                    model[partition].push((id, minute));
+                    model[partition].push(Sent { id, minute });
                 }
             }
             store.check_invariants()?;
         }
         for (partition, events) in model.iter().enumerate() {
-            let read = store.create_reader("h", partition, Earliest).unwrap().try_receive_events(99).done();
-            let kept = events.iter().filter(|own| minute - own.1 < 60).map(|own| &*own.0);
-            prop_assert!(read.iter().map(|own| own.message_id()).eq(kept));
+            let reader = store.create_reader("h", partition, Earliest).unwrap();
+            let read = reader.try_receive_events(99).done();
+            let kept = events.iter().filter(|sent| minute - sent.minute < 60).map(|sent| &*sent.id);
+            prop_assert!(read.iter().map(|event| event.message_id()).eq(kept));
         }
     }
 }

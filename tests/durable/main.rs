@@ -2,7 +2,7 @@
 #![cfg(feature = "durable")]
 
 #[cfg(feature = "amqp")]
-#[path = "../wire/client.rs"]
+#[path = "../wire/client/mod.rs"]
 pub mod client;
 mod clocks;
 mod crashes;

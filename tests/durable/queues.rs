@@ -1,3 +1,6 @@
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
 use crate::store::*;
 
 #[test]
@@ -18,7 +21,7 @@ fn the_ids_of_consumed_messages_survive_for_their_window() {
         store.reopen_after(1);
         assert_eq!(
             store.send("q", order()).sequence_number(),
-            first.sequence_number().map(|own| own + 1)
+            first.sequence_number().map(|number| number + 1)
         );
     }
 }
@@ -49,8 +52,9 @@ fn a_message_that_keeps_ending_its_process_is_dead_lettered() {
     );
 }
 
-#[test]
-fn time_that_passed_while_closed_is_played_and_time_never_goes_back() {
+/// Reopened 299 seconds after the returned time. Meanwhile one message of "q" has expired and
+/// another has become due. The queue "idle" has a second left.
+fn reopened_later() -> (Store, SystemTime) {
     let mut store = Store::empty();
     store.queue("morgue", QueueOptions::new());
     store.queue("idle", QueueOptions::new().auto_delete_on_idle(secs(300)));
@@ -64,19 +68,32 @@ fn time_that_passed_while_closed_is_played_and_time_never_goes_back() {
     store.send("q", message("expires").with_time_to_live(secs(100)));
     store.send("q", message("due").with_scheduled_enqueue_time(start + secs(200)));
     store.reopen_after(299);
+    (store, start)
+}
+
+#[test]
+fn time_that_passed_while_closed_is_played() {
+    let (store, start) = reopened_later();
     assert_eq!(ids(store.inspect("morgue").unwrap().available()), ["expires"]);
     assert_eq!(store.receive("q").1.enqueued_time(), start + secs(200));
     store.pass(1);
     store.get_queue("idle").is(MessagingEntityNotFound, "idle");
+}
+
+#[test]
+fn time_never_goes_back_at_an_opening() {
+    let (mut store, start) = reopened_later();
+    store.pass(1);
     store.reopen();
     assert_eq!((store.clock().now(), store.list_queues().unwrap().len()), (start + secs(300), 2));
 }
 
-#[test]
-fn generated_ids_and_lock_tokens_never_repeat() {
+/// Opens a directory four times. Each time it delivers "kept" again, and then two new messages
+/// whose ids the broker and the sender generate.
+fn deliveries_of_four_openings() -> Vec<ReceivedMessage> {
     let mut store = Store::empty();
     store.queue("q", QueueOptions::new());
-    let mut seen = std::collections::BTreeSet::new();
+    let mut deliveries = Vec::new();
     store.send("q", message("kept"));
     for _ in 0..4 {
         let receiver = store.create_receiver("q").unwrap();
@@ -88,10 +105,33 @@ fn generated_ids_and_lock_tokens_never_repeat() {
             .send_message(Message::new(""))
             .done();
         let received = receiver.try_receive_messages(9).done();
-        assert!(received.iter().all(|own| seen.insert(own.lock_token().unwrap().to_string())));
-        assert!(received[1..].iter().all(|own| seen.insert(own.message_id().to_owned())));
         receiver.complete_messages(&received[1..]).done();
+        deliveries.extend(received);
         store.reopen();
+    }
+    deliveries
+}
+
+#[test]
+fn lock_tokens_never_repeat() {
+    let deliveries = deliveries_of_four_openings();
+    let tokens = deliveries.iter().map(|message| message.lock_token().unwrap().as_u128());
+    assert_eq!(BTreeSet::from_iter(tokens).len(), 4 * 3);
+}
+
+#[test]
+fn generated_ids_never_repeat() {
+    let deliveries = deliveries_of_four_openings();
+    let generated = ids(&deliveries).into_iter().filter(|id| *id != "kept");
+    assert_eq!(BTreeSet::from_iter(generated).len(), 4 * 2);
+}
+
+#[test]
+fn a_generated_id_is_never_a_lock_token() {
+    let deliveries = deliveries_of_four_openings();
+    for delivery in &deliveries {
+        let token = delivery.lock_token().unwrap().to_string();
+        assert!(!ids(&deliveries).contains(&&*token));
     }
 }
 
@@ -103,8 +143,12 @@ fn what_is_deleted_stays_deleted() {
     };
     store.queue("q", detecting());
     store.create_topic("t", TopicOptions::new()).unwrap();
-    ["gone", "deaf", "kept"].into_iter().for_each(|name| subscribe(&store, name));
-    ["q", "t"].into_iter().for_each(|path| _ = store.send(path, message("a")));
+    for name in ["gone", "deaf", "kept"] {
+        subscribe(&store, name);
+    }
+    for path in ["q", "t"] {
+        store.send(path, message("a"));
+    }
     store.reopen();
     store.delete_queue("q").unwrap();
     store.queue("q", detecting());
@@ -116,7 +160,7 @@ fn what_is_deleted_stays_deleted() {
     store.send("t", message("b"));
     assert_eq!(
         ["gone", "deaf", "kept"]
-            .map(|own| store.counts(&format!("t/Subscriptions/{own}")).unwrap().active()),
+            .map(|name| store.counts(&format!("t/Subscriptions/{name}")).unwrap().active()),
         [1, 1, 2]
     );
     store.reset().unwrap();
@@ -128,12 +172,12 @@ fn what_is_deleted_stays_deleted() {
 fn a_topics_copies_share_their_body_again() {
     let mut store = Store::empty();
     store.create_topic("t", TopicOptions::new()).unwrap();
-    let paths = ["a", "b"]
+    let subscriptions = ["a", "b"]
         .map(|name| store.create_subscription("t", name, SubscriptionOptions::new()).unwrap());
     store.send("t", message("shared"));
     store.reopen();
-    let [one, other] = paths.map(|own| store.receive(own.path()).1);
-    assert_eq!(one.body().as_ptr(), other.body().as_ptr());
+    let [first, second] = subscriptions.map(|subscription| store.receive(subscription.path()).1);
+    assert_eq!(first.body().as_ptr(), second.body().as_ptr());
 }
 
 #[test]
@@ -161,8 +205,8 @@ fn the_file_stops_growing_under_steady_traffic() {
     let store = Store::empty();
     store.queue("q", QueueOptions::new().duplicate_detection(secs(20)));
     store.create_hub("h", HubOptions::new().partitions(1).retention(secs(20))).unwrap();
-    let (sender, receiver) =
-        (store.create_sender("q").unwrap(), store.create_receiver("q").unwrap());
+    let sender = store.create_sender("q").unwrap();
+    let receiver = store.create_receiver("q").unwrap();
     let producer = store.create_producer("h").unwrap();
     let mut round = |serial: usize| {
         let batch = || {

@@ -29,8 +29,8 @@ pub fn step(shop: &Namespace, name: &str, acknowledge: &mut impl FnMut(String)) 
     acknowledge(format!("sent {name}"));
     shop.create_producer("h")?.send_events(batch(name)).wait()?;
     acknowledge(format!("appended {name}"));
-    let (receiver, done) =
-        (shop.create_receiver("t/Subscriptions/work")?, shop.create_sender("done")?);
+    let receiver = shop.create_receiver("t/Subscriptions/work")?;
+    let done = shop.create_sender("done")?;
     for message in receiver.try_receive_messages(4).wait()? {
         let mut transaction = shop.cross_entity_transaction()?;
         transaction.complete_message(&receiver, &message).wait()?;
@@ -54,25 +54,34 @@ fn in_whole_batches(ids: Vec<String>) -> BTreeSet<String> {
     set
 }
 
+/// The ids of the messages that an entity holds, all of which must be available.
+fn held(shop: &Namespace, path: &str) -> Vec<String> {
+    let snapshot = shop.inspect(path).unwrap();
+    assert_eq!(shop.counts(path).unwrap().total(), snapshot.available().len(), "{path}");
+    snapshot.available().iter().map(|message| message.message_id().to_owned()).collect()
+}
+
+fn event_ids(shop: &Namespace) -> Vec<String> {
+    let mut ids = Vec::new();
+    for partition in 0..shop.get_hub("h").unwrap().partition_count() {
+        let reader = shop.create_reader("h", partition, StartPosition::Earliest).unwrap();
+        let events = reader.try_receive_events(usize::MAX).wait().unwrap();
+        ids.extend(events.iter().map(|event| event.message_id().to_owned()));
+    }
+    ids
+}
+
 pub fn check(shop: &Namespace, acknowledged: &[String]) {
-    let held = |path| -> Vec<String> {
-        let all = shop.inspect(path).unwrap();
-        assert_eq!(shop.counts(path).unwrap().total(), all.available().len(), "{path}");
-        all.available().iter().map(|own| own.message_id().to_owned()).collect()
-    };
-    let (audit, done) = (in_whole_batches(held("t/Subscriptions/audit")), held("done"));
-    assert_eq!(in_whole_batches([held("t/Subscriptions/work"), done.clone()].concat()), audit);
-    assert!(held("front").is_empty() && held("t").is_empty());
-    let read = |partition| {
-        shop.create_reader("h", partition, StartPosition::Earliest)
-            .unwrap()
-            .try_receive_events(usize::MAX)
-            .wait()
-            .unwrap()
-    };
-    let events = (0..shop.get_hub("h").unwrap().partition_count()).flat_map(read);
-    let events = in_whole_batches(events.map(|own| own.message_id().to_owned()).collect());
-    let (done, sender) = (BTreeSet::from_iter(done), shop.create_sender("front").unwrap());
+    let audit = in_whole_batches(held(shop, "t/Subscriptions/audit"));
+    let done = held(shop, "done");
+    assert_eq!(
+        in_whole_batches([held(shop, "t/Subscriptions/work"), done.clone()].concat()),
+        audit
+    );
+    assert!(held(shop, "front").is_empty());
+    assert!(held(shop, "t").is_empty());
+    let events = in_whole_batches(event_ids(shop));
+    let done = BTreeSet::from_iter(done);
     for line in acknowledged {
         let is_kept = match line.split_once(' ').unwrap() {
             ("sent", name) => audit.contains(&format!("{name}/0")),
@@ -81,9 +90,13 @@ pub fn check(shop: &Namespace, acknowledged: &[String]) {
         };
         assert!(is_kept, "lost: {line}");
     }
+    let sender = shop.create_sender("front").unwrap();
     for name in audit.iter().filter_map(|id| id.strip_suffix("/0")) {
         let retry = sender.dry_run(&batch(name)).unwrap();
-        assert!(retry.iter().all(|own| own.duplicate_of().is_some()), "a retry of {name} is new");
+        assert!(
+            retry.iter().all(|forecast| forecast.duplicate_of().is_some()),
+            "a retry of {name} is new"
+        );
     }
     if let Some(name) = acknowledged.iter().rev().find_map(|line| line.strip_prefix("sent ")) {
         assert!(

@@ -7,7 +7,7 @@ fn update() -> String {
 }
 
 #[test]
-fn what_is_read_can_be_put_back_and_changes_nothing() {
+fn putting_back_what_was_read_changes_nothing() {
     let shop = namespace(Tier::Unrestricted);
     let options = QueueOptions::new()
         .partitions(3)
@@ -58,38 +58,58 @@ fn dates_follow_the_namespaces_clock() {
     );
 }
 
-#[test]
-fn hubs_and_groups_are_created_grown_listed_and_deleted() {
+/// The admin API has created the hub "h", which keeps events for two days.
+fn with_hub() -> (Namespace, Endpoint) {
     let (shop, endpoint) = serve(EndpointOptions::new());
-    let count = |count| entry("EventHub", &format!("<PartitionCount>{count}</PartitionCount>"));
     let create = entry("EventHub", "<MessageRetentionInDays>2</MessageRetentionInDays>");
-    assert_eq!([0; 2].map(|_| http(&endpoint, "PUT /h", LOCAL, &create).0), [201, 409]);
-    assert_eq!([6, 5].map(|own| http(&endpoint, "PUT /h", &update(), &count(own)).0), [200, 400]);
-    let hub = shop.get_hub("h").unwrap();
-    assert_eq!((hub.partition_count(), hub.retention()), (6, secs(2 * 86_400)));
-    assert_eq!(
-        http(&endpoint, "PUT /h/ConsumerGroups/audit", LOCAL, &entry("ConsumerGroup", "")).0,
-        201
-    );
-    let page = |query| http(&endpoint, &format!("GET /h/ConsumerGroups?{query}"), LOCAL, "").1;
-    assert!(page("$top=1").contains("rel=\"next\"") && !page("$top=1").contains("audit"));
-    assert!(
-        page("%24skip=1").contains(">audit</title>") && !page("%24skip=1").contains("rel=\"next\"")
-    );
-    assert_eq!(
-        ["h/ConsumerGroups/audit", "h", "h"].map(|own| http(
-            &endpoint,
-            &format!("DELETE /{own}"),
-            LOCAL,
-            ""
-        )
-        .0),
-        [200, 200, 404]
-    );
+    assert_eq!(http_status(&endpoint, "PUT /h", LOCAL, &create), 201);
+    (shop, endpoint)
+}
+
+fn create_audit_group(endpoint: &Endpoint) {
+    let group = entry("ConsumerGroup", "");
+    assert_eq!(http_status(endpoint, "PUT /h/ConsumerGroups/audit", LOCAL, &group), 201);
 }
 
 #[test]
-fn a_bad_request_is_named_and_changes_nothing() {
+fn a_hub_is_created_once() {
+    let (shop, endpoint) = with_hub();
+    let create = entry("EventHub", "<MessageRetentionInDays>2</MessageRetentionInDays>");
+    assert_eq!(http_status(&endpoint, "PUT /h", LOCAL, &create), 409);
+    assert_eq!(shop.get_hub("h").unwrap().retention(), secs(2 * 86_400));
+}
+
+#[test]
+fn a_hub_is_grown_but_not_shrunk() {
+    let (shop, endpoint) = with_hub();
+    let count = |count| entry("EventHub", &format!("<PartitionCount>{count}</PartitionCount>"));
+    assert_eq!(http_status(&endpoint, "PUT /h", &update(), &count(6)), 200);
+    assert_eq!(http_status(&endpoint, "PUT /h", &update(), &count(5)), 400);
+    let hub = shop.get_hub("h").unwrap();
+    assert_eq!((hub.partition_count(), hub.retention()), (6, secs(2 * 86_400)));
+}
+
+#[test]
+fn consumer_groups_are_listed_in_pages() {
+    let (_shop, endpoint) = with_hub();
+    create_audit_group(&endpoint);
+    let page = |query| http(&endpoint, &format!("GET /h/ConsumerGroups?{query}"), LOCAL, "").1;
+    let first = page("$top=1");
+    assert!(first.contains("rel=\"next\"") && !first.contains("audit"));
+    let last = page("%24skip=1");
+    assert!(last.contains(">audit</title>") && !last.contains("rel=\"next\""));
+}
+
+#[test]
+fn a_hub_or_a_consumer_group_is_deleted_once() {
+    let (_shop, endpoint) = with_hub();
+    create_audit_group(&endpoint);
+    let delete = |path| http_status(&endpoint, &format!("DELETE /{path}"), LOCAL, "");
+    assert_eq!(["h/ConsumerGroups/audit", "h", "h"].map(delete), [200, 200, 404]);
+}
+
+#[test]
+fn a_bad_request_is_refused_with_its_reason() {
     let (shop, endpoint) = serve(EndpointOptions::new());
     let cases = [
         (entry("Queue", "<LockDuration>soon</LockDuration>"), 400, "not a valid LockDuration"),
@@ -107,7 +127,7 @@ fn a_bad_request_is_named_and_changes_nothing() {
         let answer = http(&endpoint, "PUT /new", LOCAL, &body);
         assert!(answer.0 == status && answer.1.contains(text), "{answer:?}");
     }
-    assert_eq!(http(&endpoint, "POST /q/messages", LOCAL, "").0, 405);
+    assert_eq!(http_status(&endpoint, "POST /q/messages", LOCAL, ""), 405);
     assert_eq!((shop.list_queues().unwrap().len(), shop.list_topics().unwrap().len()), (1, 0));
 }
 
@@ -166,6 +186,6 @@ fn a_date_in_a_rule_comes_back_to_the_tick() {
 fn a_forward_can_be_put_back_as_java_spells_it() {
     let (shop, endpoint) = serve(EndpointOptions::new());
     let forward = entry("Queue", "<ForwardTo>https://localhost/sb://localhost:5672/q</ForwardTo>");
-    assert_eq!(http(&endpoint, "PUT /front", LOCAL, &forward).0, 201);
+    assert_eq!(http_status(&endpoint, "PUT /front", LOCAL, &forward), 201);
     assert_eq!(shop.get_queue("front").unwrap().forward_to(), Some("q"));
 }

@@ -23,7 +23,8 @@ fn holds(frame: &Frame, bytes: &[u8]) -> bool {
     frame.payload.windows(bytes.len()).any(|window| window == bytes)
 }
 
-/// Publishes the value to a subscription with that filter, and gives its one delivery.
+/// Publishes the value to a subscription with that filter, checks that the filter took it, and
+/// gives its one delivery.
 fn through(filter: SqlFilter, value: &[u8], connect: fn(&Endpoint) -> Client) -> Frame {
     let (shop, endpoint) = serve(EndpointOptions::new());
     shop.create_topic("t", TopicOptions::new()).unwrap();
@@ -39,17 +40,26 @@ fn through(filter: SqlFilter, value: &[u8], connect: fn(&Endpoint) -> Client) ->
     subscriber.receive()
 }
 
+fn about_250() -> SqlFilter {
+    SqlFilter::parse("p > 250 AND p < 251").unwrap()
+}
+
 #[test]
-fn a_decimal_matches_in_either_layout_and_goes_out_in_the_receivers() {
-    let filter = || SqlFilter::parse("p > 250 AND p < 251").unwrap();
+fn a_decimal_in_either_layout_goes_to_dotnet_in_microsofts() {
     for sent in [MICROSOFTS_DECIMAL, STANDARD_DECIMAL] {
-        assert!(holds(&through(filter(), &sent, dotnet), &MICROSOFTS_DECIMAL));
-        assert!(holds(&through(filter(), &sent, Client::new), &STANDARD_DECIMAL));
+        assert!(holds(&through(about_250(), &sent, dotnet), &MICROSOFTS_DECIMAL));
     }
 }
 
 #[test]
-fn a_date_time_offset_is_an_instant_to_a_filter_and_keeps_its_type() {
+fn a_decimal_in_either_layout_goes_to_others_in_the_standard_one() {
+    for sent in [MICROSOFTS_DECIMAL, STANDARD_DECIMAL] {
+        assert!(holds(&through(about_250(), &sent, Client::new), &STANDARD_DECIMAL));
+    }
+}
+
+#[test]
+fn a_date_time_offset_keeps_its_type_through_a_filter_on_its_instant() {
     let name = b"com.microsoft:datetime-offset";
     let ticks_at_five_seconds = 621_355_968_050_000_000_i64.to_be_bytes();
     let value = [&[0, 0xA3, name.len() as u8], &name[..], &[0x81], &ticks_at_five_seconds].concat();

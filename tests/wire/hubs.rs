@@ -12,9 +12,16 @@ fn with_hub() -> (Namespace, Endpoint, Client) {
 fn read(client: &mut Client, selector: &str, properties: Value) -> Result<u32, String> {
     let selector = described(0x468C_0000_0004, format!("amqp.annotation.x-opt-{selector}").into());
     let filter = map([(symbol("apache.org:selector-filter:string"), selector)]);
-    let handle =
-        client.attach("h/ConsumerGroups/$Default/Partitions/0", true, 0, filter, properties);
-    client.attached().map(|_| client.flow(handle, 0, 1, false)).map(|()| handle)
+    let handle = client.attach(
+        "h/ConsumerGroups/$Default/Partitions/0",
+        Role::Receiver,
+        UNSETTLED,
+        filter,
+        properties,
+    );
+    client.attached()?;
+    client.flow(handle, 0, 1);
+    Ok(handle)
 }
 
 #[test]
@@ -35,7 +42,7 @@ fn selectors_choose_the_first_event() {
     ];
     for (selector, first) in cases {
         let handle = read(&mut client, selector, Null).unwrap();
-        assert_eq!(client.receive().section(0x75), binary(first), "{selector}");
+        assert_eq!(client.receive().section(DATA), binary(first), "{selector}");
         client.put(DETACH, list![handle, true]);
         client.take(DETACH);
     }
@@ -50,37 +57,34 @@ fn selectors_choose_the_first_event() {
 #[test]
 fn a_batch_takes_its_envelopes_key() {
     let (shop, _endpoint, mut client) = with_hub();
-    let (sender, key) =
-        (client.sender("h"), described(0x72, map([(symbol("x-opt-partition-key"), "eu".into())])));
+    let sender = client.sender("h");
+    let key = described(ANNOTATIONS, map([(symbol("x-opt-partition-key"), "eu".into())]));
     client.transfer(
         sender,
-        0x8001_3700,
+        BATCH_FORMAT,
         &encode(&[key, data(encode(&[data("a")])), data(encode(&[data("b")]))]),
     );
     client.outcome().unwrap();
-    let reader = shop.create_reader(
-        "h",
-        routing::Placement::Service.partition("eu", 2),
-        StartPosition::Earliest,
-    );
-    assert!(
-        reader
-            .unwrap()
-            .try_receive_events(9)
-            .now()
-            .iter()
-            .map(|own| own.partition_key())
-            .eq([Some("eu"); 2])
-    );
+    let partition = routing::Placement::Service.partition("eu", 2);
+    assert_eq!(keys_in(&shop, partition), vec![Some("eu".to_owned()); 2]);
+}
+
+fn epoch(level: i64) -> Value {
+    map([(symbol("com.microsoft:epoch"), level.into())])
 }
 
 #[test]
-fn an_owner_level_evicts_and_growth_forces_links_to_reopen() {
-    let (shop, _endpoint, mut client) = with_hub();
+fn an_owner_level_evicts_a_plain_reader() {
+    let (_shop, _endpoint, mut client) = with_hub();
     read(&mut client, "offset > '@latest'", Null).unwrap();
-    read(&mut client, "offset > '@latest'", map([(symbol("com.microsoft:epoch"), 1_i64.into())]))
-        .unwrap();
+    read(&mut client, "offset > '@latest'", epoch(1)).unwrap();
     assert_eq!(client.detached(), "amqp:link:stolen");
+}
+
+#[test]
+fn growth_forces_links_to_reopen() {
+    let (shop, _endpoint, mut client) = with_hub();
+    read(&mut client, "offset > '@latest'", epoch(1)).unwrap();
     let sender = client.sender("h");
     shop.grow_hub("h", 3).unwrap();
     assert_eq!(client.detached(), "amqp:link:detach-forced");
@@ -89,7 +93,7 @@ fn an_owner_level_evicts_and_growth_forces_links_to_reopen() {
     client.send(sender, &[data("a")]).unwrap();
     assert_eq!(shop.consumer_lag("h", "$Default").unwrap(), [0, 0, 1]);
     assert_eq!(
-        client.try_link("h/Partitions/3", false).unwrap_err(),
+        client.try_link("h/Partitions/3", Role::Sender).unwrap_err(),
         "com.microsoft:argument-out-of-range"
     );
 }
@@ -98,7 +102,8 @@ fn an_owner_level_evicts_and_growth_forces_links_to_reopen() {
 fn an_idempotent_link_stores_a_retry_once() {
     let (shop, _endpoint, mut client) = with_hub();
     let desired = Value::Array(vec![symbol("com.microsoft:idempotent-producer")].into());
-    let (source, target) = (described(0x28, list![]), described(0x29, list!["h/Partitions/1"]));
+    let source = described(SOURCE, list![]);
+    let target = described(TARGET, list!["h/Partitions/1"]);
     client.put(
         ATTACH,
         list![
@@ -111,7 +116,7 @@ fn an_idempotent_link_stores_a_retry_once() {
     );
     let mut send = |number: i32| {
         let annotations = map([(symbol("com.microsoft:producer-sequence-number"), number.into())]);
-        client.send(9, &[described(0x72, annotations), data("a")])
+        client.send(9, &[described(ANNOTATIONS, annotations), data("a")])
     };
     assert_eq!(
         [0, 0, 1, 5].map(&mut send),
@@ -129,7 +134,8 @@ fn no_send_passes_the_one_that_growth_failed() {
     shop.create_queue("q", QueueOptions::new()).unwrap();
     let endpoint = Endpoint::amqp(&shop, EndpointOptions::new()).unwrap();
     let mut client = Client::new(&endpoint);
-    let (to_queue, to_hub) = (client.sender("q"), client.sender("h"));
+    let to_queue = client.sender("q");
+    let to_hub = client.sender("h");
     shop.grow_hub("h", 2).unwrap();
     // In one write, so that the disk is busy with the first while the others are read.
     let frames = (0_u32..).zip([to_queue, to_hub, to_hub]).flat_map(|(id, handle)| {
@@ -143,7 +149,7 @@ fn no_send_passes_the_one_that_growth_failed() {
 
 fn keyed_event(key: Option<&str>) -> Value {
     let annotations = key.map(|key| (symbol("x-opt-partition-key"), key.into()));
-    data(encode(&[described(0x72, map(annotations)), data("a")]))
+    data(encode(&[described(ANNOTATIONS, map(annotations)), data("a")]))
 }
 
 fn keys_in(shop: &Namespace, partition: usize) -> Vec<Option<String>> {
@@ -157,10 +163,10 @@ fn a_partitions_link_takes_a_batch_of_mixed_keys() {
     let (shop, _endpoint, mut client) = with_hub();
     let sender = client.sender("h/Partitions/1");
     // Java copies the first event's key to the envelope.
-    let envelope = described(0x72, map([(symbol("x-opt-partition-key"), "eu".into())]));
+    let envelope = described(ANNOTATIONS, map([(symbol("x-opt-partition-key"), "eu".into())]));
     let keys = [Some("eu"), Some("us"), None];
     let [first, second, third] = keys.map(keyed_event);
-    client.transfer(sender, 0x8001_3700, &encode(&[envelope, first, second, third]));
+    client.transfer(sender, BATCH_FORMAT, &encode(&[envelope, first, second, third]));
     client.outcome().unwrap();
     assert_eq!(keys_in(&shop, 1), keys.map(|key| key.map(str::to_owned)));
 }
@@ -171,8 +177,8 @@ fn an_envelopes_key_places_events_that_have_keys_of_their_own() {
     let place = |key: &str| routing::Placement::Service.partition(key, 2);
     let elsewhere = (0..).map(|n| format!("k{n}")).find(|key| place(key) != place("eu")).unwrap();
     let sender = client.sender("h");
-    let envelope = described(0x72, map([(symbol("x-opt-partition-key"), "eu".into())]));
-    client.transfer(sender, 0x8001_3700, &encode(&[envelope, keyed_event(Some(&elsewhere))]));
+    let envelope = described(ANNOTATIONS, map([(symbol("x-opt-partition-key"), "eu".into())]));
+    client.transfer(sender, BATCH_FORMAT, &encode(&[envelope, keyed_event(Some(&elsewhere))]));
     client.outcome().unwrap();
     assert_eq!(keys_in(&shop, place("eu")), [Some(elsewhere)]);
 }
@@ -181,7 +187,8 @@ fn an_envelopes_key_places_events_that_have_keys_of_their_own() {
 fn the_hubs_own_link_attaches_when_it_asks_for_idempotence() {
     let (_shop, _endpoint, mut client) = with_hub();
     let desired = Value::Array(vec![symbol("com.microsoft:idempotent-producer")].into());
-    let (source, target) = (described(0x28, list![]), described(0x29, list!["h"]));
+    let source = described(SOURCE, list![]);
+    let target = described(TARGET, list!["h"]);
     let fields = list![
         "i", 9_u32, false, Null, Null, source, target, Null, Null, 0_u32, Null, Null, desired
     ];
@@ -195,13 +202,19 @@ fn events_are_settled_as_their_link_agreed() {
     let (shop, _endpoint, mut client) = with_hub();
     shop.create_producer("h").unwrap().to_partition(0).unwrap().send_event(Message::new("a")).now();
     let mut deliver = |settle_mode| {
-        let handle =
-            client.attach("h/ConsumerGroups/$Default/Partitions/0", true, settle_mode, Null, Null);
+        let handle = client.attach(
+            "h/ConsumerGroups/$Default/Partitions/0",
+            Role::Receiver,
+            settle_mode,
+            Null,
+            Null,
+        );
         client.attached().unwrap();
-        client.flow(handle, 0, 1, false);
+        client.flow(handle, 0, 1);
         client.receive()
     };
-    let (settled, unsettled) = (deliver(1), deliver(0));
+    let settled = deliver(SETTLED);
+    let unsettled = deliver(UNSETTLED);
     assert_eq!((settled.fields.at(4), unsettled.fields.at(4)), (&true.into(), &false.into()));
     client.settle(&unsettled, ACCEPTED, list![]).unwrap();
 }
@@ -211,7 +224,7 @@ fn a_refused_reader_is_told_who_is_in_its_way() {
     let (_shop, _endpoint, mut client) = with_hub();
     let mut attach = |name: &str, value: Value| {
         let address = "h/ConsumerGroups/$Default/Partitions/0";
-        client.attach(address, true, 0, Null, map([(symbol(name), value)]));
+        client.attach(address, Role::Receiver, UNSETTLED, Null, map([(symbol(name), value)]));
         let is_refused = *client.take(ATTACH).fields.at(5) == Null;
         is_refused.then(|| format!("{:?}", client.take(DETACH).fields.at(2)))
     };

@@ -6,19 +6,17 @@ use bytes::Buf;
 use hearthbus::kafka::{ProducerOptions, Record};
 use hearthbus::*;
 
-use crate::kafka::{Client, ONLY, blob, open, text};
+use crate::kafka_socket::*;
 use crate::support::*;
 
-const FETCH: (i16, i16) = (1, 4);
-const LIST_OFFSETS: (i16, i16) = (2, 1);
-const METADATA: (i16, i16) = (3, 1);
-const OFFSET_COMMIT: (i16, i16) = (8, 2);
-const JOIN_GROUP: (i16, i16) = (11, 1);
-const DESCRIBE_GROUPS: (i16, i16) = (15, 0);
-const CREATE_TOPICS: (i16, i16) = (19, 2);
-const DESCRIBE_CONFIGS: (i16, i16) = (32, 0);
-const DELETE_GROUPS: (i16, i16) = (42, 0);
-const DESCRIBE_CLUSTER: (i16, i16) = (60, 0);
+const LIST_OFFSETS: Api = Api(2, 1);
+const OFFSET_COMMIT: Api = Api(8, 2);
+const JOIN_GROUP: Api = Api(11, 1);
+const DESCRIBE_GROUPS: Api = Api(15, 0);
+const CREATE_TOPICS: Api = Api(19, 2);
+const DESCRIBE_CONFIGS: Api = Api(32, 0);
+const DELETE_GROUPS: Api = Api(42, 0);
+const DESCRIBE_CLUSTER: Api = Api(60, 0);
 
 const ONE: [u8; 4] = 1_u32.to_be_bytes();
 
@@ -46,7 +44,7 @@ impl Client {
     fn offset_for(&mut self, millis: i64) -> (i64, i64) {
         let body = [&[0xFF; 4][..], &ONLY, &millis.to_be_bytes()].concat();
         let mut answer = self.ask(LIST_OFFSETS, &body).unwrap().slice(ONLY.len()..);
-        assert_eq!(answer.get_i16(), 0);
+        assert_eq!(answer.get_i16(), NO_ERROR);
         let time = answer.get_i64();
         (answer.get_i64(), time)
     }
@@ -94,7 +92,7 @@ fn a_time_after_the_last_record_gives_the_end_with_a_time() {
 fn a_lookup_goes_by_the_producers_times_where_a_fetch_shows_those() {
     let (shop, _endpoint, mut client) = open();
     shop.delete_hub("h").unwrap();
-    assert_eq!(client.create_topic("h", 1, &[("message.timestamp.type", "CreateTime")]), 0);
+    assert_eq!(client.create_topic("h", 1, &[("message.timestamp.type", "CreateTime")]), NO_ERROR);
     let producer = shop.kafka().unwrap().create_producer(ProducerOptions::new());
     for millis in [1000, 3000, 2000] {
         let record = Record::new("v").with_timestamp(UNIX_EPOCH + Duration::from_millis(millis));
@@ -113,18 +111,18 @@ fn a_topic_can_be_created_as_kafka_streams_does() {
         ("cleanup.policy", "compact, delete"),
         ("retention.ms", "86460000"),
     ];
-    assert_eq!(client.create_topic("changelog", 1, &configs), 0);
+    assert_eq!(client.create_topic("changelog", 1, &configs), NO_ERROR);
     assert_eq!(shop.get_hub("changelog").unwrap().retention(), secs(25 * 3600));
-    assert_eq!(client.create_topic("other", 1, &[("segment.bites", "1")]), 40);
+    assert_eq!(client.create_topic("other", 1, &[("segment.bites", "1")]), INVALID_CONFIG);
 }
 
 #[test]
 fn a_topic_that_cannot_be_gets_kafkas_code() {
     let (_shop, _endpoint, mut client) = open();
-    assert_eq!(client.create_topic("a b", 1, &[]), 17);
-    assert_eq!(client.create_topic("none", 0, &[]), 37);
+    assert_eq!(client.create_topic("a b", 1, &[]), INVALID_TOPIC);
+    assert_eq!(client.create_topic("none", 0, &[]), INVALID_PARTITIONS);
     let metadata = client.ask(METADATA, &[&ONE[..], &text("a b")].concat()).unwrap();
-    assert!(holds(&metadata, &[&[0, 17][..], &text("a b")].concat()));
+    assert!(holds(&metadata, &[&INVALID_TOPIC.to_be_bytes()[..], &text("a b")].concat()));
 }
 
 #[test]
@@ -139,31 +137,31 @@ fn only_an_answers_first_record_passes_the_partitions_limit() {
 #[test]
 fn a_member_may_join_without_a_rebalance_timeout() {
     let (_shop, _endpoint, mut client) = open();
-    assert_eq!(client.join("consumer", 0), 0);
+    assert_eq!(client.join("consumer", 0), NO_ERROR);
 }
 
 #[test]
 fn a_group_has_the_protocol_type_of_its_members() {
     let (_shop, _endpoint, mut client) = open();
     assert_eq!(client.describe_group(), ("Dead".into(), String::new()));
-    assert_eq!(client.join("connect", 30_000), 0);
+    assert_eq!(client.join("connect", 30_000), NO_ERROR);
     assert_eq!(client.describe_group().1, "connect");
-    assert_eq!(client.join("consumer", 30_000), 23);
+    assert_eq!(client.join("consumer", 30_000), INCONSISTENT_GROUP_PROTOCOL);
 }
 
 #[test]
 fn a_commit_in_no_generation_is_taken_only_while_the_group_has_no_members() {
     let (_shop, _endpoint, mut client) = open();
-    assert_eq!(client.commit(-1, "a member that has left"), 0);
-    assert_eq!(client.join("consumer", 30_000), 0);
-    assert_eq!(client.commit(-1, "a member that has left"), 25);
+    assert_eq!(client.commit(-1, "a member that has left"), NO_ERROR);
+    assert_eq!(client.join("consumer", 30_000), NO_ERROR);
+    assert_eq!(client.commit(-1, "a member that has left"), UNKNOWN_MEMBER_ID);
 }
 
 #[test]
 fn deleting_an_unknown_group_says_so() {
     let (_shop, _endpoint, mut client) = open();
     let answer = client.ask(DELETE_GROUPS, &[&ONE[..], &text("g")].concat()).unwrap();
-    assert_eq!(answer.slice(11..).get_i16(), 69);
+    assert_eq!(answer.slice(11..).get_i16(), GROUP_ID_NOT_FOUND);
 }
 
 #[test]

@@ -17,9 +17,9 @@ fn in_session(shop: &Namespace, client: &mut Client) -> Frame {
     shop.create_queue("s", QueueOptions::new().requires_session()).unwrap();
     shop.create_sender("s").unwrap().send_message(Message::new("a").with_session_id("cart")).now();
     let filter = map([(symbol("com.microsoft:session-filter"), "cart".into())]);
-    let handle = client.attach("s", true, 0, filter, Null);
+    let handle = client.attach("s", Role::Receiver, UNSETTLED, filter, Null);
     client.attached().unwrap();
-    client.flow(handle, 0, 1, false);
+    client.flow(handle, 0, 1);
     client.receive()
 }
 
@@ -27,25 +27,39 @@ fn in_session(shop: &Namespace, client: &mut Client) -> Frame {
 fn only_a_link_that_the_client_sends_on_announces_a_size_limit() {
     let (shop, _endpoint, mut client) = connected();
     shop.create_hub("h", HubOptions::new()).unwrap();
-    let mut limit_of = |address, receives| {
-        client.attach(address, receives, 0, Null, Null);
+    let mut limit_of = |address, role| {
+        client.attach(address, role, UNSETTLED, Null, Null);
         client.attached().unwrap().at(10).clone()
     };
     for address in ["q", "q/$management", "$cbs", READER] {
-        assert_eq!(limit_of(address, true), Null, "{address}");
+        assert_eq!(limit_of(address, Role::Receiver), Null, "{address}");
     }
-    assert_eq!(limit_of("q", false), Value::Ulong(1 << 20));
+    assert_eq!(limit_of("q", Role::Sender), Value::Ulong(1 << 20));
 }
 
-#[test]
-fn a_message_above_the_receivers_own_limit_ends_the_link_and_is_kept() {
-    let (shop, _endpoint, mut client) = connected();
+/// A receiver that takes 4,000 bytes has got one small message. The next two are too large.
+fn past_a_receivers_limit() -> (Namespace, Endpoint, Client) {
+    let (shop, endpoint, mut client) = connected();
     fill(&shop, 1, 10);
     fill(&shop, 2, 5000);
     client.limited_receiver("q", 4000);
-    assert_eq!(client.receive().section(0x75), binary([0; 10]));
+    assert_eq!(client.receive().section(DATA), binary([0; 10]));
+    (shop, endpoint, client)
+}
+
+#[test]
+fn a_message_above_the_receivers_limit_ends_the_link() {
+    let (_shop, _endpoint, mut client) = past_a_receivers_limit();
     assert_eq!(client.detached(), TOO_LARGE);
-    assert_eq!((client.untaken(TRANSFER), shop.counts("q").unwrap().active()), (0, 2));
+    assert_eq!(client.untaken(TRANSFER), 0);
+}
+
+#[test]
+fn a_message_above_the_receivers_limit_is_kept() {
+    let (shop, _endpoint, mut client) = past_a_receivers_limit();
+    client.detached();
+    client.untaken(TRANSFER);
+    assert_eq!(shop.counts("q").unwrap().active(), 2);
 }
 
 #[test]
@@ -54,7 +68,7 @@ fn python_gets_messages_above_the_limit_that_it_always_announces() {
     let mut python = Client::introduced(&endpoint, "product", "azsdk-python-servicebus");
     fill(&shop, 1, 5000);
     python.limited_receiver("q", 4000);
-    assert_eq!(python.receive().section(0x75), binary([0; 5000]));
+    assert_eq!(python.receive().section(DATA), binary([0; 5000]));
 }
 
 #[test]
@@ -77,22 +91,35 @@ fn a_presettled_message_that_is_refused_ends_its_link() {
     assert_eq!(client.detached(), TOO_LARGE);
 }
 
-#[test]
-fn a_senders_link_ends_with_its_entity_and_a_new_one_reaches_the_successor() {
-    let (shop, _endpoint, mut client) = connected();
+/// Opens a sender's link to "q" and to "h", and replaces each entity by another of its name.
+/// Gives the conditions with which the two links ended.
+fn replace_under_senders(shop: &Namespace, client: &mut Client) -> [String; 2] {
     shop.create_hub("h", HubOptions::new()).unwrap();
     client.sender("q");
     shop.delete_queue("q").unwrap();
     shop.create_queue("q", QueueOptions::new()).unwrap();
-    assert_eq!(client.detached(), FORCED);
+    let of_queue = client.detached();
     client.sender("h");
     shop.delete_hub("h").unwrap();
     shop.create_hub("h", HubOptions::new()).unwrap();
-    assert_eq!(client.detached(), FORCED);
+    [of_queue, client.detached()]
+}
+
+#[test]
+fn a_senders_link_ends_with_its_entity() {
+    let (shop, _endpoint, mut client) = connected();
+    assert_eq!(replace_under_senders(&shop, &mut client), [FORCED; 2]);
+}
+
+#[test]
+fn a_new_link_reaches_a_deleted_entitys_successor() {
+    let (shop, _endpoint, mut client) = connected();
+    replace_under_senders(&shop, &mut client);
     for address in ["q", "h"] {
         let sender = client.sender(address);
         client.send(sender, &[data("a")]).unwrap();
     }
+    assert_eq!(shop.counts("q").unwrap().active(), 1);
 }
 
 #[test]
@@ -129,12 +156,12 @@ fn a_reader_without_credit_hears_that_an_owner_has_taken_its_place() {
 fn a_disabled_entity_refuses_the_attach() {
     let (shop, _endpoint, mut client) = connected();
     shop.update_queue("q", with_status(EntityStatus::ReceiveDisabled)).unwrap();
-    assert_eq!(client.try_link("q", true).unwrap_err(), DISABLED);
-    client.try_link("q/$DeadLetterQueue", true).unwrap();
+    assert_eq!(client.try_link("q", Role::Receiver).unwrap_err(), DISABLED);
+    client.try_link("q/$DeadLetterQueue", Role::Receiver).unwrap();
     shop.update_queue("q", with_status(EntityStatus::Disabled)).unwrap();
-    assert_eq!(client.try_link("q", false).unwrap_err(), DISABLED);
+    assert_eq!(client.try_link("q", Role::Sender).unwrap_err(), DISABLED);
     shop.create_hub("h", HubOptions::new().status(EntityStatus::SendDisabled)).unwrap();
-    assert_eq!(client.try_link("h", false).unwrap_err(), DISABLED);
+    assert_eq!(client.try_link("h", Role::Sender).unwrap_err(), DISABLED);
 }
 
 #[test]
@@ -189,34 +216,42 @@ fn a_peek_that_names_only_its_link_sees_only_that_links_session() {
     ]);
     let body = map([("from-sequence-number", 0.into()), ("message-count", 9.into())]);
     let (_, peeked) = client.request("s/$management", request, body);
-    assert!(matches!(peeked.get("messages"), Value::List(all) if all.len() == 1), "{peeked:?}");
+    assert!(
+        matches!(peeked.get("messages"), Value::List(messages) if messages.len() == 1),
+        "{peeked:?}"
+    );
 }
 
 #[test]
 fn a_client_for_one_type_of_entity_is_refused_another() {
     let (shop, _endpoint, mut client) = connected();
     shop.create_topic("t", TopicOptions::new()).unwrap();
-    let mut attach_as = |entity_type: i32, address, receives| {
+    const QUEUE: i32 = 0;
+    const TOPIC: i32 = 1;
+    const SUBSCRIPTION: i32 = 2;
+    let mut attach_as = |entity_type: i32, address, role| {
         let properties = map([(symbol("com.microsoft:entity-type"), entity_type.into())]);
-        client.attach(address, receives, 0, Null, properties);
+        client.attach(address, role, UNSETTLED, Null, properties);
         client.attached().is_ok()
     };
-    assert!(attach_as(0, "q", false) && attach_as(0, "q", true) && attach_as(1, "t", false));
-    assert!(!attach_as(0, "t", false));
-    assert!(!attach_as(1, "q", false));
-    assert!(!attach_as(2, "q", true));
+    assert!(attach_as(QUEUE, "q", Role::Sender));
+    assert!(attach_as(QUEUE, "q", Role::Receiver));
+    assert!(attach_as(TOPIC, "t", Role::Sender));
+    assert!(!attach_as(QUEUE, "t", Role::Sender));
+    assert!(!attach_as(TOPIC, "q", Role::Sender));
+    assert!(!attach_as(SUBSCRIPTION, "q", Role::Receiver));
 }
 
 #[test]
-fn what_a_link_asks_for_and_cannot_have_is_named() {
+fn a_link_that_asks_for_a_missing_feature_is_told_so() {
     let (shop, _endpoint, mut client) = connected();
     shop.create_queue("s", QueueOptions::new().requires_session()).unwrap();
     let shared_session = described(0x13_7000_000E, list!["cart", Null]);
     let filter = map([(symbol("com.microsoft:non-exclusive-session-filter"), shared_session)]);
-    client.attach("s", true, 0, filter, Null);
+    client.attach("s", Role::Receiver, UNSETTLED, filter, Null);
     assert_eq!(client.attached().unwrap_err(), "amqp:not-implemented");
     let via = map([(symbol("com.microsoft:transfer-destination-address"), "s".into())]);
-    client.attach("q", false, 0, Null, via);
+    client.attach("q", Role::Sender, UNSETTLED, Null, via);
     assert_eq!(client.attached().unwrap_err(), "amqp:not-implemented");
 }
 

@@ -11,6 +11,8 @@ mod hubs;
 mod kafka;
 #[cfg(feature = "kafka")]
 mod kafka_clients;
+#[cfg(feature = "kafka")]
+mod kafka_socket;
 mod links;
 mod messages;
 mod protocol;

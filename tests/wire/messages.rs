@@ -45,40 +45,39 @@ fn values() -> Vec<(Value, PropertyValue)> {
 fn typed_properties_cross_both_ways_unchanged() {
     let (shop, _endpoint, mut client) = connected();
     let (on_wire, in_library): (Vec<_>, Vec<_>) = values().into_iter().unzip();
-    let (sender, properties) = (
-        client.sender("q"),
-        map(on_wire.into_iter().enumerate().map(|(n, own)| (n.to_string(), own))),
-    );
-    client.send(sender, &[described(0x74, properties.clone()), data("a")]).unwrap();
-    assert!(
-        shop.inspect("q").unwrap().available()[0].properties().map(|(_, own)| own).eq(&in_library)
-    );
+    let sender = client.sender("q");
+    let properties = map(on_wire.into_iter().enumerate().map(|(n, value)| (n.to_string(), value)));
+    client
+        .send(sender, &[described(APPLICATION_PROPERTIES, properties.clone()), data("a")])
+        .unwrap();
+    let snapshot = shop.inspect("q").unwrap();
+    assert!(snapshot.available()[0].properties().map(|(_, value)| value).eq(&in_library));
     client.receiver("q", 1);
-    assert_eq!(client.receive().section(0x74), properties);
+    assert_eq!(client.receive().section(APPLICATION_PROPERTIES), properties);
 }
 
 #[test]
 fn every_form_of_body_crosses_both_ways_unchanged() {
     let (shop, _endpoint, mut client) = connected();
-    let (sender, value) = (client.sender("q"), map([("qty", 2.into())]));
+    let sender = client.sender("q");
+    let value = map([("qty", 2.into())]);
     let bodies = [
-        (0x75, vec![binary("")], BodyKind::Data, Vec::new()),
-        (0x75, vec![binary("ab"), binary(""), binary("c")], BodyKind::Data, b"abc".to_vec()),
-        (0x76, vec![list![1], list![]], BodyKind::Sequence, encode(&[list![1], list![]])),
-        (0x77, vec![value.clone()], BodyKind::Value, encode(&[value])),
-        (0x77, vec![Null], BodyKind::Null, Vec::new()),
+        (DATA, vec![binary("")], BodyKind::Data, Vec::new()),
+        (DATA, vec![binary("ab"), binary(""), binary("c")], BodyKind::Data, b"abc".to_vec()),
+        (SEQUENCE, vec![list![1], list![]], BodyKind::Sequence, encode(&[list![1], list![]])),
+        (VALUE, vec![value.clone()], BodyKind::Value, encode(&[value])),
+        (VALUE, vec![Null], BodyKind::Null, Vec::new()),
     ];
     client.receiver("q", 9);
     for (code, parts, kind, bytes) in bodies {
-        client
-            .send(sender, &parts.iter().map(|own| described(code, own.clone())).collect::<Vec<_>>())
-            .unwrap();
+        let sections: Vec<_> = parts.iter().map(|part| described(code, part.clone())).collect();
+        client.send(sender, &sections).unwrap();
         assert_eq!(client.receive().sections(code), parts);
         let stored = shop.inspect("q").unwrap().locked().last().unwrap().clone();
         assert_eq!((stored.body_kind(), stored.body().to_vec()), (kind, bytes));
     }
     assert_eq!(
-        client.send(sender, &[data("a"), described(0x77, 1.into())]).unwrap_err(),
+        client.send(sender, &[data("a"), described(VALUE, 1.into())]).unwrap_err(),
         "amqp:decode-error"
     );
 }
@@ -93,41 +92,44 @@ fn what_the_library_wrongly_calls_amqp_goes_as_bytes() {
     client.receiver("q", 1);
     let received = client.receive();
     assert_eq!(
-        (received.section(0x75), received.section(0x74).get("p")),
+        (received.section(DATA), received.section(APPLICATION_PROPERTIES).get("p")),
         (binary("{}"), &binary("{}"))
     );
 }
 
 #[test]
-fn ids_keep_their_types_and_old_stamps_are_replaced() {
+fn ids_keep_their_types() {
     let (_, _endpoint, mut client) = connected();
     let sender = client.sender("q");
     client.receiver("q", 9);
-    for (number, id) in (1_i64..).zip([
-        17_u64.into(),
-        Value::Uuid([3; 16].into()),
-        binary([0, 10]),
-        Value::from("17"),
-    ]) {
-        let stale = map([(symbol("x-opt-sequence-number"), 99.into()), (symbol("own"), 1.into())]);
+    for id in [17_u64.into(), Value::Uuid([3; 16].into()), binary([0, 10]), Value::from("17")] {
         let properties = list![id.clone(), Null, Null, Null, Null, id.clone()];
-        client
-            .send(sender, &[described(0x72, stale), described(0x73, properties), data("a")])
-            .unwrap();
+        client.send(sender, &[described(PROPERTIES, properties), data("a")]).unwrap();
         let received = client.receive();
-        assert_eq!([0, 5].map(|at| received.section(0x73).at(at).clone()), [id.clone(), id]);
-        let annotations = received.section(0x72);
-        assert_eq!(
-            (annotations.get("x-opt-sequence-number"), annotations.get("own")),
-            (&number.into(), &1.into())
-        );
+        assert_eq!([0, 5].map(|at| received.section(PROPERTIES).at(at).clone()), [id.clone(), id]);
+    }
+}
+
+#[test]
+fn only_the_brokers_annotations_are_replaced() {
+    let (_, _endpoint, mut client) = connected();
+    let sender = client.sender("q");
+    client.receiver("q", 9);
+    for number in 1..=4_i64 {
+        let stale =
+            map([(symbol("x-opt-sequence-number"), 99.into()), (symbol("custom"), 1.into())]);
+        client.send(sender, &[described(ANNOTATIONS, stale), data("a")]).unwrap();
+        let annotations = client.receive().section(ANNOTATIONS);
+        assert_eq!(*annotations.get("x-opt-sequence-number"), number.into());
+        assert_eq!(*annotations.get("custom"), 1.into());
     }
 }
 
 #[test]
 fn a_time_to_live_beyond_the_headers_range_is_kept() {
     let (shop, _endpoint, mut client) = connected();
-    let (sender, year) = (client.sender("q"), 365 * 86_400_000);
+    let sender = client.sender("q");
+    let year = 365 * 86_400_000;
     let times = list![
         Null,
         Null,
@@ -143,13 +145,17 @@ fn a_time_to_live_beyond_the_headers_range_is_kept() {
     client
         .send(
             sender,
-            &[described(0x70, list![Null, Null, u32::MAX]), described(0x73, times), data("a")],
+            &[
+                described(HEADER, list![Null, Null, u32::MAX]),
+                described(PROPERTIES, times),
+                data("a"),
+            ],
         )
         .unwrap();
     assert_eq!(shop.inspect("q").unwrap().available()[0].time_to_live(), Some(secs(365 * 86_400)));
     client.receiver("q", 1);
     assert_eq!(
-        *client.receive().section(0x73).at(8),
+        *client.receive().section(PROPERTIES).at(8),
         Timestamp::from(1_893_456_000_000 + year).into()
     );
 }
@@ -160,7 +166,8 @@ fn an_application_property_must_be_of_a_simple_type() {
     let sender = client.sender("q");
     let array = Value::Array(vec![Value::from(1)].into());
     for value in [list![1], list![], map([("a", Null)]), array, described(7, list![1])] {
-        let sent = client.send(sender, &[described(0x74, map([("p", value)])), data("a")]);
+        let sent = client
+            .send(sender, &[described(APPLICATION_PROPERTIES, map([("p", value)])), data("a")]);
         assert_eq!(sent.unwrap_err(), "amqp:not-allowed");
     }
     assert_eq!(shop.counts("q").unwrap().total(), 0);
@@ -170,9 +177,11 @@ fn an_application_property_must_be_of_a_simple_type() {
 fn an_annotation_may_have_a_number_for_its_key() {
     let (_shop, _endpoint, mut client) = connected();
     let sender = client.sender("q");
-    client.send(sender, &[described(0x72, map([(7_u64, "seven".into())])), data("a")]).unwrap();
+    client
+        .send(sender, &[described(ANNOTATIONS, map([(7_u64, "seven".into())])), data("a")])
+        .unwrap();
     client.receiver("q", 1);
-    let Value::Map(annotations) = client.receive().section(0x72) else { panic!() };
+    let Value::Map(annotations) = client.receive().section(ANNOTATIONS) else { panic!() };
     assert_eq!(annotations.get(&Value::Ulong(7)), Some(&"seven".into()));
 }
 
@@ -181,35 +190,48 @@ fn a_message_always_has_its_enqueued_sequence_number() {
     let (shop, _endpoint, mut client) = connected();
     fill(&shop, 1, 1);
     client.receiver("q", 1);
-    assert_eq!(*client.receive().section(0x72).get("x-opt-enqueue-sequence-number"), 1_i64.into());
+    assert_eq!(
+        *client.receive().section(ANNOTATIONS).get("x-opt-enqueue-sequence-number"),
+        1_i64.into()
+    );
 }
 
 #[test]
-fn a_message_that_never_expires_says_so_in_its_header_and_its_expiry() {
+fn a_message_that_never_expires_has_the_longest_life_that_can_be_written() {
     let (shop, _endpoint, mut client) = connected();
     fill(&shop, 1, 1);
     client.receiver("q", 1);
     let delivery = client.receive();
-    assert_eq!(*delivery.section(0x70).at(2), u32::MAX.into());
-    assert_eq!(*delivery.section(0x73).at(8), Value::Timestamp(253_402_300_799_000.into()));
+    assert_eq!(*delivery.section(HEADER).at(2), u32::MAX.into());
+    assert_eq!(*delivery.section(PROPERTIES).at(8), Value::Timestamp(253_402_300_799_000.into()));
 }
 
 #[test]
 fn the_keys_of_a_footer_go_out_as_symbols() {
     let (_shop, _endpoint, mut client) = connected();
     let sender = client.sender("q");
-    client.send(sender, &[data("a"), described(0x78, map([("sum", 2.into())]))]).unwrap();
+    client.send(sender, &[data("a"), described(FOOTER, map([("sum", 2.into())]))]).unwrap();
     client.receiver("q", 1);
-    assert_eq!(client.receive().section(0x78), map([(symbol("sum"), 2.into())]));
+    assert_eq!(client.receive().section(FOOTER), map([(symbol("sum"), 2.into())]));
 }
 
-#[test]
-fn python_is_told_no_endless_life_and_no_unchanged_number() {
+fn delivery_to_python() -> Frame {
     let (shop, endpoint) = serve(EndpointOptions::new());
     let mut python = Client::introduced(&endpoint, "product", "azsdk-python-servicebus");
     fill(&shop, 1, 1);
     python.receiver("q", 1);
-    let delivery = python.receive();
-    assert_eq!(*delivery.section(0x70).at(2), Null);
-    assert_eq!(*delivery.section(0x72).get("x-opt-enqueue-sequence-number"), Null);
+    python.receive()
+}
+
+#[test]
+fn python_is_told_no_endless_life() {
+    assert_eq!(*delivery_to_python().section(HEADER).at(2), Null);
+}
+
+#[test]
+fn python_is_told_no_unchanged_number() {
+    assert_eq!(
+        *delivery_to_python().section(ANNOTATIONS).get("x-opt-enqueue-sequence-number"),
+        Null
+    );
 }

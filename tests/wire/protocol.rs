@@ -8,32 +8,60 @@ use crate::client::*;
 use crate::list;
 
 #[test]
-fn it_starts_and_stops_inside_a_runtime_and_leaves_the_namespace_open() {
+fn an_endpoint_can_live_inside_a_runtime() {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     runtime.block_on(async {
-        let (shop, endpoint, mut client) = connected();
-        let (sender, address) = (client.sender("q"), endpoint.address());
+        let (_shop, endpoint, mut client) = connected();
+        let sender = client.sender("q");
         client.send(sender, &[data("a")]).unwrap();
-        let taken = Endpoint::amqp(&shop, EndpointOptions::new().port(address.port()));
-        taken.is(AddressUnavailable, "cannot listen on 127.0.0.1:");
         drop(endpoint);
         assert_eq!(client.socket.read(&mut [0]).unwrap_or(0), 0);
-        assert_eq!(shop.counts("q").unwrap().active(), 1);
     });
 }
 
 #[test]
-fn credit_bounds_deliveries_and_a_drain_uses_up_the_rest() {
-    let (shop, _endpoint, mut client) = connected();
+fn a_port_that_is_taken_is_refused() {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    runtime.block_on(async {
+        let (shop, endpoint) = serve(EndpointOptions::new());
+        let taken = Endpoint::amqp(&shop, EndpointOptions::new().port(endpoint.address().port()));
+        taken.is(AddressUnavailable, "cannot listen on 127.0.0.1:");
+    });
+}
+
+#[test]
+fn a_stopped_endpoint_leaves_the_namespace_open() {
+    let (shop, endpoint, mut client) = connected();
+    let sender = client.sender("q");
+    client.send(sender, &[data("a")]).unwrap();
+    drop(endpoint);
+    assert_eq!(shop.counts("q").unwrap().active(), 1);
+}
+
+/// The receiver gave a credit of two, and "q" had three messages.
+fn with_credit_used_up() -> (Namespace, Endpoint, Client, u32) {
+    let (shop, endpoint, mut client) = connected();
     fill(&shop, 3, 1);
     let receiver = client.receiver("q", 2);
-    assert_eq!((client.untaken(TRANSFER), shop.inspect("q").unwrap().locked().len()), (2, 2));
-    // The client has yet to count those two, so they come out of the new credit.
-    client.flow(receiver, 0, 2, false);
     assert_eq!(client.untaken(TRANSFER), 2);
-    client.flow(receiver, 2, 5, true);
+    (shop, endpoint, client, receiver)
+}
+
+#[test]
+fn credit_bounds_deliveries() {
+    let (shop, _endpoint, mut client, receiver) = with_credit_used_up();
+    assert_eq!(shop.inspect("q").unwrap().locked().len(), 2);
+    // The client has yet to count those two, so they come out of the new credit.
+    client.flow(receiver, 0, 2);
+    assert_eq!(client.untaken(TRANSFER), 2);
+}
+
+#[test]
+fn a_drain_uses_up_the_credit_that_is_left() {
+    let (shop, _endpoint, mut client, receiver) = with_credit_used_up();
+    client.drain(receiver, 2, 5);
     let drained = std::iter::repeat_with(|| client.take(FLOW).fields)
-        .find(|own| *own.at(4) == receiver.into())
+        .find(|flow| *flow.at(4) == receiver.into())
         .unwrap();
     assert_eq!(
         [5, 6, 8].map(|at| drained.at(at).clone()),
@@ -49,7 +77,11 @@ fn a_drain_or_a_withdrawn_credit_ends_a_wait() {
         let (shop, _endpoint, mut client) = connected();
         let receiver = client.receiver("q", 5);
         shop.wait_for_receivers("q", 1).wait().unwrap();
-        client.flow(receiver, 0, if drains { 5 } else { 0 }, drains);
+        if drains {
+            client.drain(receiver, 0, 5);
+        } else {
+            client.flow(receiver, 0, 0);
+        }
         assert_eq!(client.untaken(DETACH), 0);
         fill(&shop, 1, 1);
         assert_eq!(
@@ -69,27 +101,30 @@ fn a_large_message_goes_in_the_clients_frames_as_its_window_opens() {
     let receiver = client.receiver("q", 2);
     assert_eq!(client.untaken(TRANSFER), 3);
     client.window = 100;
-    client.flow(receiver, 0, 2, false);
+    client.flow(receiver, 0, 2);
     for n in 0..2 {
-        assert_eq!(client.receive().section(0x75), binary([n; 2000]));
+        assert_eq!(client.receive().section(DATA), binary([n; 2000]));
     }
     assert!(client.frames_taken >= 2 * 2000 / 512);
 }
 
 #[test]
-fn a_sender_gets_more_credit_and_window_as_it_goes() {
+fn a_senders_allowance_is_renewed_as_it_goes() {
     let (shop, _endpoint, mut client) = connected();
     let sender = client.sender("q");
-    (0..5600).for_each(|_| client.send(sender, &[data("a")]).unwrap());
-    let last = std::iter::from_fn(|| (client.passed(FLOW) > 0).then(|| client.take(FLOW).fields))
-        .last()
-        .unwrap();
+    for _ in 0..5600 {
+        client.send(sender, &[data("a")]).unwrap();
+    }
+    let mut last = Null;
+    while client.passed(FLOW) > 0 {
+        last = client.take(FLOW).fields;
+    }
     assert_eq!([0, 5, 6].map(|at| last.at(at).clone()), [5500_u32, 5500, 1000].map(Value::from));
     assert_eq!(shop.counts("q").unwrap().active(), 5600);
 }
 
 #[test]
-fn a_message_above_the_limit_is_refused_and_the_link_goes_on() {
+fn a_message_above_the_limit_costs_only_its_delivery() {
     let (shop, _endpoint, mut client) = connected();
     let sender = client.sender("q");
     assert_eq!(
@@ -104,15 +139,21 @@ fn a_message_above_the_limit_is_refused_and_the_link_goes_on() {
 }
 
 #[test]
-fn heartbeats_and_timeouts_run_on_real_time() {
-    let short = Duration::from_millis(200);
+fn heartbeats_run_on_real_time() {
     let (_, endpoint) = serve(EndpointOptions::new());
-    assert_eq!(
-        Client::raw(&endpoint).open(list!["test", Null, Null, Null, 50_u32]).next_frame().code,
-        0
-    );
+    let mut client = Client::raw(&endpoint).open(list!["test", Null, Null, Null, 50_u32]);
+    assert_eq!(client.next_frame().code, 0);
+}
+
+#[test]
+fn an_idle_connection_is_closed_on_real_time() {
     let (_, endpoint) = serve(EndpointOptions::new().idle_timeout(secs(1)));
     assert_eq!(Client::new(&endpoint).closed(), "amqp:connection:forced");
+}
+
+#[test]
+fn an_unfinished_handshake_is_ended_on_real_time() {
+    let short = Duration::from_millis(200);
     let (_, endpoint) = serve(EndpointOptions::new().handshake_timeout(short));
     for start in [&b""[..], b"AMQ", b"GET / HT", b"\x16\x03"] {
         let mut socket = Client::raw(&endpoint).socket;
@@ -142,22 +183,24 @@ fn a_malformed_frame_costs_only_its_own_connection() {
 
 #[test]
 fn what_a_stalled_or_vanished_client_never_got_goes_back_uncounted() {
-    for settle_mode in [0, 1] {
+    for settle_mode in [UNSETTLED, SETTLED] {
         let (shop, endpoint) = serve(EndpointOptions::new());
         let mut client = Client::raw(&endpoint);
         client.window = 1;
         let mut client = client.open(list!["test"]);
         fill(&shop, 5, 1);
-        let receiver = client.attach("q", true, settle_mode, Null, Null);
+        let receiver = client.attach("q", Role::Receiver, settle_mode, Null, Null);
         client.attached().unwrap();
-        client.flow(receiver, 0, 5, false);
+        client.flow(receiver, 0, 5);
         assert_eq!(client.untaken(TRANSFER), 1);
         drop(client);
         let receiver = shop.create_receiver("q").unwrap();
         let mut back: Vec<_> = (0..4).map(|_| receiver.receive_message().wait().unwrap()).collect();
         back.sort_by_key(ReceivedMessage::sequence_number);
         assert!(
-            back.iter().map(|own| (own.body()[0], own.delivery_count())).eq((1..5).map(|n| (n, 1)))
+            back.iter()
+                .map(|message| (message.body()[0], message.delivery_count()))
+                .eq((1..5).map(|n| (n, 1)))
         );
     }
 }
@@ -174,34 +217,42 @@ fn a_client_whose_window_is_shut_holds_no_locks() {
     let other = shop.create_receiver("q").unwrap();
     for _ in 0..2 {
         let taken = other.receive_message().wait().unwrap();
-        assert_eq!(
-            other.complete_message(&taken).wait().map(|()| taken.delivery_count()).unwrap(),
-            1
-        );
+        other.complete_message(&taken).wait().unwrap();
+        assert_eq!(taken.delivery_count(), 1);
     }
     fill(&shop, 1, 9);
     assert_eq!((client.untaken(TRANSFER), shop.inspect("q").unwrap().available().len()), (0, 1));
-    client.flow(receiver, 1, 2, false);
-    assert_eq!(client.receive().section(0x75), binary([0; 9]));
+    client.flow(receiver, 1, 2);
+    assert_eq!(client.receive().section(DATA), binary([0; 9]));
 }
 
 #[test]
-fn connections_and_links_have_limits() {
+fn connections_have_a_limit() {
     let (_, endpoint) = serve(EndpointOptions::new().max_connections(1));
-    let mut client = Client::new(&endpoint);
+    let _first = Client::new(&endpoint);
     assert_eq!(TcpStream::connect(endpoint.address()).unwrap().read(&mut [0]).unwrap_or(0), 0);
+}
+
+#[test]
+fn a_connections_links_have_a_limit() {
+    let (_, _endpoint, mut client) = connected();
     for _ in 0..10_000 {
-        client.try_link("q", true).unwrap();
+        client.try_link("q", Role::Receiver).unwrap();
     }
-    client.attach("q", true, 0, Null, Null);
+    client.attach("q", Role::Receiver, UNSETTLED, Null, Null);
     assert_eq!(client.closed(), "amqp:resource-limit-exceeded");
 }
 
 #[test]
-fn transactions_and_websockets_are_refused_by_name() {
-    let (_, endpoint, mut client) = connected();
-    client.put(ATTACH, list!["t", 9_u32, false, Null, Null, Null, described(0x30, list![])]);
+fn transactions_are_refused_by_name() {
+    let (_, _endpoint, mut client) = connected();
+    client.put(ATTACH, list!["t", 9_u32, false, Null, Null, Null, described(COORDINATOR, list![])]);
     assert_eq!(client.attached().unwrap_err(), "amqp:not-implemented");
+}
+
+#[test]
+fn websockets_are_refused_by_name() {
+    let (_, endpoint) = serve(EndpointOptions::new());
     let (status, text) = http(
         &endpoint,
         "GET /$servicebus/websocket",

@@ -1,104 +1,26 @@
 //! A client that sends exactly the frames that a test asks for.
 
+mod serving;
+mod values;
+
 use std::collections::VecDeque;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
 pub use hearthbus::ErrorKind::*;
 pub use hearthbus::*;
-pub use serde_amqp::Value;
-pub use serde_amqp::Value::Null;
-use serde_amqp::described::Described;
 use serde_amqp::descriptor::Descriptor;
 
+pub use self::serving::*;
+pub use self::values::*;
+use crate::list;
 pub use crate::support::*;
 
-pub const OPEN: u64 = 0x10;
-pub const BEGIN: u64 = 0x11;
-pub const ATTACH: u64 = 0x12;
-pub const FLOW: u64 = 0x13;
-pub const TRANSFER: u64 = 0x14;
-pub const DISPOSITION: u64 = 0x15;
-pub const DETACH: u64 = 0x16;
-pub const CLOSE: u64 = 0x18;
-pub const ACCEPTED: u64 = 0x24;
-pub const RELEASED: u64 = 0x26;
-
-#[macro_export]
-macro_rules! list {
-    ($($item:expr),* $(,)?) => { Value::List(vec![$(Value::from($item)),*]) };
-}
-
-pub fn described(code: u64, value: Value) -> Value {
-    Value::Described(Box::new(Described { descriptor: Descriptor::Code(code), value }))
-}
-
-pub fn symbol(text: &str) -> Value {
-    Value::Symbol(text.into())
-}
-
-pub fn binary(bytes: impl Into<Vec<u8>>) -> Value {
-    Value::Binary(bytes.into().into())
-}
-
-pub fn map<K: Into<Value>>(entries: impl IntoIterator<Item = (K, Value)>) -> Value {
-    Value::Map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
-}
-
-pub fn encode(values: &[Value]) -> Vec<u8> {
-    values.iter().flat_map(|value| serde_amqp::to_vec(value).unwrap()).collect()
-}
-
-fn decode(input: &mut &[u8]) -> (u64, Value) {
-    match serde_amqp::from_reader(input).unwrap() {
-        Value::Described(own) => match own.descriptor {
-            Descriptor::Code(code) => (code, own.value),
-            other => panic!("{other:?}"),
-        },
-        other => panic!("{other:?}"),
-    }
-}
-
-pub trait Look {
-    /// An item of a list, which may be described.
-    fn at(&self, index: usize) -> &Value;
-    fn get(&self, key: &str) -> &Value;
-}
-
-impl Look for Value {
-    #[track_caller]
-    fn at(&self, index: usize) -> &Value {
-        match self {
-            Value::List(items) => &items[index],
-            Value::Described(own) => own.value.at(index),
-            other => panic!("{other:?} is no list"),
-        }
-    }
-
-    #[track_caller]
-    fn get(&self, key: &str) -> &Value {
-        let Value::Map(entries) = self else { panic!("{self:?} is no map") };
-        entries.get(&Value::from(key)).or(entries.get(&symbol(key))).unwrap_or(&Null)
-    }
-}
-
-#[derive(Debug)]
-pub struct Frame {
-    pub code: u64,
-    pub fields: Value,
-    pub payload: Vec<u8>,
-}
-
-impl Frame {
-    pub fn sections(&self, code: u64) -> Vec<Value> {
-        let mut rest = &self.payload[..];
-        let all = std::iter::from_fn(|| (!rest.is_empty()).then(|| decode(&mut rest)));
-        all.filter(|(own, _)| *own == code).map(|(_, value)| value).collect()
-    }
-
-    pub fn section(&self, code: u64) -> Value {
-        self.sections(code).pop().unwrap()
-    }
+/// The client's end of a link.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Sender,
+    Receiver,
 }
 
 pub struct Client {
@@ -138,7 +60,8 @@ impl Client {
 
     pub fn header(&mut self, header: &[u8; 8]) {
         let mut answer = [0; 8];
-        self.socket.write_all(header).and_then(|()| self.socket.read_exact(&mut answer)).unwrap();
+        self.socket.write_all(header).unwrap();
+        self.socket.read_exact(&mut answer).unwrap();
         assert_eq!(&answer, header);
     }
 
@@ -166,10 +89,12 @@ impl Client {
         self.socket.read_exact(&mut header).unwrap();
         let mut body = vec![0; u32::from_be_bytes(*header.first_chunk().unwrap()) as usize - 8];
         self.socket.read_exact(&mut body).unwrap();
-        let mut rest = &body[..];
-        let (code, fields) = if rest.is_empty() { (0, Null) } else { decode(&mut rest) };
-        self.frames_taken += u32::from(code == TRANSFER);
-        Frame { code, fields, payload: rest.to_vec() }
+        let mut unread = &body[..];
+        let (code, fields) = if unread.is_empty() { (0, Null) } else { decode(&mut unread) };
+        if code == TRANSFER {
+            self.frames_taken += 1;
+        }
+        Frame { code, fields, payload: unread.to_vec() }
     }
 
     pub fn take(&mut self, code: u64) -> Frame {
@@ -185,7 +110,7 @@ impl Client {
 
     /// How many frames of that kind are untaken once the server has caught up with this client.
     pub fn untaken(&mut self, code: u64) -> usize {
-        self.attach("$cbs", false, 0, Null, Null);
+        self.attach("$cbs", Role::Sender, UNSETTLED, Null, Null);
         self.take(ATTACH);
         self.passed(code)
     }
@@ -197,13 +122,14 @@ impl Client {
     pub fn attach(
         &mut self,
         address: &str,
-        receives: bool,
+        role: Role,
         settle_mode: u8,
         filter: Value,
         properties: Value,
     ) -> u32 {
-        let source = described(0x28, list![address, Null, Null, Null, Null, Null, Null, filter]);
-        let (target, handle) = (described(0x29, list![address]), self.handles);
+        let source = described(SOURCE, list![address, Null, Null, Null, Null, Null, Null, filter]);
+        let target = described(TARGET, list![address]);
+        let handle = self.handles;
         self.handles += 1;
         let name = handle.to_string();
         self.put(
@@ -211,7 +137,7 @@ impl Client {
             list![
                 name,
                 handle,
-                receives,
+                role == Role::Receiver,
                 settle_mode,
                 Null,
                 source,
@@ -230,14 +156,16 @@ impl Client {
 
     /// A receiver in receive-and-delete mode, which announces the largest message that it takes.
     pub fn limited_receiver(&mut self, address: &str, max_bytes: u64) -> u32 {
-        let (source, target) = (described(0x28, list![address]), described(0x29, list![]));
+        let source = described(SOURCE, list![address]);
+        let target = described(TARGET, list![]);
         let handle = self.handles;
         self.handles += 1;
-        let fields =
-            list!["limited", handle, true, 1_u8, Null, source, target, Null, Null, Null, max_bytes];
+        let fields = list![
+            "limited", handle, true, SETTLED, Null, source, target, Null, Null, Null, max_bytes
+        ];
         self.put(ATTACH, fields);
         self.attached().unwrap();
-        self.flow(handle, 0, 9, false);
+        self.flow(handle, 0, 9);
         handle
     }
 
@@ -255,26 +183,35 @@ impl Client {
         condition(self.take(CLOSE).fields.at(0))
     }
 
-    pub fn try_link(&mut self, address: &str, receives: bool) -> Result<u32, String> {
-        let handle = self.attach(address, receives, 0, Null, Null);
+    pub fn try_link(&mut self, address: &str, role: Role) -> Result<u32, String> {
+        let handle = self.attach(address, role, UNSETTLED, Null, Null);
         self.attached()?;
-        if !receives {
+        if role == Role::Sender {
             self.take(FLOW);
         }
         Ok(handle)
     }
 
     pub fn sender(&mut self, address: &str) -> u32 {
-        self.try_link(address, false).unwrap()
+        self.try_link(address, Role::Sender).unwrap()
     }
 
     pub fn receiver(&mut self, address: &str, credit: u32) -> u32 {
-        let handle = self.try_link(address, true).unwrap();
-        self.flow(handle, 0, credit, false);
+        let handle = self.try_link(address, Role::Receiver).unwrap();
+        self.flow(handle, 0, credit);
         handle
     }
 
-    pub fn flow(&mut self, handle: u32, delivered: u32, credit: u32, drain: bool) {
+    pub fn flow(&mut self, handle: u32, delivered: u32, credit: u32) {
+        self.put_flow(handle, delivered, credit, false);
+    }
+
+    /// Gives credit that the server must use up at once.
+    pub fn drain(&mut self, handle: u32, delivered: u32, credit: u32) {
+        self.put_flow(handle, delivered, credit, true);
+    }
+
+    fn put_flow(&mut self, handle: u32, delivered: u32, credit: u32, drain: bool) {
         self.put(
             FLOW,
             list![
@@ -303,10 +240,10 @@ impl Client {
     /// The condition of the next outcome, if that is a rejection with one.
     pub fn outcome(&mut self) -> Result<(), String> {
         match self.take(DISPOSITION).fields.at(4) {
-            Value::Described(own)
-                if own.descriptor == Descriptor::Code(0x25) && *own.value.at(0) != Null =>
+            Value::Described(state)
+                if state.descriptor == Descriptor::Code(REJECTED) && *state.value.at(0) != Null =>
             {
-                Err(condition(own.value.at(0)))
+                Err(condition(state.value.at(0)))
             }
             _ => Ok(()),
         }
@@ -337,22 +274,27 @@ impl Client {
 
     /// The status and the body of a node's reply.
     pub fn request(&mut self, node: &str, properties: Value, body: Value) -> (i32, Value) {
-        let (sender, receiver) = (self.sender(node), self.receiver(node, 1));
+        let sender = self.sender(node);
+        let receiver = self.receiver(node, 1);
         self.send(
             sender,
-            &[described(0x73, list![7_u64]), described(0x74, properties), described(0x77, body)],
+            &[
+                described(PROPERTIES, list![7_u64]),
+                described(APPLICATION_PROPERTIES, properties),
+                described(VALUE, body),
+            ],
         )
         .unwrap();
         let reply = self.receive();
-        assert_eq!(*reply.section(0x73).at(5), Value::Ulong(7));
+        assert_eq!(*reply.section(PROPERTIES).at(5), Value::Ulong(7));
         for handle in [sender, receiver] {
             self.put(DETACH, list![handle, true]);
             self.take(DETACH);
         }
-        let properties = reply.section(0x74);
+        let properties = reply.section(APPLICATION_PROPERTIES);
         match (properties.get("statusCode"), properties.get("status-code")) {
             (Value::Int(status), Null) | (Null, Value::Int(status)) => {
-                (*status, reply.section(0x77))
+                (*status, reply.section(VALUE))
             }
             _ => panic!("{properties:?}"),
         }
@@ -378,48 +320,4 @@ impl Client {
 fn condition(error: &Value) -> String {
     let Value::Symbol(condition) = error.at(0) else { panic!("{error:?}") };
     condition.to_string()
-}
-
-pub fn data(body: impl Into<Vec<u8>>) -> Value {
-    described(0x75, binary(body))
-}
-
-/// A namespace with the queue `q`, and an endpoint for it.
-pub fn serve(options: EndpointOptions) -> (Namespace, Endpoint) {
-    let shop = namespace(Tier::Premium);
-    shop.create_queue("q", QueueOptions::new()).unwrap();
-    let endpoint = Endpoint::amqp(&shop, options).unwrap();
-    (shop, endpoint)
-}
-
-pub fn connected() -> (Namespace, Endpoint, Client) {
-    let (shop, endpoint) = serve(EndpointOptions::new());
-    let client = Client::new(&endpoint);
-    (shop, endpoint, client)
-}
-
-pub fn fill(shop: &Namespace, count: usize, size: usize) {
-    let sender = shop.create_sender("q").unwrap();
-    for n in 0..count {
-        sender.send_message(Message::new(vec![n as u8; size])).now();
-    }
-}
-
-/// The status and the body of the answer to one request.
-pub fn http(endpoint: &Endpoint, line: &str, headers: &str, body: &str) -> (u16, String) {
-    let mut socket = Client::raw(endpoint).socket;
-    let request = format!(
-        "{line} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n{body}",
-        body.len()
-    );
-    let mut answer = String::new();
-    // A server that has refused a request may not wait for the rest of it.
-    let _ = (socket.write_all(request.as_bytes()), socket.read_to_string(&mut answer));
-    (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.to_owned())
-}
-
-pub const LOCAL: &str = "Host: localhost\r\nAuthorization: any\r\n";
-
-pub fn entry(kind: &str, settings: &str) -> String {
-    format!("<entry><content><{kind}Description>{settings}</{kind}Description></content></entry>")
 }
