@@ -9,21 +9,25 @@ use std::time::{Duration, Instant};
 
 use support::rounds;
 use worker::Worker;
-use world::World;
+use world::{Storage, World};
 
 fn first_seed() -> u64 {
-    std::env::var("HEARTHBUS_SEED").map_or(0, |own| own.parse().unwrap())
+    std::env::var("HEARTHBUS_SEED").map_or(0, |seed| seed.parse().unwrap())
 }
 
 /// Each round is a new world and 20,000 operations.
 #[test]
-fn one_thread_loses_doubles_and_reorders_nothing() {
-    let (mut messages, first) = (0, first_seed());
+fn one_thread_delivers_everything_once_in_order() {
+    let first = first_seed();
+    let mut messages = 0;
     for seed in first..first + rounds(12) as u64 {
-        let mut world = World::new(seed, seed % 8 == 0);
+        let storage = if seed % 8 == 0 { Storage::Disk } else { Storage::Memory };
+        let mut world = World::new(seed, storage);
         for phase in 0..4 {
             let mut worker = Worker::new(&world, phase);
-            (0..5000).for_each(|_| worker.step_and_check());
+            for _ in 0..5000 {
+                worker.checked_step();
+            }
             drop(worker);
             world.reopen();
         }
@@ -41,15 +45,16 @@ fn resident_memory() -> Option<u64> {
 
 /// Each round is a second, in one world. Memory is printed, since a test cannot judge it.
 #[test]
-fn eight_threads_lose_double_and_reorder_nothing() {
-    let (mut world, span) =
-        (World::new(first_seed(), true), Duration::from_secs(rounds(2) as u64) / 10);
+fn eight_threads_deliver_everything_once_in_order() {
+    let mut world = World::new(first_seed(), Storage::Disk);
+    let span = Duration::from_secs(rounds(2) as u64) / 10;
     for phase in 0..10 {
-        let (shared, start) = (&world, Instant::now());
+        let shared = &world;
+        let start = Instant::now();
         let work = move |thread| {
             let mut worker = Worker::new(shared, phase * 9 + thread);
             // If every thread checked, they would spend their time there and seldom race.
-            let step = if thread == 0 { Worker::step_and_check } else { Worker::step };
+            let step = if thread == 0 { Worker::checked_step } else { Worker::step };
             std::iter::repeat_with(|| step(&mut worker))
                 .take_while(|()| start.elapsed() < span)
                 .count()
@@ -58,7 +63,7 @@ fn eight_threads_lose_double_and_reorder_nothing() {
             let operations = std::thread::scope(|scope| {
                 let threads: Vec<_> =
                     (0..8).map(|thread| scope.spawn(move || work(thread))).collect();
-                threads.into_iter().map(|own| own.join().unwrap()).sum()
+                threads.into_iter().map(|thread| thread.join().unwrap()).sum()
             });
             Worker::new(shared, 0).mend();
             operations

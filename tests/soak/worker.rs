@@ -8,7 +8,7 @@ use hearthbus::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::support::secs;
-use crate::world::{KEYS, Ledger, WINDOW, World};
+use crate::world::{KEYS, Ledger, Stored, WINDOW, World};
 
 /// Polls a call once. One that has to wait is dropped, and must then have done nothing.
 fn attempt<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
@@ -24,20 +24,25 @@ fn attempt<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
     result
 }
 
+/// Whether the call took effect, which it also did if only its reply was lost.
 fn happened<T>(result: &Result<T>) -> bool {
-    result.as_ref().map_or_else(|error| error.to_string().contains("reply was lost"), |_| true)
+    match result {
+        Ok(_) => true,
+        Err(error) => error.to_string().contains("reply was lost"),
+    }
 }
 
+/// The key and the number that a message's id is made of.
 fn name(message: &Message) -> (usize, u64) {
     let (key, number) = message.message_id().split_once('/').unwrap();
     (key.parse().unwrap(), number.parse().unwrap())
 }
 
-impl Ledger {
-    fn take(&mut self, number: u64) {
-        let copies = self.in_any_order.remove(&number).expect("a message came out twice");
-        self.in_any_order.extend((copies > 1).then_some((number, copies - 1)));
-    }
+/// What the broker must make of a message that is sent.
+#[derive(Clone, Copy, PartialEq)]
+enum Expected {
+    New,
+    Duplicate,
 }
 
 pub struct Worker<'a> {
@@ -103,23 +108,22 @@ impl<'a> Worker<'a> {
         }
     }
 
-    pub fn step_and_check(&mut self) {
+    pub fn checked_step(&mut self) {
         self.step();
         self.world.shop.check_invariants().unwrap();
     }
 
-    fn store(&self, ledger: &mut Ledger, key: usize, number: u64, is_new: bool) {
+    fn store(&self, ledger: &mut Ledger, key: usize, number: u64, expected: Expected) {
         let message = Message::new("body")
             .with_message_id(format!("{key}/{number}"))
             .with_session_id(key.to_string());
         let before = self.world.shop.clock().now();
         let sent = attempt(self.front.send_message(message));
-        assert!(
-            sent.as_ref().map_or(true, |receipt| receipt.is_duplicate() != is_new),
-            "{key}/{number}"
-        );
-        if happened(&sent) && is_new {
-            ledger.last = Some((number, before, self.world.shop.clock().now()));
+        if let Ok(receipt) = &sent {
+            assert_eq!(receipt.is_duplicate(), expected == Expected::Duplicate, "{key}/{number}");
+        }
+        if happened(&sent) && expected == Expected::New {
+            ledger.last = Some(Stored { number, before, after: self.world.shop.clock().now() });
             ledger.in_order.push_back(number);
             *ledger.in_any_order.entry(number).or_default() += 1;
         }
@@ -128,28 +132,28 @@ impl<'a> Worker<'a> {
     fn send(&mut self) {
         let key = self.below(KEYS);
         let mut ledger = self.ledger(key);
-        let number = ledger.last.map_or(0, |(last, ..)| last + 1);
-        self.store(&mut ledger, key, number, true);
+        let number = ledger.next_number();
+        self.store(&mut ledger, key, number, Expected::New);
     }
 
+    /// Repeats a key's last message, unless it is unclear whether its window has ended.
     fn send_again(&mut self) {
         let key = self.below(KEYS);
-        let (mut ledger, _still) = (self.ledger(key), self.world.time.read().unwrap());
+        let mut ledger = self.ledger(key);
+        let _still = self.world.time.read().unwrap();
         let now = self.world.shop.clock().now();
-        match ledger.last {
-            Some((number, before, _)) if now < before + WINDOW => {
-                self.store(&mut ledger, key, number, false)
-            }
-            Some((number, _, after)) if now >= after + WINDOW => {
-                self.store(&mut ledger, key, number, true)
-            }
-            _ => {}
+        let Some(last) = ledger.last else { return };
+        if now < last.before + WINDOW {
+            self.store(&mut ledger, key, last.number, Expected::Duplicate);
+        } else if now >= last.after + WINDOW {
+            self.store(&mut ledger, key, last.number, Expected::New);
         }
     }
 
     /// Sends an id that other threads are sending too, under other keys.
     fn race(&mut self) {
-        let (which, key) = (self.below(self.world.races.len()), self.below(KEYS));
+        let which = self.below(self.world.races.len());
+        let key = self.below(KEYS);
         let _still = self.world.time.read().unwrap();
         let now = self.world.shop.clock().now();
         let message = Message::new("").with_message_id(format!("{which} {now:?}"));
@@ -165,7 +169,9 @@ impl<'a> Worker<'a> {
         let mut ledger = self.ledger(key);
         let event = Message::new("body").with_message_id(format!("{key}/{}", ledger.events_sent));
         let sent = attempt(self.producer.send_event(event.with_partition_key(key.to_string())));
-        ledger.events_sent += u64::from(happened(&sent));
+        if happened(&sent) {
+            ledger.events_sent += 1;
+        }
     }
 
     fn receive(&mut self) {
@@ -176,10 +182,12 @@ impl<'a> Worker<'a> {
     }
 
     fn settle(&mut self) {
-        let (which, how) = (self.below(self.held.len().max(1)), self.below(8));
-        let Some(message) = (!self.held.is_empty()).then(|| self.held.swap_remove(which)) else {
+        let which = self.below(self.held.len().max(1));
+        let how = self.below(8);
+        if self.held.is_empty() {
             return;
-        };
+        }
+        let message = self.held.swap_remove(which);
         let (key, number) = name(&message);
         match how {
             0 => drop(attempt(self.plain.abandon_message(&message))),
@@ -188,15 +196,9 @@ impl<'a> Worker<'a> {
                 self.held.push(message)
             }
             3 | 4 => {
-                let mut transaction = self.world.shop.cross_entity_transaction().unwrap();
-                let moved =
-                    Message::clone(&message).with_transaction_partition_key(key.to_string());
-                let committed = attempt(transaction.complete_message(&self.plain, &message))
-                    .and_then(|()| attempt(transaction.send_message(&self.done, moved)))
-                    .and_then(|()| attempt(transaction.commit()));
-                assert!(
-                    committed.is_err() || attempt(self.plain.abandon_message(&message)).is_err()
-                );
+                if self.move_to_done(&message, key).is_ok() {
+                    assert!(attempt(self.plain.abandon_message(&message)).is_err());
+                }
             }
             _ => {
                 let mut ledger = self.ledger(key);
@@ -207,8 +209,18 @@ impl<'a> Worker<'a> {
         }
     }
 
+    fn move_to_done(&self, message: &ReceivedMessage, key: usize) -> Result<()> {
+        let mut transaction = self.world.shop.cross_entity_transaction().unwrap();
+        let moved = Message::clone(message).with_transaction_partition_key(key.to_string());
+        attempt(transaction.complete_message(&self.plain, message))?;
+        attempt(transaction.send_message(&self.done, moved))?;
+        attempt(transaction.commit())?;
+        Ok(())
+    }
+
     fn serve_session(&mut self) {
-        let (max, stops_early) = (1 + self.below(12), self.below(6) == 0);
+        let max = 1 + self.below(12);
+        let stops_early = self.below(6) == 0;
         let Ok(session) = attempt(self.sessions.accept_next_session()) else { return };
         for message in attempt(session.receive_messages(max)).unwrap_or_default() {
             let (key, number) = name(&message);
@@ -224,18 +236,17 @@ impl<'a> Worker<'a> {
     }
 
     fn empty_sinks(&mut self) {
-        for message in self
-            .sinks
-            .iter()
-            .flat_map(|sink| attempt(sink.receive_messages(50)).unwrap_or_default())
-        {
-            let (key, number) = name(&message);
-            self.ledger(key).take(number);
+        for sink in &self.sinks {
+            for message in attempt(sink.receive_messages(50)).unwrap_or_default() {
+                let (key, number) = name(&message);
+                self.ledger(key).take(number);
+            }
         }
     }
 
     fn process(&mut self) {
-        let (max, checkpoints) = (1 + self.below(30), self.below(3) > 0);
+        let max = 1 + self.below(30);
+        let checkpoints = self.below(3) > 0;
         let events = attempt(self.processor.receive_events(max)).unwrap_or_default();
         for (key, number) in events.iter().map(|event| name(event)) {
             let mut ledger = self.ledger(key);
@@ -265,37 +276,48 @@ impl<'a> Worker<'a> {
     }
 
     fn disturb(&mut self) {
-        let (shop, index) = (&self.world.shop, self.below(4));
-        let fault = match self.below(12) {
-            0 => Fault::fail(ErrorKind::ServiceBusy),
-            1 | 2 => Fault::lose_reply(),
-            3 => Fault::lose_lock(),
-            4 => Fault::delay(secs(1)),
-            5 => Fault::short_batch(1),
-            6 => Fault::partition_down(index),
-            7 => {
-                return self.processor =
-                    shop.create_processor("h", ProcessorOptions::new().ordered_growth()).unwrap();
-            }
-            8 => {
-                let count = || shop.get_hub("h").unwrap().partition_count();
-                let wanted = (count() + usize::from(index == 0)).min(24);
-                // Another thread may have grown it further meanwhile.
-                drop(shop.grow_hub("h", wanted));
-                return assert!(count() >= wanted);
-            }
+        let index = self.below(4);
+        match self.below(12) {
+            0 => self.inject(Fault::fail(ErrorKind::ServiceBusy), index),
+            1 | 2 => self.inject(Fault::lose_reply(), index),
+            3 => self.inject(Fault::lose_lock(), index),
+            4 => self.inject(Fault::delay(secs(1)), index),
+            5 => self.inject(Fault::short_batch(1), index),
+            6 => self.inject(Fault::partition_down(index), index),
+            7 => self.restart_processor(),
+            8 => self.grow_hub_by(if index == 0 { 1 } else { 0 }),
             9 => {
-                return shop
-                    .set_partition_available(["front", "t", "h"][index % 3], 0, false)
-                    .unwrap();
+                let entity = ["front", "t", "h"][index % 3];
+                self.world.shop.set_partition_available(entity, 0, false).unwrap();
             }
-            _ => return self.mend(),
-        };
-        self.faults.push(shop.inject(fault.times(1 + index as u64).at_rate(0.3)).unwrap());
+            _ => self.mend(),
+        }
+    }
+
+    /// The fault hits once, and then `repeats` more times.
+    fn inject(&mut self, fault: Fault, repeats: usize) {
+        let fault = fault.times(1 + repeats as u64).at_rate(0.3);
+        self.faults.push(self.world.shop.inject(fault).unwrap());
+    }
+
+    fn restart_processor(&mut self) {
+        let options = ProcessorOptions::new().ordered_growth();
+        self.processor = self.world.shop.create_processor("h", options).unwrap();
+    }
+
+    fn grow_hub_by(&self, more: usize) {
+        let shop = &self.world.shop;
+        let count = || shop.get_hub("h").unwrap().partition_count();
+        let wanted = (count() + more).min(24);
+        // Another thread may have grown it further meanwhile.
+        drop(shop.grow_hub("h", wanted));
+        assert!(count() >= wanted);
     }
 
     pub fn mend(&mut self) {
-        self.faults.drain(..).for_each(|fault| fault.remove());
+        for fault in self.faults.drain(..) {
+            fault.remove();
+        }
         for entity in ["front", "t", "h"] {
             self.world.shop.set_partition_available(entity, 0, true).unwrap();
         }
@@ -304,25 +326,34 @@ impl<'a> Worker<'a> {
     /// Consumes all that is left, checks that it was all, and tells how much has been sent.
     pub fn finish(mut self) -> u64 {
         self.mend();
-        let left = |own: &Ledger| {
-            own.in_order.len()
-                + own.in_any_order.len()
-                + (own.events_sent - own.events_seen) as usize
-        };
-        let (mut fewest, mut idle_turns) = (usize::MAX, 0);
+        self.consume_everything();
+        self.check_for_doubles();
+        let sent = |ledger: &Ledger| ledger.events_sent + ledger.next_number();
+        (0..KEYS).map(|key| sent(&self.ledger(key))).sum()
+    }
+
+    fn consume_everything(&mut self) {
+        let mut fewest = usize::MAX;
+        let mut idle_turns = 0;
         while fewest > 0 {
             for _ in 0..20 {
-                [Worker::receive, Worker::serve_session, Worker::empty_sinks, Worker::process]
-                    .iter()
-                    .for_each(|work| work(&mut self));
-                (0..4).for_each(|_| self.settle());
+                self.receive();
+                self.serve_session();
+                self.empty_sinks();
+                self.process();
+                for _ in 0..4 {
+                    self.settle();
+                }
             }
             self.world.shop.clock().advance(secs(10));
-            let now_left = (0..KEYS).map(|key| left(&self.ledger(key))).sum();
+            let now_left = (0..KEYS).map(|key| self.ledger(key).outstanding()).sum();
             idle_turns = if now_left < fewest { 0 } else { idle_turns + 1 };
             fewest = now_left;
             assert!(idle_turns < 200, "{fewest} messages or events are lost");
         }
+    }
+
+    fn check_for_doubles(&self) {
         for path in
             ["front", "t", "t/Subscriptions/plain", "t/Subscriptions/ordered", "done", "morgue"]
         {
@@ -335,13 +366,13 @@ impl<'a> Worker<'a> {
         let stored: i64 = (0..shop.get_hub("h").unwrap().partition_count()).map(end).sum();
         let events: u64 = (0..KEYS).map(|key| self.ledger(key).events_sent).sum();
         assert_eq!(stored as u64, events, "the hub holds a double");
-        events
-            + (0..KEYS).map(|key| self.ledger(key).last.map_or(0, |last| last.0 + 1)).sum::<u64>()
     }
 }
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        self.faults.iter().for_each(FaultHandle::remove);
+        for fault in &self.faults {
+            fault.remove();
+        }
     }
 }

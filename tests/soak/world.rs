@@ -16,15 +16,51 @@ use crate::support::{builder, secs};
 pub const KEYS: usize = 24;
 pub const WINDOW: Duration = Duration::from_secs(120);
 
+/// A message that was stored, with the clock just before and just after that.
+#[derive(Clone, Copy)]
+pub struct Stored {
+    pub number: u64,
+    pub before: SystemTime,
+    pub after: SystemTime,
+}
+
 /// One key's story. It is locked for the whole of each call that could change it.
 #[derive(Default)]
 pub struct Ledger {
-    /// The last number that was stored, and the clock just before and just after that.
-    pub last: Option<(u64, SystemTime, SystemTime)>,
+    pub last: Option<Stored>,
+    /// The numbers that the subscription "ordered" has yet to deliver.
     pub in_order: VecDeque<u64>,
+    /// How many copies of each number have yet to come out of "plain" or its sinks.
     pub in_any_order: BTreeMap<u64, usize>,
     pub events_sent: u64,
     pub events_seen: u64,
+}
+
+impl Ledger {
+    pub fn next_number(&self) -> u64 {
+        self.last.map_or(0, |last| last.number + 1)
+    }
+
+    /// Counts one copy of the number as come out.
+    pub fn take(&mut self, number: u64) {
+        let copies = self.in_any_order.remove(&number).expect("a message came out twice");
+        if copies > 1 {
+            self.in_any_order.insert(number, copies - 1);
+        }
+    }
+
+    /// How many messages and events have yet to come out.
+    pub fn outstanding(&self) -> usize {
+        let events = self.events_sent - self.events_seen;
+        self.in_order.len() + self.in_any_order.len() + events as usize
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Storage {
+    Memory,
+    /// Without the `durable` feature this is memory too.
+    Disk,
 }
 
 pub struct World {
@@ -39,9 +75,9 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(seed: u64, is_durable: bool) -> World {
-        let folder =
-            (is_durable && cfg!(feature = "durable")).then(|| tempfile::tempdir().unwrap());
+    pub fn new(seed: u64, storage: Storage) -> World {
+        let is_durable = storage == Storage::Disk && cfg!(feature = "durable");
+        let folder = is_durable.then(|| tempfile::tempdir().unwrap());
         let shop = World::open(seed, &folder);
         let any_time = SubscriptionOptions::new().max_delivery_count(1 << 30);
         shop.create_hub("h", HubOptions::new().partitions(1).retention(secs(200_000))).unwrap();
@@ -66,25 +102,33 @@ impl World {
             .duplicate_detection(WINDOW)
             .default_message_time_to_live(WINDOW);
         shop.create_queue("race", race.entity_wide_duplicate_detection()).unwrap();
-        let (ledgers, races, time) = Default::default();
-        World { seed, shop, ledgers, races, time, folder }
+        World {
+            seed,
+            shop,
+            ledgers: Default::default(),
+            races: Default::default(),
+            time: RwLock::new(()),
+            folder,
+        }
     }
 
     fn open(seed: u64, folder: &Option<tempfile::TempDir>) -> Namespace {
-        let builder =
-            folder.iter().fold(builder(Tier::Unrestricted).seed(seed), |builder, _folder| {
-                #[cfg(feature = "durable")]
-                let builder =
-                    builder.directory(_folder.path()).sync_interval(Duration::from_millis(50));
-                builder
-            });
+        let builder = builder(Tier::Unrestricted).seed(seed);
+        let builder = match folder {
+            #[cfg(feature = "durable")]
+            Some(folder) => {
+                builder.directory(folder.path()).sync_interval(Duration::from_millis(50))
+            }
+            _ => builder,
+        };
         builder.build().unwrap()
     }
 
     /// Runs `work` while another thread sleeps on a subscription of its own, and checks that it
     /// was woken for every message.
     pub fn beside_a_sleeper<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (shop, path) = (&self.shop, "t/Subscriptions/watched");
+        let shop = &self.shop;
+        let path = "t/Subscriptions/watched";
         shop.create_subscription("t", "watched", SubscriptionOptions::new()).unwrap();
         let receiver = shop.create_receiver_with_mode(path, ReceiveMode::ReceiveAndDelete).unwrap();
         let is_gone = |error: Error| error.kind() == ErrorKind::MessagingEntityNotFound;
