@@ -37,7 +37,11 @@ fn fails(arguments: &[&str], text: &str) {
     assert!(error.contains(text), "{error}");
 }
 
-struct Server(Child, Value);
+struct Server {
+    child: Child,
+    /// The JSON that it printed once it was listening.
+    greeting: Value,
+}
 
 impl Server {
     fn start(arguments: &[&str]) -> Server {
@@ -55,22 +59,24 @@ impl Server {
 
     fn of(mut child: Child) -> Server {
         let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Server(child, serde_json::from_str(&line).unwrap())
+        Server { child, greeting: serde_json::from_str(&line).unwrap() }
     }
 
     fn field(&self, name: &str) -> &str {
-        self.1[name].as_str().unwrap()
+        self.greeting[name].as_str().unwrap()
     }
 
     #[cfg(unix)]
     fn signal(&self, signal: &str) {
-        let kill = format!("kill -s {signal} {}", self.0.id());
+        let kill = format!("kill -s {signal} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
     fn connect(&self) -> TcpStream {
-        let socket = TcpStream::connect(("127.0.0.1", self.1["port"].as_u64().unwrap() as u16));
-        socket.inspect(|socket| socket.set_read_timeout(Some(PATIENCE)).unwrap()).unwrap()
+        let port = self.greeting["port"].as_u64().unwrap() as u16;
+        let socket = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket
     }
 
     /// Creates a queue through the admin API, and tells whether that worked.
@@ -83,27 +89,31 @@ impl Server {
             "PUT /{name} HTTP/1.1\r\n{head}\r\nContent-Length: {}\r\n\r\n{body}",
             body.len()
         );
-        let (mut socket, mut answer) = (self.connect(), String::new());
-        let _ = (socket.write_all(request.as_bytes()), socket.read_to_string(&mut answer));
+        let mut socket = self.connect();
+        let mut answer = String::new();
+        // A server that refuses the connection, or has died, gives no answer.
+        let _ = socket.write_all(request.as_bytes());
+        let _ = socket.read_to_string(&mut answer);
         answer.starts_with("HTTP/1.1 201")
     }
 
     /// All that it wrote to stderr, once it has ended.
     fn log(&mut self) -> String {
-        std::io::read_to_string(self.0.stderr.take().unwrap()).unwrap()
+        std::io::read_to_string(self.child.stderr.take().unwrap()).unwrap()
     }
 
     #[cfg(unix)]
     fn stop(mut self, signal: &str) {
         self.signal(signal);
-        assert!(self.0.wait().unwrap().success());
+        assert!(self.child.wait().unwrap().success());
         assert!(!std::path::Path::new(self.field("ca_certificate")).exists());
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let _ = (self.0.kill(), self.0.wait());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }
 
@@ -118,13 +128,21 @@ fn every_command_has_help() {
 }
 
 #[test]
-fn check_counts_a_file_and_applies_the_tiers_rules() {
+fn check_counts_a_file() {
     let counts: Value = serde_json::from_str(&run(&["check", CONFIG, "--json"]).unwrap()).unwrap();
     assert_eq!(
         counts,
         json!({"queues": 1, "topics": 1, "subscriptions": 2, "rules": 2, "hubs": 1, "consumer_groups": 1})
     );
+}
+
+#[test]
+fn check_applies_the_tiers_rules() {
     fails(&["check", CONFIG, "--tier", "basic"], "'Basic' Tier");
+}
+
+#[test]
+fn check_names_a_file_that_it_cannot_read() {
     fails(&["check", "missing.json"], "missing.json: cannot read it");
 }
 
@@ -156,33 +174,65 @@ fn route_prints_a_partition_for_each_line() {
     assert!(binary.unwrap_err().contains("line 2 is not UTF-8"));
 }
 
+/// Starts a server with the sample's entities, whose hub "clicks" has two partitions.
+fn start_with_sample(flags: &[&str]) -> Server {
+    Server::start(&[flags, &["--config", CONFIG]].concat())
+}
+
+fn grow_clicks(server: &Server, count: &str) -> Result<String, String> {
+    run(&[
+        "set-partitions",
+        "clicks",
+        count,
+        "--connection-string",
+        server.field("connection_string"),
+    ])
+}
+
+fn keeping_data_in(folder: &tempfile::TempDir) -> [&str; 6] {
+    ["--tier", "unrestricted", "--name", "shop", "--data", folder.path().to_str().unwrap()]
+}
+
+#[test]
+fn a_server_writes_its_certificate_to_a_file() {
+    let server = Server::start(&[]);
+    let certificate = std::fs::read_to_string(server.field("ca_certificate")).unwrap();
+    assert!(certificate.starts_with("-----BEGIN CERTIFICATE"));
+}
+
+#[test]
+fn set_partitions_grows_a_hub() {
+    let server = start_with_sample(&["--tier", "unrestricted"]);
+    assert_eq!(grow_clicks(&server, "9").unwrap(), "clicks has 9 partitions\n");
+    assert!(grow_clicks(&server, "8").unwrap_err().contains("can only rise"));
+}
+
+#[test]
+fn a_directory_has_one_server_at_a_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let flags = keeping_data_in(&folder);
+    let _first = start_with_sample(&flags);
+    fails(&[&["serve", "--port", "0"], &flags[..]].concat(), "has it open");
+}
+
 #[test]
 #[cfg(unix)]
-fn a_server_grows_a_hub_stops_on_a_signal_and_keeps_its_data() {
+fn a_server_stops_in_good_order_on_a_signal() {
+    for signal in ["INT", "TERM"] {
+        Server::start(&[]).stop(signal);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_server_keeps_its_data_across_restarts() {
     let folder = tempfile::tempdir().unwrap();
-    let flags =
-        ["--tier", "unrestricted", "--name", "shop", "--data", folder.path().to_str().unwrap()];
-    let server = Server::start(&[&flags[..], &["--config", CONFIG]].concat());
-    assert!(
-        std::fs::read_to_string(server.field("ca_certificate"))
-            .unwrap()
-            .starts_with("-----BEGIN CERTIFICATE")
-    );
-    let grow = |count| {
-        run(&[
-            "set-partitions",
-            "clicks",
-            count,
-            "--connection-string",
-            server.field("connection_string"),
-        ])
-    };
-    assert_eq!(grow("9").unwrap(), "clicks has 9 partitions\n");
-    assert!(grow("8").unwrap_err().contains("can only rise"));
-    fails(&[&["serve", "--port", "0"], &flags[..]].concat(), "has it open");
+    let flags = keeping_data_in(&folder);
+    let server = start_with_sample(&flags);
+    grow_clicks(&server, "9").unwrap();
     server.stop("INT");
 
-    Server::start(&[&flags[..], &["--config", CONFIG]].concat()).stop("TERM");
+    start_with_sample(&flags).stop("TERM");
     let server = Server::start(&flags);
     let status =
         run(&["status", "--connection-string", server.field("connection_string")]).unwrap();
@@ -195,21 +245,46 @@ fn a_server_grows_a_hub_stops_on_a_signal_and_keeps_its_data() {
     server.stop("TERM");
 }
 
+/// Serves with the key "root" from a file. Its secret is "s3cret=".
+fn start_with_a_key_file() -> Server {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().to_str().unwrap();
+    std::fs::write(path, "# ours\nSharedAccessKeyName=root;SharedAccessKey=s3cret=\n").unwrap();
+    Server::start(&["--keys", path])
+}
+
 #[test]
-fn keys_come_from_a_file_and_are_never_printed() {
+fn a_key_file_needs_a_key() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let path = file.path().to_str().unwrap();
     fails(&["serve", "--port", "0", "--keys", path], "it has no key");
+}
+
+#[test]
+fn an_address_beyond_loopback_needs_a_key() {
     fails(&["serve", "--port", "0", "--ip", "0.0.0.0"], "add a key");
-    std::fs::write(path, "# ours\nSharedAccessKeyName=root;SharedAccessKey=s3cret=\n").unwrap();
-    let server = Server::start(&["--keys", path]);
+}
+
+#[test]
+fn keys_come_from_a_file() {
+    let server = start_with_a_key_file();
+    let printed = server.field("connection_string");
+    run(&["status", "--connection-string", &printed.replace("<secret>", "s3cret=")]).unwrap();
+}
+
+#[test]
+fn a_server_never_prints_its_key() {
+    let server = start_with_a_key_file();
+    let printed = server.field("connection_string");
+    fails(&["status", "--connection-string", printed], "401");
+}
+
+#[test]
+fn a_misplaced_key_is_never_printed() {
     for misplaced in [&["status"][..], &["serve", "--keys"]] {
         let error = run(&[misplaced, &["SharedAccessKey=s3cret;a"]].concat()).unwrap_err();
         assert!(error.contains("SharedAccessKey=<secret>;a"), "{error}");
     }
-    let printed = server.field("connection_string");
-    fails(&["status", "--connection-string", printed], "401");
-    run(&["status", "--connection-string", &printed.replace("<secret>", "s3cret=")]).unwrap();
 }
 
 #[test]
@@ -218,12 +293,9 @@ fn a_log_that_nobody_reads_stalls_nothing() {
     let server = Server::start(&["--log"]);
     // Each is logged as a failure, and together they overfill the pipe.
     for _ in 0..2000 {
-        let mut socket =
-            std::net::TcpStream::connect(format!("127.0.0.1:{}", server.1["port"])).unwrap();
-        socket
-            .write_all(b"\0\r\n\r\n")
-            .and_then(|()| std::io::copy(&mut socket, &mut std::io::sink()))
-            .unwrap();
+        let mut socket = server.connect();
+        socket.write_all(b"\0\r\n\r\n").unwrap();
+        std::io::copy(&mut socket, &mut std::io::sink()).unwrap();
     }
     server.stop("TERM");
 }
@@ -241,11 +313,11 @@ fn a_server_whose_write_fails_exits_with_the_cause() {
     assert!((0..5000).any(|count| !server.create_queue(&format!("q{count}"), &padding)));
 
     let deadline = Instant::now() + PATIENCE;
-    while server.0.try_wait().unwrap().is_none() {
+    while server.child.try_wait().unwrap().is_none() {
         assert!(Instant::now() < deadline, "it is still running");
         std::thread::sleep(Duration::from_millis(20));
     }
-    assert!(!server.0.wait().unwrap().success());
+    assert!(!server.child.wait().unwrap().success());
     let log = server.log();
     assert!(log.contains("error: Storage") && log.contains("File too large"), "{log}");
 }

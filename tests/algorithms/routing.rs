@@ -5,7 +5,7 @@ use hearthbus::routing::{KeySource, fragment, fragment_of_sequence_number, key_o
 #[test]
 fn the_key_is_the_first_of_three_fields() {
     let key = |message: &Message, detects| {
-        key_of(message, detects).map(|own| (own.source(), own.as_str().to_owned()))
+        key_of(message, detects).map(|key| (key.source(), key.as_str().to_owned()))
     };
     let named = Message::new("").with_message_id("m");
     let keyed = named.clone().with_partition_key("p");
@@ -53,7 +53,7 @@ fn check_vectors(table: &str) -> usize {
         ("librdkafka_fnv1a", LibrdkafkaFnv1a),
     ];
     for (name, placement) in columns {
-        let column = rows[0].iter().position(|own| *own == name).unwrap();
+        let column = rows[0].iter().position(|heading| *heading == name).unwrap();
         for row in &rows[1..] {
             let partition = placement.partition(row[0], row[1].parse().unwrap());
             assert_eq!(partition.to_string(), row[column], "{name} of {row:?}");
@@ -75,15 +75,22 @@ fn every_vector_of_the_corpus_matches() {
     assert_eq!(check_vectors(&table), 1800);
 }
 
+fn slot(key: &str) -> usize {
+    Service.partition(key, 32_767)
+}
+
 #[test]
-fn the_service_ignores_case_and_cannot_tell_other_scripts_apart() {
-    let slot = |key: &str| Service.partition(key, 32_767);
+fn the_service_ignores_case() {
     assert_eq!((slot("invoice-77"), slot("INVOICE-77"), slot("café")), (2337, 2337, 1082));
+}
+
+#[test]
+fn the_service_cannot_tell_other_scripts_apart() {
     assert_eq!([slot("東京"), slot("大阪"), slot("😀")], [slot("??"); 3]);
 }
 
 #[test]
-fn any_count_and_any_bytes_give_a_partition() {
+fn any_input_gives_a_partition() {
     for placement in [Service, BufferedProducer, KafkaJava, Librdkafka, LibrdkafkaFnv1a] {
         for key in [&[][..], &[0xFF; 300], &[b'k'; 300]] {
             for count in [0, 1, 40_000, usize::MAX] {
@@ -93,13 +100,24 @@ fn any_count_and_any_bytes_give_a_partition() {
     }
 }
 
+/// Of 10,000 keys, the percentage that moves when 4 partitions grow to `count`.
+fn percent_moved(placement: Placement, count: usize) -> usize {
+    placement.moves((0..10_000).map(|n| format!("key-{n}")), 4, count).len() / 100
+}
+
 #[test]
-fn growth_moves_most_keys_of_the_service_and_half_of_kafkas() {
-    let keys = || (0..10_000).map(|n| format!("key-{n}"));
-    let percent = |placement: Placement, to| placement.moves(keys(), 4, to).len() / 100;
-    assert!((48..=51).contains(&percent(Service, 5)));
-    assert!((86..=88).contains(&percent(Service, 8)));
-    assert!((48..=51).contains(&percent(KafkaJava, 8)));
+fn growth_moves_most_keys_of_the_service() {
+    assert!((48..=51).contains(&percent_moved(Service, 5)));
+    assert!((86..=88).contains(&percent_moved(Service, 8)));
+}
+
+#[test]
+fn doubling_moves_half_of_kafkas_keys() {
+    assert!((48..=51).contains(&percent_moved(KafkaJava, 8)));
+}
+
+#[test]
+fn a_move_names_both_partitions_of_its_key() {
     let moved = Service.moves(["invoice-77"], 2, 32_767)[0];
     assert_eq!((*moved.key(), moved.from(), moved.to()), ("invoice-77", 0, 2337));
     assert_eq!(Service.moves(["invoice-77"], 32_767, 32)[0].from(), 2337);

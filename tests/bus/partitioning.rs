@@ -74,9 +74,10 @@ fn a_batch_needs_one_key() {
         let (shop, sender, _) = Shop::with(options);
         match refusal {
             Some(text) => sender.send_messages(batch).fails(InvalidOperation, text),
-            None => assert!(
-                matches!(&sender.send_messages(batch).now()[..], [a, b] if a.partition() == b.partition())
-            ),
+            None => {
+                let receipts = sender.send_messages(batch).now();
+                assert!(matches!(&receipts[..], [a, b] if a.partition() == b.partition()));
+            }
         }
         assert_eq!(shop.active("q"), if refusal.is_some() { 0 } else { 2 });
     }

@@ -89,6 +89,7 @@ fn a_scheduled_message_cannot_be_cancelled_once_it_is_due() {
     sender.cancel_scheduled_message(number).fails(MessageNotFound, "Missing sequence numbers");
     shop.drain("q");
     sender.cancel_scheduled_message(number).fails(MessageNotFound, "Missing sequence numbers");
+    sender.cancel_scheduled_message(number).fails(MessageNotFound, "Missing sequence numbers");
 }
 
 /// Cancels a message a second before it is due, and gives its number.

@@ -200,7 +200,7 @@ fn a_throttled_record_waits() {
     assert_eq!(waiting.finish().unwrap().sequence_number(), Some(1000));
 }
 
-fn with_key_and_headers() -> Record {
+fn rich_record() -> Record {
     Record::new("v").with_key("k").with_header("h", "1").with_header("h", "2")
 }
 
@@ -208,7 +208,7 @@ fn with_key_and_headers() -> Record {
 fn a_record_is_an_event() {
     let site = Site::new(1);
     let send = producer(&site, ProducerOptions::new());
-    send(with_key_and_headers());
+    send(rich_record());
     let event = &site.read(0, Earliest)[0];
     let binary = |text| PropertyValue::Binary(Bytes::from(text));
     assert_eq!((&event.body()[..], event.partition_key()), (&b"v"[..], None));
@@ -222,10 +222,10 @@ fn a_record_is_an_event() {
 fn a_record_comes_back_whole() {
     let site = Site::new(1);
     let send = producer(&site, ProducerOptions::new());
-    send(with_key_and_headers().with_timestamp(UNIX_EPOCH));
+    send(rich_record().with_timestamp(UNIX_EPOCH));
     send(Record::tombstone("k"));
     let got = records(&site);
-    assert_eq!([&*got[0], &*got[1]], [&with_key_and_headers(), &Record::tombstone("k")]);
+    assert_eq!([&*got[0], &*got[1]], [&rich_record(), &Record::tombstone("k")]);
     assert_eq!(got[1].offset(), 1);
 }
 
@@ -233,10 +233,10 @@ fn a_record_comes_back_whole() {
 fn a_records_timestamp_is_kept_only_if_the_hub_asks() {
     let site = Site::new(1);
     let send = producer(&site, ProducerOptions::new());
-    send(with_key_and_headers().with_timestamp(UNIX_EPOCH));
+    send(rich_record().with_timestamp(UNIX_EPOCH));
     assert_eq!(records(&site)[0].timestamp(), site.clock().now());
     site.change(|options| options.producer_timestamps(true));
-    send(with_key_and_headers().with_timestamp(UNIX_EPOCH));
+    send(rich_record().with_timestamp(UNIX_EPOCH));
     assert_eq!(records(&site).last().unwrap().timestamp(), UNIX_EPOCH);
 }
 

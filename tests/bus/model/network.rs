@@ -406,7 +406,10 @@ impl Run {
         let index = self.deliveries.len() - 1 - which;
         let is_up = self.model.is_up(*inbox);
         let inbox = &mut self.model.inboxes[*inbox];
-        let is_it = |stored: &Stored| matches!(stored.place, Place::Locked { delivery, .. } if delivery == index);
+        let is_it = |stored: &Stored| match stored.place {
+            Place::Locked { delivery, .. } => delivery == index,
+            _ => false,
+        };
         let position = if is_up { inbox.stored.iter().position(is_it) } else { None };
         let settled = receiver.settle_message(message, how.settlement()).try_now();
         assert_eq!(settled.is_ok(), position.is_some(), "{settled:?}");

@@ -1,0 +1,46 @@
+//! The sample file, and short ways to edit and apply it.
+
+pub use hearthbus::ErrorKind::*;
+pub use hearthbus::*;
+
+pub use crate::support::*;
+
+pub const CLEAN: &str = include_str!("../data/Config.json");
+
+pub fn parse(text: impl AsRef<[u8]>) -> Topology {
+    Topology::parse(text).unwrap()
+}
+
+/// The sample with one piece of text replaced.
+pub fn edited(old: &str, new: &str) -> String {
+    assert!(CLEAN.contains(old), "{old}");
+    CLEAN.replacen(old, new, 1)
+}
+
+pub fn applied(topology: &Topology) -> Result<Namespace> {
+    let shop = topology.namespace_builder().clock(Clock::manual()).build()?;
+    shop.apply(topology)?;
+    Ok(shop)
+}
+
+/// Every setting of every entity.
+pub fn contents(shop: &Namespace) -> String {
+    let mut lines = vec![format!("{:?}", shop.list_hubs())];
+    for queue in shop.list_queues().unwrap() {
+        lines.push(format!("{} {:?}", queue.name(), queue.to_options()));
+    }
+    for hub in shop.list_hubs().unwrap() {
+        lines.push(format!("{:?}", shop.list_consumer_groups(hub.name())));
+    }
+    for topic in shop.list_topics().unwrap() {
+        for subscription in shop.list_subscriptions(topic.name()).unwrap() {
+            let rules = shop.list_rules(topic.name(), subscription.name());
+            lines.push(format!(
+                "{} {:?} {rules:?}",
+                subscription.path(),
+                subscription.to_options()
+            ));
+        }
+    }
+    lines.join("\n")
+}
