@@ -61,11 +61,7 @@ impl Namespace {
     /// For each partition of a hub, how many sequence numbers a consumer group has yet to process
     /// after its checkpoint in the built-in store.
     pub fn consumer_lag(&self, hub: &str, consumer_group: &str) -> Result<Vec<u64>> {
-        let hub = self.0.hubs.find(hub)?;
-        let group = hub.group(consumer_group)?;
-        let checkpoints =
-            group.records.lock().as_ref().map(|own| own.checkpoints.clone()).unwrap_or_default();
-        hub.lag(|partition| Some(checkpoints.get(&partition)?.sequence_number().saturating_add(1)))
+        self.0.hubs.find(hub)?.checkpoint_lag(consumer_group)
     }
 
     /// Waits until at least `count` calls are asleep on a receiver's path or on a hub. Their

@@ -90,6 +90,15 @@ impl Hub {
         (0..self.partition_count()).map(lag).collect()
     }
 
+    /// For each partition, how many sequence numbers a consumer group has yet to process after its
+    /// checkpoint.
+    pub(crate) fn checkpoint_lag(&self, consumer_group: &str) -> Result<Vec<u64>> {
+        let group = self.group(consumer_group)?;
+        let checkpoints = group.records.lock().as_ref().map(|records| records.checkpoints.clone());
+        let checkpoints = checkpoints.unwrap_or_default();
+        self.lag(|partition| Some(checkpoints.get(&partition)?.sequence_number().saturating_add(1)))
+    }
+
     pub(crate) fn check_invariants(&self) -> Result<()> {
         let layout = self.layout.read();
         let checked = layout.cells.iter().try_for_each(|cell| cell.0.lock().check_invariants());
