@@ -1,18 +1,22 @@
 //! Service Bus: queues and topics.
 //!
-//! `fragment` is the pure state machine, `entity` the shell around a set of them, and `sender`,
-//! `receiver`, `session` and `transaction` are the handles that users hold.
+//! Imports run one way, and never back:
+//!
+//! 1. `client` has the handles that users hold.
+//! 2. `shell` locks an entity's fragments, times them and wakes their receivers.
+//! 3. `fragment` is the pure state machine of one fragment.
+//! 4. `model` is plain data.
 
 mod client;
 mod fragment;
 mod model;
 mod shell;
 
-pub(crate) use client::link::ReceiverLink;
 pub use client::receiver::Receiver;
 pub use client::sender::Sender;
 pub use client::session::{SessionReceiver, Sessions};
 pub use client::transaction::Transaction;
+pub(crate) use client::transaction::TransactionReach;
 pub(crate) use model::address::{Address, SubQueueKind};
 pub(crate) use model::config::Config;
 pub use model::counts::Counts;
@@ -31,7 +35,8 @@ pub(crate) use model::settings::{DEFAULT_WINDOW, Partitioning};
 pub(crate) use model::settings::{Kind, Settings};
 pub use model::settlement::Settlement;
 pub use model::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
-pub(crate) use shell::Definition;
-pub(crate) use shell::broker::{Broker, Directory};
-pub(crate) use shell::throttle::MANAGEMENT_CREDITS;
-pub(crate) use shell::{Entity, QueueShell};
+#[cfg(feature = "durable")]
+pub(crate) use shell::restoring;
+pub(crate) use shell::{
+    Broker, Directory, Entity, MANAGEMENT_CREDITS, QueueShell, ReceiverKind, ReceiverLink,
+};

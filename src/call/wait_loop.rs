@@ -37,10 +37,15 @@ impl<T> From<Option<T>> for Look<T> {
 }
 
 /// Looks until something is found, or answers `None` at the deadline.
-pub(crate) async fn wait_for<'w, W: Watch<'w>>(
+pub(crate) fn wait_for<'w, W: Watch<'w>>(
     watch: &mut W,
     clock: &Clock,
-) -> Result<Option<W::Found>> {
+) -> impl Future<Output = Result<Option<W::Found>>> + Send {
+    // The compiler cannot work out in each caller that the future is `Send`, so it is said here.
+    look_first(watch, clock)
+}
+
+async fn look_first<'w, W: Watch<'w>>(watch: &mut W, clock: &Clock) -> Result<Option<W::Found>> {
     if let Look::Found(found) = watch.look().await? {
         return Ok(Some(found));
     }

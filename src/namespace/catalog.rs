@@ -25,12 +25,14 @@ pub(super) struct Catalog {
     pub(super) changes: AtomicU64,
     pub(super) watchers: Waiters,
     /// Held only to look up or to insert.
-    names: RwLock<Names>,
+    names: RwLock<EntityNames>,
 }
 
 #[derive(Default)]
-struct Names {
+struct EntityNames {
+    /// By folded name.
     entities: BTreeMap<Arc<str>, Arc<Entity>>,
+    /// How many of the entities are partitioned.
     partitioned: usize,
     /// The answer to every call once the namespace is closed or its disk has failed.
     end: Option<Error>,
@@ -56,18 +58,23 @@ impl Catalog {
     /// Admits a management call that only reads.
     pub(super) fn admit(&self) -> Result<()> {
         self.check_open()?;
-        self.broker.spend(MANAGEMENT_CREDITS)
+        self.broker.throttle.spend(MANAGEMENT_CREDITS)
     }
 
     /// Makes a change, with no other under way, and waits for the disk.
     pub(super) fn change<T>(&self, change: impl FnOnce(&mut Call<'_>) -> Result<T>) -> Result<T> {
-        self.services
-            .blocking(|| self.with_admin_lock(|call| self.admit().and_then(|()| change(call))))
+        self.services.blocking(|| {
+            self.with_admin_lock(|call| {
+                self.admit()?;
+                change(call)
+            })
+        })
     }
 
+    /// Makes a change with no other under way, in one commit, and then tells the endpoints.
     pub(super) fn with_admin_lock<T>(&self, change: impl FnOnce(&mut Call<'_>) -> T) -> T {
         let mut call = Call::internal(&self.broker.services);
-        let _alone = self.administration.lock();
+        let _one_at_a_time = self.administration.lock();
         let _atomic = self.services.store.atomic_commit();
         let result = change(&mut call);
         self.changes.fetch_add(1, Ordering::SeqCst);
@@ -92,20 +99,21 @@ impl Catalog {
         error!(MessagingEntityNotFound, "{text}").on(&hub.name)
     }
 
-    /// By name.
+    /// The entities of one kind, in order of name.
     pub(super) fn entities(&self, kind: Kind) -> Vec<Arc<Entity>> {
-        self.names
-            .read()
-            .entities
-            .values()
-            .filter(|own| own.fixed_config.kind == kind)
-            .cloned()
-            .collect()
+        let names = self.names.read();
+        names.entities.values().filter(|entity| entity.fixed_config.kind == kind).cloned().collect()
+    }
+
+    /// The queues by name, and then the topics.
+    pub(super) fn queues_and_topics(&self) -> Vec<Arc<Entity>> {
+        [self.entities(Kind::Queue), self.entities(Kind::Topic)].concat()
     }
 
     /// A target that was deleted after it was set does not stop other changes.
     pub(super) fn check_targets(&self, new: &Config, old: Option<&Config>) -> Result<()> {
-        let is_kept = |target: &str| old.is_some_and(|old| old.targets().any(|own| own == target));
+        let is_kept =
+            |target: &str| old.is_some_and(|old| old.targets().any(|kept| kept == target));
         match new.targets().find(|target| !is_kept(target) && self.find(target).is_err()) {
             None => Ok(()),
             Some(target) => Err(error!(
@@ -124,7 +132,8 @@ impl Catalog {
         if names.entities.contains_key(&config.path) || self.hubs.find(&config.path).is_ok() {
             return Err(name::already_exists(&config.path));
         }
-        let (most, most_partitioned) = (plan.limits.entities, plan.partitioned_entities());
+        let most = plan.limits.entities;
+        let most_partitioned = plan.partitioned_entities();
         ensure!(
             names.entities.len() < most,
             QuotaExceeded,
@@ -135,7 +144,9 @@ impl Catalog {
             QuotaExceeded,
             "the namespace has {most_partitioned} partitioned entities, which is its limit"
         );
-        names.partitioned += usize::from(config.fragments.is_some());
+        if config.fragments.is_some() {
+            names.partitioned += 1;
+        }
         call.doubt(&config.path, config.settings.doubt());
         let entity = Entity::new(self.broker.clone(), config);
         names.entities.insert(entity.fixed_config.path.clone(), entity.clone());
@@ -146,51 +157,78 @@ impl Catalog {
     pub(super) fn remove(&self, entity: &Entity, call: &mut Call<'_>) {
         let mut names = self.names.write();
         names.entities.remove(entity.path());
-        names.partitioned -= usize::from(entity.fixed_config.fragments.is_some());
+        if entity.fixed_config.fragments.is_some() {
+            names.partitioned -= 1;
+        }
         drop(names);
         entity.end(&name::not_found(entity.path()), call);
-        entity.erase(&entity.fixed_config);
+        entity.erase();
     }
 
-    /// Frees every entity. With an `end` that is for good and leaves the disk as it is, and
-    /// without one it deletes them.
-    pub(super) fn clear(&self, end: Option<Error>) {
+    /// Frees every entity, and answers every later call with `error`. The disk is left as it is.
+    pub(super) fn end(&self, error: Error) {
         self.with_admin_lock(|call| {
-            let end = self.check_open().err().or(end);
-            let empty = Names { end: end.clone(), ..Names::default() };
-            let old = std::mem::replace(&mut *self.names.write(), empty);
-
-            for entity in old.entities.values() {
-                entity.end(&end.clone().unwrap_or_else(|| name::not_found(entity.path())), call);
-            }
-
-            self.hubs.clear(end.clone(), call);
-            if end.is_none() {
-                self.services.store.erase_all();
-            }
+            // The first reason for the end stands.
+            let error = self.check_open().err().unwrap_or(error);
+            self.free_all(Some(error), call);
         });
+    }
+
+    /// Deletes every entity, on disk too.
+    pub(super) fn delete_all(&self) -> Result<()> {
+        self.with_admin_lock(|call| {
+            self.check_open()?;
+            self.free_all(None, call);
+            self.services.store.erase_all();
+            Ok(())
+        })
+    }
+
+    fn free_all(&self, end: Option<Error>, call: &mut Call<'_>) {
+        let empty = EntityNames { end: end.clone(), ..EntityNames::default() };
+        let old = std::mem::replace(&mut *self.names.write(), empty);
+        for entity in old.entities.values() {
+            let answer = end.clone().unwrap_or_else(|| name::not_found(entity.path()));
+            entity.end(&answer, call);
+        }
+        self.hubs.clear(end, call);
+    }
+
+    /// Tells the path of what it deleted. The entity or subscription may have been deleted, or
+    /// replaced by another, since its timer was set.
+    fn remove_if_idle(
+        &self,
+        entity: &Arc<Entity>,
+        slot: u32,
+        call: &mut Call<'_>,
+    ) -> Option<Arc<str>> {
+        let is_listed = self.find(entity.path()).is_ok_and(|listed| Arc::ptr_eq(&listed, entity));
+        let queue = entity.queue_in_slot(slot)?;
+        if !is_listed || !entity.is_idle(&queue, call) {
+            return None;
+        }
+        let config = queue.config();
+        match config.kind {
+            Kind::Queue | Kind::Topic => self.remove(entity, call),
+            Kind::Subscription => entity
+                .remove_subscription(config.name(), call)
+                .expect("a subscription that has a slot is listed"),
+        }
+        Some(config.path.clone())
     }
 }
 
 impl Directory for Catalog {
     fn find(&self, name: &str) -> Result<Arc<Entity>> {
-        let found = self.names.read().entities.get(&*fold(name)).cloned();
-        found.ok_or_else(|| self.check_open().err().unwrap_or_else(|| self.not_found(name)))
+        if let Some(entity) = self.names.read().entities.get(&*fold(name)) {
+            return Ok(entity.clone());
+        }
+        self.check_open()?;
+        Err(self.not_found(name))
     }
 
     fn delete_if_idle(&self, entity: &Arc<Entity>, slot: u32) {
-        let deleted = self.with_admin_lock(|call| {
-            let is_listed = self.find(entity.path()).is_ok_and(|own| Arc::ptr_eq(&own, entity));
-            let queue =
-                entity.queue_in_slot(slot).filter(|own| is_listed && entity.is_idle(own, call))?;
-            let path = queue.config().path.clone();
-            match path.rsplit('/').next().filter(|_| slot > 0) {
-                Some(name) => entity.remove_subscription(name, call).ok()?,
-                None => self.remove(entity, call),
-            }
-            Some(path)
-        });
-        if let Some(path) = deleted {
+        if let Some(path) = self.with_admin_lock(|call| self.remove_if_idle(entity, slot, call)) {
             report!(info, target: "hearthbus", entity = &*path, "deleted an idle entity");
         }
     }

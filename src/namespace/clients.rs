@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Namespace;
 use crate::bus::{
-    Address, Counts, Directory, Entity, QueueShell, ReceiveMode, Receiver, ReceiverLink, Sender,
-    Sessions, SubQueueKind, Transaction,
+    Address, Counts, Directory, Entity, QueueShell, ReceiveMode, Receiver, ReceiverKind,
+    ReceiverLink, Sender, Sessions, SubQueueKind, Transaction, TransactionReach,
 };
 use crate::error::{Result, ensure, excerpt};
 use crate::tier::Tier;
@@ -39,7 +39,7 @@ impl Namespace {
 
     /// A receiver that locks or deletes what it receives.
     pub fn create_receiver_with_mode(&self, path: &str, mode: ReceiveMode) -> Result<Receiver> {
-        ReceiverLink::open(self.0.clone(), path, mode, false).map(Receiver::new)
+        ReceiverLink::open(self.0.clone(), path, mode, ReceiverKind::Plain).map(Receiver::new)
     }
 
     /// The sessions of a queue or subscription, whose receivers lock what they receive.
@@ -52,7 +52,7 @@ impl Namespace {
 
     /// The sessions of a queue or subscription, whose receivers lock or delete what they receive.
     pub fn sessions_with_mode(&self, path: &str, mode: ReceiveMode) -> Result<Sessions> {
-        ReceiverLink::open(self.0.clone(), path, mode, true).map(Sessions)
+        ReceiverLink::open(self.0.clone(), path, mode, ReceiverKind::BySession).map(Sessions::new)
     }
 
     /// Starts a transaction on one queue or topic.
@@ -60,24 +60,24 @@ impl Namespace {
     /// # Errors
     /// `InvalidOperation` on Basic.
     pub fn transaction(&self) -> Result<Transaction> {
-        self.begin(false)
+        self.begin(TransactionReach::OneEntity)
     }
 
     /// Starts a transaction that may also send to other entities. The first entity that it uses
     /// is its via entity: only that one's messages can be settled, and sends elsewhere pass
     /// through it.
     pub fn cross_entity_transaction(&self) -> Result<Transaction> {
-        self.begin(true)
+        self.begin(TransactionReach::CrossEntity)
     }
 
-    fn begin(&self, crosses_entities: bool) -> Result<Transaction> {
+    fn begin(&self, reach: TransactionReach) -> Result<Transaction> {
         self.0.check_open()?;
         ensure!(
             self.tier() != Tier::Basic,
             InvalidOperation,
             "there are no transactions because the namespace is using the 'Basic' Tier; use Standard"
         );
-        Ok(Transaction::new(self.0.broker.clone(), crosses_entities))
+        Ok(Transaction::new(self.0.broker.clone(), reach))
     }
 
     /// How many messages a queue, topic or subscription holds. Asking is never throttled.
@@ -86,6 +86,7 @@ impl Namespace {
         entity.counts(&queue)
     }
 
+    /// Like `resolve`, for a path that must not name a subqueue.
     pub(super) fn resolve_entity(&self, path: &str) -> Result<(Arc<Entity>, Arc<QueueShell>)> {
         let (entity, queue, kind) = self.resolve(path)?;
         ensure!(
@@ -97,12 +98,14 @@ impl Namespace {
         Ok((entity, queue))
     }
 
+    /// The entity, the queue or subscription in it, and the subqueue of that which a path names.
     pub(super) fn resolve(
         &self,
         path: &str,
     ) -> Result<(Arc<Entity>, Arc<QueueShell>, SubQueueKind)> {
         let Address { entity, subscription, kind } = Address::parse(path);
         let entity = self.0.find(entity)?;
-        entity.queue(subscription).map(|queue| (entity, queue, kind))
+        let queue = entity.queue(subscription)?;
+        Ok((entity, queue, kind))
     }
 }

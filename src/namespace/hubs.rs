@@ -163,8 +163,12 @@ impl Catalog {
         &self,
         change: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.services
-            .blocking(|| self.with_admin_lock(|call| self.check_open().and_then(|()| change(call))))
+        self.services.blocking(|| {
+            self.with_admin_lock(|call| {
+                self.check_open()?;
+                change(call)
+            })
+        })
     }
 
     pub(super) fn insert_hub(&self, name: &str, options: HubOptions) -> Result<Arc<Hub>> {
@@ -202,7 +206,9 @@ impl HubDirectory for Catalog {
         change: &dyn Fn(HubOptions) -> Result<HubOptions>,
     ) -> Result<Arc<Hub>> {
         self.change_hub(name, |hub, call| {
-            self.hubs.update(hub, change(hub.config().options.clone())?, call).map(|()| hub.clone())
+            let options = change(hub.config().options.clone())?;
+            self.hubs.update(hub, options, call)?;
+            Ok(hub.clone())
         })
     }
 }

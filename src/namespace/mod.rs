@@ -58,8 +58,8 @@ impl Namespace {
     /// # Errors
     /// `Storage` if a write to its directory has failed, this last one or an earlier.
     pub fn close(&self) -> Result<()> {
-        self.0.broker.pending.undo_all();
-        self.0.clear(Some(self.0.services.closed()));
+        self.0.broker.pending_deliveries.undo_all();
+        self.0.end(self.0.services.closed());
         self.0.services.store.close()
     }
 }

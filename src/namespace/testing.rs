@@ -1,11 +1,11 @@
 //! Staging failures and reading back what the broker did. Azure has none of this.
 
 use std::future::poll_fn;
-use std::task::Poll;
+use std::task::{Poll, Waker};
 
 use super::Namespace;
-use crate::bus::{Directory, Kind, Snapshot, SubQueueKind};
-use crate::error::{Result, error};
+use crate::bus::{Directory, Snapshot, SubQueueKind};
+use crate::error::{Result, ensure};
 use crate::explain::Decision;
 use crate::faults::{Fault, FaultHandle};
 
@@ -72,35 +72,36 @@ impl Namespace {
     /// If the entity is a topic or does not exist, or is deleted meanwhile.
     pub async fn wait_for_receivers(&self, path: &str, count: usize) -> Result<()> {
         poll_fn(|context| {
-            let watcher = context.waker().clone();
-            let asleep = match self.0.hubs.find(path) {
-                Ok(hub) => {
-                    let asleep = hub.waiters.watch_sleepers(watcher);
-                    hub.check_exists().map(|()| asleep)?
-                }
-                Err(_) => {
-                    let (entity, queue, kind) = self.resolve(path)?;
-                    if queue.config().is_topic() && kind == SubQueueKind::Main {
-                        return Poll::Ready(Err(error!(
-                            InvalidOperation,
-                            "nobody receives from a topic; name one of its subscriptions"
-                        )));
-                    }
-                    let asleep = queue.doorbell(kind).waiters.watch_sleepers(watcher);
-                    entity.counts(&queue).map(|_| asleep)?
-                }
-            };
+            let asleep = self.count_sleepers(path, context.waker().clone())?;
             if asleep >= count { Poll::Ready(Ok(())) } else { Poll::Pending }
         })
         .await
+    }
+
+    /// `watcher` is in place before the entity is checked, so that a deletion cannot slip between.
+    fn count_sleepers(&self, path: &str, watcher: Waker) -> Result<usize> {
+        if let Ok(hub) = self.0.hubs.find(path) {
+            let asleep = hub.waiters.watch_sleepers(watcher);
+            hub.check_exists()?;
+            return Ok(asleep);
+        }
+        let (entity, queue, kind) = self.resolve(path)?;
+        ensure!(
+            !queue.config().is_topic() || kind != SubQueueKind::Main,
+            InvalidOperation,
+            "nobody receives from a topic; name one of its subscriptions"
+        );
+        let asleep = queue.doorbell(kind).waiters.watch_sleepers(watcher);
+        // Counting fails once the queue is gone.
+        entity.counts(&queue)?;
+        Ok(asleep)
     }
 
     /// Compares every index of every fragment and partition with what that holds. It is for this
     /// crate's own tests, and takes time in proportion to all that is stored.
     #[doc(hidden)]
     pub fn check_invariants(&self) -> Result<()> {
-        let entities = [Kind::Queue, Kind::Topic].into_iter().flat_map(|own| self.0.entities(own));
-        for entity in entities {
+        for entity in self.0.queues_and_topics() {
             entity.check_invariants()?;
         }
         self.0.hubs.all().iter().try_for_each(|hub| hub.check_invariants())
@@ -110,10 +111,10 @@ impl Namespace {
     /// call that a fault is delaying still waits for it.
     pub fn reset(&self) -> Result<()> {
         self.0.services.blocking(|| {
-            self.0.clear(None);
+            let deleted = self.0.delete_all();
             self.0.services.faults.clear();
             self.0.services.log.clear();
-            self.0.check_open()
+            deleted
         })
     }
 }

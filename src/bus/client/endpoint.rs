@@ -4,12 +4,10 @@ use std::time::Duration;
 
 use super::receiver::Receiver;
 use super::sender::Sender;
-use crate::bus::fragment::CatchUp;
-use crate::bus::model::address::SubQueueKind;
+use crate::bus::fragment::lock_lost;
 use crate::bus::model::received::{
-    DeliveryKind, Lock, MessageState, ReceiveMode, ReceivedMessage, Stamps, Tray,
+    DeliveryKind, Lock, MessageState, ReceivedMessage, Stamps, Tray,
 };
-use crate::call::Call;
 use crate::error::Result;
 use crate::message::{Message, Uuid};
 use crate::tier::READ_AHEAD_BYTES;
@@ -51,12 +49,7 @@ impl Sender {
     /// The largest message that its link takes now, if the link may stay open. It may while only
     /// sending is disabled, because Go and Python open it to cancel a scheduled message.
     pub(crate) fn check_link(&self) -> Result<usize> {
-        let entity = &self.entity;
-        let requester = entity.top_level.requester(SubQueueKind::Main, ReceiveMode::PeekLock, 0);
-        let mut call = Call::internal(&entity.broker.services);
-        let config = entity.with(0, CatchUp::ForSettlement, &mut call, |fragment| {
-            fragment.config_for(&requester)
-        })?;
+        let config = self.entity.live_config()?;
         config.check_enabled()?;
         Ok(config.message_bytes)
     }
@@ -65,19 +58,17 @@ impl Sender {
 impl ReceivedMessage {
     /// The count on the wire, which leaves out the present delivery.
     pub(crate) fn earlier_deliveries(&self) -> u32 {
-        self.stamps.deliveries - u32::from(self.stamps.delivery_kind != DeliveryKind::Peeked)
+        match self.stamps.delivery_kind {
+            DeliveryKind::Peeked => self.stamps.deliveries,
+            DeliveryKind::Locked | DeliveryKind::Deleted => self.stamps.deliveries - 1,
+        }
     }
 }
 
 impl Receiver {
     /// Fails once its entity is gone, disabled or forwarded, or its session's lock has ended.
     pub(crate) fn check_link(&self) -> Result<()> {
-        let (entity, requester) = (&self.0.link.entity, &self.0.link.requester);
-        let index = entity.session_fragment(requester).unwrap_or(0);
-        let mut call = Call::internal(&entity.broker.services);
-        entity.with(index, CatchUp::ForSettlement, &mut call, |fragment| {
-            fragment.check_requester(requester)
-        })
+        self.link().check_usable()
     }
 
     /// Receives as `receive_messages_with_max_wait_time` does, but no more than a link may read ahead.
@@ -86,21 +77,21 @@ impl Receiver {
         max: usize,
         max_wait: Duration,
     ) -> Result<Vec<ReceivedMessage>> {
-        let tray: ReadAhead = self.0.link.receive(max, max_wait).await?;
+        let tray: ReadAhead = self.link().receive(max, max_wait).await?;
         Ok(tray.messages)
     }
 
     /// Takes back messages that the client did not get or does not want. No delivery is counted.
     pub(crate) fn undo_deliveries(&self, messages: &[ReceivedMessage]) {
-        self.0.link.entity.undo_deliveries(&self.0.link.requester, messages);
+        self.link().entity.undo_deliveries(&self.link().requester, messages);
     }
 
     /// Stands for the message that a lock token names, well enough to renew or settle it. A token
     /// that was never given out names a lock that nobody holds.
     pub(crate) fn locked_by(&self, token: Uuid) -> Result<ReceivedMessage> {
-        let requester = &self.0.link.requester;
-        let Lock { number, generation } = Lock::from_token(token, requester.token_seed)
-            .ok_or_else(|| crate::bus::fragment::lock_lost(requester))?;
+        let requester = &self.link().requester;
+        let Lock { number, generation } =
+            Lock::from_token(token, requester.token_seed).ok_or_else(|| lock_lost(requester))?;
         let stamps = Stamps {
             delivery_kind: DeliveryKind::Locked,
             number,

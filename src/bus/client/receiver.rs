@@ -5,16 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
-use super::link::ReceiverLink;
-use crate::bus::fragment::CatchUp;
-use crate::bus::model::address::Requester;
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
-use crate::call::Call;
-use crate::error::{Result, ensure};
-use crate::faults::{Injected, Operation};
+use crate::bus::shell::ReceiverLink;
+use crate::call::Addressee;
+use crate::error::Result;
+use crate::faults::Operation;
 use crate::time::Time;
-use crate::wait::Reply;
 
 static COMPLETE: Settlement = Settlement::complete();
 
@@ -25,39 +22,40 @@ static COMPLETE: Settlement = Settlement::complete();
 ///
 /// Every call fails if the entity is gone, forwarded or disabled, or the namespace is closed.
 #[derive(Clone)]
-pub struct Receiver(pub(crate) Arc<Inner>);
+pub struct Receiver(Arc<SharedReceiver>);
 
-pub(crate) struct Inner {
-    pub(crate) link: ReceiverLink,
+/// What the clones of a receiver share.
+struct SharedReceiver {
+    link: ReceiverLink,
     /// The lowest number that the next peek returns.
-    cursor: AtomicU64,
+    peek_cursor: AtomicU64,
 }
 
-impl Drop for Inner {
+impl Drop for SharedReceiver {
     fn drop(&mut self) {
-        if let Some(lease) = &self.link.requester.session {
-            self.link.release_session(
-                lease,
-                false,
-                &mut Call::internal(&self.link.entity.broker.services),
-            );
+        if self.link.requester.session.is_some() {
+            self.link.release_session();
         }
     }
 }
 
 impl Receiver {
     pub(crate) fn new(link: ReceiverLink) -> Receiver {
-        Receiver(Arc::new(Inner { link, cursor: AtomicU64::new(0) }))
+        Receiver(Arc::new(SharedReceiver { link, peek_cursor: AtomicU64::new(0) }))
+    }
+
+    pub(super) fn link(&self) -> &ReceiverLink {
+        &self.0.link
     }
 
     /// The address that it receives from.
     pub fn entity_path(&self) -> &str {
-        &self.0.link.path
+        self.link().path()
     }
 
     /// What receiving does to a message.
     pub fn receive_mode(&self) -> ReceiveMode {
-        self.0.link.requester.mode
+        self.link().requester.mode
     }
 
     /// Waits for a message, however long it takes.
@@ -71,13 +69,7 @@ impl Receiver {
 
     /// A message, if there is one now.
     pub async fn try_receive_message(&self) -> Result<Option<ReceivedMessage>> {
-        let link = &self.0.link;
-        if !link.entity.broker.services.is_plain() {
-            return Reply::new(link.receive(1, Duration::ZERO)).await;
-        }
-        let mut received = None;
-        link.try_receive(&mut received)?;
-        Ok(received)
+        self.link().receive(1, Duration::ZERO).await
     }
 
     /// Waits for a message for at most `max_wait` of the namespace's clock. A manual clock ends
@@ -86,7 +78,7 @@ impl Receiver {
         &self,
         max_wait: Duration,
     ) -> Result<Option<ReceivedMessage>> {
-        self.0.link.receive(1, max_wait).await
+        self.link().receive(1, max_wait).await
     }
 
     /// Waits for a message, and returns it with those that are there by then, up to `max`.
@@ -105,7 +97,7 @@ impl Receiver {
         max: usize,
         max_wait: Duration,
     ) -> Result<Vec<ReceivedMessage>> {
-        self.0.link.receive(max, max_wait).await
+        self.link().receive(max, max_wait).await
     }
 
     /// Receives a deferred message.
@@ -114,7 +106,7 @@ impl Receiver {
     /// `MessageNotFound` if that message is locked, not deferred, expired or unknown.
     pub async fn receive_deferred_message(&self, sequence_number: i64) -> Result<ReceivedMessage> {
         let mut received = self.receive_deferred_messages(&[sequence_number]).await?;
-        received.pop().ok_or_else(|| crate::bus::fragment::not_found(sequence_number as u64))
+        Ok(received.pop().expect("every deferred message that is asked for is received"))
     }
 
     /// Receives all of the deferred messages, in order of their numbers, or none of them.
@@ -128,53 +120,28 @@ impl Receiver {
         self.receive_deferred_in(self.receive_mode(), sequence_numbers).await
     }
 
+    /// An endpoint's client names the mode in each request.
     pub(crate) async fn receive_deferred_in(
         &self,
         mode: ReceiveMode,
         sequence_numbers: &[i64],
     ) -> Result<Vec<ReceivedMessage>> {
-        let (entity, requester) =
-            (&self.0.link.entity, &Requester { mode, ..self.0.link.requester.clone() });
         let mut numbers: Vec<u64> = sequence_numbers.iter().map(|number| *number as u64).collect();
         numbers.sort_unstable();
         numbers.dedup();
-        let (Some(&first), Some(&last)) = (numbers.first(), numbers.last()) else {
-            return Ok(Vec::new());
-        };
-        let fetch = |call: &mut Call<'_>| {
-            let index = entity.fragment_of_number(first)?;
-            ensure!(
-                index == entity.fragment_of_number(last)?,
-                InvalidOperation,
-                "ReceiveBatch of sequence numbers from different partitions is not supported for \
-                 an entity with partitioning enabled. Ask for each fragment's on their own"
-            );
-            if entity.session_fragment(requester).is_some_and(|own| own != index) {
-                return Err(crate::bus::fragment::not_found(first));
-            }
-            entity.broker.spend(numbers.len())?;
-            entity.with(index, CatchUp::All, call, |own| own.receive_deferred(requester, &numbers))
-        };
-        let injected = self.0.link.enter(Operation::Receive).await?;
-        self.0.link.confirm(self.0.link.serve(injected, fetch)).await
+        self.link().receive_deferred(mode, &numbers).await
     }
 
     /// Removes a locked message.
     ///
     /// # Errors
     /// As for [`settle_message`](Receiver::settle_message).
-    #[expect(clippy::manual_async_fn, reason = "an async fn copies its arguments, which stalls")]
     pub fn complete_message(
         &self,
         message: &ReceivedMessage,
     ) -> impl Future<Output = Result<()>> + Send {
-        async move {
-            let link = &self.0.link;
-            if link.entity.broker.services.is_plain() {
-                return link.settle(message, &COMPLETE, Injected::default());
-            }
-            link.settle_in_steps(message, &COMPLETE).await
-        }
+        let link = self.link();
+        link.request(Operation::Settle, |call| link.settle(message, &COMPLETE, call))
     }
 
     /// Removes every one of the messages whose lock is valid.
@@ -182,7 +149,7 @@ impl Receiver {
     /// # Errors
     /// If any is not. [`Error::failures`](crate::Error::failures) lists those.
     pub async fn complete_messages(&self, messages: &[ReceivedMessage]) -> Result<()> {
-        let link = &self.0.link;
+        let link = self.link();
         link.request(Operation::Settle, |call| link.settle_all(messages, &COMPLETE, call)).await
     }
 
@@ -212,7 +179,8 @@ impl Receiver {
         message: &ReceivedMessage,
         settlement: Settlement,
     ) -> Result<()> {
-        self.0.link.settle_in_steps(message, &settlement).await
+        let link = self.link();
+        link.request(Operation::Settle, |call| link.settle(message, &settlement, call)).await
     }
 
     /// Makes a message's lock last one lock duration from now, and tells when that is.
@@ -221,17 +189,9 @@ impl Receiver {
     /// As for [`settle_message`](Receiver::settle_message). A session's messages have no lock of
     /// their own to renew.
     pub async fn renew_message_lock(&self, message: &ReceivedMessage) -> Result<SystemTime> {
-        let link = &self.0.link;
-        let renew = |call: &mut Call<'_>| {
-            let ((index, lock), loses_lock) = (link.lock_of(message)?, call.injected.loses_lock);
-            link.entity.with(index, CatchUp::ForSettlement, call, |fragment| {
-                if loses_lock {
-                    fragment.lose_lock(&link.requester, lock);
-                }
-                fragment.renew(&link.requester, lock)
-            })
-        };
-        link.request(Operation::Renew, renew).await.map(SystemTime::from)
+        let link = self.link();
+        let locked_until = link.request(Operation::Renew, |call| link.renew(message, call)).await?;
+        Ok(locked_until.into())
     }
 
     /// The message after the last one that this receiver peeked.
@@ -255,10 +215,11 @@ impl Receiver {
     }
 
     async fn peek(&self, from: Option<u64>, max: usize) -> Result<Vec<ReceivedMessage>> {
-        let Inner { link, cursor } = &*self.0;
+        let cursor = &self.0.peek_cursor;
         let from = from.unwrap_or_else(|| cursor.load(Ordering::SeqCst));
-        let peeked = link.peek(from, max).await?;
-        cursor.store(peeked.last().map_or(from, |last| last.stamps.number + 1), Ordering::SeqCst);
+        let peeked = self.link().peek(from, max).await?;
+        let next = peeked.last().map_or(from, |last| last.stamps.number + 1);
+        cursor.store(next, Ordering::SeqCst);
         Ok(peeked)
     }
 
@@ -268,31 +229,15 @@ impl Receiver {
     /// # Errors
     /// `Argument` for more than 500, or on Premium 4,000. `InvalidOperation` if partitioned.
     pub async fn delete_messages(&self, max: usize, before: Option<SystemTime>) -> Result<usize> {
-        let ReceiverLink { entity, requester, .. } = &self.0.link;
-        let most = entity.broker.services.plan.longest_batch_delete();
-        let delete = |call: &mut Call<'_>| {
-            ensure!(
-                (1..=most).contains(&max),
-                Argument,
-                "a call can delete 1 to {most} messages, not {max}"
-            );
-            ensure!(
-                entity.fixed_config.fragments.is_none(),
-                InvalidOperation,
-                "a partitioned entity does not support deleting in batches; receive and delete"
-            );
-            entity.broker.spend(1)?;
-            let last =
-                before.map_or(call.now, |before| Time(Time::from(before).0.saturating_sub(1)));
-            entity.with(0, CatchUp::All, call, |fragment| fragment.delete(requester, max, last))
-        };
-        self.0.link.request(Operation::Receive, delete).await
+        let link = self.link();
+        let before = before.map(Time::from);
+        link.request(Operation::Receive, |call| link.delete(max, before, call)).await
     }
 
     /// Repeats [`delete_messages`](Receiver::delete_messages) until none is left.
     pub async fn purge_messages(&self, before: Option<SystemTime>) -> Result<usize> {
-        let services = &self.0.link.entity.broker.services;
-        // A fixed cut-off, so that a busy sender cannot keep this going.
+        let services = self.link().services();
+        // The cut-off is fixed, so that a busy sender cannot keep this going.
         let before = before.unwrap_or_else(|| services.clock.now() + Duration::from_nanos(1));
         let mut total = 0;
         loop {

@@ -2,18 +2,15 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
-use crate::bus::fragment::Provenance;
 use crate::bus::model::receipt::Receipt;
-use crate::bus::shell::broker::Directory;
-use crate::bus::shell::{Batch, Entity};
-use crate::call::Call;
+use crate::bus::shell::{Batch, Directory, Entity};
+use crate::call::Request;
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
 use crate::error::Result;
 use crate::explain::Forecast;
-use crate::faults::{Injected, Operation};
+use crate::faults::Operation;
 use crate::message::{BoundFor, Message, MessageBatch, MessageId};
 use crate::random::derive;
 use crate::wait::Reply;
@@ -21,7 +18,7 @@ use crate::wait::Reply;
 /// Sends to one queue or topic. Clones are cheap, and any thread may use one.
 #[derive(Clone)]
 pub struct Sender {
-    pub(crate) entity: Arc<Entity>,
+    pub(super) entity: Arc<Entity>,
     /// Keeps the targets of forwards alive.
     _namespace: Arc<dyn Directory>,
     generates_ids: bool,
@@ -58,22 +55,8 @@ impl Sender {
     /// # Errors
     /// If the message is invalid or too large, or the entity is full, disabled or gone. Nothing is
     /// stored then.
-    #[expect(clippy::manual_async_fn, reason = "an async fn copies its arguments, which stalls")]
     pub fn send_message(&self, message: Message) -> impl Future<Output = Result<Receipt>> + Send {
-        async move {
-            if self.entity.broker.services.is_plain() {
-                return self.send_one(message, Injected::default());
-            }
-            self.send_one_in_steps(message).await
-        }
-    }
-
-    #[inline(never)]
-    fn send_one_in_steps(&self, message: Message) -> Reply<'_, Receipt> {
-        Reply::new(async move {
-            let injected = self.enter().await?;
-            self.entity.broker.services.committed(self.send_one(message, injected)).await
-        })
+        self.send([message])
     }
 
     /// Sends a batch, which is stored whole or not at all, and gives a receipt for each message.
@@ -86,15 +69,13 @@ impl Sender {
         &self,
         messages: impl IntoIterator<Item = Message>,
     ) -> Reply<'_, Vec<Receipt>> {
-        Reply::new(self.send_batch(messages.into_iter().collect()))
-    }
-
-    async fn send_batch(&self, messages: Vec<Message>) -> Result<Vec<Receipt>> {
-        if messages.is_empty() {
-            return Ok(Vec::new());
-        }
-        let injected = self.enter().await?;
-        self.entity.broker.services.committed(self.send_many(messages, injected)).await
+        let messages: Vec<Message> = messages.into_iter().collect();
+        Reply::new(async move {
+            if messages.is_empty() {
+                return Ok(Vec::new());
+            }
+            self.send(messages).await
+        })
     }
 
     /// Sends any mix of keys, in as many batches as it takes, and gives each message's outcome.
@@ -114,11 +95,8 @@ impl Sender {
             let config = self.entity.top_level.config();
             let capacity = Capacity { bytes: config.batch_bytes, messages: config.batch_messages };
             let check = |message| {
-                let alone = std::slice::from_ref(message);
-                let key = Message::validate(message)
-                    .and_then(|()| config.check_batch(alone))
-                    .and_then(|()| config.batch_key(alone));
-                key.map(|key| (key, message.size())).map_err(|error| error.on(&config.path))
+                let key = config.check_alone(message).map_err(|error| error.on(&config.path))?;
+                Ok((key, message.size()))
             };
             Ok(send_grouped(&messages, capacity, check, |batch| self.send_messages(batch)).await)
         })
@@ -133,9 +111,10 @@ impl Sender {
         if messages.is_empty() {
             return Ok(Vec::new());
         }
-        let (mut messages, mut serials) =
-            (messages.to_vec(), self.entity.generated_ids.load(Ordering::Relaxed)..);
-        self.fill_ids_from(&mut messages, || serials.next().unwrap_or_default());
+        let mut messages = messages.to_vec();
+        // The ids are those that the send would generate, but their serial numbers are not used up.
+        let mut serials = self.entity.next_id_serial()..;
+        self.fill_ids_from(&mut messages, || serials.next().expect("the range has no end"));
         self.entity.forecast(&messages).map_err(|error| error.on(self.entity.path()))
     }
 
@@ -154,45 +133,21 @@ impl Sender {
     /// # Errors
     /// `MessageNotFound` if no message is scheduled under that number.
     pub async fn cancel_scheduled_message(&self, sequence_number: i64) -> Result<()> {
-        let injected = self.enter().await?;
-        let broker = &self.entity.broker;
-        let cancel = |()| {
-            self.entity.cancel_scheduled(
-                sequence_number as u64,
-                &mut Call::new(&broker.services, injected),
-            )
-        };
-        broker
-            .services
-            .committed(injected.reply(broker.spend(1).and_then(cancel), self.entity.path()))
-            .await
+        Request::run(&*self.entity, Operation::Send, |call| {
+            self.entity.cancel_scheduled(sequence_number as u64, call)
+        })
+        .await
     }
 
-    async fn enter(&self) -> Result<Injected> {
-        self.entity.broker.services.enter(Operation::Send, || [self.entity.path()]).await
+    fn send<B: Batch>(&self, mut batch: B) -> impl Future<Output = Result<B::Receipts>> {
+        Request::run(&*self.entity, Operation::Send, move |call| {
+            self.fill_ids(batch.as_mut());
+            self.entity.send(batch, call)
+        })
     }
 
-    // These two are not generic, so they are compiled here once, and the futures stay small.
-    fn send_one(&self, message: Message, injected: Injected) -> Result<Receipt> {
-        self.send([message], injected)
-    }
-
-    fn send_many(&self, messages: Vec<Message>, injected: Injected) -> Result<Vec<Receipt>> {
-        self.send(messages, injected)
-    }
-
-    fn send<B: Batch>(&self, mut messages: B, injected: Injected) -> Result<B::Receipts> {
-        let (entity, broker) = (&*self.entity, &*self.entity.broker);
-        self.fill_ids(messages.as_mut());
-        broker.expire_if_full();
-        let mut call = Call::new(&broker.services, injected);
-        let sent = (broker.spend(entity.send_credits(messages.as_ref().len())))
-            .and_then(|()| entity.send(messages, &Provenance::default(), &mut call));
-        injected.reply(sent, entity.path())
-    }
-
-    pub(crate) fn fill_ids(&self, messages: &mut [Message]) {
-        self.fill_ids_from(messages, || self.entity.generated_ids.fetch_add(1, Ordering::Relaxed));
+    pub(super) fn fill_ids(&self, messages: &mut [Message]) {
+        self.fill_ids_from(messages, || self.entity.take_id_serial());
     }
 
     fn fill_ids_from(&self, messages: &mut [Message], mut next_serial: impl FnMut() -> u64) {
@@ -200,12 +155,15 @@ impl Sender {
             return;
         }
         for message in messages.iter_mut().filter(|message| message.id_bytes().is_empty()) {
-            let serial = next_serial();
-            let half = |salt| {
-                u128::from(derive(self.entity.fixed_config.identity.wrapping_add(salt), serial))
-            };
-            message.set_message_id(MessageId::generated(half(1) << 64 | half(2)));
+            message.set_message_id(self.generated_id(next_serial()));
         }
+    }
+
+    fn generated_id(&self, serial: u64) -> MessageId {
+        let identity = self.entity.fixed_config.identity;
+        let high = derive(identity.wrapping_add(1), serial);
+        let low = derive(identity.wrapping_add(2), serial);
+        MessageId::generated(u128::from(high) << 64 | u128::from(low))
     }
 }
 

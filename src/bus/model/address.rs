@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::received::ReceiveMode;
 use crate::name::is_subscriptions;
 
+/// The parts of a queue or subscription that each have an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum SubQueueKind {
     Main,
@@ -53,21 +54,24 @@ pub(crate) struct Address<'a> {
 
 impl<'a> Address<'a> {
     pub(crate) fn parse(path: &'a str) -> Address<'a> {
-        let strip = |kind: SubQueueKind| {
-            let (rest, end) =
-                path.split_at_checked(path.len().checked_sub(kind.suffix().len())?)?;
-            end.eq_ignore_ascii_case(kind.suffix()).then_some((rest, kind))
-        };
-        let stripped = strip(SubQueueKind::TransferDead).or_else(|| strip(SubQueueKind::Dead));
-        let (path, kind) = stripped.unwrap_or((path, SubQueueKind::Main));
-        let mut parts = path.rsplitn(3, '/');
-        match (parts.next(), parts.next(), parts.next()) {
-            (subscription, Some(middle), Some(entity)) if is_subscriptions(middle) => {
-                Address { entity, subscription, kind }
-            }
-            _ => Address { entity: path, subscription: None, kind },
+        let (path, kind) = [SubQueueKind::TransferDead, SubQueueKind::Dead]
+            .into_iter()
+            .find_map(|kind| Some((without_suffix(path, kind.suffix())?, kind)))
+            .unwrap_or((path, SubQueueKind::Main));
+        if let Some((parent, subscription)) = path.rsplit_once('/')
+            && let Some((topic, word)) = parent.rsplit_once('/')
+            && is_subscriptions(word)
+        {
+            return Address { entity: topic, subscription: Some(subscription), kind };
         }
+        Address { entity: path, subscription: None, kind }
     }
+}
+
+/// The path without a suffix that it has in any case of letters.
+fn without_suffix<'a>(path: &'a str, suffix: &str) -> Option<&'a str> {
+    let (start, end) = path.split_at_checked(path.len().checked_sub(suffix.len())?)?;
+    end.eq_ignore_ascii_case(suffix).then_some(start)
 }
 
 /// Who is asking: what a fragment must know about a receiver.
@@ -76,9 +80,11 @@ pub(crate) struct Requester {
     pub(crate) subqueue: SubQueueId,
     /// The queue's or subscription's path, without the subqueue's suffix.
     pub(crate) path: Arc<str>,
+    /// The identity of the queue or subscription, since a slot is used again after a deletion.
     pub(crate) identity: u64,
     /// Tells this subqueue's messages from those of any other in the process.
     pub(crate) origin: u64,
+    /// Scrambles its lock tokens.
     pub(crate) token_seed: u64,
     pub(crate) mode: ReceiveMode,
     pub(crate) session: Option<SessionLease>,
@@ -88,5 +94,6 @@ pub(crate) struct Requester {
 #[derive(Clone, Debug)]
 pub(crate) struct SessionLease {
     pub(crate) id: Arc<str>,
+    /// Tells this lock from earlier and later locks on the same session.
     pub(crate) serial: u64,
 }

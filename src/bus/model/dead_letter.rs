@@ -58,6 +58,7 @@ impl Cause {
         if error.reason() == Some(Reason::MissingSessionId) {
             return Cause::no_session();
         }
+        // Azure gives the name of the exception, which is the name of the kind.
         Cause::new(format!("{:?}", error.kind()), error.text())
     }
 

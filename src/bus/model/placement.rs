@@ -1,4 +1,4 @@
-//! Which messages may travel together, and the fragment that they go to.
+//! The batch rule: which messages may travel together, and the fragment that they go to.
 
 use super::config::Config;
 use crate::error::{Error, Reason, Result, ensure, error};
@@ -11,7 +11,7 @@ const MIXED_IDS: &str = "Batching brokered messages with distinct SessionId, Par
                          MessageId is not supported for an entity with partitioning and duplicate \
                          detection enabled.";
 
-/// These read only settings that are fixed at creation, so they need no lock.
+/// `check_alone` aside, these read only settings that are fixed at creation, so they need no lock.
 impl Config {
     pub(crate) fn key_of<'a>(&self, message: &'a Message) -> Option<Key<'a>> {
         key_of(message, self.settings.duplicate_window.is_some())
@@ -23,27 +23,44 @@ impl Config {
     }
 
     /// The key that a batch of valid messages shares. `None` means that any fragment will do.
+    ///
+    /// A batch is stored in one fragment, so on a partitioned entity its messages must agree.
     pub(crate) fn batch_key<'a>(&self, messages: &'a [Message]) -> Result<Option<Key<'a>>> {
-        for message in messages {
-            ensure!(
-                !self.lacks_session(message),
-                InvalidOperation,
-                reason = Reason::MissingSessionId,
-                "The SessionId was not set on a message, and it cannot be sent to the entity. \
-                 Entities that have session support enabled take only messages with a session id"
-            );
+        self.check_session_ids(messages)?;
+        let is_partitioned = self.fragments.is_some();
+        let [first, others @ ..] = messages else { return Ok(None) };
+        if !is_partitioned {
+            return Ok(None);
         }
-        let (Some(_), Some(first)) = (self.fragments, messages.first()) else { return Ok(None) };
-        let shared = self.key_of(first);
-        let is_lacking = shared.is_none() && self.settings.duplicate_window.is_some();
-        let agrees = |other| Key::agree(shared, self.key_of(other));
-        if is_lacking || (messages.len() > 1 && !messages[1..].iter().all(agrees)) {
+        let key = self.key_of(first);
+        // Without a key, a retry could go to another fragment and pass its duplicate index.
+        let lacks_needed_key = key.is_none() && self.settings.duplicate_window.is_some();
+        let all_agree = others.iter().all(|other| Key::agree(key, self.key_of(other)));
+        if lacks_needed_key || !all_agree {
             return Err(self.refuse_keys(messages));
         }
-        Ok(shared)
+        Ok(key)
     }
 
-    #[cold]
+    /// Checks that a message could be sent on its own, and gives its key.
+    pub(crate) fn check_alone<'a>(&self, message: &'a Message) -> Result<Option<Key<'a>>> {
+        message.validate()?;
+        let batch = std::slice::from_ref(message);
+        self.check_batch(batch)?;
+        self.batch_key(batch)
+    }
+
+    fn check_session_ids(&self, messages: &[Message]) -> Result<()> {
+        ensure!(
+            !messages.iter().any(|message| self.lacks_session(message)),
+            InvalidOperation,
+            reason = Reason::MissingSessionId,
+            "The SessionId was not set on a message, and it cannot be sent to the entity. Entities \
+             that have session support enabled take only messages with a session id"
+        );
+        Ok(())
+    }
+
     fn refuse_keys(&self, messages: &[Message]) -> Error {
         const REMEDY: &str = "Give the messages one partition key, or send each key's on their own";
         if self.settings.duplicate_window.is_none() {

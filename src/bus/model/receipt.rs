@@ -1,55 +1,55 @@
 //! What became of a sent message.
 
 use std::fmt;
+use std::num::NonZeroU64;
 
-use crate::routing::{first_sequence_number, fragment_of_sequence_number};
+use crate::routing::fragment_of_sequence_number;
 
 /// The broker's answer to one sent message. Azure gives none: there a duplicate is dropped in
 /// silence, so code that must also run on Azure should not depend on it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Receipt {
-    /// A sequence number, which also names its fragment, and `DUPLICATE`. One word travels in a
-    /// register, where separate fields stall the processor each time that they are copied.
-    bits: u64,
-}
-
-/// No sequence number is negative, so the sign is free.
-const DUPLICATE: u64 = 1 << 63;
-
-/// What stands for no number: the one before a fragment's first.
-fn unnumbered(fragment: Option<usize>) -> u64 {
-    first_sequence_number(fragment) - 1
+    sequence_number: Option<NonZeroU64>,
+    /// An entity has at most 1,024 fragments.
+    partition: Option<u16>,
+    is_duplicate: bool,
 }
 
 impl Receipt {
     /// For a message that passes through a via entity, whose fate is not yet known.
-    pub(crate) const PENDING: Receipt = Receipt { bits: 0 };
+    pub(crate) const PENDING: Receipt =
+        Receipt { sequence_number: None, partition: None, is_duplicate: false };
 
-    #[inline]
     pub(crate) fn stored(number: u64) -> Receipt {
-        Receipt { bits: number }
+        Receipt::new(Some(number), fragment_of_sequence_number(number as i64))
     }
 
     pub(crate) fn duplicate(number: Option<u64>, fragment: Option<usize>) -> Receipt {
-        Receipt { bits: number.unwrap_or(unnumbered(fragment)) | DUPLICATE }
+        Receipt { is_duplicate: true, ..Receipt::new(number, fragment) }
+    }
+
+    fn new(number: Option<u64>, fragment: Option<usize>) -> Receipt {
+        Receipt {
+            sequence_number: number.and_then(NonZeroU64::new),
+            partition: fragment.map(|index| index as u16),
+            is_duplicate: false,
+        }
     }
 
     /// Whether the message was dropped as a copy of an earlier one.
-    #[inline]
     pub fn is_duplicate(&self) -> bool {
-        self.bits & DUPLICATE != 0
+        self.is_duplicate
     }
 
     /// The number that the queue or topic gave it. A duplicate has none unless it was scheduled,
     /// and neither has a message that a transaction sent through a via entity.
     pub fn sequence_number(&self) -> Option<i64> {
-        let number = self.bits & !DUPLICATE;
-        (number != unnumbered(self.partition())).then_some(number as i64)
+        self.sequence_number.map(|number| number.get() as i64)
     }
 
     /// The partition that it went to, if the entity is partitioned.
     pub fn partition(&self) -> Option<usize> {
-        fragment_of_sequence_number((self.bits & !DUPLICATE) as i64)
+        self.partition.map(usize::from)
     }
 }
 

@@ -23,7 +23,6 @@ pub enum ReceiveMode {
 /// How a stored message can be received.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[repr(u32)]
 pub enum MessageState {
     /// In order.
     Active,
@@ -33,10 +32,8 @@ pub enum MessageState {
     Scheduled,
 }
 
-/// A whole word, because `Option`, `Result` and `Poll` keep their tags in it. Copying a message
-/// around a narrower tag takes unaligned loads, which stall the processor.
+/// How a receiver came by a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u64)]
 pub(crate) enum DeliveryKind {
     Peeked,
     Locked,
@@ -47,25 +44,28 @@ pub(crate) enum DeliveryKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Lock {
     pub(crate) number: u64,
+    /// Which of the message's locks it is, so that an earlier one is told from the present one.
     pub(crate) generation: u32,
 }
 
 /// What the broker adds to a message.
 #[derive(Clone)]
-#[repr(C)]
 pub(crate) struct Stamps {
     pub(crate) delivery_kind: DeliveryKind,
     pub(crate) number: u64,
+    /// Its number in the entity to which it was first sent.
     pub(crate) first_number: u64,
     pub(crate) enqueued: Time,
     pub(crate) expires: Time,
     pub(crate) locked_until: Time,
     pub(crate) dead_letter_source: Option<Arc<String>>,
+    /// The origin and token seed of the requester that got it.
     pub(crate) origin: u64,
     pub(crate) token_seed: u64,
     pub(crate) deliveries: u32,
     pub(crate) generation: u32,
     pub(crate) state: MessageState,
+    /// How often it has been forwarded.
     pub(crate) hops: u8,
 }
 
@@ -133,10 +133,7 @@ impl Tray for Vec<ReceivedMessage> {
 const PRESENT: &str = "a received message holds its message until it is dropped";
 
 /// A received or peeked message. It dereferences to the [`Message`] that was sent.
-// In this order an error overlays the first word and a tag the second, so the rest is always
-// copied in the same pieces.
 #[derive(Clone)]
-#[repr(C)]
 pub struct ReceivedMessage {
     /// `None` only once this is being dropped.
     message: Option<Message>,
@@ -144,19 +141,16 @@ pub struct ReceivedMessage {
 }
 
 impl ReceivedMessage {
-    #[inline]
     pub(crate) fn new(message: Message, stamps: Stamps) -> ReceivedMessage {
         ReceivedMessage { message: Some(message), stamps }
     }
 
-    #[inline]
     pub(crate) fn lock(&self) -> Lock {
         Lock { number: self.stamps.number, generation: self.stamps.generation }
     }
 
     /// Its number in the queue or subscription. On a partitioned entity the top 16 bits name the
     /// fragment, and numbers are in order only within one.
-    #[inline]
     pub fn sequence_number(&self) -> i64 {
         self.stamps.number as i64
     }
@@ -185,7 +179,6 @@ impl ReceivedMessage {
     }
 
     /// How often it has been delivered, this time included. A peek is not a delivery.
-    #[inline]
     pub fn delivery_count(&self) -> u32 {
         self.stamps.deliveries
     }
@@ -242,14 +235,12 @@ fn finite(time: Time) -> Option<SystemTime> {
 impl Deref for ReceivedMessage {
     type Target = Message;
 
-    #[inline]
     fn deref(&self) -> &Message {
         self.message.as_ref().expect(PRESENT)
     }
 }
 
 impl Drop for ReceivedMessage {
-    #[inline]
     fn drop(&mut self) {
         // Once a message is settled, this is usually its last holder.
         if let Some(message) = self.message.take() {

@@ -92,10 +92,10 @@ impl Settlement {
             );
         }
         // A cause is always allowed, or the largest messages could not be given one.
-        if changes
-            .iter()
-            .all(|(name, value)| [REASON, DESCRIPTION].contains(&name) && value.as_str().is_some())
-        {
+        let is_cause = |(name, value): (&str, &PropertyValue)| {
+            [REASON, DESCRIPTION].contains(&name) && value.as_str().is_some()
+        };
+        if changes.iter().all(is_cause) {
             return Ok(());
         }
         let mut changed = message.clone();
@@ -105,9 +105,10 @@ impl Settlement {
 
     /// Tells whether there was anything to write.
     pub(crate) fn write_on(&self, message: &mut Message) -> bool {
-        for (name, value) in self.changes.iter().flat_map(|changes| changes.iter()) {
+        let Some(changes) = &self.changes else { return false };
+        for (name, value) in changes.iter() {
             message.properties_mut().set(name.to_owned(), value.clone());
         }
-        self.changes.is_some()
+        true
     }
 }

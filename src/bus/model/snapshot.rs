@@ -24,18 +24,16 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub(crate) fn empty() -> Snapshot {
-        let (available, locked, deferred, scheduled, in_transfer) = Default::default();
-        let (dead_letters, transfer_dead_letters, sessions, fragments) = Default::default();
         Snapshot {
-            available,
-            locked,
-            deferred,
-            scheduled,
-            in_transfer,
-            dead_letters,
-            transfer_dead_letters,
-            sessions,
-            fragments,
+            available: Vec::new(),
+            locked: Vec::new(),
+            deferred: Vec::new(),
+            scheduled: Vec::new(),
+            in_transfer: Vec::new(),
+            dead_letters: Vec::new(),
+            transfer_dead_letters: Vec::new(),
+            sessions: Vec::new(),
+            fragments: Vec::new(),
         }
     }
 

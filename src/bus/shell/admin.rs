@@ -1,38 +1,22 @@
 //! Changing a live entity. The namespace makes these calls one at a time.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use super::{Entity, Guarded, QueueShell};
-use crate::bus::fragment::CatchUp;
+use super::entity::Entity;
+use super::queue::QueueShell;
 use crate::bus::model::config::Config;
 use crate::bus::model::description::Availability;
 use crate::call::Call;
 use crate::error::{Error, Result, ensure};
 
 impl Entity {
-    /// Changes each fragment in turn. What `change` returns is dropped outside the lock.
-    pub(super) fn change_fragments<T>(
-        &self,
-        call: &mut Call<'_>,
-        mut change: impl FnMut(usize, &mut Guarded, &mut Call<'_>) -> T,
-    ) {
-        for index in 0..self.cells.len() {
-            let mut guarded = self.lock(index, CatchUp::All, call);
-            let _removed = change(index, &mut guarded, call);
-            self.publish(index, &mut guarded, call);
-            drop(guarded);
-        }
-    }
-
     pub(crate) fn availability(&self) -> Availability {
-        let is_limited = self.cells.iter().any(|cell| cell.is_down.load(Ordering::SeqCst));
-        if is_limited { Availability::Limited } else { Availability::Available }
+        if self.fragments.are_all_up() { Availability::Available } else { Availability::Limited }
     }
 
     pub(crate) fn check_available(&self) -> Result<()> {
         ensure!(
-            self.availability() == Availability::Available,
+            self.fragments.are_all_up(),
             ServiceBusy,
             "a fragment of '{}' is unavailable, so it cannot be changed; try again later",
             self.path()
@@ -40,22 +24,25 @@ impl Entity {
         Ok(())
     }
 
+    /// Gives the entity or one of its subscriptions new, valid settings.
     pub(crate) fn reconfigure(&self, queue: &QueueShell, mut config: Config, call: &mut Call<'_>) {
         config.dates.updated = call.now;
         call.doubt(&config.path, config.settings.doubt());
         let config = Arc::new(config);
-        let _still = self.broker.forwarder.pause();
-        self.save(&config, Some((&queue.config(), call.now)));
-        if let (Some(shards), Some(window)) = (&self.shards, config.settings.duplicate_window) {
+        let _no_forwarding = self.broker.forwarder.pause();
+        self.save_new_settings(&queue.config(), &config, call.now);
+        if let Some(shards) = &self.shards
+            && let Some(window) = config.settings.duplicate_window
+        {
             shards.set_window(window, call.now);
         }
-        self.change_fragments(call, |index, guarded, call| {
+        self.fragments.change_each(call, |index, guarded, call| {
             guarded.fragment.configure(config.clone());
             queue.alert(index, call);
         });
         queue.set_config(config);
         self.start_timers(queue);
-        self.play_overdue(call);
+        self.fragments.play_overdue(call);
         self.broker.retry_stalled_forwards(call);
     }
 
@@ -65,19 +52,10 @@ impl Entity {
         is_available: bool,
         call: &mut Call<'_>,
     ) -> Result<()> {
-        let count = self.cells.len();
-        ensure!(
-            index < count,
-            Argument,
-            "there is no fragment {index}; they are 0 to {}",
-            count - 1
-        );
-        let queues = self.queues();
-        let mut guarded = self.lock(index, CatchUp::All, call);
-        self.cells[index].is_down.store(!is_available, Ordering::SeqCst);
-        guarded.fragment.set_down(!is_available);
-        queues.iter().for_each(|queue| queue.alert(index, call));
-        self.publish(index, &mut guarded, call);
+        let last = self.fragments.len() - 1;
+        ensure!(index <= last, Argument, "there is no fragment {index}; they are 0 to {last}");
+        let is_down = !is_available;
+        self.fragments.set_down(index, is_down, &self.queues(), call);
         self.broker.retry_stalled_forwards(call);
         Ok(())
     }
@@ -85,9 +63,11 @@ impl Entity {
     /// Frees the messages, and answers every waiting and later call with `error`.
     pub(crate) fn end(&self, error: &Error, call: &mut Call<'_>) {
         let queues = self.queues();
-        let _still = self.broker.forwarder.pause();
-        self.change_fragments(call, |index, guarded, call| {
-            queues.iter().for_each(|queue| queue.alert(index, call));
+        let _no_forwarding = self.broker.forwarder.pause();
+        self.fragments.change_each(call, |index, guarded, call| {
+            for queue in &queues {
+                queue.alert(index, call);
+            }
             guarded.fragment.end(error.clone())
         });
         self.stop_timers();

@@ -8,29 +8,30 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::Entity;
 use super::broker::Broker;
-use crate::bus::fragment::{CatchUp, Forward, Progress};
+use super::entity::Entity;
+use crate::bus::fragment::{CatchUp, Forward, Fragment, Progress};
 use crate::bus::model::address::SubQueueId;
 use crate::call::{Call, FollowUp};
 use crate::error::{ErrorKind, Result, error};
 
-/// One line of one fragment's outbox.
-pub(crate) struct Route {
-    pub(crate) source: Weak<Entity>,
-    pub(crate) key: RouteKey,
+/// The messages in one subqueue of one fragment that go to one target.
+pub(super) struct Route {
+    pub(super) source: Weak<Entity>,
+    pub(super) key: RouteKey,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct RouteKey {
-    pub(crate) entity: u64,
-    pub(crate) fragment: usize,
-    pub(crate) subqueue: SubQueueId,
-    pub(crate) target: Arc<str>,
+pub(super) struct RouteKey {
+    /// The source's identity.
+    pub(super) entity: u64,
+    pub(super) fragment: usize,
+    pub(super) subqueue: SubQueueId,
+    pub(super) target: Arc<str>,
 }
 
 #[derive(Default)]
-pub(crate) struct Forwarder {
+pub(super) struct Forwarder {
     /// The routes whose first message waits for its target to have room, or to be there. Whoever
     /// moves messages holds this lock.
     stalled: Mutex<BTreeMap<RouteKey, Weak<Entity>>>,
@@ -47,7 +48,7 @@ struct Backlog {
 
 impl Broker {
     /// Has the messages of a route moved before the call returns.
-    pub(crate) fn forward(self: &Arc<Self>, route: Route, call: &mut Call<'_>) {
+    pub(super) fn forward(self: &Arc<Self>, route: Route, call: &mut Call<'_>) {
         self.forwarder.backlog.lock().routes.push(route);
         call.follow_up_with(self.clone());
     }
@@ -67,7 +68,7 @@ impl FollowUp for Broker {
 
 impl Forwarder {
     /// Keeps every message where it is, while forwarding settings change.
-    pub(crate) fn pause(&self) -> MutexGuard<'_, impl Sized + use<>> {
+    pub(super) fn pause(&self) -> MutexGuard<'_, impl Sized + use<>> {
         self.stalled.lock()
     }
 
@@ -91,35 +92,43 @@ impl Forwarder {
     }
 }
 
+/// Moves a route's messages until none is left, or the first must wait.
 fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
     let RouteKey { fragment: index, subqueue, ref target, .. } = *route;
-    let directory = source.broker.directory.upgrade();
-    let destination = directory
-        .map_or_else(|| Err(error!(Closed, "the namespace is gone")), |all| all.find(target));
+    let destination = match source.broker.directory.upgrade() {
+        Some(directory) => directory.find(target),
+        None => Err(error!(Closed, "the namespace is gone")),
+    };
     loop {
-        let next = source
-            .with(index, CatchUp::ForSettlement, call, |own| own.next_forward(subqueue, target));
-        let Some(forward) = next else { return Progress::Moved };
-        let (number, _atomic) = (forward.number, source.broker.services.store.atomic_commit());
-        let delivered = destination.clone().and_then(|entity| deliver(&entity, forward, call));
-        let progress = source.with(index, CatchUp::ForSettlement, call, |own| match &delivered {
-            Ok(()) => own.forward_arrived(subqueue, number, target),
-            Err(error) => own.forward_refused(subqueue, number, error),
+        let next = source.fragments.with(index, CatchUp::ForSettlement, call, |fragment| {
+            fragment.next_forward(subqueue, target)
         });
+        let Some(forward) = next else { return Progress::Moved };
+        // A crash must not leave the message in both entities.
+        let _atomic = source.broker.services.store.atomic_commit();
+        let delivered = match &destination {
+            Ok(destination) => deliver(destination, &forward, call),
+            Err(missing) => Err(missing.clone()),
+        };
+        let record_outcome = |fragment: &mut Fragment| match &delivered {
+            Ok(()) => fragment.forward_arrived(subqueue, forward.number, target),
+            Err(refusal) => fragment.forward_refused(subqueue, forward.number, refusal),
+        };
+        let progress = source.fragments.with(index, CatchUp::ForSettlement, call, record_outcome);
         if progress == Progress::Stalled {
             return progress;
         }
     }
 }
 
-fn deliver(target: &Entity, forward: Forward, call: &mut Call<'_>) -> Result<()> {
-    let mut send = || target.send([forward.message.clone()], &forward.provenance, call).map(drop);
-    send().or_else(|error| {
-        if error.kind() != ErrorKind::QuotaExceeded {
-            return Err(error);
+fn deliver(destination: &Entity, forward: &Forward, call: &mut Call<'_>) -> Result<()> {
+    let mut store = || destination.store([forward.message.clone()], &forward.provenance, call);
+    match store() {
+        Err(refusal) if refusal.kind() == ErrorKind::QuotaExceeded => {
+            destination.report_when_there_is_room();
+            // Room that was made before the target knew to report it would otherwise be missed.
+            store().map(drop)
         }
-        // Room that was made before the target knew to report it would otherwise be missed.
-        target.report_room();
-        send()
-    })
+        outcome => outcome.map(drop),
+    }
 }

@@ -1,64 +1,89 @@
-//! Messages that have been delivered, and whose receiver is waiting for the disk.
+//! Messages that have been delivered, and whose receiver is still waiting for the disk.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::Entity;
-use crate::bus::client::link::ReceiverLink;
+use super::entity::Entity;
 use crate::bus::model::address::Requester;
 use crate::bus::model::received::ReceivedMessage;
 
 /// A namespace's deliveries that have not reached their receivers. They are listed so that closing
 /// can take them back, since their receives may never be polled again.
 #[derive(Default)]
-pub(crate) struct PendingDeliveries(Mutex<(u64, HashMap<u64, Delivery>)>);
+pub(crate) struct PendingDeliveries {
+    list: Mutex<DeliveryList>,
+}
 
-struct Delivery {
+#[derive(Default)]
+struct DeliveryList {
+    last_id: u64,
+    by_id: HashMap<u64, UnconfirmedDelivery>,
+}
+
+struct UnconfirmedDelivery {
     entity: Weak<Entity>,
     requester: Requester,
     messages: Vec<ReceivedMessage>,
 }
 
-/// If the receive is dropped before `hand_over`, the messages go back as they were.
-pub(crate) struct Pending<'a>(&'a PendingDeliveries, u64);
+/// One receive's place in the list. If it is dropped before `hand_over`, the messages go back as
+/// they were.
+pub(super) struct PendingDelivery<'a> {
+    deliveries: &'a PendingDeliveries,
+    id: u64,
+}
 
 impl PendingDeliveries {
-    pub(crate) fn add(&self, link: &ReceiverLink, messages: &[ReceivedMessage]) -> Pending<'_> {
-        let (entity, requester) = (Arc::downgrade(&link.entity), link.requester.clone());
-        let delivery = Delivery { entity, requester, messages: messages.to_vec() };
-        let (serial, all) = &mut *self.0.lock();
-        *serial += 1;
-        all.insert(*serial, delivery);
-        Pending(self, *serial)
+    pub(super) fn add(
+        &self,
+        entity: &Arc<Entity>,
+        requester: &Requester,
+        messages: &[ReceivedMessage],
+    ) -> PendingDelivery<'_> {
+        let delivery = UnconfirmedDelivery {
+            entity: Arc::downgrade(entity),
+            requester: requester.clone(),
+            messages: messages.to_vec(),
+        };
+        let mut list = self.list.lock();
+        list.last_id += 1;
+        let id = list.last_id;
+        list.by_id.insert(id, delivery);
+        PendingDelivery { deliveries: self, id }
     }
 
     pub(crate) fn undo_all(&self) {
-        let all = std::mem::take(&mut self.0.lock().1);
-        all.into_values().for_each(Delivery::undo);
+        let deliveries = std::mem::take(&mut self.list.lock().by_id);
+        deliveries.into_values().for_each(UnconfirmedDelivery::undo);
     }
 }
 
-impl Delivery {
+impl UnconfirmedDelivery {
     fn undo(self) {
-        self.entity.upgrade().inspect(|own| own.undo_deliveries(&self.requester, &self.messages));
+        // An entity that has been deleted has nowhere to put the messages.
+        if let Some(entity) = self.entity.upgrade() {
+            entity.undo_deliveries(&self.requester, &self.messages);
+        }
     }
 }
 
-impl Pending<'_> {
-    fn take(&self) -> Option<Delivery> {
-        self.0.0.lock().1.remove(&self.1)
-    }
-
+impl PendingDelivery<'_> {
     /// False if closing has taken the messages back.
-    pub(crate) fn hand_over(self) -> bool {
+    pub(super) fn hand_over(self) -> bool {
         self.take().is_some()
     }
+
+    fn take(&self) -> Option<UnconfirmedDelivery> {
+        self.deliveries.list.lock().by_id.remove(&self.id)
+    }
 }
 
-impl Drop for Pending<'_> {
+impl Drop for PendingDelivery<'_> {
     fn drop(&mut self) {
-        self.take().into_iter().for_each(Delivery::undo);
+        if let Some(delivery) = self.take() {
+            delivery.undo();
+        }
     }
 }

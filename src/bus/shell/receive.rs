@@ -1,43 +1,78 @@
-//! A receiver's way through the shell: find a fragment with something in it, or wait for one.
+//! A receive's way through the shell: find a fragment with something in it, or wait for one.
+//! Peeking and deleting in batches are here too.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::queue::Doorbell;
-use super::{Entity, QueueShell};
-use crate::bus::fragment::CatchUp;
+use super::entity::Entity;
+use super::link::{Attempt, ReceiverLink};
+use crate::bus::fragment::{CatchUp, not_found};
 use crate::bus::model::address::Requester;
-use crate::bus::model::received::{ReceivedMessage, Tray};
-use crate::call::Call;
-use crate::call::WaitKey;
+use crate::bus::model::received::{ReceiveMode, ReceivedMessage, Tray};
+use crate::call::{Addressee, Call, Request};
 use crate::error::{Result, ensure};
+use crate::faults::Operation;
 use crate::routing::fragment_of_sequence_number;
+use crate::time::Time;
 
-const MAX_WAITING_RECEIVES: usize = 5000;
+const MAX_PEEK: usize = 250;
 
-impl Entity {
-    /// Fills an empty tray with up to `max` of the messages that are there now.
-    pub(crate) fn receive(
+impl ReceiverLink {
+    /// Receives up to `max` messages, waiting up to `max_wait` for the first.
+    pub(crate) async fn receive<T: Tray + Default + Send>(
         &self,
-        queue: &QueueShell,
-        requester: &Requester,
         max: usize,
-        call: &mut Call<'_>,
+        max_wait: Duration,
+    ) -> Result<T> {
+        let request = Request::begin(self, Operation::Receive).await?;
+        let max = request.injected().cap(max);
+        let mut tray = T::default();
+        let look = |attempt: Attempt, call: &mut Call<'_>| {
+            self.receive_within_credits(max, attempt, &mut tray, call)?;
+            Ok((tray.len() > 0).then_some(()))
+        };
+        let waited = self.wait_for(&request, max_wait, look).await;
+        self.hand_over(request.reply(waited).map(|_| tray)).await
+    }
+
+    fn receive_within_credits(
+        &self,
+        max: usize,
+        attempt: Attempt,
         tray: &mut impl Tray,
+        call: &mut Call<'_>,
     ) -> Result<()> {
-        self.touch(queue, call.now);
-        if let Some(index) = self.session_fragment(requester) {
-            return self.receive_in_session(index, requester, max, call, tray);
-        }
-        self.play_overdue(call);
-        let doorbell = queue.doorbell(requester.subqueue.kind);
-        for index in doorbell.round() {
+        check_asks_for_any(max)?;
+        let least_credits = match attempt {
+            Attempt::First => 1,
+            // A waiter that was woken is never throttled, or its wake-up would be lost.
+            Attempt::WhileWaiting => 0,
+        };
+        let throttle = &self.broker().throttle;
+        let max = throttle.afford(least_credits, max)?.max(1);
+        self.record_activity(call.now);
+        let received = match self.session_fragment() {
+            Some(index) => self.receive_from(index, max, tray, call),
+            None => self.receive_from_any(max, tray, call),
+        };
+        throttle.charge(tray.len());
+        received
+    }
+
+    fn receive_from_any(
+        &self,
+        max: usize,
+        tray: &mut impl Tray,
+        call: &mut Call<'_>,
+    ) -> Result<()> {
+        self.entity.fragments.play_overdue(call);
+        for index in self.doorbell().round() {
             let before = tray.len();
-            match self.receive_from(index, doorbell, requester, max, call, tray) {
-                // Messages that are already locked must reach the caller. The next call fails.
-                Err(error) => return if tray.len() > 0 { Ok(()) } else { Err(error) },
-                Ok(()) if tray.len() > before => doorbell.served(index),
-                Ok(()) => {}
+            if let Err(error) = self.receive_from(index, max, tray, call) {
+                // Messages that are already locked must reach the caller. Its next call fails.
+                return if tray.len() > 0 { Ok(()) } else { Err(error) };
+            }
+            if tray.len() > before {
+                self.doorbell().mark_served(index);
             }
             if tray.is_full(max) {
                 break;
@@ -46,130 +81,154 @@ impl Entity {
         Ok(())
     }
 
-    /// Apart from the loop over fragments, which usually runs once. Inside it, the compiler
-    /// prepares dozens of values for later turns.
-    #[inline(never)]
     fn receive_from(
         &self,
         index: usize,
-        doorbell: &Doorbell,
-        requester: &Requester,
         max: usize,
-        call: &mut Call<'_>,
         tray: &mut impl Tray,
+        call: &mut Call<'_>,
     ) -> Result<()> {
-        self.with(index, CatchUp::All, call, |fragment| {
-            let has_more = fragment.receive(requester, max, tray)?;
-            if !has_more {
-                doorbell.silence(index);
+        self.with_fragment(index, CatchUp::All, call, |fragment| {
+            let may_have_more = fragment.receive(&self.requester, max, tray)?;
+            // The end of one session's messages says nothing of the fragment's other sessions.
+            if !may_have_more && self.requester.session.is_none() {
+                self.doorbell().silence(index);
             }
             Ok(())
         })
     }
 
-    #[inline(never)]
-    fn receive_in_session(
-        &self,
-        index: usize,
-        requester: &Requester,
-        max: usize,
-        call: &mut Call<'_>,
-        tray: &mut impl Tray,
-    ) -> Result<()> {
-        self.with(index, CatchUp::All, call, |own| own.receive(requester, max, tray).map(drop))
+    /// The last step of a receive: it waits until the delivery is on disk. If the receive is dropped
+    /// meanwhile, the messages go back.
+    async fn hand_over<T: Tray>(&self, reply: Result<T>) -> Result<T> {
+        let services = self.services();
+        let pending = match &reply {
+            Ok(tray) if services.store.is_durable() => {
+                let deliveries = &self.broker().pending_deliveries;
+                Some(deliveries.add(&self.entity, &self.requester, tray.messages()))
+            }
+            _ => None,
+        };
+        services.store.commit().await?;
+        if pending.is_some_and(|pending| !pending.hand_over()) {
+            return Err(services.closed());
+        }
+        reply
     }
 
-    /// Looks until `look` finds something or the time is up. Looking and returning happen in one
-    /// poll, so a future that is dropped has taken nothing.
-    pub(crate) async fn wait_for<T>(
+    /// Receives all of the deferred messages or none. `numbers` are in order, each once.
+    pub(crate) async fn receive_deferred(
         &self,
-        queue: &QueueShell,
-        requester: &Requester,
-        max_wait: Duration,
-        mut look: impl FnMut() -> Result<Option<T>>,
-    ) -> Result<Option<T>> {
-        let clock = &self.broker.services.clock;
-        let deadline = clock.time().plus(max_wait);
-        let waiting = Waiting::begin(self, queue);
+        mode: ReceiveMode,
+        numbers: &[u64],
+    ) -> Result<Vec<ReceivedMessage>> {
+        let (Some(&first), Some(&last)) = (numbers.first(), numbers.last()) else {
+            return Ok(Vec::new());
+        };
+        let requester = Requester { mode, ..self.requester.clone() };
+        let fetch = |call: &mut Call<'_>| {
+            self.record_activity(call.now);
+            let index = self.fragment_of_deferred(first, last)?;
+            self.broker().throttle.spend(numbers.len())?;
+            self.with_fragment(index, CatchUp::All, call, |fragment| {
+                fragment.receive_deferred(&requester, numbers)
+            })
+        };
+        let request = Request::begin(self, Operation::Receive).await?;
+        let fetched = fetch(&mut request.call());
+        self.hand_over(request.reply(fetched)).await
+    }
+
+    fn fragment_of_deferred(&self, first: u64, last: u64) -> Result<usize> {
+        let index = self.entity.fragment_of_number(first)?;
         ensure!(
-            waiting.others < MAX_WAITING_RECEIVES || self.broker.services.plan.is_unrestricted(),
-            ServiceBusy,
-            "the entity has {MAX_WAITING_RECEIVES} concurrent receives, which is its limit"
+            index == self.entity.fragment_of_number(last)?,
+            InvalidOperation,
+            "ReceiveBatch of sequence numbers from different partitions is not supported for an \
+             entity with partitioning enabled. Ask for each fragment's on their own"
         );
-        let topic = requester
-            .session
-            .as_ref()
-            .map_or(WaitKey::Anyone, |lease| WaitKey::SessionHolder(lease.serial));
-        loop {
-            let place = queue.doorbell(requester.subqueue.kind).waiters.join(topic);
-            if topic == WaitKey::Anyone {
-                self.meet_senders();
-            }
-            if let Some(found) = look()? {
-                return Ok(Some(found));
-            }
-            crate::call::sleep_in_any(vec![place], clock, deadline).await;
-            let found = look()?;
-            if found.is_some() || clock.time() >= deadline {
-                return Ok(found);
-            }
+        if !self.may_use_fragment(index) {
+            return Err(not_found(first));
         }
+        Ok(index)
     }
 
-    /// Passes through every fragment's lock. A sender that held one earlier has rung the doorbell
-    /// for this thread to see, and one that holds it later sees this thread's place in line. So
-    /// the receiver that is about to sleep pays for the ordering, and no send does.
-    fn meet_senders(&self) {
-        self.cells.iter().for_each(|cell| drop(cell.guarded.lock()));
+    /// Up to `max` messages from the number `from` upwards, all of the first fragment that has any.
+    pub(crate) async fn peek(&self, from: u64, max: usize) -> Result<Vec<ReceivedMessage>> {
+        self.request(Operation::Peek, |call| {
+            check_asks_for_any(max)?;
+            let throttle = &self.broker().throttle;
+            let max = throttle.afford(1, call.injected.cap(max.min(MAX_PEEK)))?;
+            let peeked = self.peek_first_fragment(from, max, call)?;
+            throttle.charge(peeked.len());
+            Ok(peeked)
+        })
+        .await
     }
 
-    /// Puts messages back as they were before they were received, where they are still held.
-    pub(crate) fn undo_deliveries(&self, requester: &Requester, messages: &[ReceivedMessage]) {
-        let mut call = Call::internal(&self.broker.services);
-        for message in messages {
-            let index = self.fragment_of_number(message.stamps.number).unwrap_or(0);
-            self.with(index, CatchUp::All, &mut call, |own| own.undo_delivery(requester, message));
-        }
-    }
-
-    /// The messages from `from` upwards, of the first fragment that has any.
-    pub(crate) fn peek(
+    fn peek_first_fragment(
         &self,
-        requester: &Requester,
         from: u64,
         max: usize,
         call: &mut Call<'_>,
     ) -> Result<Vec<ReceivedMessage>> {
-        let first = fragment_of_sequence_number(from as i64).unwrap_or(0).min(self.cells.len() - 1);
-        for index in
-            self.session_fragment(requester).map_or(first..self.cells.len(), |own| own..own + 1)
-        {
-            let found =
-                self.with(index, CatchUp::All, call, |own| own.peek(requester, from, max))?;
-            if !found.is_empty() {
-                return Ok(found);
+        let last = self.entity.fragments.len() - 1;
+        let indexes = match self.session_fragment() {
+            Some(index) => index..=index,
+            None => fragment_of_sequence_number(from as i64).unwrap_or(0).min(last)..=last,
+        };
+        for index in indexes {
+            let peeked = self.with_fragment(index, CatchUp::All, call, |fragment| {
+                fragment.peek(&self.requester, from, max)
+            })?;
+            if !peeked.is_empty() {
+                return Ok(peeked);
             }
         }
         Ok(Vec::new())
     }
-}
 
-/// Counts a waiting receive, which is activity for as long as it lasts.
-struct Waiting<'a> {
-    entity: &'a Entity,
-    queue: &'a QueueShell,
-    others: usize,
-}
-
-impl<'a> Waiting<'a> {
-    fn begin(entity: &'a Entity, queue: &'a QueueShell) -> Waiting<'a> {
-        Waiting { entity, queue, others: entity.waiting_receives.fetch_add(1, Ordering::Relaxed) }
+    /// Deletes up to `max` waiting messages that were enqueued before `before`, or by now.
+    pub(crate) fn delete(
+        &self,
+        max: usize,
+        before: Option<Time>,
+        call: &mut Call<'_>,
+    ) -> Result<usize> {
+        let most = self.services().plan.longest_batch_delete();
+        ensure!(
+            (1..=most).contains(&max),
+            Argument,
+            "a call can delete 1 to {most} messages, not {max}"
+        );
+        ensure!(
+            self.entity.fixed_config.fragments.is_none(),
+            InvalidOperation,
+            "a partitioned entity does not support deleting in batches; receive and delete"
+        );
+        self.broker().throttle.spend(1)?;
+        let latest = before.map_or(call.now, |before| Time(before.0.saturating_sub(1)));
+        self.with_fragment(0, CatchUp::All, call, |fragment| {
+            fragment.delete(&self.requester, max, latest)
+        })
     }
 }
 
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        self.entity.waiting_receives.fetch_sub(1, Ordering::Relaxed);
-        self.entity.touch(self.queue, self.entity.broker.services.clock.time());
+impl Entity {
+    /// Puts messages back as they were before they were received, where they are still held.
+    pub(crate) fn undo_deliveries(&self, requester: &Requester, messages: &[ReceivedMessage]) {
+        let mut call = Call::internal(self.services());
+        for message in messages {
+            // A lock token that a client made up may name no fragment, and holds no message.
+            let Ok(index) = self.fragment_of_number(message.stamps.number) else { continue };
+            self.fragments.with(index, CatchUp::All, &mut call, |fragment| {
+                fragment.undo_delivery(requester, message);
+            });
+        }
     }
+}
+
+fn check_asks_for_any(max: usize) -> Result<()> {
+    ensure!(max > 0, Argument, "ask for at least one message");
+    Ok(())
 }

@@ -1,22 +1,24 @@
-//! A send's way through the shell: route, lock one fragment, store.
+//! A send's way through the shell: route, lock one fragment, admit, store.
 
 use std::sync::atomic::Ordering;
 
 use parking_lot::MutexGuard;
 
-use super::shards::{LockedShards, shared};
-use super::{Entity, Guarded};
-use crate::bus::fragment::{CatchUp, Fragment, Provenance, Shared, not_found};
+use super::entity::Entity;
+use super::fragments::GuardedFragment;
+use super::shards::{LockedShards, as_memory};
+use crate::bus::fragment::{CatchUp, Fragment, Provenance, Shared};
 use crate::bus::model::receipt::Receipt;
-use crate::call::Call;
+use crate::call::{Addressee, Call};
 use crate::error::{Error, ErrorKind, Result};
+use crate::explain::Forecast;
 use crate::message::Message;
-use crate::routing::fragment_of_sequence_number;
 use crate::time::Time;
 
-/// One message or many. One has its own code, which needs no loop and no list of receipts.
+/// One message or many. A single message needs no list of its own, and no list of receipts.
 pub(crate) trait Batch: AsRef<[Message]> + AsMut<[Message]> {
     type Receipts;
+
     fn store_in(
         self,
         fragment: &mut Fragment,
@@ -53,115 +55,161 @@ impl Batch for Vec<Message> {
 }
 
 impl Entity {
-    /// Stores all of the messages or none.
-    pub(crate) fn send<B: Batch>(
+    /// Stores all of a client's messages or none.
+    pub(crate) fn send<B: Batch>(&self, batch: B, call: &mut Call<'_>) -> Result<B::Receipts> {
+        self.broker.expire_if_full();
+        self.pay_for_sending(batch.as_ref().len())?;
+        self.store(batch, &Provenance::default(), call)
+    }
+
+    /// Sending costs one credit for each message, and one for each filter that sees it.
+    pub(crate) fn pay_for_sending(&self, messages: usize) -> Result<()> {
+        let credits_each = 1 + self.rule_count.load(Ordering::Relaxed);
+        self.broker.throttle.spend(messages * credits_each)
+    }
+
+    /// Stores all of the messages or none, whether a client or the forwarder brings them.
+    pub(super) fn store<B: Batch>(
         &self,
         batch: B,
         provenance: &Provenance,
         call: &mut Call<'_>,
     ) -> Result<B::Receipts> {
         let messages = batch.as_ref();
-        let keyed = self.place(messages, provenance)?;
-        let mut index = keyed.unwrap_or_else(|| self.next_in_turn());
+        let keyed = self.fragment_by_key(messages, provenance)?;
+        let first = keyed.unwrap_or_else(|| self.take_turn());
         let mut shards = self.lock_shards(messages);
-        let mut guarded = self.lock(index, CatchUp::ForSend, call);
-        if let Err(error) = guarded.fragment.admit_batch(messages, provenance, shared(&mut shards))
-        {
-            drop(guarded);
-            if keyed.is_some() {
-                return Err(error);
-            }
-            (index, guarded) =
-                self.go_round(index, error, (messages, provenance), &mut shards, call)?;
+        let offer = Offer { messages, provenance, has_key: keyed.is_some() };
+        let (index, mut guarded) = self.admit(first, offer, &mut shards, call)?;
+        if index != first {
             self.rotation.store(index + 1, Ordering::Relaxed);
         }
-        let receipts = batch.store_in(&mut guarded.fragment, provenance, shared(&mut shards));
-        self.publish(index, &mut guarded, call);
-        self.top_level.touch(call.now);
+        let receipts = batch.store_in(&mut guarded.fragment, provenance, as_memory(&mut shards));
+        self.fragments.publish(index, &mut guarded, call);
+        self.top_level.record_activity(call.now);
         self.expect_trim(&shards);
         Ok(receipts)
     }
 
-    pub(crate) fn expect_trim(&self, shards: &Option<LockedShards<'_>>) {
-        if let Some(shards) = shards
-            && self.id_alarm.due() == Time::NEVER
-            && shards.first_trim() != Time::NEVER
-        {
-            self.id_alarm.expect(shards.first_trim(), &self.broker.services.clock);
-        }
+    /// Goes a send's way up to the storing, and so changes nothing.
+    pub(crate) fn forecast(&self, messages: &[Message]) -> Result<Vec<Forecast>> {
+        self.broker.expire_if_full();
+        let mut call = Call::internal(self.services());
+        let provenance = &Provenance::default();
+        let keyed = self.fragment_by_key(messages, provenance)?;
+        let next_turn = self.rotation.load(Ordering::Relaxed) % self.fragments.len();
+        let first = keyed.unwrap_or(next_turn);
+        let mut shards = self.lock_shards(messages);
+        let offer = Offer { messages, provenance, has_key: keyed.is_some() };
+        let (index, mut guarded) = self.admit(first, offer, &mut shards, &mut call)?;
+        self.fragments.publish(index, &mut guarded, &mut call);
+        Ok(guarded.fragment.forecast(messages, as_memory(&mut shards)))
     }
 
-    /// The checks that need no lock, and the fragment if the batch has a key.
-    pub(super) fn place(
+    /// Makes the checks that need no lock, and gives the batch's fragment if it has a key.
+    fn fragment_by_key(
         &self,
         messages: &[Message],
         provenance: &Provenance,
     ) -> Result<Option<usize>> {
+        // What the broker has added to a message must not keep it from moving on.
         if !provenance.is_forwarded() {
             messages.iter().try_for_each(Message::validate)?;
         }
         let key = self.fixed_config.batch_key(messages)?;
         self.broker.check_room()?;
-        let Some(key) = key else { return Ok(None) };
-        Ok(Some(self.fixed_config.fragment_of(key)))
+        Ok(key.map(|key| self.fixed_config.fragment_of(key)))
     }
 
-    fn next_in_turn(&self) -> usize {
-        match self.cells.len() {
+    /// Batches without a key go to the fragments in turn.
+    fn take_turn(&self) -> usize {
+        match self.fragments.len() {
             1 => 0,
             count => self.rotation.fetch_add(1, Ordering::Relaxed) % count,
         }
     }
 
-    /// A keyless send goes round a fragment that is down or full, to the next that admits it. If
-    /// all are one or the other, the outage is reported, since it may pass.
-    #[cold]
-    pub(super) fn go_round(
+    /// Gives the fragment that admits the batch, locked, with its index.
+    fn admit(
         &self,
         first: usize,
-        mut refusal: Error,
-        (messages, provenance): (&[Message], &Provenance),
+        offer: Offer<'_>,
         shards: &mut Option<LockedShards<'_>>,
         call: &mut Call<'_>,
-    ) -> Result<(usize, MutexGuard<'_, Guarded>)> {
-        let mut kind = refusal.kind();
-        for index in (first + 1..self.cells.len()).chain(0..first) {
-            if !matches!(kind, ErrorKind::ServiceBusy | ErrorKind::QuotaExceeded) {
-                break;
-            }
-            let mut guarded = self.lock(index, CatchUp::ForSend, call);
-            let Err(error) = guarded.fragment.admit_batch(messages, provenance, shared(shards))
-            else {
-                return Ok((index, guarded));
-            };
-            kind = error.kind();
-            if !refusal.is_transient() {
-                refusal = error;
-            }
+    ) -> Result<(usize, MutexGuard<'_, GuardedFragment>)> {
+        match self.admit_to(first, offer, shards, call) {
+            Ok(guarded) => Ok((first, guarded)),
+            Err(refusal) if offer.has_key => Err(refusal),
+            Err(refusal) => self.go_round(first, refusal, offer, shards, call),
         }
-        Err(refusal)
     }
 
-    pub(crate) fn lock_shards(&self, messages: &[Message]) -> Option<LockedShards<'_>> {
+    fn admit_to(
+        &self,
+        index: usize,
+        offer: Offer<'_>,
+        shards: &mut Option<LockedShards<'_>>,
+        call: &mut Call<'_>,
+    ) -> Result<MutexGuard<'_, GuardedFragment>> {
+        let mut guarded = self.fragments.lock(index, CatchUp::ForSend, call);
+        guarded.fragment.admit_batch(offer.messages, offer.provenance, as_memory(shards))?;
+        Ok(guarded)
+    }
+
+    /// A batch without a key goes round a fragment that is down or full, to the next that admits it.
+    /// If all are one or the other, the outage is reported, since it may pass.
+    fn go_round(
+        &self,
+        first: usize,
+        mut reported: Error,
+        offer: Offer<'_>,
+        shards: &mut Option<LockedShards<'_>>,
+        call: &mut Call<'_>,
+    ) -> Result<(usize, MutexGuard<'_, GuardedFragment>)> {
+        let mut last_kind = reported.kind();
+        for index in (first + 1..self.fragments.len()).chain(0..first) {
+            let is_down_or_full =
+                matches!(last_kind, ErrorKind::ServiceBusy | ErrorKind::QuotaExceeded);
+            if !is_down_or_full {
+                break;
+            }
+            let refusal = match self.admit_to(index, offer, shards, call) {
+                Ok(guarded) => return Ok((index, guarded)),
+                Err(refusal) => refusal,
+            };
+            last_kind = refusal.kind();
+            if !reported.is_transient() {
+                reported = refusal;
+            }
+        }
+        Err(reported)
+    }
+
+    pub(super) fn lock_shards(&self, messages: &[Message]) -> Option<LockedShards<'_>> {
         self.shards.as_ref().map(|shards| shards.lock(messages))
     }
 
-    /// The credits that sending costs: one for each message, and one for each filter that sees it.
-    pub(crate) fn send_credits(&self, messages: usize) -> usize {
-        messages * (1 + self.rule_count.load(Ordering::Relaxed))
-    }
-
-    /// The fragment that gave out a sequence number, if it is one of this entity's.
-    pub(crate) fn fragment_of_number(&self, number: u64) -> Result<usize> {
-        match (self.fixed_config.fragments, fragment_of_sequence_number(number as i64)) {
-            (None, _) => Ok(0),
-            (Some(count), Some(index)) if index < count => Ok(index),
-            _ => Err(not_found(number)),
+    /// Sets the alarm that frees the shards' expired ids, unless it is set already.
+    pub(super) fn expect_trim(&self, shards: &Option<LockedShards<'_>>) {
+        if let Some(shards) = shards
+            && self.id_alarm.due() == Time::NEVER
+            && shards.first_trim() != Time::NEVER
+        {
+            self.id_alarm.expect(shards.first_trim(), self.clock());
         }
     }
 
     pub(crate) fn cancel_scheduled(&self, number: u64, call: &mut Call<'_>) -> Result<()> {
+        self.broker.throttle.spend(1)?;
         let index = self.fragment_of_number(number)?;
-        self.with(index, CatchUp::All, call, |fragment| fragment.cancel_scheduled(number))
+        self.fragments.with(index, CatchUp::All, call, |fragment| fragment.cancel_scheduled(number))
     }
+}
+
+/// A batch that is looking for a fragment to admit it.
+#[derive(Clone, Copy)]
+struct Offer<'a> {
+    messages: &'a [Message],
+    provenance: &'a Provenance,
+    has_key: bool,
 }

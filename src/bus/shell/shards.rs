@@ -11,48 +11,55 @@ use crate::message::Message;
 use crate::routing::fragment_of_bytes;
 use crate::time::Time;
 
-/// Duplicate indexes chosen by message id alone.
-pub(super) struct Shards(Box<[Mutex<Duplicates>]>);
+/// Duplicate indexes among which a message's id alone chooses. There is one for each fragment.
+pub(super) struct Shards {
+    indexes: Box<[Mutex<Duplicates>]>,
+}
 
 impl Shards {
+    /// `None` unless the entity detects duplicates entity-wide.
     pub(super) fn new(config: &Config) -> Option<Shards> {
-        let count = config.fragments.unwrap_or(1);
-        let shards = (0..count).map(|_| Duplicates::new(config).map(Mutex::new));
-        config.settings.has_entity_wide_duplicates.then(|| shards.collect()).flatten().map(Shards)
+        if !config.settings.has_entity_wide_duplicates {
+            return None;
+        }
+        let new_shard =
+            |_| Mutex::new(Duplicates::new(config).expect("entity-wide detection has a window"));
+        Some(Shards { indexes: (0..config.fragments.unwrap_or(1)).map(new_shard).collect() })
     }
 
     /// Locks the messages' shards in ascending order, so that two senders cannot deadlock.
     pub(super) fn lock(&self, messages: &[Message]) -> LockedShards<'_> {
-        let count = self.0.len();
+        let count = self.indexes.len();
         let mut wanted: Vec<usize> =
             messages.iter().map(|message| shard_of(message, count)).collect();
         wanted.sort_unstable();
         wanted.dedup();
-        LockedShards {
-            count,
-            guards: wanted.into_iter().map(|at| (at, self.0[at].lock())).collect(),
-        }
+        let lock = |position: usize| LockedShard { position, ids: self.indexes[position].lock() };
+        LockedShards { count, locked: wanted.into_iter().map(lock).collect() }
+    }
+
+    /// Locks the shard that holds an id.
+    #[cfg(feature = "durable")]
+    pub(super) fn lock_for_id(&self, id: &[u8]) -> MutexGuard<'_, Duplicates> {
+        self.indexes[fragment_of_bytes(id, self.indexes.len())].lock()
     }
 
     /// Frees some of what has expired, and tells when to do so again.
     pub(super) fn trim(&self, now: Time) -> Time {
-        self.0.iter().map(|shard| shard.lock().trim(now)).min().unwrap_or(Time::NEVER)
+        earliest(self.indexes.iter().map(|shard| shard.lock().trim(now)))
     }
 
-    pub(super) fn size(&self, index: usize, now: Time) -> (usize, usize) {
-        self.0[index].lock().size(now)
+    pub(super) fn size(&self, position: usize, now: Time) -> (usize, usize) {
+        self.indexes[position].lock().size(now)
     }
 
-    pub(super) fn restore(&self, id: &[u8], seen: Time) {
-        self.0[fragment_of_bytes(id, self.0.len())].lock().restore(id, seen);
-    }
-
+    /// When the first full shard will have room.
     pub(super) fn full_until(&self) -> Time {
-        self.0.iter().map(|shard| shard.lock().index.full_until()).min().unwrap_or(Time::NEVER)
+        earliest(self.indexes.iter().map(|shard| shard.lock().index.full_until()))
     }
 
     pub(super) fn set_window(&self, window: Duration, now: Time) {
-        for shard in &self.0 {
+        for shard in &self.indexes {
             shard.lock().index.set_window(window, Duration::from_nanos(now.0));
         }
     }
@@ -62,45 +69,58 @@ fn shard_of(message: &Message, count: usize) -> usize {
     fragment_of_bytes(message.id_bytes(), count)
 }
 
-pub(crate) struct LockedShards<'a> {
+fn earliest(times: impl Iterator<Item = Time>) -> Time {
+    times.min().unwrap_or(Time::NEVER)
+}
+
+/// The shards of one batch's messages.
+pub(super) struct LockedShards<'a> {
+    /// How many shards the entity has.
     count: usize,
-    guards: Vec<(usize, MutexGuard<'a, Duplicates>)>,
+    /// In order of position.
+    locked: Vec<LockedShard<'a>>,
+}
+
+struct LockedShard<'a> {
+    position: usize,
+    ids: MutexGuard<'a, Duplicates>,
 }
 
 impl LockedShards<'_> {
     pub(super) fn first_trim(&self) -> Time {
-        self.guards.iter().map(|(_, shard)| shard.first_trim()).min().unwrap_or(Time::NEVER)
+        earliest(self.locked.iter().map(|shard| shard.ids.first_trim()))
     }
 
-    fn shard(&mut self, message: &Message) -> Option<&mut Duplicates> {
+    fn shard_for(&mut self, message: &Message) -> &mut Duplicates {
         let wanted = shard_of(message, self.count);
-        let position = self.guards.binary_search_by_key(&wanted, |(at, _)| *at).ok()?;
-        Some(&mut self.guards[position].1)
+        let found = self.locked.binary_search_by_key(&wanted, |shard| shard.position);
+        &mut self.locked[found.expect("the shard of each of a batch's messages is locked")].ids
     }
 }
 
-pub(crate) fn shared<'a, 'b>(shards: &'a mut Option<LockedShards<'b>>) -> Shared<'a, 'b> {
+/// The shards as a fragment sees them.
+pub(super) fn as_memory<'a, 'b>(shards: &'a mut Option<LockedShards<'b>>) -> Shared<'a, 'b> {
     shards.as_mut().map(|shards| shards as &mut dyn Memory)
 }
 
 impl Memory for LockedShards<'_> {
     fn recall(&mut self, message: &Message) -> Option<(Vec<u8>, Option<Time>)> {
-        self.shard(message)?.recall(message)
+        self.shard_for(message).recall(message)
     }
 
     fn reserve(&mut self, messages: &[Message], now: Time) -> Result<()> {
-        let count = self.count;
-        self.guards.iter_mut().try_for_each(|(at, shard)| {
-            shard.index.advance(now);
-            if shard.index.has_room(messages.len()) {
-                return Ok(());
+        for LockedShard { position, ids } in &mut self.locked {
+            ids.index.advance(now);
+            // A shard with room for the whole batch need not know which messages are its own.
+            if !ids.index.has_room(messages.len()) {
+                let belongs = |message: &&Message| shard_of(message, self.count) == *position;
+                ids.reserve_for(messages.iter().filter(belongs), now)?;
             }
-            shard
-                .reserve_for(messages.iter().filter(|message| shard_of(message, count) == *at), now)
-        })
+        }
+        Ok(())
     }
 
     fn record(&mut self, message: &Message) -> Option<Time> {
-        self.shard(message)?.record(message)
+        self.shard_for(message).record(message)
     }
 }

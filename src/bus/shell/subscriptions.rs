@@ -1,243 +1,200 @@
-//! A topic's subscriptions and their rules. The namespace makes the changes one at a time.
+//! The list of a topic's subscriptions and their rules, and the limits on both.
+//!
+//! It only keeps the list. `topic` carries each change to the fragments and the disk.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use super::{Entity, QueueShell};
-use crate::bus::model::config::Config;
-use crate::call::Call;
-use crate::error::{Result, ensure};
+use super::queue::QueueShell;
+use crate::error::{Error, Result, ensure};
 use crate::filter::{Rule, RuleId};
 use crate::name::{self, fold};
-use crate::time::Time;
+use crate::tier::Plan;
 
 const MAX_CORRELATION_FILTERS: usize = 100_000;
 
-#[derive(Default)]
 pub(super) struct Subscriptions {
+    topic: Arc<str>,
+    /// By folded name.
     by_name: BTreeMap<String, Subscription>,
+    /// The slots of deleted subscriptions, which new ones take first.
     free_slots: Vec<u32>,
     rules_made: u64,
-    sql_filters: usize,
-    correlation_filters: usize,
+    /// A filter that is always true or false counts as SQL, as on Azure.
+    pub(super) sql_filters: usize,
+    pub(super) correlation_filters: usize,
 }
 
 struct Subscription {
     queue: Arc<QueueShell>,
-    rules: BTreeMap<String, (RuleId, Arc<Rule>)>,
+    /// By folded name.
+    rules: BTreeMap<String, ListedRule>,
+}
+
+/// A rule, with the id by which the fragments know it.
+#[derive(Clone)]
+pub(super) struct ListedRule {
+    pub(super) id: RuleId,
+    pub(super) rule: Arc<Rule>,
+}
+
+/// A rule that has been listed, and the one of the same name that it replaces.
+pub(super) struct RuleChange {
+    pub(super) added: ListedRule,
+    pub(super) replaced: Option<ListedRule>,
 }
 
 impl Subscriptions {
-    fn get(&mut self, topic: &str, name: &str) -> Result<&mut Subscription> {
-        let found = self.by_name.get_mut(&*fold(name));
-        found.ok_or_else(|| name::not_found(&format!("{topic}/Subscriptions/{name}")))
-    }
-
-    /// A filter that is always true or false counts as SQL, as on Azure.
-    fn count_of(&mut self, rule: &Rule) -> &mut usize {
-        if rule.is_correlation() { &mut self.correlation_filters } else { &mut self.sql_filters }
-    }
-}
-
-fn rule_path(subscription: &Subscription, rule: &str) -> String {
-    format!("{}/Rules/{rule}", subscription.queue.config().path)
-}
-
-impl Entity {
-    /// The entity's own queue, then those of its subscriptions by name.
-    pub(crate) fn queues(&self) -> Vec<Arc<QueueShell>> {
-        let all = self.subscriptions.lock();
-        [&self.top_level]
-            .into_iter()
-            .chain(all.by_name.values().map(|own| &own.queue))
-            .cloned()
-            .collect()
-    }
-
-    pub(crate) fn queue(&self, subscription: Option<&str>) -> Result<Arc<QueueShell>> {
-        let Some(name) = subscription else { return Ok(self.top_level.clone()) };
-        Ok(self.subscriptions.lock().get(self.path(), name)?.queue.clone())
-    }
-
-    #[cfg(feature = "amqp")]
-    pub(crate) fn census(&self) -> [usize; 3] {
-        let all = self.subscriptions.lock();
-        [all.by_name.len(), all.sql_filters, all.correlation_filters]
-    }
-
-    pub(crate) fn queue_in_slot(&self, slot: u32) -> Option<Arc<QueueShell>> {
-        let Some(index) = slot.checked_sub(1) else { return Some(self.top_level.clone()) };
-        self.cells[0].guarded.lock().queues.get(index as usize)?.clone()
-    }
-
-    pub(crate) fn add_subscription(
-        &self,
-        name: &str,
-        config: Config,
-        rules: Vec<Rule>,
-        call: &mut Call<'_>,
-    ) -> Result<Arc<QueueShell>> {
-        let mut all = self.subscriptions.lock();
-        if all.by_name.contains_key(&*fold(name)) {
-            return Err(name::already_exists(&config.path));
+    pub(super) fn of(topic: Arc<str>) -> Subscriptions {
+        Subscriptions {
+            topic,
+            by_name: BTreeMap::new(),
+            free_slots: Vec::new(),
+            rules_made: 0,
+            sql_filters: 0,
+            correlation_filters: 0,
         }
-        let most = self.broker.services.plan.limits.subscriptions;
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.by_name.len()
+    }
+
+    pub(super) fn rule_count(&self) -> usize {
+        self.sql_filters + self.correlation_filters
+    }
+
+    /// In order of name.
+    pub(super) fn queues(&self) -> impl Iterator<Item = &Arc<QueueShell>> {
+        self.by_name.values().map(|subscription| &subscription.queue)
+    }
+
+    pub(super) fn queue(&self, name: &str) -> Result<Arc<QueueShell>> {
+        Ok(self.find(name)?.queue.clone())
+    }
+
+    /// `path` is the one that the new subscription would have.
+    pub(super) fn check_new(&self, name: &str, path: &str, plan: &Plan) -> Result<()> {
+        if self.by_name.contains_key(&*fold(name)) {
+            return Err(name::already_exists(path));
+        }
+        let most = plan.limits.subscriptions;
         ensure!(
-            all.by_name.len() < most,
+            self.len() < most,
             QuotaExceeded,
             "the topic '{}' has {most} subscriptions, which is its limit",
-            self.path()
+            self.topic
         );
-        rules.iter().try_for_each(|rule| self.check_rule(&mut all, rule))?;
-        call.doubt(&config.path, config.settings.doubt());
-        let slot = all.free_slots.pop().unwrap_or(all.by_name.len() as u32 + 1);
-        let config = Arc::new(config.identified(slot, self.broker.services.draw(), call.now));
-        self.save(&config, None);
-        let queue = Arc::new(QueueShell::new(config.clone(), self.cells.len()));
-        self.change_fragments(call, |index, guarded, call| {
-            guarded.fragment.configure(config.clone());
-            guarded.queues.resize(guarded.queues.len().max(slot as usize), None);
-            guarded.queues[slot as usize - 1] = Some(queue.clone());
-            queue.alert(index, call);
-        });
-        let subscription = Subscription { queue: queue.clone(), rules: BTreeMap::new() };
-        all.by_name.insert(fold(name).into_owned(), subscription);
-        self.start_timers(&queue);
-        rules
-            .into_iter()
-            .try_for_each(|rule| self.file_rule(&mut all, name, rule, call))
-            .map(|()| queue)
-    }
-
-    pub(crate) fn remove_subscription(&self, name: &str, call: &mut Call<'_>) -> Result<()> {
-        let _still = self.broker.forwarder.pause();
-        let mut all = self.subscriptions.lock();
-        let subscription = all.get(self.path(), name)?;
-        let (queue, rules) = (subscription.queue.clone(), std::mem::take(&mut subscription.rules));
-        let slot = queue.config().slot;
-        rules.into_values().for_each(|(id, rule)| self.unfile_rule(&mut all, id, &rule, call));
-        self.change_fragments(call, |index, guarded, call| {
-            guarded.queues[slot as usize - 1] = None;
-            queue.alert(index, call);
-            guarded.fragment.remove_subscription(slot)
-        });
-        self.erase(&queue.config());
-        self.check_idleness_at(&queue, Time::NEVER);
-        all.by_name.remove(&*fold(name));
-        all.free_slots.push(slot);
         Ok(())
     }
 
-    pub(crate) fn rules(&self, subscription: &str) -> Result<Vec<Rule>> {
-        let mut all = self.subscriptions.lock();
-        Ok(all
-            .get(self.path(), subscription)?
-            .rules
-            .values()
-            .map(|(_, rule)| Rule::clone(rule))
-            .collect())
+    /// The slot for a subscription that is about to be inserted. Slot zero is the topic's.
+    pub(super) fn take_slot(&mut self) -> u32 {
+        self.free_slots.pop().unwrap_or(self.len() as u32 + 1)
     }
 
-    pub(crate) fn rule(&self, subscription: &str, name: &str) -> Result<Rule> {
-        let mut all = self.subscriptions.lock();
-        let own = all.get(self.path(), subscription)?;
-        let found = own.rules.get(&*fold(name)).map(|(_, rule)| Rule::clone(rule));
-        found.ok_or_else(|| name::not_found(&rule_path(own, name)))
+    pub(super) fn insert(&mut self, name: &str, queue: Arc<QueueShell>) {
+        let subscription = Subscription { queue, rules: BTreeMap::new() };
+        self.by_name.insert(fold(name).into_owned(), subscription);
     }
 
-    pub(crate) fn add_rule(
-        &self,
-        subscription: &str,
-        rule: Rule,
-        call: &mut Call<'_>,
-    ) -> Result<()> {
-        let mut all = self.subscriptions.lock();
-        let own = all.get(self.path(), subscription)?;
-        if own.rules.contains_key(&*fold(rule.name())) {
-            return Err(name::already_exists(&rule_path(own, rule.name())));
+    /// Gives back the subscription's rules.
+    pub(super) fn remove(&mut self, name: &str) -> Result<Vec<ListedRule>> {
+        let subscription =
+            self.by_name.remove(&*fold(name)).ok_or_else(|| missing(&self.topic, name))?;
+        self.free_slots.push(subscription.queue.config().slot);
+        for listed in subscription.rules.values() {
+            *self.filters_like(&listed.rule) -= 1;
         }
-        self.check_rule(&mut all, &rule)?;
-        self.file_rule(&mut all, subscription, rule, call)
+        Ok(subscription.rules.into_values().collect())
     }
 
-    /// Each fragment swaps the rules in one step, so no message meets both or neither.
-    pub(crate) fn replace_rule(
-        &self,
-        subscription: &str,
-        rule: Rule,
-        call: &mut Call<'_>,
-    ) -> Result<()> {
-        let old = self.rule(subscription, rule.name())?;
-        let mut all = self.subscriptions.lock();
-        rule.validate()?;
-        if old.is_correlation() != rule.is_correlation() {
-            self.check_rule(&mut all, &rule)?;
+    /// In order of name.
+    pub(super) fn rules(&self, subscription: &str) -> Result<Vec<Rule>> {
+        let rules = self.find(subscription)?.rules.values();
+        Ok(rules.map(|listed| Rule::clone(&listed.rule)).collect())
+    }
+
+    pub(super) fn rule(&self, subscription: &str, name: &str) -> Result<&Rule> {
+        let subscription = self.find(subscription)?;
+        match subscription.rules.get(&*fold(name)) {
+            Some(listed) => Ok(&listed.rule),
+            None => Err(name::not_found(&subscription.rule_path(name))),
         }
-        self.file_rule(&mut all, subscription, rule, call)
     }
 
-    pub(crate) fn remove_rule(
-        &self,
-        subscription: &str,
-        name: &str,
-        call: &mut Call<'_>,
-    ) -> Result<()> {
-        let mut all = self.subscriptions.lock();
-        let own = all.get(self.path(), subscription)?;
-        let removed = own.rules.remove(&*fold(name));
-        let (id, rule) = removed.ok_or_else(|| name::not_found(&rule_path(own, name)))?;
-        self.save_rule(&own.queue.config(), name, None);
-        self.unfile_rule(&mut all, id, &rule, call);
+    pub(super) fn check_rule_is_new(&self, subscription: &str, name: &str) -> Result<()> {
+        let subscription = self.find(subscription)?;
+        if subscription.rules.contains_key(&*fold(name)) {
+            return Err(name::already_exists(&subscription.rule_path(name)));
+        }
         Ok(())
     }
 
-    fn check_rule(&self, all: &mut Subscriptions, rule: &Rule) -> Result<()> {
-        rule.validate()?;
-        let subscriptions = self.broker.services.plan.limits.subscriptions;
-        let (what, most) = if rule.is_correlation() {
-            ("correlation", MAX_CORRELATION_FILTERS.max(subscriptions))
+    /// Whether the topic can take one more filter of this rule's kind.
+    pub(super) fn check_room_for(&self, rule: &Rule, plan: &Plan) -> Result<()> {
+        let max_subscriptions = plan.limits.subscriptions;
+        let (kind, count, most) = if rule.is_correlation() {
+            (
+                "correlation",
+                self.correlation_filters,
+                MAX_CORRELATION_FILTERS.max(max_subscriptions),
+            )
         } else {
-            ("SQL", subscriptions)
+            ("SQL", self.sql_filters, max_subscriptions)
         };
         ensure!(
-            *all.count_of(rule) < most,
+            count < most,
             QuotaExceeded,
-            "the topic '{}' has {most} {what} filters, which is its limit",
-            self.path()
+            "the topic '{}' has {most} {kind} filters, which is its limit",
+            self.topic
         );
         Ok(())
     }
 
-    /// Adds a valid rule, in place of any of the same name.
-    fn file_rule(
-        &self,
-        all: &mut Subscriptions,
-        subscription: &str,
-        rule: Rule,
-        call: &mut Call<'_>,
-    ) -> Result<()> {
-        all.rules_made += 1;
-        let (serial, rule) = (all.rules_made, Arc::new(rule));
-        let own = all.get(self.path(), subscription)?;
-        let id = (own.queue.config().slot, serial);
-        self.touch(&own.queue, call.now);
-        call.doubt(&own.queue.config().path, rule.doubt());
-        self.save_rule(&own.queue.config(), rule.name(), Some(&rule));
-        let old = own.rules.insert(fold(rule.name()).into_owned(), (id, rule.clone()));
-        self.change_fragments(call, |_, guarded, _| {
-            old.iter().for_each(|(id, old)| guarded.fragment.remove_rule(*id, old));
-            guarded.fragment.add_rule(id, rule.clone());
-        });
-        old.iter().for_each(|(_, old)| *all.count_of(old) -= 1);
-        *all.count_of(&rule) += 1;
-        self.rule_count.store(all.sql_filters + all.correlation_filters, Ordering::Relaxed);
-        Ok(())
+    /// Lists a valid rule, in place of any of the same name.
+    pub(super) fn put_rule(&mut self, subscription: &str, rule: Rule) -> Result<RuleChange> {
+        self.rules_made += 1;
+        let serial = self.rules_made;
+        let subscription = self.find_mut(subscription)?;
+        let id = (subscription.queue.config().slot, serial);
+        let added = ListedRule { id, rule: Arc::new(rule) };
+        let name = fold(added.rule.name()).into_owned();
+        let replaced = subscription.rules.insert(name, added.clone());
+        if let Some(replaced) = &replaced {
+            *self.filters_like(&replaced.rule) -= 1;
+        }
+        *self.filters_like(&added.rule) += 1;
+        Ok(RuleChange { added, replaced })
     }
 
-    fn unfile_rule(&self, all: &mut Subscriptions, id: RuleId, rule: &Rule, call: &mut Call<'_>) {
-        self.change_fragments(call, |_, guarded, _| guarded.fragment.remove_rule(id, rule));
-        *all.count_of(rule) -= 1;
-        self.rule_count.fetch_sub(1, Ordering::Relaxed);
+    pub(super) fn remove_rule(&mut self, subscription: &str, name: &str) -> Result<ListedRule> {
+        let subscription = self.find_mut(subscription)?;
+        let removed = subscription.rules.remove(&*fold(name));
+        let removed = removed.ok_or_else(|| name::not_found(&subscription.rule_path(name)))?;
+        *self.filters_like(&removed.rule) -= 1;
+        Ok(removed)
     }
+
+    fn filters_like(&mut self, rule: &Rule) -> &mut usize {
+        if rule.is_correlation() { &mut self.correlation_filters } else { &mut self.sql_filters }
+    }
+
+    fn find(&self, name: &str) -> Result<&Subscription> {
+        self.by_name.get(&*fold(name)).ok_or_else(|| missing(&self.topic, name))
+    }
+
+    fn find_mut(&mut self, name: &str) -> Result<&mut Subscription> {
+        self.by_name.get_mut(&*fold(name)).ok_or_else(|| missing(&self.topic, name))
+    }
+}
+
+impl Subscription {
+    fn rule_path(&self, rule: &str) -> String {
+        format!("{}/Rules/{rule}", self.queue.config().path)
+    }
+}
+
+fn missing(topic: &str, subscription: &str) -> Error {
+    name::not_found(&format!("{topic}/Subscriptions/{subscription}"))
 }

@@ -3,22 +3,19 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::catalog::Catalog;
 use super::{Namespace, NamespaceBuilder};
-use crate::bus::{Definition, Entity};
-use crate::call::Call;
+use crate::bus::restoring::{LastCommit, restore_entities};
 use crate::call::services::Services;
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::filter::Rule;
 use crate::random::derive;
 use crate::shield::report;
-use crate::store::{Dependant, DiskStore, Family, Store};
+use crate::store::{Dependant, DiskStore, Store};
 use crate::tier::check_range;
 use crate::time::{Time, hours, minutes};
 use crate::wait::Wait;
@@ -60,26 +57,28 @@ impl Storage {
         if let Some(interval) = self.sync_interval {
             check_range("the sync interval", interval, Duration::from_millis(1), hours(1))?;
         }
-        let opened = DiskStore::open(&directory, &services.name, self.sync_interval)
-            .and_then(|store| reopen(services, store));
-        opened.map_err(|error| {
-            let (directory, text) = (directory.display(), error.text());
-            match (error.kind(), error.entity()) {
-                (ErrorKind::Storage, _) => error!(Storage, "the directory '{directory}': {text}"),
-                (kind, entity) => Error::new(
-                    kind,
-                    format!(
-                        "the directory '{directory}' holds more than this namespace allows; open \
-                         it with the tier and limits that it had. {}: {text}",
-                        entity.unwrap_or("The namespace")
-                    ),
-                ),
-            }
-        })
+        DiskStore::open(&directory, &services.name, self.sync_interval)
+            .and_then(|disk| reopen(services, disk))
+            .map_err(|error| name_directory(&error, &directory))
     }
 }
 
-/// The disk is left as it is unless all of it can be read.
+/// Any failure but the disk's own is a limit of the namespace that the stored entities pass.
+fn name_directory(error: &Error, directory: &Path) -> Error {
+    let directory = directory.display();
+    let text = error.text();
+    if error.kind() == ErrorKind::Storage {
+        return error!(Storage, "the directory '{directory}': {text}");
+    }
+    let culprit = error.entity().unwrap_or("The namespace");
+    let text = format!(
+        "the directory '{directory}' holds more than this namespace allows; open it with the tier \
+         and limits that it had. {culprit}: {text}"
+    );
+    Error::new(error.kind(), text)
+}
+
+/// Reads the namespace back. The disk is left as it is unless all of it can be read.
 fn reopen(mut services: Services, disk: DiskStore) -> Result<Namespace> {
     let disk = Arc::new(disk);
     let header = &disk.header;
@@ -93,15 +92,14 @@ fn reopen(mut services: Services, disk: DiskStore) -> Result<Namespace> {
     services.store = Store::backed_by(disk.clone());
     let catalog = Catalog::new(Arc::new(services));
     let store = &catalog.services.store;
-    catalog.with_admin_lock(|call| {
-        let entities = catalog.restore_definitions(store, call)?;
-        let rests = entities.iter().map(|own| own.restore(store)).collect::<Result<Vec<_>>>()?;
+    let last_commit = LastCommit { time: header.time, was_closing: header.is_closed };
+    catalog.with_admin_lock(|call| -> Result<()> {
+        let entities = restore_entities(call, |config, call| catalog.insert(config, call))?;
         catalog.hubs.restore(store)?;
-        entities
-            .iter()
-            .zip(rests)
-            .for_each(|(own, rest)| own.resume((header.is_closed, header.time), rest, call));
-        Ok::<(), Error>(())
+        for entity in entities {
+            entity.resume(last_commit, call);
+        }
+        Ok(())
     })?;
     clock.play_due();
     store.tell_of_failure(Arc::downgrade(&catalog) as _);
@@ -132,45 +130,6 @@ fn reconcile(clock: &Clock, stored: Time) {
 
 impl Dependant for Catalog {
     fn fail(&self, error: Error) {
-        self.clear(Some(error));
-    }
-}
-
-impl Catalog {
-    fn restore_definitions(&self, store: &Store, call: &mut Call<'_>) -> Result<Vec<Arc<Entity>>> {
-        let mut rules: BTreeMap<(u64, Option<u64>), BTreeMap<u64, Rule>> = BTreeMap::new();
-        store.each(Family::Rule, |owner, (serial, rule): (u64, Rule)| {
-            rules.entry(owner).or_default().insert(serial, rule);
-            Some(Ok(()))
-        })?;
-        let mut entities: Vec<Arc<Entity>> = Vec::new();
-        store.each(
-            Family::Entity,
-            |(entity, subscription): (u64, Option<u64>), definition: Definition| {
-                let config =
-                    definition.into_config(subscription.unwrap_or(entity), &self.services.plan);
-                if subscription.is_none() {
-                    return Some(
-                        config
-                            .and_then(|config| self.insert(config, call))
-                            .map(|own| entities.push(own)),
-                    );
-                }
-                let topic = entities.last().filter(|own| own.fixed_config.key == Some(entity))?;
-                let rules = rules
-                    .remove(&(entity, subscription))
-                    .unwrap_or_default()
-                    .into_values()
-                    .collect();
-                Some(
-                    config
-                        .and_then(|config| {
-                            topic.add_subscription(config.clone().name(), config, rules, call)
-                        })
-                        .map(drop),
-                )
-            },
-        )?;
-        Ok(entities)
+        self.end(error);
     }
 }

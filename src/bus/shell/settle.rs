@@ -1,0 +1,113 @@
+//! A settlement's way through the shell: find the message's fragment, and end or renew its lock.
+
+use super::link::ReceiverLink;
+use crate::bus::fragment::{CatchUp, Fragment, lock_lost};
+use crate::bus::model::received::{DeliveryKind, Lock, ReceivedMessage};
+use crate::bus::model::settlement::Settlement;
+use crate::call::{Addressee, Call};
+use crate::error::{Error, Result, error};
+use crate::faults::Injected;
+use crate::time::Time;
+
+impl ReceiverLink {
+    pub(crate) fn settle(
+        &self,
+        message: &ReceivedMessage,
+        settlement: &Settlement,
+        call: &mut Call<'_>,
+    ) -> Result<()> {
+        let index = self.fragment_of_lock(message)?;
+        let injected = call.injected;
+        self.with_fragment(index, CatchUp::ForSettlement, call, |fragment| {
+            self.settle_in(fragment, message.lock(), settlement, injected)
+        })
+    }
+
+    /// Settles each message on its own, locking a fragment once for each run of its messages.
+    pub(crate) fn settle_all(
+        &self,
+        messages: &[ReceivedMessage],
+        settlement: &Settlement,
+        call: &mut Call<'_>,
+    ) -> Result<()> {
+        let injected = call.injected;
+        let mut failures = Vec::new();
+        let mut position = 0;
+        while let Some(first) = messages.get(position) {
+            match self.fragment_of_lock(first) {
+                Err(error) => {
+                    failures.push((position, error.on(self.path())));
+                    position += 1;
+                }
+                Ok(index) => self.with_fragment(index, CatchUp::ForSettlement, call, |fragment| {
+                    while let Some(message) = messages.get(position)
+                        && self.fragment_of_lock(message).is_ok_and(|found| found == index)
+                    {
+                        let settled =
+                            self.settle_in(fragment, message.lock(), settlement, injected);
+                        if let Err(error) = settled {
+                            failures.push((position, error.on(self.path())));
+                        }
+                        position += 1;
+                    }
+                }),
+            }
+        }
+        Error::unless_none(failures, messages.len())
+    }
+
+    fn settle_in(
+        &self,
+        fragment: &mut Fragment,
+        lock: Lock,
+        settlement: &Settlement,
+        injected: Injected,
+    ) -> Result<()> {
+        if injected.loses_lock {
+            fragment.lose_lock(&self.requester, lock);
+        }
+        fragment.check_and_settle(&self.requester, lock, settlement)
+    }
+
+    /// Tells when the renewed lock ends.
+    pub(crate) fn renew(&self, message: &ReceivedMessage, call: &mut Call<'_>) -> Result<Time> {
+        let index = self.fragment_of_lock(message)?;
+        let injected = call.injected;
+        self.with_fragment(index, CatchUp::ForSettlement, call, |fragment| {
+            if injected.loses_lock {
+                fragment.lose_lock(&self.requester, message.lock());
+            }
+            fragment.renew(&self.requester, message.lock())
+        })
+    }
+
+    /// The fragment of a message, if it was locked through this link's address.
+    pub(crate) fn fragment_of_lock(&self, message: &ReceivedMessage) -> Result<usize> {
+        let stamps = &message.stamps;
+        if stamps.delivery_kind != DeliveryKind::Locked || stamps.origin != self.requester.origin {
+            return Err(self.refuse_without_lock_here(stamps.delivery_kind));
+        }
+        let index = self.entity.fragment_of_number(stamps.number)?;
+        if !self.may_use_fragment(index) {
+            return Err(lock_lost(&self.requester));
+        }
+        Ok(index)
+    }
+
+    fn refuse_without_lock_here(&self, delivery_kind: DeliveryKind) -> Error {
+        match delivery_kind {
+            DeliveryKind::Peeked => {
+                error!(InvalidOperation, "a peeked message has no lock; receive it first")
+            }
+            DeliveryKind::Deleted => error!(
+                InvalidOperation,
+                "the message was removed when it was received; only PeekLock mode takes a lock"
+            ),
+            DeliveryKind::Locked => Error::new(
+                lock_lost(&self.requester).kind(),
+                "The lock supplied is invalid: the message was received from another entity. \
+                 Settle it with a receiver of that one",
+            ),
+        }
+    }
+}
