@@ -1,4 +1,10 @@
 //! Time, and the timers that run on it.
+//!
+//! A clock's time is an offset, which only [`Clock::advance`] changes, plus the time that has
+//! elapsed on its [`TimeSource`]. A manual clock has no source.
+//!
+//! Timers are played by `advance`, and by the clock's driver: a thread or task that sleeps until the
+//! first timer is due. The driver starts only once something depends on a timer.
 
 mod alarm;
 mod sleep;
@@ -9,61 +15,68 @@ mod timers;
 mod tokio;
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 use std::task::Waker;
 use std::time::{Duration, SystemTime};
 
 pub(crate) use alarm::Alarm;
 use parking_lot::ReentrantMutex;
 pub(crate) use sleep::Sleep;
+use system::SystemSource;
 pub(crate) use timers::TimerId;
 use timers::Timers;
 
 use crate::shield;
-use crate::time::Time;
+use crate::time::{Time, rfc3339};
 
 /// 2030-01-01T00:00:00Z.
-const MANUAL_START: Time = Time(1_893_456_000 * 1_000_000_000);
+const MANUAL_START: Time = Time::from_unix_seconds(1_893_456_000);
 
 /// The time of one or more namespaces. Clones share it.
 ///
 /// It never goes back, is exact to the nanosecond, and stops at the year 2500. A timeout that
 /// reaches beyond that never ends.
 #[derive(Clone)]
-pub struct Clock(Arc<Inner>);
+pub struct Clock(Arc<ClockState>);
 
-struct Inner {
-    source: Source,
-    /// The time at which the source read zero, plus every advance since.
+struct ClockState {
+    /// A manual clock has no source.
+    source: Option<Box<dyn TimeSource>>,
+    /// The time at which the source read zero, plus every advance since. It changes only while
+    /// `playing` is held.
     offset: AtomicU64,
-    /// Where the latest `advance` ends.
+    /// The time at which the latest `advance` ends.
     horizon: AtomicU64,
-    timers: Arc<Timers>,
-    /// Held while timers are played, so that they run in order. A waker may call `advance`.
+    timers: Timers,
+    /// Held while timers are played, so that they run in order. It is reentrant because a timer's
+    /// waker may call `advance`.
     playing: ReentrantMutex<()>,
 }
 
-/// While one lives, a paused tokio runtime does not move its time by itself.
-#[cfg(feature = "durable")]
-pub(crate) type Standstill = Arc<dyn Send + Sync>;
+/// Time that passes by itself: the system's, or a tokio runtime's.
+trait TimeSource: Send + Sync {
+    /// The nanoseconds since the source was made. They never decrease.
+    fn elapsed_nanos(&self) -> u64;
 
-enum Source {
-    Manual,
-    System(system::Source),
-    #[cfg(feature = "tokio")]
-    Tokio(tokio::Source),
+    /// Starts the thread or task that plays the clock's timers. The caller has claimed the right to.
+    fn start_driver(&self, clock: &Clock);
+
+    /// Holds the source's time still, if it is virtual.
+    fn stand_still(&self) -> Option<Standstill>;
 }
 
+/// While one of these lives, a paused tokio runtime does not move its time by itself.
+pub(crate) type Standstill = Arc<dyn Send + Sync>;
+
 impl Clock {
-    fn new(source: Source, start: Time) -> Clock {
-        let (offset, playing) = (AtomicU64::new(start.0), ReentrantMutex::new(()));
-        Clock(Arc::new(Inner {
+    fn new(source: Option<Box<dyn TimeSource>>, start: Time) -> Clock {
+        Clock(Arc::new(ClockState {
             source,
-            offset,
-            horizon: 0.into(),
-            timers: Arc::default(),
-            playing,
+            offset: AtomicU64::new(start.0),
+            horizon: AtomicU64::new(0),
+            timers: Timers::default(),
+            playing: ReentrantMutex::new(()),
         }))
     }
 
@@ -76,10 +89,11 @@ impl Clock {
         Clock::following(SystemTime::now)
     }
 
+    /// A system clock that reads the wall clock with `read_wall`, which a test can replace.
     fn following(read_wall: fn() -> SystemTime) -> Clock {
-        let source = system::Source::new(read_wall);
+        let source = SystemSource::new(read_wall);
         let start = source.wall_origin().into();
-        Clock::new(Source::System(source), start)
+        Clock::new(Some(Box::new(source)), start)
     }
 
     /// A clock that starts at 2030-01-01T00:00:00Z and moves only by [`advance`](Clock::advance).
@@ -87,17 +101,7 @@ impl Clock {
     /// Timeouts run on it too, so a call that waits with one ends only when a message arrives or
     /// another thread advances the clock. The `try_` forms never wait.
     pub fn manual() -> Clock {
-        Clock::new(Source::Manual, MANUAL_START)
-    }
-
-    /// A clock that follows the current tokio runtime's, paused or not. Its timers run as a task
-    /// on that runtime, which must have time enabled.
-    ///
-    /// # Errors
-    /// `InvalidOperation` outside a runtime.
-    #[cfg(feature = "tokio")]
-    pub fn tokio() -> crate::error::Result<Clock> {
-        Ok(Clock::new(Source::Tokio(tokio::Source::current()?), SystemTime::now().into()))
+        Clock::new(None, MANUAL_START)
     }
 
     /// The current instant.
@@ -109,44 +113,52 @@ impl Clock {
     /// in order at its own instant, so one jump of an hour equals sixty jumps of a minute.
     pub fn advance(&self, span: Duration) {
         let _playing = self.0.playing.lock();
-        let mut left = span;
+        let mut remaining = span;
+        // Each turn steps to one timer and plays it. The target is worked out anew every time,
+        // because real time passes meanwhile, and a waker may itself advance the clock.
         loop {
             let now = self.time();
-            let target = now.plus(left).min(Time::LAST);
+            let target = now.plus(remaining).min(Time::LAST);
             self.0.horizon.store(target.0, Ordering::Relaxed);
-            let due = self.0.timers.pop_due(target);
-            let step = due.as_ref().map_or(target, |(at, _)| *at).since(now);
-            let offset = Time(self.0.offset.load(Ordering::SeqCst));
-            self.0.offset.store(offset.plus(step).0, Ordering::SeqCst);
-            left = left.saturating_sub(step);
-            match due {
-                Some((_, waker)) => shield::wake(waker),
-                None => break,
-            }
+            let Some(timer) = self.0.timers.pop_due(target) else {
+                self.step_forward(target.since(now));
+                break;
+            };
+            // The clock moves first, so that the waker sees the timer's own instant. For a timer
+            // that is overdue the step is zero.
+            let step = timer.at.since(now);
+            self.step_forward(step);
+            remaining = remaining.saturating_sub(step);
+            shield::wake(timer.waker);
         }
         // Another thread may have set a timer between the last look and the last step.
         self.play_due();
-        self.0.timers.nudge();
+        // The driver worked out how long to sleep before the jump, so it would now oversleep.
+        self.0.timers.wake_driver();
     }
 
-    /// Where the present jump of the clock ends. Between jumps it is in the past.
+    /// The caller holds `playing`, so no other thread writes between the load and the store.
+    fn step_forward(&self, step: Duration) {
+        let offset = Time(self.0.offset.load(Ordering::SeqCst));
+        self.0.offset.store(offset.plus(step).0, Ordering::SeqCst);
+    }
+
+    /// The time at which the present jump of the clock ends. Between jumps it is in the past.
     pub(crate) fn horizon(&self) -> Time {
         Time(self.0.horizon.load(Ordering::Relaxed))
     }
 
-    #[inline]
     pub(crate) fn time(&self) -> Time {
-        let elapsed = match &self.0.source {
-            Source::Manual => return Time(self.0.offset.load(Ordering::SeqCst)),
-            Source::System(source) => source.elapsed_nanos(),
-            #[cfg(feature = "tokio")]
-            Source::Tokio(source) => crate::time::nanos(source.elapsed()),
+        let Some(source) = &self.0.source else {
+            return Time(self.0.offset.load(Ordering::SeqCst));
         };
-        Time(self.0.offset.load(Ordering::SeqCst).saturating_add(elapsed)).min(Time::LAST)
+        let elapsed = source.elapsed_nanos();
+        let offset = self.0.offset.load(Ordering::SeqCst);
+        Time(offset.saturating_add(elapsed)).min(Time::LAST)
     }
 
     pub(crate) fn is_manual(&self) -> bool {
-        matches!(self.0.source, Source::Manual)
+        self.0.source.is_none()
     }
 
     /// Wakes `waker` when `advance` passes `at`, or when real time does if `keep_time` was called.
@@ -160,44 +172,76 @@ impl Clock {
 
     /// Makes timers fire by themselves from now on, because something depends on one.
     pub(crate) fn keep_time(&self) {
-        match &self.0.source {
-            Source::Manual => {}
-            Source::System(_) => thread::start(self),
-            #[cfg(feature = "tokio")]
-            Source::Tokio(source) => source.start(self),
+        if let Some(source) = &self.0.source
+            && self.0.timers.claim_driver()
+        {
+            source.start_driver(self);
         }
     }
 
-    /// For a wait on real hardware, which must take no virtual time.
-    #[cfg(feature = "durable")]
+    /// Holds virtual time still during a wait on real hardware, which must take none of it.
+    #[cfg_attr(not(feature = "durable"), allow(dead_code, reason = "memory waits for no disk"))]
     pub(crate) fn stand_still(&self) -> Option<Standstill> {
-        match &self.0.source {
-            Source::Manual | Source::System(_) => None,
-            #[cfg(feature = "tokio")]
-            Source::Tokio(source) => source.stand_still(),
-        }
+        self.0.source.as_ref()?.stand_still()
     }
 
-    /// Fires the timers that are due, and tells how long it is until the next. Hold no lock.
+    /// Fires the timers that are due, and tells how long it is until the next. Their wakers may
+    /// take any lock, so the caller must hold none.
     pub(crate) fn play_due(&self) -> Option<Duration> {
         let _playing = self.0.playing.lock();
-        while let Some((_, waker)) = self.0.timers.pop_due(self.time()) {
-            shield::wake(waker);
+        while let Some(timer) = self.0.timers.pop_due(self.time()) {
+            shield::wake(timer.waker);
         }
-        self.0.timers.next().map(|at| at.since(self.time()))
+        let next = self.0.timers.next_due()?;
+        Some(next.since(self.time()))
+    }
+
+    fn downgrade(&self) -> WeakClock {
+        WeakClock(Arc::downgrade(&self.0))
     }
 }
 
-impl Drop for Inner {
+/// How a driver refers to its clock. It holds the clock only while it plays timers, so that
+/// dropping the last [`Clock`] ends the driver.
+struct WeakClock(Weak<ClockState>);
+
+/// What a driver does after it has played the timers that were due. A sleep also ends when the
+/// driver is woken.
+enum DriverStep {
+    SleepFor(Duration),
+    SleepUntilWoken,
+    /// The clock has been dropped.
+    Stop,
+}
+
+impl WeakClock {
+    /// Names the waker that tells the driver to look at the clock again. A driver calls this before
+    /// its first `play_due`, so that each timer is either seen there or wakes it.
+    fn register_driver(&self, driver: Waker) {
+        if let Some(state) = self.0.upgrade() {
+            state.timers.set_driver(driver);
+        }
+    }
+
+    fn play_due(&self) -> DriverStep {
+        let Some(state) = self.0.upgrade() else { return DriverStep::Stop };
+        match Clock(state).play_due() {
+            Some(pause) => DriverStep::SleepFor(pause),
+            None => DriverStep::SleepUntilWoken,
+        }
+    }
+}
+
+impl Drop for ClockState {
     fn drop(&mut self) {
         // The driver wakes, finds the clock gone and ends.
-        self.timers.nudge();
+        self.timers.wake_driver();
     }
 }
 
 impl fmt::Debug for Clock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let now = crate::time::rfc3339(self.now());
+        let now = rfc3339(self.now());
         f.debug_struct("Clock").field("manual", &self.is_manual()).field("now", &now).finish()
     }
 }

@@ -18,6 +18,10 @@ impl<'a> Sleep<'a> {
         Sleep { clock, deadline, timer: None }
     }
 
+    fn is_over(&self) -> bool {
+        self.clock.time() >= self.deadline
+    }
+
     fn cancel(&mut self) {
         if let Some(timer) = self.timer.take() {
             self.clock.cancel_timer(timer);
@@ -29,16 +33,19 @@ impl Future for Sleep<'_> {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
+        // An endless sleep needs no timer, and must not start the clock's driver.
         if self.deadline == Time::NEVER {
             return Poll::Pending;
         }
-        if self.clock.time() < self.deadline {
+        if !self.is_over() {
+            // The timer of an earlier poll may hold a waker that is no longer the task's.
             self.cancel();
             self.timer = Some(self.clock.set_timer(self.deadline, context.waker().clone()));
             self.clock.keep_time();
         }
-        // Read again: another thread may have advanced the clock before the timer was set.
-        if self.clock.time() < self.deadline { Poll::Pending } else { Poll::Ready(()) }
+        // The clock is read again after the timer is set. Another thread may have advanced it past
+        // the deadline just before, and then nothing would fire the timer.
+        if self.is_over() { Poll::Ready(()) } else { Poll::Pending }
     }
 }
 

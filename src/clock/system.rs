@@ -7,29 +7,31 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::{Clock, Standstill, TimeSource, thread};
 use crate::time::nanos;
 
-/// How often the wall clock is read, which is too dear to do on every call.
-pub(super) const CHECK_INTERVAL: Duration = Duration::from_millis(250);
+/// How often the wall clock is read. Reading it on every call would cost too much.
+pub(super) const WALL_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
-pub(super) struct Source {
+pub(super) struct SystemSource {
     origin: Instant,
+    /// What the wall clock read at `origin`.
     wall_origin: SystemTime,
     read_wall: fn() -> SystemTime,
-    /// How far the wall clock has got ahead of the monotonic one, in nanoseconds.
+    /// How far the wall clock has got ahead of the monotonic one, in nanoseconds. It only grows.
     lead: AtomicU64,
     /// The monotonic nanoseconds since the origin at which the wall clock is read again.
     next_check: AtomicU64,
 }
 
-impl Source {
-    pub(super) fn new(read_wall: fn() -> SystemTime) -> Source {
-        Source {
+impl SystemSource {
+    pub(super) fn new(read_wall: fn() -> SystemTime) -> SystemSource {
+        SystemSource {
             origin: Instant::now(),
             wall_origin: read_wall(),
             read_wall,
             lead: AtomicU64::new(0),
-            next_check: AtomicU64::new(nanos(CHECK_INTERVAL)),
+            next_check: AtomicU64::new(nanos(WALL_CHECK_INTERVAL)),
         }
     }
 
@@ -37,9 +39,19 @@ impl Source {
         self.wall_origin
     }
 
-    /// The nanoseconds since the origin.
-    #[inline]
-    pub(super) fn elapsed_nanos(&self) -> u64 {
+    fn follow_wall(&self) {
+        // The wall clock is read first. A thread that is put off between the two readings then
+        // finds too small a lead, which is ignored, and never a step that did not happen.
+        let wall = nanos((self.read_wall)().duration_since(self.wall_origin).unwrap_or_default());
+        let monotonic = nanos(self.origin.elapsed());
+        self.lead.fetch_max(wall.saturating_sub(monotonic), Ordering::AcqRel);
+        // This is stored last, so that a thread which skips the check because of it sees the lead.
+        self.next_check.store(monotonic + nanos(WALL_CHECK_INTERVAL), Ordering::Release);
+    }
+}
+
+impl TimeSource for SystemSource {
+    fn elapsed_nanos(&self) -> u64 {
         let monotonic = nanos(self.origin.elapsed());
         if monotonic >= self.next_check.load(Ordering::Acquire) {
             self.follow_wall();
@@ -47,13 +59,12 @@ impl Source {
         monotonic.saturating_add(self.lead.load(Ordering::Acquire))
     }
 
-    #[cold]
-    fn follow_wall(&self) {
-        // In this order, a thread that is put off between the two readings sees no false step.
-        let wall = nanos((self.read_wall)().duration_since(self.wall_origin).unwrap_or_default());
-        let monotonic = nanos(self.origin.elapsed());
-        self.lead.fetch_max(wall.saturating_sub(monotonic), Ordering::AcqRel);
-        self.next_check.store(monotonic + nanos(CHECK_INTERVAL), Ordering::Release);
+    fn start_driver(&self, clock: &Clock) {
+        thread::start(clock);
+    }
+
+    fn stand_still(&self) -> Option<Standstill> {
+        None
     }
 }
 
@@ -62,7 +73,7 @@ mod tests {
     use std::sync::mpsc;
 
     use super::*;
-    use crate::clock::{Clock, Sleep};
+    use crate::clock::Sleep;
     use crate::time::{hours, minutes};
     use crate::wait::Wait;
 
@@ -82,7 +93,7 @@ mod tests {
             Sleep::until(&sleeper, start.plus(minutes(9))).wait();
             woke.send(())
         });
-        std::thread::sleep(CHECK_INTERVAL);
+        std::thread::sleep(WALL_CHECK_INTERVAL);
 
         MINUTES_AHEAD.store(10, Ordering::SeqCst);
         woken.recv_timeout(minutes(1)).expect("the timer waits for the monotonic clock");
@@ -90,7 +101,7 @@ mod tests {
         assert!((start.plus(minutes(9))..start.plus(hours(1))).contains(&stepped));
 
         MINUTES_AHEAD.store(0, Ordering::SeqCst);
-        std::thread::sleep(2 * CHECK_INTERVAL);
+        std::thread::sleep(2 * WALL_CHECK_INTERVAL);
         assert!(clock.time() > stepped);
     }
 }

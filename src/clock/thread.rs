@@ -1,31 +1,38 @@
 //! The thread that fires a system clock's timers.
 
-use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
-use super::Clock;
-use super::system::CHECK_INTERVAL;
+use super::system::WALL_CHECK_INTERVAL;
+use super::{Clock, DriverStep, WeakClock};
 use crate::shield::report;
 use crate::wait::unparker;
 
+/// A step of the wall clock can bring the next timer nearer, and nothing wakes the thread for that.
+const LONGEST_SLEEP: Duration = WALL_CHECK_INTERVAL.saturating_mul(2);
+
 pub(super) fn start(clock: &Clock) {
-    if !clock.0.timers.claim_driver() {
-        return;
-    }
-    let (weak, timers) = (Arc::downgrade(&clock.0), clock.0.timers.clone());
-    let spawned = thread::Builder::new().name("hearthbus-timer".into()).spawn(move || {
-        timers.set_driver(unparker());
-        // The clock is held only while timers fire, so that dropping it ends the thread.
-        while let Some(pause) = weak.upgrade().map(|inner| Clock(inner).play_due()) {
-            match pause {
-                // A step of the wall clock can bring the next timer nearer.
-                Some(pause) => thread::park_timeout(pause.min(2 * CHECK_INTERVAL)),
-                None => thread::park(),
-            }
-        }
-    });
+    let weak_clock = clock.downgrade();
+    let spawned =
+        thread::Builder::new().name("hearthbus-timer".into()).spawn(move || drive(&weak_clock));
     if let Err(cause) = spawned {
-        report!(error, target: "hearthbus", %cause, "cannot start the timer thread; the next wait tries again");
+        report!(
+            error,
+            target: "hearthbus",
+            %cause,
+            "cannot start the timer thread; the next wait tries again"
+        );
         clock.0.timers.release_driver();
+    }
+}
+
+fn drive(clock: &WeakClock) {
+    clock.register_driver(unparker());
+    loop {
+        match clock.play_due() {
+            DriverStep::SleepFor(pause) => thread::park_timeout(pause.min(LONGEST_SLEEP)),
+            DriverStep::SleepUntilWoken => thread::park(),
+            DriverStep::Stop => return,
+        }
     }
 }
