@@ -26,8 +26,18 @@ impl Random {
         (self.next_u64() % count as u64) as usize
     }
 
+    /// Returns true with this probability, which is from 0 to 1.
+    pub(crate) fn chance(&mut self, probability: f64) -> bool {
+        // The draw keeps only as many bits as an `f64` holds exactly.
+        const BITS: u32 = f64::MANTISSA_DIGITS;
+        let draw = self.next_u64() >> (u64::BITS - BITS);
+        (draw as f64) < probability * (1_u64 << BITS) as f64
+    }
+
     pub(crate) fn next_u128(&mut self) -> u128 {
-        u128::from(self.next_u64()) << 64 | u128::from(self.next_u64())
+        let high = u128::from(self.next_u64());
+        let low = u128::from(self.next_u64());
+        high << 64 | low
     }
 }
 

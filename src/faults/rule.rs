@@ -27,6 +27,7 @@ pub enum Operation {
     Checkpoint,
 }
 
+/// What a fault does to a call that it hits. [`Fault`]'s constructors describe each effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effect {
     Fail(ErrorKind),
@@ -38,8 +39,13 @@ pub(super) enum Effect {
 }
 
 impl Effect {
+    /// Whether the effect is over before the call's work begins.
+    pub(super) fn acts_before_work(self) -> bool {
+        matches!(self, Effect::Fail(_) | Effect::Delay(_))
+    }
+
     /// A call that the effect means nothing to does not use up the fault.
-    pub(super) fn applies_to(self, operation: Operation) -> bool {
+    fn applies_to(self, operation: Operation) -> bool {
         use Operation::{Commit, Peek, Receive, Renew, Send, Settle};
         match self {
             Effect::LoseReply => matches!(operation, Send | Settle | Commit),
@@ -64,8 +70,8 @@ impl Effect {
 #[must_use]
 pub struct Fault {
     pub(super) effect: Effect,
-    pub(super) entity: Option<String>,
-    pub(super) operation: Option<Operation>,
+    entity: Option<String>,
+    operation: Option<Operation>,
     pub(super) times: u64,
     pub(super) rate: f64,
 }
@@ -130,6 +136,17 @@ impl Fault {
     /// Only on this share of calls, from 0 to 1, drawn from the namespace's seed.
     pub fn at_rate(self, rate: f64) -> Fault {
         Fault { rate, ..self }
+    }
+
+    /// Whether the fault can hit a call of this kind on an entity that is, or is inside, one of
+    /// `paths`.
+    pub(super) fn covers(&self, operation: Operation, paths: &[&str]) -> bool {
+        let is_its_operation = self.operation.is_none_or(|wanted| wanted == operation);
+        let is_its_entity = match &self.entity {
+            Some(entity) => paths.iter().any(|path| entity.eq_ignore_ascii_case(path)),
+            None => true,
+        };
+        self.effect.applies_to(operation) && is_its_operation && is_its_entity
     }
 
     pub(super) fn validate(&self) -> Result<()> {

@@ -1,0 +1,185 @@
+//! The faults that are in place, and which of them hit a request.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::rule::Effect;
+use super::{Fault, Injected, Operation};
+use crate::clock::{Clock, Sleep};
+use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::random::Random;
+
+const MAX_FAULTS: usize = 1000;
+
+/// A fault that has been injected. Dropping this leaves the fault in place.
+#[derive(Clone, Debug)]
+pub struct FaultHandle {
+    /// The counter is shared with the armed fault, and so also identifies it.
+    hits: Arc<AtomicU64>,
+    faults: Weak<Faults>,
+}
+
+impl FaultHandle {
+    /// How many calls the fault has hit.
+    pub fn hits(&self) -> u64 {
+        self.hits.load(Ordering::SeqCst)
+    }
+
+    /// Ends the fault.
+    pub fn remove(&self) {
+        // If the namespace is gone, so is the fault.
+        if let Some(faults) = self.faults.upgrade() {
+            faults.edit(|armed| armed.retain(|fault| !Arc::ptr_eq(&fault.hits, &self.hits)));
+        }
+    }
+}
+
+struct ArmedFault {
+    fault: Fault,
+    hits: Arc<AtomicU64>,
+    /// Each fault has its own generator, which draws once for each request that the fault covers.
+    random: Random,
+}
+
+impl ArmedFault {
+    /// Decides whether the fault hits a request, and counts the hit if it does.
+    fn try_hit(&mut self, operation: Operation, paths: &[&str]) -> bool {
+        let is_hit = self.fault.covers(operation, paths) && self.random.chance(self.fault.rate);
+        if is_hit {
+            self.hits.fetch_add(1, Ordering::SeqCst);
+        }
+        is_hit
+    }
+
+    fn is_used_up(&self) -> bool {
+        self.hits.load(Ordering::SeqCst) >= self.fault.times
+    }
+}
+
+/// The faults that are in place in one namespace.
+#[derive(Default)]
+pub(crate) struct Faults {
+    /// The faults, in the order of their injection.
+    armed: Mutex<Vec<ArmedFault>>,
+    /// Whether `armed` holds any fault, so that a request takes no lock while there is none.
+    has_any: AtomicBool,
+}
+
+impl Faults {
+    /// Changes the armed faults under their lock, and then drops those that are used up.
+    fn edit<T>(&self, change: impl FnOnce(&mut Vec<ArmedFault>) -> T) -> T {
+        let mut armed = self.armed.lock();
+        let result = change(&mut armed);
+        armed.retain(|fault| !fault.is_used_up());
+        self.has_any.store(!armed.is_empty(), Ordering::SeqCst);
+        result
+    }
+
+    pub(crate) fn inject(self: &Arc<Self>, fault: Fault, seed: u64) -> Result<FaultHandle> {
+        fault.validate()?;
+        self.edit(|armed| {
+            ensure!(
+                armed.len() < MAX_FAULTS,
+                QuotaExceeded,
+                "at most {MAX_FAULTS} faults can be in place"
+            );
+            let hits = Arc::new(AtomicU64::new(0));
+            armed.push(ArmedFault { fault, hits: hits.clone(), random: Random::new(seed) });
+            Ok(FaultHandle { hits, faults: Arc::downgrade(self) })
+        })
+    }
+
+    pub(crate) fn clear(&self) {
+        self.edit(Vec::clear);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        !self.has_any.load(Ordering::Relaxed)
+    }
+
+    /// Delays or fails a request, or returns the effects that its work must have.
+    ///
+    /// The request is made of the last of `paths`. The others are the entities that contain it.
+    pub(crate) async fn apply(
+        &self,
+        operation: Operation,
+        paths: &[&str],
+        clock: &Clock,
+    ) -> Result<Injected> {
+        if self.is_empty() {
+            return Ok(Injected::default());
+        }
+        let impact = self.edit(|armed| Impact::on_request(armed, operation, paths));
+        Sleep::until(clock, clock.time().plus(impact.delay)).await;
+        if let Some(kind) = impact.failure {
+            let path = paths.last().copied().unwrap_or_default();
+            return Err(Error::new(kind, "an injected fault").on(path));
+        }
+        Ok(impact.injected)
+    }
+}
+
+/// What all the faults together do to one request.
+#[derive(Default)]
+struct Impact {
+    delay: Duration,
+    /// How the request fails once the delay is over.
+    failure: Option<ErrorKind>,
+    injected: Injected,
+}
+
+impl Impact {
+    fn on_request(armed: &mut [ArmedFault], operation: Operation, paths: &[&str]) -> Impact {
+        let mut impact = Impact::default();
+        // Failures go first, since a failed request must use up no fault that it never met.
+        impact.meet_delays_and_failures(armed, operation, paths);
+        if impact.failure.is_none() {
+            impact.meet_effects_on_work(armed, operation, paths);
+        }
+        impact
+    }
+
+    /// Adds up the delays that hit, as far as the first failure that does.
+    fn meet_delays_and_failures(
+        &mut self,
+        armed: &mut [ArmedFault],
+        operation: Operation,
+        paths: &[&str],
+    ) {
+        for candidate in armed {
+            let effect = candidate.fault.effect;
+            if let Effect::Delay(span) = effect
+                && candidate.try_hit(operation, paths)
+            {
+                self.delay = self.delay.saturating_add(span);
+            }
+            if let Effect::Fail(kind) = effect
+                && candidate.try_hit(operation, paths)
+            {
+                self.failure = Some(kind);
+                return;
+            }
+        }
+    }
+
+    /// Collects the other effects that hit. A fault that could add nothing is not used up.
+    fn meet_effects_on_work(
+        &mut self,
+        armed: &mut [ArmedFault],
+        operation: Operation,
+        paths: &[&str],
+    ) {
+        for candidate in armed {
+            let effect = candidate.fault.effect;
+            if effect.acts_before_work() || self.injected.already_has(effect) {
+                continue;
+            }
+            if candidate.try_hit(operation, paths) {
+                self.injected.add(effect);
+            }
+        }
+    }
+}
