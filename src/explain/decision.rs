@@ -1,9 +1,9 @@
 //! One thing that the broker decided.
 
-use std::fmt;
+use std::fmt::{self, Write};
 use std::time::SystemTime;
 
-use super::traps::Clue;
+use super::Clue;
 use crate::error::excerpt;
 use crate::message::Message;
 use crate::shield::report;
@@ -73,11 +73,10 @@ pub struct Decision {
 
 impl Decision {
     pub(crate) fn new(kind: DecisionKind, time: Time, entity: &str, detail: String) -> Decision {
-        let entity = entity.to_owned();
         Decision {
             kind,
             time,
-            entity,
+            entity: entity.to_owned(),
             message_id: None,
             key: None,
             partition: None,
@@ -87,19 +86,25 @@ impl Decision {
         }
     }
 
+    /// Names the message of a queue or topic that the decision concerns.
     pub(crate) fn about(self, message: &Message) -> Decision {
-        let message_id = Some(message.message_id()).filter(|id| !id.is_empty()).map(str::to_owned);
-        Decision { message_id, key: message.partition_key().map(str::to_owned), ..self }
+        let message_id = id_of(message).map(str::to_owned);
+        let key = message.partition_key().map(str::to_owned);
+        Decision { message_id, key, ..self }
     }
 
+    /// Names the event that the decision concerns. An event's id and key may be very long, so only
+    /// their starts are kept.
     pub(crate) fn about_event(self, event: &Message) -> Decision {
+        let message_id = id_of(event).map(excerpt);
         let key = event.any_event_key().map(|key| excerpt(&String::from_utf8_lossy(key)));
-        let message_id = Some(event.message_id()).filter(|id| !id.is_empty()).map(excerpt);
-        Decision { key, message_id, ..self }
+        Decision { message_id, key, ..self }
     }
 
-    pub(crate) fn at(self, partition: Option<usize>, number: Option<u64>) -> Decision {
-        Decision { partition, sequence_number: number.map(|number| number as i64), ..self }
+    /// Says where the message is stored.
+    pub(crate) fn at(self, partition: Option<usize>, sequence_number: Option<u64>) -> Decision {
+        let sequence_number = sequence_number.map(|number| number as i64);
+        Decision { partition, sequence_number, ..self }
     }
 
     pub(crate) fn with_clue(self, clue: Clue) -> Decision {
@@ -151,6 +156,7 @@ impl Decision {
         &self.detail
     }
 
+    /// Passes the decision to the `tracing` subscriber.
     pub(super) fn trace(&self, namespace: &str) {
         // A level must be a constant where the event is written.
         macro_rules! event {
@@ -174,15 +180,32 @@ impl Decision {
 }
 
 impl fmt::Display for Decision {
-    /// One line. Users' text is escaped, so that it cannot start another.
+    /// Writes one line. Users' text is escaped, so that it cannot start another.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} {:?}", rfc3339(self.time()), self.entity, self.kind)?;
-        self.message_id.iter().try_for_each(|id| write!(f, " id={id:?}"))?;
-        self.key.iter().try_for_each(|key| write!(f, " key={key:?}"))?;
-        self.partition.iter().try_for_each(|index| write!(f, " partition={index}"))?;
+        if let Some(id) = &self.message_id {
+            write!(f, " id={id:?}")?;
+        }
+        if let Some(key) = &self.key {
+            write!(f, " key={key:?}")?;
+        }
+        if let Some(index) = self.partition {
+            write!(f, " partition={index}")?;
+        }
         f.write_str(": ")?;
-        self.detail.chars().try_for_each(|c| {
-            if c.is_control() { write!(f, "{}", c.escape_debug()) } else { write!(f, "{c}") }
-        })
+        for character in self.detail.chars() {
+            if character.is_control() {
+                write!(f, "{}", character.escape_debug())?;
+            } else {
+                f.write_char(character)?;
+            }
+        }
+        Ok(())
     }
+}
+
+/// A message without an id has an empty one.
+fn id_of(message: &Message) -> Option<&str> {
+    let id = message.message_id();
+    if id.is_empty() { None } else { Some(id) }
 }

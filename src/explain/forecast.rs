@@ -10,7 +10,9 @@ use crate::time::rfc3339;
 /// partitioned and its detection is not entity-wide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Original {
+    /// When the original was accepted, or `None` if it is in the same batch.
     pub(crate) accepted: Option<SystemTime>,
+    /// The original's position in the batch. It means nothing if `accepted` is set.
     pub(crate) position: usize,
 }
 
@@ -32,12 +34,13 @@ pub struct Forecast {
     key: Option<(KeySource, String)>,
     partition: Option<usize>,
     pub(crate) original: Option<Original>,
-    /// `None` unless it reaches a topic's rules.
+    /// This is `None` unless the message reaches a topic's rules.
     pub(crate) subscriptions: Option<Vec<String>>,
     pub(crate) dead_letters: Vec<String>,
 }
 
 impl Forecast {
+    /// A forecast that says so far only where the message would go, and by which key.
     pub(crate) fn placed(key: Option<Key<'_>>, partition: Option<usize>) -> Forecast {
         let key = key.map(|key| (key.source(), key.as_str().to_owned()));
         Forecast { key, partition, original: None, subscriptions: None, dead_letters: Vec::new() }
@@ -67,31 +70,39 @@ impl Forecast {
     pub fn dead_lettered_in(&self) -> &[String] {
         &self.dead_letters
     }
+
+    fn write_placement(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // An entity that is not partitioned has no placement to tell of.
+        let Some(index) = self.partition else { return Ok(()) };
+        match self.key() {
+            Some((source, key)) => write!(f, "to partition {index} by its {source:?} {key:?}: "),
+            None => write!(f, "to partition {index}, having no key: "),
+        }
+    }
+
+    fn write_fate(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(original) = self.original {
+            f.write_str("dropped as a copy of ")?;
+            return match original.accepted {
+                Some(time) => write!(f, "the message accepted at {}", rfc3339(time)),
+                None => write!(f, "message {} of the batch", original.position),
+            };
+        }
+        match &self.subscriptions {
+            Some(names) if names.is_empty() => f.write_str("taken by no subscription"),
+            Some(names) => write!(f, "copied to {}", names.join(", ")),
+            None => f.write_str("stored"),
+        }
+    }
 }
 
 impl fmt::Display for Forecast {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.partition, self.key()) {
-            (Some(index), Some((source, key))) => {
-                write!(f, "to partition {index} by its {source:?} {key:?}: ")?
-            }
-            (Some(index), None) => write!(f, "to partition {index}, having no key: ")?,
-            (None, _) => {}
+        self.write_placement(f)?;
+        self.write_fate(f)?;
+        if !self.dead_letters.is_empty() {
+            write!(f, "; dead-lettered in {}", self.dead_letters.join(", "))?;
         }
-        match (self.original, &self.subscriptions) {
-            (Some(Original { accepted: Some(time), .. }), _) => {
-                write!(f, "dropped as a copy of the message accepted at {}", rfc3339(time))
-            }
-            (Some(Original { position, .. }), _) => {
-                write!(f, "dropped as a copy of message {position} of the batch")
-            }
-            (None, Some(names)) if names.is_empty() => f.write_str("taken by no subscription"),
-            (None, Some(names)) => write!(f, "copied to {}", names.join(", ")),
-            (None, None) => f.write_str("stored"),
-        }?;
-        match &self.dead_letters[..] {
-            [] => Ok(()),
-            names => write!(f, "; dead-lettered in {}", names.join(", ")),
-        }
+        Ok(())
     }
 }

@@ -5,91 +5,78 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::decision::{Decision, DecisionKind};
-use crate::message::Message;
+use super::{Clue, Decision, DecisionKind};
 use crate::time::Time;
 
 /// How many ids, bodies and keys are watched at once. The oldest make way.
-const WATCHED: usize = 100_000;
+const MAX_WATCHED: usize = 100_000;
 
-/// What the watcher needs to know of an accepted message, beyond its decision.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Clue {
-    #[default]
-    None,
-    /// The entity with this identity detects duplicates. The body is hashed if the id is random.
-    Checked { entity: u64, window: Duration, body: Option<u64> },
-    /// A hub stored an event. The fingerprint stands for the hub, the key and who placed it.
-    Keyed { fingerprint: u64, may_disorder: bool, is_placed_by_hub: bool },
+/// Compares each accepted message with the last one that had the same id, body or key.
+///
+/// Each of those is known by a fingerprint: a hash of it and of its entity's identity.
+#[derive(Default)]
+pub(super) struct TrapDetector {
+    latest: HashMap<u64, Sighting>,
+    /// The fingerprints in `latest`, in the order in which they were first seen.
+    arrivals: VecDeque<u64>,
 }
 
-impl Clue {
-    pub(crate) fn keyed(
-        hub: u64,
-        event: &Message,
-        may_disorder: bool,
-        is_placed_by_hub: bool,
-    ) -> Clue {
-        let fingerprint = |key| xxh3_64_with_seed(key, hub ^ u64::from(is_placed_by_hub));
-        event.any_event_key().map_or(Clue::None, |key| Clue::Keyed {
-            fingerprint: fingerprint(key),
-            may_disorder,
-            is_placed_by_hub,
-        })
-    }
-
-    pub(crate) fn checked(entity: u64, window: Duration, message: &Message) -> Clue {
-        let digits = || message.id_bytes().iter().filter(|byte| **byte != b'-');
-        let is_random = message.id_bytes().is_empty()
-            || (digits().count() == 32 && digits().all(u8::is_ascii_hexdigit));
-        let body = (is_random && !message.body().is_empty()).then(|| xxh3_64(message.body()));
-        Clue::Checked { entity, window, body }
-    }
-}
-
-#[derive(Clone)]
+/// What is remembered of the last message that had a fingerprint.
 struct Sighting {
     time: Time,
-    id: Option<u64>,
+    id_hash: Option<u64>,
     key: Option<String>,
     partition: Option<usize>,
 }
 
-#[derive(Default)]
-pub(super) struct Traps {
-    latest: HashMap<u64, Sighting>,
-    arrivals: VecDeque<u64>,
+impl Sighting {
+    fn of(decision: &Decision) -> Sighting {
+        Sighting {
+            time: decision.time,
+            id_hash: id_hash(decision),
+            key: decision.key().map(str::to_owned),
+            partition: decision.partition(),
+        }
+    }
 }
 
-impl Traps {
-    /// The warnings that a decision gives rise to.
+impl TrapDetector {
+    /// Takes note of a decision, and returns the warnings that it gives rise to.
     pub(super) fn watch(&mut self, decision: &Decision) -> Vec<Decision> {
-        let warnings = match decision.clue {
-            Clue::None => [None, None],
-            Clue::Checked { entity, window, body } => [
-                self.id_under_two_keys(decision, entity, window),
-                body.and_then(|body| self.body_under_two_ids(decision, entity ^ body, window)),
-            ],
-            Clue::Keyed { fingerprint, may_disorder, is_placed_by_hub } => [
-                self.key_moved(decision, fingerprint, is_placed_by_hub).filter(|_| may_disorder),
-                None,
-            ],
-        };
-        warnings.into_iter().flatten().collect()
+        let mut warnings = Vec::new();
+        match decision.clue {
+            Clue::None => {}
+            Clue::Checked { entity, window, body } => {
+                warnings.extend(self.id_under_two_keys(decision, entity, window));
+                if let Some(body) = body {
+                    warnings.extend(self.body_under_two_ids(decision, entity ^ body, window));
+                }
+            }
+            Clue::Keyed { fingerprint, may_disorder, is_placed_by_hub } => {
+                // The key's partition is noted even while a move could do no harm.
+                let old_partition = self.partition_moved_from(decision, fingerprint);
+                if may_disorder && let Some(old_partition) = old_partition {
+                    let remedy = if is_placed_by_hub {
+                        "Give the processors ordered_growth"
+                    } else {
+                        "Its client places it, so let consumers catch up before growing the hub"
+                    };
+                    warnings.push(key_moved(decision, old_partition, remedy));
+                }
+            }
+        }
+        warnings
     }
 
-    /// Records a sighting, and gives the one before it.
+    /// Records a sighting of the fingerprint, and returns the one before it.
     fn sight(&mut self, fingerprint: u64, decision: &Decision) -> Option<Sighting> {
-        let (key, partition) = (decision.key().map(str::to_owned), decision.partition());
-        let earlier = self.latest.insert(
-            fingerprint,
-            Sighting { time: decision.time, id: id_of(decision), key, partition },
-        );
+        let earlier = self.latest.insert(fingerprint, Sighting::of(decision));
         if earlier.is_none() {
             self.arrivals.push_back(fingerprint);
         }
-        if self.arrivals.len() > WATCHED {
-            self.latest.remove(&self.arrivals.pop_front()?);
+        if self.arrivals.len() > MAX_WATCHED {
+            let oldest = self.arrivals.pop_front().expect("the queue is over its limit");
+            self.latest.remove(&oldest);
         }
         earlier
     }
@@ -100,19 +87,24 @@ impl Traps {
         entity: u64,
         window: Duration,
     ) -> Option<Decision> {
-        let earlier =
-            self.sight(xxh3_64_with_seed(decision.message_id()?.as_bytes(), entity), decision)?;
+        let fingerprint = xxh3_64_with_seed(decision.message_id()?.as_bytes(), entity);
+        let earlier = self.sight(fingerprint, decision)?;
         let age = decision.time.since(earlier.time);
-        let other =
-            earlier.key.as_ref().map_or("no key".to_owned(), |key| format!("the key {key:?}"));
-        (age < window && earlier.key.as_deref() != decision.key() && decision.partition().is_some()).then(|| {
-            let detail = format!(
-                "this id was accepted {age:?} ago under {other}, and on a partitioned entity an id \
-                 is a duplicate only under the same key. Send every retry with the same key, or \
-                 create the entity with entity_wide_duplicate_detection"
-            );
-            decision.turned_into(DecisionKind::IdUnderTwoKeys, detail)
-        })
+        let is_partitioned = decision.partition().is_some();
+        let has_same_key = earlier.key.as_deref() == decision.key();
+        if age >= window || has_same_key || !is_partitioned {
+            return None;
+        }
+        let earlier_key = match earlier.key {
+            Some(key) => format!("the key {key:?}"),
+            None => "no key".to_owned(),
+        };
+        let detail = format!(
+            "this id was accepted {age:?} ago under {earlier_key}, and on a partitioned entity an \
+             id is a duplicate only under the same key. Send every retry with the same key, or \
+             create the entity with entity_wide_duplicate_detection"
+        );
+        Some(decision.turned_into(DecisionKind::IdUnderTwoKeys, detail))
     }
 
     fn body_under_two_ids(
@@ -123,38 +115,34 @@ impl Traps {
     ) -> Option<Decision> {
         let earlier = self.sight(fingerprint, decision)?;
         let age = decision.time.since(earlier.time);
-        (age < window && earlier.id.is_none_or(|id| Some(id) != id_of(decision))).then(|| {
-            let detail = format!(
-                "an equal body was accepted {age:?} ago, and both ids look generated, so a retry \
-                 cannot be recognised. Give the message an id that stays the same on a retry, such \
-                 as the order's number"
-            );
-            decision.turned_into(DecisionKind::BodyUnderTwoIds, detail)
-        })
+        // Two missing ids are not the same id: neither message can be recognised as a retry.
+        let has_same_id = earlier.id_hash.is_some() && earlier.id_hash == id_hash(decision);
+        if age >= window || has_same_id {
+            return None;
+        }
+        let detail = format!(
+            "an equal body was accepted {age:?} ago, and both ids look generated, so a retry \
+             cannot be recognised. Give the message an id that stays the same on a retry, such \
+             as the order's number"
+        );
+        Some(decision.turned_into(DecisionKind::BodyUnderTwoIds, detail))
     }
 
-    fn key_moved(
-        &mut self,
-        decision: &Decision,
-        fingerprint: u64,
-        is_placed_by_hub: bool,
-    ) -> Option<Decision> {
-        let before = self.sight(fingerprint, decision)?.partition?;
-        let remedy = if is_placed_by_hub {
-            "Give the processors ordered_growth"
-        } else {
-            "Its client places it, so let consumers catch up before growing the hub"
-        };
-        (Some(before) != decision.partition()).then(|| {
-            let detail = format!(
-                "the hub has grown, and this key's earlier events are in partition {before}, so \
-                 they may be processed after this one. {remedy}"
-            );
-            decision.turned_into(DecisionKind::KeyMoved, detail)
-        })
+    /// The partition of the key's previous event, if this event went to another.
+    fn partition_moved_from(&mut self, decision: &Decision, fingerprint: u64) -> Option<usize> {
+        let earlier = self.sight(fingerprint, decision)?;
+        if earlier.partition == decision.partition() { None } else { earlier.partition }
     }
 }
 
-fn id_of(decision: &Decision) -> Option<u64> {
+fn key_moved(decision: &Decision, old_partition: usize, remedy: &str) -> Decision {
+    let detail = format!(
+        "the hub has grown, and this key's earlier events are in partition {old_partition}, so \
+         they may be processed after this one. {remedy}"
+    );
+    decision.turned_into(DecisionKind::KeyMoved, detail)
+}
+
+fn id_hash(decision: &Decision) -> Option<u64> {
     decision.message_id().map(|id| xxh3_64(id.as_bytes()))
 }
