@@ -6,21 +6,55 @@ use crate::error::{Error, Result, ensure, error, excerpt};
 
 /// The name of the rule and of the consumer group that exist without being asked for.
 pub(crate) const DEFAULT: &str = "$Default";
-/// Of a queue's or topic's name.
-const LONGEST_PATH: usize = 260;
 
 /// Azure's documentation wants a letter or digit at the end, but Service Bus takes these too.
 /// MassTransit's names for generic types and arrays end in them.
 const BUS_ENDINGS: &str = "-_";
 
+/// What a kind of name may be made of. Every name starts with an ASCII letter or digit.
+struct NameSyntax {
+    max_chars: usize,
+    /// The characters that a name may have beside letters and digits.
+    marks: &'static str,
+    /// The marks that a name may end in.
+    endings: &'static str,
+}
+
+const QUEUE_OR_TOPIC: NameSyntax =
+    NameSyntax { max_chars: 260, marks: "._-/", endings: BUS_ENDINGS };
+const SUBSCRIPTION_OR_RULE: NameSyntax =
+    NameSyntax { max_chars: 50, marks: "._-", endings: BUS_ENDINGS };
+
+impl NameSyntax {
+    /// `what` is the kind of thing that is named, as an error should call it.
+    fn check(&self, what: &str, name: &str) -> Result<()> {
+        let NameSyntax { max_chars, marks, endings } = *self;
+        let is_too_long = name.chars().nth(max_chars).is_some();
+        ensure!(
+            !name.is_empty() && !is_too_long,
+            Argument,
+            "a {what} name must have 1 to {max_chars} characters: '{}'",
+            excerpt(name)
+        );
+        let is_plain = |c: char| c.is_ascii_alphanumeric();
+        ensure!(
+            name.starts_with(is_plain)
+                && name.ends_with(|c| is_plain(c) || endings.contains(c))
+                && name.chars().all(|c| is_plain(c) || marks.contains(c)),
+            Argument,
+            "the {what} name {name:?} contains character(s) that is not allowed by Service Bus. \
+             Use ASCII letters, digits and {marks:?}, with a letter or digit at both ends"
+        );
+        Ok(())
+    }
+}
+
 /// Checks the name of a queue or topic, which may be a path.
 pub(crate) fn check_path(what: &str, name: &str) -> Result<()> {
-    check(what, name, LONGEST_PATH, "._-/", BUS_ENDINGS)?;
-    // Such a queue could not be told from a subscription's address.
-    let mut parts = name.rsplit('/');
-    let looks_like_subscription = parts.nth(1).is_some_and(is_subscriptions) && parts.count() > 0;
+    QUEUE_OR_TOPIC.check(what, name)?;
+    // A receiver could not tell whether such an address meant the queue or the subscription.
     ensure!(
-        !looks_like_subscription,
+        !is_subscription_address(name),
         Argument,
         "the {what} name '{name}' is the address of a subscription; choose another"
     );
@@ -29,34 +63,21 @@ pub(crate) fn check_path(what: &str, name: &str) -> Result<()> {
 
 /// Checks the name of a subscription or rule.
 pub(crate) fn check_topic_part(what: &str, name: &str) -> Result<()> {
-    check(what, name, 50, "._-", BUS_ENDINGS)
+    SUBSCRIPTION_OR_RULE.check(what, name)
 }
 
-/// Checks any other name of at most `longest` characters that is one part of a path.
-pub(crate) fn check_part(what: &str, name: &str, longest: usize) -> Result<()> {
-    check(what, name, longest, "._-", "")
+/// Checks any other name of at most `max_chars` characters that is one part of a path.
+pub(crate) fn check_part(what: &str, name: &str, max_chars: usize) -> Result<()> {
+    NameSyntax { max_chars, marks: "._-", endings: "" }.check(what, name)
 }
 
-/// Beside letters and digits, a name may have `marks` inside it and one of `endings` last.
-fn check(what: &str, name: &str, longest: usize, marks: &str, endings: &str) -> Result<()> {
-    ensure!(
-        !name.is_empty() && name.chars().nth(longest).is_none(),
-        Argument,
-        "a {what} name must have 1 to {longest} characters: '{}'",
-        excerpt(name)
-    );
-    let plain = |c: char| c.is_ascii_alphanumeric();
-    ensure!(
-        name.starts_with(plain)
-            && name.ends_with(|c| plain(c) || endings.contains(c))
-            && name.chars().all(|c| plain(c) || marks.contains(c)),
-        Argument,
-        "the {what} name {name:?} contains character(s) that is not allowed by Service Bus. Use \
-         ASCII letters, digits and {marks:?}, with a letter or digit at both ends"
-    );
-    Ok(())
+/// Whether a path has the form `<topic>/Subscriptions/<name>`.
+fn is_subscription_address(path: &str) -> bool {
+    let Some((parent, _name)) = path.rsplit_once('/') else { return false };
+    parent.rsplit_once('/').is_some_and(|(_topic, part)| is_subscriptions(part))
 }
 
+/// Whether a part of a path is the word that stands between a topic and its subscription.
 pub(crate) fn is_subscriptions(part: &str) -> bool {
     part.eq_ignore_ascii_case("Subscriptions")
 }
