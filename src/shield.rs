@@ -7,11 +7,12 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::Waker;
 
-/// `None` if the code panicked.
+/// Runs the code, and returns `None` if it panicked.
 pub(crate) fn shielded<T>(code: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(code)).ok()
 }
 
+/// Wakes a waker that may be a user's.
 pub(crate) fn wake(waker: Waker) {
     shielded(|| waker.wake());
 }

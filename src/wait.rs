@@ -41,7 +41,7 @@ pub trait Wait: Future + Sized {
     /// Do not call it from async code, where it would block the executor: use `.await` there.
     fn wait(self) -> Self::Output {
         let mut future = pin!(self);
-        // Most calls finish at once, and need no waker.
+        // Most calls finish at once, so the first poll does without allocating a waker.
         match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(output) => output,
             Poll::Pending => park_until_ready(future),
@@ -49,7 +49,8 @@ pub trait Wait: Future + Sized {
     }
 }
 
-#[cold]
+impl<F: Future> Wait for F {}
+
 fn park_until_ready<F: Future>(mut future: Pin<&mut F>) -> F::Output {
     let waker = unparker();
     loop {
@@ -59,8 +60,6 @@ fn park_until_ready<F: Future>(mut future: Pin<&mut F>) -> F::Output {
         }
     }
 }
-
-impl<F: Future> Wait for F {}
 
 /// A waker that unparks the calling thread.
 pub(crate) fn unparker() -> Waker {

@@ -16,9 +16,13 @@ pub struct Outcomes<R>(Vec<Result<R>>);
 impl<R> Outcomes<R> {
     /// All the receipts, or an error whose [`failures`](Error::failures) lists the refusals.
     pub fn into_result(self) -> Result<Vec<R>> {
-        let failures =
-            self.iter().enumerate().filter_map(|(at, own)| Some((at, own.as_ref().err()?.clone())));
-        Error::unless_none(failures.collect(), self.len())?;
+        let mut failures = Vec::new();
+        for (position, outcome) in self.iter().enumerate() {
+            if let Err(error) = outcome {
+                failures.push((position, error.clone()));
+            }
+        }
+        Error::unless_none(failures, self.len())?;
         self.0.into_iter().collect()
     }
 }
@@ -46,65 +50,116 @@ pub(crate) struct Capacity {
     pub(crate) messages: usize,
 }
 
-/// The positions of one batch's messages.
-struct Batch<'a> {
+/// Messages that will be sent together.
+struct PlannedBatch<'a> {
+    /// The messages' positions in the caller's list.
     positions: Vec<usize>,
     key: Option<Key<'a>>,
     bytes: usize,
 }
 
-/// `check` gives the key and size of a message that could be sent alone.
+impl PlannedBatch<'_> {
+    fn can_take(&self, key: Option<Key<'_>>, bytes: usize, capacity: &Capacity) -> bool {
+        Key::agree(self.key, key)
+            && self.bytes + bytes <= capacity.bytes
+            && self.positions.len() < capacity.messages
+    }
+}
+
+/// The batches of one key, which must be sent in order.
+///
+/// Keys that differ only in case may be one key, so they share a group, though not always a batch.
+#[derive(Default)]
+struct KeyGroup<'a> {
+    batches: Vec<PlannedBatch<'a>>,
+}
+
+/// Sorts messages into groups, and each group into batches.
+struct BatchPlan<'a> {
+    capacity: Capacity,
+    /// The groups, in the order in which their keys first appeared.
+    groups: Vec<KeyGroup<'a>>,
+    /// The index in `groups` for each key, in lower case.
+    group_of_key: HashMap<Option<Vec<u8>>, usize>,
+}
+
+impl<'a> BatchPlan<'a> {
+    fn new(capacity: Capacity) -> BatchPlan<'a> {
+        BatchPlan { capacity, groups: Vec::new(), group_of_key: HashMap::new() }
+    }
+
+    fn add(&mut self, position: usize, key: Option<Key<'a>>, bytes: usize) {
+        let folded_key = key.map(|key| key.as_bytes().to_ascii_lowercase());
+        let index = *self.group_of_key.entry(folded_key).or_insert_with(|| {
+            self.groups.push(KeyGroup::default());
+            self.groups.len() - 1
+        });
+        let batches = &mut self.groups[index].batches;
+        // Only the last batch may take the message, or it would overtake others of its key.
+        match batches.last_mut() {
+            Some(batch) if batch.can_take(key, bytes, &self.capacity) => {
+                batch.positions.push(position);
+                batch.bytes += bytes;
+            }
+            _ => batches.push(PlannedBatch { positions: vec![position], key, bytes }),
+        }
+    }
+}
+
+/// Sends the messages in batches that have one key each and are within `capacity`.
+///
+/// `check` gives the key and size of a message that could be sent alone, and refuses any other.
+/// `send` sends one batch, and gives a receipt for each of its messages.
 pub(crate) async fn send_grouped<'a, R>(
     messages: &'a [Message],
     capacity: Capacity,
     check: impl Fn(&'a Message) -> Result<(Option<Key<'a>>, usize)>,
     send: impl Fn(Vec<Message>) -> Reply<'a, Vec<R>>,
 ) -> Outcomes<R> {
-    let mut outcomes: Vec<(usize, Result<R>)> = Vec::with_capacity(messages.len());
-    // Keys that differ only in case may be one, so they share a line, though not always a batch.
-    let (mut lines, mut line_of): (Vec<Vec<Batch<'a>>>, HashMap<_, usize>) = Default::default();
+    let mut outcomes: Vec<Option<Result<R>>> = messages.iter().map(|_| None).collect();
+    let mut plan = BatchPlan::new(capacity);
     for (position, message) in messages.iter().enumerate() {
-        let (key, size) = match check(message) {
-            Ok(checked) => checked,
-            Err(error) => {
-                outcomes.push((position, Err(error)));
-                continue;
-            }
-        };
-        let index = *line_of
-            .entry(key.map(|key| key.as_bytes().to_ascii_lowercase()))
-            .or_insert(lines.len());
-        lines.resize_with(lines.len().max(index + 1), Vec::new);
-        let fits = |own: &&mut Batch<'a>| {
-            Key::agree(own.key, key)
-                && own.bytes + size <= capacity.bytes
-                && own.positions.len() < capacity.messages
-        };
-        match lines[index].last_mut().filter(fits) {
-            Some(batch) => {
-                batch.positions.push(position);
-                batch.bytes += size;
-            }
-            None => lines[index].push(Batch { positions: vec![position], key, bytes: size }),
+        match check(message) {
+            Ok((key, bytes)) => plan.add(position, key, bytes),
+            Err(error) => outcomes[position] = Some(Err(error)),
         }
     }
-    for line in lines {
+    for group in plan.groups {
+        send_group(group, messages, &send, &mut outcomes).await;
+    }
+    let outcomes =
+        outcomes.into_iter().map(|outcome| outcome.expect("every message was refused or sent"));
+    Outcomes(outcomes.collect())
+}
+
+/// Sends a group's batches in order, and fills in the outcome of each of their messages.
+async fn send_group<'a, R>(
+    group: KeyGroup<'a>,
+    messages: &[Message],
+    send: &impl Fn(Vec<Message>) -> Reply<'a, Vec<R>>,
+    outcomes: &mut [Option<Result<R>>],
+) {
+    let mut failure: Option<Error> = None;
+    for PlannedBatch { positions, .. } in group.batches {
         // Once a batch has failed, sending the key's later ones would put its retry out of order.
-        let mut failure: Option<Error> = None;
-        for Batch { positions, .. } in line {
-            if failure.is_none() {
-                match send(positions.iter().map(|at| messages[*at].clone()).collect()).await {
-                    Ok(receipts) => {
-                        outcomes.extend(positions.iter().copied().zip(receipts.into_iter().map(Ok)))
-                    }
-                    Err(error) => failure = Some(error),
+        let sent = match &failure {
+            Some(error) => Err(error.clone()),
+            None => {
+                send(positions.iter().map(|position| messages[*position].clone()).collect()).await
+            }
+        };
+        match sent {
+            Ok(receipts) => {
+                for (position, receipt) in positions.into_iter().zip(receipts) {
+                    outcomes[position] = Some(Ok(receipt));
                 }
             }
-            if let Some(error) = &failure {
-                outcomes.extend(positions.into_iter().map(|at| (at, Err(error.clone()))));
+            Err(error) => {
+                for position in positions {
+                    outcomes[position] = Some(Err(error.clone()));
+                }
+                failure = Some(error);
             }
         }
     }
-    outcomes.sort_by_key(|(position, _)| *position);
-    Outcomes(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
 }
