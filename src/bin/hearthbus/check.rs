@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::setup::Setup;
-use crate::{Result, tell};
+use crate::Result;
+use crate::output::tell;
+use crate::setup::{Rehearsal, Setup};
 
 #[derive(Args)]
 pub struct Check {
@@ -25,32 +26,44 @@ impl Check {
         for warning in topology.warnings() {
             tell(format_args!("warning: {}: {warning}", self.file.display()));
         }
-        let (namespace, applied) = self.setup.rehearse(&topology, &self.file)?;
-        let (topics, hubs) = (namespace.list_topics()?, namespace.list_hubs()?);
-        let (queues, mut subscriptions, mut groups) = (namespace.list_queues()?.len(), 0, 0);
-        for topic in &topics {
-            subscriptions += namespace.list_subscriptions(topic.name())?.len();
-        }
-        for hub in &hubs {
-            groups += namespace.list_consumer_groups(hub.name())?.len() - 1;
-        }
-        let (topics, hubs) = (topics.len(), hubs.len());
-        // The default rule and the default group come unasked, and are not among the created.
-        let rules = applied.created().len() - queues - topics - subscriptions - hubs - groups;
-        let counts = [
-            ("queues", queues),
-            ("topics", topics),
-            ("subscriptions", subscriptions),
-            ("rules", rules),
-            ("hubs", hubs),
-            ("consumer_groups", groups),
-        ];
-        let text = match self.json {
-            true => serde_json::Value::from_iter(counts).to_string(),
-            false => counts
-                .map(|(name, count)| format!("{}: {count}", name.replace('_', " ")))
-                .join("\n"),
+        let counts = count_entities(&self.setup.rehearse(&topology, &self.file)?)?;
+        let text = if self.json {
+            serde_json::Value::from_iter(counts).to_string()
+        } else {
+            counts.map(|(kind, count)| format!("{}: {count}", kind.replace('_', " "))).join("\n")
         };
-        Ok(writeln!(stdout(), "{text}")?)
+        writeln!(stdout(), "{text}")?;
+        Ok(())
     }
+}
+
+/// Each kind of thing, and how many of it the file asks for. The default rule and the default
+/// consumer group come unasked, so they do not count.
+fn count_entities(rehearsal: &Rehearsal) -> Result<[(&'static str, usize); 6]> {
+    let namespace = &rehearsal.namespace;
+    let queues = namespace.list_queues()?.len();
+    let mut topics = 0;
+    let mut subscriptions = 0;
+    for topic in namespace.list_topics()? {
+        topics += 1;
+        subscriptions += namespace.list_subscriptions(topic.name())?.len();
+    }
+    let mut hubs = 0;
+    let mut groups = 0;
+    for hub in namespace.list_hubs()? {
+        hubs += 1;
+        // One of each hub's groups is the default.
+        groups += namespace.list_consumer_groups(hub.name())?.len() - 1;
+    }
+    // A list of rules would include default rules. What the file created does not.
+    let created = rehearsal.applied.created().len();
+    let rules = created - queues - topics - subscriptions - hubs - groups;
+    Ok([
+        ("queues", queues),
+        ("topics", topics),
+        ("subscriptions", subscriptions),
+        ("rules", rules),
+        ("hubs", hubs),
+        ("consumer_groups", groups),
+    ])
 }

@@ -1,19 +1,32 @@
 //! The `hearthbus` program: a namespace as a server, and tools around it.
 
+mod admin_client;
 mod check;
+mod keys;
 mod log;
-mod remote;
+mod output;
 mod route;
 mod serve;
+mod set_partitions;
 mod setup;
 mod signals;
+mod status;
 
-use std::io::{self, ErrorKind, Write};
+use std::error::Error;
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
+use output::tell;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// AMQP's usual port, on which the admin API is served too.
+const DEFAULT_PORT: u16 = 5672;
+/// The exit code for a command line that makes no sense.
+const EXIT_USAGE: u8 = 2;
+/// Some of Windows's programs start a text with this.
+const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
 /// A message broker with the behaviour of Azure Service Bus and Event Hubs.
 #[derive(Parser)]
@@ -24,37 +37,43 @@ enum Command {
     /// Check a Config.json by every rule that serve would apply, and count what it has
     Check(check::Check),
     /// Read keys from stdin, one a line, and print the partition of each
-    Route(route::Route),
+    Route(route::RouteKeys),
     /// Add partitions to an event hub on a running server
-    SetPartitions(remote::SetPartitions),
+    SetPartitions(set_partitions::SetPartitions),
     /// List the entities of a running server, with their counts
-    Status(remote::Status),
+    Status(status::Status),
+}
+
+impl Command {
+    fn run(self) -> Result<()> {
+        match self {
+            Command::Serve(command) => block_on(command.run()),
+            Command::Check(command) => command.run(),
+            Command::Route(command) => command.run(),
+            Command::SetPartitions(command) => block_on(command.run()),
+            Command::Status(command) => block_on(command.run()),
+        }
+    }
 }
 
 fn main() -> ExitCode {
     let command = match Command::try_parse() {
         Ok(command) => command,
         Err(help) if !help.use_stderr() => help.exit(),
+        // clap would print this itself, but it may quote an argument that holds a secret.
         Err(usage) => {
             tell(format_args!("{}", usage.to_string().trim_end()));
-            return ExitCode::from(2);
+            return ExitCode::from(EXIT_USAGE);
         }
     };
-    let ran = match command {
-        Command::Serve(command) => block_on(command.run()),
-        Command::Check(command) => command.run(),
-        Command::Route(command) => command.run(),
-        Command::SetPartitions(command) => block_on(command.run()),
-        Command::Status(command) => block_on(command.run()),
-    };
-    // Whoever was reading has all that they wanted.
-    let is_unread = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
-    match ran {
-        Err(error) if !error.downcast_ref().is_some_and(is_unread) => {
+    match command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever was reading the output has all that they wanted.
+        Err(error) if is_broken_pipe(error.as_ref()) => ExitCode::SUCCESS,
+        Err(error) => {
             tell(format_args!("error: {error}"));
             ExitCode::FAILURE
         }
-        _ => ExitCode::SUCCESS,
     }
 }
 
@@ -62,19 +81,6 @@ fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(command)
 }
 
-/// Unlike `eprintln`, it does not panic when stderr is closed.
-fn tell(line: std::fmt::Arguments<'_>) {
-    let _ = writeln!(io::stderr(), "{}", without_secrets(&line.to_string()));
-}
-
-/// An error may quote an argument, and a connection string may be given in the wrong place.
-fn without_secrets(text: &str) -> String {
-    const MARK: &str = "SharedAccessKey=";
-    let ends_secret = |c: char| c.is_whitespace() || ";'".contains(c);
-    let hide = |rest: &str| match rest.find(ends_secret).unwrap_or(rest.len()) {
-        0 => format!("{MARK}{rest}"),
-        end => format!("{MARK}<secret>{}", &rest[end..]),
-    };
-    let mut parts = text.split(MARK);
-    parts.next().unwrap_or_default().to_owned() + &parts.map(hide).collect::<String>()
+fn is_broken_pipe(error: &(dyn Error + 'static)) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -1,21 +1,24 @@
 //! `hearthbus serve`.
 
-use std::fs::File;
-use std::io::{Read, Write, stdout};
+use std::io::{Write, stdout};
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use hearthbus::{AccessKey, Endpoint, EndpointOptions, Namespace, Topology};
+use hearthbus::{Endpoint, EndpointOptions, Namespace, Topology};
+use tempfile::NamedTempFile;
 use tracing::Level;
 
-use crate::log::Log;
+use crate::keys::read_keys;
+use crate::log::Logger;
+use crate::output::without_secrets;
 use crate::setup::{Setup, apply};
 use crate::signals::stop_signal;
-use crate::{Result, without_secrets};
+use crate::{DEFAULT_PORT, Result};
 
-const MAX_KEYS_BYTES: u64 = 1 << 20;
+/// How often the server asks whether its namespace still works.
+const HEALTH_CHECK_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Args)]
 pub struct Serve {
@@ -28,7 +31,7 @@ pub struct Serve {
     #[command(flatten)]
     setup: Setup,
     /// The port for AMQP and the admin API, or 0 for a free one
-    #[arg(long, value_name = "N", default_value_t = 5672)]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_PORT)]
     port: u16,
     /// Also serve Kafka's clients, on this port, or 0 for a free one
     #[arg(long, value_name = "N")]
@@ -59,70 +62,98 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self) -> Result<()> {
-        let _log = Log::start(if self.log { Level::DEBUG } else { Level::WARN })?;
-        // Before it says that it is ready, so that no signal finds it without a handler.
-        let stopped = stop_signal()?;
+        let _logger = Logger::start(if self.log { Level::DEBUG } else { Level::WARN })?;
+        // The handlers go in before the server says that it is ready, so that no signal finds it
+        // without one.
+        let stop_requested = stop_signal()?;
         let options = self.endpoint_options()?;
-        let namespace = self.open()?;
-        let endpoint = Endpoint::amqp(&namespace, options.clone().port(self.port))?;
-        let options =
-            if self.kafka_create_topics { options.kafka_create_topics() } else { options };
-        let kafka = self
-            .kafka_port
-            .map(|port| Endpoint::kafka(&namespace, options.port(port)))
-            .transpose()?;
-        let mut certificate =
-            tempfile::Builder::new().prefix("hearthbus-ca-").suffix(".pem").tempfile()?;
-        certificate.write_all(endpoint.ca_certificate().as_bytes())?;
-        self.announce(&endpoint, kafka.as_ref(), certificate.path())
+        let namespace = self.open_namespace()?;
+        let amqp = Endpoint::amqp(&namespace, options.clone().port(self.port))?;
+        let kafka = self.start_kafka(&namespace, options)?;
+        let certificate = write_certificate(&amqp)?;
+        self.announce(&amqp, kafka.as_ref(), certificate.path())
             .map_err(|cause| format!("cannot print how to connect: {cause}"))?;
         tokio::select! {
-            () = stopped => {}
-            () = failed(&namespace) => {}
+            () = stop_requested => {}
+            () = until_failed(&namespace) => {}
         }
-        drop((endpoint, kafka));
-        // After a failed write, this gives its cause.
-        Ok(namespace.close()?)
+        drop(amqp);
+        drop(kafka);
+        // After a failed write, closing gives its cause.
+        namespace.close()?;
+        Ok(())
     }
 
+    /// The options that both endpoints share.
     fn endpoint_options(&self) -> Result<EndpointOptions> {
-        let options =
-            self.host.iter().fold(EndpointOptions::new().ip(self.ip), EndpointOptions::host);
-        let options =
-            self.max_connections.into_iter().fold(options, EndpointOptions::max_connections);
-        let Some(file) = &self.keys else { return Ok(options) };
-        let keys = read_keys(file).map_err(|error| format!("{}: {error}", file.display()))?;
-        Ok(keys.into_iter().fold(options, EndpointOptions::key))
+        let mut options = EndpointOptions::new().ip(self.ip);
+        if let Some(host) = &self.host {
+            options = options.host(host);
+        }
+        if let Some(max_connections) = self.max_connections {
+            options = options.max_connections(max_connections);
+        }
+        if let Some(file) = &self.keys {
+            let keys = read_keys(file).map_err(|error| format!("{}: {error}", file.display()))?;
+            for key in keys {
+                options = options.key(key);
+            }
+        }
+        Ok(options)
     }
 
-    fn open(&self) -> Result<Namespace> {
-        let topology = self.config.as_deref().map(|file| self.setup.load(file)).transpose()?;
-        let builder = self.setup.builder(topology.as_ref());
-        // The traps are looked for only while some decisions are kept.
-        let builder = if self.log { builder.decision_log(1) } else { builder };
-        let namespace = self.data.iter().fold(builder, |own, data| own.directory(data)).build()?;
-        if let Some((topology, file)) = topology.zip(self.config.as_ref()) {
-            let topology = if namespace.list_hubs()?.is_empty() {
-                topology
-            } else {
-                self.keeping_growth(topology, &namespace, file)?
-            };
-            apply(&namespace, &topology, file)?;
+    /// Starts the Kafka endpoint, if it was asked for.
+    fn start_kafka(
+        &self,
+        namespace: &Namespace,
+        mut options: EndpointOptions,
+    ) -> Result<Option<Endpoint>> {
+        let Some(port) = self.kafka_port else { return Ok(None) };
+        if self.kafka_create_topics {
+            options = options.kafka_create_topics();
         }
+        Ok(Some(Endpoint::kafka(namespace, options.port(port))?))
+    }
+
+    fn open_namespace(&self) -> Result<Namespace> {
+        let Some(file) = &self.config else { return self.build_namespace(None) };
+        let topology = self.setup.load(file)?;
+        let namespace = self.build_namespace(Some(&topology))?;
+        let topology = self.keeping_growth(topology, &namespace, file)?;
+        apply(&namespace, &topology, file)?;
         Ok(namespace)
     }
 
-    /// A hub that has grown beyond the file's count since the last start stays so.
+    fn build_namespace(&self, topology: Option<&Topology>) -> Result<Namespace> {
+        let mut builder = self.setup.builder(topology);
+        if self.log {
+            // The traps are looked for only while some decisions are kept.
+            builder = builder.decision_log(1);
+        }
+        if let Some(directory) = &self.data {
+            builder = builder.directory(directory);
+        }
+        Ok(builder.build()?)
+    }
+
+    /// Changes the topology so that a hub which has grown beyond the file's count since the last
+    /// start stays so.
     fn keeping_growth(
         &self,
         mut topology: Topology,
         live: &Namespace,
         file: &Path,
     ) -> Result<Topology> {
-        let written = self.setup.rehearse(&topology, file)?.0;
-        for hub in live.list_hubs()? {
+        let live_hubs = live.list_hubs()?;
+        if live_hubs.is_empty() {
+            return Ok(topology);
+        }
+        let as_written = self.setup.rehearse(&topology, file)?.namespace;
+        for hub in live_hubs {
+            // A hub that the file does not name is left alone anyway.
+            let Ok(written_hub) = as_written.get_hub(hub.name()) else { continue };
             let count = hub.partition_count();
-            if written.get_hub(hub.name()).is_ok_and(|own| own.partition_count() < count) {
+            if written_hub.partition_count() < count {
                 topology =
                     topology.with_hub(hub.name(), move |options| options.partitions(count))?;
             }
@@ -130,49 +161,53 @@ impl Serve {
         Ok(topology)
     }
 
-    /// What a server prints ends up in logs, so a real secret is left out.
+    /// Prints how to connect.
     fn announce(
         &self,
-        endpoint: &Endpoint,
+        amqp: &Endpoint,
         kafka: Option<&Endpoint>,
         certificate: &Path,
     ) -> Result<()> {
-        let (whole, certificate) = (endpoint.connection_string(), certificate.to_string_lossy());
-        let connection_string = if self.keys.is_some() { without_secrets(&whole) } else { whole };
-        let (address, mut out) = (endpoint.address(), stdout().lock());
-        if self.json {
-            let mut all = serde_json::json!({"connection_string": connection_string, "port": address.port(), "ca_certificate": certificate});
-            kafka.inspect(|own| all["kafka_bootstrap"] = own.host_and_port().into());
-            return Ok(writeln!(out, "{all}")?);
+        let mut connection_string = amqp.connection_string();
+        // What a server prints ends up in logs, so a real secret is left out.
+        if self.keys.is_some() {
+            connection_string = without_secrets(&connection_string);
         }
-        writeln!(out, "hearthbus is listening on {address}")?;
-        writeln!(out, "Connection string: {connection_string}")?;
-        kafka
-            .iter()
-            .try_for_each(|own| writeln!(out, "Kafka bootstrap: {}", own.host_and_port()))?;
-        Ok(writeln!(out, "CA certificate: {certificate}")?)
+        let certificate = certificate.to_string_lossy();
+        let mut out = stdout().lock();
+        if self.json {
+            let mut json = serde_json::json!({
+                "connection_string": connection_string,
+                "port": amqp.address().port(),
+                "ca_certificate": certificate,
+            });
+            if let Some(kafka) = kafka {
+                json["kafka_bootstrap"] = kafka.host_and_port().into();
+            }
+            writeln!(out, "{json}")?;
+        } else {
+            writeln!(out, "hearthbus is listening on {}", amqp.address())?;
+            writeln!(out, "Connection string: {connection_string}")?;
+            if let Some(kafka) = kafka {
+                writeln!(out, "Kafka bootstrap: {}", kafka.host_and_port())?;
+            }
+            writeln!(out, "CA certificate: {certificate}")?;
+        }
+        Ok(())
     }
+}
+
+/// Writes the certificate that clients must trust to a file, which lasts until it is dropped.
+fn write_certificate(endpoint: &Endpoint) -> Result<NamedTempFile> {
+    let mut file = tempfile::Builder::new().prefix("hearthbus-ca-").suffix(".pem").tempfile()?;
+    file.write_all(endpoint.ca_certificate().as_bytes())?;
+    Ok(file)
 }
 
 /// Ends once the namespace has stopped because a write failed. A server that went on would hold its
 /// port and serve nothing, and no supervisor would restart it.
-async fn failed(namespace: &Namespace) {
+async fn until_failed(namespace: &Namespace) {
     while namespace.list_hubs().is_ok() {
-        tokio::time::sleep(Duration::from_millis(200)).await;
+        tokio::time::sleep(HEALTH_CHECK_INTERVAL).await;
     }
-}
-
-fn read_keys(file: &Path) -> Result<Vec<AccessKey>> {
-    let mut text = String::new();
-    if File::open(file)?.take(MAX_KEYS_BYTES + 1).read_to_string(&mut text)? as u64 > MAX_KEYS_BYTES
-    {
-        return Err(format!("it is longer than {MAX_KEYS_BYTES} bytes").into());
-    }
-    let lines = (1..).zip(text.trim_start_matches('\u{FEFF}').lines().map(str::trim));
-    let keys = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-    let keys =
-        keys.map(|(number, line)| line.parse().map_err(|error| format!("line {number}: {error}")));
-    let keys: Vec<AccessKey> = keys.collect::<std::result::Result<_, _>>()?;
-    // An empty file must not open the server to everyone.
-    if keys.is_empty() { Err("it has no key".into()) } else { Ok(keys) }
 }

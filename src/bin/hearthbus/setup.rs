@@ -40,29 +40,48 @@ impl From<TierName> for Tier {
     }
 }
 
+/// What came of applying a file to an empty namespace in memory.
+pub struct Rehearsal {
+    pub namespace: Namespace,
+    pub applied: Applied,
+}
+
 impl Setup {
+    /// Reads the file, and keeps only the namespace that `--name` picks.
     pub fn load(&self, file: &Path) -> Result<Topology> {
         let topology = Topology::load(file)?;
-        Ok(self.name.iter().try_fold(topology, |own, name| own.only(name))?)
+        match &self.name {
+            Some(name) => Ok(topology.only(name)?),
+            None => Ok(topology),
+        }
     }
 
+    /// A builder with the file's name and tier, unless the flags give others.
     pub fn builder(&self, topology: Option<&Topology>) -> NamespaceBuilder {
-        let plain = || Namespace::builder("hearthbus");
-        let builder = topology.map_or_else(plain, Topology::namespace_builder);
-        let builder = self.name.iter().fold(builder, |own, name| own.name(name));
-        self.tier.into_iter().fold(builder, |own, tier| own.tier(tier.into()))
+        let mut builder = match topology {
+            Some(topology) => topology.namespace_builder(),
+            None => Namespace::builder("hearthbus"),
+        };
+        if let Some(name) = &self.name {
+            builder = builder.name(name);
+        }
+        if let Some(tier) = self.tier {
+            builder = builder.tier(tier.into());
+        }
+        builder
     }
 
     /// Applies the file to a namespace of its own, in memory and without logging its warnings.
-    pub fn rehearse(&self, topology: &Topology, file: &Path) -> Result<(Namespace, Applied)> {
+    pub fn rehearse(&self, topology: &Topology, file: &Path) -> Result<Rehearsal> {
         let namespace = self.builder(Some(topology)).clock(Clock::manual()).build()?;
         let applied = tracing::subscriber::with_default(NoSubscriber::new(), || {
             apply(&namespace, topology, file)
         })?;
-        Ok((namespace, applied))
+        Ok(Rehearsal { namespace, applied })
     }
 }
 
+/// Applies a topology, and names its file in any error.
 pub fn apply(namespace: &Namespace, topology: &Topology, file: &Path) -> Result<Applied> {
     Ok(namespace.apply(topology).map_err(|error| format!("{}: {error}", file.display()))?)
 }
