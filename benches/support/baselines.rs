@@ -7,33 +7,42 @@ use std::sync::Mutex;
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use hearthbus::Bytes;
 
-/// A map of ids, and a queue of them for expiry.
+const SHARDS: usize = 16;
+/// A minute in nanoseconds. Where time is counted in messages, no run gets that far.
+const LOCK_DURATION: u64 = 60_000_000_000;
+
+/// A map of ids, and a queue of them for expiry. Its times are in any unit that the caller likes.
 pub struct StdIndex {
     window: u64,
-    seen: HashMap<String, u64>,
-    order: VecDeque<(u64, String)>,
+    first_seen: HashMap<String, u64>,
+    oldest_first: VecDeque<SeenId>,
+}
+
+struct SeenId {
+    time: u64,
+    id: String,
 }
 
 impl StdIndex {
     pub fn new(window: u64) -> StdIndex {
-        StdIndex { window, seen: HashMap::new(), order: VecDeque::new() }
+        StdIndex { window, first_seen: HashMap::new(), oldest_first: VecDeque::new() }
     }
 
     pub fn is_duplicate(&mut self, id: &str, now: u64) -> bool {
-        while self.order.front().is_some_and(|(seen, _)| seen + self.window <= now) {
-            let (_, old) = self.order.pop_front().unwrap();
-            self.seen.remove(&old);
+        while self.oldest_first.front().is_some_and(|oldest| oldest.time + self.window <= now) {
+            let expired = self.oldest_first.pop_front().unwrap();
+            self.first_seen.remove(&expired.id);
         }
-        if self.seen.contains_key(id) {
+        if self.first_seen.contains_key(id) {
             return true;
         }
-        self.seen.insert(id.to_owned(), now);
-        self.order.push_back((now, id.to_owned()));
+        self.first_seen.insert(id.to_owned(), now);
+        self.oldest_first.push_back(SeenId { time: now, id: id.to_owned() });
         false
     }
 }
 
-/// Sixteen of those, each behind a mutex.
+/// Several [`StdIndex`]es, each behind a mutex.
 pub struct ShardedStdIndex {
     hasher: RandomState,
     shards: Vec<Mutex<StdIndex>>,
@@ -41,12 +50,13 @@ pub struct ShardedStdIndex {
 
 impl ShardedStdIndex {
     pub fn new(window: u64) -> ShardedStdIndex {
-        let shards = (0..16).map(|_| Mutex::new(StdIndex::new(window))).collect();
+        let shards = (0..SHARDS).map(|_| Mutex::new(StdIndex::new(window))).collect();
         ShardedStdIndex { hasher: RandomState::new(), shards }
     }
 
     pub fn is_duplicate(&self, id: &str, now: u64) -> bool {
-        self.shards[self.hasher.hash_one(id) as usize % 16].lock().unwrap().is_duplicate(id, now)
+        let shard = &self.shards[self.hasher.hash_one(id) as usize % SHARDS];
+        shard.lock().unwrap().is_duplicate(id, now)
     }
 }
 
@@ -56,45 +66,70 @@ pub struct DiyMessage {
     pub body: Bytes,
 }
 
-/// Each locked message and the end of its lock, by token.
-type Locks = HashMap<u64, (DiyMessage, u64)>;
+impl DiyMessage {
+    pub fn new(id: &str, body: &Bytes) -> DiyMessage {
+        DiyMessage { id: id.to_owned(), body: body.clone() }
+    }
+}
+
+/// A received message, and the token of its lock.
+pub struct DiyDelivery {
+    pub token: u64,
+    pub message: DiyMessage,
+}
+
+#[derive(Default)]
+struct DiyLocks {
+    last_token: u64,
+    by_token: HashMap<u64, DiyLock>,
+}
+
+struct DiyLock {
+    /// A real stack needs this copy to deliver the message again when the lock ends.
+    _message: DiyMessage,
+    until: u64,
+}
 
 /// A channel, one index behind a mutex, and a mutex-guarded map of locked messages. A batch takes
 /// each mutex once.
 pub struct DiyStack {
     index: Mutex<StdIndex>,
-    channel: (Sender<DiyMessage>, Receiver<DiyMessage>),
-    locked: Mutex<(u64, Locks)>,
+    sender: Sender<DiyMessage>,
+    receiver: Receiver<DiyMessage>,
+    locks: Mutex<DiyLocks>,
 }
 
 impl DiyStack {
     pub fn new(window: u64) -> DiyStack {
         let index = Mutex::new(StdIndex::new(window));
-        DiyStack { index, channel: unbounded(), locked: Mutex::default() }
+        let (sender, receiver) = unbounded();
+        DiyStack { index, sender, receiver, locks: Mutex::default() }
     }
 
     pub fn send(&self, messages: impl IntoIterator<Item = DiyMessage>, now: u64) {
         let mut index = self.index.lock().unwrap();
         for message in messages {
             if !index.is_duplicate(&message.id, now) {
-                self.channel.0.send(message).unwrap();
+                self.sender.send(message).unwrap();
             }
         }
     }
 
-    pub fn receive(&self, max: usize, now: u64, mut deliver: impl FnMut((u64, DiyMessage))) {
-        let (token, locked) = &mut *self.locked.lock().unwrap();
-        for message in self.channel.1.try_iter().take(max) {
-            *token += 1;
-            locked.insert(*token, (message.clone(), now + 60_000_000_000));
-            deliver((*token, message));
+    pub fn receive(&self, max: usize, now: u64, mut deliver: impl FnMut(DiyDelivery)) {
+        let mut locks = self.locks.lock().unwrap();
+        for message in self.receiver.try_iter().take(max) {
+            locks.last_token += 1;
+            let token = locks.last_token;
+            let lock = DiyLock { _message: message.clone(), until: now + LOCK_DURATION };
+            locks.by_token.insert(token, lock);
+            deliver(DiyDelivery { token, message });
         }
     }
 
-    pub fn complete(&self, messages: &[(u64, DiyMessage)], now: u64) {
-        let (_, locked) = &mut *self.locked.lock().unwrap();
-        for (token, _) in messages {
-            assert!(locked.remove(token).is_some_and(|(_, until)| until > now));
+    pub fn complete(&self, deliveries: &[DiyDelivery], now: u64) {
+        let mut locks = self.locks.lock().unwrap();
+        for delivery in deliveries {
+            assert!(locks.by_token.remove(&delivery.token).is_some_and(|lock| lock.until > now));
         }
     }
 }

@@ -1,4 +1,6 @@
-use std::fs::File;
+//! Sending to a queue on disk and opening it again, beside plain use of a file.
+
+use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -6,12 +8,23 @@ use std::time::{Duration, Instant};
 use hearthbus::{Clock, Message, Namespace, QueueOptions, Sender, Wait};
 use tempfile::TempDir;
 
-use super::ids::{Id, body};
-use super::{Row, Work, sized, timed};
+use super::ids::{BODY_BYTES, ID_BYTES, Id, body, partition_key};
+use super::{BATCH, Row, Work, sized, timed};
 
-/// Beside the build, since the usual temporary directory may be in memory.
-fn folder() -> TempDir {
+/// The sends in one step of `send_from_tasks`, however many tasks share them.
+const SENDS_PER_STEP: u64 = 64;
+/// The size of the batches that fill a queue before it is opened again.
+const FILLING_BATCH: u64 = 500;
+
+/// A folder beside the build, since the usual temporary directory may be in memory.
+pub fn folder() -> TempDir {
     tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+/// Naming the folder inside a `move` closure makes the closure own it, so that the folder lasts as
+/// long as the work does.
+fn keep(folder: &TempDir) {
+    black_box(folder);
 }
 
 fn open(folder: &TempDir) -> Namespace {
@@ -19,25 +32,28 @@ fn open(folder: &TempDir) -> Namespace {
 }
 
 fn queue(folder: &TempDir) -> Sender {
-    let (shop, window) = (open(folder), Duration::from_secs(600));
-    shop.create_queue("orders", QueueOptions::new().partitioned().duplicate_detection(window))
-        .unwrap();
+    let shop = open(folder);
+    let options = QueueOptions::new().partitioned().duplicate_detection(Duration::from_secs(600));
+    shop.create_queue("orders", options).unwrap();
     shop.create_sender("orders").unwrap()
 }
 
+/// `count` messages of one key, whose ids are numbered from `first`.
 fn batch(first: u64, count: u64) -> impl Iterator<Item = Message> {
-    let (body, mut id) = (body(), Id::default());
-    let key = ["north", "east", "south", "west"][(first / count) as usize % 4];
-    (first..first + count).map(move |own| {
-        Message::new(body.clone()).with_message_id(id.text(own)).with_partition_key(key)
+    let body = body();
+    let mut id = Id::default();
+    let key = partition_key(first / count);
+    (first..first + count).map(move |number| {
+        Message::new(body.clone()).with_message_id(id.text(number)).with_partition_key(key)
     })
 }
 
 fn send(count: u64) -> Work {
     let folder = folder();
-    let (sender, mut first) = (queue(&folder), 0);
+    let sender = queue(&folder);
+    let mut first = 0;
     timed(move || {
-        black_box(&folder);
+        keep(&folder);
         first += count;
         sender.send_messages(batch(first, count)).wait().unwrap();
     })
@@ -46,59 +62,70 @@ fn send(count: u64) -> Work {
 fn append(count: u64) -> Work {
     let folder = folder();
     let mut file = File::create(folder.path().join("log")).unwrap();
-    let bytes = vec![7; count as usize * (36 + 256)];
+    let bytes = vec![7; count as usize * (ID_BYTES + BODY_BYTES)];
     timed(move || {
-        black_box(&folder);
-        file.write_all(&bytes).and_then(|()| file.sync_data()).unwrap();
+        keep(&folder);
+        file.write_all(&bytes).unwrap();
+        file.sync_data().unwrap();
     })
 }
 
-/// A step is 64 sends, however many tasks share them.
-fn tasks(count: u64) -> Work {
+fn send_from_tasks(task_count: u64) -> Work {
     let folder = folder();
-    let (sender, mut next) = (queue(&folder), 0);
+    let sender = queue(&folder);
+    let mut next_number = 0;
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     Box::new(move |steps| {
-        black_box(&folder);
-        let (start, each) = (Instant::now(), steps * 64 / count);
-        let spawn = |_| {
-            let (sender, first) = (sender.clone(), next);
-            next += each;
-            runtime.spawn(async move {
-                for number in first..first + each {
+        keep(&folder);
+        let start = Instant::now();
+        let sends_per_task = steps * SENDS_PER_STEP / task_count;
+        let mut tasks = Vec::with_capacity(task_count as usize);
+        for _ in 0..task_count {
+            let sender = sender.clone();
+            let numbers = next_number..next_number + sends_per_task;
+            next_number = numbers.end;
+            tasks.push(runtime.spawn(async move {
+                for number in numbers {
                     sender.send_messages(batch(number, 1)).await.unwrap();
                 }
-            })
-        };
-        let all: Vec<_> = (0..count).map(spawn).collect();
-        all.into_iter().for_each(|task| runtime.block_on(task).unwrap());
+            }));
+        }
+        for task in tasks {
+            runtime.block_on(task).unwrap();
+        }
         start.elapsed()
     })
 }
 
-fn backlog(count: u64) -> TempDir {
+fn folder_with_backlog(count: u64) -> TempDir {
     let folder = folder();
     let sender = queue(&folder);
-    (0..count)
-        .step_by(500)
-        .for_each(|first| drop(sender.send_messages(batch(first, 500)).wait().unwrap()));
+    for first in (0..count).step_by(FILLING_BATCH as usize) {
+        sender.send_messages(batch(first, FILLING_BATCH)).wait().unwrap();
+    }
     folder
 }
 
 fn reopen(count: u64) -> Work {
-    let folder = backlog(count);
-    let once = move |_| {
-        let start = Instant::now();
-        let shop = open(&folder);
-        assert_eq!(shop.counts("orders").unwrap().active() as u64, count);
-        start.elapsed()
-    };
-    Box::new(move |steps| (0..steps).map(&once).sum())
+    let folder = folder_with_backlog(count);
+    Box::new(move |steps| {
+        let mut total = Duration::ZERO;
+        for _ in 0..steps {
+            let start = Instant::now();
+            let shop = open(&folder);
+            assert_eq!(shop.counts("orders").unwrap().active() as u64, count);
+            // The namespace is closed after this line, so closing is not timed.
+            total += start.elapsed();
+        }
+        total
+    })
 }
 
 fn read_file(count: u64) -> Work {
-    let folder = backlog(count);
-    timed(move || drop(black_box(std::fs::read(folder.path().join("hearthbus.redb")).unwrap())))
+    let folder = folder_with_backlog(count);
+    timed(move || {
+        black_box(fs::read(folder.path().join("hearthbus.redb")).unwrap());
+    })
 }
 
 pub fn rows() -> Vec<Row> {
@@ -107,12 +134,18 @@ pub fn rows() -> Vec<Row> {
         Row::new("durable send, single", 1, || send(1), "append and fdatasync", || append(1)),
         Row::new(
             "durable send, batches of 100",
-            100,
-            || send(100),
+            BATCH,
+            || send(BATCH),
             "append and fdatasync",
-            || append(100),
+            || append(BATCH),
         ),
-        Row::new("durable sends from 64 tasks", 64, || tasks(64), "one task", || tasks(1)),
+        Row::new(
+            "durable sends from 64 tasks",
+            SENDS_PER_STEP,
+            || send_from_tasks(64),
+            "one task",
+            || send_from_tasks(1),
+        ),
         Row::new(
             "durable opening, 1000000 messages",
             count,

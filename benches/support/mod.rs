@@ -4,6 +4,8 @@ pub mod baselines;
 pub mod dedup;
 #[cfg(feature = "durable")]
 pub mod durable;
+#[cfg(feature = "durable")]
+pub mod file_size;
 pub mod hub;
 pub mod ids;
 pub mod queue;
@@ -15,12 +17,17 @@ use std::time::{Duration, Instant};
 
 use criterion::{Criterion, Throughput};
 
+/// The messages in a batch.
+pub const BATCH: u64 = 100;
+
 /// Does the given number of steps and tells how long they took.
 pub type Work = Box<dyn FnMut(u64) -> Duration>;
 
+/// One comparison. Each side is a function that sets up its work, which is done only when the row
+/// is run, because some backlogs are large.
 pub struct Row {
     pub name: String,
-    /// Messages or ids in one step.
+    /// How many messages or ids one step handles.
     pub elements: u64,
     pub ours: Box<dyn Fn() -> Work>,
     pub baseline_name: &'static str,
@@ -35,20 +42,28 @@ impl Row {
         baseline_name: &'static str,
         baseline: impl Fn() -> Work + 'static,
     ) -> Row {
-        let (ours, baseline) = (Box::new(ours), Box::new(baseline));
-        Row { name: name.into(), elements, ours, baseline_name, baseline }
+        Row {
+            name: name.into(),
+            elements,
+            ours: Box::new(ours),
+            baseline_name,
+            baseline: Box::new(baseline),
+        }
     }
 }
 
+/// The work of calling `step` once for each step.
 pub fn timed(mut step: impl FnMut() + 'static) -> Work {
     Box::new(move |steps| {
         let start = Instant::now();
-        (0..steps).for_each(|_| step());
+        for _ in 0..steps {
+            step();
+        }
         start.elapsed()
     })
 }
 
-/// `cargo test` runs benchmarks only to see that they work.
+/// Whether this is `cargo bench`. `cargo test` runs benchmarks only to see that they work.
 pub fn is_measuring() -> bool {
     std::env::args().any(|argument| argument == "--bench")
 }
@@ -64,6 +79,7 @@ pub fn run_with_criterion(rows: Vec<Row>) {
         let mut group = criterion.benchmark_group(&row.name);
         group.throughput(Throughput::Elements(row.elements));
         for (name, set_up) in [("hearthbus", &row.ours), (row.baseline_name, &row.baseline)] {
+            // Criterion calls the closure many times, or never if the row is filtered out.
             let mut work = None;
             group.bench_function(name, |bencher| {
                 bencher.iter_custom(work.get_or_insert_with(set_up))

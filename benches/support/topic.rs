@@ -1,3 +1,5 @@
+//! Publishing to a topic where one of many subscriptions takes the message.
+
 use hearthbus::{
     Clock, CorrelationFilter, Message, Namespace, ReceiveMode, Rule, SubscriptionOptions,
     TopicOptions, Wait,
@@ -12,7 +14,7 @@ fn publish(subscriptions: u64) -> Work {
     shop.create_topic("events", TopicOptions::new()).unwrap();
     for number in 0..subscriptions {
         let filter = CorrelationFilter::new().with_subject("order").with_property("store", number);
-        let options = SubscriptionOptions::new().rule(Rule::new("own", filter));
+        let options = SubscriptionOptions::new().rule(Rule::new("store", filter));
         shop.create_subscription("events", &format!("s{number}"), options).unwrap();
     }
     let sender = shop.create_sender("events").unwrap();
