@@ -4,12 +4,39 @@ use std::error::Error;
 
 use hearthbus::{Message, Namespace, QueueOptions, Sessions, Wait};
 
-fn post_all(sessions: &Sessions) -> Result<(), Box<dyn Error>> {
+fn main() -> Result<(), Box<dyn Error>> {
+    let bank = Namespace::builder("bank").build()?;
+    bank.create_queue("postings", QueueOptions::new().partitioned().requires_session())?;
+    let sender = bank.create_sender("postings")?;
+    let sessions = bank.sessions("postings")?;
+
+    sender.send_message(posting("cash", 100)).wait()?;
+    sender.send_message(posting("savings", 500)).wait()?;
+    sender.send_message(posting("cash", -30)).wait()?;
+    update_balances(&sessions)?;
+
+    // The next visit to "cash" starts from the balance that the last one left.
+    for _ in 0..3 {
+        sender.send_message(posting("cash", -50)).wait()?;
+    }
+    update_balances(&sessions)
+}
+
+/// Each account is a session.
+fn posting(account: &str, amount: i64) -> Message {
+    Message::new(amount.to_string()).with_session_id(account)
+}
+
+/// Visits every account that has postings, and prints its new balance.
+fn update_balances(sessions: &Sessions) -> Result<(), Box<dyn Error>> {
+    // An accepted session is locked until it is dropped, so nobody else works on the account.
     while let Some(account) = sessions.try_accept_next_session().wait()? {
-        let state = account.session_state().wait()?.unwrap_or("0".into());
-        let mut balance: i64 = str::from_utf8(&state)?.parse()?;
+        let mut balance = match account.session_state().wait()? {
+            Some(state) => parse_amount(&state)?,
+            None => 0,
+        };
         while let Some(posting) = account.try_receive_message().wait()? {
-            balance += str::from_utf8(posting.body())?.parse::<i64>()?;
+            balance += parse_amount(posting.body())?;
             account.set_session_state(balance.to_string()).wait()?;
             account.complete_message(&posting).wait()?;
         }
@@ -18,15 +45,6 @@ fn post_all(sessions: &Sessions) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let bank = Namespace::builder("bank").build()?;
-    bank.create_queue("postings", QueueOptions::new().partitioned().requires_session())?;
-    let (sender, sessions) = (bank.create_sender("postings")?, bank.sessions("postings")?);
-    for day in [[("cash", "100"), ("savings", "500"), ("cash", "-30")], [("cash", "-50"); 3]] {
-        for (account, amount) in day {
-            sender.send_message(Message::new(amount).with_session_id(account)).wait()?;
-        }
-        post_all(&sessions)?;
-    }
-    Ok(())
+fn parse_amount(bytes: &[u8]) -> Result<i64, Box<dyn Error>> {
+    Ok(str::from_utf8(bytes)?.parse()?)
 }

@@ -4,21 +4,49 @@
 
 use std::process::ExitCode;
 
-use hearthbus::{Result, Topology};
+use hearthbus::{Namespace, Result, Topology};
+
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/Config.json");
+
+fn main() -> ExitCode {
+    let path = std::env::args().nth(1).unwrap_or_else(|| SAMPLE.to_owned());
+    match show(&path) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
 
 fn show(path: &str) -> Result<()> {
     let topology = Topology::load(path)?;
-    topology.warnings().iter().for_each(|warning| println!("warning: {warning}"));
+    for warning in topology.warnings() {
+        println!("warning: {warning}");
+    }
     let namespace = topology.namespace_builder().build()?;
     namespace.apply(&topology)?;
+
+    show_queues(&namespace)?;
+    show_topics(&namespace)?;
+    show_hubs(&namespace)
+}
+
+fn show_queues(namespace: &Namespace) -> Result<()> {
     for queue in namespace.list_queues()? {
-        let (fragments, window) = (queue.partition_count(), queue.duplicate_detection());
-        let (lock, deliveries) = (queue.lock_duration(), queue.max_delivery_count());
         println!(
-            "queue {}: {fragments} fragments, window {window:?}, lock {lock:?}, {deliveries} deliveries",
-            queue.name()
+            "queue {}: {} fragments, window {:?}, lock {:?}, {} deliveries",
+            queue.name(),
+            queue.partition_count(),
+            queue.duplicate_detection(),
+            queue.lock_duration(),
+            queue.max_delivery_count(),
         );
     }
+    Ok(())
+}
+
+fn show_topics(namespace: &Namespace) -> Result<()> {
     for topic in namespace.list_topics()? {
         println!("topic {}", topic.name());
         for subscription in namespace.list_subscriptions(topic.name())? {
@@ -27,20 +55,13 @@ fn show(path: &str) -> Result<()> {
             println!("  subscription {}: {}", subscription.name(), names.join(", "));
         }
     }
+    Ok(())
+}
+
+fn show_hubs(namespace: &Namespace) -> Result<()> {
     for hub in namespace.list_hubs()? {
         let groups = namespace.list_consumer_groups(hub.name())?.join(", ");
         println!("hub {}: {} partitions, groups {groups}", hub.name(), hub.partition_count());
     }
     Ok(())
-}
-
-fn main() -> ExitCode {
-    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/Config.json");
-    match show(std::env::args().nth(1).as_deref().unwrap_or(sample)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("{error}");
-            ExitCode::FAILURE
-        }
-    }
 }
