@@ -1,13 +1,14 @@
 //! Publishing that stores a retried batch once.
 
 use super::producer::Producer;
-use crate::call::Call;
+use crate::call::Request;
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::hub::model::event::EventReceipt;
 use crate::hub::partition::{Claim, Epoch, ProducerId, number_after};
 use crate::hub::shell::Target;
 use crate::message::Message;
+use crate::time::Time;
 use crate::wait::Reply;
 
 /// How an idempotent producer names itself to its partition.
@@ -47,12 +48,13 @@ impl IdempotentOptions {
 /// was. Sending other events gives up on them.
 #[derive(Debug)]
 pub struct IdempotentProducer {
-    producer: Producer,
+    pub(super) producer: Producer,
     partition: usize,
     group_id: i64,
     epoch: Epoch,
+    /// The publishing number of the next batch's first event.
     next: u32,
-    /// The batch that was stored, and whose reply was lost.
+    /// The last batch, if it was stored and its reply was lost.
     unconfirmed: Vec<Message>,
 }
 
@@ -73,20 +75,21 @@ impl Producer {
             Argument,
             "a starting number cannot be negative"
         );
-        let (producer, hub) = (self.to_partition(partition)?, &self.link.hub);
+        let producer = self.to_partition(partition)?;
+        let hub = self.hub();
+        // Dropping a bit keeps a generated id from being negative.
         let group_id = producer_group_id.unwrap_or_else(|| (hub.services.draw() >> 1) as i64);
-        let (epoch, next) = hub.services.blocking(|| {
-            let call = Call::internal(&hub.services);
-            hub.with(partition, &call, |own| {
-                own.producers.open(ProducerId::Amqp(group_id), owner_level, call.now)
-            })
-        })?;
-        let next = starting_number.map(|number| number as u32).or(next).unwrap_or(0);
+        let id = ProducerId::Amqp(group_id);
+        let link = hub.services.blocking(|| hub.open_producer(partition, id, owner_level))?;
+        let next = match starting_number {
+            Some(number) => number as u32,
+            None => link.next_number.unwrap_or(0),
+        };
         Ok(IdempotentProducer {
             producer,
             partition,
             group_id,
-            epoch,
+            epoch: link.epoch,
             next,
             unconfirmed: Vec::new(),
         })
@@ -116,44 +119,40 @@ impl IdempotentProducer {
         Reply::new(self.send(events.into_iter().collect()))
     }
 
-    #[cfg(feature = "amqp")]
-    pub(crate) fn check_link(&self) -> Result<()> {
-        self.producer.check_link()
-    }
-
-    /// For a client that numbers its own events, and knows which it has yet to hear of.
-    #[cfg(feature = "amqp")]
-    pub(crate) async fn send_numbered(&self, first: u32, events: Vec<Message>) -> Result<()> {
-        let claim = Claim { id: ProducerId::Amqp(self.group_id), epoch: self.epoch, first };
-        let target = Target::Idempotent(self.partition, claim);
-        self.producer.send_to(events, Some(target)).await.map(drop)
-    }
-
     async fn send(&mut self, events: Vec<Message>) -> Result<Vec<EventReceipt>> {
         if events.is_empty() {
             return Ok(Vec::new());
         }
-        let (hub, id) = (&*self.producer.link.hub, ProducerId::Amqp(self.group_id));
-        let injected = hub.enter(Operation::Send).await?;
-        let mut call = Call::new(&hub.services, injected);
-        self.producer
-            .target(&events, &call)
-            .and_then(|_| self.producer.link.check())
-            .map_err(|error| error.on(&hub.name))?;
-        // Other events under the same numbers would be dropped as repeats.
+        let hub = self.producer.hub();
+        let request = Request::begin(hub, Operation::Send).await?;
+        let mut call = request.call();
+        self.check_before_numbering(&events, call.now).map_err(|error| error.on(&hub.name))?;
+        // Other events under the unconfirmed batch's numbers would be dropped as repeats.
         if !self.unconfirmed.is_empty() && self.unconfirmed != events {
             self.next = number_after(self.next, self.unconfirmed.len());
             self.unconfirmed.clear();
         }
-        let claim = Claim { id, epoch: self.epoch, first: self.next };
-        let sent = hub.send(events.clone(), Target::Idempotent(self.partition, claim), &mut call);
+        let sent = hub.send(events.clone(), self.target(self.next), &mut call);
         if sent.is_ok() {
             self.unconfirmed = events;
         }
         drop(call);
-        let appended = hub.services.committed(injected.reply(sent, &hub.name)).await?;
+        let appended = request.finish(sent).await?;
         self.next = number_after(self.next, appended.len);
         self.unconfirmed.clear();
         Ok(appended.receipts())
+    }
+
+    /// Makes a plain producer's checks. A batch that fails them leaves the numbering as it was.
+    fn check_before_numbering(&self, events: &[Message], now: Time) -> Result<()> {
+        self.producer.target(events, now)?;
+        self.producer.link.check()
+    }
+
+    /// The target of a batch whose first event has the publishing number `first`.
+    pub(super) fn target(&self, first: u32) -> Target<'static> {
+        let id = ProducerId::Amqp(self.group_id);
+        let claim = Claim { id, epoch: (self.epoch.level, self.epoch.link), first };
+        Target::Idempotent(self.partition, claim)
     }
 }

@@ -9,30 +9,32 @@ use crate::hub::shell::Hub;
 use crate::shield::report;
 use crate::time::{Time, nanos};
 
-/// An AMQP client's connection to a hub, which growth breaks once.
-pub(crate) struct HubLink {
-    pub(crate) hub: Arc<Hub>,
-    pub(crate) retries: bool,
-    version: AtomicUsize,
-    reopenings: AtomicU64,
+/// An AMQP client's connection to a hub. After the hub has grown, it breaks once.
+pub(in crate::hub) struct HubLink {
+    pub(in crate::hub) hub: Arc<Hub>,
+    /// Whether the client absorbs a break, as the SDKs do.
+    pub(super) retries: bool,
+    /// How often the hub had grown when the link was last used.
+    known_growths: AtomicUsize,
+    reopen_count: AtomicU64,
 }
 
 impl HubLink {
-    pub(crate) fn open(hub: Arc<Hub>, retries: bool) -> HubLink {
-        HubLink { version: hub.version().into(), hub, retries, reopenings: 0.into() }
+    pub(in crate::hub) fn open(hub: Arc<Hub>, retries: bool) -> HubLink {
+        let known_growths = AtomicUsize::new(hub.growth_count());
+        HubLink { hub, retries, known_growths, reopen_count: AtomicU64::new(0) }
     }
 
-    /// Opens the link again if the hub has grown since it was last used.
-    pub(crate) fn check(&self) -> Result<()> {
-        let version = self.hub.version();
-        let is_broken = self.version.load(Ordering::Relaxed) < version
-            && self.version.fetch_max(version, Ordering::Relaxed) < version;
-        if is_broken {
-            self.reopenings.fetch_add(1, Ordering::Relaxed);
-            report!(debug, target: "hearthbus", entity = &*self.hub.name, "reopened a link after growth");
+    /// Opens the link again if the hub has grown since it was last used. For a client that does not
+    /// retry, that one call fails.
+    pub(in crate::hub) fn check(&self) -> Result<()> {
+        if !self.learn_of_growth() {
+            return Ok(());
         }
+        self.reopen_count.fetch_add(1, Ordering::Relaxed);
+        report!(debug, target: "hearthbus", entity = &*self.hub.name, "reopened a link after growth");
         ensure!(
-            !is_broken || self.retries,
+            self.retries,
             ServiceCommunicationProblem,
             "the link was closed because the event hub's metadata changed: partitions were added. \
              Nothing was sent or read; try again"
@@ -40,34 +42,39 @@ impl HubLink {
         Ok(())
     }
 
-    pub(crate) fn reopenings(&self) -> u64 {
-        self.reopenings.load(Ordering::Relaxed)
+    /// Tells whether this caller is the first on the link to learn of a growth.
+    fn learn_of_growth(&self) -> bool {
+        let growths = self.hub.growth_count();
+        // Loading first spares nearly every call a write to memory that threads share.
+        self.known_growths.load(Ordering::Relaxed) < growths
+            && self.known_growths.fetch_max(growths, Ordering::Relaxed) < growths
+    }
+
+    pub(in crate::hub) fn reopen_count(&self) -> u64 {
+        self.reopen_count.load(Ordering::Relaxed)
     }
 }
 
-/// The partition count of a client that places keys itself.
+/// The partition count as it is known to a client that places keys itself. It may be out of date.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Metadata {
     pub(crate) partitions: usize,
-    fetched: Time,
+    fetched_at: Time,
 }
 
 impl Metadata {
     pub(crate) fn fetch(hub: &Hub) -> Metadata {
-        Metadata { fetched: hub.services.clock.time(), partitions: hub.partition_count() }
-    }
-
-    pub(crate) fn due(&self, max_age: Duration) -> Time {
-        self.fetched.plus(max_age)
+        Metadata { fetched_at: hub.services.clock.time(), partitions: hub.partition_count() }
     }
 
     /// Catches up with a refresh that runs every `max_age`, whether or not the client is used.
     pub(crate) fn refresh(&mut self, hub: &Hub, now: Time, max_age: Duration) {
         if max_age.is_zero() {
             *self = Metadata::fetch(hub);
-        } else if now >= self.due(max_age) {
-            self.fetched = Time(now.0 - (now.0 - self.fetched.0) % nanos(max_age));
-            self.partitions = self.partitions.max(hub.partition_count_at(self.fetched));
+        } else if now >= self.fetched_at.plus(max_age) {
+            let since_last_refresh = (now.0 - self.fetched_at.0) % nanos(max_age);
+            self.fetched_at = Time(now.0 - since_last_refresh);
+            self.partitions = self.partitions.max(hub.partition_count_at(self.fetched_at));
         }
     }
 }

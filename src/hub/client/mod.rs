@@ -1,6 +1,11 @@
 //! The handles with which users send to a hub and read one partition.
 
-pub(crate) mod idempotent;
-pub(crate) mod link;
-pub(crate) mod producer;
-pub(crate) mod reader;
+#[cfg(feature = "amqp")]
+mod endpoint;
+pub(super) mod idempotent;
+pub(super) mod link;
+pub(super) mod producer;
+pub(super) mod reader;
+pub(super) mod reader_options;
+#[cfg(feature = "stream")]
+mod stream;

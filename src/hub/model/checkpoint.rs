@@ -1,5 +1,6 @@
 //! Where processors keep who owns each partition, and how far it has been processed.
 
+use std::fmt;
 use std::time::SystemTime;
 
 use super::event::ReceivedEvent;
@@ -8,7 +9,8 @@ use crate::wait::Reply;
 
 /// A store of ownerships and checkpoints. Implement it to keep them in your own database.
 ///
-/// Each record is keyed by a [`CheckpointScope`] and a partition. Wrap an `async` block in [`Reply::new`].
+/// Each record is keyed by a [`CheckpointScope`] and a partition. To implement a method, wrap an
+/// `async` block in [`Reply::new`].
 pub trait CheckpointStore: Send + Sync {
     /// Every ownership of the scope, in any order.
     fn list_ownerships<'a>(&'a self, scope: &'a CheckpointScope) -> Reply<'a, Vec<Ownership>>;
@@ -33,28 +35,43 @@ pub trait CheckpointStore: Send + Sync {
 }
 
 /// One consumer group of one hub. Its names are in lower case.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CheckpointScope([String; 3]);
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CheckpointScope {
+    namespace: String,
+    hub: String,
+    consumer_group: String,
+}
 
 impl CheckpointScope {
     /// The scope with these names, in any case.
     pub fn new(namespace: &str, hub: &str, consumer_group: &str) -> CheckpointScope {
-        CheckpointScope([namespace, hub, consumer_group].map(|name| fold(name).into_owned()))
+        CheckpointScope {
+            namespace: fold(namespace).into_owned(),
+            hub: fold(hub).into_owned(),
+            consumer_group: fold(consumer_group).into_owned(),
+        }
     }
 
     /// The namespace's name.
     pub fn namespace(&self) -> &str {
-        &self.0[0]
+        &self.namespace
     }
 
     /// The hub's name.
     pub fn hub(&self) -> &str {
-        &self.0[1]
+        &self.hub
     }
 
     /// The consumer group's name.
     pub fn consumer_group(&self) -> &str {
-        &self.0[2]
+        &self.consumer_group
+    }
+}
+
+impl fmt::Debug for CheckpointScope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = [&self.namespace, &self.hub, &self.consumer_group];
+        f.debug_tuple("CheckpointScope").field(&names).finish()
     }
 }
 
@@ -68,6 +85,9 @@ pub struct Ownership {
 }
 
 impl Ownership {
+    /// The owner of a partition that has been given up, or was never claimed.
+    pub(crate) const NOBODY: &str = "";
+
     /// A record without an etag.
     pub fn new(
         partition: usize,
@@ -103,7 +123,7 @@ impl Ownership {
         self.etag.as_deref()
     }
 
-    /// A claim to replace this record.
+    /// A claim to replace this record with one that names `owner_id`.
     pub(crate) fn passed_to(&self, owner_id: &str, now: SystemTime) -> Ownership {
         Ownership { etag: self.etag.clone(), ..Ownership::new(self.partition, owner_id, now) }
     }
@@ -117,6 +137,9 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
+    /// The sequence number of a checkpoint from which reading resumes at the earliest event.
+    pub(crate) const BEFORE_FIRST: i64 = -1;
+
     /// A checkpoint at that event. At -1, reading resumes at the earliest.
     pub fn new(partition: usize, sequence_number: i64) -> Checkpoint {
         Checkpoint { partition, sequence_number }

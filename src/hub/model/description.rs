@@ -77,8 +77,10 @@ impl HubDescription {
 /// Where a partition begins and ends. One that was never used has -1 for every number.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PartitionProperties {
-    pub(crate) first: Option<Stamp>,
-    pub(crate) last: Option<Stamp>,
+    /// The oldest event that can still be read.
+    pub(in crate::hub) first: Option<Stamp>,
+    /// The newest event, even if it has expired.
+    pub(in crate::hub) last: Option<Stamp>,
 }
 
 impl PartitionProperties {

@@ -6,13 +6,16 @@ use std::time::SystemTime;
 use super::stamp::Stamp;
 use crate::message::Message;
 
+/// The sequence number in the receipt of a repeat whose first copy's number is not known.
+const UNKNOWN_SEQUENCE: i64 = -1;
+
 /// An event of a partition. It dereferences to the [`Message`] that was sent.
 #[derive(Clone, Debug)]
 pub struct ReceivedEvent {
-    pub(crate) message: Message,
-    pub(crate) stamp: Stamp,
-    pub(crate) partition: u32,
-    pub(crate) is_last_before_growth: bool,
+    pub(in crate::hub) message: Message,
+    pub(in crate::hub) stamp: Stamp,
+    pub(in crate::hub) partition: u32,
+    pub(in crate::hub) is_last_before_growth: bool,
 }
 
 impl ReceivedEvent {
@@ -22,7 +25,6 @@ impl ReceivedEvent {
     }
 
     /// Its number in the partition. They start at 0 and rise by 1, and compaction leaves gaps.
-    #[inline]
     pub fn sequence_number(&self) -> i64 {
         self.stamp.sequence as i64
     }
@@ -52,7 +54,6 @@ impl ReceivedEvent {
 impl Deref for ReceivedEvent {
     type Target = Message;
 
-    #[inline]
     fn deref(&self) -> &Message {
         &self.message
     }
@@ -74,7 +75,7 @@ impl EventReceipt {
 
     /// Its number there. An idempotent producer's repeat has none, except over Kafka.
     pub fn sequence_number(&self) -> Option<i64> {
-        Some(self.sequence).filter(|number| *number >= 0)
+        (self.sequence != UNKNOWN_SEQUENCE).then_some(self.sequence)
     }
 
     /// Whether an idempotent producer had stored it already.
@@ -83,29 +84,42 @@ impl EventReceipt {
     }
 }
 
+/// The events at the start of a batch that their idempotent producer had stored before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Repeats {
+    pub(crate) count: usize,
+    /// The sequence number that the first of them was given then, if it is known.
+    pub(crate) first_sequence: Option<u64>,
+}
+
+impl Repeats {
+    pub(crate) const NONE: Repeats = Repeats { count: 0, first_sequence: None };
+}
+
 /// What became of a batch.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Appended {
     pub(crate) partition: usize,
+    /// How many events the batch had, repeats included.
     pub(crate) len: usize,
-    /// How many at its start had been stored before.
-    pub(crate) repeats: usize,
-    /// The number of the first of those, if it is known.
-    pub(crate) first_repeat: Option<u64>,
-    /// The number of the first of the others.
-    pub(crate) first_new: u64,
+    pub(crate) repeats: Repeats,
+    /// The sequence number of the first event after the repeats.
+    pub(crate) first_new_sequence: u64,
 }
 
 impl Appended {
+    /// The receipt of the event at this position in the batch.
     pub(crate) fn receipt(&self, position: usize) -> EventReceipt {
-        let sequence = match position.checked_sub(self.repeats) {
-            Some(new) => Some(self.first_new + new as u64),
-            None => self.first_repeat.map(|first| first + position as u64),
+        let is_duplicate = position < self.repeats.count;
+        let sequence = if is_duplicate {
+            self.repeats.first_sequence.map(|first| first + position as u64)
+        } else {
+            Some(self.first_new_sequence + (position - self.repeats.count) as u64)
         };
         EventReceipt {
-            sequence: sequence.map_or(-1, |number| number as i64),
+            sequence: sequence.map_or(UNKNOWN_SEQUENCE, |sequence| sequence as i64),
             partition: self.partition as u32,
-            is_duplicate: position < self.repeats,
+            is_duplicate,
         }
     }
 

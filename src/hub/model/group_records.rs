@@ -4,21 +4,36 @@ use std::collections::BTreeMap;
 
 use super::checkpoint::{Checkpoint, Ownership};
 
+/// Each partition's ownership and checkpoint.
 #[derive(Default)]
-pub(crate) struct Records {
-    pub(crate) ownerships: BTreeMap<usize, Ownership>,
-    pub(crate) checkpoints: BTreeMap<usize, Checkpoint>,
-    etags: u64,
+pub(crate) struct GroupRecords {
+    ownerships: BTreeMap<usize, Ownership>,
+    checkpoints: BTreeMap<usize, Checkpoint>,
+    last_etag: u64,
 }
 
-impl Records {
+impl GroupRecords {
+    pub(crate) fn ownerships(&self) -> Vec<Ownership> {
+        self.ownerships.values().cloned().collect()
+    }
+
+    /// Stores the claim under a new etag, unless the ownership has changed since it was listed.
     pub(crate) fn claim(&mut self, claim: Ownership) -> Option<Ownership> {
-        if self.ownerships.get(&claim.partition()).and_then(Ownership::etag) != claim.etag() {
+        let stored_etag = self.ownerships.get(&claim.partition()).and_then(Ownership::etag);
+        if stored_etag != claim.etag() {
             return None;
         }
-        self.etags += 1;
-        let claimed = claim.with_etag(self.etags.to_string());
+        self.last_etag += 1;
+        let claimed = claim.with_etag(self.last_etag.to_string());
         self.ownerships.insert(claimed.partition(), claimed.clone());
         Some(claimed)
+    }
+
+    pub(crate) fn checkpoints(&self) -> &BTreeMap<usize, Checkpoint> {
+        &self.checkpoints
+    }
+
+    pub(crate) fn set_checkpoint(&mut self, checkpoint: Checkpoint) {
+        self.checkpoints.insert(checkpoint.partition(), checkpoint);
     }
 }

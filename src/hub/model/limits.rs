@@ -5,13 +5,19 @@ use std::time::Duration;
 use crate::tier::{KIB, MAX_PARTITIONS, MIB, Plan, Tier};
 use crate::time::days;
 
+/// The most that a namespace's tier allows of each thing.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct HubLimits {
     pub(crate) tier: Tier,
+    /// Hubs in the namespace.
     pub(crate) hubs: usize,
+    /// Partitions of one hub.
     pub(crate) partitions: usize,
+    /// Partitions of all the hubs together.
     pub(crate) namespace_partitions: usize,
+    /// Consumer groups of one hub, `$Default` included.
     pub(crate) consumer_groups: usize,
+    /// Kafka groups in the namespace.
     pub(crate) kafka_groups: usize,
     /// Readers of one partition in one consumer group.
     pub(crate) readers: usize,

@@ -33,36 +33,46 @@ pub enum StartPosition {
 }
 
 impl StartPosition {
-    /// The least stamp that an event must have, in a partition whose newest has `last`.
+    /// The cursor at this position, in a partition whose newest event has the stamp `last`.
     pub(crate) fn resolve(self, last: Option<Stamp>) -> Result<Stamp> {
-        let (sequence, offset) =
-            last.map_or((-1, -1), |own| (own.sequence as i64, own.offset as i64));
-        let least = |what: &str, given: i64, last: i64, skip: i64| {
-            ensure!(
-                (-1..=last).contains(&given),
-                Argument,
-                "The supplied {what} '{given}' is invalid. The last {what} in the system is \
-                 '{last}'. To wait for the next event, start after that one or at Latest"
-            );
-            Ok((given + skip).max(0) as u64)
-        };
-        let mut from = Stamp::default();
+        let last_sequence = last.map_or(-1, |stamp| stamp.sequence as i64);
+        let last_offset = last.map_or(-1, |stamp| stamp.offset as i64);
+        let mut cursor = Stamp::default();
         match self {
             Self::Earliest => {}
-            Self::Latest => from.sequence = (sequence + 1) as u64,
-            Self::AtSequenceNumber(own) => {
-                from.sequence = least("sequence number", own, sequence, 0)?
+            Self::Latest => cursor.sequence = (last_sequence + 1) as u64,
+            Self::AtSequenceNumber(sequence) => {
+                check_not_past_last("sequence number", sequence, last_sequence)?;
+                cursor.sequence = sequence.max(0) as u64;
             }
-            Self::AfterSequenceNumber(own) => {
-                from.sequence = least("sequence number", own, sequence, 1)?
+            Self::AfterSequenceNumber(sequence) => {
+                check_not_past_last("sequence number", sequence, last_sequence)?;
+                cursor.sequence = (sequence + 1) as u64;
             }
-            Self::AtOffset(own) => from.offset = least("offset", own, offset, 0)?,
-            Self::AfterOffset(own) => from.offset = least("offset", own, offset, 1)?,
-            Self::AtTime(own) => from.time = Time::from(own).in_millis(),
-            Self::AfterTime(own) => {
-                from.time = Time::from(own).in_millis().plus(Duration::from_millis(1))
+            Self::AtOffset(offset) => {
+                check_not_past_last("offset", offset, last_offset)?;
+                cursor.offset = offset.max(0) as u64;
+            }
+            Self::AfterOffset(offset) => {
+                check_not_past_last("offset", offset, last_offset)?;
+                cursor.offset = (offset + 1) as u64;
+            }
+            Self::AtTime(time) => cursor.time = Time::from(time).in_millis(),
+            Self::AfterTime(time) => {
+                cursor.time = Time::from(time).in_millis().plus(Duration::from_millis(1));
             }
         }
-        Ok(from)
+        Ok(cursor)
     }
+}
+
+/// Accepts a sequence number or offset from -1, which is before the first event, to the last's.
+fn check_not_past_last(what: &str, given: i64, last: i64) -> Result<()> {
+    ensure!(
+        (-1..=last).contains(&given),
+        Argument,
+        "The supplied {what} '{given}' is invalid. The last {what} in the system is '{last}'. To \
+         wait for the next event, start after that one or at Latest"
+    );
+    Ok(())
 }

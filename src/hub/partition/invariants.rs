@@ -1,11 +1,12 @@
 //! What holds of a partition between any two operations.
 
-use super::Partition;
-use super::log::{Log, Segment, charge};
+use super::log::Log;
+use super::segment::{Segment, StoredEvent};
+use super::{ALL_VISIBLE, Partition};
 use crate::error::{Result, ensure};
 use crate::hub::model::stamp::Stamp;
 
-/// Readers find an event by bisection on any of the three.
+/// Readers find an event by bisection on any of a stamp's three parts, so all of them must rise.
 fn precedes(earlier: &Stamp, later: &Stamp) -> bool {
     earlier.sequence < later.sequence && earlier.offset < later.offset && earlier.time <= later.time
 }
@@ -17,15 +18,17 @@ fn is_not_after(stamp: &Stamp, bound: &Stamp) -> bool {
 impl Partition {
     pub(crate) fn check_invariants(&self) -> Result<()> {
         check_log(&self.log)?;
-        self.log.segments.iter().try_for_each(check_segment)?;
+        for segment in &self.log.segments {
+            check_segment(segment)?;
+        }
         ensure!(
-            self.visible_end == u64::MAX || self.visible_end <= self.log.end(),
+            self.visible_end == ALL_VISIBLE || self.visible_end <= self.log.end(),
             InvalidOperation,
             "readers may see past the end of the log"
         );
         for (id, producer) in &self.producers.by_id {
             ensure!(
-                producer.batches.iter().all(|(_, _, first)| *first < self.log.end()),
+                producer.recent_batches.iter().all(|batch| batch.first_sequence < self.log.end()),
                 InvalidOperation,
                 "the producer {id:?} remembers a batch past the end of the log"
             );
@@ -42,20 +45,19 @@ fn check_log(log: &Log) -> Result<()> {
         "the segments are out of order"
     );
     ensure!(
-        log.segments.front().is_none_or(|first| log.freed_end <= first.first.sequence),
+        log.segments.front().is_none_or(|oldest| log.freed_end <= oldest.first.sequence),
         InvalidOperation,
         "an event below {} was freed and is still here",
         log.freed_end
     );
-    let is_covered = |last: Stamp| {
-        let newest = log.segments.back();
-        last.offset < log.next_offset && newest.is_none_or(|own| is_not_after(&own.last, &last))
+    let next_comes_last = match log.last {
+        Some(last) => {
+            last.offset < log.next_offset
+                && log.segments.back().is_none_or(|newest| is_not_after(&newest.last, &last))
+        }
+        None => log.segments.is_empty(),
     };
-    ensure!(
-        log.last.map_or(log.segments.is_empty(), is_covered),
-        InvalidOperation,
-        "the next event would not come after the others"
-    );
+    ensure!(next_comes_last, InvalidOperation, "the next event would not come after the others");
     let bytes: u64 = log.segments.iter().map(|segment| segment.bytes).sum();
     ensure!(log.bytes == bytes, InvalidOperation, "the log counts {} bytes of {bytes}", log.bytes);
     Ok(())
@@ -73,7 +75,7 @@ fn check_segment(segment: &Segment) -> Result<()> {
         "the events of the segment at {} are out of order",
         segment.first.sequence
     );
-    let bytes: u64 = events.iter().map(|event| charge(&event.message)).sum();
+    let bytes: u64 = events.iter().map(StoredEvent::charge).sum();
     ensure!(
         segment.bytes == bytes,
         InvalidOperation,

@@ -2,104 +2,127 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::{Result, ensure, error};
+use super::Partition;
+use crate::error::{Result, ensure};
+
+/// How many readers a refusal names. On Azure's tiers that is all of them.
+const MAX_NAMED_READERS: usize = 20;
+
+/// A reader that asks to be attached.
+pub(crate) struct Applicant {
+    /// A reader with an owner level takes the place of all the others in its consumer group.
+    pub(crate) owner_level: Option<i64>,
+    /// The name by which a reader that finds no room is told of this one.
+    pub(crate) identifier: Option<String>,
+}
 
 /// One reader's attachment.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Seat {
-    pub(crate) group: u64,
-    pub(crate) reader: u64,
-}
-
-/// Either readers without an owner level, or exactly one with.
-#[derive(Default)]
-struct Attached {
-    /// The identifier that each gave, by its serial number.
-    readers: BTreeMap<u64, Option<String>>,
-    owner_level: Option<i64>,
-}
-
-impl Attached {
-    /// Of the first few, which are all of them on Azure's tiers.
-    fn identifiers(&self) -> String {
-        let each = self.readers.values().take(20).map(|name| name.as_deref().unwrap_or("nil"));
-        each.collect::<Vec<_>>().join(", ")
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Readers {
-    by_group: BTreeMap<u64, Attached>,
+    group_identity: u64,
     serial: u64,
 }
 
-impl Readers {
-    pub(super) fn check_invariants(&self) -> Result<()> {
-        let mut owned = self.by_group.values().filter(|group| group.owner_level.is_some());
+#[derive(Default)]
+pub(super) struct Readers {
+    /// By the identity of their consumer group.
+    by_group: BTreeMap<u64, GroupReaders>,
+    last_serial: u64,
+}
+
+/// Either any number of readers without an owner level, or exactly one with.
+#[derive(Default)]
+struct GroupReaders {
+    /// The identifier that each reader gave, by the serial number of its seat.
+    identifiers: BTreeMap<u64, Option<String>>,
+    owner_level: Option<i64>,
+}
+
+impl Partition {
+    pub(crate) fn attach(&mut self, group_identity: u64, applicant: Applicant) -> Result<Seat> {
+        let group = self.readers.by_group.entry(group_identity).or_default();
+        group.check_owner_level(applicant.owner_level)?;
+        if applicant.owner_level.is_some() {
+            group.identifiers.clear();
+            group.owner_level = applicant.owner_level;
+        }
+        group.check_room(self.config.limits.readers)?;
+        self.readers.last_serial += 1;
+        let serial = self.readers.last_serial;
+        group.identifiers.insert(serial, applicant.identifier);
+        Ok(Seat { group_identity, serial })
+    }
+
+    /// Fails once a reader with an owner level has taken this seat away.
+    pub(crate) fn check_seat(&self, seat: Seat) -> Result<()> {
+        let group = self.readers.by_group.get(&seat.group_identity);
         ensure!(
-            owned.all(|group| group.readers.len() == 1),
-            InvalidOperation,
-            "a reader with an owner level is not alone in its group"
+            group.is_some_and(|group| group.identifiers.contains_key(&seat.serial)),
+            ConsumerDisconnected,
+            "New receiver with higher epoch is created hence current receiver is getting \
+             disconnected. Another reader owns the partition now; do not reopen this one blindly"
         );
         Ok(())
     }
 
-    /// A reader with an owner level takes the place of all the others.
-    pub(crate) fn attach(
-        &mut self,
-        group: u64,
-        owner_level: Option<i64>,
-        identifier: Option<String>,
-        most: usize,
-    ) -> Result<Seat> {
-        let attached = self.by_group.entry(group).or_default();
-        ensure!(
-            owner_level.is_some() || attached.owner_level.is_none(),
-            ConsumerDisconnected,
-            "At least one receiver for the endpoint is created with epoch of '{}', and so \
-             non-epoch receiver is not allowed. Give this reader an owner level of at least that, \
-             or use another consumer group",
-            attached.owner_level.unwrap_or_default()
-        );
-        ensure!(
-            owner_level >= attached.owner_level,
-            ConsumerDisconnected,
-            "Receiver with a higher epoch '{}' already exists. Give this reader an owner level of \
-             at least that, or use another consumer group",
-            attached.owner_level.unwrap_or_default()
-        );
-        if owner_level.is_some() {
-            *attached = Attached { readers: BTreeMap::new(), owner_level };
+    pub(crate) fn detach(&mut self, seat: Seat) {
+        // The seat may have been taken away, by a reader that has itself left since.
+        let Some(group) = self.readers.by_group.get_mut(&seat.group_identity) else { return };
+        group.identifiers.remove(&seat.serial);
+        if group.identifiers.is_empty() {
+            self.readers.by_group.remove(&seat.group_identity);
         }
+    }
+}
+
+impl Readers {
+    pub(super) fn check_invariants(&self) -> Result<()> {
+        for group in self.by_group.values() {
+            ensure!(
+                group.owner_level.is_none() || group.identifiers.len() == 1,
+                InvalidOperation,
+                "a reader with an owner level is not alone in its group"
+            );
+        }
+        Ok(())
+    }
+}
+
+impl GroupReaders {
+    /// An owner keeps out every reader with a lower level, or with none.
+    fn check_owner_level(&self, offered: Option<i64>) -> Result<()> {
+        let Some(held) = self.owner_level else { return Ok(()) };
         ensure!(
-            attached.readers.len() < most,
+            offered.is_some(),
+            ConsumerDisconnected,
+            "At least one receiver for the endpoint is created with epoch of '{held}', and so \
+             non-epoch receiver is not allowed. Give this reader an owner level of at least that, \
+             or use another consumer group"
+        );
+        ensure!(
+            offered >= Some(held),
+            ConsumerDisconnected,
+            "Receiver with a higher epoch '{held}' already exists. Give this reader an owner level \
+             of at least that, or use another consumer group"
+        );
+        Ok(())
+    }
+
+    fn check_room(&self, max_readers: usize) -> Result<()> {
+        ensure!(
+            self.identifiers.len() < max_readers,
             QuotaExceeded,
             "Exceeded the maximum number of allowed receivers per partition in a consumer group \
-             which is {most}. List of connected receivers - {}. Close one, or use another consumer \
-             group",
-            attached.identifiers()
+             which is {max_readers}. List of connected receivers - {}. Close one, or use another \
+             consumer group",
+            self.list_identifiers()
         );
-        self.serial += 1;
-        attached.readers.insert(self.serial, identifier);
-        Ok(Seat { group, reader: self.serial })
+        Ok(())
     }
 
-    pub(crate) fn check(&self, seat: Seat) -> Result<()> {
-        match self.by_group.get(&seat.group) {
-            Some(attached) if attached.readers.contains_key(&seat.reader) => Ok(()),
-            _ => Err(error!(
-                ConsumerDisconnected,
-                "New receiver with higher epoch is created hence current receiver is getting \
-                 disconnected. Another reader owns the partition now; do not reopen this one blindly"
-            )),
-        }
-    }
-
-    pub(crate) fn detach(&mut self, seat: Seat) {
-        let Some(attached) = self.by_group.get_mut(&seat.group) else { return };
-        attached.readers.remove(&seat.reader);
-        if attached.readers.is_empty() {
-            self.by_group.remove(&seat.group);
-        }
+    fn list_identifiers(&self) -> String {
+        let identifiers = self.identifiers.values().take(MAX_NAMED_READERS);
+        let names: Vec<&str> = identifiers.map(|name| name.as_deref().unwrap_or("nil")).collect();
+        names.join(", ")
     }
 }

@@ -1,96 +1,150 @@
 //! Ordered growth: nothing from after a growth is read until the group is done with all before it.
 //!
 //! The barrier is not stored. Each instance works it out from the growth's ends and the
-//! checkpoints, so it holds across instances and restarts.
+//! checkpoints, so it holds across instances and restarts. Each partition's last event before the
+//! growth is delivered with a *mark*, which tells the user that the group awaits its checkpoint.
 
 use std::time::Duration;
 
-use super::checkpointer::{Checkpoints, Instance};
-use super::{Processor, Pump};
+use super::instance::Checkpoints;
+use super::{OwnedPartition, Processor};
 use crate::call::Call;
 use crate::error::Result;
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::position::StartPosition;
 use crate::hub::model::stamp::Stamp;
-use crate::hub::shell::{Hub, Read};
+use crate::hub::shell::Hub;
 use crate::shield::report;
+use crate::time::Time;
 
 /// How often a waiting processor asks the store whether the others are done.
-pub(super) const RECHECK: Duration = Duration::from_secs(1);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
-/// The number of the last event that a partition still has from before the growth that holds it.
-fn last_before_growth(hub: &Hub, read: &Read, call: &Call<'_>) -> Option<u64> {
-    let end = *hub.growth(read.stops_at_growth?)?.ends.get(read.partition)?;
-    hub.ask(read.partition, call, |own| own.last_before(end)).ok()?.map(|last| last.sequence)
+/// When one receive next tries the barrier: at first, then at intervals, and whenever an instance
+/// in this process has written a checkpoint that the barrier may be waiting for.
+#[derive(Default)]
+pub(super) struct BarrierSchedule {
+    next_try: Time,
+    /// The group's count of awaited checkpoints when the schedule was last consulted.
+    seen_checkpoints: u64,
 }
 
-impl Pump {
-    /// Reads, and marks the event at which the group is waiting for a checkpoint.
-    pub(super) fn read(
+impl BarrierSchedule {
+    pub(super) fn next_try(&self) -> Time {
+        self.next_try
+    }
+}
+
+impl OwnedPartition {
+    /// Marks the last event of a read, if the group is waiting for a checkpoint at it.
+    pub(super) fn mark_if_awaited(
         &mut self,
+        event: &mut ReceivedEvent,
         hub: &Hub,
-        max: usize,
         call: &Call<'_>,
-    ) -> Result<Vec<ReceivedEvent>> {
-        let mut events = hub.read(&mut self.read, max, call)?;
-        if let Some(event) = events.last_mut() {
-            self.delivered = Some(event.stamp.sequence);
-            if last_before_growth(hub, &self.read, call)
-                .is_some_and(|last| last <= event.stamp.sequence)
-            {
-                (event.is_last_before_growth, self.marked) = (true, self.delivered);
-            }
+    ) {
+        let sequence = event.stamp.sequence;
+        if hub.last_before_growth(&self.read, call).is_some_and(|last| last <= sequence) {
+            event.is_last_before_growth = true;
+            self.marked = Some(sequence);
         }
-        Ok(events)
     }
 }
 
 impl Processor {
-    pub(super) fn is_held(&self) -> bool {
-        self.own.0.options.orders_growth && self.passed_growths < self.link.hub.version()
+    pub(super) fn is_held_at_barrier(&self) -> bool {
+        self.instance.options.orders_growth && self.passed_growths < self.link.hub.growth_count()
+    }
+
+    /// Tells whether there may now be more to read.
+    pub(super) async fn try_barrier_if_due(
+        &mut self,
+        schedule: &mut BarrierSchedule,
+        now: Time,
+    ) -> Result<bool> {
+        let awaited_checkpoints = self.instance.group.awaited_checkpoints();
+        let has_news = awaited_checkpoints != schedule.seen_checkpoints;
+        schedule.seen_checkpoints = awaited_checkpoints;
+        if !has_news && now < schedule.next_try {
+            return Ok(false);
+        }
+        let may_have_more = self.try_barrier().await?;
+        if !may_have_more {
+            schedule.next_try = now.plus(RETRY_INTERVAL);
+        }
+        Ok(may_have_more)
     }
 
     /// Asks the store how far the group is, and tells whether there may now be more to read.
-    pub(super) async fn try_barrier(&mut self) -> Result<bool> {
-        let (before, checkpoints) = (self.passed_growths, self.own.0.checkpoints().await?);
+    async fn try_barrier(&mut self) -> Result<bool> {
+        let passed_before = self.passed_growths;
+        let checkpoints = self.instance.list_checkpoints().await?;
         self.pass_growths(&checkpoints)?;
-        Ok(self.passed_growths > before || self.rewind_unmarked(&checkpoints))
+        if self.passed_growths > passed_before {
+            return Ok(true);
+        }
+        Ok(self.rewind_unmarked(&checkpoints))
     }
 
-    /// Passes each growth whose ends are all checkpointed, gone or before the start.
+    /// Passes each growth that the group is done with.
     pub(super) fn pass_growths(&mut self, checkpoints: &Checkpoints) -> Result<()> {
-        let Instance { hub, options, .. } = &*self.own.0;
-        // Without a checkpoint, what Latest skips is not known until the partition is claimed.
-        let start = match options.start {
-            StartPosition::Latest => Stamp::default(),
-            start => start.resolve(None)?,
-        };
-        let call = Call::internal(&hub.services);
-        while let Some(growth) = hub.growth(self.passed_growths).filter(|_| options.orders_growth) {
-            for (partition, &end) in growth.ends.iter().enumerate() {
-                let after = |number: &i64| Stamp::at(number.saturating_add(1).max(0) as u64);
-                let cursor = checkpoints.get(&partition).map_or(start, after);
-                let next = hub.ask(partition, &call, |own| own.first_from(cursor))?;
-                if next.is_some_and(|next| next.sequence < end) {
-                    report!(debug, target: "hearthbus", entity = &*hub.name, partition, end, "ordered growth is waiting for a checkpoint");
-                    return Ok(());
-                }
-            }
+        if !self.instance.options.orders_growth {
+            return Ok(());
+        }
+        while let Some(growth) = self.link.hub.growth(self.passed_growths)
+            && self.is_group_past(&growth.ends, checkpoints)?
+        {
             self.passed_growths += 1;
         }
         Ok(())
     }
 
-    /// Steps back to each last event that went out before anyone knew that it was the last.
+    /// Whether every event before each partition's end is checkpointed, gone or before the start.
+    fn is_group_past(&self, ends: &[u64], checkpoints: &Checkpoints) -> Result<bool> {
+        let hub = &self.link.hub;
+        let call = Call::internal(&hub.services);
+        for (partition, &end) in ends.iter().enumerate() {
+            let cursor = self.resume_cursor(checkpoints.get(&partition).copied())?;
+            let next = hub.backlog(partition, cursor, &call)?.first;
+            if next.is_some_and(|next| next.sequence < end) {
+                report!(debug, target: "hearthbus", entity = &*hub.name, partition, end, "ordered growth is waiting for a checkpoint");
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Where the group would resume in a partition with this checkpoint.
+    fn resume_cursor(&self, checkpoint: Option<i64>) -> Result<Stamp> {
+        if let Some(sequence) = checkpoint {
+            return Ok(Stamp::at(sequence.saturating_add(1).max(0) as u64));
+        }
+        match self.instance.options.start {
+            // What `Latest` skips is not known until the partition is claimed.
+            StartPosition::Latest => Ok(Stamp::default()),
+            start => start.resolve(None),
+        }
+    }
+
+    /// Steps back to each partition's last event before the growth, if it went out before anyone
+    /// knew that it was the last, or if its checkpoint failed. It tells whether there was any.
     fn rewind_unmarked(&mut self, checkpoints: &Checkpoints) -> bool {
         let hub = &self.link.hub;
-        let (call, mut has_rewound) = (Call::internal(&hub.services), false);
-        for (partition, pump) in &mut self.pumps {
-            pump.marked.take_if(|_| self.own.0.failed_marks.lock().remove(partition));
-            let Some(last) = last_before_growth(hub, &pump.read, &call) else { continue };
-            let is_settled = checkpoints.get(partition).is_some_and(|own| *own >= last as i64);
-            if pump.delivered >= Some(last) && pump.marked < Some(last) && !is_settled {
-                (pump.read.cursor, pump.delivered, has_rewound) = (Stamp::at(last), None, true);
+        let call = Call::internal(&hub.services);
+        let mut has_rewound = false;
+        for (&partition, owned) in &mut self.owned {
+            if owned.marked.is_some() && self.instance.take_failed_mark(partition) {
+                owned.marked = None;
+            }
+            let Some(last) = hub.last_before_growth(&owned.read, &call) else { continue };
+            let is_delivered = owned.delivered.is_some_and(|delivered| delivered >= last);
+            let is_marked = owned.marked.is_some_and(|marked| marked >= last);
+            let is_checkpointed =
+                checkpoints.get(&partition).is_some_and(|checkpoint| *checkpoint >= last as i64);
+            if is_delivered && !is_marked && !is_checkpointed {
+                owned.read.cursor = Stamp::at(last);
+                owned.delivered = None;
+                has_rewound = true;
             }
         }
         has_rewound

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use crate::call::Request;
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::hub::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore, Ownership};
-use crate::hub::model::config::not_found;
-use crate::hub::model::group_records::Records;
+use crate::hub::shell::Hub;
 use crate::hub::shell::consumer_group::ConsumerGroup;
 use crate::hub::shell::registry::Hubs;
 use crate::wait::Reply;
@@ -14,40 +14,38 @@ use crate::wait::Reply;
 pub(crate) struct BuiltInStore(pub(crate) Arc<Hubs>);
 
 impl BuiltInStore {
-    /// Checks the partition and stores the checkpoint, if there are any, and then runs `operation`.
-    async fn with<T>(
+    /// Makes one request about a scope's consumer group. If it is about one `partition`, the hub
+    /// must have that.
+    async fn request<T>(
         &self,
         scope: &CheckpointScope,
         partition: Option<usize>,
-        checkpoint: Option<Checkpoint>,
-        operation: impl FnOnce(&mut Records) -> T,
+        work: impl FnOnce(&Hub, &ConsumerGroup) -> Result<T>,
     ) -> Result<T> {
-        let own = &self.0.services.name;
+        let hub = self.find_hub(scope)?;
+        let request = Request::begin(&*hub, Operation::Checkpoint).await?;
+        if let Some(partition) = partition {
+            hub.check_partition(partition)?;
+        }
+        let group = hub.group(scope.consumer_group())?;
+        request.finish(work(&hub, &group)).await
+    }
+
+    fn find_hub(&self, scope: &CheckpointScope) -> Result<Arc<Hub>> {
+        let BuiltInStore(hubs) = self;
+        let namespace = &hubs.services.name;
         ensure!(
-            scope.namespace().eq_ignore_ascii_case(own),
+            scope.namespace().eq_ignore_ascii_case(namespace),
             Argument,
-            "this store holds only the records of the namespace '{own}'"
+            "this store holds only the records of the namespace '{namespace}'"
         );
-        let hub = self.0.find(scope.hub())?;
-        let injected = hub.enter(Operation::Checkpoint).await?;
-        partition.map_or(Ok(()), |index| hub.check_partition(index))?;
-        let (config, group) = (hub.config(), hub.group(scope.consumer_group())?);
-        let result = group.records.lock().as_mut().map(|records| {
-            if let Some(checkpoint) = checkpoint {
-                hub.save_checkpoint(&config, &group.name, &checkpoint);
-                records.checkpoints.insert(checkpoint.partition(), checkpoint);
-            }
-            operation(records)
-        });
-        let result =
-            result.ok_or_else(|| not_found(&ConsumerGroup::path(&config.name, &group.name)));
-        hub.services.committed(injected.reply(result, &hub.name)).await
+        hubs.find(scope.hub())
     }
 }
 
 impl CheckpointStore for BuiltInStore {
     fn list_ownerships<'a>(&'a self, scope: &'a CheckpointScope) -> Reply<'a, Vec<Ownership>> {
-        Reply::new(self.with(scope, None, None, |own| own.ownerships.values().cloned().collect()))
+        Reply::new(self.request(scope, None, Hub::list_ownerships))
     }
 
     fn claim_ownership<'a>(
@@ -55,11 +53,12 @@ impl CheckpointStore for BuiltInStore {
         scope: &'a CheckpointScope,
         claim: Ownership,
     ) -> Reply<'a, Option<Ownership>> {
-        Reply::new(self.with(scope, Some(claim.partition()), None, |own| own.claim(claim)))
+        let partition = Some(claim.partition());
+        Reply::new(self.request(scope, partition, |hub, group| hub.claim_ownership(group, claim)))
     }
 
     fn list_checkpoints<'a>(&'a self, scope: &'a CheckpointScope) -> Reply<'a, Vec<Checkpoint>> {
-        Reply::new(self.with(scope, None, None, |own| own.checkpoints.values().cloned().collect()))
+        Reply::new(self.request(scope, None, Hub::list_checkpoints))
     }
 
     fn update_checkpoint<'a>(
@@ -67,6 +66,9 @@ impl CheckpointStore for BuiltInStore {
         scope: &'a CheckpointScope,
         checkpoint: Checkpoint,
     ) -> Reply<'a, ()> {
-        Reply::new(self.with(scope, Some(checkpoint.partition()), Some(checkpoint), |_| ()))
+        let partition = Some(checkpoint.partition());
+        Reply::new(
+            self.request(scope, partition, |hub, group| hub.update_checkpoint(group, checkpoint)),
+        )
     }
 }

@@ -1,32 +1,37 @@
 //! Sharing a hub's partitions among several instances, through a checkpoint store.
+//!
+//! A processor does all of its work inside `receive`. From there it runs a `cycle` now and then, in
+//! which `claiming` deals with the store by the rule in `balance`. With ordered growth, `barrier`
+//! holds back the events from after a growth.
 
 mod balance;
 mod barrier;
 mod built_in_store;
 mod checkpointer;
+mod claiming;
 mod cycle;
+mod instance;
 mod options;
+mod receive;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub(crate) use built_in_store::BuiltInStore;
 pub use checkpointer::Checkpointer;
-use checkpointer::Instance;
+use claiming::Holdings;
+use instance::Instance;
 pub use options::{LoadBalancing, ProcessorOptions};
 use parking_lot::Mutex;
 
 use super::client::link::HubLink;
-pub use super::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore, Ownership};
 use super::model::event::ReceivedEvent;
 use super::shell::Read;
+use super::shell::consumer_group::RunningProcessor;
 use super::shell::registry::Hubs;
-use crate::call::{Call, WaitKey};
-use crate::error::{ErrorKind, Result, ensure};
-use crate::faults::{Injected, Operation};
+use crate::error::Result;
 use crate::message::Uuid;
 use crate::random::Random;
 use crate::time::Time;
@@ -41,64 +46,76 @@ use crate::wait::Reply;
 /// When a partition changes hands, the events since its checkpoint are delivered again.
 pub struct Processor {
     link: HubLink,
-    own: Checkpointer,
+    instance: Arc<Instance>,
     random: Random,
     /// How many partitions it will ever read.
     reach: usize,
-    /// The cycle that is under way. The mutex is never locked, and only makes this `Sync`.
-    cycle: Mutex<Option<Reply<'static, cycle::Holdings>>>,
+    /// The cycle that is under way. The mutex is never locked, and only makes a processor `Sync`.
+    cycle: Mutex<Option<Reply<'static, Holdings>>>,
     next_cycle: Time,
-    pumps: BTreeMap<usize, Pump>,
+    /// The partitions that it is reading, by index.
+    owned: BTreeMap<usize, OwnedPartition>,
     /// The partition to try first, so that none starves the others.
     turn: usize,
     /// With ordered growth, how many growths the group is known to have finished with.
     passed_growths: usize,
 }
 
-/// The reading of one owned partition.
-struct Pump {
+/// How far a processor has read one of its partitions.
+struct OwnedPartition {
     read: Read,
-    /// The numbers of the last event that it delivered, and the last that it marked.
+    /// The sequence number of the last event that it delivered.
     delivered: Option<u64>,
+    /// The sequence number of the last event that it delivered marked as the last before a growth.
     marked: Option<u64>,
 }
 
 impl Processor {
     pub(crate) fn new(hubs: &Arc<Hubs>, hub: &str, options: ProcessorOptions) -> Result<Processor> {
-        let (hub, mut random) = (hubs.find(hub)?, Random::new(hubs.services.draw()));
+        let hub = hubs.find(hub)?;
+        let mut random = Random::new(hubs.services.draw());
         options.validate().map_err(|error| error.on(&hub.name))?;
         let group = hub.group(&options.consumer_group)?;
-        let generated = Uuid::from_u128(random.next_u128()).to_string();
+        // An id is drawn even if one is given, so that naming an instance changes no later draw.
+        let generated_id = Uuid::from_u128(random.next_u128()).to_string();
+        let owner_id = options.owner_id.clone().unwrap_or(generated_id);
+        let store = match &options.store {
+            Some(store) => store.clone(),
+            None => Arc::new(BuiltInStore(hubs.clone())),
+        };
         let reach = if options.discovers_partitions { usize::MAX } else { hub.partition_count() };
-        group.processor_started((reach, options.orders_growth));
-        let link = HubLink::open(hub.clone(), options.retries);
-        let own = Checkpointer(Arc::new(Instance {
-            store: options.store.clone().unwrap_or_else(|| Arc::new(BuiltInStore(hubs.clone()))),
-            scope: CheckpointScope::new(&hubs.services.name, &hub.name, &group.name),
-            owner_id: options.owner_id.clone().unwrap_or(generated),
-            furthest: Mutex::default(),
-            failed_marks: Mutex::default(),
-            hub,
-            group,
-            options,
-        }));
-        let (cycle, next_cycle, pumps, turn, passed_growths) = Default::default();
-        Ok(Processor { link, own, random, reach, cycle, next_cycle, pumps, turn, passed_growths })
+        let processor = Processor {
+            link: HubLink::open(hub.clone(), options.retries),
+            instance: Arc::new(Instance::new(hub, group, options, store, owner_id)),
+            random,
+            reach,
+            cycle: Mutex::new(None),
+            next_cycle: Time(0),
+            owned: BTreeMap::new(),
+            turn: 0,
+            passed_growths: 0,
+        };
+        processor.instance.group.processor_started(processor.as_running());
+        Ok(processor)
+    }
+
+    fn as_running(&self) -> RunningProcessor {
+        RunningProcessor { reach: self.reach, orders_growth: self.instance.options.orders_growth }
     }
 
     /// Its name in ownership records.
     pub fn owner_id(&self) -> &str {
-        &self.own.0.owner_id
+        &self.instance.owner_id
     }
 
     /// The partitions that it was reading when it was last polled, in ascending order.
     pub fn owned_partitions(&self) -> Vec<usize> {
-        self.pumps.keys().copied().collect()
+        self.owned.keys().copied().collect()
     }
 
     /// How often growth has made it reopen its links.
     pub fn reopen_count(&self) -> u64 {
-        self.link.reopenings()
+        self.link.reopen_count()
     }
 
     /// Waits for events, and returns up to `max` of them, all from one partition and in its order.
@@ -121,115 +138,48 @@ impl Processor {
         max: usize,
         max_wait: Duration,
     ) -> Result<Vec<ReceivedEvent>> {
-        ensure!(max > 0, Argument, "ask for at least one event");
-        let hub = self.link.hub.clone();
-        let injected = hub.enter(Operation::Receive).await?;
-        let clock = &hub.services.clock;
-        let deadline = clock.time().plus(max_wait);
-        let (mut barrier_check, mut ends_seen) = (Time(0), 0);
-        loop {
-            let now = clock.time();
-            if now >= self.next_cycle || self.cycle.get_mut().is_some() {
-                self.run_cycle().await?;
-            }
-            let place = (now < deadline).then(|| hub.waiters.join(WaitKey::Anyone));
-            hub.services.store.commit().await?;
-            let events = self.look(max, injected).map_err(|error| error.on(&hub.name))?;
-            if !events.is_empty() {
-                return Ok(events);
-            }
-            let mut wake = deadline.min(self.next_cycle).min(hub.retry_at(now));
-            if self.is_held() {
-                let ends_reached = self.own.0.group.ends_reached.load(Ordering::SeqCst);
-                if std::mem::replace(&mut ends_seen, ends_reached) != ends_reached
-                    || now >= barrier_check
-                {
-                    if self.try_barrier().await? {
-                        continue;
-                    }
-                    barrier_check = now.plus(barrier::RECHECK);
-                }
-                wake = wake.min(barrier_check);
-            }
-            let Some(place) = place else { return Ok(events) };
-            injected.check_may_wait()?;
-            crate::call::sleep_in_any(vec![place], clock, wake).await;
-        }
-    }
-
-    fn look(&mut self, max: usize, injected: Injected) -> Result<Vec<ReceivedEvent>> {
-        let hub = self.link.hub.clone();
-        let call = Call::new(&hub.services, injected);
-        self.own.0.check_exists()?;
-        self.link.check()?;
-        let mut order = self.owned_partitions();
-        let first = order.partition_point(|partition| *partition < self.turn);
-        order.rotate_left(first);
-        for partition in order {
-            let Some(pump) = self.pumps.get_mut(&partition) else { continue };
-            pump.read.stops_at_growth =
-                self.own.0.options.orders_growth.then_some(self.passed_growths);
-            match pump.read(&hub, max, &call) {
-                Ok(events) if events.is_empty() => {}
-                Ok(events) => {
-                    self.turn = partition + 1;
-                    return Ok(events);
-                }
-                Err(error) if error.kind() == ErrorKind::ConsumerDisconnected => {
-                    self.stop(partition)
-                }
-                Err(error) if error.kind() == ErrorKind::ServiceBusy => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(Vec::new())
-    }
-
-    fn stop(&mut self, partition: usize) {
-        self.own.0.furthest.lock().remove(&partition);
-        if let Some(pump) = self.pumps.remove(&partition) {
-            self.link.hub.detach(&pump.read);
-        }
+        self.receive(max, max_wait).await
     }
 
     /// As [`Checkpointer::checkpoint`].
     pub async fn checkpoint(&self, event: &ReceivedEvent) -> Result<()> {
-        self.own.checkpoint(event).await
+        self.instance.checkpoint(event).await
     }
 
     /// A handle with which other tasks can checkpoint.
     pub fn checkpointer(&self) -> Checkpointer {
-        self.own.clone()
+        Checkpointer::new(self.instance.clone())
     }
 
     /// Stops, and frees its partitions for the others' next cycle.
     pub async fn close(mut self) -> Result<()> {
-        self.owned_partitions().into_iter().for_each(|partition| self.stop(partition));
-        *self.cycle.get_mut() = None;
-        let Instance { hub, store, scope, owner_id, .. } = &*self.own.0;
-        self.own.0.check_exists()?;
-        for record in store.list_ownerships(scope).await? {
-            if record.owner_id() == owner_id {
-                store
-                    .claim_ownership(scope, record.passed_to("", hub.services.clock.now()))
-                    .await?;
-            }
+        for partition in self.owned_partitions() {
+            self.stop_reading(partition);
         }
-        Ok(())
+        *self.cycle.get_mut() = None;
+        self.instance.release_ownerships().await
+    }
+
+    fn stop_reading(&mut self, partition: usize) {
+        self.instance.stop_tracking(partition);
+        let owned = self.owned.remove(&partition).expect("only an owned partition is stopped");
+        self.link.hub.detach(&owned.read);
     }
 }
 
 impl Drop for Processor {
     fn drop(&mut self) {
-        self.pumps.values().for_each(|pump| self.link.hub.detach(&pump.read));
-        self.own.0.group.processor_stopped((self.reach, self.own.0.options.orders_growth));
+        for owned in self.owned.values() {
+            self.link.hub.detach(&owned.read);
+        }
+        self.instance.group.processor_stopped(self.as_running());
     }
 }
 
 impl fmt::Debug for Processor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Processor")
-            .field("scope", &self.own.0.scope)
+            .field("scope", &self.instance.scope)
             .field("owner_id", &self.owner_id())
             .field("owned_partitions", &self.owned_partitions())
             .finish_non_exhaustive()

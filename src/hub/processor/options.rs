@@ -9,6 +9,8 @@ use crate::hub::model::checkpoint::CheckpointStore;
 use crate::hub::model::position::StartPosition;
 use crate::name::DEFAULT;
 
+const MAX_OWNER_ID_BYTES: usize = 256;
+
 /// How fast a processor takes its share of the partitions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -124,9 +126,9 @@ impl ProcessorOptions {
              expiry ({ownership_expiry:?})"
         );
         ensure!(
-            self.owner_id.as_ref().is_none_or(|id| (1..=256).contains(&id.len())),
+            self.owner_id.as_ref().is_none_or(|id| (1..=MAX_OWNER_ID_BYTES).contains(&id.len())),
             Argument,
-            "an owner id must have 1 to 256 bytes"
+            "an owner id must have 1 to {MAX_OWNER_ID_BYTES} bytes"
         );
         ensure!(
             matches!(

@@ -6,86 +6,131 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 use crate::call::Call;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::explain::{Decision, DecisionKind};
 use crate::hub::model::config::not_found;
-use crate::hub::model::group_records::Records;
+use crate::hub::model::group_records::GroupRecords;
 
 pub(crate) struct ConsumerGroup {
-    /// As it was written at creation.
+    /// The name as it was written at creation.
     pub(crate) name: String,
-    /// No other group of the namespace ever has the same.
-    pub(crate) identity: u64,
+    /// No other group of the namespace ever has the same identity.
+    pub(super) identity: u64,
     is_deleted: AtomicBool,
-    /// Its part of the built-in checkpoint store, until it or its hub is deleted.
-    pub(crate) records: Mutex<Option<Records>>,
+    /// The group's part of the built-in checkpoint store. `None` once the group or its hub is gone.
+    records: Mutex<Option<GroupRecords>>,
     /// Counts the checkpoints that ordered growth was waiting for.
-    pub(crate) ends_reached: AtomicU64,
-    watch: Mutex<Watch>,
+    awaited_checkpoints: AtomicU64,
+    coverage: Mutex<Coverage>,
 }
 
-/// How many partitions a processor will ever read, and whether it orders growth.
-type Running = (usize, bool);
+/// What a group knows of one of its running processors.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct RunningProcessor {
+    /// How many partitions it will ever read.
+    pub(crate) reach: usize,
+    pub(crate) orders_growth: bool,
+}
 
 /// Which partitions the group's running processors know of.
 #[derive(Default)]
-struct Watch {
-    running: Vec<Running>,
+struct Coverage {
+    processors: Vec<RunningProcessor>,
+    /// The partitions that none of them knew of, and that a warning has named.
     reported: BTreeSet<usize>,
 }
 
 impl ConsumerGroup {
-    pub(crate) fn new(name: &str, identity: u64) -> ConsumerGroup {
-        let (is_deleted, ends_reached, watch) = Default::default();
-        let records = Mutex::new(Some(Records::default()));
-        ConsumerGroup { name: name.to_owned(), identity, is_deleted, records, ends_reached, watch }
+    pub(super) fn new(name: &str, identity: u64) -> ConsumerGroup {
+        ConsumerGroup {
+            name: name.to_owned(),
+            identity,
+            is_deleted: AtomicBool::new(false),
+            records: Mutex::new(Some(GroupRecords::default())),
+            awaited_checkpoints: AtomicU64::new(0),
+            coverage: Mutex::default(),
+        }
     }
 
-    pub(crate) fn processor_started(&self, processor: Running) {
-        self.watch.lock().running.push(processor);
+    pub(super) fn path(hub_name: &str, name: &str) -> String {
+        format!("{hub_name}/ConsumerGroups/{name}")
     }
 
-    pub(crate) fn processor_stopped(&self, processor: Running) {
-        let running = &mut self.watch.lock().running;
-        running
-            .iter()
-            .position(|own| *own == processor)
-            .map(|position| running.swap_remove(position));
+    pub(crate) fn check_exists(&self, hub_name: &str) -> Result<()> {
+        if self.is_deleted.load(Ordering::SeqCst) {
+            return Err(self.not_found(hub_name));
+        }
+        Ok(())
     }
 
-    /// Whether all of its processors order growth, if any is running.
-    pub(crate) fn orders_growth(&self) -> Option<bool> {
-        self.watch.lock().running.iter().map(|(_, orders)| *orders).min()
+    fn not_found(&self, hub_name: &str) -> Error {
+        not_found(&ConsumerGroup::path(hub_name, &self.name))
     }
 
-    /// For a partition that has events. It warns once.
-    pub(crate) fn warn_if_unwatched(&self, hub: &str, partition: usize, call: &mut Call<'_>) {
-        let mut watch = self.watch.lock();
-        let is_unwatched = watch.running.iter().max().is_some_and(|(reach, _)| *reach <= partition);
-        if is_unwatched && call.services.log.is_on() && watch.reported.insert(partition) {
+    pub(super) fn delete(&self) {
+        self.is_deleted.store(true, Ordering::SeqCst);
+        self.drop_records();
+    }
+
+    /// Runs one operation on the group's records. It fails once the group or its hub is gone.
+    pub(super) fn with_records<T>(
+        &self,
+        hub_name: &str,
+        operation: impl FnOnce(&mut GroupRecords) -> T,
+    ) -> Result<T> {
+        match self.records.lock().as_mut() {
+            Some(records) => Ok(operation(records)),
+            None => Err(self.not_found(hub_name)),
+        }
+    }
+
+    pub(super) fn drop_records(&self) {
+        *self.records.lock() = None;
+    }
+
+    /// A processor that sees this number change asks its store how far the group is.
+    pub(crate) fn awaited_checkpoints(&self) -> u64 {
+        self.awaited_checkpoints.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn count_awaited_checkpoint(&self) {
+        self.awaited_checkpoints.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub(crate) fn processor_started(&self, processor: RunningProcessor) {
+        self.coverage.lock().processors.push(processor);
+    }
+
+    pub(crate) fn processor_stopped(&self, processor: RunningProcessor) {
+        let processors = &mut self.coverage.lock().processors;
+        let position = processors.iter().position(|running| *running == processor);
+        processors.swap_remove(position.expect("a processor stops once, after it has started"));
+    }
+
+    /// Whether all of the group's processors order growth, or `None` if none is running.
+    pub(super) fn orders_growth(&self) -> Option<bool> {
+        let processors = &self.coverage.lock().processors;
+        if processors.is_empty() {
+            return None;
+        }
+        Some(processors.iter().all(|processor| processor.orders_growth))
+    }
+
+    /// Call it for a partition that has events. It warns, once, if processors are running and none
+    /// of them will ever read that partition.
+    pub(crate) fn warn_if_unwatched(&self, hub_name: &str, partition: usize, call: &mut Call<'_>) {
+        let mut coverage = self.coverage.lock();
+        let furthest_reach = coverage.processors.iter().map(|processor| processor.reach).max();
+        let is_unwatched = furthest_reach.is_some_and(|reach| reach <= partition);
+        if is_unwatched && call.services.log.is_on() && coverage.reported.insert(partition) {
             let detail = format!(
                 "it has events, but the running processors of the group '{}' listed the partitions \
                  before it was added. Restart them all, or give them discover_partitions",
                 self.name
             );
-            let warning = Decision::new(DecisionKind::PartitionUnwatched, call.now, hub, detail);
+            let warning =
+                Decision::new(DecisionKind::PartitionUnwatched, call.now, hub_name, detail);
             call.record(warning.at(Some(partition), None));
         }
-    }
-
-    pub(crate) fn path(hub: &str, name: &str) -> String {
-        format!("{hub}/ConsumerGroups/{name}")
-    }
-
-    pub(crate) fn check_exists(&self, hub: &str) -> Result<()> {
-        if self.is_deleted.load(Ordering::SeqCst) {
-            return Err(not_found(&ConsumerGroup::path(hub, &self.name)));
-        }
-        Ok(())
-    }
-
-    pub(crate) fn end(&self) {
-        self.is_deleted.store(true, Ordering::SeqCst);
-        *self.records.lock() = None;
     }
 }

@@ -1,179 +1,136 @@
-//! The shell of an event hub: it locks its partitions, times them and wakes their readers.
+//! The shell of an event hub: it locks its partitions, saves them, times them and wakes their
+//! readers. Nothing outside the shell locks a partition or a consumer group's records.
 //!
 //! Locks are taken in this order: the layout, one partition, then anything else.
 
 mod admin;
+mod checkpoints;
+mod cleanup;
 pub(crate) mod consumer_group;
 pub(crate) mod coordinator;
+mod growth;
+mod layout;
+mod positions;
 mod read;
+mod records;
 pub(crate) mod registry;
+#[cfg(feature = "durable")]
+mod restoring;
+mod saving;
 mod send;
-mod stored;
 pub(crate) mod throttle;
 
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
 
 use consumer_group::ConsumerGroup;
-use parking_lot::{Mutex, RwLock};
+use layout::Layout;
+use parking_lot::RwLock;
 pub(crate) use read::Read;
-pub(crate) use send::Target;
-use throttle::Meter;
+pub(crate) use send::{Batch, Target};
+use throttle::Throttle;
 
 use super::model::config::Config;
-use super::partition::{Cold, Partition};
-use crate::call::Waiters;
+use super::partition::{Answer, Partition};
 use crate::call::services::Services;
-use crate::call::{Addressee, Call};
+use crate::call::{Addressee, Call, WaitKey, Waiters};
 use crate::clock::Alarm;
-use crate::error::{Error, Reason, Result, ensure};
-use crate::faults::{Injected, Operation};
-use crate::name::{DEFAULT, fold};
-use crate::time::{Dates, Time};
-
-/// The ingress and egress that all the hubs of a throttled namespace share.
-pub(crate) type Meters = [Mutex<Meter>; 2];
+use crate::error::Result;
+use crate::name::DEFAULT;
+use crate::time::Dates;
 
 pub(crate) struct Hub {
     pub(crate) services: Arc<Services>,
     pub(crate) name: Arc<str>,
-    /// No other hub of the namespace ever has the same.
+    /// No other hub of the namespace ever has the same identity.
     pub(crate) identity: u64,
-    meters: Option<Arc<Meters>>,
+    /// `None` unless the namespace is throttled.
+    throttle: Option<Arc<Throttle>>,
     /// Every call holds it for reading, so that growth falls between calls and never inside one.
     layout: RwLock<Layout>,
-    /// The number of growths, readable without that lock.
-    version: AtomicUsize,
-    /// The turn of the next keyless send.
+    /// How many growths the layout has, readable without its lock.
+    growth_count: AtomicUsize,
+    /// The partition whose turn it is to take a keyless send, modulo the partition count.
     rotation: AtomicUsize,
-    /// Their topics are partitions.
+    /// A reader waits under its partition's key. Whoever reads several waits under `Anyone`.
     pub(crate) waiters: Waiters,
+    /// Rings when there are expired events to free.
     alarm: Alarm,
 }
 
-struct Layout {
-    config: Arc<Config>,
-    cells: Vec<Cell>,
-    growths: Vec<Growth>,
-    /// By folded name.
-    groups: BTreeMap<String, Arc<ConsumerGroup>>,
-    /// The answer to every call once the hub is deleted or the namespace closed.
-    end: Option<Error>,
-}
-
-/// Aligned, so that threads on different partitions share no cache line.
-#[repr(align(64))]
-struct Cell(Mutex<Partition>);
-
-/// One addition of partitions.
-#[derive(Clone, Debug)]
-pub(crate) struct Growth {
-    pub(crate) time: Time,
-    /// For each partition that there was, the number of its first event after the growth.
-    pub(crate) ends: Arc<[u64]>,
-}
-
 impl Hub {
-    pub(crate) fn new(
+    fn new(
         services: Arc<Services>,
-        meters: Option<Arc<Meters>>,
-        config: Config,
+        throttle: Option<Arc<Throttle>>,
+        mut config: Config,
     ) -> Arc<Hub> {
         let identity = services.draw();
-        let dates =
-            if config.key.is_some() { config.dates } else { Dates::new(services.clock.time()) };
-        let config = Arc::new(Config { key: config.key.or(Some(identity)), dates, ..config });
-        let default = Arc::new(ConsumerGroup::new(DEFAULT, services.draw()));
-        let layout = Layout {
-            cells: (0..config.options.partitions)
-                .map(|index| Cell::new(index, &config, &services))
-                .collect(),
-            config: config.clone(),
-            growths: Vec::new(),
-            groups: [(fold(DEFAULT).into_owned(), default)].into(),
-            end: None,
-        };
-        Arc::new_cyclic(|me: &Weak<Hub>| Hub {
-            identity,
+        // A hub that is restored or copied keeps its key and its dates.
+        if config.key.is_none() {
+            config.key = Some(identity);
+            config.dates = Dates::new(services.clock.time());
+        }
+        let name = config.name.clone();
+        let mut layout = Layout::new(Arc::new(config), &services.store);
+        layout.insert_group(ConsumerGroup::new(DEFAULT, services.draw()));
+        Arc::new_cyclic(|hub: &Weak<Hub>| Hub {
             services,
-            name: config.name.clone(),
-            meters,
+            name,
+            identity,
+            throttle,
             layout: RwLock::new(layout),
-            version: AtomicUsize::new(0),
+            growth_count: AtomicUsize::new(0),
             rotation: AtomicUsize::new(0),
             waiters: Waiters::default(),
-            alarm: Alarm::new(me.clone(), Hub::free_expired),
+            alarm: Alarm::new(hub.clone(), Hub::free_expired),
         })
-    }
-
-    pub(crate) async fn enter(&self, operation: Operation) -> Result<Injected> {
-        self.services.enter(operation, || [&*self.name]).await
     }
 
     pub(crate) fn config(&self) -> Arc<Config> {
         self.layout.read().config.clone()
     }
 
-    pub(crate) fn version(&self) -> usize {
-        self.version.load(Ordering::SeqCst)
-    }
-
-    pub(crate) fn check_exists(&self) -> Result<()> {
-        self.layout.read().check_exists()
-    }
-
     pub(crate) fn partition_count(&self) -> usize {
         self.layout.read().config.options.partitions
     }
 
-    /// What a client that asked at that instant was told.
-    pub(crate) fn partition_count_at(&self, time: Time) -> usize {
-        let layout = self.layout.read();
-        let later = layout.growths.iter().find(|growth| growth.time >= time);
-        later.map_or(layout.config.options.partitions, |growth| growth.ends.len())
+    /// Fails once the hub is deleted, its namespace is closed or the disk has failed.
+    pub(crate) fn check_exists(&self) -> Result<()> {
+        self.layout.read().check_exists()
     }
 
-    pub(crate) fn growth(&self, index: usize) -> Option<Growth> {
-        self.layout.read().growths.get(index).cloned()
+    /// Fails unless the hub exists and has this partition.
+    pub(crate) fn check_partition(&self, index: usize) -> Result<()> {
+        self.with_partition(index, &Call::internal(&self.services), |_| Ok(()))
     }
 
-    /// Runs one operation on one partition.
-    pub(crate) fn with<T>(
+    /// Runs one operation on one partition. A refusal names the hub.
+    fn with_partition<T>(
         &self,
         index: usize,
         call: &Call<'_>,
         operation: impl FnOnce(&mut Partition) -> Result<T>,
     ) -> Result<T> {
-        self.layout.read().with(index, call, operation).map_err(|error| error.on(&self.name))
+        let result = self.layout.read().with_partition(index, call, operation);
+        result.map_err(|error| error.on(&self.name))
     }
 
-    /// Asks one partition about its events, loading from disk those that the answer needs.
+    /// Asks one partition about its events, loading from disk those that the answer needs. A
+    /// refusal names the hub.
     pub(crate) fn ask<T>(
         &self,
         index: usize,
         call: &Call<'_>,
-        mut question: impl FnMut(&mut Partition) -> Result<T, Cold>,
+        mut question: impl FnMut(&mut Partition) -> Answer<T>,
     ) -> Result<T> {
-        self.layout
-            .read()
-            .ask(index, call, |own| Ok(question(own)))
-            .map_err(|error| error.on(&self.name))
+        let result = self.layout.read().ask(index, call, |partition| Ok(question(partition)));
+        result.map_err(|error| error.on(&self.name))
     }
 
-    pub(crate) fn check_partition(&self, index: usize) -> Result<()> {
-        self.with(index, &Call::internal(&self.services), |_| Ok(()))
-    }
-
-    /// Timers only free memory: what has expired is invisible whether or not they ring.
-    fn free_expired(&self) {
-        let call = Call::internal(&self.services);
-        self.alarm.stop(&self.services.clock);
-        for index in 0..self.partition_count() {
-            while matches!(self.with(index, &call, |own| Ok(own.tidy())), Ok(true)) {}
-            let due = self.with(index, &call, |own| Ok(own.due()));
-            self.alarm.expect(due.unwrap_or(Time::NEVER), &self.services.clock);
-        }
+    /// Wakes everyone who could be waiting for news of this partition.
+    fn wake_readers(&self, index: usize, call: &mut Call<'_>) {
+        call.wake(&self.waiters, WaitKey::Partition(index), usize::MAX);
+        call.wake(&self.waiters, WaitKey::Anyone, usize::MAX);
     }
 }
 
@@ -191,57 +148,5 @@ impl Drop for Hub {
     fn drop(&mut self) {
         // The clock may outlive the namespace, and should not keep its timers.
         self.alarm.stop(&self.services.clock);
-    }
-}
-
-impl Cell {
-    fn new(index: usize, config: &Arc<Config>, services: &Services) -> Cell {
-        Cell(Mutex::new(Partition::new(index, config.clone(), services.store.is_durable())))
-    }
-}
-
-impl Layout {
-    fn check_exists(&self) -> Result<()> {
-        self.end.clone().map_or(Ok(()), Err)
-    }
-
-    fn with<T>(
-        &self,
-        index: usize,
-        call: &Call<'_>,
-        operation: impl FnOnce(&mut Partition) -> Result<T>,
-    ) -> Result<T> {
-        self.check_exists()?;
-        ensure!(
-            index < self.cells.len(),
-            Argument / UnknownTopicOrPartition,
-            reason = Reason::NoSuchPartition,
-            "The specified partition is invalid for an EventHub partition sender or receiver. It \
-             should be between 0 and {}, not {index}",
-            self.cells.len() - 1
-        );
-        let mut partition = self.cells[index].0.lock();
-        partition.begin(call.now, call.injected.is_down(index));
-        let store = &call.services.store;
-        if let Some(progress) = store.progress() {
-            partition.reveal(progress.visible);
-            let result = operation(&mut partition);
-            partition.save(false, |changes| store.write(|batch| batch.extend(changes)));
-            partition.cool(progress.committed);
-            return result;
-        }
-        operation(&mut partition)
-    }
-
-    fn ask<T>(
-        &self,
-        index: usize,
-        call: &Call<'_>,
-        mut question: impl FnMut(&mut Partition) -> Result<Result<T, Cold>>,
-    ) -> Result<T> {
-        match self.with(index, call, &mut question)? {
-            Ok(answer) => Ok(answer),
-            Err(cold) => self.ask_with_disk(&call.services.store, index, cold, call, question),
-        }
     }
 }

@@ -1,83 +1,84 @@
-//! A reader's way through the shell: attach, read from a cursor, or wait for more.
-
-use std::time::Duration;
+//! A reader's way through the shell: attach to a partition, read from a cursor, and detach.
 
 use super::Hub;
 use super::consumer_group::ConsumerGroup;
-use super::throttle::next_second;
+use super::layout::Layout;
 use crate::call::Call;
-use crate::call::WaitKey;
 use crate::error::{Result, ensure};
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::position::StartPosition;
 use crate::hub::model::stamp::Stamp;
-use crate::hub::partition::{Allowance, Seat};
+use crate::hub::partition::{Allowance, Applicant, Seat};
 use crate::time::Time;
 
-/// A place in a partition.
+/// Where a reader is in its partition, and what bounds its reads.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Read {
     pub(crate) partition: usize,
     pub(crate) cursor: Stamp,
-    /// Kafka's consumers have none.
+    /// Kafka's consumers do not attach, and so have no seat.
     pub(crate) seat: Option<Seat>,
-    /// Nothing is read from after this growth, counted from zero.
+    /// No event from after this growth is read. Growths are counted from zero.
     pub(crate) stops_at_growth: Option<usize>,
-    /// One read stops once it has this much.
+    /// One read stops once it has this many bytes.
     pub(crate) max_bytes: usize,
 }
 
 impl Read {
-    /// From a sequence number, as Kafka's consumers read.
+    /// Reads from a sequence number without attaching, as Kafka's consumers do.
     pub(crate) fn at(partition: usize, sequence: u64) -> Read {
-        Read {
-            partition,
-            cursor: Stamp::at(sequence),
-            seat: None,
-            stops_at_growth: None,
-            max_bytes: usize::MAX,
-        }
+        Read::from_cursor(partition, Stamp::at(sequence))
+    }
+
+    fn from_cursor(partition: usize, cursor: Stamp) -> Read {
+        Read { partition, cursor, seat: None, stops_at_growth: None, max_bytes: usize::MAX }
     }
 }
 
 impl Hub {
+    /// Gives a reader a seat at a partition, which it must give back with `detach`.
     pub(crate) fn attach(
         &self,
         group: &ConsumerGroup,
-        partition: usize,
+        index: usize,
         start: StartPosition,
-        owner_level: Option<i64>,
-        identifier: Option<String>,
+        applicant: Applicant,
     ) -> Result<Read> {
         let mut call = Call::internal(&self.services);
         let config = self.config();
-        let read = self.with(partition, &call, |own| {
+        let disconnects_others = applicant.owner_level.is_some();
+        let read = self.with_partition(index, &call, |partition| {
             group.check_exists(&self.name)?;
             config.check_read()?;
-            let cursor = start.resolve(own.last())?;
-            let seat = own.readers.attach(
-                group.identity,
-                owner_level,
-                identifier,
-                config.limits.readers,
-            )?;
-            Ok(Read { cursor, seat: Some(seat), ..Read::at(partition, 0) })
+            let cursor = start.resolve(partition.last())?;
+            let seat = partition.attach(group.identity, applicant)?;
+            Ok(Read { seat: Some(seat), ..Read::from_cursor(index, cursor) })
         })?;
-        // Those whom it disconnected may be waiting.
-        if owner_level.is_some() {
-            self.wake(partition, &mut call);
+        // The readers that it disconnected may be waiting, and must be told.
+        if disconnects_others {
+            self.wake_readers(index, &mut call);
         }
         Ok(read)
     }
 
     pub(crate) fn detach(&self, read: &Read) {
-        if let (Some(cell), Some(seat)) = (self.layout.read().cells.get(read.partition), read.seat)
-        {
-            cell.0.lock().readers.detach(seat);
+        let seat = read.seat.expect("only a reader that has attached detaches");
+        // A hub that has ended has no partitions left.
+        if let Some(slot) = self.layout.read().slots.get(read.partition) {
+            slot.partition.lock().detach(seat);
         }
     }
 
-    /// Up to `max` of the events that are there now.
+    /// Fails once the hub has ended, or another reader has taken this one's seat.
+    #[cfg_attr(not(feature = "amqp"), expect(dead_code, reason = "only an AMQP link asks"))]
+    pub(crate) fn check_attached(&self, read: &Read) -> Result<()> {
+        let seat = read.seat.expect("only a reader that has attached asks");
+        let call = Call::internal(&self.services);
+        self.with_partition(read.partition, &call, |partition| partition.check_seat(seat))
+    }
+
+    /// Reads up to `max` of the events that are there now, and moves the cursor past them. Only
+    /// events that are on disk are seen, so wait for the store's commit first.
     pub(crate) fn read(
         &self,
         read: &mut Read,
@@ -86,58 +87,66 @@ impl Hub {
     ) -> Result<Vec<ReceivedEvent>> {
         ensure!(max > 0, Argument, "ask for at least one event");
         let layout = self.layout.read();
-        let mut allowance =
-            Allowance { events: call.injected.cap(max), bytes: read.max_bytes, end: u64::MAX };
-        if let Some(growth) = read.stops_at_growth.and_then(|index| layout.growths.get(index)) {
-            allowance.end = growth.ends.get(read.partition).copied().unwrap_or(0);
-        }
-        let egress = self.meters.as_deref().map(|[_, egress]| egress);
-        if let Some((events, bytes)) = egress.map(|own| own.lock().left(call.now)) {
-            (allowance.events, allowance.bytes) =
-                (allowance.events.min(events), allowance.bytes.min(bytes));
-        }
-        // The cursor moves only if the events reach the caller.
-        let (mut cursor, mut events) = (read.cursor, Vec::new());
+        let mut allowance = self.allowance(&layout, read, max, call);
+        // The reader's own cursor moves only if the events reach the caller.
+        let mut cursor = read.cursor;
+        let mut events = Vec::new();
         layout.ask(read.partition, call, |partition| {
             layout.config.check_read()?;
-            read.seat.map_or(Ok(()), |seat| partition.readers.check(seat))?;
-            partition.check_up().map(|()| partition.read(&mut cursor, &mut allowance, &mut events))
+            if let Some(seat) = read.seat {
+                partition.check_seat(seat)?;
+            }
+            partition.check_available()?;
+            Ok(partition.read(&mut cursor, &mut allowance, &mut events))
         })?;
         read.cursor = cursor;
-        if let Some(egress) = egress {
-            egress.lock().spend(events.len(), events.iter().map(|own| own.event_size()).sum());
+        if let Some(throttle) = &self.throttle {
+            throttle.spend_egress(&events);
         }
         Ok(events)
     }
 
-    /// When a reader that found nothing should look again unasked, because it may have been
-    /// throttled.
-    pub(crate) fn retry_at(&self, looked: Time) -> Time {
-        let Some([_, egress]) = self.meters.as_deref() else { return Time::NEVER };
-        let (events, bytes) = egress.lock().left(looked);
-        let is_stale = self.services.clock.time() >= next_second(looked);
-        if events == 0 || bytes == 0 || is_stale { next_second(looked) } else { Time::NEVER }
+    /// What one read may return, given the reader's bounds, injected faults and throttling.
+    fn allowance(&self, layout: &Layout, read: &Read, max: usize, call: &Call<'_>) -> Allowance {
+        let mut allowance = Allowance {
+            events: call.injected.cap(max),
+            bytes: read.max_bytes,
+            ..Allowance::UNLIMITED
+        };
+        if let Some(growth) = read.stops_at_growth.and_then(|index| layout.growths.get(index)) {
+            // A partition that did not exist yet has no event from before the growth.
+            allowance.end = growth.end_of(read.partition).unwrap_or(0);
+        }
+        if let Some(throttle) = &self.throttle {
+            let left = throttle.egress_left(call.now);
+            allowance.events = allowance.events.min(left.events);
+            allowance.bytes = allowance.bytes.min(left.bytes);
+        }
+        allowance
     }
 
-    /// Looks until `look` finds something or the time is up. Looking and returning happen in one
-    /// poll, so a future that is dropped has taken nothing. Readers see only what is on disk, so
-    /// they wait for the disk before they look.
-    pub(crate) async fn wait_for<T>(
-        &self,
-        key: WaitKey,
-        max_wait: Duration,
-        mut look: impl FnMut() -> Result<Vec<T>>,
-    ) -> Result<Vec<T>> {
-        let clock = &self.services.clock;
-        let deadline = clock.time().plus(max_wait);
-        loop {
-            let (place, now) = (self.waiters.join(key), clock.time());
-            self.services.store.commit().await?;
-            let found = look()?;
-            if !found.is_empty() || now >= deadline {
-                return Ok(found);
-            }
-            crate::call::sleep_in_any(vec![place], clock, deadline.min(self.retry_at(now))).await;
+    /// When a reader that found nothing at `looked_at` should look again without being woken,
+    /// because it may have been throttled.
+    pub(crate) fn retry_at(&self, looked_at: Time) -> Time {
+        match &self.throttle {
+            Some(throttle) => throttle.egress_retry_at(looked_at, &self.services.clock),
+            None => Time::NEVER,
         }
+    }
+
+    /// Copies up to `max` events from the cursor on, for the broker's own searches. Unlike `read`,
+    /// it meets no status, outage or throttle.
+    #[allow(dead_code, reason = "only the Kafka endpoint searches through events")]
+    pub(crate) fn scan(
+        &self,
+        index: usize,
+        cursor: &mut Stamp,
+        max: usize,
+        call: &Call<'_>,
+    ) -> Result<Vec<ReceivedEvent>> {
+        let mut allowance = Allowance { events: max, ..Allowance::UNLIMITED };
+        let mut events = Vec::new();
+        self.ask(index, call, |partition| partition.read(cursor, &mut allowance, &mut events))?;
+        Ok(events)
     }
 }

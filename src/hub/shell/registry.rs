@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 
+use super::Hub;
 use super::coordinator::Coordinator;
-use super::throttle::Meter;
-use super::{Hub, Meters};
+use super::throttle::Throttle;
 use crate::call::Call;
 use crate::call::services::Services;
 use crate::error::{Error, KafkaError, Result, ensure};
@@ -27,69 +27,79 @@ pub(crate) trait HubDirectory: Send + Sync {
     ) -> Result<Arc<Hub>>;
 }
 
+/// The namespace inserts, updates and removes hubs one at a time, so a check for room still holds
+/// when the change is made.
 pub(crate) struct Hubs {
     pub(crate) services: Arc<Services>,
     pub(crate) limits: HubLimits,
     pub(crate) coordinator: Coordinator,
-    meters: Option<Arc<Meters>>,
-    names: RwLock<Names>,
+    /// `None` unless the namespace is throttled.
+    throttle: Option<Arc<Throttle>>,
+    index: RwLock<HubIndex>,
 }
 
 #[derive(Default)]
-struct Names {
+struct HubIndex {
+    /// By folded name.
     hubs: BTreeMap<Arc<str>, Arc<Hub>>,
-    partitions: usize,
+    /// The partitions of all the hubs together.
+    partition_count: usize,
+    /// The answer to every call once the namespace is closed.
     closed: Option<Error>,
 }
 
 impl Hubs {
     pub(crate) fn new(services: Arc<Services>) -> Hubs {
-        let (limits, units) = (HubLimits::of(&services.plan), services.plan.units);
-        let meters = || Arc::new([Meter::ingress(units), Meter::egress(units)].map(Mutex::new));
+        let limits = HubLimits::of(&services.plan);
         Hubs {
             coordinator: Coordinator::new(services.clone(), limits.kafka_groups),
-            meters: services.is_throttled.then(meters),
-            names: RwLock::default(),
+            throttle: services.is_throttled.then(|| Arc::new(Throttle::new(services.plan.units))),
+            index: RwLock::default(),
             services,
             limits,
         }
     }
 
     pub(crate) fn check_open(&self) -> Result<()> {
-        self.names.read().closed.clone().map_or(Ok(()), Err)
+        match &self.index.read().closed {
+            Some(error) => Err(error.clone()),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<Arc<Hub>> {
         self.check_open()?;
-        self.names.read().hubs.get(&*fold(name)).cloned().ok_or_else(|| not_found(name))
+        self.index.read().hubs.get(&*fold(name)).cloned().ok_or_else(|| not_found(name))
     }
 
-    /// By name.
+    /// Every hub, in order of name.
     pub(crate) fn all(&self) -> Vec<Arc<Hub>> {
-        self.names.read().hubs.values().cloned().collect()
+        self.index.read().hubs.values().cloned().collect()
     }
 
-    /// Whether the namespace could take that many more hubs and partitions.
-    pub(crate) fn check_room(&self, hubs: usize, partitions: usize) -> Result<()> {
-        let (names, limits) = (self.names.read(), &self.limits);
+    /// Fails unless the namespace could take that many more hubs and partitions.
+    pub(crate) fn check_room(&self, more_hubs: usize, more_partitions: usize) -> Result<()> {
+        let index = self.index.read();
+        let limits = &self.limits;
         ensure!(
-            names.hubs.len() + hubs <= limits.hubs,
+            index.hubs.len() + more_hubs <= limits.hubs,
             QuotaExceeded / InvalidConfig,
             "a namespace on {:?} has at most {} event hubs; delete one",
             limits.tier,
             limits.hubs
         );
         ensure!(
-            names.partitions + partitions <= limits.namespace_partitions,
+            index.partition_count + more_partitions <= limits.namespace_partitions,
             Argument / InvalidPartitions,
             "the hubs of this {:?} namespace have {} partitions, and at most {}; add capacity units",
             limits.tier,
-            names.partitions,
+            index.partition_count,
             limits.namespace_partitions
         );
         Ok(())
     }
 
+    /// Fails unless `insert` would take this hub.
     pub(crate) fn check_new(&self, config: &Config) -> Result<()> {
         if self.find(&config.name).is_ok() {
             return Err(name::already_exists(&config.name).or_kafka(KafkaError::TopicAlreadyExists));
@@ -99,11 +109,11 @@ impl Hubs {
 
     pub(crate) fn insert(&self, config: Config) -> Result<Arc<Hub>> {
         self.check_new(&config)?;
-        let hub = Hub::new(self.services.clone(), self.meters.clone(), config);
+        let hub = Hub::new(self.services.clone(), self.throttle.clone(), config);
         hub.save_new();
-        let mut names = self.names.write();
-        names.partitions += hub.partition_count();
-        names.hubs.insert(hub.name.clone(), hub.clone());
+        let mut index = self.index.write();
+        index.partition_count += hub.partition_count();
+        index.hubs.insert(hub.name.clone(), hub.clone());
         Ok(hub)
     }
 
@@ -111,42 +121,26 @@ impl Hubs {
         let config = hub.config().updated(options)?;
         let added = config.options.partitions - hub.partition_count();
         self.check_room(0, added).map_err(|error| error.on(&hub.name))?;
-        self.names.write().partitions += added;
+        self.index.write().partition_count += added;
         hub.reconfigure(config, call)
     }
 
     pub(crate) fn remove(&self, hub: &Hub, call: &mut Call<'_>) {
-        let mut names = self.names.write();
-        names.hubs.remove(&hub.name);
-        names.partitions -= hub.partition_count();
-        drop(names);
+        let mut index = self.index.write();
+        index.hubs.remove(&hub.name);
+        index.partition_count -= hub.partition_count();
+        drop(index);
         hub.end(not_found(&hub.name), call);
         hub.erase();
         self.coordinator.forget_topic(&hub.name);
     }
 
-    pub(crate) fn restore(&self, store: &crate::store::Store) -> Result<()> {
-        let mut definitions = Vec::new();
-        store.each(
-            crate::store::Family::Hub,
-            |key: u64, definition: (String, HubOptions, _, _)| {
-                definitions.push((key, definition));
-                Some(Ok(()))
-            },
-        )?;
-        for (key, (name, options, growths, dates)) in definitions {
-            let config =
-                Config { key: Some(key), dates, ..Config::new(&name, options, self.limits)? };
-            self.insert(config)?.restore(store, growths)?;
-        }
-        self.coordinator.restore(store)
-    }
-
-    /// Deletes every hub and Kafka group, for good if the namespace is `closed`.
+    /// Ends every hub and Kafka group. If the namespace is `closed`, that is the answer to every
+    /// later call.
     pub(crate) fn clear(&self, closed: Option<Error>, call: &mut Call<'_>) {
-        let empty = Names { closed: closed.clone(), ..Names::default() };
-        let old = std::mem::replace(&mut *self.names.write(), empty);
-        for hub in old.hubs.values() {
+        let empty = HubIndex { closed: closed.clone(), ..HubIndex::default() };
+        let cleared = std::mem::replace(&mut *self.index.write(), empty);
+        for hub in cleared.hubs.values() {
             hub.end(closed.clone().unwrap_or_else(|| not_found(&hub.name)), call);
         }
         self.coordinator.clear(call);

@@ -1,37 +1,63 @@
-//! A send's way through the shell: place, lock one partition, append.
+//! A send's way through the shell: check the batch, choose a partition, append, wake the readers.
 
 use std::sync::atomic::Ordering;
 
 use parking_lot::RwLockReadGuard;
 
-use super::{Hub, Layout};
-use crate::call::{Call, WaitKey};
-use crate::error::{Error, ErrorKind, Reason, Result, ensure};
+use super::Hub;
+use super::layout::Layout;
+use super::throttle::Traffic;
+use crate::call::Call;
+use crate::error::{Error, ErrorKind, Result};
 use crate::explain::{Clue, Decision, DecisionKind};
 use crate::hub::model::event::Appended;
-use crate::hub::partition::{Claim, Partition};
+use crate::hub::partition::{Claim, Partition, ProducerId, ProducerLink};
 use crate::message::Message;
 use crate::routing::Placement;
-use crate::time::Time;
+use crate::tier::MIB;
 
-/// Who chooses the partition.
+/// A partition that holds this much is worth a running timer, to free its events when they expire.
+const BYTES_WORTH_A_TIMER: u64 = MIB as u64;
+
+/// Events that can be looked at, and then moved into a partition. One event comes as an array, and
+/// so needs no allocation.
+pub(crate) trait Batch:
+    AsRef<[Message]> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>
+{
+}
+
+impl<const N: usize> Batch for [Message; N] {}
+
+impl Batch for Vec<Message> {}
+
+/// Who chooses a batch's partition.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Target<'a> {
-    /// The hub: by key, or else in turn.
+    /// The hub chooses: by the key that the events share, or else in turn.
     Hub,
-    /// The hub, for a batch whose events may each have a key of their own: by this one, or else in
-    /// turn.
-    #[cfg_attr(not(feature = "amqp"), expect(dead_code))]
+    /// The hub chooses for a batch whose events may each have a different key: by this key of the
+    /// batch's envelope, or else in turn.
+    #[cfg_attr(not(feature = "amqp"), expect(dead_code, reason = "only AMQP has envelopes"))]
     Envelope(Option<&'a [u8]>),
-    /// The client.
+    /// The client has chosen this partition.
     Partition(usize),
-    /// A client that numbers its events.
+    /// A client that numbers its events has chosen this partition.
     Idempotent(usize, Claim),
-    /// A Kafka client, which may number its records.
+    /// A Kafka client, which may number its records, has chosen this partition.
     Kafka(usize, Option<Claim>),
 }
 
 impl<'a> Target<'a> {
+    /// The partition that the client has chosen, if it has.
+    fn chosen_partition(self) -> Option<usize> {
+        match self {
+            Target::Hub | Target::Envelope(_) => None,
+            Target::Partition(index) | Target::Idempotent(index, _) | Target::Kafka(index, _) => {
+                Some(index)
+            }
+        }
+    }
+
     /// The key by which the hub would place the events.
     fn key(self, events: &'a [Message]) -> Option<&'a [u8]> {
         match self {
@@ -39,68 +65,118 @@ impl<'a> Target<'a> {
             _ => events.first()?.event_key(),
         }
     }
+
+    fn claim(self) -> Option<Claim> {
+        match self {
+            Target::Hub | Target::Envelope(_) | Target::Partition(_) => None,
+            Target::Idempotent(_, claim) => Some(claim),
+            Target::Kafka(_, claim) => claim,
+        }
+    }
 }
 
 impl Hub {
     /// Appends all of the events to one partition, or none.
-    pub(crate) fn send<B>(
+    pub(crate) fn send(
         &self,
-        batch: B,
+        batch: impl Batch,
         target: Target<'_>,
         call: &mut Call<'_>,
-    ) -> Result<Appended>
-    where
-        B: AsRef<[Message]> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>,
-    {
+    ) -> Result<Appended> {
         let mut layout = self.layout.read();
         let events = batch.as_ref();
         let bytes = layout.check_batch(events, target)?;
-        self.take_ingress(events.len(), bytes, call.now)?;
+        if let Some(throttle) = &self.throttle {
+            throttle.take_ingress(Traffic { events: events.len(), bytes }, call.now)?;
+        }
         let mut index = match layout.place(events, target) {
             Some(index) => index,
-            None => {
-                let turn = self.rotation.fetch_add(1, Ordering::Relaxed) % layout.cells.len();
-                let index = layout.first_open(turn, call)?;
-                if index != turn {
-                    self.rotation.store(index + 1, Ordering::Relaxed);
-                }
-                index
-            }
+            None => self.take_turn(&layout, call)?,
         };
-        let claim = match target {
-            Target::Idempotent(_, claim) => Some(claim),
-            Target::Kafka(_, claim) => claim,
-            _ => None,
-        };
-        let recorded = if call.is_recording { events.to_vec() } else { Vec::new() };
         if layout.wants_compaction(index, call) {
             RwLockReadGuard::unlocked(&mut layout, || self.compact_partition(index, call))?;
             // The hub may have grown or been disabled meanwhile.
             layout.check_batch(events, target)?;
             index = layout.place(events, target).unwrap_or(index);
         }
-        let (appended, due, is_large) = layout.with(index, call, |partition| {
-            let appended = partition.append(batch.into_iter(), claim)?;
-            Ok((appended, partition.due(), partition.bytes() >> 20 > 0))
-        })?;
-        if due < self.alarm.due() {
-            self.alarm.expect(due, &self.services.clock);
-        }
-        // This much is worth a timer, to free it when it expires.
-        if is_large {
-            call.keep_time();
-        }
-        self.wake(index, call);
-        if call.is_recording {
-            let is_ordered =
-                layout.groups.values().filter_map(|own| own.orders_growth()).min() == Some(true);
-            self.note_appended(&recorded, (target, is_ordered), appended, call);
-            layout
-                .groups
-                .values()
-                .for_each(|group| group.warn_if_unwatched(&self.name, index, call));
+        let events_to_explain = call.is_recording.then(|| events.to_vec());
+        let appended = self.append(&layout, index, batch, target.claim(), call)?;
+        self.wake_readers(index, call);
+        if let Some(events) = events_to_explain {
+            self.explain_send(&layout, &events, target, &appended, call);
         }
         Ok(appended)
+    }
+
+    /// Chooses the partition for a keyless batch, and passes the turn on to the one after it.
+    fn take_turn(&self, layout: &Layout, call: &Call<'_>) -> Result<usize> {
+        let turn = self.rotation.fetch_add(1, Ordering::Relaxed) % layout.slots.len();
+        let index = layout.first_open(turn, call)?;
+        if index != turn {
+            self.rotation.store(index + 1, Ordering::Relaxed);
+        }
+        Ok(index)
+    }
+
+    /// Appends to a partition, and sees to it that the events are freed when they expire.
+    fn append(
+        &self,
+        layout: &Layout,
+        index: usize,
+        batch: impl Batch,
+        claim: Option<Claim>,
+        call: &mut Call<'_>,
+    ) -> Result<Appended> {
+        let (appended, tidy_due, bytes) = layout.with_partition(index, call, |partition| {
+            let appended = partition.append(batch.into_iter(), claim)?;
+            Ok((appended, partition.tidy_due(), partition.bytes()))
+        })?;
+        // Asking first spares nearly every send the alarm's lock.
+        if tidy_due < self.alarm.due() {
+            self.alarm.expect(tidy_due, &self.services.clock);
+        }
+        if bytes >= BYTES_WORTH_A_TIMER {
+            call.keep_time();
+        }
+        Ok(appended)
+    }
+
+    /// Records why each event went where it did, and warns if no processor will read it there.
+    fn explain_send(
+        &self,
+        layout: &Layout,
+        events: &[Message],
+        target: Target<'_>,
+        appended: &Appended,
+        call: &mut Call<'_>,
+    ) {
+        let is_placed_by_hub = target.chosen_partition().is_none();
+        let is_order_kept = is_placed_by_hub && layout.has_only_ordered_processors();
+        let may_disorder = self.growth_count() > 0 && !is_order_kept;
+        let routing = if !is_placed_by_hub {
+            "as its client chose"
+        } else if target.key(events).is_some() {
+            "by its key"
+        } else {
+            "in turn, having no key"
+        };
+        for (position, event) in events.iter().enumerate() {
+            let receipt = appended.receipt(position);
+            let (kind, detail) = if receipt.is_duplicate() {
+                (DecisionKind::DroppedDuplicate, "its producer had stored that number")
+            } else {
+                (DecisionKind::Routed, routing)
+            };
+            let sequence = receipt.sequence_number().map(|sequence| sequence as u64);
+            let decision = Decision::new(kind, call.now, &self.name, detail.to_owned())
+                .with_clue(Clue::keyed(self.identity, event, may_disorder, is_placed_by_hub))
+                .about_event(event)
+                .at(Some(appended.partition), sequence);
+            call.record(decision);
+        }
+        for group in layout.groups.values() {
+            group.warn_if_unwatched(&self.name, appended.partition, call);
+        }
     }
 
     /// The partition that `send` would append to.
@@ -112,71 +188,37 @@ impl Hub {
     ) -> Result<usize> {
         let layout = self.layout.read();
         layout.check_batch(events, target)?;
-        match layout.place(events, target) {
-            Some(index) => layout
-                .with(index, call, |own| {
-                    if own.wants_compaction() { own.check_up() } else { own.admit() }
-                })
-                .map(|()| index),
-            None => {
-                layout.first_open(self.rotation.load(Ordering::Relaxed) % layout.cells.len(), call)
+        let Some(index) = layout.place(events, target) else {
+            let turn = self.rotation.load(Ordering::Relaxed) % layout.slots.len();
+            return layout.first_open(turn, call);
+        };
+        layout.with_partition(index, call, |partition| {
+            // A send would compact first, and nobody can tell whether that would make room.
+            if partition.wants_compaction() {
+                partition.check_available()
+            } else {
+                partition.admit()
             }
-        }
+        })?;
+        Ok(index)
     }
 
-    pub(super) fn wake(&self, index: usize, call: &mut Call<'_>) {
-        for key in [WaitKey::Partition(index), WaitKey::Anyone] {
-            call.wake(&self.waiters, key, usize::MAX);
-        }
-    }
-
-    fn take_ingress(&self, events: usize, bytes: usize, now: Time) -> Result<()> {
-        let Some([ingress, _]) = self.meters.as_deref() else { return Ok(()) };
-        let mut ingress = ingress.lock();
-        ensure!(
-            ingress.fits(now, events, bytes),
-            ServiceBusy / PolicyViolation,
-            reason = Reason::Throttled,
-            "The request was terminated because the entity is being throttled. Error code : 50002. \
-             Please wait 4 seconds and try again, or add throughput units"
-        );
-        ingress.spend(events, bytes);
-        Ok(())
-    }
-
-    fn note_appended(
+    /// Opens an idempotent AMQP producer's link to a partition, in place of any with the same id.
+    pub(crate) fn open_producer(
         &self,
-        events: &[Message],
-        (target, is_ordered): (Target<'_>, bool),
-        appended: Appended,
-        call: &mut Call<'_>,
-    ) {
-        for (position, event) in events.iter().enumerate() {
-            let receipt = appended.receipt(position);
-            let (kind, detail) = match target {
-                _ if receipt.is_duplicate() => {
-                    (DecisionKind::DroppedDuplicate, "its producer had stored that number")
-                }
-                Target::Hub | Target::Envelope(_) if target.key(events).is_some() => {
-                    (DecisionKind::Routed, "by its key")
-                }
-                Target::Hub | Target::Envelope(_) => {
-                    (DecisionKind::Routed, "in turn, having no key")
-                }
-                _ => (DecisionKind::Routed, "as its client chose"),
-            };
-            let is_placed_by_hub = matches!(target, Target::Hub | Target::Envelope(_));
-            let may_disorder = self.version() > 0 && !(is_ordered && is_placed_by_hub);
-            let clue = Clue::keyed(self.identity, event, may_disorder, is_placed_by_hub);
-            let decision =
-                Decision::new(kind, call.now, &self.name, detail.to_owned()).with_clue(clue);
-            let number = receipt.sequence_number().map(|number| number as u64);
-            call.record(decision.about_event(event).at(Some(appended.partition), number));
-        }
+        index: usize,
+        id: ProducerId,
+        owner_level: i64,
+    ) -> Result<ProducerLink> {
+        let call = Call::internal(&self.services);
+        self.with_partition(index, &call, |partition| {
+            partition.open_producer(id, owner_level, call.now)
+        })
     }
 }
 
 impl Layout {
+    /// Checks that the hub takes this batch, and gives the batch's size.
     fn check_batch(&self, events: &[Message], target: Target<'_>) -> Result<usize> {
         self.check_exists()?;
         self.config.check_send()?;
@@ -186,32 +228,45 @@ impl Layout {
         }
     }
 
-    /// `None` if any partition will do.
+    /// The partition that the client or the key decides on, or `None` if any will do.
     fn place(&self, events: &[Message], target: Target<'_>) -> Option<usize> {
-        match target {
-            Target::Partition(index) | Target::Idempotent(index, _) | Target::Kafka(index, _) => {
-                Some(index)
-            }
-            Target::Hub | Target::Envelope(_) => {
-                Some(Placement::Service.partition(target.key(events)?, self.cells.len()))
-            }
+        if let Some(index) = target.chosen_partition() {
+            return Some(index);
         }
+        let key = target.key(events)?;
+        Some(Placement::Service.partition(key, self.slots.len()))
     }
 
-    /// A keyless send goes round a partition that is down or full. If all are one or the other,
-    /// the outage is reported, since it may pass.
-    fn first_open(&self, first: usize, call: &Call<'_>) -> Result<usize> {
+    /// The first partition from `turn` on that is neither down nor full. If there is none, an outage
+    /// is reported in preference to a full partition, since it may pass.
+    fn first_open(&self, turn: usize, call: &Call<'_>) -> Result<usize> {
         let mut refusal: Option<Error> = None;
-        for index in (first..self.cells.len()).chain(0..first) {
-            let Err(error) = self.with(index, call, Partition::admit) else { return Ok(index) };
-            refusal = refusal.filter(|own| own.kind() == ErrorKind::ServiceBusy).or(Some(error));
+        for index in (turn..self.slots.len()).chain(0..turn) {
+            let Err(error) = self.with_partition(index, call, Partition::admit) else {
+                return Ok(index);
+            };
+            let has_met_outage =
+                refusal.as_ref().is_some_and(|earlier| earlier.kind() == ErrorKind::ServiceBusy);
+            if !has_met_outage {
+                refusal = Some(error);
+            }
         }
-        refusal.map_or(Ok(first), Err)
+        Err(refusal.expect("a hub that exists has a partition"))
     }
 
     /// Whether a partition is full, and compacting it could let a send in.
     fn wants_compaction(&self, index: usize, call: &Call<'_>) -> bool {
-        self.config.compacts()
-            && self.with(index, call, |own| Ok(own.wants_compaction())).unwrap_or(false)
+        if !self.config.compacts() {
+            return false;
+        }
+        // If there is no such partition, the append reports it.
+        let wants = self.with_partition(index, call, |partition| Ok(partition.wants_compaction()));
+        wants.unwrap_or(false)
+    }
+
+    /// Whether any processor is running, and all that are keep each key's order across a growth.
+    fn has_only_ordered_processors(&self) -> bool {
+        let mut groups = self.groups.values().filter_map(|group| group.orders_growth()).peekable();
+        groups.peek().is_some() && groups.all(|orders_growth| orders_growth)
     }
 }

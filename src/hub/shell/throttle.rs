@@ -2,42 +2,105 @@
 
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
+use crate::clock::Clock;
+use crate::error::{Reason, Result, ensure};
+use crate::hub::model::event::ReceivedEvent;
 use crate::tier::MIB;
 use crate::time::Time;
 
-/// Events and bytes that are left in the present second.
-#[derive(Debug)]
-pub(crate) struct Meter {
-    rate: (usize, usize),
+/// What one throughput unit allows in a second.
+const INGRESS_PER_UNIT: Traffic = Traffic { events: 1000, bytes: MIB };
+const EGRESS_PER_UNIT: Traffic = Traffic { events: 4096, bytes: 2 * MIB };
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Traffic {
+    pub(super) events: usize,
+    pub(super) bytes: usize,
+}
+
+/// The meters that all the hubs of a throttled namespace share.
+pub(super) struct Throttle {
+    ingress: Mutex<Meter>,
+    egress: Mutex<Meter>,
+}
+
+impl Throttle {
+    pub(super) fn new(units: usize) -> Throttle {
+        Throttle {
+            ingress: Mutex::new(Meter::new(INGRESS_PER_UNIT, units)),
+            egress: Mutex::new(Meter::new(EGRESS_PER_UNIT, units)),
+        }
+    }
+
+    /// Counts a batch against the present second, or refuses it.
+    pub(super) fn take_ingress(&self, batch: Traffic, now: Time) -> Result<()> {
+        let mut ingress = self.ingress.lock();
+        ensure!(
+            ingress.fits(batch, now),
+            ServiceBusy / PolicyViolation,
+            reason = Reason::Throttled,
+            "The request was terminated because the entity is being throttled. Error code : 50002. \
+             Please wait 4 seconds and try again, or add throughput units"
+        );
+        ingress.spend(batch);
+        Ok(())
+    }
+
+    /// A read is never refused. It returns less, or nothing until the next second.
+    pub(super) fn egress_left(&self, now: Time) -> Traffic {
+        self.egress.lock().left(now)
+    }
+
+    pub(super) fn spend_egress(&self, events: &[ReceivedEvent]) {
+        let bytes = events.iter().map(|event| event.event_size()).sum();
+        self.egress.lock().spend(Traffic { events: events.len(), bytes });
+    }
+
+    /// When a reader that found nothing at `looked_at` may find more, or never if it was not
+    /// throttled.
+    pub(super) fn egress_retry_at(&self, looked_at: Time, clock: &Clock) -> Time {
+        let left = self.egress_left(looked_at);
+        let refill = next_second(looked_at);
+        let is_spent = left.events == 0 || left.bytes == 0;
+        // After a refill, the meter no longer shows whether the reader was throttled. The clock is
+        // read after the meter, so that no refill can slip in unnoticed.
+        let may_have_refilled = clock.time() >= refill;
+        if is_spent || may_have_refilled { refill } else { Time::NEVER }
+    }
+}
+
+/// The traffic that is left in the present second, in one direction.
+struct Meter {
+    rate: Traffic,
     second: u64,
-    left: (usize, usize),
+    left: Traffic,
 }
 
 impl Meter {
-    pub(crate) fn ingress(units: usize) -> Meter {
-        Meter { rate: (1000 * units, MIB * units), second: 0, left: (0, 0) }
+    fn new(per_unit: Traffic, units: usize) -> Meter {
+        let rate = Traffic { events: per_unit.events * units, bytes: per_unit.bytes * units };
+        Meter { rate, second: 0, left: Traffic::default() }
     }
 
-    pub(crate) fn egress(units: usize) -> Meter {
-        Meter { rate: (4096 * units, 2 * MIB * units), second: 0, left: (0, 0) }
-    }
-
-    pub(crate) fn left(&mut self, now: Time) -> (usize, usize) {
-        let second = now.second();
-        if second > self.second {
-            (self.second, self.left) = (second, self.rate);
+    fn left(&mut self, now: Time) -> Traffic {
+        if now.second() > self.second {
+            self.second = now.second();
+            self.left = self.rate;
         }
         self.left
     }
 
     /// A batch above a whole second's rate fits when that second is untouched, or it never could.
-    pub(crate) fn fits(&mut self, now: Time, events: usize, bytes: usize) -> bool {
+    fn fits(&mut self, batch: Traffic, now: Time) -> bool {
         let left = self.left(now);
-        left == self.rate || (events <= left.0 && bytes <= left.1)
+        left == self.rate || (batch.events <= left.events && batch.bytes <= left.bytes)
     }
 
-    pub(crate) fn spend(&mut self, events: usize, bytes: usize) {
-        self.left = (self.left.0.saturating_sub(events), self.left.1.saturating_sub(bytes));
+    fn spend(&mut self, traffic: Traffic) {
+        self.left.events = self.left.events.saturating_sub(traffic.events);
+        self.left.bytes = self.left.bytes.saturating_sub(traffic.bytes);
     }
 }
 

@@ -1,0 +1,95 @@
+//! All that the AMQP endpoint may do with a hub's handles beyond their public methods.
+
+use super::idempotent::IdempotentProducer;
+use super::producer::{Placer, Producer, share_a_key};
+use super::reader::Reader;
+use super::reader_options::ReaderOptions;
+use crate::call::Request;
+use crate::error::{Result, excerpt};
+use crate::faults::Operation;
+use crate::hub::shell::Target;
+use crate::message::{Message, check_id_length};
+use crate::tier::READ_AHEAD_BYTES;
+
+impl Producer {
+    /// Sends a batch whose envelope may have a key. Buffered producers hash keys themselves and mix
+    /// them in a batch. So the link's partition decides where the batch goes, or else the envelope's
+    /// key, and each event keeps the key that it has.
+    pub(crate) async fn send_in_envelope(
+        &self,
+        mut events: Vec<Message>,
+        key: Option<&str>,
+    ) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let target = if let Placer::Partition(index) = self.placer {
+            Target::Partition(index)
+        } else if let Some(key) = key.filter(|key| !key.is_empty()) {
+            check_id_length("PartitionKey", key)?;
+            for event in &mut events {
+                if event.event_key().is_none() {
+                    event.set_partition_key(Some(key));
+                }
+            }
+            Target::Envelope(Some(key.as_bytes()))
+        } else if share_a_key(&events) {
+            Target::Hub
+        } else {
+            Target::Envelope(None)
+        };
+        self.send_to(target, events).await
+    }
+
+    /// Sends to `target`, without the checks of keys that go with choosing one.
+    async fn send_to(&self, target: Target<'_>, events: Vec<Message>) -> Result<()> {
+        let hub = self.hub();
+        Request::run(hub, Operation::Send, |call| {
+            self.link.check()?;
+            hub.send(events, target, call)?;
+            Ok(())
+        })
+        .await
+    }
+
+    /// Fails once the hub is gone, or takes no sends.
+    pub(crate) fn check_link(&self) -> Result<()> {
+        self.hub().check_exists()?;
+        self.hub().config().check_send()
+    }
+}
+
+impl IdempotentProducer {
+    /// Sends for a client that numbers its events itself, and knows which it has yet to hear of.
+    pub(crate) async fn send_numbered(&self, first: u32, events: Vec<Message>) -> Result<()> {
+        self.producer.send_to(self.target(first), events).await
+    }
+
+    /// Fails once the hub is gone, or takes no sends.
+    pub(crate) fn check_link(&self) -> Result<()> {
+        self.producer.check_link()
+    }
+}
+
+impl ReaderOptions {
+    /// The options of a link's reader, which reads ahead only so far and leaves retries to its
+    /// client. A reader that finds no room is told the others' identifiers.
+    pub(crate) fn for_link(self, identifier: Option<&str>) -> ReaderOptions {
+        ReaderOptions {
+            identifier: identifier.map(excerpt),
+            max_bytes: READ_AHEAD_BYTES,
+            ..self.without_retry()
+        }
+    }
+}
+
+impl Reader {
+    /// Fails once the hub or group is gone or disabled, or another reader has taken this one's place.
+    pub(crate) fn check_link(&self) -> Result<()> {
+        let hub = self.hub();
+        self.attachment.group.check_exists(&hub.name)?;
+        hub.config().check_read()?;
+        let read = *self.attachment.read.lock();
+        hub.check_attached(&read)
+    }
+}

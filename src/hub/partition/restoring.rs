@@ -1,0 +1,68 @@
+//! Filling a new partition from its records, when a namespace is opened.
+//!
+//! Each `key` here is what follows the hub and the partition in a record's key. An answer of `None`
+//! means that the record makes no sense.
+
+use super::Partition;
+use super::loading::ALREADY_WRITTEN;
+use super::records::{ProducerIdV1, ProducerV1, SUMMARY_SEQUENCE, SummaryV1, get_event};
+use super::saving::ONLY_DURABLE;
+use super::segment::StoredEvent;
+use crate::codec::Codec;
+use crate::hub::model::stamp::Stamp;
+use crate::time::Time;
+
+impl Partition {
+    /// Takes in the next record of the log. The events come in order, and then the summary.
+    pub(crate) fn restore_log(&mut self, key: &mut &[u8], value: &mut &[u8]) -> Option<()> {
+        match u64::get(key)? {
+            SUMMARY_SEQUENCE => self.restore_summary(SummaryV1::get(value)?),
+            sequence => self.restore_event(get_event(sequence, value)?),
+        }
+        Some(())
+    }
+
+    fn restore_event(&mut self, event: StoredEvent) {
+        let stamp = event.stamp;
+        self.log.push_stamped(event);
+        let segment = self.log.segments.back_mut().expect("an event has just been appended");
+        // The segment may be cold by the time that the log is rewound, so its earliest time is
+        // worked out now.
+        segment.first.time = segment.first.time.min(stamp.time);
+        let is_new_segment = segment.first.sequence == stamp.sequence;
+        if is_new_segment {
+            self.journal.as_mut().expect(ONLY_DURABLE).warm.note_loaded(segment);
+            self.cool(ALREADY_WRITTEN);
+        }
+    }
+
+    fn restore_summary(&mut self, summary: SummaryV1) {
+        self.log.last = summary.last.map(Stamp::from);
+        self.log.next_offset = summary.next_offset;
+        self.log.freed_end = summary.freed_end;
+        self.log.floor = summary.floor;
+        self.visible_end = self.log.end();
+        self.journal.as_mut().expect(ONLY_DURABLE).catch_up_with(&self.log);
+    }
+
+    pub(crate) fn restore_producer(&mut self, key: &mut &[u8], value: &mut &[u8]) -> Option<()> {
+        let id = ProducerIdV1::get(key)?;
+        let producer = ProducerV1::get(value)?;
+        self.producers.by_id.insert(id.into(), producer.into());
+        Some(())
+    }
+
+    /// Call it once all the records are in. It makes times rise along the log and stop at `now`,
+    /// even if some events were stored under a clock that ran ahead.
+    pub(crate) fn finish_restoring(&mut self, now: Time) {
+        let mut latest = now.in_millis();
+        self.log.floor = self.log.floor.min(latest);
+        if let Some(last) = &mut self.log.last {
+            last.time = last.time.min(latest);
+        }
+        for segment in self.log.segments.iter_mut().rev() {
+            segment.rewind(latest);
+            latest = segment.first.time;
+        }
+    }
+}

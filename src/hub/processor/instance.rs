@@ -1,0 +1,126 @@
+//! The part of a processor that outlives any one receive: who it is, its store and its checkpoints.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::options::ProcessorOptions;
+use crate::error::Result;
+use crate::hub::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore};
+use crate::hub::model::event::ReceivedEvent;
+use crate::hub::shell::Hub;
+use crate::hub::shell::consumer_group::ConsumerGroup;
+
+/// The sequence number of each partition's checkpoint.
+pub(super) type Checkpoints = BTreeMap<usize, i64>;
+
+/// A processor shares this with its checkpointers, and with the cycle that is under way.
+pub(super) struct Instance {
+    pub(super) hub: Arc<Hub>,
+    pub(super) group: Arc<ConsumerGroup>,
+    pub(super) options: ProcessorOptions,
+    pub(super) store: Arc<dyn CheckpointStore>,
+    pub(super) scope: CheckpointScope,
+    pub(super) owner_id: String,
+    /// For each partition that the processor is reading, the furthest checkpoint that it has known.
+    furthest: Mutex<Checkpoints>,
+    /// The partitions whose marked event could not be checkpointed, and must be delivered again.
+    failed_marks: Mutex<BTreeSet<usize>>,
+}
+
+impl Instance {
+    pub(super) fn new(
+        hub: Arc<Hub>,
+        group: Arc<ConsumerGroup>,
+        options: ProcessorOptions,
+        store: Arc<dyn CheckpointStore>,
+        owner_id: String,
+    ) -> Instance {
+        Instance {
+            scope: CheckpointScope::new(&hub.services.name, &hub.name, &group.name),
+            hub,
+            group,
+            options,
+            store,
+            owner_id,
+            furthest: Mutex::default(),
+            failed_marks: Mutex::default(),
+        }
+    }
+
+    /// Call it before using the store. That goes by names, which a later hub or group may have taken.
+    pub(super) fn check_exists(&self) -> Result<()> {
+        self.hub.check_exists()?;
+        self.group.check_exists(&self.hub.name)
+    }
+
+    pub(super) async fn checkpoint(&self, event: &ReceivedEvent) -> Result<()> {
+        self.check_exists()?;
+        let partition = event.partition();
+        if let Err(error) = self.store.update_checkpoint(&self.scope, event.into()).await {
+            if event.is_last_before_growth {
+                self.failed_marks.lock().insert(partition);
+            }
+            return Err(error);
+        }
+        // The partition may have changed hands since the event was delivered.
+        if let Some(furthest) = self.furthest.lock().get_mut(&partition) {
+            *furthest = event.sequence_number().max(*furthest);
+        }
+        if event.is_last_before_growth || self.hub.grew_just_after(partition, event.stamp.sequence)
+        {
+            self.hub.announce_awaited_checkpoint(&self.group);
+        }
+        Ok(())
+    }
+
+    /// With ordered growth, it also restores the checkpoints that a former owner has moved back.
+    /// Nobody else would, and the group would wait for them for ever.
+    pub(super) async fn list_checkpoints(&self) -> Result<Checkpoints> {
+        let mut stored = Checkpoints::new();
+        for checkpoint in self.store.list_checkpoints(&self.scope).await? {
+            stored.insert(checkpoint.partition(), checkpoint.sequence_number());
+        }
+        if self.options.orders_growth && self.hub.growth_count() > 0 {
+            for checkpoint in self.reconcile_with(&stored) {
+                self.store.update_checkpoint(&self.scope, checkpoint.clone()).await?;
+                stored.insert(checkpoint.partition(), checkpoint.sequence_number());
+            }
+        }
+        Ok(stored)
+    }
+
+    /// Learns of the stored checkpoints that are further on than it knew. For each that has moved
+    /// back, it returns the checkpoint to restore.
+    fn reconcile_with(&self, stored: &Checkpoints) -> Vec<Checkpoint> {
+        let mut to_restore = Vec::new();
+        for (&partition, furthest) in self.furthest.lock().iter_mut() {
+            let listed = stored.get(&partition).copied().unwrap_or(Checkpoint::BEFORE_FIRST);
+            if listed < *furthest {
+                to_restore.push(Checkpoint::new(partition, *furthest));
+            } else {
+                *furthest = listed;
+            }
+        }
+        to_restore
+    }
+
+    /// Follows a partition's checkpoints from this one on, while the processor reads it.
+    pub(super) fn start_tracking(&self, partition: usize, checkpoint: i64) {
+        self.furthest.lock().insert(partition, checkpoint);
+    }
+
+    pub(super) fn stop_tracking(&self, partition: usize) {
+        self.furthest.lock().remove(&partition);
+    }
+
+    pub(super) fn is_tracking(&self, partition: usize) -> bool {
+        self.furthest.lock().contains_key(&partition)
+    }
+
+    /// Tells, once, whether a checkpoint at the partition's marked event has failed.
+    pub(super) fn take_failed_mark(&self, partition: usize) -> bool {
+        self.failed_marks.lock().remove(&partition)
+    }
+}

@@ -1,0 +1,47 @@
+//! Getting rid of events: freeing those that have expired, and compacting.
+
+use super::Hub;
+use crate::call::Call;
+use crate::error::{Result, ensure};
+use crate::hub::partition::Compaction;
+use crate::time::Time;
+
+impl Hub {
+    /// The alarm calls it. It only frees memory: what has expired is invisible whether or not the
+    /// alarm has rung.
+    pub(super) fn free_expired(&self) {
+        let call = Call::internal(&self.services);
+        self.alarm.stop(&self.services.clock);
+        for index in 0..self.partition_count() {
+            // A hub that has ended meanwhile has nothing left to free.
+            let Ok(due) = self.tidy_partition(index, &call) else { return };
+            self.alarm.expect(due, &self.services.clock);
+        }
+    }
+
+    /// Tells when the partition next has something to free. Nothing is locked between segments, so
+    /// that other calls get their turn.
+    fn tidy_partition(&self, index: usize, call: &Call<'_>) -> Result<Time> {
+        while self.with_partition(index, call, |partition| Ok(partition.tidy()))? {}
+        self.with_partition(index, call, |partition| Ok(partition.tidy_due()))
+    }
+
+    /// Compacts every partition, and tells how many events it removed.
+    pub(crate) fn compact(&self) -> Result<usize> {
+        let call = Call::internal(&self.services);
+        ensure!(
+            self.config().compacts(),
+            InvalidOperation,
+            "the cleanup policy of '{}' is Delete; only a hub created with Compact can be compacted",
+            self.name
+        );
+        (0..self.partition_count()).map(|index| self.compact_partition(index, &call)).sum()
+    }
+
+    /// Nothing is locked between segments, so that other calls get their turn.
+    pub(super) fn compact_partition(&self, index: usize, call: &Call<'_>) -> Result<usize> {
+        let mut compaction = Compaction::default();
+        while self.ask(index, call, |partition| partition.compact(&mut compaction))? {}
+        Ok(compaction.removed())
+    }
+}

@@ -1,0 +1,56 @@
+//! Where a partition's events begin and end, and how far behind its consumers are.
+
+use super::{Hub, Read};
+use crate::call::Call;
+use crate::error::Result;
+use crate::hub::model::description::PartitionProperties;
+use crate::hub::model::stamp::Stamp;
+
+/// What lies ahead of a cursor, as of one instant.
+pub(crate) struct Backlog {
+    /// The first event that a reader at the cursor would get.
+    pub(crate) first: Option<Stamp>,
+    /// The sequence number that the partition's next event will get.
+    pub(crate) end: u64,
+}
+
+impl Hub {
+    pub(crate) fn partition_properties(&self, index: usize) -> Result<PartitionProperties> {
+        self.ask(index, &Call::internal(&self.services), |partition| partition.properties())
+    }
+
+    /// The lowest offset that a Kafka consumer may ask for, and the one that the next record gets.
+    pub(crate) fn offsets(&self, index: usize) -> Result<(i64, i64)> {
+        self.ask(index, &Call::internal(&self.services), |partition| {
+            Ok((partition.start()? as i64, partition.end() as i64))
+        })
+    }
+
+    pub(crate) fn backlog(&self, index: usize, cursor: Stamp, call: &Call<'_>) -> Result<Backlog> {
+        self.ask(index, call, |partition| {
+            Ok(Backlog { first: partition.first_from(cursor)?, end: partition.end() })
+        })
+    }
+
+    /// For each partition, how many sequence numbers a consumer has yet to pass. `next_sequence`
+    /// tells where the consumer would resume in a partition, if it has begun there.
+    pub(crate) fn lag(&self, next_sequence: impl Fn(usize) -> Option<i64>) -> Result<Vec<u64>> {
+        let call = Call::internal(&self.services);
+        let mut lags = Vec::new();
+        for index in 0..self.partition_count() {
+            let cursor = Stamp::at(next_sequence(index).unwrap_or(0).max(0) as u64);
+            let backlog = self.backlog(index, cursor, &call)?;
+            lags.push(backlog.first.map_or(0, |first| backlog.end - first.sequence));
+        }
+        Ok(lags)
+    }
+
+    /// The sequence number of the last event that a partition still has from before the growth at
+    /// which `read` stops. It is also `None` if the hub has ended, which a read reports.
+    pub(crate) fn last_before_growth(&self, read: &Read, call: &Call<'_>) -> Option<u64> {
+        let growth = self.growth(read.stops_at_growth?)?;
+        let end = growth.end_of(read.partition)?;
+        let last = self.ask(read.partition, call, |partition| partition.last_before(end)).ok()?;
+        last.map(|stamp| stamp.sequence)
+    }
+}
