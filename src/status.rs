@@ -1,6 +1,6 @@
 //! Which calls an entity accepts.
 
-use crate::error::{Result, error, rarely};
+use crate::error::{Error, Result, error};
 
 /// Switches sending or receiving off. The entity keeps its messages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,29 +18,54 @@ pub enum EntityStatus {
 }
 
 impl EntityStatus {
+    /// The statuses that an outside format may name.
+    #[cfg(any(feature = "amqp", feature = "topology"))]
+    pub(crate) const ALL: [EntityStatus; 4] = [
+        EntityStatus::Active,
+        EntityStatus::Disabled,
+        EntityStatus::SendDisabled,
+        EntityStatus::ReceiveDisabled,
+    ];
+
+    /// The status as Azure spells it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            EntityStatus::Active => "Active",
+            EntityStatus::Disabled => "Disabled",
+            EntityStatus::SendDisabled => "SendDisabled",
+            EntityStatus::ReceiveDisabled => "ReceiveDisabled",
+        }
+    }
+
     pub(crate) fn check_send(self, path: &str) -> Result<()> {
-        self.check(path, EntityStatus::SendDisabled, " for Send operations")
+        match self {
+            EntityStatus::Active | EntityStatus::ReceiveDisabled => Ok(()),
+            EntityStatus::Disabled | EntityStatus::SendDisabled => Err(self.refusal(path)),
+        }
     }
 
     pub(crate) fn check_receive(self, path: &str) -> Result<()> {
-        self.check(path, EntityStatus::ReceiveDisabled, " for Receive operations")
-    }
-
-    /// For a call that neither sends nor receives.
-    pub(crate) fn check_enabled(self, path: &str) -> Result<()> {
-        self.check(path, EntityStatus::Disabled, "")
-    }
-
-    fn check(self, path: &str, half: EntityStatus, suffix: &str) -> Result<()> {
-        if self == EntityStatus::Active || (self != EntityStatus::Disabled && self != half) {
-            return Ok(());
+        match self {
+            EntityStatus::Active | EntityStatus::SendDisabled => Ok(()),
+            EntityStatus::Disabled | EntityStatus::ReceiveDisabled => Err(self.refusal(path)),
         }
-        Err(rarely(move || {
-            let suffix = if self == half { suffix } else { "" };
-            error!(
-                MessagingEntityDisabled,
-                "Messaging entity '{path}' is currently disabled{suffix}. Set its status to Active"
-            )
-        }))
+    }
+
+    /// Checks a call that neither sends nor receives.
+    pub(crate) fn check_enabled(self, path: &str) -> Result<()> {
+        if self == EntityStatus::Disabled { Err(self.refusal(path)) } else { Ok(()) }
+    }
+
+    fn refusal(self, path: &str) -> Error {
+        let extent = match self {
+            EntityStatus::Active => unreachable!("an active entity accepts every call"),
+            EntityStatus::Disabled => "",
+            EntityStatus::SendDisabled => " for Send operations",
+            EntityStatus::ReceiveDisabled => " for Receive operations",
+        };
+        error!(
+            MessagingEntityDisabled,
+            "Messaging entity '{path}' is currently disabled{extent}. Set its status to Active"
+        )
     }
 }

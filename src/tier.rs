@@ -7,10 +7,15 @@ use crate::error::{Result, ensure};
 use crate::time::{days, minutes};
 
 pub(crate) const KIB: usize = 1024;
+pub(crate) const MIB: usize = 1024 * KIB;
 /// An endpoint stops fetching for a link once it has this much, so a stalled client pins little.
 #[cfg(feature = "amqp")]
 pub(crate) const READ_AHEAD_BYTES: usize = 256 * KIB;
-pub(crate) const MIB: usize = 1024 * KIB;
+const MEGABYTES_PER_TIB: u64 = 1 << 20;
+/// The largest size that the Unrestricted tier allows for an entity or a partition.
+pub(crate) const MAX_UNRESTRICTED_MEGABYTES: u64 = 1024 * MEGABYTES_PER_TIB;
+const MAX_MESSAGE_BYTES: usize = 1024 * MIB;
+const MAX_CAPACITY_UNITS: usize = 40;
 /// The most fragments or partitions that any entity can have.
 pub(crate) const MAX_PARTITIONS: usize = 1024;
 
@@ -60,7 +65,7 @@ impl Limits {
             batch_messages: 1_000_000,
             entities: 1_000_000,
             subscriptions: 100_000,
-            namespace_megabytes: 1 << 20,
+            namespace_megabytes: MEGABYTES_PER_TIB,
         }
     }
 
@@ -94,6 +99,23 @@ impl Limits {
     pub fn max_namespace_size_in_megabytes(self, megabytes: u64) -> Limits {
         Limits { namespace_megabytes: megabytes, ..self }
     }
+
+    fn validate(&self) -> Result<()> {
+        let counts = [
+            self.message_bytes,
+            self.batch_bytes,
+            self.batch_messages,
+            self.entities,
+            self.subscriptions,
+        ];
+        let has_zero = counts.contains(&0) || self.namespace_megabytes == 0;
+        ensure!(
+            !has_zero && self.message_bytes <= MAX_MESSAGE_BYTES,
+            Argument,
+            "every limit must be at least 1, and a message at most 1 GiB: {self:?}"
+        );
+        Ok(())
+    }
 }
 
 impl Default for Limits {
@@ -106,11 +128,12 @@ impl Default for Limits {
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     pub(crate) tier: Tier,
+    /// The capacity units that were bought.
     pub(crate) units: usize,
     pub(crate) limits: Limits,
-    /// Fragments of every entity on Premium and Dedicated.
+    /// How many fragments every entity has on Premium and Dedicated. It is 1 on the other tiers.
     pub(crate) premium_fragments: usize,
-    /// Live ids in one duplicate index.
+    /// The most live ids that one duplicate index may hold.
     pub(crate) duplicate_ids: usize,
 }
 
@@ -122,7 +145,11 @@ impl Plan {
         duplicate_ids: usize,
         limits: Option<Limits>,
     ) -> Result<Plan> {
-        ensure!((1..=40).contains(&units), Argument, "capacity units must be 1 to 40, not {units}");
+        ensure!(
+            (1..=MAX_CAPACITY_UNITS).contains(&units),
+            Argument,
+            "capacity units must be 1 to {MAX_CAPACITY_UNITS}, not {units}"
+        );
         ensure!(
             premium_fragments == 1 || tier.is_premium(),
             Argument,
@@ -140,14 +167,7 @@ impl Plan {
             "the {tier:?} tier has Azure's limits; use Tier::Unrestricted to set your own"
         );
         let limits = limits.unwrap_or_else(|| limits_of(tier, units));
-        let Limits { message_bytes, batch_bytes, batch_messages, entities, subscriptions, .. } =
-            limits;
-        let counts = [message_bytes, batch_bytes, batch_messages, entities, subscriptions];
-        ensure!(
-            !counts.contains(&0) && limits.namespace_megabytes > 0 && message_bytes <= 1024 * MIB,
-            Argument,
-            "every limit must be at least 1, and a message at most 1 GiB: {limits:?}"
-        );
+        limits.validate()?;
         Ok(Plan { tier, units, limits, premium_fragments, duplicate_ids })
     }
 
@@ -165,22 +185,24 @@ impl Plan {
     }
 
     pub(crate) fn check_duplicate_window(&self, window: Duration) -> Result<()> {
-        let (shortest, longest) = if self.is_unrestricted() {
-            (Duration::from_millis(1), days(365))
+        const NAME: &str = "DuplicateDetectionHistoryTimeWindow";
+        if self.is_unrestricted() {
+            check_range(NAME, window, Duration::from_millis(1), days(365))
         } else {
-            (Duration::from_secs(20), days(7))
-        };
-        check_range("DuplicateDetectionHistoryTimeWindow", window, shortest, longest)
+            check_range(NAME, window, Duration::from_secs(20), days(7))
+        }
     }
 
     pub(crate) fn longest_time_to_live(&self) -> Duration {
         if self.tier == Tier::Basic { days(14) } else { Duration::MAX }
     }
 
+    /// The most partitioned queues and topics that the namespace may have.
     pub(crate) fn partitioned_entities(&self) -> usize {
         if matches!(self.tier, Tier::Basic | Tier::Standard) { 100 } else { usize::MAX }
     }
 
+    /// The most messages that one call may delete.
     pub(crate) fn longest_batch_delete(&self) -> usize {
         match self.tier {
             Tier::Basic | Tier::Standard => 500,
@@ -190,6 +212,7 @@ impl Plan {
     }
 }
 
+/// Refuses a value outside `least..=most`. The refusal calls the value `name`.
 pub(crate) fn check_range<T: PartialOrd + Debug>(
     name: &str,
     value: T,
@@ -217,7 +240,7 @@ fn limits_of(tier: Tier, units: usize) -> Limits {
             batch_bytes: MIB,
             batch_messages: Limits::new().batch_messages,
             entities: 1000 * units,
-            namespace_megabytes: (1 << 20) * units as u64,
+            namespace_megabytes: MEGABYTES_PER_TIB * units as u64,
             ..standard
         },
         Tier::Unrestricted => Limits::new(),
