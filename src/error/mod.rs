@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use kafka::KafkaError;
 pub use kind::ErrorKind;
 pub(crate) use macros::{ensure, error};
-pub(crate) use reason::Reason;
+pub(crate) use reason::{Reason, blame};
 
 /// How many characters of a user's text an error quotes.
 const EXCERPT_CHARS: usize = 300;

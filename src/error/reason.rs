@@ -1,5 +1,7 @@
 //! What this crate's own code needs to know of a refusal beyond its kind.
 
+use super::Error;
+
 /// Tells apart refusals of one kind. Code branches on this, and never on an error's text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reason {
@@ -11,4 +13,12 @@ pub(crate) enum Reason {
     HubDisabled,
     /// The namespace has used up its throughput for this second.
     Throttled,
+    /// The value of one setting is refused. Its name is from the `names` of the bus's settings or
+    /// of the hub's options.
+    Setting(&'static str),
+}
+
+/// For `map_err`: marks a refusal as one of the named setting.
+pub(crate) fn blame(setting: &'static str) -> impl Fn(Error) -> Error {
+    move |error| error.because(Reason::Setting(setting))
 }

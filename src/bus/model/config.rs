@@ -4,47 +4,60 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::address::SubQueueKind;
-use super::settings::{Kind, Settings};
-use crate::error::{Result, ensure};
+use super::settings::{Kind, Settings, names};
+use crate::error::{Error, Reason, Result, ensure, error};
 use crate::message::{Message, check_size};
 use crate::name::fold;
 use crate::status::EntityStatus;
-use crate::tier::{KIB, Plan};
+use crate::tier::{KIB, MIB, Plan};
 use crate::time::{Dates, Time};
 
+/// One version of the settings of a queue, topic or subscription. An update makes a new one.
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
     pub(crate) kind: Kind,
     pub(crate) path: Arc<str>,
+    /// A subscription's place among its topic's, counted from 1. A queue or topic has slot 0.
     pub(crate) slot: u32,
-    /// No other entity or subscription of the namespace ever has the same.
+    /// No other entity or subscription of the namespace ever has the same identity.
     pub(crate) identity: u64,
     /// Its identity at creation, under which it is stored. Each opening draws a new identity.
     pub(crate) key: Option<u64>,
     pub(crate) dates: Dates,
     pub(crate) settings: Settings,
-    /// `None` if the entity is not partitioned.
+    /// The number of fragments, or `None` if the entity is not partitioned.
     pub(crate) fragments: Option<usize>,
+    /// The most that one fragment may hold.
     pub(crate) fragment_bytes: u64,
+    /// The size of the largest message.
     pub(crate) message_bytes: usize,
+    /// The size of the largest batch.
     pub(crate) batch_bytes: usize,
+    /// The most messages in one batch.
     pub(crate) batch_messages: usize,
+    /// The most live ids in one duplicate index.
     pub(crate) duplicate_ids: usize,
+    /// The longest that a message lives. `Duration::MAX` is for ever.
     pub(crate) time_to_live: Duration,
 }
 
 impl Config {
-    /// The slot and identity are for the owner to fill in.
+    /// Checks the settings. The owner fills in the slot, identity, key and dates with
+    /// [`identified`](Config::identified).
     pub(crate) fn new(
         kind: Kind,
         path: Arc<str>,
         settings: Settings,
         plan: &Plan,
     ) -> Result<Config> {
-        let fragments = settings.validate(kind, plan).and_then(|()| settings.fragments(plan));
-        let fragments = fragments.map_err(|error| error.on(&path))?;
+        settings.validate(kind, plan).map_err(|error| error.on(&path))?;
+        let fragments = settings.fragments(plan).map_err(|error| error.on(&path))?;
         // Standard gives each fragment the whole size. Premium shares it out.
         let shares = if plan.tier.is_premium() { plan.premium_fragments } else { 1 };
+        let message_bytes = match settings.max_message_kilobytes {
+            Some(kilobytes) => kilobytes * KIB,
+            None => plan.limits.message_bytes,
+        };
         Ok(Config {
             kind,
             path,
@@ -53,10 +66,8 @@ impl Config {
             key: None,
             dates: Dates::default(),
             fragments,
-            fragment_bytes: (settings.max_megabytes << 20) / shares as u64,
-            message_bytes: settings
-                .max_message_kilobytes
-                .map_or(plan.limits.message_bytes, |k| k * KIB),
+            fragment_bytes: settings.max_megabytes * MIB as u64 / shares as u64,
+            message_bytes,
             batch_bytes: plan.limits.batch_bytes,
             batch_messages: plan.limits.batch_messages,
             duplicate_ids: plan.duplicate_ids,
@@ -65,6 +76,7 @@ impl Config {
         })
     }
 
+    /// The same entity with other settings, if they are valid and change nothing that is fixed.
     pub(crate) fn updated(&self, settings: Settings, plan: &Plan) -> Result<Config> {
         let new = Config::new(self.kind, self.path.clone(), settings, plan)?;
         self.check_change(&new).map_err(|error| error.on(&self.path))?;
@@ -77,47 +89,45 @@ impl Config {
         })
     }
 
-    /// One that comes from disk keeps its key and dates.
-    pub(crate) fn identified(self, slot: u32, identity: u64, now: Time) -> Config {
-        let dates = if self.key.is_some() { self.dates } else { Dates::new(now) };
-        Config { slot, identity, key: self.key.or(Some(identity)), dates, ..self }
+    /// Gives the entity its place in the namespace. One that comes from disk keeps its key and dates.
+    pub(crate) fn identified(mut self, slot: u32, identity: u64, now: Time) -> Config {
+        self.slot = slot;
+        self.identity = identity;
+        if self.key.is_none() {
+            self.key = Some(identity);
+            self.dates = Dates::new(now);
+        }
+        self
     }
 
+    /// Refuses a change to a setting that is fixed at creation.
     fn check_change(&self, new: &Config) -> Result<()> {
-        const REMEDY: &str = "Start from its present settings, or create it anew";
-        const HINT: &str = "the description's to_options() gives them";
         let kind = self.kind;
-        ensure!(
-            self.fragments == new.fragments,
-            Argument,
-            rust_hint = HINT,
-            "Partitioning cannot be changed for {kind:?}. {REMEDY}"
-        );
-        let fixed = |settings: &Settings| {
-            [
-                ("RequiresSession", settings.requires_session),
-                ("RequiresDuplicateDetection", settings.duplicate_window.is_some()),
-                ("entity-wide duplicate detection", settings.has_entity_wide_duplicates),
-            ]
-        };
-        for (old, new) in fixed(&self.settings).into_iter().zip(fixed(&new.settings)) {
-            ensure!(
-                old == new,
-                Argument,
-                rust_hint = HINT,
-                "The value for the {} property of an existing {kind:?} cannot be changed. {REMEDY}",
-                old.0
-            );
+        if self.fragments != new.fragments {
+            let text = format!("Partitioning cannot be changed for {kind:?}");
+            return Err(fixed_at_creation(names::PARTITIONING, &text));
         }
-        Ok(())
+        let check_fixed = |name, value_in: fn(&Settings) -> bool| {
+            if value_in(&self.settings) == value_in(&new.settings) {
+                return Ok(());
+            }
+            let text = format!(
+                "The value for the {name} property of an existing {kind:?} cannot be changed"
+            );
+            Err(fixed_at_creation(name, &text))
+        };
+        check_fixed(names::REQUIRES_SESSION, |settings| settings.requires_session)?;
+        check_fixed(names::DETECTS_DUPLICATES, |settings| settings.duplicate_window.is_some())?;
+        check_fixed(names::ENTITY_WIDE_DUPLICATES, |settings| settings.has_entity_wide_duplicates)
     }
 
     pub(crate) fn is_topic(&self) -> bool {
         self.kind == Kind::Topic
     }
 
+    /// What all of the fragments may hold together.
     pub(crate) fn total_megabytes(&self) -> u64 {
-        (self.fragment_bytes >> 20) * self.fragments.unwrap_or(1) as u64
+        self.fragment_bytes / MIB as u64 * self.fragments.unwrap_or(1) as u64
     }
 
     /// The last part of a subscription's path.
@@ -132,11 +142,14 @@ impl Config {
     /// When a message that is enqueued at `start` expires here.
     pub(crate) fn expiry_of(&self, message: &Message, start: Time) -> Time {
         match message.time_to_live() {
+            Some(span) => start.plus(span.min(self.time_to_live)),
+            // Most messages never expire, and this spares them the arithmetic.
             None if self.time_to_live.as_secs() == u64::MAX => Time::NEVER,
-            own => start.plus(own.unwrap_or(Duration::MAX).min(self.time_to_live)),
+            None => start.plus(self.time_to_live),
         }
     }
 
+    /// A topic that is not active holds back its scheduled messages.
     pub(crate) fn pauses_schedule(&self) -> bool {
         self.is_topic() && self.settings.status != EntityStatus::Active
     }
@@ -149,13 +162,14 @@ impl Config {
         }
     }
 
-    /// The entity that a subqueue is forwarded to. Forwarding is receiving, so the status can hold it.
+    /// The entity that a subqueue is forwarded to now. Forwarding is receiving, so a status that
+    /// forbids receiving stops it.
     pub(crate) fn target(&self, subqueue: SubQueueKind) -> Option<Arc<str>> {
-        self.target_name(subqueue)
-            .filter(|_| self.check_status(subqueue).is_ok())
-            .map(|name| fold(name).into())
+        let name = self.target_name(subqueue)?;
+        self.check_status(subqueue).is_ok().then(|| fold(name).into())
     }
 
+    /// The names of the entities that its settings forward to, as they were written.
     pub(crate) fn targets(&self) -> impl Iterator<Item = &str> {
         SubQueueKind::ALL.into_iter().filter_map(|subqueue| self.target_name(subqueue))
     }
@@ -178,14 +192,14 @@ impl Config {
     }
 
     pub(crate) fn check_not_forwarded(&self, subqueue: SubQueueKind) -> Result<()> {
-        ensure!(
-            self.target_name(subqueue).is_none(),
-            InvalidOperation,
-            "Cannot create a message receiver on an entity with auto-forwarding enabled. Receive \
-             from '{}'",
-            self.target_name(subqueue).unwrap_or_default()
-        );
-        Ok(())
+        match self.target_name(subqueue) {
+            None => Ok(()),
+            Some(target) => Err(error!(
+                InvalidOperation,
+                "Cannot create a message receiver on an entity with auto-forwarding enabled. \
+                 Receive from '{target}'"
+            )),
+        }
     }
 
     pub(crate) fn check_receive(&self, subqueue: SubQueueKind) -> Result<()> {
@@ -202,7 +216,7 @@ impl Config {
         self.check_bulk(messages.len(), total)
     }
 
-    /// What can be told of a batch without looking at its messages.
+    /// Checks what can be told of a batch without looking at its messages.
     pub(crate) fn check_bulk(&self, count: usize, bytes: usize) -> Result<()> {
         ensure!(
             count <= self.batch_messages,
@@ -213,4 +227,10 @@ impl Config {
         );
         if count > 1 { check_size("batch", bytes, self.batch_bytes) } else { Ok(()) }
     }
+}
+
+fn fixed_at_creation(setting: &'static str, text: &str) -> Error {
+    error!(Argument, "{text}. Start from its present settings, or create it anew")
+        .with_rust_hint("the description's to_options() gives them")
+        .because(Reason::Setting(setting))
 }

@@ -4,13 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::limits::HubLimits;
-use super::options::{CleanupPolicy, HubOptions};
-use crate::error::{Error, ErrorKind, KafkaError, Reason, Result, ensure, error, excerpt};
+use super::options::{CleanupPolicy, HubOptions, names};
+use crate::error::{Error, ErrorKind, KafkaError, Reason, Result, blame, ensure, error, excerpt};
 use crate::message::{Message, check_size};
 use crate::name::{self, fold};
-use crate::tier::{Tier, check_range};
+use crate::tier::{MAX_UNRESTRICTED_MEGABYTES, Tier, check_range};
 use crate::time::{Dates, hours};
 
+const LONGEST_HUB_NAME: usize = 256;
+const LONGEST_GROUP_NAME: usize = 50;
+
+/// One version of a hub's settings. An update makes a new one.
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
     pub(crate) name: Arc<str>,
@@ -22,12 +26,15 @@ pub(crate) struct Config {
 }
 
 impl Config {
+    /// Checks the name and the options. The hub fills in the key and the dates.
     pub(crate) fn new(name: &str, options: HubOptions, limits: HubLimits) -> Result<Config> {
-        name::check_part("event hub", name, 256)
-            .map_err(|error| error.or_kafka(KafkaError::InvalidTopicException))?;
+        name::check_part("event hub", name, LONGEST_HUB_NAME)
+            .map_err(|error| error.or_kafka(KafkaError::InvalidTopicException))
+            .map_err(blame(names::HUB_NAME))?;
         let config =
             Config { name: fold(name).into(), key: None, dates: Dates::default(), options, limits };
-        config.validate().map_err(|error| error.on(&config.name)).map(|()| config)
+        config.validate().map_err(|error| error.on(&config.name))?;
+        Ok(config)
     }
 
     fn validate(&self) -> Result<()> {
@@ -36,21 +43,31 @@ impl Config {
         ensure!(
             (1..=partitions).contains(&count),
             Argument / InvalidPartitions,
+            reason = Reason::Setting(names::PARTITION_COUNT),
             "an event hub on {tier:?} has 1 to {partitions} partitions, not {count}"
         );
         ensure!(
             tier != Tier::Basic || !self.compacts(),
             Argument,
+            reason = Reason::Setting(names::CLEANUP_POLICY),
             "the Basic tier has no compaction; use Standard"
         );
-        let largest =
-            if tier == Tier::Unrestricted { 1 << 30 } else { self.limits.partition_megabytes };
-        check_range("a partition's size in megabytes", self.partition_megabytes(), 1, largest)?;
-        self.check_retention()
+        self.check_partition_size().map_err(blame(names::PARTITION_SIZE))?;
+        self.check_retention().map_err(blame(names::RETENTION))
+    }
+
+    fn check_partition_size(&self) -> Result<()> {
+        let largest = if self.limits.tier == Tier::Unrestricted {
+            MAX_UNRESTRICTED_MEGABYTES
+        } else {
+            self.limits.partition_megabytes
+        };
+        check_range("a partition's size in megabytes", self.partition_megabytes(), 1, largest)
     }
 
     fn check_retention(&self) -> Result<()> {
-        let (retention, limits) = (self.options.retention, &self.limits);
+        let retention = self.options.retention;
+        let limits = &self.limits;
         if retention == Duration::MAX && limits.is_above_standard() {
             return Ok(());
         }
@@ -60,38 +77,46 @@ impl Config {
         }
         check_range(&name, retention, hours(1), limits.retention)?;
         ensure!(
-            retention == hours(retention.as_secs() / 3600),
+            retention.as_nanos().is_multiple_of(hours(1).as_nanos()),
             Argument,
             "{name} is set in whole hours, not {retention:?}"
         );
         Ok(())
     }
 
+    /// The same hub with other options, if they are valid and the change is allowed.
     pub(crate) fn updated(&self, options: HubOptions) -> Result<Config> {
         self.check_change(&options).map_err(|error| error.on(&self.name))?;
-        Ok(Config {
-            key: self.key,
-            dates: self.dates,
-            ..Config::new(&self.name, options, self.limits)?
-        })
+        let new = Config::new(&self.name, options, self.limits)?;
+        Ok(Config { key: self.key, dates: self.dates, ..new })
     }
 
     fn check_change(&self, new: &HubOptions) -> Result<()> {
-        let (from, to) = (self.options.partitions, new.partitions);
+        self.check_growth(new.partitions).map_err(blame(names::PARTITION_COUNT))?;
+        self.check_same_policy(new.cleanup_policy).map_err(blame(names::CLEANUP_POLICY))
+    }
+
+    fn check_growth(&self, new_count: usize) -> Result<()> {
+        let old_count = self.options.partitions;
         ensure!(
-            to == from || self.limits.is_above_standard(),
+            new_count == old_count || self.limits.is_above_standard(),
             InvalidOperation / InvalidRequest,
             "the partition count of an event hub cannot be changed on the {:?} tier; only Premium, \
              Dedicated and Unrestricted can add partitions",
             self.limits.tier
         );
         ensure!(
-            to >= from,
+            new_count >= old_count,
             Argument / InvalidPartitions,
-            "the partition count can only rise: the event hub has {from}, which is more than {to}"
+            "the partition count can only rise: the event hub has {old_count}, which is more than \
+             {new_count}"
         );
+        Ok(())
+    }
+
+    fn check_same_policy(&self, policy: CleanupPolicy) -> Result<()> {
         ensure!(
-            new.cleanup_policy == self.options.cleanup_policy,
+            policy == self.options.cleanup_policy,
             Argument,
             rust_hint = "the description's to_options() gives them",
             "the cleanup policy is fixed at creation. Start from the hub's present settings"
@@ -101,7 +126,7 @@ impl Config {
 
     /// Whether a hub with `count` consumer groups, the default one included, may have this one too.
     pub(crate) fn check_new_group(&self, name: &str, count: usize) -> Result<()> {
-        name::check_part("consumer group", name, 50)?;
+        name::check_part("consumer group", name, LONGEST_GROUP_NAME)?;
         let HubLimits { tier, consumer_groups, .. } = self.limits;
         ensure!(
             count < consumer_groups,
@@ -119,7 +144,7 @@ impl Config {
     pub(crate) fn lifetime(&self) -> Duration {
         match self.options.cleanup_policy {
             CleanupPolicy::Compact => Duration::MAX,
-            _ => self.options.retention,
+            CleanupPolicy::Delete | CleanupPolicy::DeleteOrCompact => self.options.retention,
         }
     }
 
@@ -136,7 +161,6 @@ impl Config {
     }
 
     /// Checks a batch, and gives its size.
-    #[inline]
     pub(crate) fn check_batch(
         &self,
         events: &[Message],
@@ -161,7 +185,11 @@ impl Config {
             );
             total += size;
         }
-        check_size("batch", if events.len() > 1 { total } else { 0 }, batch_bytes).map(|()| total)
+        // A lone event answers only to the limit on events.
+        if events.len() > 1 {
+            check_size("batch", total, batch_bytes)?;
+        }
+        Ok(total)
     }
 }
 
@@ -172,6 +200,7 @@ fn disabled(error: Error) -> Error {
         .because(Reason::HubDisabled)
 }
 
+/// The refusal for a hub or consumer group that does not exist.
 pub(crate) fn not_found(path: &str) -> Error {
     let text = name::not_found(path).text().to_owned();
     error!(ResourceNotFound / UnknownTopicOrPartition, "{text}").on(&excerpt(path))

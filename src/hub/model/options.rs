@@ -5,16 +5,26 @@ use std::time::Duration;
 use crate::status::EntityStatus;
 use crate::time::hours;
 
+/// What a refusal's reason calls each setting. A name joins the refusal to its row of the table of
+/// settings.
+pub(crate) mod names {
+    pub(crate) const HUB_NAME: &str = "Name";
+    pub(crate) const PARTITION_COUNT: &str = "PartitionCount";
+    pub(crate) const PARTITION_SIZE: &str = "PartitionSize";
+    pub(crate) const RETENTION: &str = "Retention";
+    pub(crate) const CLEANUP_POLICY: &str = "CleanupPolicy";
+}
+
 /// How a hub gets rid of events. It is fixed at creation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CleanupPolicy {
-    /// They expire by age.
+    /// Events expire by age.
     #[default]
     Delete,
     /// Compaction keeps the newest of each key, whatever its age. Every event needs a key.
     Compact,
-    /// Both.
+    /// Events expire by age, and are compacted too.
     DeleteOrCompact,
 }
 
@@ -27,6 +37,7 @@ pub struct HubOptions {
     pub(crate) cleanup_policy: CleanupPolicy,
     pub(crate) tombstone_retention: Duration,
     pub(crate) min_compaction_lag: Duration,
+    /// `None` stands for the tier's limit.
     pub(crate) partition_megabytes: Option<u64>,
     pub(crate) has_producer_timestamps: bool,
     pub(crate) status: EntityStatus,
