@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Namespace;
 use crate::bus::{
-    Availability, Config, Entity, Kind, QueueDescription, QueueOptions, QueueShell, Settings,
-    TopicDescription, TopicOptions,
+    Config, Entity, Kind, QueueDescription, QueueOptions, QueueShell, Settings, TopicDescription,
+    TopicOptions,
 };
 use crate::call::Call;
 use crate::error::Result;
@@ -18,19 +18,21 @@ impl Namespace {
     /// # Errors
     /// `Argument` for a bad name or setting, `MessagingEntityAlreadyExists`, or `QuotaExceeded`.
     pub fn create_queue(&self, name: &str, options: QueueOptions) -> Result<QueueDescription> {
-        self.create(Kind::Queue, name, options.settings).map(|own| describe(&own, QueueDescription))
+        let queue = self.create(Kind::Queue, name, options.settings)?;
+        Ok(describe_queue(&queue))
     }
 
     /// A queue's settings.
     pub fn get_queue(&self, name: &str) -> Result<QueueDescription> {
         self.0.admit()?;
-        self.0.find_kind(Kind::Queue, name).map(|own| describe(&own, QueueDescription))
+        let queue = self.0.find_kind(Kind::Queue, name)?;
+        Ok(describe_queue(&queue))
     }
 
     /// Every queue, by name.
     pub fn list_queues(&self) -> Result<Vec<QueueDescription>> {
         self.0.admit()?;
-        Ok(self.0.entities(Kind::Queue).iter().map(|own| describe(own, QueueDescription)).collect())
+        Ok(self.0.entities(Kind::Queue).iter().map(|queue| describe_queue(queue)).collect())
     }
 
     /// Replaces all of a queue's settings, so start from [`QueueDescription::to_options`].
@@ -38,7 +40,8 @@ impl Namespace {
     /// # Errors
     /// `Argument` for a change to partitioning, sessions or whether duplicates are detected.
     pub fn update_queue(&self, name: &str, options: QueueOptions) -> Result<QueueDescription> {
-        self.update(Kind::Queue, name, options.settings).map(|own| describe(&own, QueueDescription))
+        let queue = self.update(Kind::Queue, name, options.settings)?;
+        Ok(describe_queue(&queue))
     }
 
     /// Deletes a queue with all that it holds. Its handles fail from then on, even if another is
@@ -52,19 +55,21 @@ impl Namespace {
     /// # Errors
     /// `Argument` for a bad name or setting, `MessagingEntityAlreadyExists`, or `QuotaExceeded`.
     pub fn create_topic(&self, name: &str, options: TopicOptions) -> Result<TopicDescription> {
-        self.create(Kind::Topic, name, options.settings).map(|own| describe(&own, TopicDescription))
+        let topic = self.create(Kind::Topic, name, options.settings)?;
+        Ok(describe_topic(&topic))
     }
 
     /// A topic's settings.
     pub fn get_topic(&self, name: &str) -> Result<TopicDescription> {
         self.0.admit()?;
-        self.0.find_kind(Kind::Topic, name).map(|own| describe(&own, TopicDescription))
+        let topic = self.0.find_kind(Kind::Topic, name)?;
+        Ok(describe_topic(&topic))
     }
 
     /// Every topic, by name.
     pub fn list_topics(&self) -> Result<Vec<TopicDescription>> {
         self.0.admit()?;
-        Ok(self.0.entities(Kind::Topic).iter().map(|own| describe(own, TopicDescription)).collect())
+        Ok(self.0.entities(Kind::Topic).iter().map(|topic| describe_topic(topic)).collect())
     }
 
     /// Replaces all of a topic's settings, so start from [`TopicDescription::to_options`].
@@ -72,7 +77,8 @@ impl Namespace {
     /// # Errors
     /// `Argument` for a change to partitioning or whether duplicates are detected.
     pub fn update_topic(&self, name: &str, options: TopicOptions) -> Result<TopicDescription> {
-        self.update(Kind::Topic, name, options.settings).map(|own| describe(&own, TopicDescription))
+        let topic = self.update(Kind::Topic, name, options.settings)?;
+        Ok(describe_topic(&topic))
     }
 
     /// Deletes a topic with all that it holds. Its handles fail from then on, even if another is
@@ -89,6 +95,7 @@ impl Namespace {
         })
     }
 
+    /// Checks the name and settings of a new queue or topic.
     pub(super) fn configure(&self, kind: Kind, name: &str, settings: Settings) -> Result<Config> {
         name::check_path(if kind == Kind::Queue { "queue" } else { "topic" }, name)?;
         Config::new(kind, fold(name).into(), settings, &self.0.services.plan)
@@ -97,10 +104,12 @@ impl Namespace {
     fn update(&self, kind: Kind, name: &str, settings: Settings) -> Result<Arc<Entity>> {
         self.0.change(|call| {
             let entity = self.0.find_kind(kind, name)?;
-            self.reconfigure(&entity, &entity.top_level, settings, call).map(|()| entity)
+            self.reconfigure(&entity, &entity.top_level, settings, call)?;
+            Ok(entity)
         })
     }
 
+    /// Gives new settings to `queue`, which is the entity itself or one of its subscriptions.
     pub(super) fn reconfigure(
         &self,
         entity: &Entity,
@@ -119,11 +128,17 @@ impl Namespace {
     fn delete(&self, kind: Kind, name: &str) -> Result<()> {
         self.0.change(|call| {
             let entity = self.0.find_kind(kind, name)?;
-            entity.check_available().map(|()| self.0.remove(&entity, call))
+            entity.check_available()?;
+            self.0.remove(&entity, call);
+            Ok(())
         })
     }
 }
 
-fn describe<T>(entity: &Entity, description: fn(Arc<Config>, Availability) -> T) -> T {
-    description(entity.top_level.config(), entity.availability())
+fn describe_queue(queue: &Entity) -> QueueDescription {
+    QueueDescription(queue.top_level.config(), queue.availability())
+}
+
+fn describe_topic(topic: &Entity) -> TopicDescription {
+    TopicDescription(topic.top_level.config(), topic.availability())
 }

@@ -7,7 +7,7 @@ use crate::bus::{
     Config, Entity, Kind, QueueShell, Settings, SubscriptionDescription, SubscriptionOptions,
 };
 use crate::call::Call;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::filter::{Filter, Rule};
 use crate::name;
 
@@ -28,13 +28,13 @@ impl Namespace {
         self.change_topic(topic, |topic, call| {
             let config = self.configure_subscription(topic.path(), name, options.settings)?;
             self.0.check_targets(&config, None)?;
-            let rule = options.rule.unwrap_or_else(|| Rule::new(Rule::DEFAULT_NAME, Filter::True));
-            topic
-                .add_subscription(name, config, vec![rule], call)
-                .map(|queue| describe(topic, &queue))
+            let rule = options.rule.unwrap_or_else(default_rule);
+            let subscription = topic.add_subscription(name, config, vec![rule], call)?;
+            Ok(describe(topic, &subscription))
         })
     }
 
+    /// Checks the name and settings of a new subscription.
     pub(super) fn configure_subscription(
         &self,
         topic: &str,
@@ -49,13 +49,14 @@ impl Namespace {
     /// A subscription's settings.
     pub fn get_subscription(&self, topic: &str, name: &str) -> Result<SubscriptionDescription> {
         let topic = self.read_topic(topic)?;
-        topic.queue(Some(name)).map(|queue| describe(&topic, &queue))
+        let subscription = topic.queue(Some(name))?;
+        Ok(describe(&topic, &subscription))
     }
 
     /// Every subscription of a topic, by name.
     pub fn list_subscriptions(&self, topic: &str) -> Result<Vec<SubscriptionDescription>> {
         let topic = self.read_topic(topic)?;
-        Ok(topic.queues()[1..].iter().map(|queue| describe(&topic, queue)).collect())
+        Ok(subscriptions_of(&topic).map(|subscription| describe(&topic, &subscription)).collect())
     }
 
     /// Replaces all of a subscription's settings, so start from
@@ -76,9 +77,9 @@ impl Namespace {
             "an update cannot set a rule; create or update the rule on its own"
         );
         self.change_topic(topic, |topic, call| {
-            let queue = topic.queue(Some(name))?;
-            self.reconfigure(topic, &queue, options.settings, call)
-                .map(|()| describe(topic, &queue))
+            let subscription = topic.queue(Some(name))?;
+            self.reconfigure(topic, &subscription, options.settings, call)?;
+            Ok(describe(topic, &subscription))
         })
     }
 
@@ -129,14 +130,23 @@ impl Namespace {
     ) -> Result<T> {
         self.0.change(|call| {
             let topic = self.0.find_kind(Kind::Topic, name)?;
-            topic
-                .check_available()
-                .and_then(|()| change(&topic, call))
-                .map_err(|error| error.on(topic.path()))
+            let on_topic = |error: Error| error.on(topic.path());
+            topic.check_available().map_err(on_topic)?;
+            change(&topic, call).map_err(on_topic)
         })
     }
 }
 
-fn describe(topic: &Entity, queue: &QueueShell) -> SubscriptionDescription {
-    SubscriptionDescription(queue.config(), topic.availability())
+/// The rule of a subscription that is created without one. It takes every message.
+pub(super) fn default_rule() -> Rule {
+    Rule::new(Rule::DEFAULT_NAME, Filter::True)
+}
+
+/// An entity's subscriptions, by name. The first of its queues is the entity itself.
+pub(super) fn subscriptions_of(entity: &Entity) -> impl Iterator<Item = Arc<QueueShell>> {
+    entity.queues().into_iter().skip(1)
+}
+
+fn describe(topic: &Entity, subscription: &QueueShell) -> SubscriptionDescription {
+    SubscriptionDescription(subscription.config(), topic.availability())
 }

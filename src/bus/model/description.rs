@@ -12,9 +12,9 @@ use crate::tier::KIB;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Availability {
-    /// They are.
+    /// Every fragment is up.
     Available,
-    /// At least one is down.
+    /// At least one fragment is down.
     Limited,
 }
 
@@ -30,40 +30,44 @@ pub struct TopicDescription(pub(crate) Arc<Config>, pub(crate) Availability);
 #[derive(Clone, Debug)]
 pub struct SubscriptionDescription(pub(crate) Arc<Config>, pub(crate) Availability);
 
-/// Writes each getter once, for all the descriptions that have it.
+/// Gives the same methods to each of the listed descriptions.
 macro_rules! getters {
     ([$($description:ident),+] $getters:tt) => { $(impl $description $getters)+ };
 }
 
 getters!([QueueDescription, TopicDescription, SubscriptionDescription] {
+    fn config(&self) -> &Config {
+        &self.0
+    }
+
     /// The address of its senders or receivers.
     pub fn path(&self) -> &str {
-        &self.0.path
+        &self.config().path
     }
 
     /// The longest that a message lives. `Duration::MAX` is for ever.
     pub fn default_message_time_to_live(&self) -> Duration {
-        self.0.time_to_live
+        self.config().time_to_live
     }
 
     /// How long it may be idle before it is deleted, if it ever is.
     pub fn auto_delete_on_idle(&self) -> Option<Duration> {
-        self.0.settings.auto_delete_on_idle
+        self.config().settings.auto_delete_on_idle
     }
 
     /// When it was created, by the namespace's clock.
     pub fn created_at(&self) -> SystemTime {
-        self.0.dates.created.into()
+        self.config().dates.created.into()
     }
 
     /// When its settings last changed.
     pub fn updated_at(&self) -> SystemTime {
-        self.0.dates.updated.into()
+        self.config().dates.updated.into()
     }
 
     /// Which calls it accepts.
     pub fn status(&self) -> EntityStatus {
-        self.0.settings.status
+        self.config().settings.status
     }
 
     /// Whether all of its fragments are up.
@@ -73,106 +77,106 @@ getters!([QueueDescription, TopicDescription, SubscriptionDescription] {
 
     /// The owner's note.
     pub fn user_metadata(&self) -> Option<&str> {
-        self.0.settings.user_metadata.as_deref()
+        self.config().settings.user_metadata.as_deref()
     }
 });
 
 getters!([QueueDescription, TopicDescription] {
     /// The name, in lower case.
     pub fn name(&self) -> &str {
-        &self.0.path
+        &self.config().path
     }
 
     /// Whether keys pick fragments.
     pub fn is_partitioned(&self) -> bool {
-        self.0.fragments.is_some()
+        self.config().fragments.is_some()
     }
 
     /// The number of partitions, which is 1 if it is not partitioned.
     pub fn partition_count(&self) -> usize {
-        self.0.fragments.unwrap_or(1)
+        self.config().fragments.unwrap_or(1)
     }
 
     /// The duplicate window, if it detects duplicates.
     pub fn duplicate_detection(&self) -> Option<Duration> {
-        self.0.settings.duplicate_window
+        self.config().settings.duplicate_window
     }
 
     /// Whether an id is a duplicate under any key.
     pub fn entity_wide_duplicate_detection(&self) -> bool {
-        self.0.settings.has_entity_wide_duplicates
+        self.config().settings.has_entity_wide_duplicates
     }
 
     /// What all of its fragments may hold together.
     pub fn max_size_in_megabytes(&self) -> u64 {
-        self.0.total_megabytes()
+        self.config().total_megabytes()
     }
 
     /// The limit on one message.
     pub fn max_message_size_in_kilobytes(&self) -> usize {
-        self.0.message_bytes / KIB
+        self.config().message_bytes / KIB
     }
 });
 
 getters!([QueueDescription, SubscriptionDescription] {
     /// Whether it delivers only by session.
     pub fn requires_session(&self) -> bool {
-        self.0.settings.requires_session
+        self.config().settings.requires_session
     }
 
     /// How long a lock lasts.
     pub fn lock_duration(&self) -> Duration {
-        self.0.settings.lock_duration
+        self.config().settings.lock_duration
     }
 
     /// How often a message is delivered before it is dead-lettered.
     pub fn max_delivery_count(&self) -> u32 {
-        self.0.settings.max_delivery_count
+        self.config().settings.max_delivery_count
     }
 
     /// Whether an expired message is dead-lettered.
     pub fn dead_lettering_on_message_expiration(&self) -> bool {
-        self.0.settings.dead_letters_expired
+        self.config().settings.dead_letters_expired
     }
 
     /// Where its messages are forwarded.
     pub fn forward_to(&self) -> Option<&str> {
-        self.0.settings.forward_to.as_deref()
+        self.config().settings.forward_to.as_deref()
     }
 
     /// Where its dead letters are forwarded.
     pub fn forward_dead_lettered_messages_to(&self) -> Option<&str> {
-        self.0.settings.forward_dead_letters_to.as_deref()
+        self.config().settings.forward_dead_letters_to.as_deref()
     }
 });
 
 impl QueueDescription {
     /// The present settings, to change and pass to an update.
     pub fn to_options(&self) -> QueueOptions {
-        QueueOptions { settings: self.0.settings.clone() }
+        QueueOptions { settings: self.config().settings.clone() }
     }
 }
 
 impl TopicDescription {
     /// The present settings, to change and pass to an update.
     pub fn to_options(&self) -> TopicOptions {
-        TopicOptions { settings: self.0.settings.clone() }
+        TopicOptions { settings: self.config().settings.clone() }
     }
 }
 
 impl SubscriptionDescription {
     /// The name, as it was written at creation.
     pub fn name(&self) -> &str {
-        self.0.name()
+        self.config().name()
     }
 
     /// Whether a message on which a rule fails is dead-lettered.
     pub fn dead_lettering_on_filter_evaluation_exceptions(&self) -> bool {
-        self.0.settings.dead_letters_filter_errors
+        self.config().settings.dead_letters_filter_errors
     }
 
     /// The present settings, to change and pass to an update.
     pub fn to_options(&self) -> SubscriptionOptions {
-        SubscriptionOptions { settings: self.0.settings.clone(), rule: None }
+        SubscriptionOptions { settings: self.config().settings.clone(), rule: None }
     }
 }

@@ -28,19 +28,17 @@ pub struct SubscriptionOptions {
     pub(crate) rule: Option<Rule>,
 }
 
-/// Writes each setter once, for all the builders that have it.
+/// Gives the same setters to each of the listed builders. The documentation of each shows the
+/// builder's name in place of `Self`.
 macro_rules! setters {
     ([$($options:ident),+] $setters:tt) => { $(setters!($options $setters);)+ };
     ($options:ident { $(
         $(#[$doc:meta])*
-        fn $name:ident($($argument:ident: $type:ty)?) { $field:ident = $value:expr }
+        pub fn $name:ident(mut $self:ident $(, $argument:ident: $type:ty)?) -> Self $body:block
     )+ }) => {
         impl $options { $(
             $(#[$doc])*
-            pub fn $name(mut self $(, $argument: $type)?) -> $options {
-                self.settings.$field = $value;
-                self
-            }
+            pub fn $name(mut $self $(, $argument: $type)?) -> $options $body
         )+ }
     };
 }
@@ -74,77 +72,130 @@ impl SubscriptionOptions {
 setters!([QueueOptions, TopicOptions] {
     /// Spreads the entity over 16 fragments. Fixed at creation. On Premium and Dedicated the
     /// namespace decides instead.
-    fn partitioned() { partitioning = Partitioning::AsTheTierDoes }
+    pub fn partitioned(mut self) -> Self {
+        self.settings.partitioning = Partitioning::AsTheTierDoes;
+        self
+    }
 
     /// Spreads the entity over 1 to 1,024 fragments, which only
     /// [`Tier::Unrestricted`](crate::Tier::Unrestricted) lets you choose. Fixed at creation.
-    fn partitions(count: usize) { partitioning = Partitioning::Into(count) }
+    pub fn partitions(mut self, count: usize) -> Self {
+        self.settings.partitioning = Partitioning::Into(count);
+        self
+    }
 
     /// Drops a message whose id was accepted within the window: 20 seconds to 7 days. The window
     /// can change later, but not whether there is one.
     ///
     /// On a partitioned entity, an id is a duplicate only under the same session id or partition
     /// key.
-    fn duplicate_detection(window: Duration) { duplicate_window = Some(window) }
+    pub fn duplicate_detection(mut self, window: Duration) -> Self {
+        self.settings.duplicate_window = Some(window);
+        self
+    }
 
     /// Makes an id a duplicate under any key. Fixed at creation. Azure has no such setting.
-    fn entity_wide_duplicate_detection() { has_entity_wide_duplicates = true }
+    pub fn entity_wide_duplicate_detection(mut self) -> Self {
+        self.settings.has_entity_wide_duplicates = true;
+        self
+    }
 
     /// What the entity may hold: 1,024 by default, and whole gigabytes up to 5 on Standard, where
     /// each fragment gets this much. Premium also allows 10, 20, 40 and 80, for all fragments.
-    fn max_size_in_megabytes(megabytes: u64) { max_megabytes = megabytes }
+    pub fn max_size_in_megabytes(mut self, megabytes: u64) -> Self {
+        self.settings.max_megabytes = megabytes;
+        self
+    }
 
     /// Raises Premium's limit on one message from 1,024 to as much as 102,400.
-    fn max_message_size_in_kilobytes(kilobytes: usize) { max_message_kilobytes = Some(kilobytes) }
+    pub fn max_message_size_in_kilobytes(mut self, kilobytes: usize) -> Self {
+        self.settings.max_message_kilobytes = Some(kilobytes);
+        self
+    }
 });
 
 setters!([QueueOptions, SubscriptionOptions] {
     /// Delivers messages only to the receiver that holds their session. Fixed at creation.
-    fn requires_session() { requires_session = true }
+    pub fn requires_session(mut self) -> Self {
+        self.settings.requires_session = true;
+        self
+    }
 
     /// How long a lock on a message or session lasts: 1 minute by default, 5 at most.
-    fn lock_duration(duration: Duration) { lock_duration = duration }
+    pub fn lock_duration(mut self, duration: Duration) -> Self {
+        self.settings.lock_duration = duration;
+        self
+    }
 
     /// How often a message is delivered before it is dead-lettered: 10 by default.
-    fn max_delivery_count(count: u32) { max_delivery_count = count }
+    pub fn max_delivery_count(mut self, count: u32) -> Self {
+        self.settings.max_delivery_count = count;
+        self
+    }
 
     /// Whether an expired message is dead-lettered. By default it is dropped.
-    fn dead_lettering_on_message_expiration(enabled: bool) { dead_letters_expired = enabled }
+    pub fn dead_lettering_on_message_expiration(mut self, enabled: bool) -> Self {
+        self.settings.dead_letters_expired = enabled;
+        self
+    }
 
     /// Moves every message on to a queue or topic of the namespace. An empty name turns that off.
-    fn forward_to(target: impl Into<String>) { forward_to = unless_empty(target.into()) }
+    pub fn forward_to(mut self, target: impl Into<String>) -> Self {
+        self.settings.forward_to = unless_empty(target.into());
+        self
+    }
 
     /// Moves every dead letter on to a queue or topic. An empty name turns that off.
-    fn forward_dead_lettered_messages_to(target: impl Into<String>) {
-        forward_dead_letters_to = unless_empty(target.into())
+    pub fn forward_dead_lettered_messages_to(mut self, target: impl Into<String>) -> Self {
+        self.settings.forward_dead_letters_to = unless_empty(target.into());
+        self
     }
 });
 
 setters!([QueueOptions, TopicOptions, SubscriptionOptions] {
     /// The longest that a message lives: 1 second or more. By default it is `Duration::MAX`,
     /// which means for ever, and 14 days on Basic.
-    fn default_message_time_to_live(duration: Duration) { time_to_live = Some(duration) }
+    pub fn default_message_time_to_live(mut self, duration: Duration) -> Self {
+        self.settings.time_to_live = Some(duration);
+        self
+    }
 
     /// Deletes the entity once it has been idle this long: 5 minutes or more. By default it is
     /// `Duration::MAX`, which means never.
-    fn auto_delete_on_idle(duration: Duration) {
-        auto_delete_on_idle = Some(duration).filter(|duration| *duration != Duration::MAX)
+    pub fn auto_delete_on_idle(mut self, duration: Duration) -> Self {
+        self.settings.auto_delete_on_idle = unless_endless(duration);
+        self
     }
 
     /// Switches sending or receiving off, or on again.
-    fn status(status: EntityStatus) { status = status }
+    pub fn status(mut self, status: EntityStatus) -> Self {
+        self.settings.status = status;
+        self
+    }
 
     /// A note of your own: at most 1,024 characters.
-    fn user_metadata(text: impl Into<String>) { user_metadata = unless_empty(text.into()) }
-});
-
-setters!([SubscriptionOptions] {
-    /// Whether a message on which a rule fails is dead-lettered, as it is by default, or dropped.
-    fn dead_lettering_on_filter_evaluation_exceptions(enabled: bool) {
-        dead_letters_filter_errors = enabled
+    pub fn user_metadata(mut self, text: impl Into<String>) -> Self {
+        self.settings.user_metadata = unless_empty(text.into());
+        self
     }
 });
 
+impl SubscriptionOptions {
+    /// Whether a message on which a rule fails is dead-lettered, as it is by default, or dropped.
+    pub fn dead_lettering_on_filter_evaluation_exceptions(
+        mut self,
+        enabled: bool,
+    ) -> SubscriptionOptions {
+        self.settings.dead_letters_filter_errors = enabled;
+        self
+    }
+}
+
 fn unless_empty(text: String) -> Option<String> {
-    Some(text).filter(|text| !text.is_empty())
+    if text.is_empty() { None } else { Some(text) }
+}
+
+/// `Duration::MAX` stands for no limit.
+pub(super) fn unless_endless(span: Duration) -> Option<Duration> {
+    if span == Duration::MAX { None } else { Some(span) }
 }
