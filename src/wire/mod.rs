@@ -1,6 +1,7 @@
 //! Endpoints, through which clients in any language reach a namespace.
 //!
-//! `amqp`, `admin` and `kafka` only translate. They share the listener, TLS and the rules of access.
+//! `amqp`, `http` and `kafka` only translate. They share `server`, which has the listener and TLS,
+//! and `auth`, which has the rules of access.
 
 #[cfg(feature = "amqp")]
 mod amqp;
@@ -17,10 +18,9 @@ mod server;
 
 use std::fmt;
 use std::net::SocketAddr;
-use std::sync::Arc;
 
 pub use auth::key::{AccessKey, Right};
-use server::listener::{EndpointState, Listener};
+use server::listener::Listener;
 pub use server::options::EndpointOptions;
 
 use crate::error::Result;
@@ -33,8 +33,7 @@ use crate::namespace::Namespace;
 /// connections and TLS.
 #[must_use = "an endpoint stops when it is dropped"]
 pub struct Endpoint {
-    endpoint: Arc<EndpointState>,
-    _listener: Listener,
+    listener: Listener,
 }
 
 impl Endpoint {
@@ -56,20 +55,16 @@ impl Endpoint {
     pub fn amqp(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
         // The older .NET clients have socket buffers of 8 KiB, and crawl under loopback's 64 KiB.
         const MAX_SEGMENT_BYTES: u32 = 1400;
-        Listener::start(
-            namespace,
-            options,
-            Some(MAX_SEGMENT_BYTES),
-            |endpoint, client| async move {
-                // No method of the admin API starts as "AMQP" does.
-                if client.first_byte == b'A' {
-                    amqp::serve(endpoint, client).await
-                } else {
-                    http::atom::serve(endpoint, client).await
-                }
-            },
-        )
-        .map(|(endpoint, _listener)| Endpoint { endpoint, _listener })
+        let serve = |endpoint, client: server::listener::Client| async move {
+            // No HTTP method that is served starts as "AMQP" does.
+            if client.first_byte == b'A' {
+                amqp::serve(endpoint, client).await
+            } else {
+                http::atom::serve(endpoint, client).await
+            }
+        };
+        let listener = Listener::start(namespace, options, Some(MAX_SEGMENT_BYTES), serve)?;
+        Ok(Endpoint { listener })
     }
 
     /// Serves Kafka's clients, whose topics are the namespace's hubs. Their bootstrap server is
@@ -80,27 +75,26 @@ impl Endpoint {
     /// `AddressUnavailable` if the address cannot be bound.
     #[cfg(feature = "kafka")]
     pub fn kafka(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
-        Listener::start(namespace, options, None, kafka::serve)
-            .map(|(endpoint, _listener)| Endpoint { endpoint, _listener })
+        Ok(Endpoint { listener: Listener::start(namespace, options, None, kafka::serve)? })
     }
 
     /// Where it listens.
     pub fn address(&self) -> SocketAddr {
-        self.endpoint.address
+        self.listener.endpoint().address
     }
 
     /// The host and port that clients are told to connect to, as `host:port`.
     pub fn host_and_port(&self) -> String {
-        match (self.endpoint.options.public_host(), self.address().port()) {
-            (host, port) if host.contains(':') => format!("[{host}]:{port}"),
-            (host, port) => format!("{host}:{port}"),
-        }
+        let host = self.listener.endpoint().options.public_host();
+        let port = self.address().port();
+        let is_ipv6 = host.contains(':');
+        if is_ipv6 { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
     }
 
     /// What this endpoint's clients need: an Azure SDK connects with it, without TLS, and a Kafka
     /// client logs in with it. It holds the first key, secret included.
     pub fn connection_string(&self) -> String {
-        let key = self.endpoint.options.keys.first();
+        let key = self.listener.endpoint().options.keys.first();
         let key =
             key.cloned().unwrap_or_else(|| AccessKey::new("RootManageSharedAccessKey", "any"));
         key.connection_string(&self.host_and_port())
@@ -109,7 +103,7 @@ impl Endpoint {
     /// The certificate that a TLS client must trust, in PEM. Endpoints that were started from clones
     /// of the same options have the same one.
     pub fn ca_certificate(&self) -> &str {
-        &self.endpoint.certificates.authority
+        &self.listener.endpoint().certificates.authority
     }
 }
 

@@ -6,6 +6,9 @@ use super::key::{AccessKey, Right};
 use crate::error::excerpt;
 use crate::wire::server::listener::EndpointState;
 
+/// The most tokens that one connection may hold.
+const MAX_GRANTS: usize = 4096;
+
 /// Why a client was not let in. It never holds a secret.
 #[derive(Debug)]
 pub(crate) struct Denied(pub(crate) String);
@@ -27,19 +30,20 @@ impl<'a> Target<'a> {
 
 /// Rights to a path and all that is below it.
 #[derive(Clone, Debug)]
-pub(crate) struct Grant {
-    pub(crate) scope: String,
-    pub(crate) key: AccessKey,
-    /// In real time, which is what clients sign with.
-    pub(crate) expires: Option<SystemTime>,
+pub(super) struct Grant {
+    pub(super) scope: String,
+    pub(super) key: AccessKey,
+    /// The expiry is in real time, which is what clients sign with.
+    pub(super) expires: Option<SystemTime>,
 }
 
 impl Grant {
-    pub(crate) fn of(key: &AccessKey) -> Grant {
+    /// All that the key allows, for ever.
+    fn of(key: &AccessKey) -> Grant {
         Grant { scope: String::new(), key: key.clone(), expires: None }
     }
 
-    pub(crate) fn covers(&self, target: Target<'_>) -> bool {
+    pub(super) fn covers(&self, target: Target<'_>) -> bool {
         let is_target = |entity: &str| entity.eq_ignore_ascii_case(target.entity);
         is_within(target.path, &self.scope) && self.key.entity.as_deref().is_none_or(is_target)
     }
@@ -53,24 +57,27 @@ impl Grant {
     }
 }
 
+/// Whether `path` is `scope` or lies below it, in any case. The empty scope holds every path.
 fn is_within(path: &str, scope: &str) -> bool {
-    path.split_at_checked(scope.len()).is_some_and(|(start, rest)| {
-        start.eq_ignore_ascii_case(scope)
-            && (scope.is_empty() || rest.is_empty() || rest.starts_with('/'))
-    })
+    let Some((start, below)) = path.split_at_checked(scope.len()) else { return false };
+    let is_at_boundary = scope.is_empty() || below.is_empty() || below.starts_with('/');
+    start.eq_ignore_ascii_case(scope) && is_at_boundary
 }
 
 /// The name and the secret in SASL's PLAIN mechanism.
 pub(crate) fn plain_login(response: &[u8]) -> (String, String) {
     let text = String::from_utf8_lossy(response);
+    // The first part is the identity to act as, which no client of Azure needs.
     let mut parts = text.splitn(3, '\0').skip(1).map(str::to_owned);
-    (parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
+    let name = parts.next().unwrap_or_default();
+    let secret = parts.next().unwrap_or_default();
+    (name, secret)
 }
 
 impl EndpointState {
     /// The endpoint's keys, and those that a queue or topic of that name has of its own.
     #[cfg_attr(not(feature = "amqp"), expect(unused_variables, reason = "hubs have no keys"))]
-    pub(crate) fn keys_for(&self, entity: &str) -> Vec<AccessKey> {
+    pub(super) fn keys_for(&self, entity: &str) -> Vec<AccessKey> {
         let keys = self.options.keys.iter().cloned();
         #[cfg(feature = "amqp")]
         let keys = keys.chain(crate::wire::http::atom::entity_keys(&self.namespace, entity));
@@ -90,24 +97,25 @@ impl Permissions {
         Permissions { grants: (!endpoint.options.keys.is_empty()).then(Vec::new) }
     }
 
+    /// Whether the endpoint has keys, so that clients must prove one.
     pub(crate) fn is_checked(&self) -> bool {
         self.grants.is_some()
     }
 
     /// Whether it has a grant that has not expired, or needs none.
     pub(crate) fn is_admitted(&self) -> bool {
-        self.grants.as_ref().is_none_or(|all| all.iter().any(Grant::is_live))
+        self.grants.as_ref().is_none_or(|grants| grants.iter().any(Grant::is_live))
     }
 
-    pub(crate) fn add(&mut self, grant: Grant) -> Result<(), Denied> {
-        const MAX_GRANTS: usize = 4096;
-        let Some(all) = &mut self.grants else { return Ok(()) };
+    /// A grant replaces an earlier one of the same key and scope, which is how a token is renewed.
+    pub(super) fn add(&mut self, grant: Grant) -> Result<(), Denied> {
+        let Some(grants) = &mut self.grants else { return Ok(()) };
         let is_replaced = |old: &Grant| old.scope == grant.scope && old.key.is_same_as(&grant.key);
-        all.retain(|old| old.is_live() && !is_replaced(old));
-        if all.len() == MAX_GRANTS {
+        grants.retain(|old| old.is_live() && !is_replaced(old));
+        if grants.len() == MAX_GRANTS {
             return Err(Denied(format!("a connection may hold at most {MAX_GRANTS} tokens")));
         }
-        all.push(grant);
+        grants.push(grant);
         Ok(())
     }
 
@@ -129,19 +137,19 @@ impl Permissions {
     /// Forgets the tokens of an entity's own keys, once the key or the entity is gone.
     #[cfg(feature = "amqp")]
     pub(crate) fn forget_revoked(&mut self, endpoint: &EndpointState) {
-        let Some(all) = &mut self.grants else { return };
-        all.retain(|grant| {
+        let Some(grants) = &mut self.grants else { return };
+        grants.retain(|grant| {
             let entity = grant.key.entity.as_deref().unwrap_or_default();
             endpoint.keys_for(entity).iter().any(|key| key.is_same_as(&grant.key))
         });
     }
 
-    /// Any one of the rights will do.
+    /// Refuses a client that has none of these rights to the target.
     pub(crate) fn check(&self, target: Target<'_>, rights: &[Right]) -> Result<(), Denied> {
         let allows = |grant: &Grant| {
-            grant.covers(target) && rights.iter().any(|own| grant.has(*own)) && grant.is_live()
+            grant.covers(target) && rights.iter().any(|right| grant.has(*right)) && grant.is_live()
         };
-        if self.grants.as_ref().is_none_or(|all| all.iter().any(allows)) {
+        if self.grants.as_ref().is_none_or(|grants| grants.iter().any(allows)) {
             return Ok(());
         }
         let rights: Vec<&str> = rights.iter().map(|right| right.name()).collect();

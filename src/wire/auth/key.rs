@@ -8,6 +8,9 @@ use ring::hmac;
 
 use crate::error::{Error, Result, ensure, error};
 
+/// The most characters in the name or the secret of a key.
+const LONGEST_TEXT: usize = 256;
+
 /// What a key lets its holder do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -16,14 +19,14 @@ pub enum Right {
     Send,
     /// Receive, settle, and change a subscription's rules over AMQP.
     Listen,
-    /// Both, and administer entities.
+    /// Send, listen, and administer entities.
     Manage,
 }
 
 impl Right {
-    pub(crate) const ALL: [Right; 3] = [Right::Manage, Right::Send, Right::Listen];
+    const ALL: [Right; 3] = [Right::Manage, Right::Send, Right::Listen];
 
-    /// As Azure writes it, and as it is stored.
+    /// The right as Azure writes it, and as it is stored.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Right::Send => "Send",
@@ -80,13 +83,14 @@ impl AccessKey {
 
     pub(crate) fn validate(&self) -> Result<()> {
         let is_plain = |text: &str| {
-            (1..=256).contains(&text.len())
+            (1..=LONGEST_TEXT).contains(&text.len())
                 && text.chars().all(|c| c.is_ascii_graphic() && c != ';')
         };
         ensure!(
             is_plain(&self.name) && is_plain(&self.secret),
             Argument,
-            "a key's name and secret must each have 1 to 256 printable ASCII characters, and no space or ';'"
+            "a key's name and secret must each have 1 to {LONGEST_TEXT} printable ASCII characters, and \
+             no space or ';'"
         );
         let is_entity = |path: &str| crate::name::check_path("", path).is_ok();
         ensure!(
@@ -110,12 +114,13 @@ impl AccessKey {
         )
     }
 
-    pub(crate) fn signer(&self) -> hmac::Key {
+    pub(super) fn signer(&self) -> hmac::Key {
         hmac::Key::new(hmac::HMAC_SHA256, self.secret.as_bytes())
     }
 
-    /// For two keys that the endpoint knows. It must not be given a client's guess.
-    pub(crate) fn is_same_as(&self, other: &AccessKey) -> bool {
+    /// Compares two keys that the endpoint knows. The time that it takes depends on the secrets, so
+    /// it must not be given a client's guess.
+    pub(super) fn is_same_as(&self, other: &AccessKey) -> bool {
         self.name == other.name
             && self.secret == other.secret
             && self.rights == other.rights
@@ -123,7 +128,7 @@ impl AccessKey {
     }
 
     /// Compares signatures, so that the time it takes says nothing of the secret.
-    pub(crate) fn has_secret(&self, secret: &str) -> bool {
+    pub(super) fn has_secret(&self, secret: &str) -> bool {
         let expected = hmac::sign(&self.signer(), self.secret.as_bytes());
         hmac::verify(&self.signer(), secret.as_bytes(), expected.as_ref()).is_ok()
     }
@@ -134,18 +139,17 @@ impl FromStr for AccessKey {
 
     /// No error quotes the text, since any part of it may be the secret.
     fn from_str(text: &str) -> Result<AccessKey> {
-        let (mut key, mut seen) = (AccessKey::new("", ""), BTreeSet::new());
-        for (position, part) in
-            text.split(';').enumerate().filter(|(_, own)| !own.trim().is_empty())
-        {
+        let mut key = AccessKey::new("", "");
+        let mut seen_names = BTreeSet::new();
+        for (position, part) in (1_usize..).zip(text.split(';')) {
+            if part.trim().is_empty() {
+                continue;
+            }
             let (name, value) = part.split_once('=').unwrap_or_default();
-            let (name, value) = (name.trim().to_ascii_lowercase(), value.trim());
-            ensure!(
-                seen.insert(name.clone()),
-                Argument,
-                "part {} repeats an earlier one",
-                position + 1
-            );
+            let name = name.trim().to_ascii_lowercase();
+            let value = value.trim();
+            let is_new = seen_names.insert(name.clone());
+            ensure!(is_new, Argument, "part {position} repeats an earlier one");
             match name.as_str() {
                 "sharedaccesskeyname" => key.name = value.to_owned(),
                 "sharedaccesskey" => key.secret = value.to_owned(),
@@ -157,8 +161,8 @@ impl FromStr for AccessKey {
                 _ => {
                     return Err(error!(
                         Argument,
-                        "part {} is none of Endpoint, SharedAccessKeyName, SharedAccessKey, EntityPath and Rights",
-                        position + 1
+                        "part {position} is none of Endpoint, SharedAccessKeyName, SharedAccessKey, \
+                         EntityPath and Rights"
                     ));
                 }
             }
@@ -168,7 +172,8 @@ impl FromStr for AccessKey {
             Argument,
             "a key needs both SharedAccessKeyName= and SharedAccessKey="
         );
-        key.validate().map(|()| key)
+        key.validate()?;
+        Ok(key)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Shared access signatures: the tokens by which the Azure SDKs prove a key.
 
+use std::fmt::Display;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
@@ -20,16 +21,17 @@ impl AccessKey {
         let encode = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
         let expiry = expires.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         let resource = encode(resource);
-        let signature = hmac::sign(&self.signer(), format!("{resource}\n{expiry}").as_bytes());
-        let (signature, name) = (encode(&STANDARD.encode(signature)), encode(&self.name));
+        let signature = hmac::sign(&self.signer(), signed_text(&resource, expiry).as_bytes());
+        let signature = encode(&STANDARD.encode(signature));
+        let name = encode(&self.name);
         format!("{SCHEME}sr={resource}&sig={signature}&se={expiry}&skn={name}")
     }
 }
 
 /// The path of a URL. Clients write the same endpoint in many ways, so the host does not count.
 pub(crate) fn path_of_url(url: &str) -> &str {
-    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let path = rest.split_once('/').map_or("", |(_, path)| path);
+    let host_and_path = url.split_once("://").map_or(url, |(_scheme, after)| after);
+    let path = host_and_path.split_once('/').map_or("", |(_host, path)| path);
     path.split('?').next().unwrap_or_default().trim_matches('/')
 }
 
@@ -51,43 +53,83 @@ impl Permissions {
     }
 }
 
+/// What a signature covers.
+fn signed_text(encoded_resource: &str, expiry: impl Display) -> String {
+    format!("{encoded_resource}\n{expiry}")
+}
+
+/// The fields of a token. Those that are signed stay as the client wrote them.
+struct Token<'a> {
+    encoded_resource: &'a str,
+    /// Seconds since 1970.
+    expiry: &'a str,
+    key_name: String,
+    signature: Vec<u8>,
+}
+
+impl<'a> Token<'a> {
+    fn parse(text: &'a str) -> Option<Token<'a>> {
+        let fields = text.strip_prefix(SCHEME)?;
+        let field = |name: &str| {
+            fields.split('&').find_map(|field| field.trim().strip_prefix(name)?.strip_prefix('='))
+        };
+        Some(Token {
+            encoded_resource: field("sr")?,
+            expiry: field("se")?,
+            key_name: decode(field("skn")?),
+            signature: STANDARD.decode(decode(field("sig")?)).ok()?,
+        })
+    }
+
+    fn is_signed_by(&self, key: &AccessKey) -> bool {
+        if key.name != self.key_name {
+            return false;
+        }
+        let signed = signed_text(self.encoded_resource, self.expiry);
+        hmac::verify(&key.signer(), signed.as_bytes(), &self.signature).is_ok()
+    }
+
+    /// Refuses a token that has expired. Gives its expiry, unless that is too far off to hold.
+    fn check_expiry(&self) -> Result<Option<SystemTime>, Denied> {
+        let seconds = self.expiry.parse().map_err(|_| malformed())?;
+        let expires = UNIX_EPOCH.checked_add(Duration::from_secs(seconds));
+        if expires.is_some_and(|expires| expires <= SystemTime::now()) {
+            let text = format!("ExpiredToken: The token is expired. Expiration time: {seconds}");
+            return Err(Denied(text));
+        }
+        Ok(expires)
+    }
+
+    /// The path that the token is for. The field holds an encoded URL, whose path may be encoded too.
+    fn scope(&self) -> String {
+        decode(path_of_url(&decode(self.encoded_resource)))
+    }
+}
+
 fn verify(
     endpoint: &EndpointState,
     token: &str,
     target: Option<Target<'_>>,
 ) -> Result<Grant, Denied> {
-    let malformed = || Denied("MalformedToken: it is not a shared access signature".into());
-    let fields = token.strip_prefix(SCHEME).ok_or_else(malformed)?;
-    let field = |name: &str| {
-        let mut values = fields.split('&').filter_map(|own| own.trim().strip_prefix(name));
-        values.find_map(|rest| rest.strip_prefix('=')).ok_or_else(malformed)
-    };
-    let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let (resource, expiry, name) = (field("sr")?, field("se")?, decode(field("skn")?));
-    let signature = STANDARD.decode(decode(field("sig")?)).map_err(|_| malformed())?;
-    let signed = format!("{resource}\n{expiry}");
-
+    let token = Token::parse(token).ok_or_else(malformed)?;
     let keys = endpoint.keys_for(target.map_or("", |target| target.entity));
-    let signs = |key: &&AccessKey| {
-        key.name == name && hmac::verify(&key.signer(), signed.as_bytes(), &signature).is_ok()
+    let Some(key) = keys.into_iter().find(|key| token.is_signed_by(key)) else {
+        return Err(Denied("InvalidSignature: The token has an invalid signature".into()));
     };
-    let key = keys.iter().find(signs);
-    let key =
-        key.ok_or_else(|| Denied("InvalidSignature: The token has an invalid signature".into()))?;
+    let grant = Grant { expires: token.check_expiry()?, scope: token.scope(), key };
+    if let Some(target) = target
+        && !grant.covers(target)
+    {
+        let path = excerpt(target.path);
+        return Err(Denied(format!("InvalidAudience: the token is not for '{path}'")));
+    }
+    Ok(grant)
+}
 
-    let seconds = expiry.parse().map_err(|_| malformed())?;
-    let expires = UNIX_EPOCH.checked_add(Duration::from_secs(seconds));
-    if expires.is_some_and(|expires| expires <= SystemTime::now()) {
-        let text = format!("ExpiredToken: The token is expired. Expiration time: {seconds}");
-        return Err(Denied(text));
-    }
-    // The field holds an encoded URL, whose path may be encoded too.
-    let scope = decode(path_of_url(&decode(resource)));
-    let grant = Grant { scope, expires, ..Grant::of(key) };
-    match target.filter(|target| !grant.covers(*target)) {
-        Some(Target { path, .. }) => {
-            Err(Denied(format!("InvalidAudience: the token is not for '{}'", excerpt(path))))
-        }
-        None => Ok(grant),
-    }
+fn decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+fn malformed() -> Denied {
+    Denied("MalformedToken: it is not a shared access signature".into())
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{Instant, timeout_at};
 
@@ -17,7 +18,11 @@ use crate::error::{Result, error};
 use crate::namespace::Namespace;
 use crate::shield::report;
 
+/// The first byte that a TLS client sends.
 const TLS_HANDSHAKE: u8 = 0x16;
+/// Small, so that the larger reads after the first byte go straight to the socket.
+const PEEK_BUFFER_BYTES: usize = 64;
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
 /// What all the connections of an endpoint share.
 pub(crate) struct EndpointState {
@@ -27,22 +32,32 @@ pub(crate) struct EndpointState {
     pub(crate) certificates: Arc<Certificates>,
 }
 
-pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+/// A connection's bytes, with or without TLS beneath them.
+pub(crate) trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
 
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
 
 /// A new connection, of which nothing has been read.
+#[cfg_attr(not(feature = "amqp"), expect(dead_code, reason = "Kafka's port has one protocol"))]
 pub(crate) struct Client {
-    pub(crate) stream: Box<dyn Stream>,
-    #[cfg_attr(not(feature = "amqp"), expect(dead_code))]
+    pub(crate) stream: Box<dyn Transport>,
+    /// It tells the protocols of one port apart, and is still in the stream.
     pub(crate) first_byte: u8,
-    #[cfg_attr(not(feature = "amqp"), expect(dead_code))]
     pub(crate) has_tls: bool,
-    /// When it is closed unless it has been let in.
+    /// When the connection is closed unless the client has been let in.
     pub(crate) handshake_ends: Instant,
 }
 
-pub(crate) struct Listener(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
+/// Serves one connection to its end.
+type Serve<F> = fn(Arc<EndpointState>, Client) -> F;
+
+/// An endpoint's thread. Dropping it closes the port and every connection.
+pub(crate) struct Listener {
+    /// Dropping this stops the thread. Both fields are `None` only while the listener is dropped.
+    stop: Option<oneshot::Sender<()>>,
+    thread: Option<JoinHandle<()>>,
+    endpoint: Arc<EndpointState>,
+}
 
 impl Listener {
     /// `max_segment_bytes` limits TCP's segments, where the system allows it.
@@ -50,100 +65,128 @@ impl Listener {
         namespace: &Namespace,
         options: EndpointOptions,
         max_segment_bytes: Option<u32>,
-        serve: fn(Arc<EndpointState>, Client) -> F,
-    ) -> Result<(Arc<EndpointState>, Listener)> {
+        serve: Serve<F>,
+    ) -> Result<Listener> {
         options.validate()?;
         let wanted = options.address;
         let failure =
             |cause: io::Error| error!(AddressUnavailable, "cannot listen on {wanted}: {cause}");
         let socket = std::net::TcpListener::bind(wanted).map_err(failure)?;
-        #[cfg(unix)]
         if let Some(bytes) = max_segment_bytes {
-            // It only makes some clients faster, so a system that refuses is served all the same.
-            let _ = socket2::SockRef::from(&socket).set_tcp_mss(bytes);
+            limit_segments(&socket, bytes);
         }
-        #[cfg(not(unix))]
-        let _ = max_segment_bytes;
         let endpoint = Arc::new(EndpointState {
             namespace: namespace.clone(),
             address: socket.local_addr().map_err(failure)?,
             certificates: options.issuer.certificates_for(options.public_host())?,
             options,
         });
-        let listener = Listener::spawn(endpoint.clone(), socket, serve).map_err(failure)?;
-        Ok((endpoint, listener))
+        Listener::spawn(endpoint, socket, serve).map_err(failure)
+    }
+
+    pub(crate) fn endpoint(&self) -> &EndpointState {
+        &self.endpoint
     }
 
     /// The runtime is made and dropped on its thread, since neither may happen inside another.
     fn spawn<F: Future<Output = io::Result<()>> + Send + 'static>(
         endpoint: Arc<EndpointState>,
         socket: std::net::TcpListener,
-        serve: fn(Arc<EndpointState>, Client) -> F,
+        serve: Serve<F>,
     ) -> io::Result<Listener> {
         socket.set_nonblocking(true)?;
-        let ((stop, stopped), (report, started)) = (oneshot::channel(), std::sync::mpsc::channel());
-        let thread = thread::Builder::new().name("hearthbus-endpoint".into()).spawn(move || {
-            let run = || {
-                let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-                runtime.block_on(async {
-                    tokio::spawn(accept(endpoint, TcpListener::from_std(socket)?, serve));
-                    let _ = report.send(Ok(()));
-                    let _ = stopped.await;
-                    Ok(())
-                })
-            };
-            let _ = report.send(run());
-        })?;
-        started.recv().map_err(io::Error::other).flatten().map(|()| Listener(Some((stop, thread))))
+        let (stop, stopped) = oneshot::channel();
+        let (report_start, start_report) = std::sync::mpsc::channel();
+        let served = endpoint.clone();
+        let run = move || match start_runtime(served, socket, serve) {
+            Ok(runtime) => {
+                let _ = report_start.send(Ok(()));
+                let _ = runtime.block_on(stopped);
+            }
+            Err(cause) => {
+                let _ = report_start.send(Err(cause));
+            }
+        };
+        let thread = thread::Builder::new().name("hearthbus-endpoint".into()).spawn(run)?;
+        start_report.recv().map_err(io::Error::other)??;
+        Ok(Listener { stop: Some(stop), thread: Some(thread), endpoint })
     }
 }
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let Some((stop, thread)) = self.0.take() else { return };
-        drop(stop);
-        if thread.thread().id() != thread::current().id() {
+        drop(self.stop.take());
+        // A thread cannot wait for itself.
+        if let Some(thread) = self.thread.take()
+            && thread.thread().id() != thread::current().id()
+        {
             let _ = thread.join();
         }
     }
 }
 
+/// The limit only makes some clients faster, so a system that refuses it is served all the same.
+#[cfg(unix)]
+fn limit_segments(socket: &std::net::TcpListener, bytes: u32) {
+    let _ = socket2::SockRef::from(socket).set_tcp_mss(bytes);
+}
+
+#[cfg(not(unix))]
+fn limit_segments(_socket: &std::net::TcpListener, _bytes: u32) {}
+
+/// A runtime that accepts connections for as long as its thread blocks on it.
+fn start_runtime<F: Future<Output = io::Result<()>> + Send + 'static>(
+    endpoint: Arc<EndpointState>,
+    socket: std::net::TcpListener,
+    serve: Serve<F>,
+) -> io::Result<Runtime> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let inside = runtime.enter();
+    runtime.spawn(accept(endpoint, TcpListener::from_std(socket)?, serve));
+    drop(inside);
+    Ok(runtime)
+}
+
 async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
     endpoint: Arc<EndpointState>,
     socket: TcpListener,
-    serve: fn(Arc<EndpointState>, Client) -> F,
+    serve: Serve<F>,
 ) {
-    let seats = Arc::new(Semaphore::new(endpoint.options.max_connections));
+    let permits = Arc::new(Semaphore::new(endpoint.options.max_connections));
     loop {
         let (stream, peer) = match socket.accept().await {
             Ok(accepted) => accepted,
             Err(cause) => {
                 // It is probably out of descriptors, and trying again at once would only spin.
                 report!(warn, target: "hearthbus::wire", %cause, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(100)).await;
+                tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
                 continue;
             }
         };
-        let Ok(seat) = seats.clone().try_acquire_owned() else {
+        let Ok(permit) = permits.clone().try_acquire_owned() else {
             report!(warn, target: "hearthbus::wire", %peer, "refused a connection: too many are open");
             continue;
         };
         let endpoint = endpoint.clone();
         tokio::spawn(async move {
-            let handshake_ends = Instant::now() + endpoint.options.handshake_timeout;
-            let served = async {
-                let client =
-                    timeout_at(handshake_ends, greet(&endpoint, stream, handshake_ends)).await??;
-                serve(endpoint, client).await
-            };
-            if let Err(cause) = served.await
+            if let Err(cause) = greet_and_serve(endpoint, stream, serve).await
                 && !is_hang_up(&cause)
             {
                 report!(info, target: "hearthbus::wire", %peer, %cause, "a connection failed");
             }
-            drop(seat);
+            drop(permit);
         });
     }
+}
+
+async fn greet_and_serve<F: Future<Output = io::Result<()>>>(
+    endpoint: Arc<EndpointState>,
+    socket: TcpStream,
+    serve: Serve<F>,
+) -> io::Result<()> {
+    let handshake_ends = Instant::now() + endpoint.options.handshake_timeout;
+    let client = timeout_at(handshake_ends, greet(&endpoint, socket, handshake_ends)).await??;
+    serve(endpoint, client).await
 }
 
 /// Whether the client just went away. Python's do so without waiting for our last bytes.
@@ -156,24 +199,27 @@ fn is_hang_up(failure: &io::Error) -> bool {
     })
 }
 
+/// Waits for the client's first byte, after the TLS handshake if it starts one.
 async fn greet(
     endpoint: &EndpointState,
     socket: TcpStream,
     handshake_ends: Instant,
 ) -> io::Result<Client> {
     socket.set_nodelay(true)?;
-    let (mut stream, mut first_byte) = peek(socket).await?;
-    let has_tls = first_byte == TLS_HANDSHAKE;
-    if has_tls {
-        (stream, first_byte) = peek(endpoint.certificates.acceptor.accept(stream).await?).await?;
+    let mut plain = BufReader::with_capacity(PEEK_BUFFER_BYTES, socket);
+    let first_byte = peek(&mut plain).await?;
+    if first_byte != TLS_HANDSHAKE {
+        return Ok(Client { stream: Box::new(plain), first_byte, has_tls: false, handshake_ends });
     }
-    Ok(Client { stream, first_byte, has_tls, handshake_ends })
+    let decrypted = endpoint.certificates.acceptor.accept(plain).await?;
+    let mut decrypted = BufReader::with_capacity(PEEK_BUFFER_BYTES, decrypted);
+    let first_byte = peek(&mut decrypted).await?;
+    Ok(Client { stream: Box::new(decrypted), first_byte, has_tls: true, handshake_ends })
 }
 
-async fn peek(stream: impl Stream + 'static) -> io::Result<(Box<dyn Stream>, u8)> {
-    let mut stream = BufReader::with_capacity(64, stream);
-    let first = *stream.fill_buf().await?.first().ok_or(io::ErrorKind::UnexpectedEof)?;
-    Ok((Box::new(stream), first))
+async fn peek(stream: &mut BufReader<impl Transport>) -> io::Result<u8> {
+    let buffered = stream.fill_buf().await?;
+    buffered.first().copied().ok_or(io::ErrorKind::UnexpectedEof.into())
 }
 
 /// Runs a management call, which may wait for the disk, off the endpoint's thread.

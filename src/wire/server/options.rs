@@ -9,6 +9,10 @@ use crate::tier::check_range;
 use crate::time::{days, minutes};
 use crate::wire::auth::key::AccessKey;
 
+const MAX_CONNECTIONS: usize = 1_000_000;
+const SHORTEST_TIMEOUT: Duration = Duration::from_millis(10);
+const LONGEST_TIMEOUT: Duration = days(30);
+
 /// The settings of an [`Endpoint`](crate::Endpoint). Its timeouts run on real time, whatever the
 /// namespace's clock.
 #[derive(Clone, Debug)]
@@ -96,23 +100,35 @@ impl EndpointOptions {
              on a loopback address",
             self.address.ip()
         );
-        self.keys.iter().try_for_each(AccessKey::validate)?;
-        let is_host = |host: &String| {
-            let is_plain = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
-            host.parse::<IpAddr>().is_ok() || (!host.is_empty() && host.chars().all(is_plain))
-        };
-        ensure!(self.host.iter().all(is_host), Argument, "the host must be a name or an address");
-        check_range("max_connections", self.max_connections, 1, 1_000_000)?;
-        let least = Duration::from_millis(10);
-        check_range("handshake_timeout", self.handshake_timeout, least, days(30))?;
-        check_range("idle_timeout", self.idle_timeout, least, days(30))
+        for key in &self.keys {
+            key.validate()?;
+        }
+        ensure!(
+            self.host.as_deref().is_none_or(is_host),
+            Argument,
+            "the host must be a name or an address"
+        );
+        check_range("max_connections", self.max_connections, 1, MAX_CONNECTIONS)?;
+        let check_timeout = |name, span| check_range(name, span, SHORTEST_TIMEOUT, LONGEST_TIMEOUT);
+        check_timeout("handshake_timeout", self.handshake_timeout)?;
+        check_timeout("idle_timeout", self.idle_timeout)
     }
 
-    /// What clients are told. Nobody can connect to the address that stands for all of them.
+    /// The host that clients are told to connect to.
     pub(crate) fn public_host(&self) -> String {
-        let ip = Some(self.address.ip()).filter(|ip| !ip.is_unspecified());
-        self.host.clone().unwrap_or_else(|| ip.map_or("localhost".into(), |ip| ip.to_string()))
+        match &self.host {
+            Some(host) => host.clone(),
+            // Nobody can connect to the address that stands for all of them.
+            None if self.address.ip().is_unspecified() => "localhost".to_owned(),
+            None => self.address.ip().to_string(),
+        }
     }
+}
+
+fn is_host(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
+    let is_name = !text.is_empty() && text.chars().all(is_allowed);
+    is_name || text.parse::<IpAddr>().is_ok()
 }
 
 impl Default for EndpointOptions {

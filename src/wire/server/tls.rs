@@ -16,11 +16,13 @@ use crate::error::{Result, error};
 use crate::random::entropy;
 
 pub(crate) struct Certificates {
-    /// In PEM.
+    /// The authority's certificate, in PEM.
     pub(crate) authority: String,
     pub(crate) acceptor: TlsAcceptor,
 }
 
+/// Makes certificates and keeps them by host.
+///
 /// Clones give the same certificates for the same host, so that a client has one to trust.
 #[derive(Clone, Default)]
 pub(crate) struct Issuer(Arc<Mutex<BTreeMap<String, Arc<Certificates>>>>);
@@ -44,15 +46,18 @@ impl fmt::Debug for Issuer {
     }
 }
 
-fn generate(host: &str) -> Result<Certificates, Box<dyn std::error::Error>> {
+fn new_authority() -> Result<CertifiedIssuer<'static, KeyPair>, rcgen::Error> {
     let mut authority = CertificateParams::default();
-    // A client that trusts several finds each by its name.
+    // A client that trusts several authorities finds each by its name.
     let name = format!("hearthbus authority {:016x}", entropy());
     authority.distinguished_name.push(DnType::CommonName, name);
     authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     authority.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+    CertifiedIssuer::self_signed(authority, KeyPair::generate()?)
+}
 
+fn generate(host: &str) -> Result<Certificates, Box<dyn std::error::Error>> {
+    let authority = new_authority()?;
     let mut server =
         CertificateParams::new([host, "localhost", "127.0.0.1", "::1"].map(String::from))?;
     server.distinguished_name.push(DnType::CommonName, "hearthbus");
