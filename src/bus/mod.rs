@@ -9,7 +9,7 @@
 
 mod client;
 mod fragment;
-mod model;
+pub(crate) mod model;
 mod shell;
 
 pub use client::receiver::Receiver;

@@ -22,7 +22,7 @@
 mod client;
 pub mod kafka;
 mod kafka_group;
-mod model;
+pub(crate) mod model;
 mod partition;
 mod processor;
 mod shell;

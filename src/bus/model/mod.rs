@@ -10,6 +10,8 @@ pub(crate) mod options;
 pub(crate) mod placement;
 pub(crate) mod receipt;
 pub(crate) mod received;
+#[cfg(any(feature = "amqp", feature = "topology"))]
+pub(crate) mod setting_table;
 pub(crate) mod settings;
 pub(crate) mod settlement;
 pub(crate) mod snapshot;

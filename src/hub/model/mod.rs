@@ -8,4 +8,6 @@ pub(crate) mod group_records;
 pub(crate) mod limits;
 pub(crate) mod options;
 pub(crate) mod position;
+#[cfg(any(feature = "amqp", feature = "topology"))]
+pub(crate) mod setting_table;
 pub(crate) mod stamp;

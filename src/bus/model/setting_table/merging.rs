@@ -1,0 +1,51 @@
+//! What an update changes of a live entity's settings, and what it keeps.
+
+use super::rows::SETTINGS;
+use super::{AnyDescription, Draft, IfAbsent, Setting};
+use crate::bus::model::settings::Settings;
+use crate::error::Result;
+use crate::tier::Plan;
+
+/// The settings that an ATOM description stands for. `live` is the entity that it updates, if any.
+///
+/// What a description leaves out has its default, in an update too. The entity keeps only what a
+/// description cannot say, and what this one says just as the entity shows it.
+pub(crate) fn merge_atom(
+    mut draft: Draft,
+    live: Option<&AnyDescription>,
+    plan: &Plan,
+) -> Result<Settings> {
+    draft.note_unused_window(plan)?;
+    let mut settings = draft.into_settings();
+    let Some(live) = live else { return Ok(settings) };
+    for setting in SETTINGS {
+        let is_echo = setting.is_echo.is_some_and(|is_echo| is_echo(&settings, &live.config));
+        if setting.atom.is_none() || is_echo {
+            (setting.copy)(live.settings(), &mut settings);
+        }
+    }
+    // An update that turns detection off is refused for that, and not for a setting that its
+    // client has never heard of.
+    if settings.duplicate_window.is_none() {
+        settings.has_entity_wide_duplicates = false;
+    }
+    Ok(settings)
+}
+
+/// The settings of a live entity once a `Config.json` is applied. `is_given` tells whether the file
+/// has a setting's key. The entity keeps whatever the format cannot say.
+pub(crate) fn merge_config_json(
+    from_file: &Settings,
+    live: &Settings,
+    is_given: impl Fn(&Setting) -> bool,
+) -> Settings {
+    let mut settings = live.clone();
+    for setting in SETTINGS {
+        if let Some(json) = setting.config_json
+            && (json.if_absent == IfAbsent::Reset || is_given(setting))
+        {
+            (setting.copy)(from_file, &mut settings);
+        }
+    }
+    settings
+}
