@@ -5,14 +5,17 @@ use std::sync::Arc;
 
 use super::Namespace;
 use super::catalog::Catalog;
-use crate::bus::{Directory, Entity, Kind, Settings};
+use super::subscriptions::{default_rule, subscriptions_of};
+use crate::bus::model::settings::names::PARTITIONING;
+use crate::bus::{Directory, Entity, Kind, QueueShell, Settings};
 use crate::call::Call;
 use crate::call::services::Services;
 use crate::clock::Clock;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Reason, Result};
 use crate::explain::Log;
-use crate::filter::{Filter, Rule};
-use crate::hub::{self, HubOptions};
+use crate::filter::Rule;
+use crate::hub::model::options::names::PARTITION_COUNT;
+use crate::hub::{Hub, HubOptions};
 use crate::name::fold;
 
 /// Something that should exist. `O` is whatever its author needs to explain a refusal.
@@ -24,19 +27,24 @@ pub(crate) struct Wanted<T, C, O> {
     pub(crate) origin: O,
 }
 
-pub(crate) type WantedSubscription<O> = Wanted<Settings, (Rule, O), O>;
+/// A queue, or a topic whose children are its subscriptions.
 pub(crate) type WantedEntity<O> = Wanted<Settings, WantedSubscription<O>, O>;
+/// Its children are its rules, each with its origin.
+pub(crate) type WantedSubscription<O> = Wanted<Settings, (Rule, O), O>;
+/// Its children are the names of its consumer groups, each with its origin.
 pub(crate) type WantedHub<O> = Wanted<HubOptions, (String, O), O>;
 
 /// Where a wanted thing came from.
 pub(crate) trait Origin {
-    /// Says where in its source the refused thing is.
+    /// Adds to a refusal where in its source the refused thing is.
     fn locate(&self, error: Error) -> Error;
     /// The settings to give an entity, which may exist with `live` ones.
     fn settings(&self, wanted: &Settings, live: Option<&Settings>) -> Settings;
+    /// The options to give a hub, which may exist with `live` ones.
     fn hub_options(&self, wanted: &HubOptions, live: Option<&HubOptions>) -> HubOptions;
 }
 
+/// What a namespace should have. It may have more.
 #[derive(Clone, Debug)]
 pub(crate) struct Blueprint<O> {
     pub(crate) entities: Vec<(Kind, WantedEntity<O>)>,
@@ -51,173 +59,197 @@ pub(crate) struct Changes {
     pub(crate) unlisted_rules: Vec<String>,
 }
 
-/// One pass over a blueprint.
-struct Builder<'a, 'b> {
+impl Namespace {
+    /// Creates and updates what the blueprints list, or changes nothing if any of it is refused.
+    ///
+    /// It rehearses on an empty twin first, so that no rule of what is allowed is written twice.
+    pub(crate) fn build_to<O: Origin>(&self, blueprints: &[&Blueprint<O>]) -> Result<Changes> {
+        let mut call = Call::internal(&self.0.services);
+        let changes = self.0.change(|_| {
+            let twin = self.twin()?;
+            Construction::run(&twin, &mut Call::internal(&twin.0.services), blueprints)?;
+            self.check_available(blueprints)?;
+            Construction::run(self, &mut call, blueprints)
+        });
+        // Ending the call may write more, so the disk is waited for once again.
+        drop(call);
+        self.0.services.blocking(|| changes)
+    }
+
+    /// The rehearsal cannot tell this, since no fragment of the twin is ever down.
+    fn check_available<O>(&self, blueprints: &[&Blueprint<O>]) -> Result<()> {
+        for (_kind, wanted) in blueprints.iter().flat_map(|blueprint| &blueprint.entities) {
+            if let Ok(entity) = self.0.find(&wanted.name) {
+                entity.check_available()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A namespace with the same limits and entities, and no messages.
+    fn twin(&self) -> Result<Namespace> {
+        const SEED: u64 = 0;
+        let name = self.0.services.name.clone();
+        let plan = self.0.services.plan.clone();
+        let services = Services::new(name, plan, Clock::manual(), Log::muted(), SEED);
+        let twin = Catalog::new(Arc::new(services));
+        twin.with_admin_lock(|call| copy_entities(&self.0, &twin, call))?;
+        copy_hubs(&self.0, &twin)?;
+        Ok(Namespace(twin))
+    }
+}
+
+fn copy_entities(from: &Catalog, to: &Catalog, call: &mut Call<'_>) -> Result<()> {
+    for entity in from.entities(Kind::Queue).into_iter().chain(from.entities(Kind::Topic)) {
+        let copy = to.insert((*entity.top_level.config()).clone(), call)?;
+        for subscription in subscriptions_of(&entity) {
+            let config = subscription.config();
+            let rules = entity.rules(config.name())?;
+            copy.add_subscription(config.name(), (*config).clone(), rules, call)?;
+        }
+    }
+    Ok(())
+}
+
+fn copy_hubs(from: &Catalog, to: &Catalog) -> Result<()> {
+    for hub in from.hubs.all() {
+        let copy = to.hubs.insert((*hub.config()).clone())?;
+        for group in hub.groups() {
+            // The copy starts with the default group.
+            if copy.group(&group.name).is_err() {
+                copy.add_group(&group.name)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// One pass over some blueprints. Each `provide` creates or updates one thing, as it needs.
+struct Construction<'a, 'b> {
     namespace: &'a Namespace,
     call: &'a mut Call<'b>,
     changes: Changes,
 }
 
-impl Namespace {
-    /// Rehearses on an empty twin first, so that no rule of what is allowed is written twice.
-    pub(crate) fn build_to<O: Origin>(&self, blueprints: &[&Blueprint<O>]) -> Result<Changes> {
-        let mut call = Call::internal(&self.0.services);
-        let changes = self.0.change(|_| {
-            let twin = self.twin()?;
-            Builder::run(&twin, &mut Call::internal(&twin.0.services), blueprints)?;
-            for (_, wanted) in blueprints.iter().flat_map(|own| &own.entities) {
-                self.0.find(&wanted.name).map_or(Ok(()), |entity| entity.check_available())?;
-            }
-            Builder::run(self, &mut call, blueprints)
-        });
-        drop(call);
-        self.0.services.blocking(|| changes)
-    }
-
-    /// A namespace with the same limits and entities, and no messages.
-    fn twin(&self) -> Result<Namespace> {
-        let own = &self.0.services;
-        let services =
-            Services::new(own.name.clone(), own.plan.clone(), Clock::manual(), Log::muted(), 0);
-        let twin = Catalog::new(Arc::new(services));
-        twin.with_admin_lock(|call| {
-            for entity in
-                [Kind::Queue, Kind::Topic].into_iter().flat_map(|kind| self.0.entities(kind))
-            {
-                let copy = twin.insert((*entity.top_level.config()).clone(), call)?;
-                for config in entity.queues()[1..].iter().map(|queue| queue.config()) {
-                    copy.add_subscription(
-                        config.name(),
-                        (*config).clone(),
-                        entity.rules(config.name())?,
-                        call,
-                    )?;
-                }
-            }
-            Ok::<(), Error>(())
-        })?;
-        for hub in self.0.hubs.all() {
-            let copy = twin.hubs.insert((*hub.config()).clone())?;
-            hub.groups()
-                .iter()
-                .filter(|own| copy.group(&own.name).is_err())
-                .try_for_each(|own| copy.add_group(&own.name))?;
-        }
-        Ok(Namespace(twin))
-    }
-}
-
-impl<'a, 'b> Builder<'a, 'b> {
+impl<'a, 'b> Construction<'a, 'b> {
     fn run<O: Origin>(
         namespace: &'a Namespace,
         call: &'a mut Call<'b>,
         blueprints: &[&Blueprint<O>],
     ) -> Result<Changes> {
-        let mut builder = Builder { namespace, call, changes: Changes::default() };
-        for (kind, wanted) in blueprints.iter().flat_map(|own| &own.entities) {
+        let mut pass = Construction { namespace, call, changes: Changes::default() };
+        for (kind, wanted) in blueprints.iter().flat_map(|blueprint| &blueprint.entities) {
             let entity =
-                builder.entity(*kind, wanted).map_err(|error| wanted.origin.locate(error))?;
-            wanted.children.iter().try_for_each(|own| builder.subscription(&entity, own))?;
-        }
-        for wanted in blueprints.iter().flat_map(|own| &own.hubs) {
-            let hub = builder.hub(wanted).map_err(|error| wanted.origin.locate(error))?;
-            for (name, origin) in
-                wanted.children.iter().filter(|(name, _)| hub.group(name).is_err())
-            {
-                hub.add_group(name).map_err(|error| origin.locate(error))?;
-                builder.changes.created.push(hub.group_path(name));
+                pass.provide_entity(*kind, wanted).map_err(|error| wanted.origin.locate(error))?;
+            for subscription in &wanted.children {
+                pass.provide_subscription(&entity, subscription)
+                    .map_err(|error| subscription.origin.locate(error))?;
+                pass.provide_rules(&entity, subscription)?;
             }
         }
-        Ok(builder.changes)
+        for wanted in blueprints.iter().flat_map(|blueprint| &blueprint.hubs) {
+            let hub = pass
+                .provide_hub(wanted)
+                .map_err(|error| wanted.origin.locate(blame_partition_quota(error)))?;
+            pass.provide_groups(&hub, wanted)?;
+        }
+        Ok(pass.changes)
     }
 
     /// The targets of forwards need not exist.
-    fn entity<O: Origin>(&mut self, kind: Kind, wanted: &WantedEntity<O>) -> Result<Arc<Entity>> {
-        let Ok(entity) = self.namespace.0.find_kind(kind, &wanted.name) else {
-            let config = self.namespace.configure(
-                kind,
-                &wanted.name,
-                wanted.origin.settings(&wanted.settings, None),
-            )?;
-            self.changes.created.push(config.path.to_string());
-            return self.namespace.0.insert(config, self.call);
-        };
-        self.update(&entity, None, &wanted.settings, &wanted.origin).map(|()| entity)
+    fn provide_entity<O: Origin>(
+        &mut self,
+        kind: Kind,
+        wanted: &WantedEntity<O>,
+    ) -> Result<Arc<Entity>> {
+        let catalog = &self.namespace.0;
+        if let Ok(entity) = catalog.find_kind(kind, &wanted.name) {
+            self.update(&entity, &entity.top_level, &wanted.settings, &wanted.origin)?;
+            return Ok(entity);
+        }
+        let settings = wanted.origin.settings(&wanted.settings, None);
+        let config = self.namespace.configure(kind, &wanted.name, settings)?;
+        self.changes.created.push(config.path.to_string());
+        catalog.insert(config, self.call).map_err(|error| blame_partitioned_quota(catalog, error))
     }
 
+    fn provide_subscription<O: Origin>(
+        &mut self,
+        topic: &Entity,
+        wanted: &WantedSubscription<O>,
+    ) -> Result<()> {
+        if let Ok(subscription) = topic.queue(Some(&wanted.name)) {
+            return self.update(topic, &subscription, &wanted.settings, &wanted.origin);
+        }
+        let settings = wanted.origin.settings(&wanted.settings, None);
+        let config = self.namespace.configure_subscription(topic.path(), &wanted.name, settings)?;
+        self.changes.created.push(config.path.to_string());
+        // Listed rules are added afterwards, so that each refusal has its own origin.
+        let rules = if wanted.children.is_empty() { vec![default_rule()] } else { Vec::new() };
+        topic.add_subscription(&wanted.name, config, rules, self.call)?;
+        Ok(())
+    }
+
+    /// Updates `queue`, which is the entity itself or one of its subscriptions, if it differs.
     fn update(
         &mut self,
         entity: &Entity,
-        subscription: Option<&str>,
+        queue: &QueueShell,
         wanted: &Settings,
         origin: &impl Origin,
     ) -> Result<()> {
-        let queue = entity.queue(subscription)?;
         let live = queue.config();
         let settings = origin.settings(wanted, Some(&live.settings));
         if settings != live.settings {
-            entity.reconfigure(
-                &queue,
-                live.updated(settings, &self.namespace.0.services.plan)?,
-                self.call,
-            );
+            let config = live.updated(settings, &self.namespace.0.services.plan)?;
+            entity.reconfigure(queue, config, self.call);
             self.changes.updated.push(live.path.to_string());
         }
         Ok(())
     }
 
-    fn subscription<O: Origin>(
+    fn provide_rules<O: Origin>(
         &mut self,
         topic: &Entity,
-        wanted: &WantedSubscription<O>,
+        subscription: &WantedSubscription<O>,
     ) -> Result<()> {
-        let Wanted { name, settings, children: rules, origin } = wanted;
-        let is_new = topic.queue(Some(name)).is_err();
-        let made = if is_new {
-            self.namespace
-                .configure_subscription(topic.path(), name, origin.settings(settings, None))
-                .and_then(|config| {
-                    self.changes.created.push(config.path.to_string());
-                    let default =
-                        rules.is_empty().then(|| Rule::new(Rule::DEFAULT_NAME, Filter::True));
-                    topic
-                        .add_subscription(name, config, Vec::from_iter(default), self.call)
-                        .map(drop)
-                })
-        } else {
-            self.update(topic, Some(name), settings, origin)
-        };
-        made.map_err(|error| origin.locate(error))?;
-        let path =
+        let Wanted { name, children: listed, .. } = subscription;
+        let path_of =
             |rule: &Rule| format!("{}/Subscriptions/{name}/Rules/{}", topic.path(), rule.name());
-        let mut unlisted: BTreeMap<String, Rule> = topic
-            .rules(name)?
-            .into_iter()
-            .map(|rule| (fold(rule.name()).into_owned(), rule))
-            .collect();
-        for (rule, origin) in rules {
-            let (filed, list) = match unlisted.remove(&fold(rule.name()).into_owned()) {
-                Some(live) if live == *rule => continue,
-                Some(_) => {
-                    (topic.replace_rule(name, rule.clone(), self.call), &mut self.changes.updated)
-                }
-                None => (topic.add_rule(name, rule.clone(), self.call), &mut self.changes.created),
-            };
-            filed.map_err(|error| origin.locate(error))?;
-            list.push(path(rule));
+        let mut unlisted = BTreeMap::new();
+        for rule in topic.rules(name)? {
+            unlisted.insert(fold(rule.name()).into_owned(), rule);
         }
-        let is_implied = |rule: &Rule| rules.is_empty() && rule.name() == Rule::DEFAULT_NAME;
-        self.changes
-            .unlisted_rules
-            .extend(unlisted.values().filter(|rule| !is_implied(rule)).map(path));
+
+        for (rule, origin) in listed {
+            let locate = |error| origin.locate(error);
+            match unlisted.remove(&*fold(rule.name())) {
+                Some(live) if live == *rule => {}
+                Some(_) => {
+                    topic.replace_rule(name, rule.clone(), self.call).map_err(locate)?;
+                    self.changes.updated.push(path_of(rule));
+                }
+                None => {
+                    topic.add_rule(name, rule.clone(), self.call).map_err(locate)?;
+                    self.changes.created.push(path_of(rule));
+                }
+            }
+        }
+
+        for rule in unlisted.values() {
+            let is_implied = listed.is_empty() && rule.name() == Rule::DEFAULT_NAME;
+            if !is_implied {
+                self.changes.unlisted_rules.push(path_of(rule));
+            }
+        }
         Ok(())
     }
 
-    fn hub<O: Origin>(&mut self, wanted: &WantedHub<O>) -> Result<Arc<hub::Hub>> {
+    fn provide_hub<O: Origin>(&mut self, wanted: &WantedHub<O>) -> Result<Arc<Hub>> {
         let catalog = &self.namespace.0;
         let Ok(hub) = catalog.hubs.find(&wanted.name) else {
-            let hub = catalog
-                .insert_hub(&wanted.name, wanted.origin.hub_options(&wanted.settings, None))?;
+            let options = wanted.origin.hub_options(&wanted.settings, None);
+            let hub = catalog.insert_hub(&wanted.name, options)?;
             self.changes.created.push(hub.name.to_string());
             return Ok(hub);
         };
@@ -229,4 +261,32 @@ impl<'a, 'b> Builder<'a, 'b> {
         }
         Ok(hub)
     }
+
+    fn provide_groups<O: Origin>(&mut self, hub: &Hub, wanted: &WantedHub<O>) -> Result<()> {
+        for (name, origin) in &wanted.children {
+            if hub.group(name).is_err() {
+                hub.add_group(name).map_err(|error| origin.locate(error))?;
+                self.changes.created.push(hub.group_path(name));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A catalog that has room for another entity refuses one only for its quota of partitioned ones.
+fn blame_partitioned_quota(catalog: &Catalog, error: Error) -> Error {
+    let count = catalog.entities(Kind::Queue).len() + catalog.entities(Kind::Topic).len();
+    let has_room = count < catalog.services.plan.limits.entities;
+    if error.kind() == ErrorKind::QuotaExceeded && has_room {
+        return error.because(Reason::Setting(PARTITIONING));
+    }
+    error
+}
+
+/// A hub's own checks all name their setting. What is left is the namespace's quota of partitions.
+fn blame_partition_quota(error: Error) -> Error {
+    if error.kind() == ErrorKind::Argument && error.reason().is_none() {
+        return error.because(Reason::Setting(PARTITION_COUNT));
+    }
+    error
 }

@@ -3,101 +3,98 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::node::{Fields, Node, Place};
+use super::node::Node;
+use super::remarks::Place;
 use crate::bus::Settings;
-use crate::error::Error;
+use crate::bus::model::setting_table::merging::merge_config_json;
+use crate::error::{Error, Reason};
 use crate::hub::HubOptions;
+use crate::hub::model::setting_table::merge_hub_options;
 use crate::namespace::blueprint::Origin;
-
-/// What a refusal says when it does not name its setting.
-const HINTS: [(&str, &str); 5] = [
-    ("LockDuration", "lock time"),
-    ("EnablePartitioning", "artition"),
-    ("PartitionCount", "partition"),
-    ("RetentionTimeInHours", "retention"),
-    ("RequiresSession", "requires sessions"),
-];
 
 /// A change that code makes to what the file says.
 pub(super) type Override<T> = Arc<dyn Fn(T) -> T + Send + Sync>;
 
+/// The object of the file that declares a namespace, entity, subscription, rule, hub or group.
 #[derive(Clone)]
-pub(super) struct Source {
+pub(super) struct Declaration {
     pub(super) place: Place,
-    settings: Vec<(&'static str, Place)>,
+    given: Vec<GivenSetting>,
     pub(super) overrides: Vec<Override<Settings>>,
     pub(super) hub_overrides: Vec<Override<HubOptions>>,
 }
 
-impl fmt::Debug for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.place)
-    }
+#[derive(Clone)]
+struct GivenSetting {
+    /// The name of its row in the table of settings.
+    name: &'static str,
+    place: Place,
 }
 
-impl Source {
-    pub(super) fn of(node: &Node<'_>) -> Source {
-        let (settings, overrides, hub_overrides) = Default::default();
-        Source { place: node.place.clone(), settings, overrides, hub_overrides }
-    }
-
-    pub(super) fn with(node: &Node<'_>, fields: &Fields<'_>) -> Source {
-        let settings = fields.0.iter().filter(|(key, _)| *key != "Name");
-        Source {
-            settings: settings.map(|(key, own)| (*key, own.place.clone())).collect(),
-            ..Source::of(node)
+impl Declaration {
+    pub(super) fn at(node: &Node<'_>) -> Declaration {
+        Declaration {
+            place: node.place.clone(),
+            given: Vec::new(),
+            overrides: Vec::new(),
+            hub_overrides: Vec::new(),
         }
     }
 
-    pub(super) fn place_of(&self, key: &str) -> Option<&Place> {
-        self.settings.iter().find(|(own, _)| *own == key).map(|(_, place)| place)
+    /// Records that the file gives the named setting at `value`.
+    pub(super) fn add_setting(&mut self, name: &'static str, value: &Node<'_>) {
+        self.given.push(GivenSetting { name, place: value.place.clone() });
+    }
+
+    /// Where the file gives the named setting, if it does.
+    pub(super) fn place_of(&self, name: &str) -> Option<&Place> {
+        self.given.iter().find(|setting| setting.name == name).map(|setting| &setting.place)
+    }
+
+    fn gives(&self, name: &str) -> bool {
+        self.place_of(name).is_some()
     }
 }
 
-/// Takes from the live settings those that the emulators' format lacks, unless the file has the key.
-macro_rules! keep {
-    ($source:expr, $wanted:expr, $live:expr, $($field:ident $($key:literal)?),+) => {
-        $(if $source.place_of(concat!($($key)?)).is_none() {
-            $wanted.$field.clone_from(&$live.$field);
-        })+
-    };
-}
-
-impl Origin for Source {
+impl Origin for Declaration {
     fn locate(&self, error: Error) -> Error {
-        let is_meant = |key: &str| {
-            let hints = HINTS.iter().filter(|(own, _)| *own == key).map(|(_, hint)| *hint);
-            hints.chain([key]).any(|word| error.text().contains(word))
+        let place = match error.reason() {
+            Some(Reason::Setting(name)) => self.place_of(name).unwrap_or(&self.place),
+            _ => &self.place,
         };
-        let place =
-            self.settings.iter().find(|(key, _)| is_meant(key)).map_or(&self.place, |own| &own.1);
         let located = Error::new(error.kind(), format!("{place}: {}", error.text()));
-        error.entity().map_or(located.clone(), |entity| located.on(entity))
+        match error.entity() {
+            Some(entity) => located.on(entity),
+            None => located,
+        }
     }
 
     fn settings(&self, wanted: &Settings, live: Option<&Settings>) -> Settings {
-        let mut wanted = wanted.clone();
-        if let Some(live) = live {
-            keep!(
-                self, wanted, live,
-                partitioning "EnablePartitioning", max_megabytes "MaxSizeInMegabytes",
-                has_entity_wide_duplicates, auto_delete_on_idle, max_message_kilobytes,
-                dead_letters_filter_errors, user_metadata, status, notes
-            );
-        }
-        self.overrides.iter().fold(wanted, |own, change| change(own))
+        let settings = match live {
+            Some(live) => merge_config_json(wanted, live, |setting| self.gives(setting.name)),
+            None => wanted.clone(),
+        };
+        overridden(settings, &self.overrides)
     }
 
     fn hub_options(&self, wanted: &HubOptions, live: Option<&HubOptions>) -> HubOptions {
-        let mut wanted = wanted.clone();
-        if let Some(live) = live {
-            keep!(
-                self, wanted, live,
-                partitions "PartitionCount", retention "RetentionTimeInHours", cleanup_policy,
-                tombstone_retention, min_compaction_lag, partition_megabytes,
-                has_producer_timestamps, status
-            );
-        }
-        self.hub_overrides.iter().fold(wanted, |own, change| change(own))
+        let options = match live {
+            Some(live) => merge_hub_options(wanted, live, |setting| self.gives(setting.name)),
+            None => wanted.clone(),
+        };
+        overridden(options, &self.hub_overrides)
+    }
+}
+
+fn overridden<T>(mut settings: T, overrides: &[Override<T>]) -> T {
+    for change in overrides {
+        settings = change(settings);
+    }
+    settings
+}
+
+impl fmt::Debug for Declaration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.place)
     }
 }

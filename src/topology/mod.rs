@@ -1,25 +1,24 @@
 //! Loading the `Config.json` of Microsoft's Service Bus and Event Hubs emulators.
 
+mod declaration;
 mod keys;
 mod node;
+mod overrides;
 mod read;
+mod remarks;
 mod rules;
-mod source;
+mod settings;
 mod text;
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
 
-use node::File;
-pub use node::TopologyWarning;
+use node::Document;
 use read::Section;
-use source::{Override, Source};
+pub use remarks::TopologyWarning;
 
-use crate::bus::{Kind, QueueOptions, Settings, SubscriptionOptions, TopicOptions};
 use crate::error::{Error, Result, ensure, error, excerpt};
-use crate::hub::HubOptions;
-use crate::namespace::blueprint::{Changes, WantedEntity};
+use crate::namespace::blueprint::Changes;
 use crate::namespace::{Namespace, NamespaceBuilder};
 use crate::shield::report;
 
@@ -29,7 +28,7 @@ use crate::shield::report;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Topology {
-    /// Never empty.
+    /// There is at least one.
     sections: Vec<Section>,
     warnings: Vec<TopologyWarning>,
 }
@@ -40,13 +39,8 @@ impl Topology {
     /// # Errors
     /// As for [`parse`](Topology::parse), or if the file cannot be read.
     pub fn load(path: impl AsRef<Path>) -> Result<Topology> {
-        let (path, mut bytes) = (path.as_ref(), Vec::new());
-        let read = std::fs::File::open(path)
-            .and_then(|file| file.take(text::MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
-        let parsed = read
-            .map_err(|cause| error!(Argument, "cannot read it: {cause}"))
-            .and_then(|_| Topology::parse(bytes));
-        parsed.map_err(|error| {
+        let path = path.as_ref();
+        read_file(path).and_then(Topology::parse).map_err(|error| {
             Error::new(error.kind(), format!("{}: {}", path.display(), error.text()))
         })
     }
@@ -58,23 +52,14 @@ impl Topology {
     /// million tokens.
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Topology> {
         let text = text::decode(bytes.as_ref())?;
-        let (value, file) = (text::parse(&text)?, File::new(&text));
-        let sections = read::read_sections(&file.root(&value));
-        let warnings = file.into_warnings();
-        let error = match sections {
-            Ok(sections) => return Ok(Topology { sections, warnings }),
-            Err(error) => error,
-        };
-        // What an object lacks is often there under a wrong name.
-        let is_about = |own: &&TopologyWarning| {
-            own.path()
-                .rsplit_once('.')
-                .is_some_and(|(object, _)| error.text().contains(&format!(", {object}: ")))
-        };
-        Err(warnings
-            .iter()
-            .find(is_about)
-            .map_or(error.clone(), |own| error!(Argument, "{}. Note {own}", error.text())))
+        let tree = text::parse(&text)?;
+        let document = Document::new(&text);
+        let sections = read::read_sections(&document.root(&tree));
+        let warnings = document.into_warnings();
+        match sections {
+            Ok(sections) => Ok(Topology { sections, warnings }),
+            Err(mistake) => Err(mistake.into_error(&warnings)),
+        }
     }
 
     /// The keys that were ignored, and the forwards that lead nowhere, by line.
@@ -100,125 +85,44 @@ impl Topology {
         Ok(self)
     }
 
-    /// A format's only namespace counts whatever its name.
+    /// The section of each format that applies to a namespace of this name.
     fn chosen(&self, name: &str) -> Result<Vec<&Section>> {
-        let mut chosen = Vec::new();
-        for format in self.sections.chunk_by(|one, other| one.is_for_hubs == other.is_for_hubs) {
-            let found =
-                format.iter().find(|own| format.len() == 1 || own.name.eq_ignore_ascii_case(name));
-            chosen.push(found.ok_or_else(|| {
-                let names =
-                    format.iter().map(|own| own.name.as_str()).collect::<Vec<_>>().join(", ");
-                error!(
-                    Argument,
-                    "the file has no namespace '{}', but {}; choose one with Topology::only",
-                    excerpt(name),
-                    excerpt(&names)
-                )
-            })?);
-        }
-        Ok(chosen)
+        read::by_format(&self.sections).map(|sections| choose(sections, name)).collect()
     }
 
     /// A builder with the name of the file's first namespace, and with its tier if it has one.
     pub fn namespace_builder(&self) -> NamespaceBuilder {
-        let name = self.namespaces().next().unwrap_or_default();
-        let tier = self.chosen(name).into_iter().flatten().find_map(|section| section.tier);
+        let name = self.namespaces().next().expect("a topology has a section");
+        // If the name picks no section of the other format, applying the topology will say so.
+        let sections = self.chosen(name).unwrap_or_default();
+        let tier = sections.iter().find_map(|section| section.tier);
         Namespace::builder(name).tier(tier.unwrap_or_default())
-    }
-
-    /// Changes the settings that a queue is about to be given, each time that this is applied.
-    ///
-    /// # Errors
-    /// `Argument` if the file has no such queue.
-    pub fn with_queue(
-        self,
-        name: &str,
-        change: impl Fn(QueueOptions) -> QueueOptions + Send + Sync + 'static,
-    ) -> Result<Topology> {
-        self.with_entity(
-            Kind::Queue,
-            name,
-            Arc::new(move |settings| change(QueueOptions { settings }).settings),
-        )
-    }
-
-    /// Changes the settings that a topic is about to be given.
-    pub fn with_topic(
-        self,
-        name: &str,
-        change: impl Fn(TopicOptions) -> TopicOptions + Send + Sync + 'static,
-    ) -> Result<Topology> {
-        self.with_entity(
-            Kind::Topic,
-            name,
-            Arc::new(move |settings| change(TopicOptions { settings }).settings),
-        )
-    }
-
-    fn with_entity(
-        mut self,
-        kind: Kind,
-        name: &str,
-        change: Override<Settings>,
-    ) -> Result<Topology> {
-        let count =
-            self.entities(kind, name).map(|own| own.origin.overrides.push(change.clone())).count();
-        check_found(count, if kind == Kind::Queue { "queue" } else { "topic" }, name).map(|()| self)
-    }
-
-    /// Changes the settings that a subscription is about to be given. A rule in the options takes
-    /// the place of all of the file's.
-    pub fn with_subscription(
-        mut self,
-        topic: &str,
-        name: &str,
-        change: impl Fn(SubscriptionOptions) -> SubscriptionOptions + Send + Sync + 'static,
-    ) -> Result<Topology> {
-        let rule = change(SubscriptionOptions::new()).rule;
-        let change: Override<Settings> =
-            Arc::new(move |settings| change(SubscriptionOptions { settings, rule: None }).settings);
-        let all = self.entities(Kind::Topic, topic).flat_map(|own| &mut own.children);
-        let changed = all.filter(|own| own.name.eq_ignore_ascii_case(name)).map(|own| {
-            own.origin.overrides.push(change.clone());
-            if let Some(rule) = &rule {
-                own.children = vec![(rule.clone(), own.origin.clone())];
-            }
-        });
-        check_found(changed.count(), "subscription", name).map(|()| self)
-    }
-
-    /// Changes the settings that an event hub is about to be given.
-    pub fn with_hub(
-        mut self,
-        name: &str,
-        change: impl Fn(HubOptions) -> HubOptions + Send + Sync + 'static,
-    ) -> Result<Topology> {
-        let change: Override<HubOptions> = Arc::new(change);
-        let all = self.sections.iter_mut().flat_map(|own| &mut own.blueprint.hubs);
-        let found = all.filter(|own| own.name.eq_ignore_ascii_case(name));
-        check_found(
-            found.map(|own| own.origin.hub_overrides.push(change.clone())).count(),
-            "event hub",
-            name,
-        )
-        .map(|()| self)
-    }
-
-    fn entities(
-        &mut self,
-        kind: Kind,
-        name: &str,
-    ) -> impl Iterator<Item = &mut WantedEntity<Source>> {
-        let all = self.sections.iter_mut().flat_map(|own| &mut own.blueprint.entities);
-        all.filter(move |own| own.0 == kind && own.1.name.eq_ignore_ascii_case(name))
-            .map(|own| &mut own.1)
     }
 }
 
-fn check_found(count: usize, what: &str, name: &str) -> Result<()> {
-    ensure!(count > 0, Argument, "the file has no {what} '{}'", excerpt(name));
-    Ok(())
+/// Stops one byte past the limit, which is enough for parsing to refuse the file.
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let unreadable = |cause| error!(Argument, "cannot read it: {cause}");
+    let file = std::fs::File::open(path).map_err(unreadable)?;
+    let mut bytes = Vec::new();
+    file.take(text::MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    Ok(bytes)
+}
+
+/// Picks one of a format's sections by name. A format's only section counts whatever its name.
+fn choose<'a>(sections: &'a [Section], name: &str) -> Result<&'a Section> {
+    if let [only] = sections {
+        return Ok(only);
+    }
+    sections.iter().find(|section| section.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        let names: Vec<&str> = sections.iter().map(|section| section.name.as_str()).collect();
+        error!(
+            Argument,
+            "the file has no namespace '{}', but {}; choose one with Topology::only",
+            excerpt(name),
+            excerpt(&names.join(", "))
+        )
+    })
 }
 
 /// What [`Namespace::apply`] did, as the paths of entities, subscriptions, rules and groups.
@@ -256,7 +160,7 @@ impl Namespace {
     /// Nothing has changed then.
     pub fn apply(&self, topology: &Topology) -> Result<Applied> {
         let blueprints: Vec<_> =
-            topology.chosen(self.name())?.iter().map(|own| &own.blueprint).collect();
+            topology.chosen(self.name())?.iter().map(|section| &section.blueprint).collect();
         let changes = self.build_to(&blueprints)?;
         for warning in &topology.warnings {
             report!(warn, target: "hearthbus", namespace = self.name(), %warning, "in the topology");

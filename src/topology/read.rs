@@ -1,214 +1,200 @@
-//! The two formats of `Config.json`.
+//! The two formats of `Config.json`: one for queues and topics, and one for event hubs.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
 
+use super::declaration::Declaration;
 use super::keys;
-use super::node::{Fields, Node, Place, printable};
+use super::node::{Document, Fields, Node};
+use super::remarks::{Place, Reading, printable};
 use super::rules::read_rule;
-use super::source::Source;
-use crate::bus::{DEFAULT_WINDOW, Kind, Partitioning, Settings};
-use crate::error::{Result, error};
-use crate::hub::HubOptions;
+use super::settings::{read_hub_options, read_settings};
+use crate::bus::model::settings::names;
+use crate::bus::{Kind, Settings};
 use crate::name::{DEFAULT, check_part, fold};
 use crate::namespace::blueprint::{Blueprint, Wanted, WantedEntity, WantedHub, WantedSubscription};
 use crate::tier::Tier;
-use crate::time::hours;
+
+const LONGEST_NAMESPACE_NAME: usize = 50;
+const TIERS: [(&str, Tier); 5] = [
+    ("Basic", Tier::Basic),
+    ("Standard", Tier::Standard),
+    ("Premium", Tier::Premium),
+    ("Dedicated", Tier::Dedicated),
+    ("Unrestricted", Tier::Unrestricted),
+];
 
 /// One namespace of a file.
 #[derive(Clone, Debug)]
 pub(super) struct Section {
     pub(super) name: String,
-    source: Source,
+    source: Declaration,
     pub(super) tier: Option<Tier>,
-    pub(super) is_for_hubs: bool,
-    pub(super) blueprint: Blueprint<Source>,
+    /// Whether it is in the format of the Event Hubs emulator.
+    is_for_hubs: bool,
+    pub(super) blueprint: Blueprint<Declaration>,
 }
 
-pub(super) fn read_sections(root: &Node<'_>) -> Result<Vec<Section>> {
-    let fields = root.fields(keys::ROOT)?;
+/// Splits a file's sections into those of each format.
+pub(super) fn by_format(sections: &[Section]) -> impl Iterator<Item = &[Section]> {
+    sections.chunk_by(|section, next| section.is_for_hubs == next.is_for_hubs)
+}
+
+/// Reads at least one section. Those for queues and topics come first.
+pub(super) fn read_sections(root: &Node<'_>) -> Reading<Vec<Section>> {
+    let root_fields = root.fields(keys::ROOT)?;
     let config =
-        fields.get("UserConfig").ok_or_else(|| root.error("the file needs a UserConfig"))?;
+        root_fields.get("UserConfig").ok_or_else(|| root.mistake("the file needs a UserConfig"))?;
     let fields = config.fields(keys::USER_CONFIG)?;
-    let mut sections = fields.list("Namespaces", |node| read_bus(&node))?;
-    sections.extend(fields.list("NamespaceConfig", |node| read_hubs(&node))?);
-    for format in sections.chunk_by(|one, other| one.is_for_hubs == other.is_for_hubs) {
-        check_unique(format.iter().map(|own| (own.name.as_str(), &own.source)))?;
+    let mut sections = fields.list("Namespaces", read_bus_section)?;
+    sections.extend(fields.list("NamespaceConfig", read_hub_section)?);
+    for format in by_format(&sections) {
+        check_unique(format.iter().map(|section| (section.name.as_str(), &section.source)))?;
     }
-    for logging in ["Logging", "LoggingConfig"].into_iter().filter_map(|key| fields.get(key)) {
-        // Nothing is read from it, but other keys may have strayed into it.
-        let _ = logging.fields(&["Type"]);
+    for key in ["Logging", "LoggingConfig"] {
+        if let Some(logging) = fields.get(key) {
+            // Nothing is read from it, but other keys may have strayed into it.
+            let _ = logging.fields(keys::LOGGING);
+        }
     }
     if sections.is_empty() {
-        return Err(
-            config.error("it needs an item in Namespaces, or for event hubs in NamespaceConfig")
-        );
+        let text = "it needs an item in Namespaces, or for event hubs in NamespaceConfig";
+        return Err(config.mistake(text));
     }
     Ok(sections)
 }
 
-fn read_namespace_name(node: &Node<'_>, fields: &Fields<'_>) -> Result<String> {
+fn read_namespace_name(node: &Node<'_>, fields: &Fields<'_>) -> Reading<String> {
     let name = fields.name(node)?;
-    check_part("namespace", &name, 50).map(|()| name).map_err(|error| node.error(error.text()))
+    check_part("namespace", &name, LONGEST_NAMESPACE_NAME)
+        .map_err(|error| node.mistake(error.text()))?;
+    Ok(name)
 }
 
-fn read_tier(fields: &Fields<'_>) -> Result<Option<Tier>> {
-    use Tier::{Basic, Dedicated, Premium, Standard, Unrestricted};
-    let tiers = [
-        ("Basic", Basic),
-        ("Standard", Standard),
-        ("Premium", Premium),
-        ("Dedicated", Dedicated),
-        ("Unrestricted", Unrestricted),
-    ];
-    fields.get("Tier").map(|node| node.choice(&tiers)).transpose()
+fn read_tier(fields: &Fields<'_>) -> Reading<Option<Tier>> {
+    fields.get("Tier").map(|tier| tier.choice(&TIERS)).transpose()
 }
 
-/// Refuses a name that is listed twice, in any case.
-fn check_unique<'a>(named: impl Iterator<Item = (&'a str, &'a Source)>) -> Result<()> {
+/// Refuses a name that is declared twice, in any case.
+fn check_unique<'a>(declared: impl Iterator<Item = (&'a str, &'a Declaration)>) -> Reading<()> {
     let mut places: HashMap<_, &Place> = HashMap::new();
-    for (name, Source { place, .. }) in named {
-        if let Some(first) = places.insert(fold(name), place) {
-            return Err(error!(
-                Argument,
-                "{place}: the name '{}' is also at {first}; names ignore case",
-                printable(name)
-            ));
+    for (name, declaration) in declared {
+        if let Some(first) = places.insert(fold(name), &declaration.place) {
+            let name = printable(name);
+            let text = format!("the name '{name}' is also at {first}; names ignore case");
+            return Err(declaration.place.mistake(text));
         }
     }
     Ok(())
 }
 
-fn read_bus(node: &Node<'_>) -> Result<Section> {
+fn read_bus_section(node: &Node<'_>) -> Reading<Section> {
     let fields = node.fields(keys::BUS_NAMESPACE)?;
-    let mut entities = fields.list("Queues", |node| read_entity(&node, Kind::Queue))?;
-    entities.extend(fields.list("Topics", |node| read_entity(&node, Kind::Topic))?);
-    check_unique(entities.iter().map(|(_, own)| (own.name.as_str(), &own.origin)))?;
-    let names: HashSet<_> = entities.iter().map(|(_, own)| fold(&own.name)).collect();
+    let mut entities = fields.list("Queues", |queue| read_entity(queue, Kind::Queue))?;
+    entities.extend(fields.list("Topics", |topic| read_entity(topic, Kind::Topic))?);
+    check_unique(entities.iter().map(|(_, entity)| (entity.name.as_str(), &entity.origin)))?;
+
+    let targets = ForwardTargets {
+        document: node.document,
+        names: entities.iter().map(|(_, entity)| fold(&entity.name)).collect(),
+    };
     for (_, entity) in &entities {
-        let subscriptions = entity.children.iter().map(|own| (&own.settings, &own.origin));
-        for (settings, source) in subscriptions.chain([(&entity.settings, &entity.origin)]) {
-            let forwards = [
-                ("ForwardTo", &settings.forward_to, "messages are dead-lettered"),
-                (
-                    "ForwardDeadLetteredMessagesTo",
-                    &settings.forward_dead_letters_to,
-                    "dead letters stay",
-                ),
-            ];
-            for (key, target, effect) in forwards {
-                if let (Some(target), Some(place)) = (target, source.place_of(key))
-                    && !names.contains(&fold(target))
-                {
-                    node.file.warn(place, || {
-                        format!(
-                            "the file has no queue or topic '{}'; until one exists, {effect}",
-                            printable(target)
-                        )
-                    });
-                }
-            }
+        for subscription in &entity.children {
+            targets.warn_of_missing(&subscription.settings, &subscription.origin);
         }
+        targets.warn_of_missing(&entity.settings, &entity.origin);
     }
-    let blueprint = Blueprint { entities, hubs: Vec::new() };
+
     Ok(Section {
         name: read_namespace_name(node, &fields)?,
-        source: Source::of(node),
+        source: Declaration::at(node),
         tier: read_tier(&fields)?,
         is_for_hubs: false,
-        blueprint,
+        blueprint: Blueprint { entities, hubs: Vec::new() },
     })
 }
 
-fn read_entity(node: &Node<'_>, kind: Kind) -> Result<(Kind, WantedEntity<Source>)> {
-    let (own_keys, properties) = match kind {
-        Kind::Queue => (keys::QUEUE, keys::QUEUE_PROPERTIES),
-        _ => (keys::TOPIC, keys::TOPIC_PROPERTIES),
-    };
-    let fields = node.fields(own_keys)?;
-    let (settings, origin) = read_settings(node, &fields, properties)?;
-    let children = fields.list("Subscriptions", |node| read_subscription(&node))?;
-    check_unique(children.iter().map(|own| (own.name.as_str(), &own.origin)))?;
-    Ok((kind, Wanted { name: fields.name(node)?, settings, children, origin }))
+/// The queues and topics of a section, to which its entities can forward.
+struct ForwardTargets<'a> {
+    document: &'a Document,
+    names: HashSet<Cow<'a, str>>,
 }
 
-fn read_subscription(node: &Node<'_>) -> Result<WantedSubscription<Source>> {
-    let fields = node.fields(keys::SUBSCRIPTION)?;
-    let (settings, origin) = read_settings(node, &fields, keys::SUBSCRIPTION_PROPERTIES)?;
-    let children = fields.list("Rules", |node| Ok((read_rule(&node)?, Source::of(&node))))?;
-    check_unique(children.iter().map(|(rule, source)| (rule.name(), source)))?;
-    Ok(Wanted { name: fields.name(node)?, settings, children, origin })
-}
-
-fn read_settings(
-    entity: &Node<'_>,
-    fields: &Fields<'_>,
-    known: &[&'static str],
-) -> Result<(Settings, Source)> {
-    let properties =
-        fields.get("Properties").map_or(Ok(Fields(Vec::new())), |node| node.fields(known))?;
-    let (mut settings, mut detects, mut window) = (Settings::default(), false, DEFAULT_WINDOW);
-    let target = |key: &str| {
-        Result::<_>::Ok(
-            properties.text(key)?.map(|own| own.trim().to_owned()).filter(|own| !own.is_empty()),
-        )
-    };
-    for (key, node) in &properties.0 {
-        match *key {
-            "EnablePartitioning" if node.flag()? => {
-                settings.partitioning = Partitioning::AsTheTierDoes
+impl ForwardTargets<'_> {
+    fn warn_of_missing(&self, settings: &Settings, declaration: &Declaration) {
+        let check = |setting: &str, target: &Option<String>, effect: &str| {
+            if let Some(target) = target
+                && !self.names.contains(&*fold(target))
+            {
+                let place = declaration.place_of(setting).expect("the target came from the file");
+                self.document.warn(place, || {
+                    let target = printable(target);
+                    format!("the file has no queue or topic '{target}'; until one exists, {effect}")
+                });
             }
-            "MaxSizeInMegabytes" => settings.max_megabytes = node.number()?,
-            "RequiresDuplicateDetection" => detects = node.flag()?,
-            "DuplicateDetectionHistoryTimeWindow" => window = node.duration()?,
-            "DefaultMessageTimeToLive" => {
-                settings.time_to_live = Some(node.duration()?).filter(|own| *own != Duration::MAX);
-            }
-            "LockDuration" => settings.lock_duration = node.duration()?,
-            "MaxDeliveryCount" => settings.max_delivery_count = node.number()?,
-            "RequiresSession" => settings.requires_session = node.flag()?,
-            "DeadLetteringOnMessageExpiration" => settings.dead_letters_expired = node.flag()?,
-            "ForwardTo" => settings.forward_to = target(key)?,
-            "ForwardDeadLetteredMessagesTo" => settings.forward_dead_letters_to = target(key)?,
-            _ => {}
-        }
+        };
+        check(names::FORWARD_TO, &settings.forward_to, "messages are dead-lettered");
+        check(
+            names::FORWARD_DEAD_LETTERS_TO,
+            &settings.forward_dead_letters_to,
+            "dead letters stay",
+        );
     }
-    settings.duplicate_window = detects.then_some(window);
-    Ok((settings, Source::with(entity, &properties)))
 }
 
-fn read_hubs(node: &Node<'_>) -> Result<Section> {
+fn read_entity(node: &Node<'_>, kind: Kind) -> Reading<(Kind, WantedEntity<Declaration>)> {
+    let fields = node.fields(if kind == Kind::Queue { keys::QUEUE } else { keys::TOPIC })?;
+    let mut origin = Declaration::at(node);
+    let settings = read_settings(kind, &fields, &mut origin)?;
+    let subscriptions = fields.list("Subscriptions", read_subscription)?;
+    check_unique(subscriptions.iter().map(|child| (child.name.as_str(), &child.origin)))?;
+    Ok((kind, Wanted { name: fields.name(node)?, settings, children: subscriptions, origin }))
+}
+
+fn read_subscription(node: &Node<'_>) -> Reading<WantedSubscription<Declaration>> {
+    let fields = node.fields(keys::SUBSCRIPTION)?;
+    let mut origin = Declaration::at(node);
+    let settings = read_settings(Kind::Subscription, &fields, &mut origin)?;
+    let rules = fields.list("Rules", |rule| Ok((read_rule(rule)?, Declaration::at(rule))))?;
+    check_unique(rules.iter().map(|(rule, declaration)| (rule.name(), declaration)))?;
+    Ok(Wanted { name: fields.name(node)?, settings, children: rules, origin })
+}
+
+fn read_hub_section(node: &Node<'_>) -> Reading<Section> {
     let fields = node.fields(keys::HUB_NAMESPACE)?;
-    fields.get("Type").map(|own| own.choice(&[("EventHub", ()), ("EventHubs", ())])).transpose()?;
-    let hubs = fields.list("Entities", |node| read_hub(&node))?;
-    check_unique(hubs.iter().map(|own| (own.name.as_str(), &own.origin)))?;
-    let blueprint = Blueprint { entities: Vec::new(), hubs };
+    if let Some(namespace_type) = fields.get("Type") {
+        // There is only one type, so it is checked and not kept.
+        namespace_type.choice(&[("EventHub", ()), ("EventHubs", ())])?;
+    }
+    let hubs = fields.list("Entities", read_hub)?;
+    check_unique(hubs.iter().map(|hub| (hub.name.as_str(), &hub.origin)))?;
     Ok(Section {
         name: read_namespace_name(node, &fields)?,
-        source: Source::of(node),
+        source: Declaration::at(node),
         tier: read_tier(&fields)?,
         is_for_hubs: true,
-        blueprint,
+        blueprint: Blueprint { entities: Vec::new(), hubs },
     })
 }
 
-fn read_hub(node: &Node<'_>) -> Result<WantedHub<Source>> {
-    let (fields, mut settings) = (node.fields(keys::HUB)?, HubOptions::new());
-    if let Some(count) = fields.get("PartitionCount") {
-        settings.partitions = count.number()?;
+fn read_hub(node: &Node<'_>) -> Reading<WantedHub<Declaration>> {
+    let fields = node.fields(&keys::of_hub())?;
+    let mut origin = Declaration::at(node);
+    let settings = read_hub_options(&fields, &mut origin)?;
+    let groups = fields
+        .list("ConsumerGroups", |group| Ok((read_group_name(group)?, Declaration::at(group))))?;
+    check_unique(groups.iter().map(|(name, declaration)| (name.as_str(), declaration)))?;
+    Ok(Wanted { name: fields.name(node)?, settings, children: groups, origin })
+}
+
+fn read_group_name(node: &Node<'_>) -> Reading<String> {
+    let name = node.fields(keys::CONSUMER_GROUP)?.name(node)?;
+    if name.eq_ignore_ascii_case(DEFAULT) {
+        node.warn(|| {
+            format!(
+                "every hub has the group {DEFAULT}, and the emulator refuses to have it declared"
+            )
+        });
     }
-    if let Some(retention) = fields.get("RetentionTimeInHours") {
-        let is_unlimited = retention.number::<i32>().is_ok_and(|count| count == -1);
-        settings.retention =
-            if is_unlimited { Duration::MAX } else { hours(retention.number::<u32>()?.into()) };
-    }
-    let children = fields.list("ConsumerGroups", |node| {
-        let name = node.fields(keys::CONSUMER_GROUP)?.name(&node)?;
-        if name.eq_ignore_ascii_case(DEFAULT) {
-            node.warn(|| format!("every hub has the group {DEFAULT}, and the emulator refuses to have it declared"));
-        }
-        Ok((name, Source::of(&node)))
-    })?;
-    check_unique(children.iter().map(|(name, source)| (name.as_str(), source)))?;
-    Ok(Wanted { name: fields.name(node)?, settings, children, origin: Source::with(node, &fields) })
+    Ok(name)
 }

@@ -4,33 +4,43 @@ use jsonc_parser::ast::Value;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions, parse_to_ast};
 
+use super::remarks::printable;
 use crate::error::{Result, ensure, error};
+use crate::tier::MIB;
 
-pub(super) const MAX_BYTES: usize = 64 << 20;
+pub(super) const MAX_BYTES: usize = 64 * MIB;
 const MAX_DEPTH: usize = 128;
 /// Bounds the memory of the tree. Ten thousand queues with every setting take half a million.
 const MAX_TOKENS: usize = 4_000_000;
 
-/// UTF-8 or UTF-16, with or without a byte order mark, and with any line ending. What is neither
-/// becomes U+FFFD, which is harmless in a comment and refused in a value.
+const BYTE_ORDER_MARK: char = '\u{FEFF}';
+/// Some Windows tools end a file with this Ctrl-Z.
+const END_OF_FILE_MARK: char = '\u{1A}';
+
+/// Reads UTF-8 or UTF-16, with or without a byte order mark, and with any line ending. What is
+/// neither becomes U+FFFD, which is harmless in a comment and refused in a value.
 pub(super) fn decode(bytes: &[u8]) -> Result<String> {
     ensure!(bytes.len() <= MAX_BYTES, Argument, "a topology file may have at most 64 MiB");
-    let units = |unit: fn([u8; 2]) -> u16| {
-        let units = char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit));
-        units.map(|own| own.unwrap_or(char::REPLACEMENT_CHARACTER)).collect::<String>()
-    };
+    // JSON starts with an ASCII character, so without a mark the zero bytes tell the encoding.
     let text = match bytes {
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] | [_, 0, 0, 0, ..] => {
             return Err(error!(Argument, "the file is UTF-32 or not text; save it as UTF-8"));
         }
-        [0xFF, 0xFE, ..] | [_, 0, ..] => units(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, ..] => units(u16::from_be_bytes),
+        [0xFF, 0xFE, ..] | [_, 0, ..] => decode_utf16(bytes, u16::from_le_bytes),
+        [0xFE, 0xFF, ..] | [0, ..] => decode_utf16(bytes, u16::from_be_bytes),
         _ => String::from_utf8_lossy(bytes).into_owned(),
     };
-    let text = text.trim_start_matches('\u{FEFF}').trim_end_matches(['\0', '\u{1A}']);
+    let text = text.trim_start_matches(BYTE_ORDER_MARK).trim_end_matches(['\0', END_OF_FILE_MARK]);
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
+fn decode_utf16(bytes: &[u8], to_unit: fn([u8; 2]) -> u16) -> String {
+    let (pairs, _odd_byte) = bytes.as_chunks();
+    let characters = char::decode_utf16(pairs.iter().copied().map(to_unit));
+    characters.map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+}
+
+/// Reads JSON with comments and trailing commas, and no other extension.
 pub(super) fn parse(text: &str) -> Result<Value<'_>> {
     let options = ParseOptions {
         allow_comments: true,
@@ -44,9 +54,10 @@ pub(super) fn parse(text: &str) -> Result<Value<'_>> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    check_depth(text)?;
+    check_depth_and_length(text)?;
     let parsed = parse_to_ast(text, &CollectOptions::default(), &options).map_err(|cause| {
-        let (line, column) = (cause.line_display(), cause.column_display());
+        let line = cause.line_display();
+        let column = cause.column_display();
         let path = path_at(text, cause.range().start);
         error!(Argument, "line {line}, column {column}, {path}: this is not JSON: {}", cause.kind())
     })?;
@@ -61,7 +72,7 @@ fn tokens(text: &str) -> impl Iterator<Item = (usize, Token<'_>)> {
     std::iter::from_fn(move || scanner.scan().ok()?.map(|token| (scanner.token_start(), token)))
 }
 
-fn check_depth(text: &str) -> Result<()> {
+fn check_depth_and_length(text: &str) -> Result<()> {
     let mut depth = 0_usize;
     for (count, (start, token)) in tokens(text).enumerate() {
         match token {
@@ -81,25 +92,43 @@ fn check_depth(text: &str) -> Result<()> {
     Ok(())
 }
 
+/// An array or object that has been opened and not closed, and how far it has been read.
+enum Open {
+    Array {
+        index: usize,
+    },
+    /// It has no key before a colon or after a comma.
+    Object {
+        key: Option<String>,
+    },
+}
+
 /// The JSON path of a position in a text that may not parse beyond it.
 fn path_at(text: &str, position: usize) -> String {
-    // An array's index, or an object's latest key.
-    let (mut steps, mut last_text): (Vec<Result<usize, String>>, String) = Default::default();
+    let mut open = Vec::new();
+    let mut last_string = String::new();
     for (_, token) in tokens(text).take_while(|(start, _)| *start < position) {
-        match (token, steps.last_mut()) {
-            (Token::OpenBracket, _) => steps.push(Ok(0)),
-            (Token::OpenBrace, _) => steps.push(Err(String::new())),
-            (Token::CloseBrace | Token::CloseBracket, _) => drop(steps.pop()),
-            (Token::Comma, Some(Ok(index))) => *index += 1,
-            (Token::Comma, Some(Err(key))) => key.clear(),
-            (Token::Colon, Some(Err(key))) => {
-                *key = format!(".{}", super::node::printable(&last_text))
+        match (token, open.last_mut()) {
+            (Token::OpenBracket, _) => open.push(Open::Array { index: 0 }),
+            (Token::OpenBrace, _) => open.push(Open::Object { key: None }),
+            (Token::CloseBrace | Token::CloseBracket, _) => {
+                open.pop();
             }
-            (Token::String(text), _) => last_text = text.into_owned(),
+            (Token::Comma, Some(Open::Array { index })) => *index += 1,
+            (Token::Comma, Some(Open::Object { key })) => *key = None,
+            (Token::Colon, Some(Open::Object { key })) => *key = Some(printable(&last_string)),
+            (Token::String(string), _) => last_string = string.into_owned(),
             _ => {}
         }
     }
-    let step =
-        |step: Result<usize, String>| step.map_or_else(|key| key, |index| format!("[{index}]"));
-    ["$".to_owned()].into_iter().chain(steps.into_iter().map(step)).collect()
+
+    let mut path = "$".to_owned();
+    for step in open {
+        match step {
+            Open::Array { index } => path += &format!("[{index}]"),
+            Open::Object { key: Some(key) } => path += &format!(".{key}"),
+            Open::Object { key: None } => {}
+        }
+    }
+    path
 }
