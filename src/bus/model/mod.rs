@@ -5,6 +5,8 @@ pub(crate) mod config;
 pub(crate) mod counts;
 pub(crate) mod dead_letter;
 pub(crate) mod description;
+#[cfg(feature = "amqp")]
+pub(crate) mod keys;
 pub(crate) mod lock_token;
 pub(crate) mod options;
 pub(crate) mod placement;
