@@ -28,10 +28,6 @@ pub use model::description::{
 pub use model::options::{QueueOptions, SubscriptionOptions, TopicOptions};
 pub use model::receipt::Receipt;
 pub use model::received::{MessageState, ReceiveMode, ReceivedMessage};
-#[cfg(feature = "amqp")]
-pub(crate) use model::settings::Notes;
-#[cfg(any(feature = "amqp", feature = "topology"))]
-pub(crate) use model::settings::{DEFAULT_WINDOW, Partitioning};
 pub(crate) use model::settings::{Kind, Settings};
 pub use model::settlement::Settlement;
 pub use model::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};

@@ -34,7 +34,7 @@ pub fn amqp(input: &[u8]) {
 /// Puts a document at each kind of path of the admin API.
 #[cfg(hearthbus_fuzz)]
 pub fn admin(input: &[u8]) {
-    with_door(|endpoint| super::http::atom::exercise(endpoint, input));
+    with_door(|endpoint| super::http::atom::exercise::exercise(endpoint, input));
 }
 
 /// Reads a Kafka request, and a batch's records.

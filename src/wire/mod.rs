@@ -60,7 +60,7 @@ impl Endpoint {
             if client.first_byte == b'A' {
                 amqp::serve(endpoint, client).await
             } else {
-                http::atom::serve(endpoint, client).await
+                http::serve(endpoint, client).await
             }
         };
         let listener = Listener::start(namespace, options, Some(MAX_SEGMENT_BYTES), serve)?;

@@ -9,10 +9,6 @@ use crate::status::EntityStatus;
 use crate::tier::{KIB, MAX_PARTITIONS, MAX_UNRESTRICTED_MEGABYTES, Plan, Tier, check_range};
 use crate::time::minutes;
 
-/// For duplicate detection that is asked for without a window.
-#[cfg(any(feature = "amqp", feature = "topology"))]
-pub(crate) const DEFAULT_WINDOW: Duration = minutes(10);
-
 /// What refusals call each setting. A name joins a [`Reason::Setting`] to its row of the table of
 /// settings.
 pub(crate) mod names {

@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use super::entity_keys;
 use super::key::{AccessKey, Right};
 use crate::error::excerpt;
 use crate::wire::server::listener::EndpointState;
@@ -76,12 +77,10 @@ pub(crate) fn plain_login(response: &[u8]) -> (String, String) {
 
 impl EndpointState {
     /// The endpoint's keys, and those that a queue or topic of that name has of its own.
-    #[cfg_attr(not(feature = "amqp"), expect(unused_variables, reason = "hubs have no keys"))]
     pub(super) fn keys_for(&self, entity: &str) -> Vec<AccessKey> {
-        let keys = self.options.keys.iter().cloned();
-        #[cfg(feature = "amqp")]
-        let keys = keys.chain(crate::wire::http::atom::entity_keys(&self.namespace, entity));
-        keys.collect()
+        let mut keys = self.options.keys.clone();
+        keys.extend(entity_keys::keys_of(&self.namespace, entity));
+        keys
     }
 }
 
@@ -89,7 +88,7 @@ impl EndpointState {
 #[derive(Clone, Debug)]
 pub(crate) struct Permissions {
     /// `None` at an endpoint without keys, where everything is allowed.
-    grants: Option<Vec<Grant>>,
+    pub(super) grants: Option<Vec<Grant>>,
 }
 
 impl Permissions {
@@ -132,16 +131,6 @@ impl Permissions {
             None if self.is_checked() => Err(Denied("no key has that name and secret".into())),
             None => Ok(()),
         }
-    }
-
-    /// Forgets the tokens of an entity's own keys, once the key or the entity is gone.
-    #[cfg(feature = "amqp")]
-    pub(crate) fn forget_revoked(&mut self, endpoint: &EndpointState) {
-        let Some(grants) = &mut self.grants else { return };
-        grants.retain(|grant| {
-            let entity = grant.key.entity.as_deref().unwrap_or_default();
-            endpoint.keys_for(entity).iter().any(|key| key.is_same_as(&grant.key))
-        });
     }
 
     /// Refuses a client that has none of these rights to the target.

@@ -1,80 +1,73 @@
-//! A queue's or topic's own keys, which are kept among its notes.
+//! A queue's or topic's authorization rules in XML.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ring::rand::{SystemRandom, generate};
 
-use super::feed::instant;
 use super::xml::Element;
-use crate::bus::{Config, Notes};
-use crate::error::{Result, ensure, error};
-use crate::namespace::Namespace;
+use crate::bus::model::keys::{AuthorizationRule, check_rule_count};
+use crate::bus::model::setting_table::{AnyDescription, Draft};
+use crate::error::{Result, error};
+use crate::time::Dates;
 use crate::wire::auth::key::{AccessKey, Right};
 
-/// The note's name goes on with the key's. Its text is `primary;secondary;rights`.
-const PREFIX: &str = "AuthorizationRule/";
-const MAX_RULES: usize = 12;
+/// Azure's secrets have 256 bits.
+const SECRET_BYTES: usize = 32;
 
-pub(super) fn read_rules(rules: &Element, notes: &mut Notes) -> Result<()> {
-    ensure!(
-        rules.children.len() <= MAX_RULES,
-        Argument,
-        "an entity has at most {MAX_RULES} authorization rules"
-    );
+pub(super) fn read_rules(rules: &Element, draft: &mut Draft) -> Result<()> {
+    check_rule_count(rules.children.len())?;
     for rule in &rules.children {
         let name = rule.text_of("KeyName").unwrap_or_default();
-        let rights = rule.child("Rights").into_iter().flat_map(|all| &all.children);
-        let rights = rights.map(|own| Right::parse(&own.text)).collect::<Result<Vec<_>>>()?;
-        let secret = |field| {
-            let secret = rule.text_of(field).map_or_else(new_secret, |own| Ok(own.to_owned()))?;
-            AccessKey::new(name, &secret).with_rights(rights.clone()).validate().map(|()| secret)
-        };
-        let names: Vec<&str> = rights.iter().map(|right| right.name()).collect();
-        let note = [secret("PrimaryKey")?, secret("SecondaryKey")?, names.join(",")].join(";");
-        let is_new = notes.0.insert(format!("{PREFIX}{name}"), note).is_none();
-        ensure!(is_new, Argument, "two authorization rules are named '{name}'");
+        let mut rights = Vec::new();
+        for right in rule.children_of("Rights") {
+            rights.push(Right::parse(&right.text)?);
+        }
+        let primary = valid_key(name, rule.text_of("PrimaryKey"), &rights)?;
+        let secondary = valid_key(name, rule.text_of("SecondaryKey"), &rights)?;
+        draft.notes_mut().add_authorization_rule(&AuthorizationRule {
+            name,
+            primary_secret: &primary.secret,
+            secondary_secret: &secondary.secret,
+            rights: rights.into_iter().map(Right::name).collect(),
+        })?;
     }
     Ok(())
 }
 
-fn new_secret() -> Result<String> {
-    let bytes = generate::<[u8; 32]>(&SystemRandom::new());
-    bytes
-        .map(|own| STANDARD.encode(own.expose()))
-        .map_err(|_| error!(GeneralError, "the system gave no random bytes"))
-}
-
-/// Each rule's primary and secondary key.
-fn keys_of(config: &Config) -> impl Iterator<Item = [AccessKey; 2]> {
-    config.settings.notes.0.iter().filter_map(|(name, note)| {
-        let (name, (primary, rest)) = (name.strip_prefix(PREFIX)?, note.split_once(';')?);
-        let (secondary, rights) = rest.split_once(';')?;
-        let rights = rights.split(',').filter_map(|own| Right::parse(own).ok());
-        let key = |secret| {
-            AccessKey::new(name, secret).with_rights(rights.clone()).with_entity(&*config.path)
-        };
-        Some([primary, secondary].map(key))
-    })
-}
-
-/// The keys of the queue or topic of that name, if there is one.
-pub(crate) fn entity_keys(namespace: &Namespace, entity: &str) -> Vec<AccessKey> {
-    namespace.config_of(entity).map_or(Vec::new(), |config| keys_of(&config).flatten().collect())
-}
-
-pub(super) fn rules_element(config: &Config) -> Element {
-    let rule = |[primary, secondary]: [AccessKey; 2]| {
-        let rights = primary.rights.iter().map(|right| Element::of("AccessRights", right.name()));
-        Element::new("AuthorizationRule").with("i:type", "SharedAccessAuthorizationRule").holding([
-            Element::of("ClaimType", "SharedAccessKey"),
-            Element::of("ClaimValue", "None"),
-            Element::new("Rights").holding(rights),
-            instant("CreatedTime", config.dates.created),
-            instant("ModifiedTime", config.dates.updated),
-            Element::of("KeyName", &primary.name),
-            Element::of("PrimaryKey", &primary.secret),
-            Element::of("SecondaryKey", &secondary.secret),
-        ])
+/// A key whose secret is left out gets a new one.
+fn valid_key(name: &str, secret: Option<&str>, rights: &[Right]) -> Result<AccessKey> {
+    let secret = match secret {
+        Some(secret) => secret.to_owned(),
+        None => new_secret()?,
     };
-    Element::new("AuthorizationRules").holding(keys_of(config).map(rule))
+    let key = AccessKey::new(name, secret).with_rights(rights.iter().copied());
+    key.validate()?;
+    Ok(key)
+}
+
+fn new_secret() -> Result<String> {
+    let bytes = generate::<[u8; SECRET_BYTES]>(&SystemRandom::new())
+        .map_err(|_| error!(GeneralError, "the system gave no random bytes"))?;
+    Ok(STANDARD.encode(bytes.expose()))
+}
+
+pub(super) fn rules_element(entity: &AnyDescription) -> Element {
+    let rules = entity.notes().authorization_rules();
+    Element::new("AuthorizationRules")
+        .holding(rules.map(|rule| rule_element(&rule, entity.dates())))
+}
+
+/// A rule has no dates of its own, and shows its entity's.
+fn rule_element(rule: &AuthorizationRule<'_>, dates: Dates) -> Element {
+    let rights = rule.rights.iter().map(|right| Element::of("AccessRights", right));
+    Element::new("AuthorizationRule").with("i:type", "SharedAccessAuthorizationRule").holding([
+        Element::of("ClaimType", "SharedAccessKey"),
+        Element::of("ClaimValue", "None"),
+        Element::new("Rights").holding(rights),
+        Element::instant("CreatedTime", dates.created),
+        Element::instant("ModifiedTime", dates.updated),
+        Element::of("KeyName", rule.name),
+        Element::of("PrimaryKey", rule.primary_secret),
+        Element::of("SecondaryKey", rule.secondary_secret),
+    ])
 }

@@ -1,21 +1,18 @@
 //! A subscription's rules in XML.
 
-use std::time::{Duration, SystemTime};
-
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
-use super::feed::instant;
-use super::routes::Request;
+use super::AtomRequest;
+use super::feed::EntryHead;
+use super::rule_values::{TimeStyle, is_zoneless_time, read_value, value_element};
 use super::xml::Element;
-use crate::duration;
 use crate::error::{Result, error, excerpt};
 use crate::filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
 use crate::message::PropertyValue;
-use crate::time::{parse_instant, parse_time_span, rfc3339, signed_nanos};
 use crate::wire::correlation::FIELDS;
 
-impl Request {
+/// The one version of the SQL grammar that Azure has.
+const COMPATIBILITY_LEVEL: u32 = 20;
+
+impl AtomRequest {
     pub(super) fn put_rule(
         &self,
         topic: &str,
@@ -24,9 +21,10 @@ impl Request {
         description: &Element,
     ) -> Result<Element> {
         let rule = read_rule(name, description)?;
-        match self.is_update() {
-            true => self.namespace().update_rule(topic, subscription, rule.clone())?,
-            false => self.namespace().create_rule(topic, subscription, rule.clone())?,
+        if self.is_update() {
+            self.namespace().update_rule(topic, subscription, rule.clone())?;
+        } else {
+            self.namespace().create_rule(topic, subscription, rule.clone())?;
         }
         self.rule_entry(topic, subscription, &rule)
     }
@@ -38,209 +36,144 @@ impl Request {
         subscription: &str,
         rule: &Rule,
     ) -> Result<Element> {
-        let owner = self.namespace().config_of(&format!("{topic}/Subscriptions/{subscription}"))?;
-        let action = match rule.action() {
-            Some(sql) => {
-                sql_element("Action", "SqlRuleAction", sql.expression(), sql.parameters(), rule)
-            }
-            None => Element::new("Action").with("i:type", "EmptyRuleAction"),
-        };
-        let parts = [
-            filter_element(rule),
-            action,
-            instant("CreatedAt", owner.dates.created),
+        let subscription =
+            self.namespace().describe_any(&format!("{topic}/Subscriptions/{subscription}"))?;
+        let style = if rule.has_zoneless_times { TimeStyle::Zoneless } else { TimeStyle::Utc };
+        let description = Element::new("RuleDescription").holding([
+            filter_element(rule.filter(), style),
+            action_element(rule.action(), style),
+            Element::instant("CreatedAt", subscription.dates().created),
             Element::of("Name", rule.name()),
-        ];
-        let path = format!("{}/Rules/{}", owner.path, rule.name());
-        Ok(self.entry(
-            &path,
-            rule.name(),
-            owner.dates,
-            Element::new("RuleDescription").holding(parts),
-        ))
+        ]);
+        let path = format!("{}/Rules/{}", subscription.path(), rule.name());
+        Ok(self.entry(EntryHead::new(&path, rule.name(), subscription.dates()), description))
     }
 }
 
+/// A rule without a filter takes every message, and an action without an expression is none.
 pub(super) fn read_rule(name: &str, description: &Element) -> Result<Rule> {
-    let mut has_zoneless_times = false;
-    let mut values = |owner: &Element, name| -> Result<Vec<(String, PropertyValue)>> {
-        let pairs = owner.child(name).into_iter().flat_map(|all| &all.children);
-        let read = |pair: &Element| {
-            let value = pair.child("Value");
-            has_zoneless_times |=
-                value.is_some_and(|own| own.kind() == "dateTime" && zone_of(&own.text).is_none());
-            Ok((
-                pair.text_of("Key").unwrap_or_default().to_owned(),
-                value.map(read_value).transpose()?.into(),
-            ))
-        };
-        pairs.map(read).collect()
-    };
-    let expression =
-        |owner: &'_ Element| owner.text_of("SqlExpression").unwrap_or_default().to_owned();
-    let filter = match description.child("Filter").map(|own| (own.kind(), own)) {
-        None | Some(("TrueFilter", _)) => Filter::True,
-        Some(("FalseFilter", _)) => Filter::False,
-        Some(("SqlFilter", own)) => {
-            SqlFilter::parse_with_parameters(&expression(own), values(own, "Parameters")?)?.into()
-        }
-        Some(("CorrelationFilter", own)) => {
-            let given = FIELDS
-                .into_iter()
-                .filter_map(|field| Some((field.set, own.text_of(field.in_xml)?)));
-            let filter = given
-                .fold(CorrelationFilter::new(), |filter, (set, text)| set(filter, text.into()));
-            values(own, "Properties")?
-                .into_iter()
-                .fold(filter, |own, (name, value)| own.with_property(name, value))
-                .into()
-        }
-        Some((other, _)) => {
-            return Err(error!(Argument, "there is no filter of the type '{}'", excerpt(other)));
-        }
+    let mut reader = RuleReader { has_zoneless_times: false };
+    let filter = match description.child("Filter") {
+        Some(filter) => reader.read_filter(filter)?,
+        None => Filter::True,
     };
     let mut rule = Rule::new(name, filter);
-    if let Some(own) =
-        description.child("Action").filter(|own| own.text_of("SqlExpression").is_some())
+    if let Some(action) = description.child("Action")
+        && let Some(expression) = action.text_of("SqlExpression")
     {
-        rule = rule.with_action(SqlAction::parse_with_parameters(
-            &expression(own),
-            values(own, "Parameters")?,
-        )?);
+        let parameters = reader.read_values(action.children_of("Parameters"))?;
+        rule = rule.with_action(SqlAction::parse_with_parameters(expression, parameters)?);
     }
-    rule.has_zoneless_times = has_zoneless_times;
+    rule.has_zoneless_times = reader.has_zoneless_times;
     Ok(rule)
 }
 
-fn read_value(element: &Element) -> Result<PropertyValue> {
-    use PropertyValue as P;
-    Ok(match element.kind() {
-        "string" | "" => element.text.as_str().into(),
-        "boolean" => P::Bool(element.flag()?),
-        "byte" => P::I8(element.value()?),
-        "short" => P::I16(element.value()?),
-        "int" => element.value().map(P::I32).or_else(|_| element.value().map(P::I64))?,
-        "long" => P::I64(element.value()?),
-        "unsignedByte" => P::U8(element.value()?),
-        "unsignedShort" => P::U16(element.value()?),
-        "unsignedInt" => P::U32(element.value()?),
-        "unsignedLong" => P::U64(element.value()?),
-        "float" => P::F32(element.value()?),
-        "double" => P::F64(element.value()?),
-        "guid" => P::Uuid(element.value()?),
-        "duration" => P::Duration(element.duration()?),
-        "dateTime" => read_time(element.text.trim()).ok_or_else(|| element.invalid())?.into(),
-        "base64Binary" => {
-            STANDARD.decode(element.text.trim()).map_err(|_| element.invalid())?.into()
+/// Reads the parts of one rule, and notices how their times are written.
+struct RuleReader {
+    has_zoneless_times: bool,
+}
+
+impl RuleReader {
+    fn read_filter(&mut self, filter: &Element) -> Result<Filter> {
+        match filter.xsi_type() {
+            "TrueFilter" => Ok(Filter::True),
+            "FalseFilter" => Ok(Filter::False),
+            "SqlFilter" => {
+                let expression = filter.text_of("SqlExpression").unwrap_or_default();
+                let parameters = self.read_values(filter.children_of("Parameters"))?;
+                Ok(SqlFilter::parse_with_parameters(expression, parameters)?.into())
+            }
+            "CorrelationFilter" => Ok(self.read_correlation(filter)?.into()),
+            unknown => {
+                Err(error!(Argument, "there is no filter of the type '{}'", excerpt(unknown)))
+            }
         }
-        other => {
-            return Err(error!(
-                Argument,
-                "a rule cannot have a value of the type '{}'",
-                excerpt(other)
-            ));
+    }
+
+    fn read_correlation(&mut self, element: &Element) -> Result<CorrelationFilter> {
+        let mut filter = CorrelationFilter::new();
+        for field in FIELDS {
+            if let Some(text) = element.text_of(field.in_xml) {
+                filter = (field.set)(filter, text.to_owned());
+            }
         }
-    })
+        for (name, value) in self.read_values(element.children_of("Properties"))? {
+            filter = filter.with_property(name, value);
+        }
+        Ok(filter)
+    }
+
+    /// Reads pairs of a `Key` and a `Value`.
+    fn read_values(&mut self, pairs: &[Element]) -> Result<Vec<(String, PropertyValue)>> {
+        let mut values = Vec::new();
+        for pair in pairs {
+            let key = pair.text_of("Key").unwrap_or_default();
+            let value = match pair.child("Value") {
+                Some(value) => {
+                    self.has_zoneless_times |= is_zoneless_time(value);
+                    read_value(value)?
+                }
+                None => PropertyValue::Null,
+            };
+            values.push((key.to_owned(), value));
+        }
+        Ok(values)
+    }
 }
 
-/// Where the zone starts in a date and time, if it has one.
-fn zone_of(text: &str) -> Option<usize> {
-    text.rfind(['Z', '+', '-']).filter(|at| text[..*at].contains('T'))
-}
-
-/// One without a zone is taken to be in UTC.
-fn read_time(text: &str) -> Option<SystemTime> {
-    let (local, zone) = text.split_at(zone_of(text).unwrap_or(text.len()));
-    let offset = if zone.len() > 1 { parse_time_span(&zone[1..])? } else { Duration::ZERO };
-    let local = parse_instant(local)?;
-    if zone.starts_with('-') { local.checked_add(offset) } else { local.checked_sub(offset) }
-}
-
-/// Keeps .NET's ticks of 100 nanoseconds, so that a client reads back the time that it gave.
-fn write_time(time: SystemTime, is_zoneless: bool) -> String {
-    let to_the_millisecond = rfc3339(time).replace('Z', "");
-    let ticks = signed_nanos(time).rem_euclid(1_000_000) / 100;
-    let more_digits = format!("{ticks:04}");
-    let local = to_the_millisecond + more_digits.trim_end_matches('0');
-    if is_zoneless { local.trim_end_matches(".000").to_owned() } else { local + "Z" }
-}
-
-fn filter_element(rule: &Rule) -> Element {
-    match rule.filter() {
-        Filter::True => sql_element("Filter", "TrueFilter", "1=1", &[], rule),
-        Filter::False => sql_element("Filter", "FalseFilter", "1=0", &[], rule),
+fn filter_element(filter: &Filter, style: TimeStyle) -> Element {
+    let of_type = |xsi_type| Element::new("Filter").with("i:type", xsi_type);
+    match filter {
+        Filter::True => with_sql(of_type("TrueFilter"), "1=1", &[], style),
+        Filter::False => with_sql(of_type("FalseFilter"), "1=0", &[], style),
         Filter::Sql(sql) => {
-            sql_element("Filter", "SqlFilter", sql.expression(), sql.parameters(), rule)
+            with_sql(of_type("SqlFilter"), sql.expression(), sql.parameters(), style)
         }
-        Filter::Correlation(filter) => {
-            let required = filter.required();
-            let fields = FIELDS
-                .into_iter()
-                .filter_map(|own| Some(Element::of(own.in_xml, (own.get)(required)?)));
-            let element =
-                Element::new("Filter").with("i:type", "CorrelationFilter").holding(fields);
-            element.holding(values_element("Properties", required.properties(), rule))
+        Filter::Correlation(correlation) => {
+            let required = correlation.required();
+            let mut element = of_type("CorrelationFilter");
+            for field in FIELDS {
+                if let Some(text) = (field.get)(required) {
+                    element.children.push(Element::of(field.in_xml, text));
+                }
+            }
+            element.holding(values_element("Properties", required.properties(), style))
         }
     }
 }
 
-fn sql_element(
-    name: &str,
-    kind: &str,
-    expression: &str,
-    parameters: &[(String, PropertyValue)],
-    rule: &Rule,
-) -> Element {
-    let parameters = parameters.iter().map(|(name, value)| (name.as_str(), value));
-    let parts = [Element::of("SqlExpression", expression), Element::of("CompatibilityLevel", 20)];
-    Element::new(name).with("i:type", kind).holding(parts).holding(values_element(
-        "Parameters",
-        parameters,
-        rule,
-    ))
+fn action_element(action: Option<&SqlAction>, style: TimeStyle) -> Element {
+    let of_type = |xsi_type| Element::new("Action").with("i:type", xsi_type);
+    match action {
+        Some(sql) => with_sql(of_type("SqlRuleAction"), sql.expression(), sql.parameters(), style),
+        None => of_type("EmptyRuleAction"),
+    }
 }
 
+fn with_sql(
+    element: Element,
+    expression: &str,
+    parameters: &[(String, PropertyValue)],
+    style: TimeStyle,
+) -> Element {
+    let parameters = parameters.iter().map(|(name, value)| (name.as_str(), value));
+    element
+        .holding([
+            Element::of("SqlExpression", expression),
+            Element::of("CompatibilityLevel", COMPATIBILITY_LEVEL),
+        ])
+        .holding(values_element("Parameters", parameters, style))
+}
+
+/// A list of keys and values, which is left out if it is empty.
 fn values_element<'a>(
     name: &str,
     values: impl Iterator<Item = (&'a str, &'a PropertyValue)>,
-    rule: &Rule,
+    style: TimeStyle,
 ) -> Option<Element> {
-    let pair = |(key, value)| {
-        let parts = [Element::of("Key", key), value_element(value, rule.has_zoneless_times)];
-        Element::new("KeyValueOfstringanyType").holding(parts)
-    };
-    Some(Element::new(name).holding(values.map(pair))).filter(|own| !own.is_blank())
-}
-
-fn value_element(value: &PropertyValue, is_zoneless: bool) -> Element {
-    use PropertyValue::*;
-    let kind = match value {
-        Null => return Element::new("Value").with("i:nil", true),
-        Bool(_) => "boolean",
-        I8(_) => "byte",
-        I16(_) => "short",
-        I32(_) => "int",
-        I64(_) => "long",
-        U8(_) => "unsignedByte",
-        U16(_) => "unsignedShort",
-        U32(_) => "unsignedInt",
-        U64(_) => "unsignedLong",
-        F32(_) => "float",
-        F64(_) => "double",
-        Uuid(_) => "guid",
-        Duration(_) => "duration",
-        Timestamp(_) => "dateTime",
-        Binary(_) => "base64Binary",
-        Decimal(_) | Char(_) | String(_) | Amqp(_) => "string",
-    };
-    let text = match value {
-        Duration(span) => duration::format(*span),
-        Timestamp(time) => write_time(*time, is_zoneless),
-        Binary(bytes) => STANDARD.encode(bytes),
-        other => other.to_string(),
-    };
-    // JavaScript takes the prefix to have four letters.
-    Element::of("Value", text)
-        .with("i:type", format!("d6p1:{kind}"))
-        .with("xmlns:d6p1", "http://www.w3.org/2001/XMLSchema")
+    let list = Element::new(name).holding(values.map(|(key, value)| {
+        Element::new("KeyValueOfstringanyType")
+            .holding([Element::of("Key", key), value_element(value, style)])
+    }));
+    if list.is_blank() { None } else { Some(list) }
 }

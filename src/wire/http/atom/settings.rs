@@ -1,125 +1,93 @@
-//! Reading a queue's, topic's or subscription's settings out of its description.
-
-use std::time::Duration;
+//! The rows of the table of settings in XML, for queues, topics and subscriptions.
 
 use super::authorization::read_rules;
+use super::layout::{ALWAYS_OFF, READ_ONLY};
 use super::xml::Element;
-use crate::bus::{Config, DEFAULT_WINDOW, Kind, Partitioning, Settings};
+use crate::bus::Kind;
+use crate::bus::model::setting_table::{AnyDescription, Draft, Hint, Value, settings_of};
 use crate::duration;
 use crate::error::Result;
 use crate::status::EntityStatus;
-use crate::tier::{KIB, Plan};
 use crate::wire::auth::signature::path_of_address;
 
-pub(super) const WINDOW: &str = "DuplicateDetectionHistoryTimeWindow";
-
-/// Hints about speed on Azure. They are kept and given back, and change nothing.
-const HINTS: [&str; 4] = [
-    "EnableBatchedOperations",
-    "EnableExpress",
-    "SupportOrdering",
-    "EnableSubscriptionPartitioning",
-];
-
-/// An update sends back all that it was given, and these cannot be set.
-pub(super) const READ_ONLY: [&str; 12] = [
-    "CreatedAt",
-    "UpdatedAt",
-    "AccessedAt",
-    "SizeInBytes",
-    "MessageCount",
-    "CountDetails",
-    "EntityAvailabilityStatus",
-    "SubscriptionCount",
-    "SqlFilterCount",
-    "CorrelationFilterCount",
-    "IsExpress",
-    "PartitionIds",
-];
-
-pub(super) fn read_status(element: &Element) -> Result<EntityStatus> {
-    use EntityStatus::*;
-    element.choice([Active, Disabled, SendDisabled, ReceiveDisabled])
+/// The type and accessors of the setting that has this element, if this kind of entity has one.
+fn value_named(kind: Kind, element: &str) -> Option<Value> {
+    settings_of(kind).find(|setting| setting.atom == Some(element)).map(|setting| setting.value)
 }
 
-/// What a description leaves out has its default, in an update too. `live` is what it replaces.
-pub(super) fn read(
-    kind: Kind,
-    description: &Element,
-    live: Option<&Config>,
-    plan: &Plan,
-) -> Result<Settings> {
-    let mut settings = Settings::default();
-    let (mut detects, mut window) = (false, None);
-    let (holds, delivers) = (kind != Kind::Subscription, kind != Kind::Topic);
-    for element in description.children.iter().filter(|own| !own.is_blank()) {
-        let finite =
-            || element.duration().map(|span| Some(span).filter(|span| *span != Duration::MAX));
-        // Java takes the `sb:` address that it has read for a name, and puts its own URL before it.
-        let target = || Some(path_of_address(path_of_address(element.text.trim())).to_owned());
-        match element.name.as_str() {
-            "LockDuration" if delivers => settings.lock_duration = element.duration()?,
-            "RequiresSession" if delivers => settings.requires_session = element.flag()?,
-            "MaxDeliveryCount" if delivers => settings.max_delivery_count = element.value()?,
-            "DeadLetteringOnMessageExpiration" if delivers => {
-                settings.dead_letters_expired = element.flag()?
-            }
-            "ForwardTo" if delivers => settings.forward_to = target(),
-            "ForwardDeadLetteredMessagesTo" if delivers => {
-                settings.forward_dead_letters_to = target()
-            }
-            "MaxSizeInMegabytes" if holds => settings.max_megabytes = element.value()?,
-            "MaxMessageSizeInKilobytes" if holds => {
-                settings.max_message_kilobytes = Some(element.value()?).filter(|size| *size > 0)
-            }
-            "RequiresDuplicateDetection" if holds => detects = element.flag()?,
-            WINDOW if holds => window = Some(element.duration()?),
-            "EnablePartitioning" if holds => {
-                settings.partitioning = if element.flag()? {
-                    Partitioning::AsTheTierDoes
-                } else {
-                    Partitioning::Unasked
-                }
-            }
-            "AuthorizationRules" if holds => read_rules(element, &mut settings.notes)?,
-            "DeadLetteringOnFilterEvaluationExceptions" if !holds => {
-                settings.dead_letters_filter_errors = element.flag()?
-            }
-            "DefaultRuleDescription" if !holds => {}
-            "DefaultMessageTimeToLive" => settings.time_to_live = finite()?,
-            "AutoDeleteOnIdle" => settings.auto_delete_on_idle = finite()?,
-            "UserMetadata" => settings.user_metadata = Some(element.text.clone()),
-            "Status" => settings.status = read_status(element)?,
-            "IsAnonymousAccessible" | "FilteringMessagesBeforePublishing" | "IsClientAffine"
-                if !element.flag()? => {}
-            name if HINTS.contains(&name) => {
-                drop(settings.notes.0.insert(name.into(), element.flag()?.to_string()))
-            }
-            name if READ_ONLY.contains(&name) => {}
-            _ => return Err(element.unsupported()),
+/// Reads the settings in a description. An empty element counts as missing.
+pub(super) fn read(kind: Kind, description: &Element) -> Result<Draft> {
+    let mut draft = Draft::default();
+    for element in description.children.iter().filter(|element| !element.is_blank()) {
+        if let Some(value) = value_named(kind, &element.name) {
+            read_value(element, value, &mut draft)?;
+        } else if let Some(hint) = Hint::named(&element.name) {
+            hint.set(&mut draft, element.flag()?);
+        } else if element.name == "AuthorizationRules" && kind != Kind::Subscription {
+            read_rules(element, &mut draft)?;
+        } else if !sets_nothing(kind, element)? {
+            return Err(element.unsupported());
         }
     }
-    if detects {
-        settings.duplicate_window = window.or(Some(DEFAULT_WINDOW));
-    } else if let Some(window) = window {
-        plan.check_duplicate_window(window)?;
-        settings.notes.0.insert(WINDOW.into(), duration::format(window));
-    }
-    live.inspect(|live| keep_unsaid(&mut settings, live));
-    Ok(settings)
+    Ok(draft)
 }
 
-/// Keeps what a description cannot say, or says only as it was told.
-fn keep_unsaid(settings: &mut Settings, live: &Config) {
-    settings.has_entity_wide_duplicates =
-        live.settings.has_entity_wide_duplicates && settings.duplicate_window.is_some();
-    if (settings.partitioning != Partitioning::Unasked) == live.fragments.is_some() {
-        settings.partitioning = live.settings.partitioning;
+fn read_value(element: &Element, value: Value, draft: &mut Draft) -> Result<()> {
+    match value {
+        Value::Flag { set, .. } => set(draft, element.flag()?),
+        Value::U32 { set, .. } => set(draft, element.value()?),
+        Value::U64 { set, .. } => set(draft, element.value()?),
+        Value::Usize { set, .. } => set(draft, element.value()?),
+        Value::Duration { set, .. } => set(draft, element.duration()?),
+        Value::Status { set, .. } => set(draft, read_status(element)?),
+        Value::Text { set, .. } => set(draft, element.text.clone()),
+        Value::Target { set, .. } => {
+            // Java takes the `sb:` address that it has read for a name, and puts its own URL
+            // before it. So there may be two URLs to take off.
+            let name = path_of_address(path_of_address(element.text.trim()));
+            set(draft, name.to_owned());
+        }
     }
-    if settings.max_megabytes == live.total_megabytes() {
-        settings.max_megabytes = live.settings.max_megabytes;
+    Ok(())
+}
+
+pub(super) fn read_status(element: &Element) -> Result<EntityStatus> {
+    element.choice(&EntityStatus::ALL, EntityStatus::name)
+}
+
+/// Whether an element that is no setting may stand in a description all the same.
+fn sets_nothing(kind: Kind, element: &Element) -> Result<bool> {
+    match element.name.as_str() {
+        // It is read apart from the settings.
+        "DefaultRuleDescription" => Ok(kind == Kind::Subscription),
+        name if ALWAYS_OFF.contains(&name) => Ok(!element.flag()?),
+        name => Ok(READ_ONLY.contains(&name)),
     }
-    if settings.max_message_kilobytes == Some(live.message_bytes / KIB) {
-        settings.max_message_kilobytes = live.settings.max_message_kilobytes;
-    }
+}
+
+/// The element of a setting, a hint or a feature that is always off, unless it has no value.
+/// A forward's target is written as an address at `host`.
+pub(super) fn write(name: &str, entity: &AnyDescription, host: &str) -> Option<Element> {
+    let text = if let Some(value) = value_named(entity.kind(), name) {
+        value_text(value, entity, host)?
+    } else if let Some(hint) = Hint::named(name) {
+        hint.get(entity).to_string()
+    } else {
+        debug_assert!(ALWAYS_OFF.contains(&name), "nothing gives {name} a value");
+        false.to_string()
+    };
+    Some(Element::of(name, text))
+}
+
+fn value_text(value: Value, entity: &AnyDescription, host: &str) -> Option<String> {
+    Some(match value {
+        Value::Flag { get, .. } => get(entity).to_string(),
+        Value::U32 { get, .. } => get(entity).to_string(),
+        Value::U64 { get, .. } => get(entity).to_string(),
+        Value::Usize { get, .. } => get(entity).to_string(),
+        Value::Duration { get, .. } => duration::format(get(entity)),
+        Value::Status { get, .. } => get(entity).name().to_owned(),
+        Value::Text { get, .. } => get(entity)?.to_owned(),
+        Value::Target { get, .. } => format!("sb://{host}/{}", get(entity)?),
+    })
 }
