@@ -1,4 +1,11 @@
 //! Which API a path belongs to.
+//!
+//! To mount an API, give [`Route`] a variant, insert the API's paths in [`ROUTER`], and call the
+//! API from `dispatch`. Paths are matched in lower case, since Azure's ignore case.
+
+use std::sync::LazyLock;
+
+use matchit::Router;
 
 use super::atom::{self, AtomRoute};
 
@@ -7,8 +14,36 @@ pub(super) enum Route {
     Atom(AtomRoute),
 }
 
+static ROUTER: LazyLock<Router<Route>> = LazyLock::new(|| {
+    let mut router = Router::new();
+    for (path, route) in atom::ROUTES {
+        router.insert(path, Route::Atom(route)).expect("no two routes have the same path");
+    }
+    router
+});
+
 /// `path` is decoded, and has no slash at either end.
 pub(super) fn route(path: &str) -> Route {
-    let found = atom::ROUTES.into_iter().find(|(fixed, _)| fixed[1..].eq_ignore_ascii_case(path));
-    Route::Atom(found.map_or(AtomRoute::Named, |(_, route)| route))
+    match ROUTER.at(&format!("/{}", path.to_ascii_lowercase())) {
+        Ok(matched) => *matched.value,
+        // An entity's name may have slashes, so any path that no route claims may be one.
+        Err(_) => Route::Atom(AtomRoute::Named),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_route_ignores_case() {
+        assert_eq!(route("$Resources/QUEUES"), Route::Atom(AtomRoute::Queues));
+    }
+
+    #[test]
+    fn a_path_that_no_route_claims_names_an_entity() {
+        for path in ["", "orders", "eu/orders", "$resources", "$resources/queues/more", "{a}"] {
+            assert_eq!(route(path), Route::Atom(AtomRoute::Named), "{path}");
+        }
+    }
 }
