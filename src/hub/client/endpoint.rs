@@ -13,8 +13,8 @@ use crate::tier::READ_AHEAD_BYTES;
 
 impl Producer {
     /// Sends a batch whose envelope may have a key. Buffered producers hash keys themselves and mix
-    /// them in a batch. So the link's partition decides where the batch goes, or else the envelope's
-    /// key, and each event keeps the key that it has.
+    /// them in a batch. So the link's partition decides where the batch goes, or else the
+    /// envelope's key, and each event keeps the key that it has.
     pub(crate) async fn send_in_envelope(
         &self,
         mut events: Vec<Message>,
@@ -84,7 +84,7 @@ impl ReaderOptions {
 }
 
 impl Reader {
-    /// Fails once the hub or group is gone or disabled, or another reader has taken this one's place.
+    /// Fails once the hub or group is gone or disabled, or another reader has taken over.
     pub(crate) fn check_link(&self) -> Result<()> {
         let hub = self.hub();
         self.attachment.group.check_exists(&hub.name)?;

@@ -13,16 +13,26 @@ use crate::time::{Time, nanos};
 pub(in crate::hub) struct HubLink {
     pub(in crate::hub) hub: Arc<Hub>,
     /// Whether the client absorbs a break, as the SDKs do.
-    pub(super) retries: bool,
+    retries: bool,
     /// How often the hub had grown when the link was last used.
     known_growths: AtomicUsize,
     reopen_count: AtomicU64,
 }
 
 impl HubLink {
-    pub(in crate::hub) fn open(hub: Arc<Hub>, retries: bool) -> HubLink {
+    /// A link whose client retries.
+    pub(in crate::hub) fn open(hub: Arc<Hub>) -> HubLink {
         let known_growths = AtomicUsize::new(hub.growth_count());
-        HubLink { hub, retries, known_growths, reopen_count: AtomicU64::new(0) }
+        HubLink { hub, retries: true, known_growths, reopen_count: AtomicU64::new(0) }
+    }
+
+    pub(in crate::hub) fn with_retries(self, retries: bool) -> HubLink {
+        HubLink { retries, ..self }
+    }
+
+    /// A new link to the same hub, for a client that retries as this one's does.
+    pub(super) fn open_another(&self) -> HubLink {
+        HubLink::open(self.hub.clone()).with_retries(self.retries)
     }
 
     /// Opens the link again if the hub has grown since it was last used. For a client that does not

@@ -13,7 +13,7 @@ use crate::error::{Error, Result, ensure};
 use crate::explain::Forecast;
 use crate::faults::Operation;
 use crate::hub::model::event::{Appended, EventReceipt};
-use crate::hub::shell::{Batch, Hub, Target};
+use crate::hub::shell::{EventBatch, Hub, Target};
 use crate::message::{BoundFor, Message, MessageBatch};
 use crate::routing::{Placement, key_of_event};
 use crate::time::Time;
@@ -26,7 +26,8 @@ const BUFFERED_REFRESH: Duration = Duration::from_secs(10);
 ///
 /// An event is a [`Message`]. The hub places one with a partition key by
 /// [`Placement::Service`], and gives the others to the partitions in turn. A send whose reply was
-/// lost is stored again if it is retried; [`IdempotentProducer`](crate::IdempotentProducer)'s is not.
+/// lost is stored again if it is retried, unless it is an
+/// [`IdempotentProducer`](crate::IdempotentProducer)'s.
 #[derive(Clone)]
 pub struct Producer {
     pub(super) link: Arc<HubLink>,
@@ -46,13 +47,12 @@ pub(super) enum Placer {
 
 impl Producer {
     pub(crate) fn new(hub: Arc<Hub>) -> Producer {
-        let retries = true;
-        Producer { link: Arc::new(HubLink::open(hub, retries)), placer: Placer::Hub }
+        Producer { link: Arc::new(HubLink::open(hub)), placer: Placer::Hub }
     }
 
     /// A producer like this one, but with another placer and a link of its own.
     fn with_placer(&self, placer: Placer) -> Producer {
-        Producer { link: Arc::new(HubLink::open(self.link.hub.clone(), self.link.retries)), placer }
+        Producer { link: Arc::new(self.link.open_another()), placer }
     }
 
     pub(super) fn hub(&self) -> &Hub {
@@ -81,8 +81,7 @@ impl Producer {
     /// `ServiceCommunicationProblem` that an SDK would absorb.
     #[must_use]
     pub fn without_retry(&self) -> Producer {
-        let retries = false;
-        let link = HubLink::open(self.link.hub.clone(), retries);
+        let link = self.link.open_another().with_retries(false);
         Producer { link: Arc::new(link), placer: self.placer.clone() }
     }
 
@@ -140,13 +139,13 @@ impl Producer {
             let config = self.hub().config();
             let capacity =
                 Capacity { bytes: config.limits.batch_bytes, messages: config.limits.batch_events };
-            let check = |event| {
+            let key_and_size = |event| {
                 let size = config
                     .check_batch(std::slice::from_ref(event), Message::event_size)
                     .map_err(|error| error.on(&config.name))?;
                 Ok((key_of_event(event), size))
             };
-            Ok(send_grouped(&events, capacity, check, |batch| self.send_events(batch)).await)
+            Ok(send_grouped(&events, capacity, key_and_size, |batch| self.send_events(batch)).await)
         })
     }
 
@@ -165,7 +164,7 @@ impl Producer {
         Ok(vec![Forecast::placed(key_of_event(first), Some(partition)); events.len()])
     }
 
-    async fn send(&self, batch: impl Batch) -> Result<Appended> {
+    async fn send(&self, batch: impl EventBatch) -> Result<Appended> {
         let hub = self.hub();
         Request::run(hub, Operation::Send, |call| {
             let target = self.target(batch.as_ref(), call.now)?;

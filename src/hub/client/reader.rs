@@ -48,7 +48,7 @@ impl Reader {
             Applicant { owner_level: options.owner_level, identifier: options.identifier };
         let mut read = hub.attach(&group, partition, options.start, applicant)?;
         read.max_bytes = options.max_bytes;
-        let link = HubLink::open(hub, options.retries);
+        let link = HubLink::open(hub).with_retries(options.retries);
         let attachment = ReaderAttachment { link, group, partition, read: Mutex::new(read) };
         Ok(Reader { attachment: Arc::new(attachment) })
     }

@@ -1,6 +1,6 @@
 //! What holds of a partition between any two operations.
 
-use super::log::Log;
+use super::log::EventLog;
 use super::segment::{Segment, StoredEvent};
 use super::{ALL_VISIBLE, Partition};
 use crate::error::{Result, ensure};
@@ -37,7 +37,7 @@ impl Partition {
     }
 }
 
-fn check_log(log: &Log) -> Result<()> {
+fn check_log(log: &EventLog) -> Result<()> {
     let mut neighbours = log.segments.iter().zip(log.segments.iter().skip(1));
     ensure!(
         neighbours.all(|(earlier, later)| precedes(&earlier.last, &later.first)),

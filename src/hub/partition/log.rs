@@ -11,7 +11,7 @@ use crate::time::Time;
 const MAX_SLACK: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Log {
+pub(super) struct EventLog {
     pub(super) segments: VecDeque<Segment>,
     /// The newest event's stamp, which outlasts the event.
     pub(super) last: Option<Stamp>,
@@ -24,7 +24,7 @@ pub(super) struct Log {
     pub(super) freed_end: u64,
 }
 
-impl Log {
+impl EventLog {
     /// The sequence number after the last expired event's. Compaction does not move it.
     pub(super) fn start(&self) -> Answer<u64> {
         let first_live =

@@ -20,26 +20,26 @@ use std::sync::Arc;
 pub(crate) use compaction::Compaction;
 use compaction::LastCompaction;
 pub(crate) use loading::SegmentLoad;
-use log::Log;
+use log::EventLog;
 use producers::Producers;
 pub(crate) use producers::{Claim, Epoch, ProducerId, ProducerLink, number_after};
 pub(crate) use read::Allowance;
 use readers::Readers;
 pub(crate) use readers::{Applicant, Seat};
-use saving::Journal;
+use saving::PartitionJournal;
 pub(crate) use segment::Answer;
 
 use super::model::config::Config;
 use crate::error::{Result, ensure};
 use crate::time::Time;
 
-/// The `visible_end` of a partition in memory, where readers see an event as soon as it is appended.
+/// The `visible_end` of a partition in memory, where readers see each event at once.
 const ALL_VISIBLE: u64 = u64::MAX;
 
 pub(crate) struct Partition {
     index: usize,
     config: Arc<Config>,
-    log: Log,
+    log: EventLog,
     readers: Readers,
     producers: Producers,
     last_compaction: LastCompaction,
@@ -52,7 +52,7 @@ pub(crate) struct Partition {
     /// Readers get no event from this sequence number on, because those are not yet on disk.
     visible_end: u64,
     /// `None` in memory.
-    journal: Option<Journal>,
+    journal: Option<PartitionJournal>,
 }
 
 impl Partition {
@@ -60,7 +60,7 @@ impl Partition {
         Partition {
             index,
             config,
-            log: Log::default(),
+            log: EventLog::default(),
             readers: Readers::default(),
             producers: Producers::default(),
             last_compaction: LastCompaction::default(),
@@ -77,7 +77,7 @@ impl Partition {
         Partition {
             producers: Producers::tracking_changes(),
             visible_end: 0,
-            journal: Some(Journal::new(&config, index)),
+            journal: Some(PartitionJournal::new(&config, index)),
             ..Partition::in_memory(index, config)
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! These are the keys and values of a partition's events, summary and producers.
 
-use super::log::Log;
+use super::log::EventLog;
 use super::producers::{Epoch, ProducerId, ProducerState, RecentBatch};
 use super::segment::StoredEvent;
 use crate::codec::{Codec, fields, variants};
@@ -75,8 +75,8 @@ pub(super) struct SummaryV1 {
 
 fields!(SummaryV1 { last, next_offset, freed_end, floor });
 
-impl From<&Log> for SummaryV1 {
-    fn from(log: &Log) -> SummaryV1 {
+impl From<&EventLog> for SummaryV1 {
+    fn from(log: &EventLog) -> SummaryV1 {
         SummaryV1 {
             last: log.last.map(StampV1::from),
             next_offset: log.next_offset,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Partition;
 use super::loading::WarmSegments;
-use super::log::Log;
+use super::log::EventLog;
 use super::records::{PartitionIdV1, ProducerV1, SummaryV1, put_event};
 use super::segment::Segment;
 use crate::hub::model::config::Config;
@@ -13,7 +13,7 @@ use crate::store::{Change, Ticket, WriteBatch};
 pub(super) const ONLY_DURABLE: &str = "a store with a disk has only durable partitions";
 
 /// How a durable partition differs from its records.
-pub(super) struct Journal {
+pub(super) struct PartitionJournal {
     id: PartitionIdV1,
     /// The log's end at the last save.
     saved_end: u64,
@@ -35,9 +35,9 @@ struct HiddenAppend {
     end: u64,
 }
 
-impl Journal {
-    pub(super) fn new(config: &Config, index: usize) -> Journal {
-        Journal {
+impl PartitionJournal {
+    pub(super) fn new(config: &Config, index: usize) -> PartitionJournal {
+        PartitionJournal {
             id: PartitionIdV1::new(config, index),
             saved_end: 0,
             saved_freed_end: 0,
@@ -57,7 +57,7 @@ impl Journal {
     }
 
     /// Notes that the records say all that the log does.
-    pub(super) fn catch_up_with(&mut self, log: &Log) {
+    pub(super) fn catch_up_with(&mut self, log: &EventLog) {
         self.saved_end = log.end();
         self.saved_freed_end = log.freed_end;
         self.removed = Vec::new();
@@ -65,13 +65,13 @@ impl Journal {
     }
 
     /// The segments that have been given events since the last save.
-    fn grown_segments<'a>(&self, log: &'a Log) -> impl Iterator<Item = &'a Segment> + use<'a> {
+    fn grown_segments<'a>(&self, log: &'a EventLog) -> impl Iterator<Item = &'a Segment> + use<'a> {
         log.segments.range(log.index_reaching(self.saved_end)..)
     }
 
     /// The segment that compaction has sifted since the last save, unless it removed all of it.
     /// There is at most one, because each step of a compaction is saved.
-    fn sifted_segment<'a>(&self, log: &'a Log) -> Option<&'a Segment> {
+    fn sifted_segment<'a>(&self, log: &'a EventLog) -> Option<&'a Segment> {
         let removed = *self.removed.last()?;
         let segment = log.segments.get(log.index_reaching(removed))?;
         (segment.first.sequence <= removed).then_some(segment)

@@ -49,7 +49,8 @@ impl Instance {
         }
     }
 
-    /// Call it before using the store. That goes by names, which a later hub or group may have taken.
+    /// Call it before using the store, because the store goes by names, and a later hub or group
+    /// may have taken these.
     pub(super) fn check_exists(&self) -> Result<()> {
         self.hub.check_exists()?;
         self.group.check_exists(&self.hub.name)

@@ -85,7 +85,7 @@ impl Processor {
         };
         let reach = if options.discovers_partitions { usize::MAX } else { hub.partition_count() };
         let processor = Processor {
-            link: HubLink::open(hub.clone(), options.retries),
+            link: HubLink::open(hub.clone()).with_retries(options.retries),
             instance: Arc::new(Instance::new(hub, group, options, store, owner_id)),
             random,
             reach,

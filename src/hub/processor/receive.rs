@@ -35,7 +35,8 @@ impl Processor {
         Ok(found.unwrap_or_default())
     }
 
-    /// Reads from the first of its partitions that has events, starting with the one whose turn it is.
+    /// Reads from the first of its partitions that has events, starting with the one whose turn it
+    /// is.
     fn read_in_turn(&mut self, max: usize, call: &Call<'_>) -> Result<Vec<ReceivedEvent>> {
         self.instance.check_exists()?;
         self.link.check()?;
@@ -87,7 +88,7 @@ struct ProcessorWatch<'a> {
     hub: &'a Hub,
     request: &'a Request<'a, Hub>,
     max: usize,
-    /// It is fixed before the first cycle, so the time that the store takes counts towards the wait.
+    /// It is fixed before the first cycle, so the store's time counts towards the wait.
     deadline: Time,
     barrier: BarrierSchedule,
 }

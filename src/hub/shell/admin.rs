@@ -48,7 +48,7 @@ impl Hub {
     /// Frees the events, and answers every waiting and later call with `error`.
     pub(super) fn end(&self, error: Error, call: &mut Call<'_>) {
         let mut layout = self.layout.write();
-        layout.end = Some(error);
+        layout.final_error = Some(error);
         for group in layout.groups.values() {
             group.drop_records();
         }

@@ -29,7 +29,8 @@ impl Growth {
 }
 
 impl Hub {
-    /// Adds the partitions that the layout's new settings ask for. `ends` are those of the old ones.
+    /// Adds the partitions that the layout's new settings ask for. `ends` tells where each of the
+    /// old partitions ends.
     pub(super) fn grow(&self, layout: &mut Layout, ends: Vec<u64>, call: &mut Call<'_>) {
         let from = layout.slots.len();
         layout.add_missing_partitions(&self.services.store);

@@ -23,8 +23,9 @@ pub(super) struct Layout {
     pub(super) growths: Vec<Growth>,
     /// By folded name.
     pub(super) groups: BTreeMap<String, Arc<ConsumerGroup>>,
-    /// The answer to every call once the hub is deleted or the namespace closed.
-    pub(super) end: Option<Error>,
+    /// The answer to every call once the hub has ended: it was deleted, the namespace was closed,
+    /// or the disk failed.
+    pub(super) final_error: Option<Error>,
 }
 
 /// It is aligned so that threads on different partitions share no cache line.
@@ -40,7 +41,7 @@ impl Layout {
             slots: Vec::new(),
             growths: Vec::new(),
             groups: BTreeMap::new(),
-            end: None,
+            final_error: None,
         };
         layout.add_missing_partitions(store);
         layout
@@ -65,7 +66,7 @@ impl Layout {
     }
 
     pub(super) fn check_exists(&self) -> Result<()> {
-        match &self.end {
+        match &self.final_error {
             Some(error) => Err(error.clone()),
             None => Ok(()),
         }

@@ -27,8 +27,8 @@ use consumer_group::ConsumerGroup;
 use layout::Layout;
 use parking_lot::RwLock;
 pub(crate) use read::Read;
-pub(crate) use send::{Batch, Target};
-use throttle::Throttle;
+pub(crate) use send::{EventBatch, Target};
+use throttle::HubThrottle;
 
 use super::model::config::Config;
 use super::partition::{Answer, Partition};
@@ -45,7 +45,7 @@ pub(crate) struct Hub {
     /// No other hub of the namespace ever has the same identity.
     pub(crate) identity: u64,
     /// `None` unless the namespace is throttled.
-    throttle: Option<Arc<Throttle>>,
+    throttle: Option<Arc<HubThrottle>>,
     /// Every call holds it for reading, so that growth falls between calls and never inside one.
     layout: RwLock<Layout>,
     /// How many growths the layout has, readable without its lock.
@@ -61,7 +61,7 @@ pub(crate) struct Hub {
 impl Hub {
     fn new(
         services: Arc<Services>,
-        throttle: Option<Arc<Throttle>>,
+        throttle: Option<Arc<HubThrottle>>,
         mut config: Config,
     ) -> Arc<Hub> {
         let identity = services.draw();

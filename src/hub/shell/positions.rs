@@ -7,7 +7,7 @@ use crate::hub::model::description::PartitionProperties;
 use crate::hub::model::stamp::Stamp;
 
 /// What lies ahead of a cursor, as of one instant.
-pub(crate) struct Backlog {
+pub(crate) struct EventsAhead {
     /// The first event that a reader at the cursor would get.
     pub(crate) first: Option<Stamp>,
     /// The sequence number that the partition's next event will get.
@@ -26,9 +26,14 @@ impl Hub {
         })
     }
 
-    pub(crate) fn backlog(&self, index: usize, cursor: Stamp, call: &Call<'_>) -> Result<Backlog> {
+    pub(crate) fn backlog(
+        &self,
+        index: usize,
+        cursor: Stamp,
+        call: &Call<'_>,
+    ) -> Result<EventsAhead> {
         self.ask(index, call, |partition| {
-            Ok(Backlog { first: partition.first_from(cursor)?, end: partition.end() })
+            Ok(EventsAhead { first: partition.first_from(cursor)?, end: partition.end() })
         })
     }
 

@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 
 use super::Hub;
 use super::coordinator::Coordinator;
-use super::throttle::Throttle;
+use super::throttle::HubThrottle;
 use crate::call::Call;
 use crate::call::services::Services;
 use crate::error::{Error, KafkaError, Result, ensure};
@@ -34,7 +34,7 @@ pub(crate) struct Hubs {
     pub(crate) limits: HubLimits,
     pub(crate) coordinator: Coordinator,
     /// `None` unless the namespace is throttled.
-    throttle: Option<Arc<Throttle>>,
+    throttle: Option<Arc<HubThrottle>>,
     index: RwLock<HubIndex>,
 }
 
@@ -53,7 +53,9 @@ impl Hubs {
         let limits = HubLimits::of(&services.plan);
         Hubs {
             coordinator: Coordinator::new(services.clone(), limits.kafka_groups),
-            throttle: services.is_throttled.then(|| Arc::new(Throttle::new(services.plan.units))),
+            throttle: services
+                .is_throttled
+                .then(|| Arc::new(HubThrottle::new(services.plan.units))),
             index: RwLock::default(),
             services,
             limits,

@@ -1,4 +1,4 @@
-//! Writing a hub's definition, consumer groups and checkpoints. In memory none of this does anything.
+//! Writing a hub's definition, consumer groups and checkpoints. In memory, nothing is written.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::store::{Change, Dependant};
 impl Hub {
     pub(super) fn save_new(self: &Arc<Hub>) {
         self.save_definition(&self.layout.read());
-        // The hub asks for itself, because its handles may outlive the namespace's catalogue.
+        // The store tells the hub directly, because its handles may outlive the namespace's catalogue.
         self.services.store.tell_of_failure(Arc::<Hub>::downgrade(self));
     }
 

@@ -21,14 +21,14 @@ const BYTES_WORTH_A_TIMER: u64 = MIB as u64;
 
 /// Events that can be looked at, and then moved into a partition. One event comes as an array, and
 /// so needs no allocation.
-pub(crate) trait Batch:
+pub(crate) trait EventBatch:
     AsRef<[Message]> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>
 {
 }
 
-impl<const N: usize> Batch for [Message; N] {}
+impl<const N: usize> EventBatch for [Message; N] {}
 
-impl Batch for Vec<Message> {}
+impl EventBatch for Vec<Message> {}
 
 /// Who chooses a batch's partition.
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +79,7 @@ impl Hub {
     /// Appends all of the events to one partition, or none.
     pub(crate) fn send(
         &self,
-        batch: impl Batch,
+        batch: impl EventBatch,
         target: Target<'_>,
         call: &mut Call<'_>,
     ) -> Result<Appended> {
@@ -123,7 +123,7 @@ impl Hub {
         &self,
         layout: &Layout,
         index: usize,
-        batch: impl Batch,
+        batch: impl EventBatch,
         claim: Option<Claim>,
         call: &mut Call<'_>,
     ) -> Result<Appended> {
@@ -237,8 +237,8 @@ impl Layout {
         Some(Placement::Service.partition(key, self.slots.len()))
     }
 
-    /// The first partition from `turn` on that is neither down nor full. If there is none, an outage
-    /// is reported in preference to a full partition, since it may pass.
+    /// The first partition from `turn` on that is neither down nor full. If there is none, an
+    /// outage is reported in preference to a full partition, since it may pass.
     fn first_open(&self, turn: usize, call: &Call<'_>) -> Result<usize> {
         let mut refusal: Option<Error> = None;
         for index in (turn..self.slots.len()).chain(0..turn) {

@@ -21,14 +21,14 @@ pub(super) struct Traffic {
 }
 
 /// The meters that all the hubs of a throttled namespace share.
-pub(super) struct Throttle {
+pub(super) struct HubThrottle {
     ingress: Mutex<Meter>,
     egress: Mutex<Meter>,
 }
 
-impl Throttle {
-    pub(super) fn new(units: usize) -> Throttle {
-        Throttle {
+impl HubThrottle {
+    pub(super) fn new(units: usize) -> HubThrottle {
+        HubThrottle {
             ingress: Mutex::new(Meter::new(INGRESS_PER_UNIT, units)),
             egress: Mutex::new(Meter::new(EGRESS_PER_UNIT, units)),
         }
