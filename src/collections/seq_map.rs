@@ -1,19 +1,28 @@
-//! An ordered map from numbers that mostly arrive in order and leave from the front.
+//! An ordered map from sequence numbers to values.
 //!
-//! Those sit in a ring and are found by subtraction. The few that arrive out of order, or stay
-//! long after their neighbours left, sit in a tree, so that they do not pin empty slots.
+//! Usually each new number is one more than the last, and numbers leave from the front. Such
+//! values sit in a `VecDeque`, where a subtraction finds them. A `BTreeMap` would search for each
+//! one, store its key, and leave its nodes half empty when it is filled in order.
+//!
+//! A `VecDeque` alone would not do either: one value that stays long after its neighbours have left
+//! would pin all the empty slots behind it. So those values, and the few that arrive out of order,
+//! are *strays*, and sit in a `BTreeMap`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
-use super::ring::Ring;
-use crate::error::rarely;
-
-/// A ring up to this size doubles and never shrinks. A larger one wastes little.
-const SMALL: usize = 1024;
+/// Up to this many slots, the capacity doubles and never shrinks. Beyond it, the capacity stays
+/// close to the length, so that a long queue wastes little memory.
+const SMALL_CAPACITY: usize = 1024;
+/// A number that skips more than this many others becomes a stray.
+const MAX_GAP: usize = 3;
+/// The slots are sparse once the empty ones exceed half of them by this many.
+const TOLERATED_EMPTY_SLOTS: usize = 64;
+/// How many values one removal may turn into strays. A few keep up, and make no pause.
+const MAX_EVICTIONS: usize = 8;
 
 pub(crate) struct SeqMap<T> {
-    /// The first slot is never empty.
-    ring: Ring<T>,
+    /// The values of consecutive numbers. The first slot is never empty.
+    slots: VecDeque<Option<T>>,
     /// The number of the first slot.
     start: u64,
     empty_slots: usize,
@@ -22,134 +31,163 @@ pub(crate) struct SeqMap<T> {
 
 impl<T> Default for SeqMap<T> {
     fn default() -> SeqMap<T> {
-        SeqMap { ring: Ring::new(), start: 0, empty_slots: 0, strays: BTreeMap::new() }
+        SeqMap { slots: VecDeque::new(), start: 0, empty_slots: 0, strays: BTreeMap::new() }
     }
 }
 
 impl<T> SeqMap<T> {
     pub(crate) fn len(&self) -> usize {
-        self.ring.len() - self.empty_slots + self.strays.len()
+        self.slots.len() - self.empty_slots + self.strays.len()
     }
 
-    /// A number before the start wraps round to a slot that does not exist.
-    fn slot(&self, number: u64) -> usize {
-        usize::try_from(number.wrapping_sub(self.start)).unwrap_or(usize::MAX)
+    pub(crate) fn is_empty(&self) -> bool {
+        self.slots.is_empty() && self.strays.is_empty()
+    }
+
+    pub(crate) fn contains(&self, number: u64) -> bool {
+        self.get(number).is_some()
+    }
+
+    pub(crate) fn get(&self, number: u64) -> Option<&T> {
+        match self.slots.get(self.index_of(number)) {
+            Some(Some(value)) => Some(value),
+            _ => self.strays.get(&number),
+        }
+    }
+
+    pub(crate) fn get_mut(&mut self, number: u64) -> Option<&mut T> {
+        let index = self.index_of(number);
+        match self.slots.get_mut(index) {
+            Some(Some(value)) => Some(value),
+            _ => self.strays.get_mut(&number),
+        }
     }
 
     /// Adds a number that is not there yet.
     pub(crate) fn insert(&mut self, number: u64, value: T) {
-        self.insert_with(number, || value);
-    }
-
-    /// Like `insert`, but builds the value in its slot, which spares copying a large one.
-    pub(crate) fn insert_with(&mut self, number: u64, make: impl FnOnce() -> T) -> &mut T {
-        if self.is_next(number) || self.make_next(number) {
-            let slot = self.ring.push();
-            // The slot is empty. Code to drop its content would force the value onto the stack.
-            std::mem::forget(slot.replace(make()));
-            slot.as_mut().expect("the slot was just filled")
-        } else {
-            self.insert_stray(number, make())
-        }
-    }
-
-    #[cold]
-    fn insert_stray(&mut self, number: u64, value: T) -> &mut T {
-        self.strays.entry(number).or_insert(value)
-    }
-
-    fn is_next(&mut self, number: u64) -> bool {
-        if self.ring.len() == 0 {
+        debug_assert!(!self.contains(number), "{number} is in the map already");
+        if self.slots.is_empty() {
             self.start = number;
         }
-        self.slot(number) == self.ring.len() && self.ring.len() < self.ring.capacity()
-    }
-
-    /// Makes room, and bridges a small gap, so that the number can go on the end of the ring.
-    #[cold]
-    fn make_next(&mut self, number: u64) -> bool {
-        let len = self.ring.len();
-        let Some(gap @ 0..=3) = self.slot(number).checked_sub(len) else { return false };
-        if len + gap >= self.ring.capacity() {
-            self.ring.set_capacity(len + gap + 1 + if len < SMALL { len } else { len / 16 });
-        }
-        for _ in 0..gap {
-            self.ring.push();
-        }
-        self.empty_slots += gap;
-        true
-    }
-
-    pub(crate) fn get(&self, number: u64) -> Option<&T> {
-        self.ring.get(self.slot(number)).or_else(|| rarely(move || self.strays.get(&number)))
-    }
-
-    pub(crate) fn get_mut(&mut self, number: u64) -> Option<&mut T> {
-        let (slot, strays) = (self.slot(number), &mut self.strays);
-        match self.ring.slot_mut(slot) {
-            Some(Some(value)) => Some(value),
-            _ => rarely(move || strays.get_mut(&number)),
+        let is_next = self.index_of(number) == self.slots.len();
+        if is_next && self.slots.len() < self.slots.capacity() {
+            self.slots.push_back(Some(value));
+        } else {
+            self.insert_elsewhere(number, value);
         }
     }
 
-    /// Like `remove`, but drops the value in its slot.
-    pub(crate) fn discard(&mut self, number: u64) {
-        if number != self.start || self.ring.len() == 0 {
-            return drop(self.remove(number));
-        }
-        self.start += 1;
-        *self.ring.pop() = None;
-        if self.empty_slots > 0 || self.is_oversized() {
-            self.tidy();
-        }
-    }
-
-    #[inline(never)]
     pub(crate) fn remove(&mut self, number: u64) -> Option<T> {
-        let Some(value) = self.ring.slot_mut(self.slot(number)).and_then(Option::take) else {
-            return self.strays.remove(&number);
+        let value = if number == self.start && !self.slots.is_empty() {
+            self.pop_first_slot()
+        } else {
+            self.remove_elsewhere(number)
         };
-        self.empty_slots += 1;
-        self.tidy();
-        Some(value)
+        if self.empty_slots > 0 {
+            self.trim_front();
+        }
+        if self.is_oversized() {
+            self.slots.shrink_to(SMALL_CAPACITY.max(2 * self.slots.len()));
+        }
+        value
+    }
+
+    /// The numbers and their values, in order.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
+        self.iter_from(0)
+    }
+
+    /// The numbers from `from` upwards and their values, in order.
+    pub(crate) fn iter_from(&self, from: u64) -> impl Iterator<Item = (u64, &T)> {
+        let mut slots = self.filled_slots_from(from).peekable();
+        let mut strays =
+            self.strays.range(from..).map(|(number, value)| (*number, value)).peekable();
+        std::iter::from_fn(move || match (slots.peek(), strays.peek()) {
+            (Some((in_slot, _)), Some((stray, _))) if stray < in_slot => strays.next(),
+            (Some(_), _) => slots.next(),
+            (None, _) => strays.next(),
+        })
+    }
+
+    fn filled_slots_from(&self, from: u64) -> impl Iterator<Item = (u64, &T)> {
+        let first_index = self.index_of(from.max(self.start));
+        (first_index..self.slots.len()).filter_map(|index| {
+            let value = self.slots[index].as_ref()?;
+            Some((self.start + index as u64, value))
+        })
+    }
+
+    /// A number before the start wraps round to an index that does not exist.
+    fn index_of(&self, number: u64) -> usize {
+        usize::try_from(number.wrapping_sub(self.start)).unwrap_or(usize::MAX)
+    }
+
+    /// Adds a value for which no spare slot waits at the back.
+    fn insert_elsewhere(&mut self, number: u64, value: T) {
+        match self.index_of(number).checked_sub(self.slots.len()) {
+            Some(gap) if gap <= MAX_GAP => {
+                self.reserve(gap + 1);
+                self.slots.resize_with(self.slots.len() + gap, || None);
+                self.empty_slots += gap;
+                self.slots.push_back(Some(value));
+            }
+            _ => {
+                self.strays.insert(number, value);
+            }
+        }
+    }
+
+    fn reserve(&mut self, new_slots: usize) {
+        let len = self.slots.len();
+        if len + new_slots > self.slots.capacity() {
+            let spare_slots = if len < SMALL_CAPACITY { len } else { len / 16 };
+            self.slots.reserve_exact(new_slots + spare_slots);
+        }
+    }
+
+    /// Removes a value that is not in the first slot.
+    fn remove_elsewhere(&mut self, number: u64) -> Option<T> {
+        let index = self.index_of(number);
+        match self.slots.get_mut(index) {
+            Some(slot) if slot.is_some() => {
+                self.empty_slots += 1;
+                slot.take()
+            }
+            _ => self.strays.remove(&number),
+        }
+    }
+
+    fn pop_first_slot(&mut self) -> Option<T> {
+        self.start += 1;
+        self.slots.pop_front().expect("the caller has seen a first slot")
+    }
+
+    /// Drops the empty slots at the front. While the slots are sparse, it also turns the values at
+    /// the front into strays, so that the empty slots behind them can go.
+    fn trim_front(&mut self) {
+        let mut evictions = 0;
+        while let Some(first_slot) = self.slots.front() {
+            let may_evict = self.is_sparse() && evictions < MAX_EVICTIONS;
+            if first_slot.is_some() && !may_evict {
+                break;
+            }
+            let number = self.start;
+            match self.pop_first_slot() {
+                Some(value) => {
+                    self.strays.insert(number, value);
+                    evictions += 1;
+                }
+                None => self.empty_slots -= 1,
+            }
+        }
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.empty_slots > self.slots.len() / 2 + TOLERATED_EMPTY_SLOTS
     }
 
     fn is_oversized(&self) -> bool {
-        self.ring.capacity() > SMALL && self.ring.capacity() / 4 > self.ring.len()
-    }
-
-    #[inline(never)]
-    fn tidy(&mut self) {
-        // A few stragglers per removal keeps up, and makes no pause.
-        let mut evictions = 0..8;
-        while self.ring.len() > 0 {
-            let is_sparse = self.empty_slots > self.ring.len() / 2 + 64;
-            if self.ring.get(0).is_some() && !(is_sparse && evictions.next().is_some()) {
-                break;
-            }
-            match self.ring.pop().take() {
-                Some(value) => drop(self.strays.insert(self.start, value)),
-                None => self.empty_slots -= 1,
-            }
-            self.start += 1;
-        }
-        if self.is_oversized() {
-            self.ring.set_capacity(SMALL.max(2 * self.ring.len()));
-        }
-    }
-
-    /// The values from `from` upwards, in order.
-    pub(crate) fn iter_from(&self, from: u64) -> impl Iterator<Item = (u64, &T)> {
-        let skipped = self.slot(from.max(self.start)).min(self.ring.len());
-        let numbered = |slot| Some((self.start + slot as u64, self.ring.get(slot)?));
-        let mut ring = (skipped..self.ring.len()).filter_map(numbered).peekable();
-        let mut strays =
-            self.strays.range(from..).map(|(number, value)| (*number, value)).peekable();
-        std::iter::from_fn(move || match (ring.peek(), strays.peek()) {
-            (Some(near), Some(far)) if far.0 < near.0 => strays.next(),
-            (Some(_), _) => ring.next(),
-            (None, _) => strays.next(),
-        })
+        self.slots.capacity() > SMALL_CAPACITY && self.slots.capacity() / 4 > self.slots.len()
     }
 }
 
@@ -158,40 +196,59 @@ mod tests {
     use super::*;
     use crate::random::Random;
 
-    #[test]
-    fn behaves_like_an_ordered_map_and_holds_few_empty_slots() {
+    /// Makes the same random changes to a `SeqMap` and a `BTreeMap`, which fill and drain in turns.
+    /// After each change, `check` gets both maps and a number near their end.
+    fn change_at_random(check: impl Fn(&SeqMap<u64>, &BTreeMap<u64, u64>, u64)) {
         let mut random = Random::new(1);
-        let (mut ledger, mut map) = (SeqMap::default(), BTreeMap::new());
-        let mut next = 1000_u64;
-        for step in 0..60_000_u64 {
-            let draw = random.next_u64();
-            let near = next - draw / 100 % 400;
-            let filling = step / 1000 % 2 == 0;
-            match draw % 100 {
-                0 if !map.contains_key(&near) => {
-                    ledger.insert(near, step);
-                    map.insert(near, step);
-                }
-                roll if roll < if filling { 70 } else { 20 } => {
-                    next += if roll == 1 { draw / 100 % 6 + 1 } else { 1 };
-                    ledger.insert(next, step);
-                    map.insert(next, step);
-                }
-                _ => {
-                    let number = map.range(near..).next().map_or(near, |(number, _)| *number);
-                    let expected = map.remove(&number);
-                    if step % 2 == 0 {
-                        assert_eq!(ledger.remove(number), expected);
-                    } else {
-                        ledger.discard(number);
-                    }
-                }
+        let mut map = SeqMap::default();
+        let mut model = BTreeMap::new();
+        let mut highest = 1000;
+        for step in 0..60_000 {
+            let is_filling = step / 1000 % 2 == 0;
+            let percent_of_inserts = if is_filling { 70 } else { 20 };
+            let recent = highest - random.next_u64() % 400;
+            let roll = random.below(100);
+            if roll == 0 && !model.contains_key(&recent) {
+                map.insert(recent, step);
+                model.insert(recent, step);
+            } else if roll < percent_of_inserts {
+                let gap = if roll == 1 { random.next_u64() % 6 } else { 0 };
+                highest += gap + 1;
+                map.insert(highest, step);
+                model.insert(highest, step);
+            } else {
+                let number = model.range(recent..).next().map_or(recent, |(number, _)| *number);
+                assert_eq!(map.remove(number), model.remove(&number));
             }
-            assert_eq!((ledger.len(), ledger.get(near)), (map.len(), map.get(&near)));
-            assert!(
-                ledger.iter_from(near).take(3).eq(map.range(near..).take(3).map(|(n, v)| (*n, v)))
-            );
-            assert!(ledger.ring.len() <= 3 * map.len() + 256);
+            check(&map, &model, recent);
         }
+    }
+
+    #[test]
+    fn behaves_like_an_ordered_map() {
+        change_at_random(|map, model, number| {
+            assert_eq!(map.len(), model.len());
+            assert_eq!(map.is_empty(), model.is_empty());
+            assert_eq!(map.get(number), model.get(&number));
+            let expected = model.range(number..).map(|(number, value)| (*number, value));
+            assert!(map.iter_from(number).take(3).eq(expected.take(3)));
+        });
+    }
+
+    #[test]
+    fn holds_few_empty_slots() {
+        change_at_random(|map, model, _| assert!(map.slots.len() <= 3 * model.len() + 256));
+    }
+
+    #[test]
+    fn gives_back_its_memory() {
+        let mut map = SeqMap::default();
+        for number in 0..10_000 {
+            map.insert(number, number);
+        }
+        for number in 0..10_000 {
+            assert_eq!(map.remove(number), Some(number));
+        }
+        assert!(map.slots.capacity() <= SMALL_CAPACITY);
     }
 }

@@ -1,105 +1,127 @@
-//! What all the subqueues of a fragment share, and what they report to the shell.
+//! What all the queues of a fragment share. Every change to a queue is handed the [`Context`].
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
+use super::effects::Effects;
 use super::journal::Journal;
 use crate::bus::model::address::SubQueueId;
-use crate::call::WaitKey;
 use crate::explain::{Decision, DecisionKind};
 use crate::message::Message;
 use crate::random::Random;
+use crate::routing;
 use crate::time::Time;
 
-/// A change that someone outside the fragment may be waiting for.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Signal {
-    /// `count` messages or sessions became available, or a session's holder has news.
-    Ready { subqueue: SubQueueId, key: WaitKey, count: usize },
-    /// A subqueue now has messages to move to `target`.
-    Outgoing { subqueue: SubQueueId, target: Arc<str> },
+/// A lease's serial number has its fragment's index above this many bits of counter.
+const LEASE_COUNTER_BITS: u32 = 48;
+
+/// Which of a partitioned entity's fragments this is.
+#[derive(Clone, Copy)]
+pub(super) struct Placement {
+    pub(super) index: usize,
+    pub(super) count: usize,
 }
 
-pub(crate) struct Context {
+/// An instant no later than a subqueue's first deadline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct SubQueueDeadline {
+    pub(super) at: Time,
+    pub(super) subqueue: SubQueueId,
+}
+
+/// The message that a decision is about.
+pub(super) struct Subject<'a> {
+    /// The path of its queue, topic or subscription.
+    pub(super) path: &'a str,
+    /// `None` if it was given no sequence number.
+    pub(super) number: Option<u64>,
+    pub(super) message: &'a Message,
+}
+
+pub(super) struct Context {
     /// The instant of the operation, or of the deadline that is being played.
-    pub(crate) now: Time,
-    /// This fragment's index and the number of fragments, if the entity is partitioned.
-    pub(crate) place: Option<(usize, usize)>,
+    pub(super) now: Time,
+    /// Whether anyone listens to the present operation's decisions.
+    pub(super) is_recording: bool,
+    /// `None` if the entity is not partitioned.
+    pub(super) placement: Option<Placement>,
     /// The charge of every stored message and session state.
-    pub(crate) bytes: u64,
-    pub(crate) random: Random,
-    /// For each subqueue with deadlines, an instant no later than its first.
-    pub(crate) deadlines: BTreeSet<(Time, SubQueueId)>,
-    /// No later than the first instant of the deadlines, or the duplicate index's next trim.
-    pub(crate) due: Time,
-    pub(crate) session_locks: u64,
-    pub(crate) is_recording: bool,
-    /// The commonest signal, as a count: what became available to any receiver of the queue.
-    pub(crate) arrivals: usize,
-    pub(crate) signals: Vec<Signal>,
-    pub(crate) decisions: Vec<Decision>,
-    pub(crate) journal: Journal,
+    pub(super) bytes: u64,
+    pub(super) random: Random,
+    /// One for each subqueue that has deadlines.
+    pub(super) deadlines: BTreeSet<SubQueueDeadline>,
+    /// No later than the first of the deadlines, or the duplicate index's next trim.
+    pub(super) due: Time,
+    leases_issued: u64,
+    pub(super) effects: Effects,
 }
 
 impl Context {
-    pub(crate) fn new(place: Option<(usize, usize)>, seed: u64, is_durable: bool) -> Context {
+    pub(super) fn new(placement: Option<Placement>, seed: u64, journal: Journal) -> Context {
         Context {
             now: Time(0),
-            place,
+            is_recording: false,
+            placement,
             bytes: 0,
             random: Random::new(seed),
             deadlines: BTreeSet::new(),
             due: Time::NEVER,
-            session_locks: 0,
-            is_recording: false,
-            arrivals: 0,
-            signals: Vec::new(),
-            decisions: Vec::new(),
-            journal: Journal::new(is_durable),
+            leases_issued: 0,
+            effects: Effects::new(journal),
         }
     }
 
-    pub(crate) fn index(&self) -> Option<usize> {
-        self.place.map(|(index, _)| index)
+    /// `None` if the entity is not partitioned.
+    pub(super) fn fragment_index(&self) -> Option<usize> {
+        self.placement.map(|placement| placement.index)
     }
 
-    /// A number for a new session lock, which no other fragment of the entity gives out.
-    pub(crate) fn next_session_lock(&mut self) -> u64 {
-        self.session_locks += 1;
-        (self.index().unwrap_or(0) as u64) << 48 | self.session_locks
+    pub(super) fn first_sequence_number(&self) -> u64 {
+        routing::first_sequence_number(self.fragment_index())
     }
 
-    pub(crate) fn signal_ready(&mut self, subqueue: SubQueueId, key: WaitKey, count: usize) {
-        if subqueue == SubQueueId::QUEUE && key == WaitKey::Anyone {
-            self.arrivals += count;
-        } else {
-            self.signal_elsewhere(subqueue, key, count);
+    /// A serial number for a new session lease, which no other fragment of the entity gives out.
+    pub(super) fn issue_lease_serial(&mut self) -> u64 {
+        self.leases_issued += 1;
+        let index = self.fragment_index().unwrap_or(0) as u64;
+        (index << LEASE_COUNTER_BITS) | self.leases_issued
+    }
+
+    /// Makes sure that the fragment is due by `at`.
+    pub(super) fn wake_by(&mut self, at: Time) {
+        self.due = self.due.min(at);
+    }
+
+    /// Moves a subqueue's deadline. `Time::NEVER` stands for having none.
+    pub(super) fn move_deadline(&mut self, subqueue: SubQueueId, from: Time, to: Time) {
+        self.deadlines.remove(&SubQueueDeadline { at: from, subqueue });
+        if to != Time::NEVER {
+            self.deadlines.insert(SubQueueDeadline { at: to, subqueue });
+            self.wake_by(to);
         }
     }
 
-    #[inline(never)]
-    fn signal_elsewhere(&mut self, subqueue: SubQueueId, key: WaitKey, count: usize) {
-        if let Some(Signal::Ready { subqueue: last, key: same, count: sum }) =
-            self.signals.last_mut()
-            && (*last, *same) == (subqueue, key)
-        {
-            *sum = sum.saturating_add(count);
-        } else {
-            self.signals.push(Signal::Ready { subqueue, key, count });
-        }
-    }
-
-    /// Records a decision about a message, if anyone is listening.
-    pub(crate) fn note(
+    /// Records a decision about a message, if anyone listens. Only then is `detail` written out.
+    pub(super) fn explain(
         &mut self,
         kind: DecisionKind,
-        (path, number): (&str, Option<u64>),
-        message: &Message,
+        subject: Subject<'_>,
         detail: impl FnOnce() -> String,
     ) {
         if self.is_recording {
-            let decision = Decision::new(kind, self.now, path, detail());
-            self.decisions.push(decision.about(message).at(self.index(), number));
+            let decision = self.decision(kind, subject, detail());
+            self.effects.record(decision);
         }
+    }
+
+    /// A decision that is made here and now.
+    pub(super) fn decision(
+        &self,
+        kind: DecisionKind,
+        subject: Subject<'_>,
+        detail: String,
+    ) -> Decision {
+        Decision::new(kind, self.now, subject.path, detail)
+            .about(subject.message)
+            .at(self.fragment_index(), subject.number)
     }
 }

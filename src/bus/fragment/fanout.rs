@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use super::Fragment;
-use super::subqueue::entry::{Entry, Provenance};
+use super::context::Placement;
+use super::intake::Accepted;
+use super::subqueue::{Entry, Provenance};
 use crate::bus::model::address::SubQueueKind;
+use crate::bus::model::config::Config;
 use crate::bus::model::dead_letter::Cause;
 use crate::explain::DecisionKind;
 use crate::filter::{Arrival, Rule, RuleIndex, SqlAction};
@@ -12,112 +15,152 @@ use crate::message::Message;
 use crate::random::Random;
 use crate::routing;
 
-/// What one subscription gets.
-pub(crate) struct Copy {
-    pub(crate) slot: u32,
-    pub(crate) message: Message,
-    pub(crate) failure: Option<Failure>,
+/// The property in which a copy that an action made names the action's rule.
+const RULE_NAME: &str = "RuleName";
+/// The dead-letter source of a copy whose filter or action failed.
+const FILTERING_ENGINE: &str = "FilteringEngine";
+
+pub(super) const RULE_HAS_SUBSCRIPTION: &str = "a subscription's rules are removed before it is";
+
+/// What the subscription in `slot` gets.
+pub(super) struct SubscriptionCopy {
+    pub(super) slot: u32,
+    pub(super) message: Message,
+    pub(super) failure: Option<CopyFailure>,
 }
 
-pub(crate) enum Failure {
-    /// A filter or action failed. The subscription says whether the copy is kept.
+pub(super) enum CopyFailure {
+    /// A filter or action failed. The subscription says whether the copy is dead-lettered.
     Rule(Cause),
-    /// The action made a copy that cannot be delivered. It is always kept.
+    /// An action made a copy that cannot be delivered. It is always dead-lettered.
     Undeliverable(Cause),
 }
 
-/// Runs a topic's rules on a message, and changes nothing.
-pub(crate) fn copies(
-    rules: &RuleIndex,
-    message: &Message,
-    arrival: &Arrival,
-    place: Option<(usize, usize)>,
-    random: &mut Random,
-) -> Vec<Copy> {
-    let mut copies = Vec::new();
-    let mut has_plain_copy = None;
-    for ((slot, _), rule) in rules.candidates(message) {
-        let (message, failure) = match (rule.matches(message, arrival, random), rule.action()) {
-            (Ok(false), _) => continue,
-            (Ok(true), None) if has_plain_copy.replace(slot) == Some(slot) => continue,
-            (Ok(true), None) => (message.clone(), None),
-            (Ok(true), Some(action)) => act(rule, action, message, arrival, place, random),
-            (Err(error), _) => (message.clone(), Some(Failure::Rule(Cause::filter_failed(&error)))),
-        };
-        copies.push(Copy { slot, message, failure });
+impl SubscriptionCopy {
+    /// Whether the subscription neither enqueues this copy nor dead-letters it.
+    pub(super) fn is_dropped_by(&self, subscription: &Config) -> bool {
+        matches!(self.failure, Some(CopyFailure::Rule(_)))
+            && !subscription.settings.dead_letters_filter_errors
     }
-    copies
 }
 
-fn act(
-    rule: &Rule,
-    action: &SqlAction,
-    message: &Message,
-    arrival: &Arrival,
-    place: Option<(usize, usize)>,
-    random: &mut Random,
-) -> (Message, Option<Failure>) {
-    let named = message.clone().with_property("RuleName", rule.name());
-    let mut copy = named.clone();
-    let applied = action.apply_on(&mut copy, arrival, random);
-    let is_oversized = copy.has_oversized_header();
-    if let Err(error) = applied {
-        let failure = Failure::Rule(Cause::action_failed(&error));
-        return (if is_oversized { named } else { copy }, Some(failure));
+/// Runs a topic's rules on one message. It changes nothing but the source of randomness.
+pub(super) struct RuleRun<'a> {
+    pub(super) message: &'a Message,
+    pub(super) arrival: Arrival,
+    pub(super) placement: Option<Placement>,
+    pub(super) random: &'a mut Random,
+}
+
+impl RuleRun<'_> {
+    /// A subscription gets one copy for all its matching rules that have no action, one for each
+    /// matching rule that has an action, and one for each filter that fails.
+    pub(super) fn copies(mut self, rules: &RuleIndex) -> Vec<SubscriptionCopy> {
+        let mut copies = Vec::new();
+        // The candidates come grouped by subscription, so it is enough to remember the last.
+        let mut slot_with_plain_copy = None;
+        for ((slot, _), rule) in rules.candidates(self.message) {
+            match (rule.matches(self.message, &self.arrival, self.random), rule.action()) {
+                (Ok(false), _) => {}
+                (Ok(true), None) => {
+                    if slot_with_plain_copy != Some(slot) {
+                        slot_with_plain_copy = Some(slot);
+                        let message = self.message.clone();
+                        copies.push(SubscriptionCopy { slot, message, failure: None });
+                    }
+                }
+                (Ok(true), Some(action)) => copies.push(self.copy_by_action(slot, rule, action)),
+                (Err(error), _) => {
+                    let failure = Some(CopyFailure::Rule(Cause::filter_failed(&error)));
+                    copies.push(SubscriptionCopy { slot, message: self.message.clone(), failure });
+                }
+            }
+        }
+        copies
     }
-    if is_oversized {
-        return (named, Some(Failure::Undeliverable(Cause::header_too_large())));
+
+    fn copy_by_action(&mut self, slot: u32, rule: &Rule, action: &SqlAction) -> SubscriptionCopy {
+        let unchanged = self.message.clone().with_property(RULE_NAME, rule.name());
+        let mut changed = unchanged.clone();
+        let applied = action.apply_on(&mut changed, &self.arrival, self.random);
+        let is_oversized = changed.has_oversized_header();
+        let failure = if let Err(error) = applied {
+            Some(CopyFailure::Rule(Cause::action_failed(&error)))
+        } else if is_oversized {
+            Some(CopyFailure::Undeliverable(Cause::header_too_large()))
+        } else if self.has_session_elsewhere(&changed) {
+            Some(CopyFailure::Undeliverable(Cause::session_elsewhere()))
+        } else {
+            None
+        };
+        let message = if is_oversized { unchanged } else { changed };
+        SubscriptionCopy { slot, message, failure }
     }
-    let Some(session_id) = copy.session_id() else { return (copy, None) };
-    // A session lives in one fragment, and a copy never leaves the one that it was made in.
-    if place.is_some_and(|(index, count)| routing::fragment(session_id, count) != index) {
-        return (copy, Some(Failure::Undeliverable(Cause::session_elsewhere())));
+
+    /// A session lives in one fragment, and a copy never leaves the fragment that it was made in.
+    fn has_session_elsewhere(&self, copy: &Message) -> bool {
+        match (self.placement, copy.session_id()) {
+            (Some(Placement { index, count }), Some(id)) => routing::fragment(id, count) != index,
+            _ => false,
+        }
     }
-    (copy, None)
 }
 
 impl Fragment {
-    pub(crate) fn arrival(&self, sequence_number: u64, has_generated_id: bool) -> Arrival {
-        let (enqueued, time_to_live) = (self.context.now, self.top_level.config.time_to_live);
-        Arrival { sequence_number, enqueued, time_to_live, has_generated_id }
+    /// What rules can know of a message that arrives now, beyond the message itself.
+    pub(super) fn arrival_of(&self, accepted: &Accepted) -> Arrival {
+        Arrival {
+            sequence_number: accepted.number,
+            enqueued: self.context.now,
+            time_to_live: self.config().time_to_live,
+            has_generated_id: accepted.has_generated_id,
+        }
     }
 
-    pub(crate) fn fan_out(&mut self, message: Message, provenance: &Provenance, arrival: Arrival) {
-        let number = arrival.sequence_number;
-        let context = &mut self.context;
-        let copies = copies(&self.rules, &message, &arrival, context.place, &mut context.random);
+    pub(super) fn fan_out(&mut self, accepted: Accepted, provenance: &Provenance) {
+        let run = RuleRun {
+            message: &accepted.message,
+            arrival: self.arrival_of(&accepted),
+            placement: self.context.placement,
+            random: &mut self.context.random,
+        };
+        let copies = run.copies(&self.rules);
         if copies.is_empty() {
-            let subject = (&*self.top_level.config.path, Some(number));
-            let detail = || "no subscription takes it, so it is dropped".to_owned();
-            context.note(DecisionKind::MatchedNoRule, subject, &message, detail);
+            let subject = self.queues.top_level.subject(accepted.number, &accepted.message);
+            self.context.explain(DecisionKind::MatchedNoRule, subject, || {
+                "no subscription takes it, so it is dropped".to_owned()
+            });
         }
         let mut provenance = provenance.clone();
-        if provenance.first_number == 0 {
-            provenance.first_number = number;
+        provenance.keep_first_number(accepted.number);
+        for copy in copies {
+            self.store_copy(copy, &provenance);
         }
-        for Copy { slot, message, failure } in copies {
-            let Some(Some(queue)) = self.subscriptions.get_mut(slot as usize - 1) else {
-                continue;
-            };
-            let expires = self.top_level.config.expiry_of(&message, context.now);
-            let (cause, requester) = match failure {
-                None => {
-                    let number = queue.issue_number();
-                    queue.enqueue(number, message, &provenance, expires, context);
-                    continue;
-                }
-                Some(Failure::Rule(_)) if !queue.config.settings.dead_letters_filter_errors => {
-                    continue;
-                }
-                Some(Failure::Rule(cause)) => (cause, Some(Arc::new("FilteringEngine".to_owned()))),
-                Some(Failure::Undeliverable(cause)) => (cause, None),
-            };
-            let copy = Entry {
-                other_entity: requester,
-                ..Entry::new(message, &provenance, context.now, expires)
-            };
-            let number = queue.issue_number();
-            queue.store_dead_letter(number, copy, SubQueueKind::Dead, Some(cause), context);
+    }
+
+    fn store_copy(&mut self, copy: SubscriptionCopy, provenance: &Provenance) {
+        let topic_expiry = self.config().expiry_of(&copy.message, self.context.now);
+        let context = &mut self.context;
+        let subscription = self.queues.get_mut(copy.slot).expect(RULE_HAS_SUBSCRIPTION);
+        if copy.is_dropped_by(&subscription.config) {
+            return;
         }
+        let number = subscription.issue_number();
+        let Some(failure) = copy.failure else {
+            subscription.enqueue(number, copy.message, provenance, topic_expiry, context);
+            return;
+        };
+        let mut entry = Entry::new(copy.message, provenance, context.now, topic_expiry);
+        let cause = match failure {
+            CopyFailure::Rule(cause) => {
+                entry.other_entity = Some(Arc::new(FILTERING_ENGINE.to_owned()));
+                cause
+            }
+            CopyFailure::Undeliverable(cause) => {
+                entry.other_entity = None;
+                cause
+            }
+        };
+        subscription.store_dead_letter(SubQueueKind::Dead, number, entry, cause, context);
     }
 }

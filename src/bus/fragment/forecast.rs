@@ -3,74 +3,90 @@
 use std::collections::HashMap;
 
 use super::Fragment;
-use super::duplicates::Memory;
-use super::fanout::{Copy, Failure, copies};
-use super::intake::Shared;
+use super::duplicates::{DuplicateMemory, EntityWideMemory};
+use super::fanout::{RULE_HAS_SUBSCRIPTION, RuleRun};
+use super::intake::Accepted;
 use crate::explain::{Forecast, Original};
-use crate::message::{Message, MessageId};
+use crate::message::Message;
 use crate::random::Random;
 use crate::time::Time;
 
 impl Fragment {
-    /// The messages must have been admitted.
+    /// One forecast for each message. The messages must have been admitted.
     pub(crate) fn forecast(
         &mut self,
         messages: &[Message],
-        mut shared: Shared<'_, '_>,
+        entity_wide: EntityWideMemory<'_, '_>,
     ) -> Vec<Forecast> {
-        let (mut random, mut number) = (self.context.random.clone(), self.top_level.next_number);
-        let mut positions = HashMap::new();
-        let foresee = |(position, message): (usize, &Message)| {
-            let place = self.context.index();
-            let mut forecast =
-                Forecast::placed(place.and(self.top_level.config.key_of(message)), place);
-            let recalled = match (&mut shared, &mut self.duplicates) {
-                (Some(shared), _) => shared.recall(message),
-                (None, own) => own.as_mut().and_then(|own| own.recall(message)),
-            };
-            forecast.original = recalled.and_then(|(identity, first_seen)| {
-                let first = *positions.entry(identity).or_insert(position);
-                let accepted = first_seen.map(Into::into);
-                (accepted.is_some() || first < position)
-                    .then_some(Original { accepted, position: first })
-            });
-            if forecast.original.is_none() && self.top_level.config.is_topic() {
-                self.foresee_copies(message.clone(), number, &mut random, &mut forecast);
-                number += 1;
-            }
-            forecast
+        let originals = match (entity_wide, &mut self.duplicates) {
+            (Some(entity_wide), _) => find_originals(messages, entity_wide),
+            (None, Some(duplicates)) => find_originals(messages, duplicates),
+            (None, None) => messages.iter().map(|_| None).collect(),
         };
-        messages.iter().enumerate().map(foresee).collect()
+        // These copies advance as a real send would advance the fragment's.
+        let mut random = self.context.random.clone();
+        let mut next_number = self.queues.top_level.next_number;
+
+        let mut forecasts = Vec::with_capacity(messages.len());
+        for (message, original) in messages.iter().zip(originals) {
+            let mut forecast = self.foresee_placement(message);
+            forecast.original = original;
+            if forecast.original.is_none() && self.config().is_topic() {
+                let accepted = Accepted::new(next_number, message.clone(), &mut random);
+                next_number += 1;
+                self.foresee_copies(&accepted, &mut random, &mut forecast);
+            }
+            forecasts.push(forecast);
+        }
+        forecasts
     }
 
-    /// A scheduled message is shown the rules as they are now.
-    fn foresee_copies(
-        &self,
-        mut message: Message,
-        number: u64,
-        random: &mut Random,
-        forecast: &mut Forecast,
-    ) {
-        let mut arrival = self.arrival(number, message.id_bytes().is_empty());
-        arrival.enqueued =
-            arrival.enqueued.max(message.scheduled_enqueue_time().map_or(Time(0), Time::from));
-        if arrival.has_generated_id {
-            message.set_message_id(MessageId::generated(random.next_u128()));
+    fn foresee_placement(&self, message: &Message) -> Forecast {
+        match self.context.fragment_index() {
+            Some(index) => Forecast::placed(self.config().key_of(message), Some(index)),
+            None => Forecast::placed(None, None),
         }
-        let mut takers = Vec::new();
-        for Copy { slot, message, failure } in
-            copies(&self.rules, &message, &arrival, self.context.place, random)
-        {
-            let Some(config) = self.slot(slot).map(|queue| &queue.config) else { continue };
-            let list = match failure {
-                None if !config.lacks_session(&message) => &mut takers,
-                Some(Failure::Rule(_)) if !config.settings.dead_letters_filter_errors => continue,
-                _ => &mut forecast.dead_letters,
-            };
-            list.push(config.name().to_owned());
-        }
-        takers.sort();
-        forecast.dead_letters.sort();
-        forecast.subscriptions = Some(takers);
     }
+
+    /// Lists the subscriptions that would enqueue or dead-letter a copy. A scheduled message is
+    /// shown the rules as they are now.
+    fn foresee_copies(&self, accepted: &Accepted, random: &mut Random, forecast: &mut Forecast) {
+        let mut arrival = self.arrival_of(accepted);
+        if let Some(scheduled) = accepted.message.scheduled_enqueue_time() {
+            arrival.enqueued = arrival.enqueued.max(Time::from(scheduled));
+        }
+        let placement = self.context.placement;
+        let run = RuleRun { message: &accepted.message, arrival, placement, random };
+
+        let mut subscriptions = Vec::new();
+        for copy in run.copies(&self.rules) {
+            let config = &self.queues.get(copy.slot).expect(RULE_HAS_SUBSCRIPTION).config;
+            if copy.is_dropped_by(config) {
+                continue;
+            }
+            let name = config.name().to_owned();
+            if copy.failure.is_some() || config.lacks_session(&copy.message) {
+                forecast.dead_letters.push(name);
+            } else {
+                subscriptions.push(name);
+            }
+        }
+        subscriptions.sort();
+        forecast.dead_letters.sort();
+        forecast.subscriptions = Some(subscriptions);
+    }
+}
+
+/// For each message, what it would be a duplicate of: a message that was accepted before, or an
+/// earlier one of the batch.
+fn find_originals(messages: &[Message], memory: &mut dyn DuplicateMemory) -> Vec<Option<Original>> {
+    let mut first_positions = HashMap::new();
+    let original_of = |(position, message)| {
+        let (identity, first_seen) = memory.recall(message)?;
+        let first_position = *first_positions.entry(identity).or_insert(position);
+        let is_duplicate = first_seen.is_some() || first_position < position;
+        let accepted = first_seen.map(Into::into);
+        is_duplicate.then_some(Original { accepted, position: first_position })
+    };
+    messages.iter().enumerate().map(original_of).collect()
 }

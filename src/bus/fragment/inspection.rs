@@ -1,8 +1,7 @@
 //! Questions about a fragment that change nothing.
 
 use super::Fragment;
-use super::queue::delivery::stamps_of;
-use super::subqueue::entry::State;
+use super::subqueue::{EntryState, MessageSession, SubQueue};
 use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::counts::Counts;
 use crate::bus::model::received::ReceivedMessage;
@@ -11,78 +10,85 @@ use crate::error::Result;
 use crate::time::Time;
 
 impl Fragment {
+    /// This fragment's share of the counts of a queue, topic or subscription.
     pub(crate) fn counts(&self, requester: &Requester) -> Result<Counts> {
-        let queue = self.find(requester)?;
-        let subqueue = |kind| queue.subqueues.get(kind);
-        let len = |kind| subqueue(kind).map_or(0, |subqueue| subqueue.entries.len());
-        let scheduled =
-            subqueue(SubQueueKind::Main).map_or(0, |subqueue| subqueue.indexes.schedule.len());
-        let outgoing =
-            subqueue(SubQueueKind::Main).map_or(0, |subqueue| subqueue.indexes.outgoing_count);
-        let own_bytes = SubQueueKind::ALL
-            .into_iter()
-            .filter_map(subqueue)
-            .map(|subqueue| subqueue.indexes.bytes)
-            .sum();
+        let queue = self.find_queue(requester)?;
+        let len_of = |kind| queue.subqueue(kind).map_or(0, SubQueue::len);
+        let main = queue.subqueue(SubQueueKind::Main);
+        let scheduled = main.map_or(0, |main| main.schedule().len());
+        let outgoing = main.map_or(0, |main| main.outbox().len());
+        // A topic's size includes its subscriptions' messages.
+        let bytes = if queue.config.is_topic() {
+            self.context.bytes
+        } else {
+            queue.subqueues().map(SubQueue::bytes).sum()
+        };
         Ok(Counts {
-            active: len(SubQueueKind::Main) - scheduled - outgoing,
-            dead_letter: len(SubQueueKind::Dead),
+            active: len_of(SubQueueKind::Main) - scheduled - outgoing,
+            dead_letter: len_of(SubQueueKind::Dead),
             scheduled,
-            transfer: outgoing + len(SubQueueKind::Transfer),
-            transfer_dead_letter: len(SubQueueKind::TransferDead),
-            bytes: if queue.config.is_topic() { self.context.bytes } else { own_bytes },
+            transfer: outgoing + len_of(SubQueueKind::Transfer),
+            transfer_dead_letter: len_of(SubQueueKind::TransferDead),
+            bytes,
         })
     }
 
     /// Adds this fragment's share of a queue, topic or subscription to the snapshot.
     pub(crate) fn inspect(&mut self, requester: &Requester, snapshot: &mut Snapshot) -> Result<()> {
-        let index = self.duplicates.as_mut().map_or((0, 0), |own| own.size(self.context.now));
+        let index_size = self.duplicates.as_mut().map(|index| index.size(self.context.now));
         snapshot.fragments.push(PartitionSnapshot {
             counts: self.counts(requester)?,
-            index,
+            index: index_size.unwrap_or_default(),
             is_available: !self.is_down,
         });
-        let queue = self.find(requester)?;
-        for (kind, subqueue) in
-            SubQueueKind::ALL.into_iter().filter_map(|own| Some((own, queue.subqueues.get(own)?)))
-        {
-            for (number, entry) in subqueue.entries.iter_from(0) {
-                let list = match (kind, entry.state) {
-                    (SubQueueKind::Dead, _) => &mut snapshot.dead_letters,
-                    (SubQueueKind::TransferDead, _) => &mut snapshot.transfer_dead_letters,
-                    (_, State::Outgoing) => &mut snapshot.in_transfer,
-                    (_, State::Locked { .. }) => &mut snapshot.locked,
-                    (_, State::Deferred) => &mut snapshot.deferred,
-                    (_, State::Scheduled) => &mut snapshot.scheduled,
-                    (_, State::Ready | State::Loose) => &mut snapshot.available,
-                };
-                list.push(ReceivedMessage::new(
-                    entry.message.clone(),
-                    stamps_of(entry, number, requester),
-                ));
+        let queue = self.find_queue(requester)?;
+        for subqueue in queue.subqueues() {
+            for (number, entry) in subqueue.iter() {
+                let list = list_for(snapshot, subqueue.id().kind, entry.state());
+                list.push(entry.peek(number, requester));
             }
         }
-        let sessions = queue.sessions().into_iter().flat_map(|all| all.iter());
-        snapshot.sessions.extend(sessions.map(|session| SessionSnapshot {
-            id: session.id.to_string(),
-            messages: session.members.iter_from(0).count(),
-            locked_until: session.lock.map(|lock| lock.until.into()),
-            state: session.state.as_ref().map(|(state, _)| state.clone()),
-        }));
+        snapshot.sessions.extend(queue.sessions().map(snapshot_of));
         Ok(())
     }
 
-    /// The last instant at which the entity held a scheduled message, or will unless it is
+    /// The last instant at which the entity held a scheduled message, or will unless that is
     /// cancelled.
     pub(crate) fn last_scheduled(&self) -> Time {
-        let Some(subqueue) = self.top_level.subqueues.get(SubQueueKind::Main) else {
-            return Time(0);
-        };
-        subqueue.indexes.next_activation().map_or(subqueue.indexes.last_scheduled, |(at, _)| at)
+        match self.queues.top_level.subqueue(SubQueueKind::Main) {
+            Some(main) => main.schedule().occupied_until(),
+            None => Time(0),
+        }
     }
 
     /// When a duplicate index that is at its limit next has room. Never, for any other.
     pub(crate) fn index_full_until(&self) -> Time {
-        self.duplicates.as_ref().map_or(Time::NEVER, |own| own.index.full_until())
+        self.duplicates.as_ref().map_or(Time::NEVER, |duplicates| duplicates.full_until())
+    }
+}
+
+fn list_for(
+    snapshot: &mut Snapshot,
+    kind: SubQueueKind,
+    state: EntryState,
+) -> &mut Vec<ReceivedMessage> {
+    match (kind, state) {
+        (SubQueueKind::Dead, _) => &mut snapshot.dead_letters,
+        (SubQueueKind::TransferDead, _) => &mut snapshot.transfer_dead_letters,
+        (_, EntryState::Ready) => &mut snapshot.available,
+        (_, EntryState::Locked { .. }) => &mut snapshot.locked,
+        (_, EntryState::Deferred) => &mut snapshot.deferred,
+        (_, EntryState::Scheduled) => &mut snapshot.scheduled,
+        (_, EntryState::Outgoing) => &mut snapshot.in_transfer,
+        (_, EntryState::Unindexed) => unreachable!("a message was left between two states"),
+    }
+}
+
+fn snapshot_of(session: &MessageSession) -> SessionSnapshot {
+    SessionSnapshot {
+        id: session.id.to_string(),
+        messages: session.members.iter().count(),
+        locked_until: session.lock.map(|lock| lock.until.into()),
+        state: session.state.as_ref().map(|state| state.bytes.clone()),
     }
 }

@@ -1,42 +1,77 @@
-//! What a fragment has touched since it was last saved. In memory it notes nothing.
+//! What a fragment has changed since it was last saved.
 
 use crate::bus::model::address::SubQueueId;
-use crate::error::rarely;
 use crate::message::Message;
 
 /// Names a thing, not a change: what is saved is the thing as it is then, or its absence.
 #[derive(PartialEq)]
-pub(crate) enum Dirty {
-    /// An entry's message and stamps.
-    Entry(SubQueueId, u64),
+pub(super) enum Dirty {
+    /// The whole of an entry, with its message.
+    Entry { subqueue: SubQueueId, number: u64 },
     /// An entry's state and delivery count.
-    State(SubQueueId, u64),
-    /// A session's state, by slot and id.
-    Session(u32, String),
-    Cancelled(u64),
+    Standing { subqueue: SubQueueId, number: u64 },
+    /// The state of the session with this id.
+    SessionState { slot: u32, id: String },
+    /// Whether a scheduled message is remembered as cancelled.
+    Cancellation { number: u64 },
     /// The duplicate index has taken this message's id.
     Id(Message),
 }
 
-pub(crate) struct Journal {
+pub(super) struct Journal {
     is_on: bool,
-    pub(crate) dirty: Vec<Dirty>,
+    dirty: Vec<Dirty>,
 }
 
 impl Journal {
-    pub(crate) fn new(is_on: bool) -> Journal {
-        Journal { is_on, dirty: Vec::new() }
+    /// For a fragment that is kept on disk.
+    pub(super) fn on() -> Journal {
+        Journal { is_on: true, dirty: Vec::new() }
     }
 
-    pub(crate) fn is_on(&self) -> bool {
-        cfg!(feature = "durable") && self.is_on
+    /// For a fragment that lives only in memory. It notes nothing.
+    pub(super) fn off() -> Journal {
+        Journal { is_on: false, dirty: Vec::new() }
     }
 
-    pub(crate) fn note(&mut self, touch: impl FnOnce() -> Dirty) {
-        if self.is_on() {
-            rarely(move || {
-                self.dirty.push(touch());
-            });
+    pub(super) fn is_on(&self) -> bool {
+        self.is_on
+    }
+
+    /// Empties the journal, and returns its notes in order, without immediate repeats.
+    pub(super) fn take(&mut self) -> Vec<Dirty> {
+        let mut dirty = std::mem::take(&mut self.dirty);
+        dirty.dedup();
+        dirty
+    }
+
+    pub(super) fn note_entry(&mut self, subqueue: SubQueueId, number: u64) {
+        if self.is_on {
+            self.dirty.push(Dirty::Entry { subqueue, number });
+        }
+    }
+
+    pub(super) fn note_standing(&mut self, subqueue: SubQueueId, number: u64) {
+        if self.is_on {
+            self.dirty.push(Dirty::Standing { subqueue, number });
+        }
+    }
+
+    pub(super) fn note_session_state(&mut self, slot: u32, id: &str) {
+        if self.is_on {
+            self.dirty.push(Dirty::SessionState { slot, id: id.to_owned() });
+        }
+    }
+
+    pub(super) fn note_cancellation(&mut self, number: u64) {
+        if self.is_on {
+            self.dirty.push(Dirty::Cancellation { number });
+        }
+    }
+
+    pub(super) fn note_id(&mut self, message: &Message) {
+        if self.is_on {
+            self.dirty.push(Dirty::Id(message.clone()));
         }
     }
 }

@@ -1,48 +1,34 @@
-//! Handing messages to receivers: in order, by number, or just to look.
+//! Handing messages to receivers: in order, by number, or just to look at.
 
 use super::QueueState;
 use crate::bus::fragment::context::Context;
-use crate::bus::fragment::journal::Dirty;
-use crate::bus::fragment::subqueue::SubQueue;
-use crate::bus::fragment::subqueue::entry::{Entry, State};
-use crate::bus::model::address::{Requester, SubQueueKind};
-use crate::bus::model::received::{
-    DeliveryKind, MessageState, ReceiveMode, ReceivedMessage, Stamps, Tray,
-};
-use crate::error::{Result, ensure, error, rarely};
-use crate::message::Message;
+use crate::bus::fragment::subqueue::{Entry, EntryState, SubQueue};
+use crate::bus::model::address::Requester;
+use crate::bus::model::received::{DeliveryKind, ReceiveMode, ReceivedMessage, Tray};
+use crate::error::{Error, Result, ensure, error};
 use crate::time::Time;
 
 impl QueueState {
-    /// Fills a tray that has room to at most `max` messages, lowest number first, and tells
-    /// whether any are left.
+    /// Fills a tray, which must have room, to at most `max` messages, lowest number first. Tells
+    /// whether any ready messages are left.
     pub(crate) fn receive(
         &mut self,
         requester: &Requester,
         max: usize,
-        context: &mut Context,
         tray: &mut impl Tray,
+        context: &mut Context,
     ) -> Result<bool> {
-        let until = self.lock_end(requester, context)?;
-        let subqueue = self.subqueue(requester.subqueue.kind);
-        while let Some(number) = subqueue.first_ready(requester) {
+        let until = self.lock_end_for(requester, context.now)?;
+        let subqueue = self.subqueue_mut(requester.subqueue.kind);
+        while let Some(number) = first_ready(subqueue, requester) {
             tray.make_room(max);
-            if subqueue.hand_over(requester, number, until, context, tray).is_none() {
-                return Ok(true);
-            }
+            let received = deliver(subqueue, number, requester, until, context);
+            tray.put(|| received);
             if tray.is_full(max) {
-                return Ok(subqueue.first_ready(requester).is_some());
+                return Ok(first_ready(subqueue, requester).is_some());
             }
         }
         Ok(false)
-    }
-
-    /// When a lock taken now would end.
-    fn lock_end(&self, requester: &Requester, context: &Context) -> Result<Time> {
-        match &requester.session {
-            Some(lease) => self.held_until(lease),
-            None => Ok(context.now.plus(self.config.settings.lock_duration)),
-        }
     }
 
     /// Delivers all of the deferred messages, or none. `numbers` must not repeat.
@@ -52,35 +38,21 @@ impl QueueState {
         numbers: &[u64],
         context: &mut Context,
     ) -> Result<Vec<ReceivedMessage>> {
-        let until = self.lock_end(requester, context)?;
+        let until = self.lock_end_for(requester, context.now)?;
+        let subqueue = self.subqueue_mut(requester.subqueue.kind);
         for &number in numbers {
-            let entry = self.subqueue(requester.subqueue.kind).entries.get(number);
-            let entry = entry.filter(|entry| is_visible(requester, &entry.message));
-            let entry = entry.ok_or_else(|| not_found(number))?;
-            ensure!(
-                !entry.is_locked(),
-                MessageNotFound,
-                "Failed to lock message {number}. Either the message is already locked or does \
-                 not exist"
-            );
-            ensure!(
-                entry.state == State::Deferred,
-                MessageNotFound,
-                "The sequence numbers are not deferred messages: {number}. Receive it in order"
-            );
-            if requester.subqueue.kind == SubQueueKind::Main && entry.expires <= context.now {
+            let entry = find_deferred(subqueue, number, requester)?;
+            // A deferred message has no deadline. It expires when someone asks for it.
+            if subqueue.is_past_expiry(entry, context.now) {
                 self.discard_expired(number, context);
                 return Err(not_found(number));
             }
         }
-        let (subqueue, mut received) =
-            (self.subqueue(requester.subqueue.kind), Vec::with_capacity(numbers.len()));
-        for &number in numbers {
-            subqueue.hand_over(requester, number, until, context, &mut received);
-        }
-        Ok(received)
+        let deliver = |&number| deliver(subqueue, number, requester, until, context);
+        Ok(numbers.iter().map(deliver).collect())
     }
 
+    /// Copies up to `max` messages in any state, starting at the number `from`.
     pub(crate) fn peek(
         &self,
         requester: &Requester,
@@ -88,19 +60,24 @@ impl QueueState {
         max: usize,
     ) -> Result<Vec<ReceivedMessage>> {
         self.check_lease(requester)?;
-        let Some(subqueue) = self.subqueues.get(requester.subqueue.kind) else {
+        let Some(subqueue) = self.subqueue(requester.subqueue.kind) else {
             return Ok(Vec::new());
         };
-        let show = |(number, entry): (u64, &Entry)| {
-            ReceivedMessage::new(entry.message.clone(), stamps_of(entry, number, requester))
+        let peeked = match &requester.session {
+            Some(lease) => {
+                let session = self.session(&lease.id).expect("a locked session exists");
+                let numbers = session.members.iter_from(from).take(max);
+                numbers.map(|number| subqueue.entry(number).peek(number, requester)).collect()
+            }
+            None => {
+                let entries = subqueue.iter_from(from).take(max);
+                entries.map(|(number, entry)| entry.peek(number, requester)).collect()
+            }
         };
-        Ok(match &requester.session {
-            Some(lease) => members(subqueue, &lease.id, from).take(max).map(show).collect(),
-            None => subqueue.entries.iter_from(from).take(max).map(show).collect(),
-        })
+        Ok(peeked)
     }
 
-    /// Deletes up to `max` ready messages that were enqueued by `cutoff`.
+    /// Deletes up to `max` ready messages that were enqueued by `cutoff`, and tells how many.
     pub(crate) fn delete(
         &mut self,
         requester: &Requester,
@@ -108,130 +85,92 @@ impl QueueState {
         cutoff: Time,
         context: &mut Context,
     ) -> Result<usize> {
-        self.lock_end(requester, context)?;
-        let subqueue = self.subqueue(requester.subqueue.kind);
-        let line = match (&requester.session, &subqueue.indexes.sessions) {
-            (Some(lease), Some(all)) => {
-                all.get(&lease.id).map_or(&subqueue.indexes.ready, |own| &own.ready)
-            }
-            _ => &subqueue.indexes.ready,
-        };
-        // Enqueued times rise with the numbers, so the first message that is too new ends it.
-        let is_old =
-            |number: &u64| subqueue.entries.get(*number).is_some_and(|e| e.enqueued <= cutoff);
-        let doomed: Vec<u64> = line.iter_from(0).take_while(is_old).take(max).collect();
-        Ok(doomed.into_iter().filter_map(|number| subqueue.take(number, context)).count())
-    }
-
-    pub(crate) fn cancel_scheduled(&mut self, number: u64, context: &mut Context) -> Result<()> {
-        const REMEMBERED: usize = 10_000;
-        let subqueue = self.subqueue(SubQueueKind::Main);
-        if subqueue.entries.get(number).is_none_or(|entry| entry.state != State::Scheduled) {
-            return if self.cancelled.contains(&number) { Ok(()) } else { Err(not_found(number)) };
-        }
-        subqueue.take(number, context);
-        if self.cancelled.len() == REMEMBERED
-            && let Some(forgotten) = self.cancelled.pop_first()
+        self.check_lease(requester)?;
+        let subqueue = self.subqueue_mut(requester.subqueue.kind);
+        let mut deleted = 0;
+        // Enqueued times rise with the numbers, so the first message that is too new is the end.
+        while deleted < max
+            && let Some(number) = first_ready(subqueue, requester)
+            && subqueue.entry(number).enqueued <= cutoff
         {
-            context.journal.note(|| Dirty::Cancelled(forgotten));
+            subqueue.take(number, context);
+            deleted += 1;
         }
-        self.cancelled.insert(number);
-        context.journal.note(|| Dirty::Cancelled(number));
-        Ok(())
+        Ok(deleted)
+    }
+
+    /// Until when a message that is delivered now is locked. In a session, that is the end of the
+    /// session's lock, which the requester must still hold.
+    fn lock_end_for(&self, requester: &Requester, now: Time) -> Result<Time> {
+        match &requester.session {
+            Some(lease) => Ok(self.check_session_lock(lease)?.until),
+            None => Ok(self.end_of_new_lock(now)),
+        }
     }
 }
 
-impl SubQueue {
-    fn first_ready(&self, requester: &Requester) -> Option<u64> {
-        match (&requester.session, &self.indexes.sessions) {
-            (Some(lease), Some(all)) => all.get(&lease.id)?.ready.first(),
-            _ => self.indexes.ready.first(),
-        }
-    }
-
-    /// Delivers one message, if it is there.
-    fn hand_over(
-        &mut self,
-        requester: &Requester,
-        number: u64,
-        until: Time,
-        context: &mut Context,
-        tray: &mut impl Tray,
-    ) -> Option<()> {
-        let entry = self.entries.get_mut(number)?;
-        entry.generation = entry.generation.wrapping_add(1).max(1);
-        if requester.mode == ReceiveMode::ReceiveAndDelete {
-            return self.hand_over_for_good(requester, number, context, tray);
-        }
-        let is_deferred = entry.state == State::Deferred;
-        self.indexes.unindex(number, entry, context);
-        self.indexes.lock(number, entry, until, is_deferred, context);
-        tray.put(|| {
-            let message = entry.message.clone();
-            let stamps = stamps_of(entry, number, requester).delivered(DeliveryKind::Locked);
-            ReceivedMessage::new(message, stamps)
-        });
-        Some(())
-    }
-
-    #[inline(never)]
-    fn hand_over_for_good(
-        &mut self,
-        requester: &Requester,
-        number: u64,
-        context: &mut Context,
-        tray: &mut impl Tray,
-    ) -> Option<()> {
-        let stamps = stamps_of(self.entries.get(number)?, number, requester)
-            .delivered(DeliveryKind::Deleted);
-        let message = self.take(number, context)?.message;
-        tray.put(|| ReceivedMessage::new(message, stamps));
-        Some(())
-    }
+fn first_ready(subqueue: &SubQueue, requester: &Requester) -> Option<u64> {
+    subqueue.ready_for(requester)?.first()
 }
 
-fn members<'a>(
+fn find_deferred<'a>(
     subqueue: &'a SubQueue,
-    id: &str,
-    from: u64,
-) -> impl Iterator<Item = (u64, &'a Entry)> + use<'a> {
-    let session = subqueue.indexes.sessions.as_ref().and_then(|sessions| sessions.get(id));
-    let numbers = session.into_iter().flat_map(move |session| session.members.iter_from(from));
-    numbers.filter_map(|number| Some((number, subqueue.entries.get(number)?)))
+    number: u64,
+    requester: &Requester,
+) -> Result<&'a Entry> {
+    let entry = subqueue.get(number).filter(|entry| is_visible(requester, entry));
+    let entry = entry.ok_or_else(|| not_found(number))?;
+    ensure!(
+        !entry.is_locked(),
+        MessageNotFound,
+        "Failed to lock message {number}. Either the message is already locked or does not exist"
+    );
+    ensure!(
+        entry.state() == EntryState::Deferred,
+        MessageNotFound,
+        "The sequence numbers are not deferred messages: {number}. Receive it in order"
+    );
+    Ok(entry)
 }
 
-/// A session's receiver sees only that session.
-pub(crate) fn is_visible(requester: &Requester, message: &Message) -> bool {
-    let is_in =
-        move |id: &str| message.session_id().is_some_and(|own| own.eq_ignore_ascii_case(id));
-    requester.session.as_ref().is_none_or(|lease| rarely(move || is_in(&lease.id)))
-}
-
-/// The stamps of a peeked message.
-pub(crate) fn stamps_of(entry: &Entry, number: u64, requester: &Requester) -> Stamps {
-    Stamps {
-        number,
-        first_number: if entry.first_number == 0 { number } else { entry.first_number },
-        enqueued: entry.enqueued,
-        expires: entry.expires,
-        locked_until: if entry.is_locked() { entry.until } else { Time::NEVER },
-        dead_letter_source: entry.other_entity.clone(),
-        origin: requester.origin,
-        token_seed: requester.token_seed,
-        deliveries: entry.deliveries,
-        generation: entry.generation,
-        delivery_kind: DeliveryKind::Peeked,
-        hops: entry.hops,
-        state: match entry.state {
-            State::Scheduled => MessageState::Scheduled,
-            State::Deferred | State::Locked { is_deferred: true } => MessageState::Deferred,
-            _ => MessageState::Active,
-        },
+/// Locks a message until `until` or removes it, as the requester's mode says.
+fn deliver(
+    subqueue: &mut SubQueue,
+    number: u64,
+    requester: &Requester,
+    until: Time,
+    context: &mut Context,
+) -> ReceivedMessage {
+    match requester.mode {
+        ReceiveMode::PeekLock => {
+            let entry = subqueue.lock(number, until, context);
+            entry.next_generation();
+            let message = entry.message.clone();
+            let stamps = entry.stamps(number, requester).delivered(DeliveryKind::Locked);
+            ReceivedMessage::new(message, stamps)
+        }
+        ReceiveMode::ReceiveAndDelete => {
+            // The stamps come first, because they show the state that taking the message ends.
+            let entry = subqueue.entry_mut(number);
+            entry.next_generation();
+            let stamps = entry.stamps(number, requester).delivered(DeliveryKind::Deleted);
+            ReceivedMessage::new(subqueue.take(number, context).message, stamps)
+        }
     }
 }
 
-#[cold]
-pub(crate) fn not_found(number: u64) -> crate::error::Error {
+/// A session's receiver sees only the messages of that session.
+pub(super) fn is_visible(requester: &Requester, entry: &Entry) -> bool {
+    match &requester.session {
+        None => true,
+        Some(lease) => {
+            entry.message.session_id().is_some_and(|id| id.eq_ignore_ascii_case(&lease.id))
+        }
+    }
+}
+
+/// The error for a sequence number that names no message.
+pub(crate) fn not_found(number: u64) -> Error {
     error!(
         MessageNotFound,
         "Messages not found. Missing sequence numbers: {}. It may have been activated, settled or \

@@ -1,219 +1,150 @@
-//! One fragment's share of a queue or subscription: how messages enter, expire and die.
+//! One fragment's share of a queue or subscription, and the rules of a message's life in it.
+//!
+//! | File | Rules |
+//! |---|---|
+//! | `delivery` | Receiving in order and by number, peeking, deleting |
+//! | `message_locks` | Who holds a message's lock, renewing it, and what follows when it ends |
+//! | `delivery_limit` | Dead-lettering a message that was delivered too often |
+//! | `settling` | Complete, abandon, defer, dead-letter |
+//! | `session_locks` | Accepting, holding and releasing a session |
+//! | `expiry` | The end of a time to live, in and out of sessions |
+//! | `scheduling` | Holding a message back, and cancelling it |
+//! | `dead_letters` | Moving a message to a dead-letter queue |
+//! | `forwarding` | Moving a message to another entity, and the limit on hops |
+//! | `undoing` | Taking back a delivery that never arrived |
 
-pub(super) mod delivery;
+mod dead_letters;
+mod delivery;
+mod delivery_limit;
+mod expiry;
+mod forwarding;
+mod message_locks;
+mod scheduling;
 mod session_locks;
-pub(super) mod settling;
+mod settling;
+mod undoing;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::context::Context;
-use super::subqueue::SubQueue;
-use super::subqueue::entry::{Entry, Provenance, State};
-use super::subqueue::indexes::Indexes;
-use crate::bus::model::address::{SubQueueId, SubQueueKind};
+pub(crate) use delivery::not_found;
+pub(super) use forwarding::waits_for_target;
+pub(crate) use forwarding::{Forward, ForwardProgress};
+pub(crate) use message_locks::lock_lost;
+pub(super) use session_locks::SessionEnd;
+
+use super::context::{Context, Subject};
+use super::records::CountersV1;
+use super::subqueue::{Entry, MessageSession, Provenance, SessionIndex, SubQueue};
+use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::config::Config;
 use crate::bus::model::dead_letter::Cause;
-use crate::collections::seq_map::SeqMap;
-use crate::explain::DecisionKind;
 use crate::message::Message;
-use crate::routing::first_sequence_number;
 use crate::time::Time;
 
-/// Subqueues are made on first use, since most dead-letter queues stay empty.
-#[derive(Default)]
-pub(crate) struct SubQueues([Option<Box<SubQueue>>; 4]);
-
-impl SubQueues {
-    pub(crate) fn get(&self, kind: SubQueueKind) -> Option<&SubQueue> {
-        self.0[kind as usize].as_deref()
-    }
-
-    pub(crate) fn open(&mut self, kind: SubQueueKind, config: &Config) -> &mut SubQueue {
-        self.0[kind as usize].get_or_insert_with(|| new_subqueue(kind, config))
-    }
-
-    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut SubQueue> {
-        self.0.iter_mut().flatten().map(|subqueue| &mut **subqueue)
-    }
-}
-
-#[cold]
-fn new_subqueue(kind: SubQueueKind, config: &Config) -> Box<SubQueue> {
-    let has_sessions = kind == SubQueueKind::Main && config.settings.requires_session;
-    let mut indexes =
-        Indexes::new(SubQueueId { slot: config.slot, kind }, has_sessions, config.target(kind));
-    if kind == SubQueueKind::Main && config.pauses_schedule() {
-        indexes.activates_from = Time::NEVER;
-    }
-    Box::new(SubQueue { entries: SeqMap::default(), indexes })
-}
-
-pub(crate) struct QueueState {
-    pub(crate) config: Arc<Config>,
-    pub(crate) subqueues: SubQueues,
-    pub(crate) next_number: u64,
-    /// Recently cancelled numbers, because cancelling one again succeeds.
-    pub(crate) cancelled: BTreeSet<u64>,
-    pub(crate) saved: super::stored::Saved,
+pub(super) struct QueueState {
+    pub(super) config: Arc<Config>,
+    /// By kind. Each is made on first use, since most dead-letter queues stay empty.
+    subqueues: [Option<Box<SubQueue>>; SubQueueKind::ALL.len()],
+    pub(super) next_number: u64,
+    /// The scheduled messages that were cancelled lately, because cancelling one again succeeds.
+    pub(super) cancelled: BTreeSet<u64>,
+    /// The counters as they are on disk.
+    pub(super) saved_counters: CountersV1,
 }
 
 impl QueueState {
-    pub(crate) fn new(config: Arc<Config>, context: &Context) -> QueueState {
-        let next_number = first_sequence_number(context.index());
+    pub(super) fn new(config: Arc<Config>, context: &Context) -> QueueState {
+        let first_number = context.first_sequence_number();
         QueueState {
             config,
-            subqueues: SubQueues::default(),
-            next_number,
+            subqueues: Default::default(),
+            next_number: first_number,
             cancelled: BTreeSet::new(),
-            saved: super::stored::Saved::at(next_number),
+            saved_counters: CountersV1 { next_number: first_number, next_transfer: first_number },
         }
     }
 
-    pub(crate) fn subqueue(&mut self, kind: SubQueueKind) -> &mut SubQueue {
-        self.subqueues.open(kind, &self.config)
+    /// `None` if the subqueue has never been used.
+    pub(super) fn subqueue(&self, kind: SubQueueKind) -> Option<&SubQueue> {
+        self.subqueues[kind as usize].as_deref()
     }
 
-    pub(crate) fn issue_number(&mut self) -> u64 {
+    pub(super) fn subqueue_mut(&mut self, kind: SubQueueKind) -> &mut SubQueue {
+        self.subqueues[kind as usize]
+            .get_or_insert_with(|| Box::new(SubQueue::new(kind, &self.config)))
+    }
+
+    /// The subqueues that have been used.
+    pub(super) fn subqueues(&self) -> impl Iterator<Item = &SubQueue> {
+        self.subqueues.iter().filter_map(Option::as_deref)
+    }
+
+    pub(super) fn entry(&self, kind: SubQueueKind, number: u64) -> Option<&Entry> {
+        self.subqueue(kind)?.get(number)
+    }
+
+    fn session_index(&self) -> Option<&SessionIndex> {
+        self.subqueue(SubQueueKind::Main)?.sessions()
+    }
+
+    pub(super) fn session(&self, id: &str) -> Option<&MessageSession> {
+        self.session_index()?.get(id)
+    }
+
+    /// The sessions, in no particular order.
+    pub(super) fn sessions(&self) -> impl Iterator<Item = &MessageSession> {
+        self.session_index().into_iter().flat_map(SessionIndex::iter)
+    }
+
+    /// Names one of this queue's messages, for a decision about it.
+    pub(super) fn subject<'a>(&'a self, number: u64, message: &'a Message) -> Subject<'a> {
+        Subject { path: &self.config.path, number: Some(number), message }
+    }
+
+    pub(super) fn issue_number(&mut self) -> u64 {
+        let number = self.next_number;
         self.next_number += 1;
-        self.next_number - 1
+        number
     }
 
-    pub(crate) fn reconfigure(&mut self, config: Arc<Config>, context: &mut Context) {
-        let was_paused = self.config.pauses_schedule();
-        self.config = config;
-        for subqueue in self.subqueues.iter_mut() {
-            subqueue.redirect(self.config.target(subqueue.indexes.id.kind), context);
-        }
-        if was_paused != self.config.pauses_schedule() {
-            let from = if was_paused { context.now } else { Time::NEVER };
-            let subqueue = self.subqueue(SubQueueKind::Main);
-            subqueue.indexes.activates_from = from;
-            subqueue.indexes.expect(from, context);
-        }
-    }
-
-    /// `cap` is when the message expires at the latest, whatever this entity's setting.
-    pub(crate) fn enqueue(
+    /// Makes a new message available. It expires by `latest_expiry`, whatever this queue's time to
+    /// live. A queue that requires sessions dead-letters a message that has none.
+    pub(super) fn enqueue(
         &mut self,
         number: u64,
         message: Message,
         provenance: &Provenance,
-        cap: Time,
+        latest_expiry: Time,
         context: &mut Context,
     ) {
-        let (now, config) = (context.now, &*self.config);
-        let expires = cap.min(config.expiry_of(&message, now));
-        if config.lacks_session(&message) {
-            let entry = Entry::new(message, provenance, now, expires);
-            return self.store_dead_letter(
-                number,
-                entry,
-                SubQueueKind::Dead,
-                Some(Cause::no_session()),
-                context,
-            );
-        }
-        self.subqueue(SubQueueKind::Main).put(
-            number,
-            move || Entry::new(message, provenance, now, expires),
-            context,
-        );
-    }
-
-    /// Moves a message from the main subqueue to the dead-letter queue.
-    pub(crate) fn dead_letter(&mut self, number: u64, cause: Option<Cause>, context: &mut Context) {
-        if let Some(entry) = self.subqueue(SubQueueKind::Main).take(number, context) {
-            self.store_dead_letter(number, entry, SubQueueKind::Dead, cause, context);
-        }
-    }
-
-    /// Stores a loose entry as a dead letter, under the number that it had.
-    pub(crate) fn store_dead_letter(
-        &mut self,
-        number: u64,
-        mut entry: Entry,
-        kind: SubQueueKind,
-        cause: Option<Cause>,
-        context: &mut Context,
-    ) {
-        if let Some(cause) = cause {
-            cause.write_on(&mut entry.message);
-        }
-        let subject = (&*self.config.path, Some(number));
-        context.note(DecisionKind::DeadLettered, subject, &entry.message, || {
-            Cause::read(&entry.message)
-        });
-        self.subqueue(kind).put(number, || entry, context);
-    }
-
-    /// Ends a message's lock without completing it. `is_counted` says whether that uses up one of
-    /// its deliveries.
-    pub(crate) fn release(
-        &mut self,
-        kind: SubQueueKind,
-        number: u64,
-        is_counted: bool,
-        context: &mut Context,
-    ) {
-        let most = self.config.settings.max_delivery_count;
-        let subqueue = self.subqueue(kind);
-        let Some(entry) = subqueue.entries.get_mut(number) else { return };
-        let state = entry.state;
-        subqueue.indexes.unindex(number, entry, context);
-        let is_live = kind == SubQueueKind::Main;
-        entry.deliveries += u32::from(is_live && is_counted);
-        if is_live && is_counted && entry.deliveries >= most {
-            self.dead_letter(number, Some(Cause::too_many_deliveries(most)), context);
-        } else if state == (State::Locked { is_deferred: true }) {
-            entry.state = State::Deferred;
+        let expires = self.config.expiry_of(&message, context.now).min(latest_expiry);
+        let entry = Entry::new(message, provenance, context.now, expires);
+        if self.config.lacks_session(&entry.message) {
+            self.store_dead_letter(SubQueueKind::Dead, number, entry, Cause::no_session(), context);
         } else {
-            let has_expired = is_live && entry.expires <= context.now;
-            subqueue.indexes.make_available(number, entry, context);
-            if has_expired {
-                self.expire(number, context);
-            }
+            self.subqueue_mut(SubQueueKind::Main).put(number, entry, context);
         }
     }
 
-    pub(crate) fn lose_lock(&mut self, kind: SubQueueKind, number: u64, context: &mut Context) {
-        if let Some(entry) =
-            self.subqueues.get(kind).and_then(|subqueue| subqueue.entries.get(number))
-        {
-            let detail = || "the lock ended before the message was settled".to_owned();
-            context.note(
-                DecisionKind::LockLost,
-                (&self.config.path, Some(number)),
-                &entry.message,
-                detail,
-            );
+    pub(super) fn reconfigure(&mut self, config: Arc<Config>, context: &mut Context) {
+        let was_paused = self.config.pauses_schedule();
+        let is_paused = config.pauses_schedule();
+        self.config = config;
+        for subqueue in self.subqueues.iter_mut().flatten() {
+            subqueue.redirect(self.config.target(subqueue.id().kind), context);
         }
-        self.release(kind, number, true, context);
-    }
-
-    /// A ready message's time to live is over.
-    pub(crate) fn expire(&mut self, number: u64, context: &mut Context) {
-        if self.config.settings.requires_session {
-            self.expire_in_session(number, context);
-        } else {
-            self.discard_expired(number, context);
+        if is_paused && !was_paused {
+            self.subqueue_mut(SubQueueKind::Main).pause_schedule();
+        } else if was_paused && !is_paused {
+            self.subqueue_mut(SubQueueKind::Main).resume_schedule(context);
         }
     }
 
-    pub(crate) fn discard_expired(&mut self, number: u64, context: &mut Context) {
-        let Some(entry) = self.subqueue(SubQueueKind::Main).take(number, context) else { return };
-        let subject = (&*self.config.path, Some(number));
-        context.note(DecisionKind::Expired, subject, &entry.message, || {
-            "its time to live ended".into()
-        });
-        if self.config.settings.dead_letters_expired {
-            self.store_dead_letter(
-                number,
-                entry,
-                SubQueueKind::Dead,
-                Some(Cause::expired()),
-                context,
-            );
+    /// Takes the queue's bytes and deadlines out of the fragment's, before it is dropped.
+    pub(super) fn withdraw(&mut self, context: &mut Context) {
+        for subqueue in self.subqueues.iter_mut().flatten() {
+            subqueue.withdraw(context);
         }
     }
 }

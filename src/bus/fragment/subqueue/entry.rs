@@ -1,37 +1,41 @@
-//! A message at rest.
+//! A stored message, with all that the broker knows about it.
 
 use std::sync::Arc;
 
-use crate::collections::deadline_queue::Ticket;
+use crate::bus::model::address::Requester;
+use crate::bus::model::received::{DeliveryKind, MessageState, ReceivedMessage, Stamps};
+use crate::collections::deadline_queue::DeadlineTicket;
 use crate::message::Message;
 use crate::time::Time;
 
-/// What a stored message is charged beyond its size, so that empty ones also fill an entity.
+/// What a stored message is charged beyond its size, so that empty messages also fill an entity.
 const OVERHEAD_BYTES: u64 = 64;
 
-/// Each state names the indexes of its subqueue that hold the message's number.
+/// A message's state decides which indexes of its subqueue hold its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub(crate) enum State {
-    /// In no index, on its way between two states.
-    Loose,
-    /// In the subqueue's or its session's line, and in the expiries if it has one.
+pub(crate) enum EntryState {
+    /// In no index, on its way between two states. No operation leaves a message so.
+    Unindexed,
+    /// Among the ready messages of the subqueue or of its session, and in the expiries if it can
+    /// expire.
     Ready,
-    /// In the locks, or among its session's locked messages.
+    /// In the message locks, or among its session's locked messages. If it `is_deferred`, it
+    /// becomes `Deferred` rather than `Ready` when the lock ends.
     Locked { is_deferred: bool },
-    /// In no index: it is found by number.
+    /// In no index, because it is received only by its number.
     Deferred,
     /// In the schedule.
     Scheduled,
-    /// In the line for the entity that it will move to.
+    /// In the outbox, under the entity that it will move to.
     Outgoing,
 }
 
-/// Where a message has been, which it takes along when it moves.
+/// Where a message has been. The message takes this along when it moves to another entity.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Provenance {
+    /// How many times the message has been forwarded.
     pub(crate) hops: u8,
-    /// The number that the first entity gave it, or zero if this is the first.
+    /// The sequence number that the first entity gave the message, or zero if this is the first.
     pub(crate) first_number: u64,
     pub(crate) dead_letter_source: Option<Arc<String>>,
 }
@@ -40,24 +44,36 @@ impl Provenance {
     pub(crate) fn is_forwarded(&self) -> bool {
         self.hops > 0
     }
+
+    /// Keeps `number` as the message's first, unless an earlier entity has given it one.
+    pub(crate) fn keep_first_number(&mut self, number: u64) {
+        if self.first_number == 0 {
+            self.first_number = number;
+        }
+    }
 }
 
+/// Each byte here counts against the memory per queued message in `docs/performance.md`. That is
+/// why some fields have a meaning for each state, and why names are behind thin pointers.
 pub(crate) struct Entry {
     pub(crate) message: Message,
     pub(crate) enqueued: Time,
     pub(crate) expires: Time,
-    /// The end of its lock, or when it is scheduled for.
-    pub(crate) until: Time,
-    pub(crate) ticket: Ticket,
+    pub(super) state: EntryState,
+    /// When a locked message's lock ends, or when a scheduled message is due.
+    pub(super) until: Time,
+    /// Cancels the deadline that goes with the state: the expiry, lock's end or activation.
+    pub(super) ticket: DeadlineTicket,
+    /// Deliveries that ended without completing the message.
+    pub(crate) deliveries: u32,
+    /// Counts the message's locks, so that an earlier lock is told from the present one.
+    pub(crate) generation: u32,
+    /// See [`Provenance::hops`].
+    pub(crate) hops: u8,
+    /// See [`Provenance::first_number`].
     pub(crate) first_number: u64,
     /// For a dead letter, where it came from. For a message in transfer, where it goes.
     pub(crate) other_entity: Option<Arc<String>>,
-    /// Deliveries that ended without completing it.
-    pub(crate) deliveries: u32,
-    /// Counts its locks, so that an earlier one is told from the present one.
-    pub(crate) generation: u32,
-    pub(crate) state: State,
-    pub(crate) hops: u8,
     /// A scheduled message whose id the broker made up, which a rule's action may still replace.
     pub(crate) has_generated_id: bool,
     /// A dead letter that forwarding has given up on.
@@ -75,29 +91,92 @@ impl Entry {
             message,
             enqueued,
             expires,
+            state: EntryState::Unindexed,
             until: Time::NEVER,
-            ticket: Ticket::default(),
-            first_number: provenance.first_number,
-            other_entity: provenance.dead_letter_source.clone(),
+            ticket: DeadlineTicket::NONE,
             deliveries: 0,
             generation: 0,
-            state: State::Loose,
             hops: provenance.hops,
+            first_number: provenance.first_number,
+            other_entity: provenance.dead_letter_source.clone(),
             has_generated_id: false,
             is_stranded: false,
         }
     }
 
-    pub(crate) fn provenance(&self) -> Provenance {
-        let dead_letter_source = self.other_entity.clone();
-        Provenance { hops: self.hops, first_number: self.first_number, dead_letter_source }
+    pub(crate) fn state(&self) -> EntryState {
+        self.state
     }
 
-    pub(crate) fn charge(&self) -> u64 {
-        self.message.size() as u64 + OVERHEAD_BYTES
+    /// When a locked message's lock ends, or when a scheduled message is due.
+    pub(crate) fn until(&self) -> Time {
+        self.until
     }
 
     pub(crate) fn is_locked(&self) -> bool {
-        matches!(self.state, State::Locked { .. })
+        matches!(self.state, EntryState::Locked { .. })
+    }
+
+    /// A deferred message stays deferred while it is locked.
+    pub(crate) fn is_deferred(&self) -> bool {
+        matches!(self.state, EntryState::Deferred | EntryState::Locked { is_deferred: true })
+    }
+
+    /// The bytes that the message counts for in its entity's size.
+    pub(super) fn charge(&self) -> u64 {
+        self.message.size() as u64 + OVERHEAD_BYTES
+    }
+
+    /// The id of the message's session. Only a scheduled message can lack one in a subqueue with
+    /// sessions, and it is a member of none.
+    pub(crate) fn session_id(&self) -> &str {
+        self.message.session_id().unwrap_or_default()
+    }
+
+    pub(crate) fn provenance(&self) -> Provenance {
+        Provenance {
+            hops: self.hops,
+            first_number: self.first_number,
+            dead_letter_source: self.other_entity.clone(),
+        }
+    }
+
+    /// Starts a new delivery. The count skips zero, which stands for a message never delivered.
+    pub(crate) fn next_generation(&mut self) {
+        self.generation = self.generation.wrapping_add(1).max(1);
+    }
+
+    /// A copy of the message as a peek shows it.
+    pub(crate) fn peek(&self, number: u64, requester: &Requester) -> ReceivedMessage {
+        ReceivedMessage::new(self.message.clone(), self.stamps(number, requester))
+    }
+
+    /// The stamps of a peek, from which those of a delivery are made.
+    pub(crate) fn stamps(&self, number: u64, requester: &Requester) -> Stamps {
+        Stamps {
+            number,
+            first_number: if self.first_number == 0 { number } else { self.first_number },
+            enqueued: self.enqueued,
+            expires: self.expires,
+            locked_until: if self.is_locked() { self.until } else { Time::NEVER },
+            dead_letter_source: self.other_entity.clone(),
+            origin: requester.origin,
+            token_seed: requester.token_seed,
+            deliveries: self.deliveries,
+            generation: self.generation,
+            delivery_kind: DeliveryKind::Peeked,
+            hops: self.hops,
+            state: self.message_state(),
+        }
+    }
+
+    fn message_state(&self) -> MessageState {
+        if self.is_deferred() {
+            MessageState::Deferred
+        } else if self.state == EntryState::Scheduled {
+            MessageState::Scheduled
+        } else {
+            MessageState::Active
+        }
     }
 }

@@ -1,79 +1,246 @@
-//! The messages at one address.
+//! The messages at one address: a queue's live messages, its dead letters, and so on.
 //!
-//! A subqueue only keeps its indexes true. When a message changes state is for the queue to say.
+//! A subqueue only keeps its indexes true. *When* a message changes state is for the queue to say.
+//!
+//! A method that takes a message's number panics if the message is not there, except for
+//! [`SubQueue::get`].
 
-pub(super) mod entry;
-pub(super) mod indexes;
-mod locks;
-pub(super) mod sessions;
+mod entry;
+mod indexes;
+mod invariants;
+mod message_locks;
+mod outbox;
+mod schedule;
+mod sessions;
+mod timing;
 
 use std::sync::Arc;
 
-use entry::{Entry, State};
+pub(crate) use entry::Provenance;
+pub(super) use entry::{Entry, EntryState};
 use indexes::Indexes;
+use outbox::Outbox;
+use schedule::Schedule;
+pub(super) use sessions::{MessageSession, SessionIndex, SessionLock, SessionState};
+pub(super) use timing::TimedAction;
 
 use super::context::Context;
+use crate::bus::model::address::{Requester, SubQueueId, SubQueueKind};
+use crate::bus::model::config::Config;
+use crate::collections::range_set::RangeSet;
 use crate::collections::seq_map::SeqMap;
+use crate::message::Message;
 use crate::time::Time;
 
-/// The two halves are apart, so that one lookup of an entry serves for all of its changes.
-pub(crate) struct SubQueue {
-    pub(crate) entries: SeqMap<Entry>,
-    pub(crate) indexes: Indexes,
+const PRESENT: &str = "the caller has just found the message, or its number in an index";
+
+/// The two halves are apart so that one lookup of an entry serves for all the indexes' changes.
+pub(super) struct SubQueue {
+    /// By sequence number.
+    entries: SeqMap<Entry>,
+    indexes: Indexes,
 }
 
+/// Reading.
 impl SubQueue {
-    /// Stores a loose entry and makes it available.
-    pub(crate) fn put(&mut self, number: u64, make: impl FnOnce() -> Entry, context: &mut Context) {
-        let entry = self.entries.insert_with(number, make);
-        self.indexes.charge(number, 0, entry, context);
-        self.indexes.enrol(number, entry, context);
-        self.indexes.make_available(number, entry, context);
+    pub(super) fn new(kind: SubQueueKind, config: &Config) -> SubQueue {
+        SubQueue { entries: SeqMap::default(), indexes: Indexes::new(kind, config) }
     }
 
-    pub(crate) fn take(&mut self, number: u64, context: &mut Context) -> Option<Entry> {
-        self.indexes.forget(number, self.entries.get_mut(number)?, context);
-        self.entries.remove(number)
+    pub(super) fn id(&self) -> SubQueueId {
+        self.indexes.id
     }
 
-    pub(crate) fn put_scheduled(
+    /// How many messages there are, in any state.
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The charge of the messages and the sessions' states.
+    pub(super) fn bytes(&self) -> u64 {
+        self.indexes.bytes
+    }
+
+    pub(super) fn get(&self, number: u64) -> Option<&Entry> {
+        self.entries.get(number)
+    }
+
+    pub(super) fn entry(&self, number: u64) -> &Entry {
+        self.entries.get(number).expect(PRESENT)
+    }
+
+    /// The messages and their numbers, in order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (u64, &Entry)> {
+        self.entries.iter()
+    }
+
+    pub(super) fn iter_from(&self, from: u64) -> impl Iterator<Item = (u64, &Entry)> {
+        self.entries.iter_from(from)
+    }
+
+    /// The numbers that the requester may receive in order. A session that is gone has none.
+    pub(super) fn ready_for(&self, requester: &Requester) -> Option<&RangeSet> {
+        match (&requester.session, &self.indexes.sessions) {
+            (Some(lease), Some(sessions)) => Some(&sessions.get(&lease.id)?.ready),
+            _ => Some(&self.indexes.ready),
+        }
+    }
+
+    /// `None` unless this is the main subqueue of a queue that requires sessions.
+    pub(super) fn sessions(&self) -> Option<&SessionIndex> {
+        self.indexes.sessions.as_ref()
+    }
+
+    pub(super) fn schedule(&self) -> &Schedule {
+        &self.indexes.schedule
+    }
+
+    pub(super) fn outbox(&self) -> &Outbox {
+        &self.indexes.outbox
+    }
+}
+
+/// Adding and removing messages.
+impl SubQueue {
+    /// Stores a message and makes it available.
+    pub(super) fn put(&mut self, number: u64, mut entry: Entry, context: &mut Context) {
+        self.indexes.charge_for(number, &entry, context);
+        self.indexes.join_session(number, &entry, context);
+        self.indexes.make_available(number, &mut entry, context);
+        self.entries.insert(number, entry);
+    }
+
+    /// Stores a message and holds it back until `at`.
+    pub(super) fn put_scheduled(
         &mut self,
         number: u64,
         mut entry: Entry,
         at: Time,
         context: &mut Context,
     ) {
-        self.indexes.charge(number, 0, &entry, context);
-        self.indexes.hold_until(number, &mut entry, at, context);
+        self.indexes.charge_for(number, &entry, context);
+        self.indexes.schedule(number, &mut entry, at, context);
         self.entries.insert(number, entry);
     }
 
-    /// Sends the available messages to a new target, or keeps them for receivers.
-    pub(crate) fn redirect(&mut self, target: Option<Arc<str>>, context: &mut Context) {
+    /// Removes a message, whatever its state.
+    pub(super) fn take(&mut self, number: u64, context: &mut Context) -> Entry {
+        let mut entry = self.entries.remove(number).expect(PRESENT);
+        self.indexes.unindex(number, &mut entry, context);
+        self.indexes.recharge(entry.charge(), 0, context);
+        self.indexes.leave_session(number, &entry, context);
+        entry
+    }
+
+    /// Takes the subqueue's bytes and deadlines out of the fragment's, before it is dropped.
+    pub(super) fn withdraw(&mut self, context: &mut Context) {
+        self.indexes.recharge(self.indexes.bytes, 0, context);
+        self.indexes.set_due(Time::NEVER, context);
+    }
+}
+
+/// Changing a stored message, from whatever state it is in.
+impl SubQueue {
+    /// Offers the message to receivers, or to the entity that it must move to.
+    pub(super) fn make_available(&mut self, number: u64, context: &mut Context) {
+        let entry = self.entries.get_mut(number).expect(PRESENT);
+        self.indexes.unindex(number, entry, context);
+        self.indexes.make_available(number, entry, context);
+    }
+
+    /// Locks the message, or moves the end of its lock. A deferred message stays deferred.
+    pub(super) fn lock(&mut self, number: u64, until: Time, context: &mut Context) -> &mut Entry {
+        let entry = self.entries.get_mut(number).expect(PRESENT);
+        let locked = EntryState::Locked { is_deferred: entry.is_deferred() };
+        self.indexes.unindex(number, entry, context);
+        entry.state = locked;
+        entry.until = until;
+        self.indexes.add_lock(number, entry, context);
+        entry
+    }
+
+    /// Sets the message aside, to be received only by its number.
+    pub(super) fn defer(&mut self, number: u64, context: &mut Context) {
+        let entry = self.entries.get_mut(number).expect(PRESENT);
+        self.indexes.unindex(number, entry, context);
+        entry.state = EntryState::Deferred;
+    }
+
+    /// Makes a locked message become deferred when its lock ends.
+    pub(super) fn defer_when_unlocked(&mut self, number: u64) {
+        let entry = self.entry_mut(number);
+        debug_assert!(entry.is_locked(), "message {number} is not locked");
+        entry.state = EntryState::Locked { is_deferred: true };
+    }
+
+    /// For the fields that no index depends on, such as the counts of deliveries.
+    pub(super) fn entry_mut(&mut self, number: u64) -> &mut Entry {
+        self.entries.get_mut(number).expect(PRESENT)
+    }
+
+    /// Changes the message's properties. `edit` tells whether it changed any.
+    pub(super) fn edit_message(
+        &mut self,
+        number: u64,
+        context: &mut Context,
+        edit: impl FnOnce(&mut Message) -> bool,
+    ) {
+        let entry = self.entries.get_mut(number).expect(PRESENT);
+        let old_charge = entry.charge();
+        if edit(&mut entry.message) {
+            context.effects.journal.note_entry(self.indexes.id, number);
+            self.indexes.recharge(old_charge, entry.charge(), context);
+        }
+    }
+
+    /// Sends the available messages to a new target or, without one, keeps them for receivers.
+    pub(super) fn redirect(&mut self, target: Option<Arc<str>>, context: &mut Context) {
         if self.indexes.forward_to == target {
             return;
         }
-        let available = |entry: &Entry| matches!(entry.state, State::Ready | State::Outgoing);
-        let entries = self.entries.iter_from(0).filter(|(_, entry)| available(entry));
-        let numbers: Vec<u64> = entries.map(|(number, _)| number).collect();
-        self.each(&numbers, context, Indexes::unindex);
+        let available: Vec<u64> = self
+            .iter()
+            .filter(|(_, entry)| matches!(entry.state, EntryState::Ready | EntryState::Outgoing))
+            .map(|(number, _)| number)
+            .collect();
+        // The outbox finds a message by its target, so all must leave before the target changes.
+        for &number in &available {
+            let entry = self.entries.get_mut(number).expect(PRESENT);
+            self.indexes.unindex(number, entry, context);
+        }
         self.indexes.forward_to = target;
-        self.each(&numbers, context, |indexes, number, entry, context| {
+        for &number in &available {
+            let entry = self.entries.get_mut(number).expect(PRESENT);
             entry.is_stranded = false;
-            indexes.make_available(number, entry, context);
-        });
+            self.indexes.make_available(number, entry, context);
+        }
+    }
+}
+
+/// Changing a session. The subqueue must have sessions.
+impl SubQueue {
+    pub(super) fn edit_session<T>(
+        &mut self,
+        id: &str,
+        context: &mut Context,
+        edit: impl FnOnce(&mut MessageSession) -> T,
+    ) -> T {
+        let sessions = self.indexes.sessions.as_mut();
+        let sessions = sessions.expect("only a queue that requires sessions is asked for one");
+        sessions.edit(id, context, edit)
     }
 
-    fn each(
+    pub(super) fn set_session_state(
         &mut self,
-        numbers: &[u64],
+        id: &str,
+        state: Option<SessionState>,
         context: &mut Context,
-        change: fn(&mut Indexes, u64, &mut Entry, &mut Context),
     ) {
-        for &number in numbers {
-            if let Some(entry) = self.entries.get_mut(number) {
-                change(&mut self.indexes, number, entry, context);
-            }
-        }
+        context.effects.journal.note_session_state(self.indexes.id.slot, id);
+        let new_charge = state.as_ref().map_or(0, SessionState::charge);
+        let old_state =
+            self.edit_session(id, context, |session| std::mem::replace(&mut session.state, state));
+        let old_charge = old_state.as_ref().map_or(0, SessionState::charge);
+        self.indexes.recharge(old_charge, new_charge, context);
     }
 }

@@ -1,0 +1,43 @@
+//! Holding a message back until its scheduled time, and cancelling it before then.
+
+use super::QueueState;
+use super::delivery::not_found;
+use crate::bus::fragment::context::Context;
+use crate::bus::fragment::subqueue::EntryState;
+use crate::bus::model::address::SubQueueKind;
+use crate::error::Result;
+use crate::time::Time;
+
+/// How many cancelled numbers a queue remembers. The lowest is forgotten first.
+const MAX_REMEMBERED_CANCELLATIONS: usize = 10_000;
+
+impl QueueState {
+    /// When the next scheduled message activates, if there is one.
+    pub(crate) fn next_activation(&self) -> Option<Time> {
+        let activation = self.subqueue(SubQueueKind::Main)?.schedule().next_activation()?;
+        Some(activation.at)
+    }
+
+    /// Removes a scheduled message. Cancelling it a second time succeeds too.
+    pub(crate) fn cancel_scheduled(&mut self, number: u64, context: &mut Context) -> Result<()> {
+        let entry = self.entry(SubQueueKind::Main, number);
+        if entry.is_some_and(|entry| entry.state() == EntryState::Scheduled) {
+            self.subqueue_mut(SubQueueKind::Main).take(number, context);
+            self.remember_cancellation(number, context);
+            Ok(())
+        } else if self.cancelled.contains(&number) {
+            Ok(())
+        } else {
+            Err(not_found(number))
+        }
+    }
+
+    fn remember_cancellation(&mut self, number: u64, context: &mut Context) {
+        if self.cancelled.len() == MAX_REMEMBERED_CANCELLATIONS {
+            let forgotten = self.cancelled.pop_first().expect("the set is full");
+            context.effects.journal.note_cancellation(forgotten);
+        }
+        self.cancelled.insert(number);
+        context.effects.journal.note_cancellation(number);
+    }
+}

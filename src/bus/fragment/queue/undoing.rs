@@ -1,0 +1,52 @@
+//! Taking back a delivery that never reached its receiver, as if it had not happened.
+
+use super::QueueState;
+use super::delivery_limit::Delivery;
+use crate::bus::fragment::context::Context;
+use crate::bus::fragment::subqueue::{Entry, Provenance};
+use crate::bus::model::address::SubQueueKind;
+use crate::bus::model::received::{DeliveryKind, MessageState, ReceivedMessage};
+use crate::message::Message;
+
+impl QueueState {
+    pub(crate) fn undo_delivery(
+        &mut self,
+        kind: SubQueueKind,
+        received: &ReceivedMessage,
+        context: &mut Context,
+    ) {
+        let stamps = &received.stamps;
+        if stamps.delivery_kind == DeliveryKind::Deleted {
+            self.put_back(kind, received, context);
+            return;
+        }
+        // The lock may have ended meanwhile, and another receiver may even have the message.
+        let is_still_locked = self
+            .entry(kind, stamps.number)
+            .is_some_and(|entry| entry.is_locked() && entry.generation == stamps.generation);
+        if is_still_locked {
+            self.unlock(kind, stamps.number, Delivery::NotCounted, context);
+        }
+    }
+
+    /// Stores a message again that was deleted when it was received.
+    fn put_back(&mut self, kind: SubQueueKind, received: &ReceivedMessage, context: &mut Context) {
+        let stamps = &received.stamps;
+        let provenance = Provenance {
+            hops: stamps.hops,
+            first_number: stamps.first_number,
+            dead_letter_source: stamps.dead_letter_source.clone(),
+        };
+        let message = Message::clone(received);
+        let mut entry = Entry::new(message, &provenance, stamps.enqueued, stamps.expires);
+        entry.deliveries = stamps.deliveries - 1;
+        // Otherwise its next lock could have the token of an earlier one.
+        entry.generation = stamps.generation;
+
+        let subqueue = self.subqueue_mut(kind);
+        subqueue.put(stamps.number, entry, context);
+        if stamps.state == MessageState::Deferred {
+            subqueue.defer(stamps.number, context);
+        }
+    }
+}
