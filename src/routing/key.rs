@@ -18,6 +18,7 @@ pub enum KeySource {
 #[derive(Clone, Copy, Debug)]
 pub struct Key<'a> {
     source: KeySource,
+    /// The text is held as bytes, to spare each send a check for UTF-8.
     bytes: &'a [u8],
 }
 
@@ -29,27 +30,29 @@ impl<'a> Key<'a> {
 
     /// The key as the sender wrote it.
     pub fn as_str(self) -> &'a str {
-        str::from_utf8(self.bytes).unwrap_or_default()
+        str::from_utf8(self.bytes).expect("a key is made from a whole str")
     }
 
-    #[inline]
     pub(crate) fn as_bytes(self) -> &'a [u8] {
         self.bytes
     }
 
-    /// Whether two keys are one: exactly equal, or session ids that differ only in case.
-    #[inline]
-    pub(crate) fn is(self, other: Key<'_>) -> bool {
-        let sessions = self.source == KeySource::SessionId && other.source == self.source;
-        self.bytes == other.bytes || (sessions && self.bytes.eq_ignore_ascii_case(other.bytes))
+    /// Whether two keys are the same: exactly equal, or session ids that differ only in case.
+    fn is_same_as(self, other: Key<'_>) -> bool {
+        if self.bytes == other.bytes {
+            return true;
+        }
+        let are_sessions =
+            self.source == KeySource::SessionId && other.source == KeySource::SessionId;
+        are_sessions && self.bytes.eq_ignore_ascii_case(other.bytes)
     }
 
-    /// Whether both are one key, or both are none.
-    #[inline]
-    pub(crate) fn agree(one: Option<Key<'_>>, other: Option<Key<'_>>) -> bool {
-        match (one, other) {
-            (Some(one), Some(other)) => one.is(other),
-            _ => one.is_none() && other.is_none(),
+    /// Whether two messages have the same key, or both have none.
+    pub(crate) fn agree(left: Option<Key<'_>>, right: Option<Key<'_>>) -> bool {
+        match (left, right) {
+            (Some(left), Some(right)) => left.is_same_as(right),
+            (None, None) => true,
+            (Some(_), None) | (None, Some(_)) => false,
         }
     }
 
@@ -67,9 +70,11 @@ pub fn key_of(message: &Message, duplicate_detection: bool) -> Option<Key<'_>> {
     if let Some(bytes) = message.partition_key_bytes() {
         return Some(Key { source: KeySource::PartitionKey, bytes });
     }
-    let bytes = message.id_bytes();
-    (duplicate_detection && !bytes.is_empty())
-        .then_some(Key { source: KeySource::MessageId, bytes })
+    let id = message.id_bytes();
+    if duplicate_detection && !id.is_empty() {
+        return Some(Key { source: KeySource::MessageId, bytes: id });
+    }
+    None
 }
 
 /// An event's key, which only its partition key can be.
@@ -84,21 +89,29 @@ mod tests {
 
     #[test]
     fn only_two_session_ids_may_differ_in_case() {
-        for one in [SessionId, PartitionKey, MessageId] {
-            for other in [SessionId, PartitionKey, MessageId] {
-                let agrees =
-                    |text| Key::agree(Some(Key::new(one, "eu")), Some(Key::new(other, text)));
-                let are_sessions = (one, other) == (SessionId, SessionId);
-                assert_eq!(["eu", "EU", "us"].map(agrees), [true, are_sessions, false]);
+        for left_source in [SessionId, PartitionKey, MessageId] {
+            for right_source in [SessionId, PartitionKey, MessageId] {
+                let left = Some(Key::new(left_source, "eu"));
+                let agrees_with = |text| Key::agree(left, Some(Key::new(right_source, text)));
+                let are_sessions = left_source == SessionId && right_source == SessionId;
+                assert!(agrees_with("eu"));
+                assert_eq!(agrees_with("EU"), are_sessions);
+                assert!(!agrees_with("us"));
             }
         }
     }
 
     #[test]
     fn no_key_agrees_only_with_no_key() {
+        let key = Some(Key::new(PartitionKey, "eu"));
+        assert!(Key::agree(None, None));
+        assert!(!Key::agree(key, None));
+        assert!(!Key::agree(None, key));
+    }
+
+    #[test]
+    fn an_events_key_is_its_partition_key() {
         let event = Message::new("").with_partition_key("eu");
-        let key = key_of_event(&event);
-        assert_eq!(key.map(Key::as_bytes), Some(&b"eu"[..]));
-        assert!(Key::agree(None, None) && !Key::agree(key, None) && !Key::agree(None, key));
+        assert_eq!(key_of_event(&event).map(Key::as_str), Some("eu"));
     }
 }

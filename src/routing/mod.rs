@@ -14,9 +14,17 @@ mod fragment;
 mod hashes;
 mod key;
 mod placement;
+mod sequence;
+mod service;
 
-pub(crate) use fragment::{first_sequence_number, fragment_of_bytes};
-pub use fragment::{fragment, fragment_of_sequence_number};
+pub use fragment::fragment;
+pub(crate) use fragment::fragment_of_bytes;
 pub(crate) use key::key_of_event;
 pub use key::{Key, KeySource, key_of};
 pub use placement::{Move, Placement};
+pub(crate) use sequence::first_sequence_number;
+pub use sequence::fragment_of_sequence_number;
+
+/// A key of up to this many bytes has its case changed on the stack, with no allocation. That
+/// covers every ASCII key that the broker takes.
+const STACK_KEY_BYTES: usize = 128;

@@ -1,9 +1,7 @@
 //! From a key to a partition of an event hub. The service and each family of clients differ.
 
 use super::hashes::{fnv1a, lookup3, murmur2};
-
-/// The service hashes a key to one of these, and gives each partition a range of them.
-const SLOTS: usize = 32_767;
+use super::service;
 
 /// A way to choose a key's partition.
 ///
@@ -32,9 +30,11 @@ pub enum Placement {
 impl Placement {
     /// The partition, of `count`, for a key. A count of zero is taken as one.
     pub fn partition(self, key: impl AsRef<[u8]>, count: usize) -> usize {
-        let (key, count) = (key.as_ref(), count.max(1));
+        let key = key.as_ref();
+        let count = count.max(1);
+        // Each client has a different way to keep the hash from being negative.
         let hash = match self {
-            Placement::Service => return range_of(slot_of(key), count),
+            Placement::Service => return service::partition(key, count),
             Placement::BufferedProducer => (lookup3(key) as i16).unsigned_abs().into(),
             Placement::KafkaJava => murmur2(key) & 0x7FFF_FFFF,
             Placement::Librdkafka => crc32fast::hash(key),
@@ -56,9 +56,15 @@ impl Placement {
         from: usize,
         to: usize,
     ) -> Vec<Move<K>> {
-        let place =
-            |key: K| Move { from: self.partition(&key, from), to: self.partition(&key, to), key };
-        keys.into_iter().map(place).filter(|own| own.from != own.to).collect()
+        let mut moves = Vec::new();
+        for key in keys {
+            let before = self.partition(&key, from);
+            let after = self.partition(&key, to);
+            if before != after {
+                moves.push(Move { key, from: before, to: after });
+            }
+        }
+        moves
     }
 }
 
@@ -84,31 +90,5 @@ impl<K> Move<K> {
     /// Its partition after.
     pub fn to(&self) -> usize {
         self.to
-    }
-}
-
-fn slot_of(key: &[u8]) -> usize {
-    let mut buffer = [0; 128];
-    let hash = match buffer.get_mut(..key.len()) {
-        Some(folded) if key.is_ascii() => {
-            folded.copy_from_slice(key);
-            folded.make_ascii_uppercase();
-            lookup3(folded)
-        }
-        _ => {
-            let ascii = |unit| u8::try_from(unit).ok().filter(u8::is_ascii).unwrap_or(b'?');
-            let folded: Vec<u8> = String::from_utf8_lossy(key).encode_utf16().map(ascii).collect();
-            lookup3(&folded.to_ascii_uppercase())
-        }
-    };
-    hash as usize % SLOTS
-}
-
-/// The first ranges take the slots that are left over, one each.
-fn range_of(slot: usize, count: usize) -> usize {
-    let (width, wider) = (SLOTS / count, SLOTS % count);
-    match slot.checked_sub(wider * (width + 1)) {
-        None => slot / (width + 1),
-        Some(beyond) => wider + beyond / width,
     }
 }
