@@ -16,21 +16,35 @@
 //! start of that order, many ids at a time, so it never touches the table. When the table is the
 //! wrong size, a new one takes over and each later call moves a few ids across: no call does work
 //! in proportion to the number of ids.
+//!
+//! ```text
+//! id ──hash──> table                     history
+//!              ┌───────────────┐         ┌─────────────────────┐
+//!              │ tag, position │         │ expired             │
+//!              │ tag, position ┼──┐      ├─────────────────────┤ <── head
+//!              │ ...           │  └────> │ id, when first seen │
+//!              └───────────────┘         │ id, when first seen │
+//!                                        └─────────────────────┘ <── new ids
+//! ```
+//!
+//! A tag is only part of a hash, so every hit is confirmed against the id's bytes in the history.
 
+mod bucket;
 mod history;
+mod lookup;
 mod table;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 
 use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
 use history::History;
-use table::{Scrap, Table};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use table::{RetiredSegments, Table};
 
-use crate::error::{Result, ensure, rarely};
+use crate::error::{Result, ensure};
 use crate::random::entropy;
 use crate::time::{Time, nanos};
 
@@ -38,12 +52,11 @@ use crate::time::{Time, nanos};
 pub const MAX_ID_BYTES: usize = 64 * 1024;
 /// The default limit on live ids.
 pub(crate) const DEFAULT_MAX_IDS: usize = 100_000_000;
-/// Tables hold 32-bit offsets, which must span the live ids with room to spare.
-const MOST_IDS: usize = 1 << 30;
-/// Ids that each call moves to a new table. The old table is gone long before the new one fills.
-const MOVED_PER_CALL: usize = 16;
-/// Expired ids that may stay at the head of the history, so that few calls have to move it.
-const LINGERING: u64 = 64;
+/// The highest limit on live ids that can be set. Tables hold 32-bit offsets, which must span the
+/// live ids with room to spare.
+const HIGHEST_MAX_IDS: usize = 1 << 30;
+/// The steps of upkeep that one call of `trim` takes.
+const STEPS_PER_TRIM: usize = 16;
 
 /// What [`DuplicateIndex::check`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,29 +83,32 @@ impl Verdict {
 /// latest one counts.
 #[derive(Clone)]
 pub struct DuplicateIndex {
-    window: u64,
+    window_nanos: u64,
     max_ids: usize,
-    /// Random, so that nobody can choose ids that collide, and unrelated to the routing hash.
+    /// The seed is random, so that nobody can choose ids that collide, and so that the hash is
+    /// unrelated to the routing hash.
     seed: u64,
+    /// The latest time that a caller has given.
     now: Time,
-    /// Until then, at most `LINGERING` ids of the history have expired.
+    /// Until this time, at most `LINGERING_IDS` of the ids that the history holds have expired.
     sweep_at: Time,
-    /// An id that arrives before this position has nothing to tidy.
+    /// An id that arrives before this position finds nothing to tidy.
     tidy_until: u64,
     history: History,
     table: Table,
-    /// The table being replaced, and the positions that only it knows.
+    /// The table that is being replaced.
     outgoing: Table,
+    /// The positions that only the outgoing table knows.
     unmoved: Range<u64>,
-    /// What is left of earlier tables.
-    scrap: Scrap,
+    /// What is left to free of earlier tables.
+    retired: RetiredSegments,
 }
 
 impl DuplicateIndex {
     /// An empty index. It allocates nothing until the first id.
     pub fn new(window: Duration) -> DuplicateIndex {
         DuplicateIndex {
-            window: nanos(window),
+            window_nanos: nanos(window),
             max_ids: DEFAULT_MAX_IDS,
             seed: entropy(),
             now: Time(0),
@@ -102,7 +118,7 @@ impl DuplicateIndex {
             table: Table::default(),
             outgoing: Table::default(),
             unmoved: 0..0,
-            scrap: Scrap::default(),
+            retired: RetiredSegments::default(),
         }
     }
 
@@ -125,6 +141,7 @@ impl DuplicateIndex {
     pub fn check(&mut self, id: &[u8], now: Duration) -> Result<Verdict> {
         ensure!(id.len() <= MAX_ID_BYTES, Argument, "an id may take at most {MAX_ID_BYTES} bytes");
         self.advance(Time(nanos(now)));
+        // A full index still answers for a duplicate, which needs no room.
         if !self.has_room(1) && self.first_seen(id).is_none() {
             self.check_room(1)?;
         }
@@ -134,15 +151,17 @@ impl DuplicateIndex {
     /// What [`check`](DuplicateIndex::check) would say, without recording anything.
     pub fn peek(&self, id: &[u8], now: Duration) -> Verdict {
         let now = self.now.max(Time(nanos(now)));
-        let first_seen = self.first_seen(id).filter(|seen| now.0 - seen.0 < self.window);
+        let first_seen = self.first_seen(id).filter(|seen| self.is_live(*seen, now));
         Verdict { first_seen }
     }
 
     /// Changes the window for live and future ids. Ids that had expired by `now` stay expired.
     pub fn set_window(&mut self, window: Duration, now: Duration) {
         self.advance(Time(nanos(now)));
+        // The first sweep drops the ids that linger, which a longer window would revive. The second
+        // applies the new window.
         self.sweep();
-        self.window = nanos(window);
+        self.window_nanos = nanos(window);
         self.sweep();
     }
 
@@ -151,7 +170,7 @@ impl DuplicateIndex {
     pub fn trim(&mut self, now: Duration) -> bool {
         self.advance(Time(nanos(now)));
         self.sweep();
-        for _ in 0..16 {
+        for _ in 0..STEPS_PER_TRIM {
             self.tidy();
         }
         self.is_untidy()
@@ -159,7 +178,7 @@ impl DuplicateIndex {
 
     /// The ids that were live at the latest `now`.
     pub fn len(&self) -> usize {
-        (self.history.live().end - self.first_live()) as usize
+        (self.history.end() - self.first_live_position()) as usize
     }
 
     /// Whether no id was live at the latest `now`.
@@ -172,169 +191,16 @@ impl DuplicateIndex {
         self.history.heap_bytes()
             + self.table.heap_bytes()
             + self.outgoing.heap_bytes()
-            + self.scrap.heap_bytes()
-    }
-
-    pub(crate) fn advance(&mut self, now: Time) {
-        self.now = self.now.max(now);
-        if self.now >= self.sweep_at {
-            self.sweep();
-        }
-    }
-
-    /// Moves the history's head past every expired id.
-    #[cold]
-    fn sweep(&mut self) {
-        self.history.expire_before(self.first_live());
-        let seen = self.history.seen(self.history.head() + LINGERING).unwrap_or(self.now);
-        self.sweep_at = self.expiry_of(seen);
-        self.tidy_until = 0;
-    }
-
-    fn first_live(&self) -> u64 {
-        let cutoff = self.now.0.checked_sub(self.window);
-        cutoff.map_or(self.history.head(), |cutoff| self.history.first_after(Time(cutoff)))
-    }
-
-    fn expiry_of(&self, seen: Time) -> Time {
-        Time(seen.0.saturating_add(self.window))
-    }
-
-    /// The live ids and the few that linger. Unlike `len`, it needs no search.
-    pub(crate) fn held(&self) -> usize {
-        self.history.len()
-    }
-
-    pub(crate) fn first_seen(&self, id: &[u8]) -> Option<Time> {
-        self.find(id, self.hash(id))
-    }
-
-    /// Like `check`, for a caller that has called `advance` and `check_room`.
-    pub(crate) fn record(&mut self, id: &[u8]) -> Option<Time> {
-        self.record_hashed(id, self.hash(id))
-    }
-
-    /// Starts loading what `record_hashed` will need.
-    pub(crate) fn touch(&self, hash: u64) {
-        self.table.touch(hash);
-    }
-
-    pub(crate) fn record_hashed(&mut self, id: &[u8], hash: u64) -> Option<Time> {
-        let Range { start: head, end: position } = self.history.live();
-        if position < self.tidy_until && self.table.insert_if_plainly_new(hash, position, head) {
-            self.history.push(id, self.now);
-            return None;
-        }
-        self.search_and_record(id, hash)
-    }
-
-    #[inline(never)]
-    fn search_and_record(&mut self, id: &[u8], hash: u64) -> Option<Time> {
-        let first_seen = self.find(id, hash);
-        if first_seen.is_none() {
-            self.insert(id, hash);
-        }
-        first_seen
-    }
-
-    pub(crate) fn has_room(&self, new_ids: usize) -> bool {
-        let fits = move |ids| ids + new_ids <= self.max_ids;
-        fits(self.held()) || rarely(move || fits(self.len()))
-    }
-
-    pub(crate) fn check_room(&self, new_ids: usize) -> Result<()> {
-        ensure!(
-            self.has_room(new_ids),
-            QuotaExceeded,
-            "the duplicate index is at its limit of {} live ids; wait for some to expire, shorten \
-             the window or raise the limit",
-            self.max_ids
-        );
-        Ok(())
-    }
-
-    /// When an index that is at its limit next has room. Never, for any other.
-    pub(crate) fn full_until(&self) -> Time {
-        let oldest = self.history.seen(self.first_live()).filter(|_| !self.has_room(1));
-        oldest.map_or(Time::NEVER, |seen| self.expiry_of(seen))
-    }
-
-    /// When `trim` next has much to free: once half of the ids have expired.
-    pub(crate) fn next_trim(&self) -> Time {
-        if self.is_untidy() {
-            return self.now;
-        }
-        self.history.median_time().map_or(Time::NEVER, |seen| self.expiry_of(seen))
-    }
-
-    pub(crate) fn hash(&self, id: &[u8]) -> u64 {
-        xxh3_64_with_seed(id, self.seed)
-    }
-
-    fn find(&self, id: &[u8], hash: u64) -> Option<Time> {
-        let head = self.history.head();
-        let is_match =
-            |(own, seen): &(&[u8], Time)| *own == id && self.now.0 - seen.0 < self.window;
-        let seen = |position| self.history.get(position).filter(is_match);
-        let found = self.table.find(hash, head, seen);
-        if found.is_some() || self.unmoved.is_empty() {
-            return found.map(|(_, time)| time);
-        }
-        self.outgoing.find(hash, head, seen).map(|(_, time)| time)
-    }
-
-    fn insert(&mut self, id: &[u8], hash: u64) {
-        if self.is_untidy() {
-            self.tidy();
-        } else {
-            self.tidy_until = self.table.limit(self.history.head());
-        }
-        let position = self.history.push(id, self.now);
-        self.table.insert(hash, position, self.history.head());
-    }
-
-    fn is_untidy(&self) -> bool {
-        self.history.has_garbage()
-            || !self.scrap.is_empty()
-            || !self.unmoved.is_empty()
-            || !self.table.suits(self.history.live())
-    }
-
-    /// One bounded step towards holding only what the live ids need.
-    #[cold]
-    fn tidy(&mut self) {
-        self.history.free_garbage();
-        self.scrap.free_some();
-        let live = self.history.live();
-        if self.unmoved.is_empty() && !self.table.suits(live.clone()) {
-            self.outgoing = std::mem::replace(&mut self.table, Table::sized_for(live.clone()));
-            self.unmoved = live.clone();
-        }
-        self.unmoved.start = self.unmoved.start.max(live.start);
-        // Hashing first lets the table's cache misses overlap.
-        let mut moving = [(0, 0); MOVED_PER_CALL];
-        let mut count = 0;
-        for position in self.unmoved.by_ref().take(MOVED_PER_CALL) {
-            if let Some((id, _)) = self.history.get(position) {
-                moving[count] = (xxh3_64_with_seed(id, self.seed), position);
-                count += 1;
-            }
-        }
-        moving[..count].iter().for_each(|(hash, _)| self.table.touch(*hash));
-        for (hash, position) in &moving[..count] {
-            self.table.insert(*hash, *position, live.start);
-        }
-        if self.unmoved.is_empty() {
-            self.scrap.take_apart(&mut self.outgoing);
-        }
+            + self.retired.heap_bytes()
     }
 }
 
+/// Refuses a limit on live ids that no index can have.
 pub(crate) fn check_max_ids(max_ids: usize) -> Result<()> {
     ensure!(
-        (1..=MOST_IDS).contains(&max_ids),
+        (1..=HIGHEST_MAX_IDS).contains(&max_ids),
         Argument,
-        "the limit on live duplicate ids must be 1 to {MOST_IDS}, not {max_ids}"
+        "the limit on live duplicate ids must be 1 to {HIGHEST_MAX_IDS}, not {max_ids}"
     );
     Ok(())
 }
@@ -342,7 +208,7 @@ pub(crate) fn check_max_ids(max_ids: usize) -> Result<()> {
 impl fmt::Debug for DuplicateIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("DuplicateIndex")
-            .field("window", &Duration::from_nanos(self.window))
+            .field("window", &Duration::from_nanos(self.window_nanos))
             .field("len", &self.len())
             .finish_non_exhaustive()
     }

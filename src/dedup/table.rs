@@ -1,66 +1,60 @@
 //! A hash table of positions in the history, whose slots free themselves.
 //!
+//! The top 32 bits of an id's hash choose its home bucket, and the low 16 are its tag. If the home
+//! is full, the id spills into the next bucket that has room.
+//!
 //! A slot holds a position as a 32-bit offset from the table's origin, and is free whenever that
 //! position is before the history's head. Zero is before every head, so zeroed memory is empty.
 //! The table is replaced before its offsets run out, so they never wrap.
+//!
+//! ```text
+//! position        origin          head                 newest
+//!            ───────┼───────────────┼─────────────────────┼────>
+//! offset          0 1 2 ...
+//! its slot is    ───── free ───────>│<───── occupied ────>│
+//! ```
 
 use std::ops::Range;
 
-use crate::error::rarely;
+use super::bucket::{Bucket, Offset, SLOTS, Tag};
 
-const SLOTS: usize = 10;
-/// The table is allocated and freed in pieces of 32 KiB, so that neither makes a pause.
+/// The table is allocated and freed in segments of 32 KiB, so that neither makes a pause.
 const SEGMENT_BUCKETS: usize = 512;
-/// From here up, memory matters more than the last nanosecond, and tables run fuller.
-const LARGE: usize = 200_000;
-/// Tests use a short reach, so that they pass it many times.
-const REACH: u64 = if cfg!(test) { 1 << 13 } else { 3 << 30 };
+const MIN_BUCKETS: usize = 4;
+/// A table of up to this many buckets is too small to be worth shrinking.
+const NEVER_SHRUNK_BUCKETS: usize = 64;
+/// A table shrinks once the ids are this many times fewer than it was made for.
+const SHRINK_FACTOR: usize = 4;
 
-/// One cache line.
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(64))]
-struct Bucket {
-    offsets: [u32; SLOTS],
-    /// The newest offset that found this bucket full. While it is live, searches go on.
-    spilled: u32,
-    tags: [u16; SLOTS],
+/// How full a table runs, in percent of its slots.
+struct Fill {
+    when_new: usize,
+    when_replaced: usize,
 }
 
-impl Bucket {
-    /// Tests four tags to a word: subtracting one from a lane of zeros sets its top bit.
-    fn has_tag(&self, tag: u16) -> bool {
-        const LANES: u64 = 0x0001_0001_0001_0001;
-        let zeros = |at: usize| {
-            let word =
-                (0..4).fold(0, |word, lane| word | u64::from(self.tags[at + lane]) << (16 * lane));
-            let difference = word ^ (u64::from(tag) * LANES);
-            difference.wrapping_sub(LANES) & !difference
-        };
-        (zeros(0) | zeros(4) | zeros(SLOTS - 4)) & LANES << 15 != 0
-    }
+const SMALL_TABLE_FILL: Fill = Fill { when_new: 20, when_replaced: 45 };
+const LARGE_TABLE_FILL: Fill = Fill { when_new: 56, when_replaced: 74 };
+/// From this many ids up, memory matters more than the last nanosecond, and tables run fuller.
+const LARGE_TABLE_IDS: usize = 200_000;
+/// How much of a bucket one id fills.
+const PERCENT_PER_ID: usize = 100 / SLOTS;
 
-    /// Newer ids come first, so the last slot is nearly always the one to give up.
-    fn add(&mut self, tag: u16, offset: u32, head: u32) -> bool {
-        let slot = if self.offsets[SLOTS - 1] < head {
-            self.offsets.copy_within(..SLOTS - 1, 1);
-            self.tags.copy_within(..SLOTS - 1, 1);
-            Some(0)
-        } else {
-            self.offsets.iter().position(|own| *own < head)
-        };
-        slot.map(|slot| (self.tags[slot], self.offsets[slot]) = (tag, offset)).is_some()
-    }
-}
+/// A table is replaced when the head is this far from its origin. The ids after the head, at most
+/// 2^30, then still have offsets with room to spare. Tests use a short distance, so that they pass
+/// it many times.
+const MAX_HEAD_DISTANCE: u64 = if cfg!(test) { 6 << 10 } else { 9 << 28 };
+
+type Segment = Box<[Bucket]>;
 
 #[derive(Clone)]
 pub(super) struct Table {
     /// A segment is empty until its first insert.
-    segments: Vec<Box<[Bucket]>>,
-    buckets: usize,
+    segments: Vec<Segment>,
+    bucket_count: usize,
     /// The position whose offset is 1.
     origin: u64,
-    /// The numbers of live ids for which this table is a good size.
-    suited: Range<usize>,
+    /// The numbers of ids for which this table is a good size.
+    suited_ids: Range<usize>,
 }
 
 impl Default for Table {
@@ -70,108 +64,168 @@ impl Default for Table {
 }
 
 impl Table {
-    pub(super) fn sized_for(live: Range<u64>) -> Table {
-        let ids = (live.end - live.start) as usize;
-        let (first_percent, last_percent) = if ids >= LARGE { (56, 74) } else { (20, 45) };
-        let buckets = (ids * (100 / SLOTS)).div_ceil(first_percent).max(4);
-        let fewest = if buckets > 64 { ids / 4 } else { 0 };
-        let suited = fewest..buckets * last_percent / (100 / SLOTS);
-        Table { segments: Vec::new(), buckets, origin: live.start, suited }
+    /// An empty table for the ids at those positions. It allocates nothing yet.
+    pub(super) fn sized_for(held: Range<u64>) -> Table {
+        let ids = (held.end - held.start) as usize;
+        let fill = if ids >= LARGE_TABLE_IDS { LARGE_TABLE_FILL } else { SMALL_TABLE_FILL };
+        let bucket_count = (ids * PERCENT_PER_ID).div_ceil(fill.when_new).max(MIN_BUCKETS);
+        let fewest_ids = if bucket_count > NEVER_SHRUNK_BUCKETS { ids / SHRINK_FACTOR } else { 0 };
+        let too_many_ids = bucket_count * fill.when_replaced / PERCENT_PER_ID;
+        Table {
+            segments: Vec::new(),
+            bucket_count,
+            origin: held.start,
+            suited_ids: fewest_ids..too_many_ids,
+        }
     }
 
-    pub(super) fn suits(&self, live: Range<u64>) -> bool {
-        self.suited.contains(&((live.end - live.start) as usize))
-            && live.start - self.origin < REACH - (REACH >> 2)
+    /// Whether the table can go on serving the ids at those positions.
+    pub(super) fn suits(&self, held: Range<u64>) -> bool {
+        let ids = (held.end - held.start) as usize;
+        self.suited_ids.contains(&ids) && held.start - self.origin < MAX_HEAD_DISTANCE
     }
 
     /// The first position that would make the table too full.
-    pub(super) fn limit(&self, head: u64) -> u64 {
-        head + self.suited.end as u64
+    pub(super) fn too_full_at(&self, head: u64) -> u64 {
+        head + self.suited_ids.end as u64
     }
 
-    fn offset(&self, position: u64) -> u32 {
-        (position - self.origin + 1) as u32
-    }
-
-    fn home(&self, hash: u64) -> usize {
-        (((hash >> 32) * self.buckets as u64) >> 32) as usize
-    }
-
-    fn after(&self, index: usize) -> usize {
-        if index + 1 == self.buckets { 0 } else { index + 1 }
-    }
-
-    fn bucket(&self, index: usize) -> Option<&Bucket> {
-        self.segments.get(index / SEGMENT_BUCKETS)?.get(index % SEGMENT_BUCKETS)
-    }
-
-    /// Offers each live position that may hold the id to `confirm`, until one does.
+    /// Offers each position from `head` on that may hold the id to `confirm`, until one does.
     pub(super) fn find<T>(
         &self,
         hash: u64,
         head: u64,
         confirm: impl Fn(u64) -> Option<T>,
     ) -> Option<T> {
-        let (tag, head) = (hash as u16, self.offset(head));
-        let mut index = self.home(hash);
-        for _ in 0..self.buckets {
+        let tag = tag_of(hash);
+        let head = self.offset_of(head);
+        let mut index = self.home_of(hash);
+        // Every bucket may have spilled, so the search is limited to one round.
+        for _ in 0..self.bucket_count {
+            // A bucket that is not allocated has held nothing, and has spilled nothing.
             let bucket = self.bucket(index)?;
             if bucket.has_tag(tag) {
-                let found = rarely(|| {
-                    let slots = bucket.tags.iter().zip(&bucket.offsets);
-                    let mut live = slots.filter(|(own, offset)| **own == tag && **offset >= head);
-                    live.find_map(|(_, offset)| confirm(self.origin + u64::from(*offset) - 1))
-                });
-                if found.is_some() {
-                    return found;
+                for offset in bucket.offsets_with_tag(tag, head) {
+                    if let Some(found) = confirm(self.position_of(offset)) {
+                        return Some(found);
+                    }
                 }
             }
-            if bucket.spilled < head {
+            if !bucket.has_spilled(head) {
                 break;
             }
-            index = self.after(index);
+            index = self.index_after(index);
         }
         None
     }
 
-    /// Inserts if the home bucket alone shows that the id is new, and has room for it.
+    /// Inserts an id if its home bucket alone shows that it is new, and has room for it. Tells
+    /// whether it did.
     pub(super) fn insert_if_plainly_new(&mut self, hash: u64, position: u64, head: u64) -> bool {
-        let (offset, head, index) = (self.offset(position), self.offset(head), self.home(hash));
-        let segment = self.segments.get_mut(index / SEGMENT_BUCKETS);
-        let Some(bucket) = segment.and_then(|own| own.get_mut(index % SEGMENT_BUCKETS)) else {
+        let tag = tag_of(hash);
+        let offset = self.offset_of(position);
+        let head = self.offset_of(head);
+        let Some(home) = self.bucket_mut(self.home_of(hash)) else {
+            // Allocating is left to `insert`.
             return false;
         };
-        let tag = hash as u16;
-        !bucket.has_tag(tag) && bucket.spilled < head && bucket.add(tag, offset, head)
-    }
-
-    /// Starts loading a bucket that an insert is about to need.
-    pub(super) fn touch(&self, hash: u64) {
-        std::hint::black_box(self.bucket(self.home(hash)).map(|bucket| bucket.spilled));
+        !home.has_tag(tag) && !home.has_spilled(head) && home.try_add(tag, offset, head)
     }
 
     /// The caller replaces the table long before it is full, so a free slot is always found.
     pub(super) fn insert(&mut self, hash: u64, position: u64, head: u64) {
-        let (offset, head) = (self.offset(position), self.offset(head));
-        let mut index = self.home(hash);
+        let tag = tag_of(hash);
+        let offset = self.offset_of(position);
+        let head = self.offset_of(head);
+        let mut index = self.home_of(hash);
         loop {
-            if self.bucket(index).is_none() {
-                self.allocate(index / SEGMENT_BUCKETS);
-            }
-            let bucket = &mut self.segments[index / SEGMENT_BUCKETS][index % SEGMENT_BUCKETS];
-            if bucket.add(hash as u16, offset, head) {
+            let bucket = self.allocated_bucket(index);
+            if bucket.try_add(tag, offset, head) {
                 return;
             }
-            bucket.spilled = bucket.spilled.max(offset);
-            index = self.after(index);
+            bucket.note_spill(offset);
+            index = self.index_after(index);
         }
     }
 
-    #[cold]
-    fn allocate(&mut self, segment: usize) {
-        self.segments.resize_with(self.buckets.div_ceil(SEGMENT_BUCKETS), Box::default);
-        let buckets = SEGMENT_BUCKETS.min(self.buckets - segment * SEGMENT_BUCKETS);
+    /// Starts loading a bucket that an insert is about to need.
+    pub(super) fn prefetch(&self, hash: u64) {
+        if let Some(home) = self.bucket(self.home_of(hash)) {
+            home.prefetch();
+        }
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.segments)
+    }
+
+    fn offset_of(&self, position: u64) -> Offset {
+        (position - self.origin + 1) as Offset
+    }
+
+    fn position_of(&self, offset: Offset) -> u64 {
+        self.origin + u64::from(offset) - 1
+    }
+
+    /// Takes the top half of the hash as a fraction of the buckets, which needs no division.
+    fn home_of(&self, hash: u64) -> usize {
+        (((hash >> 32) * self.bucket_count as u64) >> 32) as usize
+    }
+
+    fn index_after(&self, index: usize) -> usize {
+        if index + 1 == self.bucket_count { 0 } else { index + 1 }
+    }
+
+    /// Returns `None` if the bucket's segment is not allocated.
+    fn bucket(&self, index: usize) -> Option<&Bucket> {
+        self.segments.get(index / SEGMENT_BUCKETS)?.get(index % SEGMENT_BUCKETS)
+    }
+
+    fn bucket_mut(&mut self, index: usize) -> Option<&mut Bucket> {
+        self.segments.get_mut(index / SEGMENT_BUCKETS)?.get_mut(index % SEGMENT_BUCKETS)
+    }
+
+    fn allocated_bucket(&mut self, index: usize) -> &mut Bucket {
+        if self.bucket(index).is_none() {
+            self.allocate_segment(index / SEGMENT_BUCKETS);
+        }
+        self.bucket_mut(index).expect("its segment is allocated")
+    }
+
+    fn allocate_segment(&mut self, segment: usize) {
+        self.segments.resize_with(self.bucket_count.div_ceil(SEGMENT_BUCKETS), Segment::default);
+        // The last segment may be short.
+        let buckets = SEGMENT_BUCKETS.min(self.bucket_count - segment * SEGMENT_BUCKETS);
         self.segments[segment] = vec![Bucket::default(); buckets].into();
+    }
+}
+
+fn tag_of(hash: u64) -> Tag {
+    hash as Tag
+}
+
+/// The segments of tables that are no longer searched, to be freed one at a time.
+#[derive(Clone, Default)]
+pub(super) struct RetiredSegments {
+    segments: Vec<Segment>,
+}
+
+impl RetiredSegments {
+    /// Takes all of the table's segments, which leaves the table empty.
+    pub(super) fn take_from(&mut self, table: &mut Table) {
+        self.segments.extend(std::mem::take(&mut table.segments));
+    }
+
+    /// Frees one segment, and with the last one the list too.
+    pub(super) fn free_one(&mut self) {
+        self.segments.pop();
+        if self.segments.is_empty() {
+            self.segments = Vec::new();
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.segments.is_empty()
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
@@ -179,88 +233,99 @@ impl Table {
     }
 }
 
-/// Segments of tables that are no longer searched, to be freed one at a time.
-#[derive(Clone, Default)]
-pub(super) struct Scrap(Vec<Box<[Bucket]>>);
-
-impl Scrap {
-    pub(super) fn take_apart(&mut self, table: &mut Table) {
-        self.0.extend(std::mem::take(&mut table.segments));
-    }
-
-    pub(super) fn free_some(&mut self) {
-        if self.0.pop().is_some() && self.0.is_empty() {
-            self.0 = Vec::new();
-        }
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(super) fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.0)
-    }
-}
-
-fn heap_bytes(segments: &[Box<[Bucket]>]) -> usize {
-    size_of_val(segments) + segments.iter().map(|segment| size_of_val(&**segment)).sum::<usize>()
+fn heap_bytes(segments: &[Segment]) -> usize {
+    let buckets: usize = segments.iter().map(|segment| segment.len()).sum();
+    size_of_val(segments) + buckets * size_of::<Bucket>()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_bucket_knows_exactly_its_tags_and_gives_up_only_expired_slots() {
-        let mut bucket = Bucket::default();
-        for offset in [9, 8, 7, 1, 6, 5, 4, 3, 2, 10].into_iter().rev() {
-            assert!(bucket.add(offset as u16 * 1000, offset, 1));
-        }
-        assert_eq!(bucket.tags[0], 9000, "the newest comes first");
-        assert!((0..=u16::MAX).filter(|tag| bucket.has_tag(*tag)).eq((1..=10).map(|n| n * 1000)));
-        assert!(!bucket.add(11, 11, 1));
-        assert!(bucket.add(11, 11, 2) && !bucket.add(12, 12, 2));
-        assert_eq!(bucket.offsets, [9, 8, 7, 11, 6, 5, 4, 3, 2, 10]);
-    }
+    /// A hash whose home is the last bucket, so that spilling wraps round.
+    const LAST_HASH: u64 = u64::MAX;
+    const POINTER_BYTES: usize = size_of::<Segment>();
+    const BUCKET_BYTES: usize = size_of::<Bucket>();
 
-    /// Its home is the last bucket, so that spilling wraps round.
-    const HASH: u64 = u64::MAX;
+    /// The positions 50 to 74, all with one hash. They need three buckets.
+    fn table_of_collisions() -> Table {
+        let mut table = Table::sized_for(50..50);
+        for position in 50..75 {
+            table.insert(LAST_HASH, position, 50);
+        }
+        table
+    }
 
     #[test]
     fn colliding_ids_are_found_for_exactly_as_long_as_they_live() {
-        let mut table = Table::sized_for(50..50);
-        (50..75).for_each(|position| table.insert(HASH, position, 50));
+        let table = table_of_collisions();
         for head in 50..=75 {
-            let is_found =
-                |at: &u64| table.find(HASH, head, |own| (own == *at).then_some(())).is_some();
-            assert!((40..80).filter(is_found).eq(head..75));
-            // While a spilled id lives, the home bucket alone proves nothing.
-            assert_eq!(table.clone().insert_if_plainly_new(HASH - 1, 75, head), head == 75);
-            assert!(!table.clone().insert_if_plainly_new(HASH, 75, head));
+            for wanted in 40..80 {
+                let found =
+                    table.find(LAST_HASH, head, |offered| (offered == wanted).then_some(()));
+                assert_eq!(found.is_some(), (head..75).contains(&wanted));
+            }
         }
     }
 
     #[test]
-    fn a_table_suits_a_range_of_sizes_and_only_so_far_from_its_origin() {
-        let suited = |ids| Table::sized_for(0..ids).suited;
-        assert_eq!([0, 128, 129, 280_000].map(suited), [0..18, 0..288, 32..292, 70_000..370_000]);
-        let table = Table::sized_for(7..7);
-        assert_eq!(table.limit(100), 118);
-        assert_eq!([6150, 6151].map(|head| table.suits(head..head)), [true, false]);
+    fn no_id_is_plainly_new_while_one_that_spilled_from_its_home_lives() {
+        let hash_with_another_tag = LAST_HASH - 1;
+        for head in 50..=75 {
+            let mut table = table_of_collisions();
+            assert_eq!(table.insert_if_plainly_new(hash_with_another_tag, 75, head), head == 75);
+        }
     }
 
     #[test]
-    fn segments_are_allocated_on_use_and_freed_one_at_a_time() {
-        let (mut table, mut scrap) = (Table::sized_for(0..1200), Scrap::default());
-        table.insert(HASH, 0, 0);
-        assert_eq!(table.heap_bytes(), 2 * 16 + (600 - SEGMENT_BUCKETS) * 64);
+    fn no_id_is_plainly_new_if_its_home_has_its_tag() {
+        for head in 50..=75 {
+            assert!(!table_of_collisions().insert_if_plainly_new(LAST_HASH, 75, head));
+        }
+    }
+
+    #[test]
+    fn a_table_suits_a_range_of_sizes() {
+        let suited_ids = |ids| Table::sized_for(0..ids).suited_ids;
+        assert_eq!(suited_ids(0), 0..18);
+        assert_eq!(suited_ids(128), 0..288);
+        assert_eq!(suited_ids(129), 32..292);
+        assert_eq!(suited_ids(280_000), 70_000..370_000);
+        assert_eq!(Table::sized_for(7..7).too_full_at(100), 118);
+    }
+
+    #[test]
+    fn a_table_suits_only_so_far_from_its_origin() {
+        let table = Table::sized_for(7..7);
+        assert!(table.suits(6150..6150));
+        assert!(!table.suits(6151..6151));
+    }
+
+    #[test]
+    fn segments_are_allocated_on_use() {
+        let mut table = Table::sized_for(0..1200);
+        assert_eq!(table.heap_bytes(), 0);
+        table.insert(LAST_HASH, 0, 0);
+        assert_eq!(table.heap_bytes(), 2 * POINTER_BYTES + (600 - SEGMENT_BUCKETS) * BUCKET_BYTES);
+    }
+
+    #[test]
+    fn retired_segments_are_freed_one_at_a_time() {
+        let mut table = Table::sized_for(0..1200);
+        table.insert(LAST_HASH, 0, 0);
         table.insert(0, 1, 0);
-        scrap.take_apart(&mut table);
-        assert_eq!((table.heap_bytes(), scrap.heap_bytes()), (0, 2 * 16 + 600 * 64));
-        scrap.free_some();
-        assert_eq!((scrap.is_empty(), scrap.heap_bytes()), (false, 16 + SEGMENT_BUCKETS * 64));
-        scrap.free_some();
-        assert_eq!((scrap.is_empty(), scrap.0.capacity()), (true, 0));
+
+        let mut retired = RetiredSegments::default();
+        retired.take_from(&mut table);
+        assert_eq!(table.heap_bytes(), 0);
+        assert_eq!(retired.heap_bytes(), 2 * POINTER_BYTES + 600 * BUCKET_BYTES);
+
+        retired.free_one();
+        assert!(!retired.is_empty());
+        assert_eq!(retired.heap_bytes(), POINTER_BYTES + SEGMENT_BUCKETS * BUCKET_BYTES);
+
+        retired.free_one();
+        assert!(retired.is_empty());
+        assert_eq!(retired.segments.capacity(), 0);
     }
 }
