@@ -1,10 +1,10 @@
-//! Correlation filters, and the hashes by which a topic finds them.
+//! Correlation filters, which ask for exact values.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use super::fingerprint::fingerprints;
+use crate::message::{Field, Message, PropertyValue};
 
-use crate::message::{Field, Message, PropertyValue, folded_name};
-
-const FIELDS: [Field; 7] = [
+/// The text fields that a correlation filter can ask for.
+pub(super) const CORRELATED_FIELDS: [Field; 7] = [
     Field::CorrelationId,
     Field::Subject,
     Field::To,
@@ -27,7 +27,7 @@ const FIELDS: [Field; 7] = [
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
-pub struct CorrelationFilter(pub(super) Message);
+pub struct CorrelationFilter(Message);
 
 impl CorrelationFilter {
     /// A filter with no values yet. A rule needs at least one.
@@ -92,51 +92,41 @@ impl CorrelationFilter {
         &self.0
     }
 
+    /// The inverse of [`required`](CorrelationFilter::required).
+    pub(super) fn requiring(required: Message) -> CorrelationFilter {
+        CorrelationFilter(required)
+    }
+
     /// Whether the message has every required value.
     pub fn matches(&self, message: &Message) -> bool {
-        let has_field =
-            |field| self.0.field(field).is_none_or(|own| message.field(field) == Some(own));
-        let has_property = |(name, own)| {
-            message.find_property(name).is_some_and(|(_, value)| same_value(own, value))
-        };
-        (self.0.id_bytes().is_empty() || self.0.id_bytes() == message.id_bytes())
-            && FIELDS.into_iter().all(has_field)
-            && self.0.properties().all(has_property)
+        self.matches_id(message) && self.matches_fields(message) && self.matches_properties(message)
     }
 
+    fn matches_id(&self, message: &Message) -> bool {
+        let required_id = self.required().id_bytes();
+        required_id.is_empty() || required_id == message.id_bytes()
+    }
+
+    fn matches_fields(&self, message: &Message) -> bool {
+        CORRELATED_FIELDS.into_iter().all(|field| match self.required().field(field) {
+            Some(required_text) => message.field(field) == Some(required_text),
+            None => true,
+        })
+    }
+
+    fn matches_properties(&self, message: &Message) -> bool {
+        self.required().properties().all(|(name, required_value)| {
+            message.find_property(name).is_some_and(|(_, value)| same_value(required_value, value))
+        })
+    }
+
+    /// Whether the filter requires nothing.
     pub(super) fn is_empty(&self) -> bool {
-        fingerprints(&self.0).next().is_none()
+        fingerprints(self.required()).next().is_none()
     }
 }
 
+/// Values are the same if they are equal, or if they are one integer in two widths.
 fn same_value(left: &PropertyValue, right: &PropertyValue) -> bool {
     left == right || left.as_integer().is_some_and(|number| right.as_integer() == Some(number))
-}
-
-/// One hash for each value that a correlation filter could ask of the message. A message that
-/// matches a filter has all of the filter's.
-pub(super) fn fingerprints(message: &Message) -> impl Iterator<Item = u64> {
-    let id = Some(message.id_bytes()).filter(|id| !id.is_empty()).map(hash);
-    let fields = FIELDS.into_iter().filter_map(|field| Some(hash((field, message.field(field)?))));
-    id.into_iter().chain(fields).chain(message.properties().map(property_fingerprint))
-}
-
-fn property_fingerprint((name, value): (&str, &PropertyValue)) -> u64 {
-    let value = match value {
-        PropertyValue::String(text) => hash(text),
-        // Adding zero makes the two zeros one.
-        PropertyValue::F32(number) => (number + 0.0).to_bits().into(),
-        PropertyValue::F64(number) => (number + 0.0).to_bits(),
-        PropertyValue::Decimal(number) => hash(number.rounded()),
-        other => other.as_integer().map_or_else(|| hash(other.to_string()), hash),
-    };
-    let mut hasher = DefaultHasher::new();
-    folded_name(name).for_each(|c| c.hash(&mut hasher));
-    hash((hasher.finish(), value))
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

@@ -1,5 +1,7 @@
 //! From the text of an expression to its tokens.
 
+use std::fmt::Display;
+
 use super::syntax::{Arithmetic, Comparison};
 use crate::error::{Error, Result, error};
 use crate::message::PropertyValue;
@@ -14,9 +16,11 @@ const KEYWORDS: [&str; 10] =
 pub(super) enum Token {
     /// A keyword in upper case, or a punctuation mark.
     Fixed(&'static str),
+    /// A bare name that is no keyword.
     Word(String),
     /// A name in brackets or double quotes.
     Quoted(String),
+    /// The name after an `@`.
     Parameter(String),
     Literal(PropertyValue),
     Compare(Comparison),
@@ -24,8 +28,15 @@ pub(super) enum Token {
     End,
 }
 
-/// `position` counts characters from zero. People count from one.
-pub(super) fn syntax_error(position: usize, problem: impl std::fmt::Display) -> Error {
+/// A token with its place in the text.
+pub(super) struct Lexeme {
+    pub(super) token: Token,
+    /// The number of characters before the token.
+    pub(super) position: usize,
+}
+
+/// `position` counts characters from zero. The error counts from one, as people do.
+pub(super) fn syntax_error(position: usize, problem: impl Display) -> Error {
     let position = position + 1;
     error!(
         Argument,
@@ -33,49 +44,57 @@ pub(super) fn syntax_error(position: usize, problem: impl std::fmt::Display) -> 
     )
 }
 
-/// The tokens with their positions. The last is `End`.
-pub(super) fn tokenize(text: &str) -> Result<Vec<(usize, Token)>> {
+/// Splits a text into tokens, of which the last is always `Token::End`.
+pub(super) fn tokenize(text: &str) -> Result<Vec<Lexeme>> {
     let characters: Vec<char> = text.chars().take(MAX_CHARACTERS + 1).collect();
     if characters.len() > MAX_CHARACTERS {
         let problem = format!("an expression may have at most {MAX_CHARACTERS} characters");
         return Err(syntax_error(MAX_CHARACTERS, problem));
     }
     let mut lexer = Lexer { characters, position: 0 };
-    let mut tokens = Vec::new();
+    let mut lexemes = Vec::new();
     loop {
         lexer.take_while(char::is_whitespace);
-        let start = lexer.position;
-        let token = lexer.token().map_err(|problem| syntax_error(start, problem))?;
+        let position = lexer.position;
+        let token = lexer.token().map_err(|problem| syntax_error(position, problem))?;
         let is_last = token == Token::End;
-        tokens.push((start, token));
+        lexemes.push(Lexeme { token, position });
         if is_last {
-            return Ok(tokens);
+            return Ok(lexemes);
         }
     }
 }
 
+/// Its methods fail with a bare problem, to which `tokenize` adds the position.
 struct Lexer {
     characters: Vec<char>,
     position: usize,
 }
 
 impl Lexer {
-    fn peek(&self, ahead: usize) -> Option<char> {
-        self.characters.get(self.position + ahead).copied()
+    fn peek(&self) -> Option<char> {
+        self.characters.get(self.position).copied()
     }
 
+    /// Takes the character if it is next, and tells whether it was.
     fn eat(&mut self, expected: char) -> bool {
-        let found = self.peek(0) == Some(expected);
-        self.position += usize::from(found);
-        found
+        let is_next = self.peek() == Some(expected);
+        if is_next {
+            self.position += 1;
+        }
+        is_next
+    }
+
+    fn text_since(&self, start: usize) -> String {
+        self.characters[start..self.position].iter().collect()
     }
 
     fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> String {
         let start = self.position;
-        while self.peek(0).is_some_and(&wanted) {
+        while self.peek().is_some_and(&wanted) {
             self.position += 1;
         }
-        self.characters[start..self.position].iter().collect()
+        self.text_since(start)
     }
 
     fn name(&mut self) -> String {
@@ -83,9 +102,9 @@ impl Lexer {
     }
 
     fn token(&mut self) -> Result<Token, String> {
-        let Some(first) = self.peek(0) else { return Ok(Token::End) };
+        let Some(first) = self.peek() else { return Ok(Token::End) };
         if first.is_alphabetic() {
-            return Ok(word(self.name()));
+            return Ok(classify_word(self.name()));
         }
         if first.is_ascii_digit() {
             return self.number().map(Token::Literal);
@@ -113,11 +132,11 @@ impl Lexer {
             ',' => Token::Fixed(","),
             '.' => Token::Fixed("."),
             ';' => Token::Fixed(";"),
-            other => return Err(format!("{other:?} cannot be used here")),
+            _ => return Err(format!("{first:?} cannot be used here")),
         })
     }
 
-    /// The text up to `close`, in which a doubled `close` stands for one.
+    /// Takes the text up to `close`, in which a doubled `close` stands for one.
     fn quoted(&mut self, close: char) -> Result<String, String> {
         let mut text = String::new();
         loop {
@@ -125,49 +144,53 @@ impl Lexer {
             if !self.eat(close) {
                 return Err(format!("the closing {close} is missing"));
             }
-            if !self.eat(close) {
+            let is_doubled = self.eat(close);
+            if !is_doubled {
                 return Ok(text);
             }
             text.push(close);
         }
     }
 
+    /// Takes a number. It is a `long`, unless a fraction or an exponent makes it a `double`.
     fn number(&mut self) -> Result<PropertyValue, String> {
         let start = self.position;
-        let whole = self.take_while(|c| c.is_ascii_digit());
-        self.digits_after(&["."]);
-        self.digits_after(&["e", "e+", "e-"]);
-        let text: String = self.characters[start..self.position].iter().collect();
-        let number = if text == whole {
-            text.parse().ok().map(PropertyValue::I64)
-        } else {
+        self.take_while(|c| c.is_ascii_digit());
+        let has_fraction = self.eat_digits_after(".");
+        let has_exponent = self.eat_digits_after("e")
+            || self.eat_digits_after("e+")
+            || self.eat_digits_after("e-");
+        let text = self.text_since(start);
+        let number = if has_fraction || has_exponent {
             text.parse().ok().filter(|number: &f64| number.is_finite()).map(PropertyValue::F64)
+        } else {
+            text.parse().ok().map(PropertyValue::I64)
         };
         number.ok_or_else(|| format!("the number {text} is too large"))
     }
 
-    /// Skips one of the prefixes and the digits after it, if there are any.
-    fn digits_after(&mut self, prefixes: &[&str]) {
-        let is_next = |prefix: &&&str| {
-            let at = |ahead| self.peek(ahead).map(|c| c.to_ascii_lowercase());
-            prefix.chars().enumerate().all(|(ahead, c)| at(ahead) == Some(c))
-                && at(prefix.len()).is_some_and(|c| c.is_ascii_digit())
-        };
-        if let Some(prefix) = prefixes.iter().find(is_next) {
-            self.position += prefix.len();
-            self.take_while(|c| c.is_ascii_digit());
+    /// Takes `prefix`, in either case, and the digits after it. Without at least one digit it takes
+    /// nothing, and returns `false`.
+    fn eat_digits_after(&mut self, prefix: &str) -> bool {
+        let start = self.position;
+        let has_prefix = prefix.chars().all(|c| self.eat(c) || self.eat(c.to_ascii_uppercase()));
+        if has_prefix && !self.take_while(|c| c.is_ascii_digit()).is_empty() {
+            return true;
         }
+        self.position = start;
+        false
     }
 }
 
-fn word(word: String) -> Token {
+/// Tells literals and keywords, which ignore case, from names.
+fn classify_word(word: String) -> Token {
     match word.to_ascii_uppercase().as_str() {
-        "TRUE" => Token::Literal(true.into()),
-        "FALSE" => Token::Literal(false.into()),
+        "TRUE" => Token::Literal(PropertyValue::Bool(true)),
+        "FALSE" => Token::Literal(PropertyValue::Bool(false)),
         "NULL" => Token::Literal(PropertyValue::Null),
-        upper => KEYWORDS
-            .into_iter()
-            .find(|keyword| *keyword == upper)
-            .map_or(Token::Word(word), Token::Fixed),
+        upper_case => match KEYWORDS.into_iter().find(|keyword| *keyword == upper_case) {
+            Some(keyword) => Token::Fixed(keyword),
+            None => Token::Word(word),
+        },
     }
 }

@@ -6,13 +6,14 @@ use crate::message::amqp::date_time_offset;
 use crate::message::{Decimal, PropertyValue, Uuid};
 use crate::time::{duration_from_nanos, from_signed_nanos, signed_nanos};
 
+/// The value of a term.
 #[derive(Clone, Debug)]
 pub(super) enum Operand<'a> {
     /// A missing user property, and whatever is computed from one.
     Unknown,
     Null,
     Bool(bool),
-    Integer(i128, Width),
+    Integer(i128, IntegerType),
     Single(f32),
     Double(f64),
     Decimal(Decimal),
@@ -22,12 +23,13 @@ pub(super) enum Operand<'a> {
     Instant(i128),
     /// Nanoseconds, which may be negative.
     Span(i128),
-    /// A value that no operator takes.
+    /// A value that has no order and no arithmetic, such as bytes.
     Opaque(&'a PropertyValue),
 }
 
+/// C#'s integer types, from the narrowest to the widest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Width {
+pub(super) enum IntegerType {
     /// A `byte` or `ushort`, which goes with any other integer.
     Small,
     Int,
@@ -36,23 +38,31 @@ pub(super) enum Width {
     Ulong,
 }
 
-impl Width {
+impl IntegerType {
     /// The type in which C# combines two integers, if it has one.
-    pub(super) fn with(self, other: Width) -> Option<Width> {
-        match (self.min(other), self.max(other)) {
-            (Width::Int | Width::Long, Width::Ulong) => None,
-            (Width::Int, Width::Uint) => Some(Width::Long),
-            (_, wider) => Some(wider.max(Width::Int)),
+    pub(super) fn combined_with(self, other: IntegerType) -> Option<IntegerType> {
+        let narrower = self.min(other);
+        let wider = self.max(other);
+        match (narrower, wider) {
+            // No type holds both a negative number and every `ulong`.
+            (IntegerType::Int | IntegerType::Long, IntegerType::Ulong) => None,
+            (IntegerType::Int, IntegerType::Uint) => Some(IntegerType::Long),
+            (IntegerType::Small, IntegerType::Small) => Some(IntegerType::Int),
+            _ => Some(wider),
         }
     }
 
-    /// The number in this type, if it fits.
-    pub(super) fn value(self, number: i128) -> Option<PropertyValue> {
+    pub(super) fn holds(self, number: i128) -> bool {
+        self.value_of(number).is_some()
+    }
+
+    /// The number as a property's value of this type, if it fits.
+    fn value_of(self, number: i128) -> Option<PropertyValue> {
         match self {
-            Width::Small | Width::Int => number.try_into().ok().map(PropertyValue::I32),
-            Width::Uint => number.try_into().ok().map(PropertyValue::U32),
-            Width::Long => number.try_into().ok().map(PropertyValue::I64),
-            Width::Ulong => number.try_into().ok().map(PropertyValue::U64),
+            IntegerType::Small | IntegerType::Int => number.try_into().ok().map(PropertyValue::I32),
+            IntegerType::Uint => number.try_into().ok().map(PropertyValue::U32),
+            IntegerType::Long => number.try_into().ok().map(PropertyValue::I64),
+            IntegerType::Ulong => number.try_into().ok().map(PropertyValue::U64),
         }
     }
 }
@@ -60,15 +70,17 @@ impl Width {
 impl<'a> From<&'a PropertyValue> for Operand<'a> {
     fn from(value: &'a PropertyValue) -> Operand<'a> {
         use PropertyValue as P;
-        let integer = |width| Operand::Integer(value.as_integer().unwrap_or_default(), width);
         match value {
             P::Null => Operand::Null,
             P::Bool(flag) => Operand::Bool(*flag),
-            P::U8(_) | P::U16(_) => integer(Width::Small),
-            P::I8(_) | P::I16(_) | P::I32(_) => integer(Width::Int),
-            P::U32(_) => integer(Width::Uint),
-            P::I64(_) => integer(Width::Long),
-            P::U64(_) => integer(Width::Ulong),
+            P::U8(number) => Operand::Integer((*number).into(), IntegerType::Small),
+            P::U16(number) => Operand::Integer((*number).into(), IntegerType::Small),
+            P::I8(number) => Operand::Integer((*number).into(), IntegerType::Int),
+            P::I16(number) => Operand::Integer((*number).into(), IntegerType::Int),
+            P::I32(number) => Operand::Integer((*number).into(), IntegerType::Int),
+            P::U32(number) => Operand::Integer((*number).into(), IntegerType::Uint),
+            P::I64(number) => Operand::Integer((*number).into(), IntegerType::Long),
+            P::U64(number) => Operand::Integer((*number).into(), IntegerType::Ulong),
             P::F32(number) => Operand::Single(*number),
             P::F64(number) => Operand::Double(*number),
             P::Decimal(number) => Operand::Decimal(*number),
@@ -91,12 +103,17 @@ impl<'a> From<Option<&'a str>> for Operand<'a> {
 }
 
 impl Operand<'_> {
-    /// The value that an action would store, if a property can hold it.
+    pub(super) fn is_unknown(&self) -> bool {
+        matches!(self, Operand::Unknown)
+    }
+
+    /// The value that an action would store. Returns `None` for what no property can hold: a
+    /// negative span, or a time that is out of range.
     pub(super) fn to_value(&self) -> Option<PropertyValue> {
         Some(match self {
             Operand::Unknown | Operand::Null => PropertyValue::Null,
             Operand::Bool(flag) => (*flag).into(),
-            Operand::Integer(number, width) => width.value(*number)?,
+            Operand::Integer(number, integer_type) => integer_type.value_of(*number)?,
             Operand::Single(number) => (*number).into(),
             Operand::Double(number) => (*number).into(),
             Operand::Decimal(number) => (*number).into(),
@@ -113,11 +130,16 @@ impl Operand<'_> {
         match self {
             Operand::Unknown | Operand::Null => "".into(),
             Operand::Text(text) => text.as_ref().into(),
-            Operand::Bool(flag) => if *flag { "True" } else { "False" }.into(),
-            other => other.to_value().map(|value| value.to_string()).unwrap_or_default().into(),
+            Operand::Bool(true) => "True".into(),
+            Operand::Bool(false) => "False".into(),
+            _ => match self.to_value() {
+                Some(value) => value.to_string().into(),
+                None => "".into(),
+            },
         }
     }
 
+    /// The number, if C# would turn it into a `double` without a cast.
     pub(super) fn to_double(&self) -> Option<f64> {
         match *self {
             Operand::Integer(number, _) => Some(number as f64),
@@ -127,6 +149,7 @@ impl Operand<'_> {
         }
     }
 
+    /// The number, if C# would turn it into a `decimal` without a cast.
     pub(super) fn to_decimal(&self) -> Option<Decimal> {
         match *self {
             Operand::Integer(number, _) => Decimal::new(number, 0).ok(),
@@ -135,15 +158,15 @@ impl Operand<'_> {
         }
     }
 
-    /// As C# writes it, since Azure's errors do.
+    /// The operand's type as C# writes it, since Azure's errors do.
     pub(super) fn type_name(&self) -> &'static str {
         match self {
             Operand::Unknown | Operand::Null => "<null>",
             Operand::Bool(_) => "bool",
-            Operand::Integer(_, Width::Small | Width::Int) => "int",
-            Operand::Integer(_, Width::Uint) => "uint",
-            Operand::Integer(_, Width::Long) => "long",
-            Operand::Integer(_, Width::Ulong) => "ulong",
+            Operand::Integer(_, IntegerType::Small | IntegerType::Int) => "int",
+            Operand::Integer(_, IntegerType::Uint) => "uint",
+            Operand::Integer(_, IntegerType::Long) => "long",
+            Operand::Integer(_, IntegerType::Ulong) => "ulong",
             Operand::Single(_) => "float",
             Operand::Double(_) => "double",
             Operand::Decimal(_) => "decimal",

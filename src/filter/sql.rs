@@ -1,10 +1,10 @@
 //! SQL filters.
 
-use std::fmt;
 use std::sync::Arc;
 
-use super::evaluate::Evaluation;
-use super::parser::{Parameters, parse_filter};
+use super::compiled::{Compiled, collect_parameters};
+use super::evaluate::{Evaluation, Truth};
+use super::parser::parse_filter;
 use super::syntax::Condition;
 use super::system::Arrival;
 use crate::error::Result;
@@ -42,7 +42,7 @@ impl SqlFilter {
         expression: &str,
         parameters: impl IntoIterator<Item = (N, V)>,
     ) -> Result<SqlFilter> {
-        Compiled::new(expression, collect(parameters), parse_filter).map(SqlFilter)
+        Compiled::new(expression, collect_parameters(parameters), parse_filter).map(SqlFilter)
     }
 
     /// The text that was compiled.
@@ -65,49 +65,13 @@ impl SqlFilter {
         self.evaluate_on(message, &Arrival::NONE, &mut Random::new(entropy()))
     }
 
+    /// Evaluates the condition on a message that a topic has accepted.
     pub(super) fn evaluate_on(
         &self,
         message: &Message,
         arrival: &Arrival,
         random: &mut Random,
-    ) -> Result<Option<bool>> {
+    ) -> Result<Truth> {
         Evaluation { message, arrival, random }.condition(&self.0.tree)
     }
-}
-
-/// A syntax tree with its source, by which it is shown and compared.
-pub(super) struct Compiled<T> {
-    pub(super) expression: String,
-    pub(super) parameters: Parameters,
-    pub(super) tree: T,
-}
-
-impl<T> Compiled<T> {
-    pub(super) fn new(
-        expression: &str,
-        parameters: Parameters,
-        parse: fn(&str, &Parameters) -> Result<T>,
-    ) -> Result<Arc<Self>> {
-        let tree = parse(expression, &parameters)?;
-        Ok(Arc::new(Compiled { expression: expression.to_owned(), parameters, tree }))
-    }
-}
-
-impl<T> PartialEq for Compiled<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.expression == other.expression && self.parameters == other.parameters
-    }
-}
-
-impl<T> fmt::Debug for Compiled<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}", self.expression)?;
-        self.parameters.iter().try_for_each(|(name, value)| write!(f, ", {name} = {value:?}"))
-    }
-}
-
-pub(super) fn collect<N: Into<String>, V: Into<PropertyValue>>(
-    parameters: impl IntoIterator<Item = (N, V)>,
-) -> Parameters {
-    parameters.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
 }

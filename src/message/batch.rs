@@ -1,16 +1,41 @@
 //! Filling a batch up to an entity's limits.
 
-use super::{Message, MessageId};
+use super::{Message, MessageId, check_size};
 use crate::error::{Result, ensure};
 
-/// What decides whether a message is valid, and how large it will be.
+/// The kind of entity that a batch is for. It decides whether a message is valid, and how large
+/// the message will be.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum BoundFor {
-    Bus { generates_ids: bool },
+    /// A queue or topic, whose sender may give an id to each message that has none.
+    Bus {
+        generates_ids: bool,
+    },
     Hub,
 }
 
-/// Messages that fit in one send. A sender or producer makes an empty one, and takes it as an iterator.
+impl BoundFor {
+    /// Validates the message, and returns the size that it will have when it is sent.
+    fn measure(self, message: &Message) -> Result<usize> {
+        match self {
+            BoundFor::Hub => {
+                message.validate_event()?;
+                Ok(message.event_size())
+            }
+            BoundFor::Bus { generates_ids } => {
+                message.validate()?;
+                let mut size = message.size();
+                if generates_ids && message.id_bytes().is_empty() {
+                    size += MessageId::GENERATED_BYTES;
+                }
+                Ok(size)
+            }
+        }
+    }
+}
+
+/// Messages that fit in one send. A sender or producer makes an empty batch, and sends a filled one
+/// like any other iterator of messages.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct MessageBatch {
@@ -31,7 +56,8 @@ impl MessageBatch {
     /// # Errors
     /// `Argument` for zero, or a size above the present limit or below what the batch holds.
     pub fn with_max_size(self, bytes: usize) -> Result<MessageBatch> {
-        let (least, most) = (self.size.max(1), self.max_size);
+        let least = self.size.max(1);
+        let most = self.max_size;
         ensure!(
             (least..=most).contains(&bytes),
             Argument,
@@ -45,14 +71,7 @@ impl MessageBatch {
     /// # Errors
     /// If the message is invalid, or would not fit even an empty batch.
     pub fn try_add_message(&mut self, message: &Message) -> Result<bool> {
-        let size = match self.bound_for {
-            BoundFor::Hub => message.validate_event().map(|()| message.event_size())?,
-            BoundFor::Bus { generates_ids } => {
-                message.validate()?;
-                let gets_id = generates_ids && message.id_bytes().is_empty();
-                message.size() + if gets_id { MessageId::GENERATED_BYTES } else { 0 }
-            }
-        };
+        let size = self.bound_for.measure(message)?;
         check_size("message", size, self.max_size)?;
         let fits = self.size + size <= self.max_size && self.len() < self.max_len;
         if fits {
@@ -90,15 +109,4 @@ impl IntoIterator for MessageBatch {
     fn into_iter(self) -> Self::IntoIter {
         self.messages.into_iter()
     }
-}
-
-#[inline]
-pub(crate) fn check_size(what: &str, size: usize, most: usize) -> Result<()> {
-    ensure!(
-        size <= most,
-        MessageSizeExceeded / MessageTooLarge,
-        "the {what} of {size} bytes exceeds the limit ({most} bytes) currently allowed on the \
-         link; split it, or use a tier with a higher limit"
-    );
-    Ok(())
 }

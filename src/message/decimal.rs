@@ -7,6 +7,14 @@ use crate::error::{Result, error};
 
 const MAX_SCALE: u32 = 28;
 const MANTISSA_LIMIT: u128 = 1 << 96;
+/// The highest power of ten that an `i128` holds.
+const MAX_POWER_OF_TEN: u32 = 38;
+/// Two mantissas below this can be added in an `i128`.
+const ADDEND_LIMIT: u128 = 1 << 126;
+/// A division stops at this scale or this quotient. Both are a few digits past what a decimal
+/// holds, so that there are digits to round by.
+const DIVISION_SCALE_LIMIT: i64 = 32;
+const QUOTIENT_LIMIT: u128 = 1 << 110;
 
 /// A decimal property value: a 96-bit mantissa, divided by ten to the power of a scale.
 #[derive(Clone, Copy, Debug)]
@@ -36,83 +44,113 @@ impl Decimal {
     pub fn scale(self) -> u32 {
         self.scale
     }
+}
 
-    /// Drops decimal places until the number fits, or gives up if its whole part does not.
-    fn fit(mantissa: i128, scale: u32) -> Option<Decimal> {
-        (0..=scale.min(38)).find_map(|dropped| {
-            Decimal::new(divide_to_even(mantissa, 10_i128.pow(dropped)), scale - dropped).ok()
-        })
-    }
+/// The mantissas of two decimals at one scale, where they can be added and compared as integers.
+struct Aligned {
+    left: i128,
+    right: i128,
+    scale: u32,
+}
 
-    /// The mantissa at another scale, if it leaves room for one addition.
-    fn at_scale(self, scale: u32) -> Option<i128> {
-        match scale.checked_sub(self.scale) {
-            Some(more) => {
-                self.mantissa.checked_mul(10_i128.pow(more)).filter(|m| m.unsigned_abs() < 1 << 126)
-            }
-            None => Some(divide_to_even(self.mantissa, 10_i128.pow(self.scale - scale))),
-        }
-    }
-
-    /// Both mantissas at the finest scale that holds them.
-    fn aligned(self, other: Decimal) -> (i128, i128, u32) {
-        (0..=self.scale.max(other.scale))
-            .rev()
-            .find_map(|scale| Some((self.at_scale(scale)?, other.at_scale(scale)?, scale)))
-            .unwrap_or_default()
-    }
-
+/// The arithmetic of SQL filters. `None` is an overflow or a division by zero.
+impl Decimal {
+    /// The nearest whole number.
     pub(crate) fn rounded(self) -> i128 {
-        divide_to_even(self.mantissa, 10_i128.pow(self.scale))
+        drop_digits(self.mantissa, self.scale)
     }
 
     pub(crate) fn negated(self) -> Decimal {
         Decimal { mantissa: -self.mantissa, ..self }
     }
 
-    pub(crate) fn checked_add(self, other: Decimal) -> Option<Decimal> {
-        let (left, right, scale) = self.aligned(other);
-        Decimal::fit(left + right, scale)
+    pub(crate) fn checked_add(self, addend: Decimal) -> Option<Decimal> {
+        let Aligned { left, right, scale } = Decimal::align(self, addend);
+        Decimal::round_to_fit(left + right, scale)
     }
 
-    pub(crate) fn checked_rem(self, other: Decimal) -> Option<Decimal> {
-        let (left, right, scale) = self.aligned(other);
-        Decimal::fit(left.checked_rem(right)?, scale)
+    pub(crate) fn checked_rem(self, divisor: Decimal) -> Option<Decimal> {
+        let Aligned { left, right, scale } = Decimal::align(self, divisor);
+        Decimal::round_to_fit(left.checked_rem(right)?, scale)
     }
 
-    pub(crate) fn checked_mul(self, other: Decimal) -> Option<Decimal> {
-        if let Some(product) = self.mantissa.checked_mul(other.mantissa) {
-            return Decimal::fit(product, self.scale + other.scale);
+    pub(crate) fn checked_mul(self, factor: Decimal) -> Option<Decimal> {
+        if let Some(product) = self.mantissa.checked_mul(factor.mantissa) {
+            return Decimal::round_to_fit(product, self.scale + factor.scale);
         }
-        let (fine, coarse) = if self.scale >= other.scale { (self, other) } else { (other, self) };
-        let scale = fine.scale.checked_sub(1)?;
-        Decimal { mantissa: fine.at_scale(scale)?, scale }.checked_mul(coarse)
+        // The exact product is too wide, so the factor with more decimal places gives one up.
+        let (finer, coarser) =
+            if self.scale >= factor.scale { (self, factor) } else { (factor, self) };
+        let shortened = Decimal {
+            mantissa: drop_digits(finer.mantissa, 1),
+            scale: finer.scale.checked_sub(1)?,
+        };
+        shortened.checked_mul(coarser)
     }
 
-    pub(crate) fn checked_div(self, other: Decimal) -> Option<Decimal> {
-        let mut quotient = self.mantissa.checked_div(other.mantissa)?;
-        let mut rest = self.mantissa % other.mantissa;
-        let mut scale = i64::from(self.scale) - i64::from(other.scale);
-        // Long division, a few digits past what fits so that `fit` can round.
-        while scale < 0 || (rest != 0 && scale < 32 && quotient.unsigned_abs() < 1 << 110) {
-            quotient = quotient.checked_mul(10)?.checked_add(rest * 10 / other.mantissa)?;
-            rest = rest * 10 % other.mantissa;
+    /// Long division, one digit at a time.
+    pub(crate) fn checked_div(self, divisor: Decimal) -> Option<Decimal> {
+        let mut quotient = self.mantissa.checked_div(divisor.mantissa)?;
+        let mut remainder = self.mantissa % divisor.mantissa;
+        let mut scale = i64::from(self.scale) - i64::from(divisor.scale);
+        loop {
+            let has_whole_part = scale >= 0;
+            let has_enough_digits =
+                scale >= DIVISION_SCALE_LIMIT || quotient.unsigned_abs() >= QUOTIENT_LIMIT;
+            if has_whole_part && (remainder == 0 || has_enough_digits) {
+                return Decimal::round_to_fit(quotient, scale as u32);
+            }
+            let next_digit = remainder * 10 / divisor.mantissa;
+            quotient = quotient.checked_mul(10)?.checked_add(next_digit)?;
+            remainder = remainder * 10 % divisor.mantissa;
             scale += 1;
         }
-        Decimal::fit(quotient, scale as u32)
+    }
+
+    /// Drops decimal places until the number fits, or gives up if its whole part does not.
+    fn round_to_fit(mantissa: i128, scale: u32) -> Option<Decimal> {
+        (0..=scale.min(MAX_POWER_OF_TEN))
+            .find_map(|dropped| Decimal::new(drop_digits(mantissa, dropped), scale - dropped).ok())
+    }
+
+    /// Brings both numbers to the finest scale that holds them.
+    fn align(left: Decimal, right: Decimal) -> Aligned {
+        for scale in (0..=left.scale.max(right.scale)).rev() {
+            if let Some(left) = left.mantissa_at(scale)
+                && let Some(right) = right.mantissa_at(scale)
+            {
+                return Aligned { left, right, scale };
+            }
+        }
+        unreachable!("at a scale of zero no mantissa grows, so both fit");
+    }
+
+    /// The mantissa at another scale, if it leaves room for one addition.
+    fn mantissa_at(self, scale: u32) -> Option<i128> {
+        if scale < self.scale {
+            return Some(drop_digits(self.mantissa, self.scale - scale));
+        }
+        let mantissa = self.mantissa.checked_mul(10_i128.pow(scale - self.scale))?;
+        (mantissa.unsigned_abs() < ADDEND_LIMIT).then_some(mantissa)
     }
 }
 
-fn divide_to_even(number: i128, divisor: i128) -> i128 {
-    let (quotient, rest) = (number / divisor, (number % divisor).abs());
-    let up = rest > divisor - rest || (rest == divisor - rest && quotient % 2 != 0);
-    quotient + if up { number.signum() } else { 0 }
+/// Drops the last `count` digits. It rounds to the nearest number, and a half to the even one.
+fn drop_digits(number: i128, count: u32) -> i128 {
+    let divisor = 10_i128.pow(count);
+    let towards_zero = number / divisor;
+    let remainder = (number % divisor).abs();
+    match remainder.cmp(&(divisor - remainder)) {
+        Ordering::Less => towards_zero,
+        Ordering::Equal if towards_zero % 2 == 0 => towards_zero,
+        Ordering::Equal | Ordering::Greater => towards_zero + number.signum(),
+    }
 }
 
 impl Ord for Decimal {
     fn cmp(&self, other: &Decimal) -> Ordering {
-        let (left, right, _) = self.aligned(*other);
-        left.cmp(&right)
+        let aligned = Decimal::align(*self, *other);
+        aligned.left.cmp(&aligned.right)
     }
 }
 
@@ -133,9 +171,11 @@ impl Eq for Decimal {}
 impl fmt::Display for Decimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let places = self.scale as usize;
-        let digits = format!("{:01$}", self.mantissa.unsigned_abs(), places + 1);
+        // Leading zeros make sure of one digit before the point.
+        let digits = format!("{:0width$}", self.mantissa.unsigned_abs(), width = places + 1);
         let (whole, fraction) = digits.split_at(digits.len() - places);
         let sign = if self.mantissa < 0 { "-" } else { "" };
-        write!(f, "{sign}{whole}{}{fraction}", if places > 0 { "." } else { "" })
+        let point = if places > 0 { "." } else { "" };
+        write!(f, "{sign}{whole}{point}{fraction}")
     }
 }

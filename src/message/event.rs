@@ -1,49 +1,49 @@
 //! A message as an event of a hub, which has fewer rules than a queue.
 
-use super::text::Text;
-use super::{Message, PropertyValue, check_id_length};
+use bytes::Bytes;
+
+use super::{Message, PropertyValue};
 use crate::error::Result;
 
 /// The annotation that holds a Kafka record's key.
 pub(crate) const KAFKA_KEY: &str = "x-opt-kafka-key";
-/// What AMQP puts around a body. A hub's limit is on the encoded event.
+/// The bytes that AMQP puts around a body.
 const ENVELOPE_BYTES: usize = 8;
 
 impl Message {
-    #[inline]
+    /// The size that counts against a hub's limit, which is on the encoded event.
     pub(crate) fn event_size(&self) -> usize {
         self.size() + ENVELOPE_BYTES
     }
 
-    /// As a Kafka record. Clients fill a batch up to its limit, so none of our own bytes may count.
+    /// The size of the event as a Kafka record. Kafka's clients fill a batch up to its limit, so
+    /// no byte that the broker adds may count.
     pub(crate) fn record_size(&self) -> usize {
-        let headers = self.0.extras.as_ref().map_or(0, |extras| extras.properties.size());
-        self.body().len() + self.kafka_key().map_or(0, |key| key.len()) + headers
+        let key_size = self.kafka_key().map_or(0, Bytes::len);
+        let headers_size = self.extras().map_or(0, |extras| extras.properties.size());
+        self.body().len() + key_size + headers_size
     }
 
-    /// An empty key is none, and a session id is never one.
-    #[inline]
+    /// The event's partition key. An empty key counts as none, and a session id is never a key.
     pub(crate) fn event_key(&self) -> Option<&[u8]> {
         self.partition_key_bytes().filter(|key| !key.is_empty())
     }
 
-    pub(crate) fn kafka_key(&self) -> Option<&bytes::Bytes> {
+    /// The key of an event that came as a Kafka record.
+    pub(crate) fn kafka_key(&self) -> Option<&Bytes> {
         match self.annotation(KAFKA_KEY)? {
             PropertyValue::Binary(key) => Some(key),
             _ => None,
         }
     }
 
-    /// The key that it was sent with, by either protocol.
+    /// The key that the event was sent with, by either protocol.
     pub(crate) fn any_event_key(&self) -> Option<&[u8]> {
-        self.event_key().or_else(|| self.kafka_key().map(|key| &key[..]))
+        self.event_key().or_else(|| self.kafka_key().map(Bytes::as_ref))
     }
 
-    #[inline]
+    /// Refuses an event that no hub would take.
     pub(crate) fn validate_event(&self) -> Result<()> {
-        match &self.0.partition_key {
-            Some(Text::Shared(key)) => check_id_length("PartitionKey", key),
-            _ => Ok(()),
-        }
+        self.check_partition_key_length()
     }
 }

@@ -1,7 +1,6 @@
 //! Message ids and correlation ids, which AMQP lets be more than strings.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use bytes::Bytes;
 
@@ -30,6 +29,7 @@ pub struct MessageId<'a> {
 }
 
 impl MessageId<'_> {
+    /// The length of an id that [`generated`](MessageId::generated) makes.
     pub(crate) const GENERATED_BYTES: usize = 32;
 
     /// An id as the SDKs generate them: 32 hexadecimal digits.
@@ -39,21 +39,18 @@ impl MessageId<'_> {
 }
 
 impl<'a> From<&'a str> for MessageId<'a> {
-    #[inline]
     fn from(text: &'a str) -> Self {
         MessageId { text: text.into(), kind: IdKind::String }
     }
 }
 
 impl<'a> From<&'a String> for MessageId<'a> {
-    #[inline]
     fn from(text: &'a String) -> Self {
         text.as_str().into()
     }
 }
 
 impl From<String> for MessageId<'_> {
-    #[inline]
     fn from(text: String) -> Self {
         MessageId { text: text.into(), kind: IdKind::String }
     }
@@ -77,9 +74,13 @@ impl From<Bytes> for MessageId<'_> {
     }
 }
 
+/// Two lower-case hexadecimal digits for each byte.
 pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    let mut text = String::with_capacity(2 * bytes.len());
+    for byte in bytes {
+        text.push(DIGITS[usize::from(byte >> 4)].into());
+        text.push(DIGITS[usize::from(byte & 0xF)].into());
+    }
+    text
 }

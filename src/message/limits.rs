@@ -1,51 +1,71 @@
 //! The size of a message, and the limits that hold on every entity.
 
+use std::fmt::Display;
+
+use super::layout::Extras;
 use super::text::Text;
-use super::{Extras, Field, Message, Properties};
+use super::{Field, Message, Properties};
 use crate::error::{Result, ensure, excerpt};
 use crate::tier::KIB;
 
 const MAX_ID_CHARACTERS: usize = 128;
 const MAX_PROPERTY_BYTES: usize = 32 * KIB;
 const MAX_HEADER_BYTES: usize = 64 * KIB;
+/// What a time to live or a scheduled enqueue time counts for in a message's size.
+const TIME_BYTES: usize = 8;
+
+/// The text fields whose length is limited as an id's is, with the names that errors give them.
+const ID_FIELDS: [(Field, &str); 3] = [
+    (Field::SessionId, "SessionId"),
+    (Field::ReplyToSessionId, "ReplyToSessionId"),
+    (Field::TransactionPartitionKey, "TransactionPartitionKey"),
+];
 
 impl Message {
     /// The bytes that count against size limits: the body, and the names and values of all
     /// properties. Azure also counts a few bytes of encoding for each, so leave a margin.
     pub fn size(&self) -> usize {
-        self.0.body.len() + self.header_size()
+        self.body().len() + self.header_size()
     }
 
+    /// The size of everything but the body.
     fn header_size(&self) -> usize {
-        self.0.id.len()
-            + self.0.partition_key.as_ref().map_or(0, Text::len)
-            + if let Some(extras) = &self.0.extras { extras.size() } else { 0 }
+        let parts = self.parts();
+        let key_size = parts.partition_key.as_ref().map_or(0, Text::len);
+        let extras_size = self.extras().map_or(0, Extras::size);
+        parts.id.len() + key_size + extras_size
     }
 
     pub(crate) fn has_oversized_header(&self) -> bool {
         self.header_size() > MAX_HEADER_BYTES
     }
 
-    /// Refuses a message that no entity would take.
+    /// Refuses a message that no queue or topic would take.
     pub(crate) fn validate(&self) -> Result<()> {
-        if let Text::Shared(id) = &self.0.id {
-            check_id_length("MessageId", id)?;
+        check_text_length("MessageId", &self.parts().id)?;
+        self.check_partition_key_length()?;
+        if let Some(extras) = self.extras() {
+            self.validate_extras(extras)?;
         }
-        if let Some(Text::Shared(key)) = &self.0.partition_key {
-            check_id_length("PartitionKey", key)?;
-        }
-        match &self.0.extras {
+        Ok(())
+    }
+
+    pub(super) fn check_partition_key_length(&self) -> Result<()> {
+        match &self.parts().partition_key {
+            Some(key) => check_text_length("PartitionKey", key),
             None => Ok(()),
-            Some(extras) => self.validate_extras(extras),
         }
     }
 
     fn validate_extras(&self, extras: &Extras) -> Result<()> {
-        for field in [Field::SessionId, Field::ReplyToSessionId, Field::TransactionPartitionKey] {
-            self.field(field)
-                .map_or(Ok(()), |text| check_id_length(format_args!("{field:?}"), text))?;
+        for (field, name) in ID_FIELDS {
+            if let Some(text) = self.field(field) {
+                check_id_length(name, text)?;
+            }
         }
-        if let (Some(session), Some(key)) = (self.session_id(), &self.0.partition_key) {
+        if let Some(session) = self.session_id()
+            && let Some(key) = &self.parts().partition_key
+        {
             ensure!(
                 session == key.as_str(),
                 InvalidOperation,
@@ -58,24 +78,45 @@ impl Message {
             Argument,
             "a time to live must be above zero; leave it unset for the entity's default"
         );
-        check_properties(&extras.properties)?;
+        check_property_sizes(&extras.properties)?;
+        // Without extras a header is an id and a key, which cannot reach the limit.
         check_header_size(self.header_size())
     }
 }
 
 impl Extras {
-    #[inline(never)]
     fn size(&self) -> usize {
-        let fields: usize = self.fields.iter().map(|(_, text)| text.len()).sum();
-        let times = usize::from(self.time_to_live.is_some())
-            + usize::from(self.scheduled_enqueue_time.is_some());
-        let carried: usize = self.carried.iter().map(|(_, value)| value.size()).sum();
-        fields + carried + 8 * times + self.properties.size() + self.annotations.size()
+        let mut size = self.properties.size() + self.annotations.size();
+        for (_, text) in &self.fields {
+            size += text.len();
+        }
+        for (_, value) in &self.carried {
+            size += value.size();
+        }
+        if self.time_to_live.is_some() {
+            size += TIME_BYTES;
+        }
+        if self.scheduled_enqueue_time.is_some() {
+            size += TIME_BYTES;
+        }
+        size
     }
 }
 
-/// Characters are UTF-16 units, as .NET counts them.
-pub(crate) fn check_id_length(what: impl std::fmt::Display, id: &str) -> Result<()> {
+/// Refuses a message, batch or other `what` that is larger than an entity takes.
+pub(crate) fn check_size(what: &str, size: usize, max_size: usize) -> Result<()> {
+    ensure!(
+        size <= max_size,
+        MessageSizeExceeded / MessageTooLarge,
+        "the {what} of {size} bytes exceeds the limit ({max_size} bytes) currently allowed on the \
+         link; split it, or use a tier with a higher limit"
+    );
+    Ok(())
+}
+
+/// Refuses an id or key that is too long. Characters are UTF-16 units, as .NET counts them.
+pub(crate) fn check_id_length(what: impl Display, id: &str) -> Result<()> {
+    // A text has no more UTF-16 units than bytes, so a short one needs no counting.
     ensure!(
         id.len() <= MAX_ID_CHARACTERS || id.encode_utf16().nth(MAX_ID_CHARACTERS).is_none(),
         Argument,
@@ -85,7 +126,15 @@ pub(crate) fn check_id_length(what: impl std::fmt::Display, id: &str) -> Result<
     Ok(())
 }
 
-fn check_properties(properties: &Properties) -> Result<()> {
+fn check_text_length<const N: usize>(what: &str, text: &Text<N>) -> Result<()> {
+    const { assert!(N <= MAX_ID_CHARACTERS, "a text that fits in place is never too long") };
+    match text {
+        Text::Inline { .. } => Ok(()),
+        Text::Shared(text) => check_id_length(what, text),
+    }
+}
+
+fn check_property_sizes(properties: &Properties) -> Result<()> {
     for (name, value) in properties.iter() {
         ensure!(
             name.len() + value.size() <= MAX_PROPERTY_BYTES,

@@ -4,69 +4,77 @@ use std::collections::HashMap;
 
 use super::value::PropertyValue;
 
-/// Up to here a scan beats a hash lookup, and needs no second allocation.
-const SCANNED: usize = 32;
+/// Up to this many properties a scan beats a hash lookup, and needs no second allocation.
+const MAX_SCANNED: usize = 32;
 
+/// A message's application properties, or its annotations.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Properties {
+    /// Each property's name and value.
     entries: Vec<(String, PropertyValue)>,
-    /// Empty until there are more than `SCANNED` entries.
+    /// Where each name first occurs in `entries`. The map stays empty until there are more than
+    /// `MAX_SCANNED` entries.
     positions: HashMap<String, usize>,
 }
 
 impl Properties {
-    fn position(&self, name: &str) -> Option<usize> {
-        if self.positions.is_empty() {
-            self.entries.iter().position(|(own, _)| own == name)
-        } else {
-            self.positions.get(name).copied()
-        }
-    }
-
+    /// The first property of exactly that name.
     pub(crate) fn get(&self, name: &str) -> Option<&PropertyValue> {
-        self.position(name).map(|position| &self.entries[position].1)
+        let (_, value) = &self.entries[self.position(name)?];
+        Some(value)
     }
 
     /// The first property of that name in any case, as filters look them up.
-    pub(crate) fn find(&self, name: &str) -> Option<(&str, &PropertyValue)> {
-        self.iter().find(|(own, _)| same_name(own, name))
+    pub(crate) fn find(&self, wanted: &str) -> Option<(&str, &PropertyValue)> {
+        self.iter().find(|(name, _)| same_name(name, wanted))
     }
 
+    /// Replaces the value of the first property of exactly that name, or adds the property.
     pub(crate) fn set(&mut self, name: String, value: PropertyValue) {
-        if let Some(position) = self.position(&name) {
-            self.entries[position].1 = value;
-            return;
+        match self.position(&name) {
+            Some(position) => self.entries[position] = (name, value),
+            None => self.push(name, value),
         }
-        self.push(name, value);
     }
 
-    /// Adds a property even if its name is there, as Kafka's headers allow. The first one counts.
+    /// Adds a property even if its name is there, as Kafka's headers allow. Lookups find the first.
     pub(crate) fn push(&mut self, name: String, value: PropertyValue) {
+        let first_unindexed = if self.positions.is_empty() { 0 } else { self.entries.len() };
         self.entries.push((name, value));
-        self.index_from(if self.positions.is_empty() { 0 } else { self.entries.len() - 1 });
+        self.index_from(first_unindexed);
     }
 
     /// Removes every property of that name in any case.
-    pub(crate) fn remove(&mut self, name: &str) {
-        self.entries.retain(|(own, _)| !same_name(own, name));
+    pub(crate) fn remove(&mut self, unwanted: &str) {
+        self.entries.retain(|(name, _)| !same_name(name, unwanted));
         self.positions.clear();
         self.index_from(0);
-    }
-
-    fn index_from(&mut self, first: usize) {
-        if self.entries.len() > SCANNED {
-            for (position, (name, _)) in self.entries.iter().enumerate().skip(first) {
-                self.positions.entry(name.clone()).or_insert(position);
-            }
-        }
     }
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &PropertyValue)> {
         self.entries.iter().map(|(name, value)| (name.as_str(), value))
     }
 
+    /// The bytes that the names and values count for in a message's size.
     pub(crate) fn size(&self) -> usize {
         self.iter().map(|(name, value)| name.len() + value.size()).sum()
+    }
+
+    fn position(&self, wanted: &str) -> Option<usize> {
+        if self.positions.is_empty() {
+            self.entries.iter().position(|(name, _)| name == wanted)
+        } else {
+            self.positions.get(wanted).copied()
+        }
+    }
+
+    /// Enters the entries from `first` on in `positions`, unless there are few enough to scan.
+    fn index_from(&mut self, first: usize) {
+        if self.entries.len() > MAX_SCANNED {
+            for (position, (name, _)) in self.entries.iter().enumerate().skip(first) {
+                self.positions.entry(name.clone()).or_insert(position);
+            }
+        }
     }
 }
 
@@ -81,6 +89,7 @@ pub(crate) fn folded_name(name: &str) -> impl Iterator<Item = char> {
     name.chars().flat_map(char::to_lowercase)
 }
 
+/// Whether two property names are equal when case is ignored.
 pub(crate) fn same_name(left: &str, right: &str) -> bool {
     if left.is_ascii() && right.is_ascii() {
         left.eq_ignore_ascii_case(right)

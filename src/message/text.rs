@@ -6,19 +6,24 @@ use std::sync::Arc;
 
 /// A string of up to `N` bytes in place, and a shared one beyond that.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Text<const N: usize> {
-    Inline(u8, [u8; N]),
+pub(super) enum Text<const N: usize> {
+    /// The bytes after the first `len` are zero, so that equal strings compare as equal.
+    Inline {
+        len: u8,
+        bytes: [u8; N],
+    },
     Shared(Arc<str>),
 }
 
 impl<const N: usize> Text<N> {
-    /// Writes in place: building the bytes elsewhere and moving them stalls the processor.
-    pub(crate) fn set(&mut self, text: &str) {
-        if !matches!(self, Text::Inline(0, _)) {
+    /// Writes in place, because building the bytes elsewhere and moving them stalls the processor.
+    pub(super) fn set(&mut self, text: &str) {
+        let is_blank = matches!(self, Text::Inline { len: 0, .. });
+        if !is_blank {
             *self = Text::default();
         }
         match self {
-            Text::Inline(len, bytes) if text.len() <= N => {
+            Text::Inline { len, bytes } if text.len() <= N => {
                 bytes[..text.len()].copy_from_slice(text.as_bytes());
                 *len = text.len() as u8;
             }
@@ -26,27 +31,25 @@ impl<const N: usize> Text<N> {
         }
     }
 
-    #[inline]
-    pub(crate) fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         match self {
-            Text::Inline(len, _) => usize::from(*len),
+            Text::Inline { len, .. } => usize::from(*len),
             Text::Shared(text) => text.len(),
         }
     }
 
-    #[inline]
-    pub(crate) fn as_bytes(&self) -> &[u8] {
+    pub(super) fn as_bytes(&self) -> &[u8] {
         match self {
-            Text::Inline(len, bytes) => bytes.get(..usize::from(*len)).unwrap_or(bytes),
+            Text::Inline { len, bytes } => &bytes[..usize::from(*len)],
             Text::Shared(text) => text.as_bytes(),
         }
     }
 
-    #[inline]
-    pub(crate) fn as_str(&self) -> &str {
+    pub(super) fn as_str(&self) -> &str {
         match self {
-            // The bytes were copied from a whole `str`, so the default is never used.
-            Text::Inline(..) => str::from_utf8(self.as_bytes()).unwrap_or_default(),
+            Text::Inline { .. } => {
+                str::from_utf8(self.as_bytes()).expect("the bytes were copied from a whole str")
+            }
             Text::Shared(text) => text,
         }
     }
@@ -54,7 +57,7 @@ impl<const N: usize> Text<N> {
 
 impl<const N: usize> Default for Text<N> {
     fn default() -> Self {
-        Text::Inline(0, [0; N])
+        Text::Inline { len: 0, bytes: [0; N] }
     }
 }
 

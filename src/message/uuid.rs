@@ -23,8 +23,8 @@ impl Uuid {
 
 impl fmt::Display for Uuid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let all = format!("{:032x}", self.0);
-        write!(f, "{}-{}-{}-{}-{}", &all[..8], &all[8..12], &all[12..16], &all[16..20], &all[20..])
+        let hex = format!("{:032x}", self.0);
+        write!(f, "{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])
     }
 }
 
@@ -39,15 +39,23 @@ impl FromStr for Uuid {
 
     /// Reads 32 hexadecimal digits, with or without the usual hyphens and braces.
     fn from_str(text: &str) -> Result<Uuid> {
-        let braced = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
-        let bare = braced.unwrap_or(text);
-        let groups = || bare.split('-').map(str::len);
-        let shaped = groups().eq([32]) || groups().eq([8, 4, 4, 4, 12]);
-        let mut digits = bare.chars().filter(|c| *c != '-');
-        shaped
-            .then(|| digits.try_fold(0, |bits, c| Some(bits << 4 | u128::from(c.to_digit(16)?))))
-            .flatten()
-            .map(Uuid)
-            .ok_or_else(|| error!(Argument, "'{}' is not a UUID", excerpt(text)))
+        match parse_bits(text) {
+            Some(bits) => Ok(Uuid(bits)),
+            None => Err(error!(Argument, "'{}' is not a UUID", excerpt(text))),
+        }
     }
+}
+
+fn parse_bits(text: &str) -> Option<u128> {
+    let inside_braces = text.strip_prefix('{').and_then(|opened| opened.strip_suffix('}'));
+    let groups = inside_braces.unwrap_or(text).split('-');
+    let group_lengths = || groups.clone().map(str::len);
+    if !group_lengths().eq([32]) && !group_lengths().eq([8, 4, 4, 4, 12]) {
+        return None;
+    }
+    let mut bits = 0;
+    for digit in groups.flat_map(str::chars) {
+        bits = (bits << 4) | u128::from(digit.to_digit(16)?);
+    }
+    Some(bits)
 }

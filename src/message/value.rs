@@ -70,6 +70,7 @@ impl PropertyValue {
         self.as_integer()?.try_into().ok()
     }
 
+    /// The number, if this is an integer. An `i128` holds those of every width and sign.
     pub(crate) fn as_integer(&self) -> Option<i128> {
         Some(match *self {
             PropertyValue::I8(number) => number.into(),
@@ -105,9 +106,14 @@ impl fmt::Display for PropertyValue {
         match self {
             Null => f.pad("null"),
             Bool(value) => value.fmt(f),
-            I8(_) | I16(_) | I32(_) | I64(_) | U8(_) | U16(_) | U32(_) | U64(_) => {
-                self.as_integer().unwrap_or_default().fmt(f)
-            }
+            I8(value) => value.fmt(f),
+            I16(value) => value.fmt(f),
+            I32(value) => value.fmt(f),
+            I64(value) => value.fmt(f),
+            U8(value) => value.fmt(f),
+            U16(value) => value.fmt(f),
+            U32(value) => value.fmt(f),
+            U64(value) => value.fmt(f),
             F32(value) => value.fmt(f),
             F64(value) => value.fmt(f),
             Decimal(value) => value.fmt(f),
@@ -121,7 +127,8 @@ impl fmt::Display for PropertyValue {
     }
 }
 
-macro_rules! from {
+/// Converts each source type to the variant named beside it.
+macro_rules! impl_from {
     ($($source:ty => $variant:ident),* $(,)?) => {$(
         impl From<$source> for PropertyValue {
             fn from(value: $source) -> PropertyValue {
@@ -131,11 +138,28 @@ macro_rules! from {
     )*};
 }
 
-from! {
-    bool => Bool, i8 => I8, i16 => I16, i32 => I32, i64 => I64, u8 => U8, u16 => U16, u32 => U32,
-    u64 => U64, f32 => F32, f64 => F64, Decimal => Decimal, char => Char, String => String,
-    &String => String, &str => String, Bytes => Binary, Vec<u8> => Binary, Uuid => Uuid,
-    SystemTime => Timestamp, Duration => Duration,
+impl_from! {
+    bool => Bool,
+    i8 => I8,
+    i16 => I16,
+    i32 => I32,
+    i64 => I64,
+    u8 => U8,
+    u16 => U16,
+    u32 => U32,
+    u64 => U64,
+    f32 => F32,
+    f64 => F64,
+    Decimal => Decimal,
+    char => Char,
+    String => String,
+    &String => String,
+    &str => String,
+    Bytes => Binary,
+    Vec<u8> => Binary,
+    Uuid => Uuid,
+    SystemTime => Timestamp,
+    Duration => Duration,
 }
 
 impl From<usize> for PropertyValue {

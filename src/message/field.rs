@@ -1,0 +1,14 @@
+//! The names of a message's text fields.
+
+/// The optional system properties that hold text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Field {
+    SessionId,
+    CorrelationId,
+    Subject,
+    To,
+    ReplyTo,
+    ReplyToSessionId,
+    ContentType,
+    TransactionPartitionKey,
+}

@@ -1,0 +1,217 @@
+//! How a message lies in memory, and the getters and setters that the broker itself uses.
+//!
+//! ```text
+//! Message ──> Parts, shared by clones
+//!               body
+//!               id               in place, if it is short
+//!               partition key    in place, if it is short
+//!               extras ──> Extras, which most messages lack
+//! ```
+
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use triomphe::Arc;
+
+use super::amqp::Carried;
+use super::text::Text;
+use super::{BodyKind, Field, IdKind, Message, MessageId, Properties, PropertyValue};
+
+/// A UUID's 36 characters fit with a short prefix. With its tag and length the text takes 48 bytes.
+const INLINE_ID_BYTES: usize = 46;
+/// With its tag and length the text takes 24 bytes, which a shared one needs anyway.
+const INLINE_KEY_BYTES: usize = 22;
+
+/// A message's parts are behind a pointer, because a message is moved far more often than it is
+/// built. Triomphe's `Arc` has no weak count, so changing a message that is not shared takes no
+/// atomic write.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Parts {
+    pub(super) body: Bytes,
+    /// The id is empty when there is none.
+    pub(super) id: Text<INLINE_ID_BYTES>,
+    pub(super) partition_key: Option<Text<INLINE_KEY_BYTES>>,
+    extras: Option<Box<Extras>>,
+}
+
+impl Parts {
+    pub(super) fn new(body: Bytes) -> Parts {
+        Parts { body, id: Text::default(), partition_key: None, extras: None }
+    }
+}
+
+/// The fields that most messages lack, behind one pointer so that a plain message stays small.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Extras {
+    /// Sorted by field, so that equality does not depend on the order of the builder calls.
+    pub(super) fields: Vec<(Field, String)>,
+    pub(super) properties: Properties,
+    pub(super) annotations: Properties,
+    pub(super) id_kind: IdKind,
+    pub(super) correlation_id_kind: IdKind,
+    pub(super) body_kind: BodyKind,
+    pub(super) time_to_live: Option<Duration>,
+    pub(super) scheduled_enqueue_time: Option<SystemTime>,
+    pub(super) carried: Vec<(Carried, PropertyValue)>,
+}
+
+/// The way to the parts.
+impl Message {
+    pub(super) fn parts(&self) -> &Parts {
+        &self.0
+    }
+
+    /// Copies the parts first if another message shares them.
+    fn parts_mut(&mut self) -> &mut Parts {
+        Arc::make_mut(&mut self.0)
+    }
+
+    pub(super) fn extras(&self) -> Option<&Extras> {
+        self.parts().extras.as_deref()
+    }
+
+    fn extras_mut(&mut self) -> &mut Extras {
+        self.parts_mut().extras.get_or_insert_default()
+    }
+
+    pub(super) fn has_extras(&self) -> bool {
+        self.extras().is_some()
+    }
+
+    /// Drops the message. Unlike a plain drop, this takes no atomic write for the last holder.
+    pub(crate) fn release(self) {
+        drop(Arc::try_unwrap(self.0));
+    }
+}
+
+/// Getters.
+impl Message {
+    /// The id, without the check for UTF-8 that `message_id` pays for.
+    pub(crate) fn id_bytes(&self) -> &[u8] {
+        self.parts().id.as_bytes()
+    }
+
+    /// The partition key as the sender set it, whatever the session id.
+    pub(crate) fn partition_key_bytes(&self) -> Option<&[u8]> {
+        self.parts().partition_key.as_ref().map(Text::as_bytes)
+    }
+
+    pub(crate) fn field(&self, wanted: Field) -> Option<&str> {
+        let (_, text) = self.extras()?.fields.iter().find(|(field, _)| *field == wanted)?;
+        Some(text)
+    }
+
+    /// The text fields that are set.
+    pub(super) fn fields(&self) -> impl Iterator<Item = (Field, &str)> {
+        let fields = self.extras().into_iter().flat_map(|extras| &extras.fields);
+        fields.map(|(field, text)| (*field, text.as_str()))
+    }
+
+    /// The first property of that name in any case, with its name as the sender spelled it.
+    pub(crate) fn find_property(&self, name: &str) -> Option<(&str, &PropertyValue)> {
+        self.extras()?.properties.find(name)
+    }
+
+    pub(crate) fn carried(&self, wanted: Carried) -> Option<&PropertyValue> {
+        let (_, value) = self.extras()?.carried.iter().find(|(part, _)| *part == wanted)?;
+        Some(value)
+    }
+
+    pub(super) fn carried_parts(&self) -> impl Iterator<Item = (Carried, &PropertyValue)> {
+        let carried = self.extras().into_iter().flat_map(|extras| &extras.carried);
+        carried.map(|(part, value)| (*part, value))
+    }
+}
+
+/// Setters.
+impl Message {
+    pub(super) fn set_body(&mut self, body: Bytes) {
+        self.parts_mut().body = body;
+    }
+
+    pub(super) fn set_body_kind(&mut self, kind: BodyKind) {
+        self.extras_mut().body_kind = kind;
+    }
+
+    pub(crate) fn set_message_id(&mut self, id: MessageId<'_>) {
+        self.parts_mut().id.set(&id.text);
+        self.set_message_id_kind(id.kind);
+    }
+
+    pub(super) fn set_message_id_kind(&mut self, kind: IdKind) {
+        // The usual id, a string, must not cost the message its extras' allocation.
+        if kind != self.message_id_kind() {
+            self.extras_mut().id_kind = kind;
+        }
+    }
+
+    /// Gives the message the id of `source`, with that id's type.
+    pub(crate) fn set_message_id_from(&mut self, source: &Message) {
+        let kind = source.message_id_kind();
+        // A needless change would copy the parts of a shared message.
+        let has_it_already = self.id_bytes() == source.id_bytes() && self.message_id_kind() == kind;
+        if !has_it_already {
+            self.set_message_id(MessageId { text: source.message_id().into(), kind });
+        }
+    }
+
+    pub(super) fn set_correlation_id_kind(&mut self, kind: IdKind) {
+        self.extras_mut().correlation_id_kind = kind;
+    }
+
+    pub(crate) fn set_partition_key(&mut self, key: Option<&str>) {
+        let parts = self.parts_mut();
+        match key {
+            Some(key) => parts.partition_key.get_or_insert_default().set(key),
+            None => parts.partition_key = None,
+        }
+    }
+
+    pub(crate) fn set_time_to_live(&mut self, time_to_live: Duration) {
+        self.extras_mut().time_to_live = Some(time_to_live);
+    }
+
+    pub(crate) fn set_scheduled_enqueue_time(&mut self, time: SystemTime) {
+        self.extras_mut().scheduled_enqueue_time = Some(time);
+    }
+
+    /// Sets a text field, or with `None` removes it.
+    pub(crate) fn set_field(&mut self, field: Field, text: Option<String>) {
+        let fields = &mut self.extras_mut().fields;
+        fields.retain(|(present, _)| *present != field);
+        if let Some(text) = text {
+            let sorted_index = fields.partition_point(|(present, _)| *present < field);
+            // Most messages set only a field or two, and a `Vec` would make room for four.
+            fields.reserve_exact(1);
+            fields.insert(sorted_index, (field, text));
+        }
+    }
+
+    pub(crate) fn properties_mut(&mut self) -> &mut Properties {
+        &mut self.extras_mut().properties
+    }
+
+    pub(super) fn annotations_mut(&mut self) -> &mut Properties {
+        &mut self.extras_mut().annotations
+    }
+
+    /// Sets a part that the broker only carries, replacing an earlier value.
+    pub(crate) fn carry(&mut self, part: Carried, value: PropertyValue) {
+        let carried = &mut self.extras_mut().carried;
+        carried.retain(|(present, _)| *present != part);
+        carried.push((part, value));
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Parts { body, id, partition_key, extras } = self.parts();
+        let mut shown = f.debug_struct("Message");
+        shown.field("message_id", id).field("partition_key", partition_key).field("body", body);
+        if let Some(extras) = extras {
+            shown.field("extras", extras);
+        }
+        shown.finish()
+    }
+}
