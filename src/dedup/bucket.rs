@@ -34,7 +34,7 @@ const LOW_BIT_OF_EACH_LANE: u64 = 0x0001_0001_0001_0001;
 const TOP_BIT_OF_EACH_LANE: u64 = 0x8000_8000_8000_8000;
 
 impl Bucket {
-    /// Whether any slot has the tag, even a free one. It tests four slots at a time, with no branch.
+    /// Whether any slot has the tag, even a free one. It tests four slots at once, with no branch.
     pub(super) fn has_tag(&self, tag: Tag) -> bool {
         // The last four overlap the middle four, since there are only ten.
         let matches = self.match_lanes(0, tag)

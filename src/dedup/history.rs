@@ -24,16 +24,16 @@ const CHUNKS_FREED_PER_CALL: usize = 4;
 const MAX_LIST_SLACK: usize = 8;
 
 /// An id, and when it was first seen.
-pub(super) struct Sighting<'a> {
+pub(super) struct SeenId<'a> {
     pub(super) id: &'a [u8],
     pub(super) seen: Time,
 }
 
-/// A sighting as a chunk stores it. It is packed so that an id costs 12 bytes beyond its text,
+/// What a chunk stores about an id. It is packed so that an id costs 12 bytes beyond its text,
 /// where alignment would make that 16.
 #[derive(Clone, Copy)]
 #[repr(C, packed(4))]
-struct PackedSighting {
+struct IdRow {
     seen: Time,
     /// Where the id ends in the chunk's `id_bytes`. It starts where the one before ends.
     id_end: u32,
@@ -41,7 +41,7 @@ struct PackedSighting {
 
 #[derive(Clone, Default)]
 struct Chunk {
-    sightings: Vec<PackedSighting>,
+    rows: Vec<IdRow>,
     /// The ids, one after another.
     id_bytes: Vec<u8>,
 }
@@ -50,30 +50,30 @@ impl Chunk {
     /// An empty chunk with room for `id_bytes` of ids.
     fn warmed(id_bytes: usize) -> Chunk {
         // The fillers are not zero, since zeroed memory can be had without writing to it.
-        let filler = PackedSighting { seen: Time::NEVER, id_end: 0 };
+        let filler = IdRow { seen: Time::NEVER, id_end: 0 };
         Chunk {
-            sightings: warmed_vec(CHUNK_IDS as usize, filler),
+            rows: warmed_vec(CHUNK_IDS as usize, filler),
             id_bytes: warmed_vec(id_bytes, u8::MAX),
         }
     }
 
     fn push(&mut self, id: &[u8], seen: Time) {
         self.id_bytes.extend_from_slice(id);
-        self.sightings.push(PackedSighting { seen, id_end: self.id_bytes.len() as u32 });
+        self.rows.push(IdRow { seen, id_end: self.id_bytes.len() as u32 });
     }
 
-    fn sighting(&self, index: usize) -> Sighting<'_> {
-        let PackedSighting { seen, id_end } = self.sightings[index];
-        let id_start = if index == 0 { 0 } else { self.sightings[index - 1].id_end };
-        Sighting { id: &self.id_bytes[id_start as usize..id_end as usize], seen }
+    fn seen_id(&self, index: usize) -> SeenId<'_> {
+        let IdRow { seen, id_end } = self.rows[index];
+        let id_start = if index == 0 { 0 } else { self.rows[index - 1].id_end };
+        SeenId { id: &self.id_bytes[id_start as usize..id_end as usize], seen }
     }
 
     fn is_full(&self) -> bool {
-        self.sightings.len() == CHUNK_IDS as usize
+        self.rows.len() == CHUNK_IDS as usize
     }
 
     fn heap_bytes(&self) -> usize {
-        self.sightings.capacity() * size_of::<PackedSighting>() + self.id_bytes.capacity()
+        self.rows.capacity() * size_of::<IdRow>() + self.id_bytes.capacity()
     }
 }
 
@@ -131,15 +131,15 @@ impl History {
     }
 
     /// The id at a position that is held.
-    pub(super) fn sighting(&self, position: u64) -> Sighting<'_> {
+    pub(super) fn seen_id(&self, position: u64) -> SeenId<'_> {
         let chunk = self.chunk_of(position).expect("a held position is in a chunk");
-        chunk.sighting(self.index_in_chunk(position))
+        chunk.seen_id(self.index_in_chunk(position))
     }
 
     /// When the id at a position from the head on was seen. Returns `None` from the end on.
     pub(super) fn seen(&self, position: u64) -> Option<Time> {
-        let sighting = self.chunk_of(position)?.sightings.get(self.index_in_chunk(position))?;
-        Some(sighting.seen)
+        let row = self.chunk_of(position)?.rows.get(self.index_in_chunk(position))?;
+        Some(row.seen)
     }
 
     fn chunk_of(&self, position: u64) -> Option<&Chunk> {

@@ -116,8 +116,8 @@ impl DuplicateIndex {
     fn find(&self, id: &[u8], hash: u64) -> Option<Time> {
         // A table offers positions whose tag matches. The id there may be another, or have expired.
         let confirm = |position| {
-            let sighting = self.history.sighting(position);
-            (sighting.id == id && self.is_live(sighting.seen, self.now)).then_some(sighting.seen)
+            let candidate = self.history.seen_id(position);
+            (candidate.id == id && self.is_live(candidate.seen, self.now)).then_some(candidate.seen)
         };
         let head = self.history.head();
         let first_seen = self.table.find(hash, head, confirm);

@@ -44,12 +44,12 @@ const PERCENT_PER_ID: usize = 100 / SLOTS;
 /// it many times.
 const MAX_HEAD_DISTANCE: u64 = if cfg!(test) { 6 << 10 } else { 9 << 28 };
 
-type Segment = Box<[Bucket]>;
+type TableSegment = Box<[Bucket]>;
 
 #[derive(Clone)]
 pub(super) struct Table {
     /// A segment is empty until its first insert.
-    segments: Vec<Segment>,
+    segments: Vec<TableSegment>,
     bucket_count: usize,
     /// The position whose offset is 1.
     origin: u64,
@@ -193,7 +193,8 @@ impl Table {
     }
 
     fn allocate_segment(&mut self, segment: usize) {
-        self.segments.resize_with(self.bucket_count.div_ceil(SEGMENT_BUCKETS), Segment::default);
+        self.segments
+            .resize_with(self.bucket_count.div_ceil(SEGMENT_BUCKETS), TableSegment::default);
         // The last segment may be short.
         let buckets = SEGMENT_BUCKETS.min(self.bucket_count - segment * SEGMENT_BUCKETS);
         self.segments[segment] = vec![Bucket::default(); buckets].into();
@@ -207,7 +208,7 @@ fn tag_of(hash: u64) -> Tag {
 /// The segments of tables that are no longer searched, to be freed one at a time.
 #[derive(Clone, Default)]
 pub(super) struct RetiredSegments {
-    segments: Vec<Segment>,
+    segments: Vec<TableSegment>,
 }
 
 impl RetiredSegments {
@@ -233,7 +234,7 @@ impl RetiredSegments {
     }
 }
 
-fn heap_bytes(segments: &[Segment]) -> usize {
+fn heap_bytes(segments: &[TableSegment]) -> usize {
     let buckets: usize = segments.iter().map(|segment| segment.len()).sum();
     size_of_val(segments) + buckets * size_of::<Bucket>()
 }
@@ -244,7 +245,7 @@ mod tests {
 
     /// A hash whose home is the last bucket, so that spilling wraps round.
     const LAST_HASH: u64 = u64::MAX;
-    const POINTER_BYTES: usize = size_of::<Segment>();
+    const POINTER_BYTES: usize = size_of::<TableSegment>();
     const BUCKET_BYTES: usize = size_of::<Bucket>();
 
     /// The positions 50 to 74, all with one hash. They need three buckets.

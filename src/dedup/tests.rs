@@ -99,9 +99,9 @@ proptest! {
     })]
 
     #[test]
-    fn agrees_with_a_map(steps in prop::collection::vec(step(), 1..60), before_wrap in 0..3000_u64) {
+    fn agrees_with_a_map(steps in prop::collection::vec(step(), 1..60), below_wrap in 0..3000_u64) {
         // Positions start just below the point where 32 bits would wrap.
-        let mut twins = Twins::starting_at(u64::from(u32::MAX) - before_wrap);
+        let mut twins = Twins::starting_at(u64::from(u32::MAX) - below_wrap);
         for step in steps {
             twins.run(step);
         }

@@ -13,7 +13,8 @@ use super::DuplicateIndex;
 use super::table::Table;
 use crate::time::Time;
 
-/// The ids that each step moves to a new table. The old table is gone long before the new one fills.
+/// The ids that each step moves to a new table. The old table is gone long before the new one
+/// fills.
 pub(super) const MOVED_PER_STEP: usize = 16;
 /// The expired ids that may stay at the head of the history, so that few calls have to move it.
 const LINGERING_IDS: u64 = 64;
@@ -22,8 +23,8 @@ impl DuplicateIndex {
     /// Moves the history's head past every expired id.
     pub(super) fn sweep(&mut self) {
         self.history.expire_before(self.first_live_position());
-        // If there are too few ids to fill the allowance, the one that overfills it comes no sooner
-        // than now.
+        // The next sweep is due when one id too many has expired. If that id has yet to arrive, it
+        // will be seen no sooner than now.
         let one_too_many = self.history.head() + LINGERING_IDS;
         let seen = self.history.seen(one_too_many).unwrap_or(self.now);
         self.sweep_at = self.expiry_of(seen);
@@ -66,11 +67,11 @@ impl DuplicateIndex {
         let positions = first..first + count;
         self.unmoved.start = positions.end;
 
-        // Hashing all the ids, and then asking for all their buckets, lets the cache misses overlap.
+        // Hashing all the ids and then asking for all their buckets lets the cache misses overlap.
         let mut buffer = [0; MOVED_PER_STEP];
         let hashes = &mut buffer[..count as usize];
         for (hash, position) in hashes.iter_mut().zip(positions.clone()) {
-            *hash = self.hash(self.history.sighting(position).id);
+            *hash = self.hash(self.history.seen_id(position).id);
         }
         for hash in hashes.iter() {
             self.table.prefetch(*hash);

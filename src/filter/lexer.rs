@@ -13,7 +13,7 @@ const KEYWORDS: [&str; 10] =
     ["AND", "OR", "NOT", "IN", "LIKE", "ESCAPE", "IS", "EXISTS", "SET", "REMOVE"];
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Token {
+pub(super) enum SqlToken {
     /// A keyword in upper case, or a punctuation mark.
     Fixed(&'static str),
     /// A bare name that is no keyword.
@@ -30,7 +30,7 @@ pub(super) enum Token {
 
 /// A token with its place in the text.
 pub(super) struct Lexeme {
-    pub(super) token: Token,
+    pub(super) token: SqlToken,
     /// The number of characters before the token.
     pub(super) position: usize,
 }
@@ -44,7 +44,7 @@ pub(super) fn syntax_error(position: usize, problem: impl Display) -> Error {
     )
 }
 
-/// Splits a text into tokens, of which the last is always `Token::End`.
+/// Splits a text into tokens, of which the last is always `SqlToken::End`.
 pub(super) fn tokenize(text: &str) -> Result<Vec<Lexeme>> {
     let characters: Vec<char> = text.chars().take(MAX_CHARACTERS + 1).collect();
     if characters.len() > MAX_CHARACTERS {
@@ -57,7 +57,7 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<Lexeme>> {
         lexer.take_while(char::is_whitespace);
         let position = lexer.position;
         let token = lexer.token().map_err(|problem| syntax_error(position, problem))?;
-        let is_last = token == Token::End;
+        let is_last = token == SqlToken::End;
         lexemes.push(Lexeme { token, position });
         if is_last {
             return Ok(lexemes);
@@ -101,37 +101,37 @@ impl Lexer {
         self.take_while(|c| c.is_alphanumeric() || c == '_')
     }
 
-    fn token(&mut self) -> Result<Token, String> {
-        let Some(first) = self.peek() else { return Ok(Token::End) };
+    fn token(&mut self) -> Result<SqlToken, String> {
+        let Some(first) = self.peek() else { return Ok(SqlToken::End) };
         if first.is_alphabetic() {
             return Ok(classify_word(self.name()));
         }
         if first.is_ascii_digit() {
-            return self.number().map(Token::Literal);
+            return self.number().map(SqlToken::Literal);
         }
         self.position += 1;
         Ok(match first {
-            '\'' => Token::Literal(self.quoted('\'')?.into()),
-            '"' => Token::Quoted(self.quoted('"')?),
-            '[' => Token::Quoted(self.quoted(']')?),
-            '@' => Token::Parameter(self.name()),
-            '=' => Token::Compare(Comparison::Equal),
-            '!' if self.eat('=') => Token::Compare(Comparison::NotEqual),
-            '<' if self.eat('>') => Token::Compare(Comparison::NotEqual),
-            '<' if self.eat('=') => Token::Compare(Comparison::LessOrEqual),
-            '<' => Token::Compare(Comparison::Less),
-            '>' if self.eat('=') => Token::Compare(Comparison::GreaterOrEqual),
-            '>' => Token::Compare(Comparison::Greater),
-            '+' => Token::Operator(Arithmetic::Add),
-            '-' => Token::Operator(Arithmetic::Subtract),
-            '*' => Token::Operator(Arithmetic::Multiply),
-            '/' => Token::Operator(Arithmetic::Divide),
-            '%' => Token::Operator(Arithmetic::Remainder),
-            '(' => Token::Fixed("("),
-            ')' => Token::Fixed(")"),
-            ',' => Token::Fixed(","),
-            '.' => Token::Fixed("."),
-            ';' => Token::Fixed(";"),
+            '\'' => SqlToken::Literal(self.quoted('\'')?.into()),
+            '"' => SqlToken::Quoted(self.quoted('"')?),
+            '[' => SqlToken::Quoted(self.quoted(']')?),
+            '@' => SqlToken::Parameter(self.name()),
+            '=' => SqlToken::Compare(Comparison::Equal),
+            '!' if self.eat('=') => SqlToken::Compare(Comparison::NotEqual),
+            '<' if self.eat('>') => SqlToken::Compare(Comparison::NotEqual),
+            '<' if self.eat('=') => SqlToken::Compare(Comparison::LessOrEqual),
+            '<' => SqlToken::Compare(Comparison::Less),
+            '>' if self.eat('=') => SqlToken::Compare(Comparison::GreaterOrEqual),
+            '>' => SqlToken::Compare(Comparison::Greater),
+            '+' => SqlToken::Operator(Arithmetic::Add),
+            '-' => SqlToken::Operator(Arithmetic::Subtract),
+            '*' => SqlToken::Operator(Arithmetic::Multiply),
+            '/' => SqlToken::Operator(Arithmetic::Divide),
+            '%' => SqlToken::Operator(Arithmetic::Remainder),
+            '(' => SqlToken::Fixed("("),
+            ')' => SqlToken::Fixed(")"),
+            ',' => SqlToken::Fixed(","),
+            '.' => SqlToken::Fixed("."),
+            ';' => SqlToken::Fixed(";"),
             _ => return Err(format!("{first:?} cannot be used here")),
         })
     }
@@ -183,14 +183,14 @@ impl Lexer {
 }
 
 /// Tells literals and keywords, which ignore case, from names.
-fn classify_word(word: String) -> Token {
+fn classify_word(word: String) -> SqlToken {
     match word.to_ascii_uppercase().as_str() {
-        "TRUE" => Token::Literal(PropertyValue::Bool(true)),
-        "FALSE" => Token::Literal(PropertyValue::Bool(false)),
-        "NULL" => Token::Literal(PropertyValue::Null),
+        "TRUE" => SqlToken::Literal(PropertyValue::Bool(true)),
+        "FALSE" => SqlToken::Literal(PropertyValue::Bool(false)),
+        "NULL" => SqlToken::Literal(PropertyValue::Null),
         upper_case => match KEYWORDS.into_iter().find(|keyword| *keyword == upper_case) {
-            Some(keyword) => Token::Fixed(keyword),
-            None => Token::Word(word),
+            Some(keyword) => SqlToken::Fixed(keyword),
+            None => SqlToken::Word(word),
         },
     }
 }

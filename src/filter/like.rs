@@ -4,8 +4,9 @@
 //! matched. A `%` is no step: it lets its state stay over any character but a newline.
 //!
 //! ```text
-//!                     ╭─%─╮
-//! a%_c     (0) ──a──> ╰(1)╯ ──any──> (2) ──c──> (3)
+//! a%_c     (0) ──a──> (1) ──any──> (2) ──c──> (3)
+//!                     │ ^
+//!                     └%┘
 //! ```
 //!
 //! The matcher follows all paths at once, with one bit for each state. A character shifts the bits

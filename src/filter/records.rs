@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 
+use super::parser::Parameters;
 use super::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
 use crate::codec::{Codec, fields, variants};
 use crate::error::{Error, Result};
@@ -42,7 +43,7 @@ impl<'a> SqlV1<'a> {
         SqlV1 { expression: expression.into(), parameters: parameters.collect() }
     }
 
-    fn compile<T>(self, parse: fn(&str, Vec<(String, PropertyValue)>) -> Result<T>) -> Result<T> {
+    fn compile<T>(self, parse: fn(&str, Parameters) -> Result<T>) -> Result<T> {
         let mut parameters = Vec::new();
         for (name, value) in self.parameters {
             parameters.push((name.into_owned(), value.try_into()?));

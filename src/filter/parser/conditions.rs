@@ -2,7 +2,7 @@
 
 use super::{Level, Parsed, Parser};
 use crate::error::Result;
-use crate::filter::lexer::{Token, syntax_error};
+use crate::filter::lexer::{SqlToken, syntax_error};
 use crate::filter::like::Pattern;
 use crate::filter::syntax::{Condition, Like, Term};
 use crate::message::PropertyValue;
@@ -25,7 +25,7 @@ impl<'a> Parser<'a> {
         join: fn(Vec<Condition>) -> Condition,
     ) -> Result<Parsed> {
         let first = part_level(self)?;
-        if *self.peek() != Token::Fixed(keyword) {
+        if *self.peek() != SqlToken::Fixed(keyword) {
             return Ok(first);
         }
         let mut parts = vec![self.require_condition(first)?];
@@ -47,8 +47,10 @@ impl<'a> Parser<'a> {
             return Ok(Parsed::Condition(Condition::Exists(property)));
         }
         let left = self.sum()?;
-        let has_predicate =
-            matches!(self.peek(), Token::Compare(_) | Token::Fixed("IS" | "NOT" | "IN" | "LIKE"));
+        let has_predicate = matches!(
+            self.peek(),
+            SqlToken::Compare(_) | SqlToken::Fixed("IS" | "NOT" | "IN" | "LIKE")
+        );
         if !has_predicate {
             return Ok(left);
         }
@@ -58,7 +60,7 @@ impl<'a> Parser<'a> {
 
     /// Parses what is said about a term.
     fn predicate(&mut self, tested: Term) -> Result<Condition> {
-        if let Token::Compare(comparison) = *self.peek() {
+        if let SqlToken::Compare(comparison) = *self.peek() {
             self.advance();
             let right = Box::new(self.term(Parser::sum)?);
             return Ok(Condition::Compare { left: Box::new(tested), comparison, right });
@@ -79,7 +81,7 @@ impl<'a> Parser<'a> {
 
     /// Parses what follows `IS` or `IS NOT`.
     fn null_test(&mut self, tested: Term) -> Result<Condition> {
-        if self.eat_token(&Token::Literal(PropertyValue::Null))
+        if self.eat_token(&SqlToken::Literal(PropertyValue::Null))
             && let Term::Property(property) = tested
         {
             return Ok(Condition::IsNull(property));

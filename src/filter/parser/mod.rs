@@ -27,7 +27,7 @@ mod terms;
 
 use std::fmt::Display;
 
-use super::lexer::{Lexeme, Token, syntax_error, tokenize};
+use super::lexer::{Lexeme, SqlToken, syntax_error, tokenize};
 use super::syntax::{Condition, Statement, Term};
 use crate::error::{Error, Result, excerpt};
 use crate::message::{PropertyValue, same_name};
@@ -62,7 +62,7 @@ type Level<'a> = fn(&mut Parser<'a>) -> Result<Parsed>;
 
 struct Parser<'a> {
     lexemes: Vec<Lexeme>,
-    /// The index of the next lexeme. It never passes the last, which is `Token::End`.
+    /// The index of the next lexeme. It never passes the last, which is `SqlToken::End`.
     next: usize,
     nesting: usize,
     parameters: &'a Parameters,
@@ -72,17 +72,17 @@ struct Parser<'a> {
 
 /// Reading tokens.
 impl Parser<'_> {
-    fn peek(&self) -> &Token {
+    fn peek(&self) -> &SqlToken {
         &self.lexemes[self.next].token
     }
 
     /// Whether the token after the next is that keyword or mark.
     fn second_is(&self, fixed: &'static str) -> bool {
-        self.lexemes.get(self.next + 1).is_some_and(|lexeme| lexeme.token == Token::Fixed(fixed))
+        self.lexemes.get(self.next + 1).is_some_and(|lexeme| lexeme.token == SqlToken::Fixed(fixed))
     }
 
     fn is_at_end(&self) -> bool {
-        *self.peek() == Token::End
+        *self.peek() == SqlToken::End
     }
 
     /// Where the next token starts in the text.
@@ -101,7 +101,7 @@ impl Parser<'_> {
     }
 
     /// Takes the token if it is next, and tells whether it was.
-    fn eat_token(&mut self, token: &Token) -> bool {
+    fn eat_token(&mut self, token: &SqlToken) -> bool {
         let is_next = self.peek() == token;
         if is_next {
             self.advance();
@@ -111,7 +111,7 @@ impl Parser<'_> {
 
     /// Takes the keyword or mark if it is next, and tells whether it was.
     fn eat(&mut self, fixed: &'static str) -> bool {
-        self.eat_token(&Token::Fixed(fixed))
+        self.eat_token(&SqlToken::Fixed(fixed))
     }
 
     /// Takes the keyword or mark, which must be next.

@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::error::Result;
-use crate::filter::lexer::{Token, syntax_error};
+use crate::filter::lexer::{SqlToken, syntax_error};
 use crate::filter::syntax::Property;
 use crate::filter::system::SystemProperty;
 
@@ -29,7 +29,7 @@ impl Parser<'_> {
     /// Takes `sys.` or `user.` if it is next. A name without either is a user property's.
     pub(super) fn property_scope(&mut self) -> Result<PropertyScope> {
         let word = match self.peek() {
-            Token::Word(word) if self.second_is(".") => word,
+            SqlToken::Word(word) if self.second_is(".") => word,
             _ => return Ok(PropertyScope::User),
         };
         let scope = if word.eq_ignore_ascii_case("sys") {
@@ -46,7 +46,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn property_name(&mut self) -> Result<String> {
-        let (Token::Word(name) | Token::Quoted(name)) = self.peek().clone() else {
+        let (SqlToken::Word(name) | SqlToken::Quoted(name)) = self.peek().clone() else {
             return Err(self.error("expected a property name; put a keyword in [brackets]"));
         };
         self.advance();

@@ -3,7 +3,7 @@
 use super::Parser;
 use super::properties::PropertyScope;
 use crate::error::Result;
-use crate::filter::lexer::{Token, syntax_error};
+use crate::filter::lexer::{SqlToken, syntax_error};
 use crate::filter::syntax::{Comparison, Property, Statement};
 
 const MAX_STATEMENTS: usize = 32;
@@ -40,7 +40,7 @@ impl Parser<'_> {
         {
             return Err(syntax_error(start, "this system property is read-only"));
         }
-        if !self.eat_token(&Token::Compare(Comparison::Equal)) {
+        if !self.eat_token(&SqlToken::Compare(Comparison::Equal)) {
             return Err(self.error("expected '='"));
         }
         Ok(Statement::Set { target, value: self.term(Parser::sum)? })

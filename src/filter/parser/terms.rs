@@ -2,7 +2,7 @@
 
 use super::{Level, Parsed, Parser};
 use crate::error::Result;
-use crate::filter::lexer::{Token, syntax_error};
+use crate::filter::lexer::{SqlToken, syntax_error};
 use crate::filter::syntax::{Arithmetic, ChainStep, Sign, Term};
 
 impl<'a> Parser<'a> {
@@ -20,7 +20,7 @@ impl<'a> Parser<'a> {
     fn chain(&mut self, operators: &[Arithmetic], part_level: Level<'a>) -> Result<Parsed> {
         let first = part_level(self)?;
         let mut steps = Vec::new();
-        while let Token::Operator(operator) = *self.peek()
+        while let SqlToken::Operator(operator) = *self.peek()
             && operators.contains(&operator)
         {
             self.advance();
@@ -48,8 +48,8 @@ impl<'a> Parser<'a> {
 
     fn eat_sign(&mut self) -> Option<Sign> {
         let sign = match self.peek() {
-            Token::Operator(Arithmetic::Add) => Sign::Plus,
-            Token::Operator(Arithmetic::Subtract) => Sign::Minus,
+            SqlToken::Operator(Arithmetic::Add) => Sign::Plus,
+            SqlToken::Operator(Arithmetic::Subtract) => Sign::Minus,
             _ => return None,
         };
         self.advance();
@@ -58,17 +58,17 @@ impl<'a> Parser<'a> {
 
     fn atom(&mut self) -> Result<Term> {
         match self.peek().clone() {
-            Token::Literal(value) => {
+            SqlToken::Literal(value) => {
                 self.advance();
                 Ok(Term::Constant(value))
             }
-            Token::Parameter(name) => {
+            SqlToken::Parameter(name) => {
                 let value = self.use_parameter(&name)?;
                 self.advance();
                 Ok(Term::Constant(value))
             }
-            Token::Word(name) if self.second_is("(") => self.function_call(&name),
-            Token::Word(_) | Token::Quoted(_) => self.property().map(Term::Property),
+            SqlToken::Word(name) if self.second_is("(") => self.function_call(&name),
+            SqlToken::Word(_) | SqlToken::Quoted(_) => self.property().map(Term::Property),
             _ => Err(self.error("expected a value")),
         }
     }
