@@ -1,51 +1,95 @@
-//! What an endpoint asks about entities. Only a peek is throttled or counts as activity.
+//! What an endpoint asks about entities, beyond the public calls. Only a peek is throttled or counts
+//! as activity.
 
 mod admin;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::SystemTime;
 
 use super::Namespace;
-use crate::bus::{Config, ReceiveMode, ReceivedMessage, ReceiverLink};
+use crate::bus::{Config, Kind, ReceiveMode, ReceivedMessage, ReceiverLink};
+use crate::call::{Look, Place, WaitKey, Watch, wait_for};
 use crate::error::Result;
 use crate::hub::Hub;
 use crate::time::Time;
 
+/// What a link needs to know about a queue, topic or subscription.
+pub(crate) struct EntityFacts {
+    pub(crate) kind: Kind,
+    pub(crate) max_message_bytes: usize,
+    pub(crate) max_batch_bytes: usize,
+    pub(crate) created_at: SystemTime,
+}
+
 impl Namespace {
-    /// Of the queue, topic or subscription that a path leads to.
+    /// Describes the queue, topic or subscription that a path leads to.
+    pub(crate) fn entity_facts(&self, path: &str) -> Result<EntityFacts> {
+        let (_, queue, _) = self.resolve(path)?;
+        let config = queue.config();
+        Ok(EntityFacts {
+            kind: config.kind,
+            max_message_bytes: config.message_bytes,
+            max_batch_bytes: config.batch_bytes,
+            created_at: config.dates.created.into(),
+        })
+    }
+
+    /// The configuration of the queue, topic or subscription that a path leads to.
     pub(crate) fn config_of(&self, path: &str) -> Result<Arc<Config>> {
         self.resolve(path).map(|(_, queue, _)| queue.config())
     }
 
-    /// Peeks without a receiver: all the sessions of an entity that has them, or the scheduled
-    /// messages that a topic holds itself.
+    pub(crate) fn hub(&self, name: &str) -> Result<Arc<Hub>> {
+        self.0.hubs.find(name)
+    }
+
+    /// Peeks without a receiver. That shows all the sessions of an entity that has them, and the
+    /// scheduled messages that a topic holds itself.
     pub(crate) async fn peek(
         &self,
         path: &str,
-        from: i64,
-        max: usize,
+        from_sequence_number: i64,
+        max_count: usize,
     ) -> Result<Vec<ReceivedMessage>> {
         let link = ReceiverLink::to(self.0.clone(), path, ReceiveMode::PeekLock)?;
-        link.peek(from.max(0) as u64, max).await
+        link.peek(from_sequence_number.max(0) as u64, max_count).await
     }
 
-    /// Rises after each management call.
+    /// A count that rises after each management call.
     pub(crate) fn changes(&self) -> u64 {
         self.0.changes.load(Ordering::SeqCst)
     }
 
-    /// Waits until `changes` is no longer `seen`.
+    /// Waits until [`changes`](Namespace::changes) is no longer `seen`.
     pub(crate) async fn changed(&self, seen: u64) {
-        loop {
-            let place = self.0.watchers.join(crate::call::WaitKey::Anyone);
-            if self.changes() != seen {
-                return;
-            }
-            crate::call::sleep_in_any(vec![place], self.clock(), Time::NEVER).await;
+        let mut watch = ChangeWatch { namespace: self, seen };
+        let waited = wait_for(&mut watch, self.clock()).await;
+        debug_assert!(matches!(waited, Ok(Some(()))), "this wait cannot fail or time out");
+    }
+}
+
+/// Watches for the next management call.
+struct ChangeWatch<'a> {
+    namespace: &'a Namespace,
+    seen: u64,
+}
+
+impl<'a> Watch<'a> for ChangeWatch<'a> {
+    type Found = ();
+
+    async fn look(&mut self) -> Result<Look<()>> {
+        if self.namespace.changes() == self.seen {
+            return Ok(Look::Nothing { retry_at: Time::NEVER });
         }
+        Ok(Look::Found(()))
     }
 
-    pub(crate) fn hub(&self, name: &str) -> Result<Arc<Hub>> {
-        self.0.hubs.find(name)
+    fn deadline(&self) -> Time {
+        Time::NEVER
+    }
+
+    fn join(&mut self) -> Result<Vec<Place<'a>>> {
+        Ok(vec![self.namespace.0.watchers.join(WaitKey::Anyone)])
     }
 }

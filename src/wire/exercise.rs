@@ -6,8 +6,10 @@ use super::EndpointOptions;
 use super::server::listener::EndpointState;
 use crate::{Clock, HubOptions, Namespace, QueueOptions, Tier};
 
-/// A new namespace with the queue `q` and the hub `h`, inside a runtime.
+/// Calls `run` inside a runtime, with an endpoint that has no socket. Its namespace is new, and has the
+/// queue `q` and the hub `h`.
 pub(super) fn with_door<T>(run: impl FnOnce(Arc<EndpointState>) -> T) -> T {
+    // Clones of one set of options share their certificates, so those are made only once.
     static OPTIONS: LazyLock<EndpointOptions> = LazyLock::new(EndpointOptions::new);
     let namespace =
         Namespace::builder("fuzz").tier(Tier::Premium).clock(Clock::manual()).build().unwrap();
@@ -21,7 +23,7 @@ pub(super) fn with_door<T>(run: impl FnOnce(Arc<EndpointState>) -> T) -> T {
         certificates,
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-    let _inside = runtime.enter();
+    let _runtime_context = runtime.enter();
     run(Arc::new(endpoint))
 }
 

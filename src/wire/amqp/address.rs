@@ -1,9 +1,19 @@
 //! What the path in a link's address, or in a token's audience, leads to.
+//!
+//! A path names an entity or a node. A node answers requests: `$cbs` and `$management` belong to the
+//! namespace, and `<entity>/$management` belongs to an entity.
 
 use crate::bus::Address;
 use crate::error::Result;
 use crate::namespace::Namespace;
 use crate::wire::auth::access::Target;
+
+/// The fixed words in `<hub>/ConsumerGroups/<group>/Partitions/<id>` and `<hub>/Partitions/<id>`.
+pub(super) const CONSUMER_GROUPS: &str = "ConsumerGroups";
+pub(super) const PARTITIONS: &str = "Partitions";
+
+pub(super) const MANAGEMENT_NODE: &str = "$management";
+const TOKEN_NODE: &str = "$cbs";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Product {
@@ -11,6 +21,7 @@ pub(super) enum Product {
     Hub,
 }
 
+/// Which product serves a path, and what a client must have the right to reach.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Destination<'a> {
     pub(super) product: Product,
@@ -18,18 +29,19 @@ pub(super) struct Destination<'a> {
 }
 
 impl<'a> Destination<'a> {
-    /// A queue may be named like a hub's partition, and then the path is the queue's.
     pub(super) fn of(path: &'a str, namespace: &Namespace) -> Destination<'a> {
-        let place = owner_of_node(path).unwrap_or(path);
-        let parts: Vec<&str> = place.split('/').collect();
-        let is_like_a_hubs = match parts[..] {
-            [_, word, _] => is_word(word, "Partitions"),
-            [_, word, _, _, _] => is_word(word, "ConsumerGroups"),
+        let entity_path = without_node(path);
+        let segments: Vec<&str> = entity_path.split('/').collect();
+        let hub = segments[0];
+        let looks_like_partition = match segments[..] {
+            [_, word, _] => word.eq_ignore_ascii_case(PARTITIONS),
+            [_, word, _, _, _] => word.eq_ignore_ascii_case(CONSUMER_GROUPS),
             _ => false,
         };
-        let may_be_hub = is_like_a_hubs || namespace.hub(parts[0]).is_ok();
-        if may_be_hub && namespace.config_of(place).is_err() {
-            Destination { product: Product::Hub, target: Target { path, entity: parts[0] } }
+        let may_be_hub = looks_like_partition || namespace.get_hub(hub).is_ok();
+        // A queue may be named like a hub's partition, and then the path is the queue's.
+        if may_be_hub && namespace.entity_facts(entity_path).is_err() {
+            Destination { product: Product::Hub, target: Target { path, entity: hub } }
         } else {
             Destination { product: Product::Bus, target: bus_target(path) }
         }
@@ -37,25 +49,31 @@ impl<'a> Destination<'a> {
 
     /// For a hub, its groups and partitions are not looked at.
     pub(super) fn check_exists(&self, namespace: &Namespace) -> Result<()> {
-        let Target { path, entity } = self.target;
         match self.product {
-            Product::Bus => namespace.config_of(owner_of_node(path).unwrap_or(path)).map(drop),
-            Product::Hub => namespace.hub(entity).map(drop),
+            Product::Bus => namespace.entity_facts(without_node(self.target.path)).map(drop),
+            Product::Hub => namespace.get_hub(self.target.entity).map(drop),
         }
     }
 }
 
-/// For a path that will be served as a queue's, topic's or subscription's, or as its node's.
+/// The target of a path that will be served as that of a queue, topic or subscription, or of its node.
 pub(super) fn bus_target(path: &str) -> Target<'_> {
-    Target { path, entity: Address::parse(owner_of_node(path).unwrap_or(path)).entity }
+    Target { path, entity: Address::parse(without_node(path)).entity }
 }
 
-/// What a node belongs to, if the path is a node's. That is empty for the namespace's own nodes.
-pub(super) fn owner_of_node(path: &str) -> Option<&str> {
-    let (owner, last) = path.rsplit_once('/').unwrap_or(("", path));
-    (is_word(last, "$management") || is_word(path, "$cbs")).then_some(owner)
+pub(super) fn is_node(path: &str) -> bool {
+    owner_of_node(path).is_some()
 }
 
-pub(super) fn is_word(part: &str, word: &str) -> bool {
-    part.eq_ignore_ascii_case(word)
+/// For a node's path, the path of the entity that the node belongs to, which is empty for the
+/// namespace's own nodes. Any other path is left as it is.
+pub(super) fn without_node(path: &str) -> &str {
+    owner_of_node(path).unwrap_or(path)
+}
+
+fn owner_of_node(path: &str) -> Option<&str> {
+    let (owner, last_segment) = path.rsplit_once('/').unwrap_or(("", path));
+    let is_node =
+        last_segment.eq_ignore_ascii_case(MANAGEMENT_NODE) || path.eq_ignore_ascii_case(TOKEN_NODE);
+    is_node.then_some(owner)
 }

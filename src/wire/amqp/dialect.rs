@@ -3,10 +3,13 @@
 use bytes::Bytes;
 use fe2o3_amqp_types::performatives::Open;
 
-use super::values::{Value, encode};
+use super::decimal;
+use super::values::Value;
 
+/// Which SDK the client is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Dialect {
+    /// Any client that needs nothing special.
     #[default]
     Standard,
     DotNet,
@@ -17,19 +20,22 @@ pub(super) enum Dialect {
 }
 
 impl Dialect {
+    /// Recognizes a client by the properties with which it opens its connection.
     pub(super) fn of(open: &Open) -> Dialect {
-        let property = |name| match open.properties.as_ref().and_then(|all| all.get(name)) {
-            Some(serde_amqp::Value::String(text)) => text.as_str(),
-            _ => "",
-        };
-        match property("product") {
-            product if product.starts_with("azsdk-python-eventhub") => Dialect::PythonHubs,
-            product if product.starts_with("azsdk-python") => Dialect::PythonBus,
-            product if product.starts_with("azure-messaging-") => Dialect::Java,
-            "MSGolangClient" => Dialect::Go,
+        let product = text_property(open, "product");
+        if product.starts_with("azsdk-python-eventhub") {
+            Dialect::PythonHubs
+        } else if product.starts_with("azsdk-python") {
+            Dialect::PythonBus
+        } else if product.starts_with("azure-messaging-") {
+            Dialect::Java
+        } else if product == "MSGolangClient" {
+            Dialect::Go
+        } else if text_property(open, "framework").starts_with(".NET") {
             // The .NET clients have had many product names.
-            _ if property("framework").starts_with(".NET") => Dialect::DotNet,
-            _ => Dialect::Standard,
+            Dialect::DotNet
+        } else {
+            Dialect::Standard
         }
     }
 
@@ -72,15 +78,22 @@ impl Dialect {
         self != Dialect::PythonHubs
     }
 
-    /// .NET and Python read a decimal only with the top of its exponent two bits lower than the
-    /// standard has it, where Microsoft's encoder puts it.
+    /// Gives an application property in the form that the client can read. .NET and Python read a
+    /// decimal only in the layout of Microsoft's encoder.
     pub(super) fn adapt(self, value: Value) -> Value {
-        let reads_microsofts_layout = self == Dialect::DotNet || self.is_python();
-        if !reads_microsofts_layout || !matches!(value, Value::Decimal(_)) {
-            return value;
+        match value {
+            Value::Decimal(number) if self == Dialect::DotNet || self.is_python() => {
+                decimal::in_microsofts_layout(number)
+            }
+            unchanged => unchanged,
         }
-        let mut bytes = encode(&value);
-        bytes[1] = bytes[1] & 0x80 | (bytes[1] & 0x7F) >> 2;
-        Value::Amqp(bytes.into())
+    }
+}
+
+/// It is empty if the property is missing or is not a string.
+fn text_property<'a>(open: &'a Open, name: &str) -> &'a str {
+    match open.properties.as_ref().and_then(|properties| properties.get(name)) {
+        Some(serde_amqp::Value::String(text)) => text,
+        _ => "",
     }
 }

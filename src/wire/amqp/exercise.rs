@@ -4,80 +4,96 @@ use std::sync::Arc;
 
 use bytes::BytesMut;
 
+use super::codes::descriptor::{ATTACH, BEGIN, FLOW, OPEN};
 use super::encoded::Encoded;
-use super::frame::{self, ATTACH, BEGIN, FLOW, OPEN};
-use super::peer::Peer;
+use super::machine::frame::{self, AMQP_HEADER, FRAME_HEADER_BYTES};
+use super::peer::AmqpPeer;
 use super::values::{Value, described, list};
 use crate::wire::server::listener::EndpointState;
 
-/// Opens a session, and attaches a sender and a receiver to a queue and to its node.
-fn greeting() -> BytesMut {
-    let mut bytes = BytesMut::from(&b"AMQP\0\x01\0\0"[..]);
-    let mut put =
-        |code, fields: Vec<Value>| frame::put(&mut bytes, 0, &described(code, list(fields)));
-    let (null, many) = (Value::Null, Value::U32(1000));
-    put(OPEN, vec!["fuzz".into()]);
-    put(BEGIN, vec![null.clone(), 0_u32.into(), many.clone(), many.clone()]);
-    for (handle, address) in (0_u32..).zip(["q", "q", "q/$management", "q/$management"]) {
-        let [source, target] = [0x28, 0x29].map(|code| described(code, list([address.into()])));
-        let role = (handle % 2 == 1).into();
-        put(
-            ATTACH,
-            vec![
-                handle.to_string().into(),
-                handle.into(),
-                role,
-                null.clone(),
-                null.clone(),
-                source,
-                target,
-            ],
-        );
-        put(
-            FLOW,
-            vec![
-                0_u32.into(),
-                many.clone(),
-                0_u32.into(),
-                many.clone(),
-                handle.into(),
-                0_u32.into(),
-                many.clone(),
-            ],
-        );
-    }
-    bytes
-}
+/// The descriptors of a link's two addresses, which only a client has to write.
+const SOURCE: u64 = 0x28;
+const TARGET: u64 = 0x29;
+/// The channel of the greeting's session.
+const CHANNEL: u16 = 0;
+/// The greeting's windows, and the credit of its links.
+const PLENTY: Value = Value::U32(1000);
+const ZERO: Value = Value::U32(0);
 
-/// Whatever `input` is, all that goes back must be whole frames. Tells how many there were.
+/// Greets a new peer and then feeds it `input`. Whatever that is, all that goes back must be whole
+/// frames. It tells how many there were.
 pub(in crate::wire) fn exercise(endpoint: Arc<EndpointState>, input: &[u8]) -> usize {
-    let (mut peer, mut output) = (Peer::new(endpoint), Vec::new());
+    let mut peer = AmqpPeer::new(endpoint);
+    let mut output = Vec::new();
     for mut bytes in [greeting(), input.into()] {
         peer.work(&mut bytes);
-        while let count @ 1.. = peer.connection.output().len() {
+        while !peer.connection.output().is_empty() {
+            let count = peer.connection.output().len();
             output.extend_from_slice(peer.connection.output());
             peer.connection.wrote(count);
             peer.work(&mut bytes);
         }
     }
-    let (mut rest, mut frames) = (&output[8..], 0);
-    while let Some(size) = rest.first_chunk().map(|size| u32::from_be_bytes(*size) as usize) {
-        assert!(Encoded::take(&mut &rest[8..size]).is_ok(), "a frame is malformed");
-        (rest, frames) = (&rest[size..], frames + 1);
+    count_frames(&output[AMQP_HEADER.len()..])
+}
+
+fn count_frames(mut bytes: &[u8]) -> usize {
+    let mut count = 0;
+    while let Some(size) = bytes.first_chunk() {
+        let (frame, later_frames) = bytes.split_at(u32::from_be_bytes(*size) as usize);
+        assert!(Encoded::take(&mut &frame[FRAME_HEADER_BYTES..]).is_ok(), "a frame is malformed");
+        bytes = later_frames;
+        count += 1;
     }
-    frames
+    count
+}
+
+/// Opens a session, and attaches a sender and a receiver to a queue and to its node. The links with
+/// even handles are the senders.
+fn greeting() -> BytesMut {
+    let mut bytes = BytesMut::from(AMQP_HEADER);
+    let mut put = |performative: Value| frame::put(&mut bytes, CHANNEL, &performative);
+    put(described(OPEN, list(["fuzz".into()])));
+    put(described(BEGIN, list([Value::Null, ZERO, PLENTY, PLENTY])));
+    for (handle, address) in (0..).zip(["q", "q", "q/$management", "q/$management"]) {
+        put(attach(handle, address));
+        put(described(FLOW, list([ZERO, PLENTY, ZERO, PLENTY, handle.into(), ZERO, PLENTY])));
+    }
+    bytes
+}
+
+fn attach(handle: u32, address: &str) -> Value {
+    let name = handle.to_string();
+    let is_receiver = handle % 2 == 1;
+    let fields = [
+        name.into(),
+        handle.into(),
+        is_receiver.into(),
+        Value::Null, // snd-settle-mode
+        Value::Null, // rcv-settle-mode
+        described(SOURCE, list([address.into()])),
+        described(TARGET, list([address.into()])),
+    ];
+    described(ATTACH, list(fields))
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::sample::Index;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::wire::amqp::codes::descriptor::{
+        APPLICATION_PROPERTIES, CLOSE, ERROR, FOOTER, TRANSFER,
+    };
     use crate::wire::amqp::values::{encode, map};
     use crate::wire::exercise::with_door;
 
-    fn value() -> impl Strategy<Value = Value> {
+    /// An open, a begin and four attaches.
+    const FRAMES_THAT_ANSWER_THE_GREETING: usize = 6;
+
+    fn any_value() -> impl Strategy<Value = Value> {
         let leaf = prop_oneof![
             Just(Value::Null),
             any::<bool>().prop_map(Value::from),
@@ -90,43 +106,60 @@ mod tests {
         leaf.prop_recursive(3, 24, 8, |inner| {
             let items = prop::collection::vec(inner.clone(), 0..8);
             prop_oneof![
-                (0x1D..0x79_u64, items).prop_map(|(code, items)| described(code, list(items))),
+                (ERROR..=FOOTER, items).prop_map(|(code, items)| described(code, list(items))),
                 prop::collection::vec((inner.clone(), inner), 0..3).prop_map(map),
             ]
         })
     }
 
     /// A transfer on the queue's sender, whose message has this value as a property.
-    fn sending(value: Value) -> BytesMut {
-        let transfer = described(frame::TRANSFER, list([0_u32.into(), 0_u32.into()]));
-        let (mut bytes, message) = (BytesMut::new(), encode(&described(0x74, map([("p", value)]))));
-        frame::put_with(&mut bytes, 0, &encode(&transfer), &message[..]);
+    fn transfer_with_property(value: Value) -> BytesMut {
+        let transfer = encode(&described(TRANSFER, list([ZERO, ZERO])));
+        let message = encode(&described(APPLICATION_PROPERTIES, map([("p", value)])));
+        frame_of(&transfer, &message)
+    }
+
+    fn frame_of(performative: &[u8], payload: &[u8]) -> BytesMut {
+        let mut bytes = BytesMut::new();
+        frame::put_with_payload(&mut bytes, CHANNEL, performative, payload);
         bytes
+    }
+
+    fn frames_in_answer_to(input: &[u8]) -> usize {
+        with_door(|endpoint| exercise(endpoint, input))
     }
 
     #[test]
     fn the_greeting_reaches_the_queue() {
-        let frames = |input: &[u8]| with_door(|endpoint| exercise(endpoint, input));
-        // An outcome for the sender, and a delivery for the receiver.
-        assert_eq!(frames(&sending(1.into())), frames(&[]) + 2);
+        let with_message = frames_in_answer_to(&transfer_with_property(1.into()));
+        // The sender gets an outcome, and the receiver gets a delivery.
+        assert_eq!(with_message, frames_in_answer_to(&[]) + 2);
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 1000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
         fn any_bytes_get_whole_frames_back(
             noise in any::<Vec<u8>>(),
-            (code, fields) in (OPEN..=frame::CLOSE, prop::collection::vec(value(), 0..12)),
-            (property, damage) in (value(), any::<Option<(prop::sample::Index, u8)>>()),
+            descriptor in OPEN..=CLOSE,
+            fields in prop::collection::vec(any_value(), 0..12),
+            property in any_value(),
+            damage in any::<Option<(Index, u8)>>(),
         ) {
-            let (mut performative, mut framed) = (BytesMut::new(), BytesMut::new());
-            frame::put(&mut performative, 0, &described(code, list(fields)));
-            frame::put_with(&mut framed, 0, &[], &noise[..]);
-            let mut message = sending(property);
-            damage.into_iter().for_each(|(index, byte)| *index.get_mut(&mut message) = byte);
-            for input in [&noise[..], &framed, &performative, &message] {
-                prop_assert!(with_door(|endpoint| exercise(endpoint, input)) >= 6);
+            let framed_noise = frame_of(&[], &noise);
+            let performative = frame_of(&encode(&described(descriptor, list(fields))), &[]);
+            let mut transfer = transfer_with_property(property);
+            if let Some((index, byte)) = damage {
+                *index.get_mut(&mut transfer) = byte;
+            }
+            for input in [&noise[..], &framed_noise, &performative, &transfer] {
+                prop_assert!(frames_in_answer_to(input) >= FRAMES_THAT_ANSWER_THE_GREETING);
             }
         }
     }

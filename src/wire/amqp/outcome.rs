@@ -1,62 +1,62 @@
 //! What one side tells the other became of a delivery.
 
+use super::codes::descriptor::{ACCEPTED, MODIFIED, REJECTED, RELEASED};
 use super::encoded::Encoded;
-use super::message::properties_of;
-use super::refusal::Refusal;
+use super::error::AmqpError;
+use super::message::{Property, read_properties};
 use super::values::{Value, described, list};
 
-const ACCEPTED: u64 = 0x24;
-const REJECTED: u64 = 0x25;
-const RELEASED: u64 = 0x26;
-const MODIFIED: u64 = 0x27;
-const NAMES: [&str; 4] =
-    ["amqp:accepted:list", "amqp:rejected:list", "amqp:released:list", "amqp:modified:list"];
+/// The properties that a receiver wants set on a message. Changes that cannot be made fail their
+/// settlement, and not the frame that brought them, so the error is kept until then.
+type PropertyChanges = Result<Vec<Property>, AmqpError>;
 
-/// The properties that a receiver wants set on a message.
-pub(super) type Changes = Vec<(String, Value)>;
-
-/// Changes that cannot be made fail their settlement, and not the frame that brought them.
 #[derive(Clone, Debug)]
-pub(super) enum Outcome {
+pub(super) enum DeliveryOutcome {
     Accepted,
-    Rejected(Result<Changes, Refusal>),
+    Rejected { changes: PropertyChanges },
     Released,
-    Modified { is_undeliverable: bool, changes: Result<Changes, Refusal> },
+    Modified { is_undeliverable: bool, changes: PropertyChanges },
 }
 
-impl Outcome {
-    /// `None` for a state that is not final.
-    pub(super) fn read(state: Encoded<'_>) -> Option<Outcome> {
-        let (descriptor, fields) = state.described()?;
-        let [first, second, third] = fields.fields();
-        Some(match descriptor.code_among(ACCEPTED, &NAMES) {
-            Some(ACCEPTED) => Outcome::Accepted,
-            Some(REJECTED) => {
-                let [_, _, info] = first.described().map_or(Encoded::NULL, |(_, own)| own).fields();
-                Outcome::Rejected(properties_of(info))
+impl DeliveryOutcome {
+    /// It answers `None` for a state that is not final.
+    pub(super) fn read(state: Encoded<'_>) -> Option<DeliveryOutcome> {
+        let state = state.described()?;
+        match state.code()? {
+            ACCEPTED => Some(DeliveryOutcome::Accepted),
+            REJECTED => {
+                let [error] = state.value.fields();
+                let error = error.described().map_or(Encoded::NULL, |error| error.value);
+                let [_condition, _description, info] = error.fields();
+                Some(DeliveryOutcome::Rejected { changes: read_properties(info) })
             }
-            Some(RELEASED) => Outcome::Released,
-            Some(MODIFIED) => Outcome::Modified {
-                is_undeliverable: second.to_property() == Value::Bool(true),
-                changes: properties_of(third),
-            },
-            _ => return None,
-        })
+            RELEASED => Some(DeliveryOutcome::Released),
+            MODIFIED => {
+                let [_delivery_failed, undeliverable_here, annotations] = state.value.fields();
+                Some(DeliveryOutcome::Modified {
+                    is_undeliverable: undeliverable_here.is_true(),
+                    changes: read_properties(annotations),
+                })
+            }
+            _ => None,
+        }
     }
 
-    /// The answer that says it was done. Clients take another kind, or any error, for a failure.
-    pub(super) fn echo(&self) -> Value {
+    /// The state that tells the client that this was done. Clients take another kind of outcome, or
+    /// any error, for a failure.
+    pub(super) fn confirmation(&self) -> Value {
         match self {
-            Outcome::Accepted => described(ACCEPTED, list([])),
-            Outcome::Rejected(_) => described(REJECTED, list([Value::Null])),
-            Outcome::Released => described(RELEASED, list([])),
-            Outcome::Modified { is_undeliverable, .. } => {
+            DeliveryOutcome::Accepted => described(ACCEPTED, list([])),
+            DeliveryOutcome::Rejected { .. } => described(REJECTED, list([Value::Null])),
+            DeliveryOutcome::Released => described(RELEASED, list([])),
+            DeliveryOutcome::Modified { is_undeliverable, .. } => {
                 described(MODIFIED, list([Value::Null, (*is_undeliverable).into(), Value::Null]))
             }
         }
     }
 }
 
-pub(super) fn rejected(refusal: &Refusal) -> Value {
-    described(REJECTED, list([refusal.to_value()]))
+/// The state that tells the client that its message or settlement failed.
+pub(super) fn rejection(error: &AmqpError) -> Value {
+    described(REJECTED, list([error.to_value()]))
 }

@@ -1,13 +1,11 @@
 //! Building the AMQP values that the library has no type for.
 
+use super::codes::type_code;
 use crate::message::PropertyValue;
-use crate::message::amqp::{SYMBOL, put_sized};
+use crate::message::amqp::put_sized;
 
+/// Any AMQP value. Those that the library has no type for are held encoded, in `Value::Amqp`.
 pub(super) type Value = PropertyValue;
-
-pub(super) const LONG: u8 = 0x81;
-pub(super) const TIMESTAMP: u8 = 0x83;
-pub(super) const LONG_STRING: u8 = 0xB1;
 
 pub(super) fn encode(value: &Value) -> Vec<u8> {
     let mut out = Vec::new();
@@ -15,65 +13,99 @@ pub(super) fn encode(value: &Value) -> Vec<u8> {
     out
 }
 
+/// A value that is encoded already.
 pub(super) fn raw(encoded: &[u8]) -> Value {
     Value::Amqp(encoded.to_vec().into())
 }
 
 pub(super) fn symbol(text: &str) -> Value {
     let mut out = Vec::new();
-    put_sized(SYMBOL, text.as_bytes(), &mut out);
+    put_sized(type_code::SYMBOL_8, text.as_bytes(), &mut out);
     Value::Amqp(out.into())
 }
 
-pub(super) fn described(code: u64, value: Value) -> Value {
-    let mut out = vec![0];
-    match u8::try_from(code) {
-        Ok(small) => out.extend([0x53, small]),
-        Err(_) => Value::U64(code).put_amqp(&mut out),
-    }
+pub(super) fn described(descriptor: u64, value: Value) -> Value {
+    let mut out = Vec::new();
+    put_descriptor(descriptor, &mut out);
     value.put_amqp(&mut out);
     Value::Amqp(out.into())
 }
 
+/// Begins a described value. The value itself must follow.
+pub(super) fn put_descriptor(descriptor: u64, out: &mut Vec<u8>) {
+    out.push(type_code::DESCRIBED);
+    match u8::try_from(descriptor) {
+        Ok(small) => out.extend([type_code::SMALL_ULONG, small]),
+        Err(_) => Value::U64(descriptor).put_amqp(out),
+    }
+}
+
 /// Every item is written, null or not, because Python reads them by position.
 pub(super) fn list(items: impl IntoIterator<Item = Value>) -> Value {
-    compound(0xD0, &[], items, Value::put_amqp)
+    let mut list = CompoundWriter::new(type_code::LIST_32);
+    for item in items {
+        list.push(&item);
+    }
+    list.finish()
 }
 
 pub(super) fn map<K: Into<Value>>(entries: impl IntoIterator<Item = (K, Value)>) -> Value {
-    compound(
-        0xD1,
-        &[],
-        entries.into_iter().flat_map(|(key, own)| [key.into(), own]),
-        Value::put_amqp,
-    )
-}
-
-/// `code` is that of every item. Python and JavaScript disagree on how an empty array is written,
-/// so that becomes a list.
-pub(super) fn array(code: u8, items: impl IntoIterator<Item = Value>) -> Value {
-    let mut items = items.into_iter().peekable();
-    if items.peek().is_none() {
-        return list([]);
+    let mut map = CompoundWriter::new(type_code::MAP_32);
+    for (key, value) in entries {
+        map.push(&key.into());
+        map.push(&value);
     }
-    compound(0xF0, &[code], items, |item, out| match item {
-        Value::String(text) => {
-            out.extend((text.len() as u32).to_be_bytes().iter().chain(text.as_bytes()))
-        }
-        fixed_config => out.extend(&encode(fixed_config)[1..]),
-    })
+    map.finish()
 }
 
-fn compound(
-    code: u8,
-    constructor: &[u8],
-    items: impl IntoIterator<Item = Value>,
-    put: fn(&Value, &mut Vec<u8>),
-) -> Value {
-    let mut out = [&[code][..], &[0; 8], constructor].concat();
-    let count = items.into_iter().map(|item| put(&item, &mut out)).count() as u32;
-    let size = out.len() as u32 - 5;
-    out[1..5].copy_from_slice(&size.to_be_bytes());
-    out[5..9].copy_from_slice(&count.to_be_bytes());
-    Value::Amqp(out.into())
+/// `element_code` is the type code of every element. It must have a fixed width or a 32-bit length.
+pub(super) fn array(element_code: u8, elements: impl IntoIterator<Item = Value>) -> Value {
+    let mut array = CompoundWriter::new(type_code::ARRAY_32);
+    array.out.push(element_code);
+    for element in elements {
+        array.push_without_code(&element);
+    }
+    // Python and JavaScript disagree on how an empty array is written, so that becomes a list.
+    if array.count == 0 { list([]) } else { array.finish() }
+}
+
+/// Writes a list, map or array. Its size and count come first, and are filled in at the end.
+struct CompoundWriter {
+    out: Vec<u8>,
+    count: u32,
+}
+
+impl CompoundWriter {
+    const SIZE_AT: usize = 1;
+    const COUNT_AT: usize = 5;
+    const ITEMS_AT: usize = 9;
+
+    fn new(code: u8) -> CompoundWriter {
+        let mut out = vec![0; Self::ITEMS_AT];
+        out[0] = code;
+        CompoundWriter { out, count: 0 }
+    }
+
+    fn push(&mut self, item: &Value) {
+        item.put_amqp(&mut self.out);
+        self.count += 1;
+    }
+
+    fn push_without_code(&mut self, element: &Value) {
+        match element {
+            Value::String(text) => {
+                self.out.extend((text.len() as u32).to_be_bytes());
+                self.out.extend_from_slice(text.as_bytes());
+            }
+            fixed_width => self.out.extend_from_slice(&encode(fixed_width)[1..]),
+        }
+        self.count += 1;
+    }
+
+    fn finish(mut self) -> Value {
+        let size = (self.out.len() - Self::COUNT_AT) as u32;
+        self.out[Self::SIZE_AT..Self::COUNT_AT].copy_from_slice(&size.to_be_bytes());
+        self.out[Self::COUNT_AT..Self::ITEMS_AT].copy_from_slice(&self.count.to_be_bytes());
+        Value::Amqp(self.out.into())
+    }
 }

@@ -1,4 +1,4 @@
-//! Deliveries to the client, as far as its credit, its window and the socket allow.
+//! One link's deliveries to the client, as far as its credit and its session's window allow.
 
 use std::collections::VecDeque;
 
@@ -7,59 +7,182 @@ use bytes::{Buf, Bytes};
 use fe2o3_amqp_types::definitions::SenderSettleMode;
 use fe2o3_amqp_types::performatives::{Attach, Flow};
 
-use super::links::{Credit, Link, LinkId, Side};
-use super::session::Session;
-use super::{Connection, Event, Wire};
+use super::links::{Credit, LinkId};
+use super::session::{Outbound, UnsettledDelivery, under_way};
+use super::transport::Transport;
+use super::{ConnectionEvent, STANDARD_FORMAT, frame};
 use crate::tier::KIB;
-use crate::wire::amqp::frame::{self, TRANSFER};
-use crate::wire::amqp::refusal::Refusal;
+use crate::wire::amqp::codes::ErrorCondition;
+use crate::wire::amqp::codes::descriptor::TRANSFER;
+use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::values::{Value, described, encode, list};
 
-/// No delivery goes into the output beyond this, so a client that stalls holds up little.
-const OUTPUT_BYTES: usize = 256 * KIB;
-/// A client may settle by `$management` instead, so the oldest beyond this are forgotten.
+/// A client may settle by `$management` instead, so a session forgets its oldest unsettled
+/// deliveries beyond this.
 const MAX_UNSETTLED: usize = 100_000;
+/// Room for a frame's header and a transfer with a tag of the longest kind.
+const TRANSFER_OVERHEAD_BYTES: usize = 96;
+/// What any delivery counts for in a link's backlog, beside its payload.
+const DELIVERY_BYTES: usize = KIB;
 
-/// An encoded message: what comes before its body's bytes, those bytes, and the rest.
-pub(in crate::wire::amqp) type Payload = Chain<Chain<Bytes, Bytes>, Bytes>;
+/// An encoded message: what comes before its body's bytes, those bytes, and what follows them.
+pub(crate) type Payload = Chain<Chain<Bytes, Bytes>, Bytes>;
 
-pub(in crate::wire::amqp) struct Delivery<T> {
-    pub(in crate::wire::amqp) tag: Bytes,
-    pub(in crate::wire::amqp) payload: Payload,
-    pub(in crate::wire::amqp) held: Option<T>,
+pub(crate) struct OutgoingDelivery<T> {
+    pub(crate) tag: Bytes,
+    pub(crate) payload: Payload,
+    /// They come back with the client's outcome, or as unsent.
+    pub(crate) messages: Option<T>,
     /// No outcome can change anything for it, and it waits for its link however long that takes.
-    pub(in crate::wire::amqp) is_final: bool,
+    pub(crate) is_final: bool,
 }
 
 /// What a link could take now.
-pub(in crate::wire::amqp) struct Demand {
-    pub(in crate::wire::amqp) credit: usize,
-    /// Then `drained` must be called, once there is nothing more for it at hand.
-    pub(in crate::wire::amqp) is_draining: bool,
+pub(crate) struct Demand {
+    pub(crate) credit: usize,
+    /// If so, `finish_drain` must be called once there is nothing more at hand for the link.
+    pub(crate) is_draining: bool,
 }
 
+/// This side of a link on which the client receives.
 pub(super) struct Sending<T> {
-    pub(super) credit: Credit,
+    credit: Credit,
     /// The largest message that the client will take, if it has said.
-    pub(super) max_message_bytes: Option<u64>,
+    max_message_bytes: Option<u64>,
     settle_mode: SenderSettleMode,
-    backlog: VecDeque<Delivery<T>>,
-    /// The number of the first delivery, once a frame of it has gone.
-    begun: Option<u64>,
+    /// The deliveries that are not yet wholly in the output.
+    backlog: VecDeque<OutgoingDelivery<T>>,
+    /// The number of the backlog's first delivery, once a frame of it has gone.
+    begun_number: Option<u64>,
+    /// The owner has nothing more at hand for the present drain.
     is_drained: bool,
-    is_enlisted: bool,
-    /// It has credit, and is to be told when the window and the output have room too.
+    /// The link is among the connection's turns, or among its session's blocked links.
+    has_turn: bool,
+    /// The link has credit, and its owner is to be told when the window and the output have room too.
     awaits_room: bool,
-    /// Its backlog has not moved since the last call of `shed_stalled`.
+    /// The backlog has not moved since the last call of `give_back_if_stalled`.
     is_stalled: bool,
 }
 
-enum Progress {
-    Sent,
+/// What came of a link's turn.
+pub(super) enum TurnResult {
+    SentFrame,
+    /// The link has nothing to send, or no credit.
     Idle,
-    HeldUp,
+    /// The link waits for the window, or for the end of another link's delivery.
+    Blocked,
     /// The link must end, and give back what it has not sent.
-    Refused(Refusal),
+    Failed(AmqpError),
+}
+
+impl<T: Clone> Sending<T> {
+    /// Puts the link's next frame in the output, if it may.
+    pub(super) fn take_turn(
+        &mut self,
+        id: LinkId,
+        outbound: &mut Outbound<T>,
+        transport: &mut Transport<T>,
+    ) -> TurnResult {
+        if self.awaits_room {
+            if outbound.window == 0 {
+                return TurnResult::Blocked;
+            }
+            self.awaits_room = false;
+            transport.report(ConnectionEvent::Demand(id));
+        }
+        let has_credit = self.begun_number.is_some() || self.credit.remaining > 0;
+        if self.backlog.is_empty() || !has_credit {
+            self.give_back_waiting(transport);
+            self.has_turn = false;
+            return TurnResult::Idle;
+        }
+        if let Err(error) = self.check_next_size() {
+            return TurnResult::Failed(error);
+        }
+        let would_interrupt = outbound.mid_delivery.is_some_and(|handle| handle != id.handle);
+        if outbound.window == 0 || would_interrupt {
+            return TurnResult::Blocked;
+        }
+        self.send_frame(id, outbound, transport);
+        TurnResult::SentFrame
+    }
+
+    fn check_next_size(&self) -> Result<(), AmqpError> {
+        let size = self.backlog[0].payload.remaining() as u64;
+        match self.max_message_bytes {
+            Some(limit) if size > limit => Err(AmqpError::new(
+                ErrorCondition::MessageSizeExceeded,
+                format!(
+                    "the next message has {size} bytes, and this link's max-message-size is \
+                     {limit}. The message is kept; raise the client's limit"
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn send_frame(&mut self, id: LinkId, outbound: &mut Outbound<T>, transport: &mut Transport<T>) {
+        let number = match self.begun_number {
+            Some(number) => number,
+            None => self.begin_delivery(outbound),
+        };
+        let delivery = &mut self.backlog[0];
+        let is_settled = match self.settle_mode {
+            SenderSettleMode::Settled => true,
+            SenderSettleMode::Unsettled => false,
+            SenderSettleMode::Mixed => delivery.is_final,
+        };
+        // The unsettled deliveries of a link must have different tags.
+        if !is_settled && delivery.tag.is_empty() {
+            delivery.tag = Bytes::copy_from_slice(&number.to_be_bytes());
+        }
+        let heading = TransferHeading { link: id, number, is_settled };
+        delivery.put_frame(heading, transport);
+        outbound.next_transfer_id = outbound.next_transfer_id.wrapping_add(1);
+        outbound.window -= 1;
+        if delivery.payload.has_remaining() {
+            outbound.mid_delivery = Some(id.handle);
+        } else {
+            outbound.mid_delivery = None;
+            self.finish_delivery(heading, outbound, transport);
+        }
+    }
+
+    /// Spends credit on the backlog's first delivery, and gives it its number.
+    fn begin_delivery(&mut self, outbound: &mut Outbound<T>) -> u64 {
+        self.credit.delivery_count = self.credit.delivery_count.wrapping_add(1);
+        self.credit.remaining -= 1;
+        let number = outbound.next_delivery_number;
+        outbound.next_delivery_number += 1;
+        self.begun_number = Some(number);
+        number
+    }
+
+    /// Takes the first delivery off the backlog, once its last frame is in the output.
+    fn finish_delivery(
+        &mut self,
+        heading: TransferHeading,
+        outbound: &mut Outbound<T>,
+        transport: &mut Transport<T>,
+    ) {
+        self.begun_number = None;
+        self.is_stalled = false;
+        let delivery = self.backlog.pop_front().expect("it was just sent");
+        if !heading.is_settled {
+            let messages = if delivery.is_final { None } else { delivery.messages.clone() };
+            let unsettled = UnsettledDelivery { link: heading.link, messages };
+            outbound.unsettled.insert(heading.number, unsettled);
+            if outbound.unsettled.len() > MAX_UNSETTLED {
+                outbound.unsettled.pop_first();
+            }
+        }
+        if let Some(messages) = delivery.messages {
+            transport.keep_until_written(messages);
+        }
+        if self.backlog.is_empty() {
+            transport.report(ConnectionEvent::Demand(heading.link));
+        }
+    }
 }
 
 impl<T> Sending<T> {
@@ -69,235 +192,154 @@ impl<T> Sending<T> {
             max_message_bytes: attach.max_message_size.filter(|bytes| *bytes > 0),
             settle_mode: attach.snd_settle_mode.clone(),
             backlog: VecDeque::new(),
-            begun: None,
+            begun_number: None,
             is_drained: false,
-            is_enlisted: false,
+            has_turn: false,
             awaits_room: false,
             is_stalled: false,
         }
     }
 
-    pub(super) fn grant(&mut self, flow: &Flow) {
-        let Some(credit) = flow.link_credit else { return };
-        let under_way = self.credit.delivered.wrapping_sub(flow.delivery_count.unwrap_or(0));
-        self.credit.left = credit.saturating_sub((under_way as i32).max(0) as u32);
-        (self.credit.is_draining, self.is_drained) = (flow.drain, false);
+    pub(super) fn ignore_size_limit(&mut self) {
+        self.max_message_bytes = None;
     }
 
-    pub(super) fn enlist(&mut self, id: LinkId, busy: &mut VecDeque<LinkId>) {
-        if !std::mem::replace(&mut self.is_enlisted, true) {
-            busy.push_back(id);
+    pub(super) fn credit(&self) -> Credit {
+        self.credit
+    }
+
+    pub(super) fn set_credit(&mut self, flow: &Flow) {
+        // A flow may name a link and say nothing of its credit.
+        let Some(credit) = flow.link_credit else { return };
+        let spent = under_way(self.credit.delivery_count, flow.delivery_count.unwrap_or(0));
+        self.credit.remaining = credit.saturating_sub(spent);
+        self.credit.is_draining = flow.drain;
+        self.is_drained = false;
+    }
+
+    pub(super) fn demand(&self) -> Demand {
+        Demand {
+            credit: self.credit.remaining as usize,
+            is_draining: self.credit.is_draining && !self.is_drained,
         }
     }
 
-    pub(super) fn abandon(self, wire: &mut Wire<T>) {
-        wire.events.extend(self.backlog.into_iter().filter_map(|own| own.held).map(Event::Unsent));
+    pub(super) fn ask_for_turn(&mut self, id: LinkId, turns: &mut VecDeque<LinkId>) {
+        if !self.has_turn {
+            self.has_turn = true;
+            turns.push_back(id);
+        }
     }
 
-    /// Another receiver can have what this one cannot take now. Tells whether there was any.
-    fn shed(&mut self, wire: &mut Wire<T>) -> bool {
-        let before = self.backlog.len();
-        for delivery in self.backlog.split_off(self.begun.iter().count()) {
+    /// The link's next turn with room in the window will report a demand.
+    pub(super) fn await_room(&mut self) {
+        self.awaits_room = true;
+    }
+
+    pub(super) fn enqueue(&mut self, deliveries: impl IntoIterator<Item = OutgoingDelivery<T>>) {
+        self.backlog.extend(deliveries);
+    }
+
+    pub(super) fn has_backlog(&self) -> bool {
+        !self.backlog.is_empty()
+    }
+
+    pub(super) fn backlog_bytes(&self) -> usize {
+        self.backlog.iter().map(|delivery| DELIVERY_BYTES + delivery.payload.remaining()).sum()
+    }
+
+    pub(super) fn mark_drained(&mut self) {
+        self.is_drained = true;
+    }
+
+    /// For an idle link: tells whether it is draining, and has sent all that the drain will get. It
+    /// uses up the mark of `mark_drained`.
+    pub(super) fn take_end_of_drain(&mut self) -> bool {
+        let is_spent = self.credit.remaining == 0 || std::mem::take(&mut self.is_drained);
+        self.credit.is_draining && is_spent
+    }
+
+    /// A drain ends with its credit counted as if it had been delivered.
+    pub(super) fn use_up_credit(&mut self) {
+        self.credit.delivery_count = self.credit.delivery_count.wrapping_add(self.credit.remaining);
+        self.credit.remaining = 0;
+    }
+
+    pub(super) fn stop_draining(&mut self) {
+        self.credit.is_draining = false;
+    }
+
+    /// Gives back every delivery, because the link has ended.
+    pub(super) fn give_back_all(self, transport: &mut Transport<T>) {
+        give_back(self.backlog, transport);
+    }
+
+    /// Gives back the waiting deliveries if none has left since the last call. It tells whether
+    /// there were any to give back.
+    pub(super) fn give_back_if_stalled(&mut self, transport: &mut Transport<T>) -> bool {
+        let was_stalled = self.is_stalled;
+        self.is_stalled = self.has_backlog();
+        if !was_stalled {
+            return false;
+        }
+        let count_before = self.backlog.len();
+        self.give_back_waiting(transport);
+        self.backlog.len() < count_before
+    }
+
+    /// Gives back the deliveries that this link cannot take now, so that another receiver can have
+    /// their messages. A delivery that is final, or has begun, stays.
+    fn give_back_waiting(&mut self, transport: &mut Transport<T>) {
+        let first_waiting = if self.begun_number.is_some() { 1 } else { 0 };
+        for delivery in self.backlog.split_off(first_waiting) {
             match delivery {
-                Delivery { held: Some(held), is_final: false, .. } => {
-                    wire.events.push_back(Event::Unsent(held))
+                OutgoingDelivery { messages: Some(messages), is_final: false, .. } => {
+                    transport.report(ConnectionEvent::Unsent(messages));
                 }
                 kept => self.backlog.push_back(kept),
             }
         }
-        self.backlog.len() < before
     }
 }
 
-impl<T: Clone> Session<T> {
-    /// Writes a link's next frame.
-    fn step(&mut self, id: LinkId, wire: &mut Wire<T>) -> Progress {
-        let Some(Link { side: Side::Sending(link), .. }) = self.links.get_mut(&id.handle) else {
-            return Progress::Idle;
-        };
-        if link.awaits_room && self.outgoing_window == 0 {
-            return Progress::HeldUp;
-        }
-        if std::mem::take(&mut link.awaits_room) {
-            wire.events.push_back(Event::Demand(id));
-        }
-        let may_send = link.begun.is_some() || link.credit.left > 0;
-        let Some(delivery) = link.backlog.front_mut().filter(|_| may_send) else {
-            link.shed(wire);
-            self.rest(id.handle, wire);
-            return Progress::Idle;
-        };
-        let size = delivery.payload.remaining() as u64;
-        if let Some(most) = link.max_message_bytes.filter(|most| size > *most) {
-            return Progress::Refused(Refusal::too_large_for_link(size, most));
-        }
-        if self.outgoing_window == 0 || self.mid_delivery.is_some_and(|own| own != id.handle) {
-            return Progress::HeldUp;
-        }
-        let number = *link.begun.get_or_insert_with(|| {
-            link.credit.delivered = link.credit.delivered.wrapping_add(1);
-            link.credit.left -= 1;
-            self.next_delivery += 1;
-            self.next_delivery - 1
-        });
-        let is_settled = match link.settle_mode {
-            SenderSettleMode::Settled => true,
-            SenderSettleMode::Unsettled => false,
-            SenderSettleMode::Mixed => delivery.is_final,
-        };
-        // The unsettled deliveries of a link must have different tags.
-        if !is_settled && delivery.tag.is_empty() {
-            delivery.tag = Bytes::copy_from_slice(&number.to_be_bytes());
-        }
-        let has_more = delivery.put_frame(id, number as u32, is_settled, wire);
-        self.next_outgoing = self.next_outgoing.wrapping_add(1);
-        self.outgoing_window -= 1;
-        self.mid_delivery = has_more.then_some(id.handle);
-        if has_more {
-            return Progress::Sent;
-        }
-        (link.begun, link.is_stalled) = (None, false);
-        let Delivery { held, is_final, .. } = link.backlog.pop_front().expect("it was just sent");
-        if !is_settled {
-            self.unsettled.insert(number, (id, held.clone().filter(|_| !is_final)));
-        }
-        wire.leaving.extend(held.map(|held| (wire.written + wire.output.len() as u64, held)));
-        if self.unsettled.len() > MAX_UNSETTLED {
-            self.unsettled.pop_first();
-        }
-        if link.backlog.is_empty() {
-            wire.events.push_back(Event::Demand(id));
-        }
-        Progress::Sent
-    }
-
-    /// For a link that can send nothing more. If it was drained, its credit is now used up.
-    fn rest(&mut self, handle: u32, wire: &mut Wire<T>) {
-        let Some(Link { id, side: Side::Sending(link), request }) = self.links.get_mut(&handle)
-        else {
-            return;
-        };
-        link.is_enlisted = false;
-        let is_spent = link.credit.left == 0 || std::mem::take(&mut link.is_drained);
-        if !link.credit.is_draining || !is_spent || request.is_some() {
-            return;
-        }
-        link.credit.delivered =
-            link.credit.delivered.wrapping_add(std::mem::take(&mut link.credit.left));
-        wire.events.push_back(Event::Demand(*id));
-        self.put_flow(Some(handle), wire);
-        if let Some(Link { side: Side::Sending(link), .. }) = self.links.get_mut(&handle) {
-            link.credit.is_draining = false;
-        }
+/// Reports the messages of these deliveries as unsent.
+pub(super) fn give_back<T>(
+    deliveries: impl IntoIterator<Item = OutgoingDelivery<T>>,
+    transport: &mut Transport<T>,
+) {
+    for messages in deliveries.into_iter().filter_map(|delivery| delivery.messages) {
+        transport.report(ConnectionEvent::Unsent(messages));
     }
 }
 
-impl<T> Delivery<T> {
-    /// Tells whether more frames must follow.
-    fn put_frame(&mut self, link: LinkId, id: u32, is_settled: bool, wire: &mut Wire<T>) -> bool {
-        /// The frame's header and the transfer, with a tag of the longest kind.
-        const OVERHEAD_BYTES: usize = 96;
-        let size = self.payload.remaining().min(wire.frame_bytes - OVERHEAD_BYTES);
-        let has_more = size < self.payload.remaining();
-        let named = [link.handle.into(), id.into(), self.tag.clone().into(), 0_u32.into()];
-        let flags = [is_settled.into(), has_more.into(), Value::Null, Value::Null];
-        let fields = named.into_iter().chain(flags).chain([false; 3].map(Value::from));
+/// What every transfer frame of one delivery says.
+#[derive(Clone, Copy)]
+struct TransferHeading {
+    link: LinkId,
+    number: u64,
+    is_settled: bool,
+}
+
+impl<T> OutgoingDelivery<T> {
+    /// Moves as much of the payload into the output as one frame holds.
+    fn put_frame(&mut self, heading: TransferHeading, transport: &mut Transport<T>) {
+        let room = transport.max_frame_bytes - TRANSFER_OVERHEAD_BYTES;
+        let has_more = self.payload.remaining() > room;
+        let fields = [
+            heading.link.handle.into(),
+            (heading.number as u32).into(),
+            self.tag.clone().into(),
+            STANDARD_FORMAT.into(),
+            heading.is_settled.into(),
+            has_more.into(),
+            Value::Null,  // rcv-settle-mode
+            Value::Null,  // state
+            false.into(), // resume
+            false.into(), // aborted
+            false.into(), // batchable
+        ];
         let transfer = encode(&described(TRANSFER, list(fields)));
-        frame::put_with(&mut wire.output, link.channel, &transfer, (&mut self.payload).take(size));
-        has_more
-    }
-}
-
-impl<T: Clone> Connection<T> {
-    /// Links take turns, a frame each, until the output is full.
-    pub(super) fn pump(&mut self) {
-        while self.wire.output.len() < OUTPUT_BYTES
-            && let Some(id) = self.busy.pop_front()
-        {
-            let Some(session) = self.sessions.get_mut(&id.channel).filter(|own| own.has(id)) else {
-                continue;
-            };
-            match session.step(id, &mut self.wire) {
-                Progress::HeldUp => session.held_up.push(id),
-                Progress::Idle => {}
-                Progress::Refused(refusal) => {
-                    session.detach(id.handle, true, Some(&refusal), &mut self.wire)
-                }
-                Progress::Sent if session.mid_delivery.is_some() => self.busy.push_front(id),
-                Progress::Sent => self.busy.extend(session.held_up.drain(..).chain([id])),
-            }
-        }
-    }
-
-    fn sending(&mut self, id: LinkId) -> Option<(&mut Sending<T>, &mut VecDeque<LinkId>)> {
-        match self.sessions.get_mut(&id.channel)?.links.get_mut(&id.handle)? {
-            Link { id: own, side: Side::Sending(link), request: None } if *own == id => {
-                Some((link, &mut self.busy))
-            }
-            _ => None,
-        }
-    }
-
-    /// `None` while what it was given would have to wait. An [`Event::Demand`] follows when not.
-    pub(in crate::wire::amqp) fn demand(&mut self, id: LinkId) -> Option<Demand> {
-        let has_room = self.wire.output.len() < OUTPUT_BYTES
-            && self.sessions.get(&id.channel)?.outgoing_window > 0;
-        let (link, busy) = self.sending(id).filter(|(link, _)| link.backlog.is_empty())?;
-        if !has_room && link.credit.left > 0 {
-            link.awaits_room = true;
-            link.enlist(id, busy);
-            return None;
-        }
-        let is_draining = link.credit.is_draining && !link.is_drained;
-        Some(Demand { credit: link.credit.left as usize, is_draining })
-    }
-
-    /// Gives back the deliveries of links that have sent nothing since this was last called, so that
-    /// a client which has stalled does not sit on locks that it knows nothing of.
-    pub(in crate::wire::amqp) fn shed_stalled(&mut self) {
-        for link in self.sessions.values_mut().flat_map(|session| session.links.values_mut()) {
-            if let Side::Sending(own) = &mut link.side
-                && std::mem::replace(&mut own.is_stalled, !own.backlog.is_empty())
-                && own.shed(&mut self.wire)
-            {
-                self.wire.events.push_back(Event::Demand(link.id));
-            }
-        }
-    }
-
-    /// The bytes that wait to be sent on these links.
-    pub(in crate::wire::amqp) fn backlog_bytes(
-        &self,
-        links: impl Iterator<Item = LinkId>,
-    ) -> usize {
-        let link = |id: LinkId| self.sessions.get(&id.channel)?.links.get(&id.handle);
-        let bytes = |link: &Link<T>| match &link.side {
-            Side::Sending(own) => own.backlog.iter().map(|own| KIB + own.payload.remaining()).sum(),
-            _ => 0,
-        };
-        links.filter_map(link).map(bytes).sum()
-    }
-
-    pub(in crate::wire::amqp) fn send(
-        &mut self,
-        id: LinkId,
-        deliveries: impl IntoIterator<Item = Delivery<T>>,
-    ) {
-        if let Some((link, busy)) = self.sending(id) {
-            link.backlog.extend(deliveries);
-            link.enlist(id, busy);
-        } else {
-            let held = deliveries.into_iter().filter_map(|own| own.held);
-            self.wire.events.extend(held.map(Event::Unsent));
-        }
-        self.pump();
-    }
-
-    pub(in crate::wire::amqp) fn drained(&mut self, id: LinkId) {
-        if let Some((link, busy)) = self.sending(id) {
-            link.is_drained = true;
-            link.enlist(id, busy);
-        }
-        self.pump();
+        let part = (&mut self.payload).take(room);
+        frame::put_with_payload(&mut transport.output, heading.link.channel, &transfer, part);
     }
 }

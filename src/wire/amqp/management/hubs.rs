@@ -1,60 +1,72 @@
 //! Requests for the properties of an event hub or a partition.
 
-use std::time::SystemTime;
-
-use super::{Job, Reply, Request, ready};
+use super::reply::{NodeReply, ReplyJob};
+use super::request::NodeRequest;
 use crate::error::{error, excerpt};
-use crate::wire::amqp::hub::{end_of, partition_of};
-use crate::wire::amqp::peer::Peer;
-use crate::wire::amqp::refusal::Refusal;
-use crate::wire::amqp::values::{LONG_STRING, Value, array, map};
+use crate::hub::{HubDescription, PartitionProperties};
+use crate::wire::amqp::address::MANAGEMENT_NODE;
+use crate::wire::amqp::codes::type_code;
+use crate::wire::amqp::error::AmqpError;
+use crate::wire::amqp::hub::{parse_partition, partition_end};
+use crate::wire::amqp::peer::AmqpPeer;
+use crate::wire::amqp::values::{Value, array};
 use crate::wire::auth::access::Target;
 use crate::wire::auth::key::Right;
 
-impl Peer {
-    pub(super) fn read_hub(&mut self, request: &Request<'_>) -> Result<Job, Refusal> {
-        let text = |name| request.properties.get(name).text().unwrap_or_default();
-        let (name, kind) = (text("name"), text("type"));
-        // The request may bring a token of its own. If that is no good, an earlier one may be.
-        let node = format!("{name}/$management");
-        let target = Target { path: &node, entity: name };
-        let _ = self.permissions.present(&self.endpoint, text("security_token"), Some(target));
-        self.permissions.check(target, &[Right::Send, Right::Listen])?;
-        let hub = self.endpoint.namespace.hub(name)?;
-        let mut entries = vec![("name", Value::from(&*hub.name)), ("type", kind.into())];
-        match kind {
-            "com.microsoft:eventhub" => {
-                let config = hub.config();
-                let count = config.options.partitions;
-                entries.extend([
-                    ("created_at", SystemTime::from(config.dates.created).into()),
-                    ("partition_count", (count as i32).into()),
-                    // The number of regions. Go's client fails on a reply without it.
-                    ("georeplication_factor", 1.into()),
-                    (
-                        "partition_ids",
-                        array(LONG_STRING, (0..count).map(|id| id.to_string().into())),
-                    ),
-                ]);
-            }
+/// Without geo-replication there are no epochs, but the Rust client needs them.
+const NO_EPOCH: i32 = -1;
+/// The number of regions. Go's client fails on a reply without it.
+const REPLICATION_FACTOR: i32 = 1;
+
+impl AmqpPeer {
+    pub(super) fn read_hub(&mut self, request: &NodeRequest<'_>) -> Result<ReplyJob, AmqpError> {
+        let name = request.text_property("name");
+        self.check_may_read_hub(name, request.text_property("security_token"))?;
+        let hub = self.namespace().get_hub(name)?;
+        let type_name = request.text_property("type");
+        let mut entries = vec![("name", hub.name().into()), ("type", type_name.into())];
+        match type_name {
+            "com.microsoft:eventhub" => entries.extend(hub_entries(&hub)),
             "com.microsoft:partition" => {
-                let partition = hub.partition_properties(partition_of(text("partition"))?)?;
-                entries.extend(end_of(&partition));
-                entries.extend([
-                    ("partition", text("partition").into()),
-                    ("begin_sequence_number", partition.beginning_sequence_number().into()),
-                    ("is_partition_empty", partition.is_empty().into()),
-                    // Without geo-replication there are no epochs, but the Rust client needs them.
-                    ("begin_sequence_number_epoch", (-1).into()),
-                    ("last_enqueued_sequence_number_epoch", (-1).into()),
-                ]);
+                let id = request.text_property("partition");
+                let partition =
+                    self.namespace().partition_properties(name, parse_partition(id)?)?;
+                entries.extend(partition_end(&partition));
+                entries.extend(partition_entries(id, &partition));
             }
-            other => {
-                return Err(
-                    error!(Argument, "there is no type '{}' to read", excerpt(other)).into()
-                );
+            unknown => {
+                let unknown = excerpt(unknown);
+                return Err(error!(Argument, "there is no type '{unknown}' to read").into());
             }
         }
-        Ok(ready(Reply::of(200, map(entries))))
+        Ok(NodeReply::of(entries).into_job())
     }
+
+    fn check_may_read_hub(&mut self, name: &str, token: &str) -> Result<(), AmqpError> {
+        let node = format!("{name}/{MANAGEMENT_NODE}");
+        let target = Target { path: &node, entity: name };
+        // The request may bring a token of its own. If that is no good, an earlier one may be.
+        let _ = self.permissions.present(&self.endpoint, token, Some(target));
+        Ok(self.permissions.check(target, &[Right::Send, Right::Listen])?)
+    }
+}
+
+fn hub_entries(hub: &HubDescription) -> [(&'static str, Value); 4] {
+    let ids = (0..hub.partition_count()).map(|id| id.to_string().into());
+    [
+        ("created_at", hub.created_at().into()),
+        ("partition_count", (hub.partition_count() as i32).into()),
+        ("georeplication_factor", REPLICATION_FACTOR.into()),
+        ("partition_ids", array(type_code::STRING_32, ids)),
+    ]
+}
+
+fn partition_entries(id: &str, partition: &PartitionProperties) -> [(&'static str, Value); 5] {
+    [
+        ("partition", id.into()),
+        ("begin_sequence_number", partition.beginning_sequence_number().into()),
+        ("is_partition_empty", partition.is_empty().into()),
+        ("begin_sequence_number_epoch", NO_EPOCH.into()),
+        ("last_enqueued_sequence_number_epoch", NO_EPOCH.into()),
+    ]
 }

@@ -1,112 +1,146 @@
 //! Requests about a subscription's rules.
 
+use std::time::SystemTime;
+
 use futures_util::FutureExt;
 
-use super::{Job, Reply, Request, answer, done};
+use super::reply::{NodeReply, ReplyJob};
+use super::request::NodeRequest;
 use crate::bus::Address;
 use crate::error::{Result, error};
 use crate::filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
 use crate::namespace::Namespace;
+use crate::wire::amqp::codes::descriptor::{
+    CORRELATION_FILTER, FALSE_FILTER, NO_ACTION, RULE, SQL_ACTION, SQL_FILTER, TRUE_FILTER,
+};
 use crate::wire::amqp::encoded::Encoded;
-use crate::wire::amqp::message::{properties_of, text};
-use crate::wire::amqp::refusal::Refusal;
+use crate::wire::amqp::error::AmqpError;
+use crate::wire::amqp::message::{Property, read_properties};
 use crate::wire::amqp::values::{Value, described, list, map};
 use crate::wire::correlation::FIELDS;
 use crate::wire::server::listener::blocking;
 
-const RULE: u64 = 0x137_0000_0004;
-const NO_ACTION: u64 = 0x137_0000_0005;
-const SQL_ACTION: u64 = 0x137_0000_0006;
-// The filters' codes really are one digit shorter.
-const SQL_FILTER: u64 = 0x13_7000_0006;
-const TRUE_FILTER: u64 = 0x13_7000_0007;
-const FALSE_FILTER: u64 = 0x13_7000_0008;
-const CORRELATION_FILTER: u64 = 0x13_7000_0009;
+const RULE_NAME: &str = "rule-name";
+const RULE_DESCRIPTION: &str = "rule-description";
+/// The version of the SQL dialect, which is told with each expression.
 const COMPATIBILITY_LEVEL: i32 = 20;
 
-/// The topic's name and the subscription's.
-fn subscription_of(request: &Request<'_>) -> Result<(String, String)> {
-    let Address { entity, subscription, .. } = Address::parse(request.path);
-    let subscription =
-        subscription.ok_or_else(|| error!(InvalidOperation, "only a subscription has rules"))?;
-    Ok((entity.to_owned(), subscription.to_owned()))
+/// The subscription whose node a request came to.
+struct SubscriptionName {
+    topic: String,
+    subscription: String,
 }
 
-pub(super) fn add(namespace: Namespace, request: &Request<'_>) -> Result<Job, Refusal> {
-    let (topic, subscription) = subscription_of(request)?;
-    let description = request.required("rule-description", Some)?;
-    let sql = |name| -> Result<_, Refusal> {
-        let own = description.get(name);
-        Ok(text(own.get("expression"))?.zip(Some(properties_of(own.get("parameters"))?)))
-    };
-    let filter = match sql("sql-filter")? {
-        Some((expression, parameters)) => {
-            SqlFilter::parse_with_parameters(expression, parameters)?.into()
-        }
-        None => correlation_filter(description.get("correlation-filter"))?,
-    };
-    let mut rule = Rule::new(request.required("rule-name", Encoded::text)?, filter);
-    if let Some((expression, parameters)) = sql("sql-rule-action")? {
-        rule = rule.with_action(SqlAction::parse_with_parameters(expression, parameters)?);
+impl SubscriptionName {
+    fn of(request: &NodeRequest<'_>) -> Result<SubscriptionName> {
+        let address = Address::parse(request.entity_path);
+        let Some(subscription) = address.subscription else {
+            return Err(error!(InvalidOperation, "only a subscription has rules"));
+        };
+        Ok(SubscriptionName {
+            topic: address.entity.to_owned(),
+            subscription: subscription.to_owned(),
+        })
     }
-    Ok(blocking(move || namespace.create_rule(&topic, &subscription, rule).map(|()| done()))
-        .boxed())
 }
 
-fn correlation_filter(fields: Encoded<'_>) -> Result<Filter, Refusal> {
+pub(super) fn add(namespace: &Namespace, request: &NodeRequest<'_>) -> Result<ReplyJob, AmqpError> {
+    let SubscriptionName { topic, subscription } = SubscriptionName::of(request)?;
+    let rule = read_rule(request)?;
+    let namespace = namespace.clone();
+    let job = blocking(move || {
+        namespace.create_rule(&topic, &subscription, rule)?;
+        Ok(NodeReply::done())
+    });
+    Ok(job.boxed())
+}
+
+pub(super) fn remove(namespace: &Namespace, request: &NodeRequest<'_>) -> Result<ReplyJob> {
+    let SubscriptionName { topic, subscription } = SubscriptionName::of(request)?;
+    let name = request.required(RULE_NAME, Encoded::text)?.to_owned();
+    let namespace = namespace.clone();
+    let job = blocking(move || {
+        namespace.delete_rule(&topic, &subscription, &name)?;
+        Ok(NodeReply::done())
+    });
+    Ok(job.boxed())
+}
+
+pub(super) fn enumerate(namespace: &Namespace, request: &NodeRequest<'_>) -> Result<ReplyJob> {
+    let SubscriptionName { topic, subscription } = SubscriptionName::of(request)?;
+    let page = request.page();
+    // A rule has no date of its own, so it is given its subscription's.
+    let created_at = namespace.entity_facts(request.entity_path)?.created_at;
+    let rules = namespace.list_rules(&topic, &subscription)?;
+    let on_page = rules.iter().skip(page.skip).take(page.top);
+    let entries = on_page.map(|rule| map([(RULE_DESCRIPTION, rule_value(rule, created_at))]));
+    Ok(NodeReply::of([("rules", list(entries))]).into_job())
+}
+
+fn read_rule(request: &NodeRequest<'_>) -> Result<Rule, AmqpError> {
+    let description = request.required(RULE_DESCRIPTION, Some)?;
+    let filter = match SqlText::read(description.get("sql-filter"))? {
+        Some(sql) => SqlFilter::parse_with_parameters(sql.expression, sql.parameters)?.into(),
+        None => read_correlation_filter(description.get("correlation-filter"))?,
+    };
+    let mut rule = Rule::new(request.required(RULE_NAME, Encoded::text)?, filter);
+    if let Some(sql) = SqlText::read(description.get("sql-rule-action"))? {
+        rule = rule.with_action(SqlAction::parse_with_parameters(sql.expression, sql.parameters)?);
+    }
+    Ok(rule)
+}
+
+/// A SQL filter or action that has yet to be parsed.
+struct SqlText<'a> {
+    expression: &'a str,
+    parameters: Vec<Property>,
+}
+
+impl<'a> SqlText<'a> {
+    /// It answers `None` if there is no expression.
+    fn read(fields: Encoded<'a>) -> Result<Option<SqlText<'a>>, AmqpError> {
+        let expression = fields.get("expression").optional_text()?;
+        let parameters = read_properties(fields.get("parameters"))?;
+        Ok(expression.map(|expression| SqlText { expression, parameters }))
+    }
+}
+
+fn read_correlation_filter(fields: Encoded<'_>) -> Result<Filter, AmqpError> {
     let mut filter = CorrelationFilter::new();
     for field in FIELDS {
-        filter =
-            text(fields.get(field.in_amqp))?.map(str::to_owned).into_iter().fold(filter, field.set);
+        if let Some(text) = fields.get(field.in_amqp).optional_text()? {
+            filter = (field.set)(filter, text.to_owned());
+        }
     }
-    let properties = properties_of(fields.get("properties"))?.into_iter();
-    Ok(properties.fold(filter, |own, (name, value)| own.with_property(name, value)).into())
+    for (name, value) in read_properties(fields.get("properties"))? {
+        filter = filter.with_property(name, value);
+    }
+    Ok(filter.into())
 }
 
-pub(super) fn remove(namespace: Namespace, request: &Request<'_>) -> Result<Job> {
-    let (topic, subscription) = subscription_of(request)?;
-    let name = request.required("rule-name", Encoded::text)?.to_owned();
-    Ok(blocking(move || namespace.delete_rule(&topic, &subscription, &name).map(|()| done()))
-        .boxed())
-}
-
-pub(super) fn list_all(namespace: &Namespace, request: &Request<'_>) -> Result<Reply> {
-    let ((topic, subscription), (skip, top)) = (subscription_of(request)?, request.page());
-    let created = std::time::SystemTime::from(namespace.config_of(request.path)?.dates.created);
-    let describe = |rule: &Rule| {
-        let fields = [
-            filter_value(rule.filter()),
-            action_value(rule.action()),
-            rule.name().into(),
-            created.into(),
-        ];
-        map([("rule-description", described(RULE, list(fields)))])
+fn rule_value(rule: &Rule, created_at: SystemTime) -> Value {
+    let action = match rule.action() {
+        Some(action) => sql_value(SQL_ACTION, action.expression()),
+        None => described(NO_ACTION, list([])),
     };
-    let rules = namespace.list_rules(&topic, &subscription)?;
-    Ok(answer([("rules", list(rules.iter().skip(skip).take(top).map(describe)))]))
+    let fields = [filter_value(rule.filter()), action, rule.name().into(), created_at.into()];
+    described(RULE, list(fields))
 }
 
 fn filter_value(filter: &Filter) -> Value {
     match filter {
         Filter::True => described(TRUE_FILTER, list([])),
         Filter::False => described(FALSE_FILTER, list([])),
-        Filter::Sql(sql) => {
-            described(SQL_FILTER, list([sql.expression().into(), COMPATIBILITY_LEVEL.into()]))
-        }
+        Filter::Sql(filter) => sql_value(SQL_FILTER, filter.expression()),
         Filter::Correlation(filter) => {
             let required = filter.required();
-            let properties = map(required.properties().map(|(name, value)| (name, value.clone())));
             let fields = FIELDS.into_iter().map(|field| (field.get)(required).into());
+            let properties = map(required.properties().map(|(name, value)| (name, value.clone())));
             described(CORRELATION_FILTER, list(fields.chain([properties])))
         }
     }
 }
 
-fn action_value(action: Option<&SqlAction>) -> Value {
-    match action {
-        Some(sql) => {
-            described(SQL_ACTION, list([sql.expression().into(), COMPATIBILITY_LEVEL.into()]))
-        }
-        None => described(NO_ACTION, list([])),
-    }
+fn sql_value(descriptor: u64, expression: &str) -> Value {
+    described(descriptor, list([expression.into(), COMPATIBILITY_LEVEL.into()]))
 }

@@ -1,84 +1,123 @@
-//! Requests about sessions.
+//! Requests about Service Bus's sessions.
 
 use bytes::Bytes;
 use futures_util::FutureExt;
 
-use super::{Job, Request, answer, done};
+use super::reply::{NodeReply, ReplyJob};
+use super::request::NodeRequest;
 use crate::bus::{SessionReceiver, Sessions};
 use crate::error::{Result, error};
 use crate::name::fold;
 use crate::time::Time;
 use crate::wire::amqp::bus::BusReceiver;
+use crate::wire::amqp::codes::{status, type_code};
 use crate::wire::amqp::encoded::Encoded;
-use crate::wire::amqp::peer::{LinkKind, Peer};
-use crate::wire::amqp::values::{LONG_STRING, Value, array};
+use crate::wire::amqp::peer::{AmqpPeer, LinkKind};
+use crate::wire::amqp::values::{Value, array};
 
-impl<'a> Request<'a> {
+const SESSION_ID: &str = "session-id";
+const SESSION_STATE: &str = "session-state";
+
+impl<'a> NodeRequest<'a> {
+    /// The name of the link for whose messages or session the request is made.
     fn link_name(&self) -> Option<&'a str> {
-        self.properties.get("associated-link-name").text().filter(|name| !name.is_empty())
+        match self.text_property("associated-link-name") {
+            "" => None,
+            name => Some(name),
+        }
     }
 
-    /// On an entity with sessions: whether it is about one. Go names only that session's link.
+    /// On an entity with sessions, it tells whether the request is about one of them. Go names only
+    /// that session's link.
     pub(super) fn names_a_session(&self) -> bool {
-        !self.body.get("session-id").is_null() || self.link_name().is_some()
+        !self.argument(SESSION_ID).is_null() || self.link_name().is_some()
     }
 }
 
-impl Peer {
-    /// The session that a link of this connection holds. The latest link counts, since an earlier
+impl AmqpPeer {
+    /// The session that a request is about, which a link of this connection must hold.
+    ///
+    /// A link that the request names comes first. Otherwise the latest link counts, since an earlier
     /// one may have lost the same session's lock.
-    pub(super) fn session_for(&self, request: &Request<'_>) -> Result<SessionReceiver> {
-        self.endpoint.namespace.sessions(request.path)?;
-        let id = request.body.get("session-id").text();
-        let name = request.link_name();
-        let held = self.links.values().filter_map(|link| match &link.end {
-            LinkKind::BusReceiver(BusReceiver::Session(session))
-                if link.path.eq_ignore_ascii_case(request.path) =>
+    pub(super) fn session_for(&self, request: &NodeRequest<'_>) -> Result<SessionReceiver> {
+        // This fails if the entity is missing or has no sessions.
+        self.namespace().sessions(request.entity_path)?;
+        let session_id = request.argument(SESSION_ID).text();
+        let link_name = request.link_name();
+        let mut latest_named = None;
+        let mut latest_with_id = None;
+        for link in self.links.values() {
+            if let LinkKind::BusReceiver(BusReceiver::Session(session)) = &link.kind
+                && link.path.eq_ignore_ascii_case(request.entity_path)
+                && session_id.is_none_or(|id| fold(id) == fold(session.session_id()))
             {
-                let is_named = name == Some(&link.name);
-                id.map_or(is_named, |id| fold(id) == fold(session.session_id()))
-                    .then_some((is_named, session))
+                if link_name == Some(&link.name) {
+                    latest_named = Some(session);
+                } else if session_id.is_some() {
+                    latest_with_id = Some(session);
+                }
             }
-            _ => None,
-        });
-        held.max_by_key(|(is_named, _)| *is_named).map(|(_, session)| session.clone()).ok_or_else(|| {
-            error!(SessionLockLost, "The session lock has expired on the MessageSession. Accept a new MessageSession")
+        }
+        latest_named.or(latest_with_id).cloned().ok_or_else(|| {
+            error!(
+                SessionLockLost,
+                "The session lock has expired on the MessageSession. Accept a new MessageSession"
+            )
         })
     }
 }
 
-pub(super) fn renew(session: SessionReceiver) -> Job {
-    async move { Ok(answer([("expiration", session.renew_session_lock().await?.into())])) }.boxed()
-}
-
-pub(super) fn state(session: SessionReceiver) -> Job {
-    async move { Ok(answer([("session-state", session.session_state().await?.into())])) }.boxed()
-}
-
-pub(super) fn set_state(session: SessionReceiver, request: &Request<'_>) -> Result<Job> {
-    // Go clears the state by setting an empty one.
-    let state = request.body.get("session-state");
-    if state.is_null() || state.bytes().is_some_and(<[u8]>::is_empty) {
-        return Ok(async move { session.clear_session_state().await.map(|()| done()) }.boxed());
-    }
-    let state = Bytes::copy_from_slice(request.required("session-state", Encoded::bytes)?);
-    Ok(async move { session.set_session_state(state).await.map(|()| done()) }.boxed())
-}
-
-pub(super) fn list(sessions: Sessions, request: &Request<'_>) -> Job {
-    let (skip, top) = request.page();
-    // The end of time stands for no filter.
-    let after =
-        request.body.get("last-updated-time").time().filter(|own| Time::from(*own) < Time::LAST);
+pub(super) fn renew_lock(session: SessionReceiver) -> ReplyJob {
     async move {
-        let ids = match after {
-            Some(after) => sessions.list_sessions_updated_after(after).await?,
+        let expiration = session.renew_session_lock().await?;
+        Ok(NodeReply::of([("expiration", expiration.into())]))
+    }
+    .boxed()
+}
+
+pub(super) fn get_state(session: SessionReceiver) -> ReplyJob {
+    async move {
+        let state = session.session_state().await?;
+        Ok(NodeReply::of([(SESSION_STATE, state.into())]))
+    }
+    .boxed()
+}
+
+pub(super) fn set_state(session: SessionReceiver, request: &NodeRequest<'_>) -> Result<ReplyJob> {
+    let state = if request.argument(SESSION_STATE).is_null() {
+        Bytes::new()
+    } else {
+        Bytes::copy_from_slice(request.required(SESSION_STATE, Encoded::bytes)?)
+    };
+    Ok(async move {
+        // Go clears the state by setting an empty one.
+        if state.is_empty() {
+            session.clear_session_state().await?;
+        } else {
+            session.set_session_state(state).await?;
+        }
+        Ok(NodeReply::done())
+    }
+    .boxed())
+}
+
+pub(super) fn enumerate(sessions: Sessions, request: &NodeRequest<'_>) -> ReplyJob {
+    let page = request.page();
+    // The end of time stands for no filter.
+    let updated_after =
+        request.argument("last-updated-time").time().filter(|time| Time::from(*time) < Time::LAST);
+    async move {
+        let ids = match updated_after {
+            Some(time) => sessions.list_sessions_updated_after(time).await?,
             None => sessions.list_sessions().await?,
         };
-        let page: Vec<Value> = ids.into_iter().skip(skip).take(top).map(Value::from).collect();
-        let (is_empty, next) = (page.is_empty(), (skip + page.len()) as i32);
-        Ok(answer([("sessions-ids", array(LONG_STRING, page)), ("skip", next.into())])
-            .unless_empty(is_empty))
+        let ids: Vec<Value> =
+            ids.into_iter().skip(page.skip).take(page.top).map(Value::from).collect();
+        let status = if ids.is_empty() { status::NO_CONTENT } else { status::OK };
+        let next_skip = (page.skip + ids.len()) as i32;
+        let entries =
+            [("sessions-ids", array(type_code::STRING_32, ids)), ("skip", next_skip.into())];
+        Ok(NodeReply::of(entries).with_status(status))
     }
     .boxed()
 }

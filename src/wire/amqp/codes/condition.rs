@@ -1,0 +1,97 @@
+//! The error conditions. An SDK chooses its exception by them, and whether to retry.
+
+use super::status;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ErrorCondition {
+    // The standard's conditions.
+    ConnectionForced,
+    DecodeError,
+    DetachForced,
+    FramingError,
+    HandleInUse,
+    IllegalState,
+    InternalError,
+    LinkStolen,
+    MessageSizeExceeded,
+    NotAllowed,
+    NotFound,
+    NotImplemented,
+    ResourceLimitExceeded,
+    UnattachedHandle,
+    UnauthorizedAccess,
+
+    // Microsoft's conditions.
+    ArgumentError,
+    ArgumentOutOfRange,
+    EntityAlreadyExists,
+    EntityDisabled,
+    MessageLockLost,
+    MessageNotFound,
+    OutOfOrderSequence,
+    ProducerEpochStolen,
+    ServerBusy,
+    SessionCannotBeLocked,
+    SessionLockLost,
+    Timeout,
+}
+
+impl ErrorCondition {
+    /// How it is spelled on the wire.
+    pub(crate) fn name(self) -> &'static str {
+        use ErrorCondition::*;
+        match self {
+            ConnectionForced => "amqp:connection:forced",
+            DecodeError => "amqp:decode-error",
+            DetachForced => "amqp:link:detach-forced",
+            FramingError => "amqp:connection:framing-error",
+            HandleInUse => "amqp:session:handle-in-use",
+            IllegalState => "amqp:illegal-state",
+            InternalError => "amqp:internal-error",
+            LinkStolen => "amqp:link:stolen",
+            MessageSizeExceeded => "amqp:link:message-size-exceeded",
+            NotAllowed => "amqp:not-allowed",
+            NotFound => "amqp:not-found",
+            NotImplemented => "amqp:not-implemented",
+            ResourceLimitExceeded => "amqp:resource-limit-exceeded",
+            UnattachedHandle => "amqp:session:unattached-handle",
+            UnauthorizedAccess => "amqp:unauthorized-access",
+            ArgumentError => "com.microsoft:argument-error",
+            ArgumentOutOfRange => "com.microsoft:argument-out-of-range",
+            EntityAlreadyExists => "com.microsoft:entity-already-exists",
+            EntityDisabled => "com.microsoft:entity-disabled",
+            MessageLockLost => "com.microsoft:message-lock-lost",
+            MessageNotFound => "com.microsoft:message-not-found",
+            OutOfOrderSequence => "com.microsoft:out-of-order-sequence",
+            ProducerEpochStolen => "com.microsoft:producer-epoch-stolen",
+            ServerBusy => "com.microsoft:server-busy",
+            SessionCannotBeLocked => "com.microsoft:session-cannot-be-locked",
+            SessionLockLost => "com.microsoft:session-lock-lost",
+            Timeout => "com.microsoft:timeout",
+        }
+    }
+
+    /// The status that goes with it in the reply to a request.
+    pub(crate) fn status(self) -> i32 {
+        use ErrorCondition::*;
+        match self {
+            ArgumentError | ArgumentOutOfRange | DecodeError | EntityDisabled | FramingError
+            | HandleInUse | IllegalState | NotAllowed | OutOfOrderSequence | UnattachedHandle => {
+                status::BAD_REQUEST
+            }
+            UnauthorizedAccess => status::UNAUTHORIZED,
+            MessageSizeExceeded | ResourceLimitExceeded => status::FORBIDDEN,
+            MessageNotFound | NotFound => status::NOT_FOUND,
+            ConnectionForced | Timeout => status::REQUEST_TIMEOUT,
+            EntityAlreadyExists => status::CONFLICT,
+            LinkStolen
+            | MessageLockLost
+            | ProducerEpochStolen
+            | SessionCannotBeLocked
+            | SessionLockLost => status::GONE,
+            InternalError => status::INTERNAL_SERVER_ERROR,
+            NotImplemented => status::NOT_IMPLEMENTED,
+            DetachForced | ServerBusy => status::SERVICE_UNAVAILABLE,
+        }
+    }
+}
