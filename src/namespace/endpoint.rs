@@ -3,15 +3,13 @@
 
 mod admin;
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use super::Namespace;
-use crate::bus::{Config, Kind, ReceiveMode, ReceivedMessage, ReceiverLink};
+use crate::bus::{Kind, ReceiveMode, ReceivedMessage, ReceiverLink};
 use crate::call::{Look, Place, WaitKey, Watch, wait_for};
 use crate::error::Result;
-use crate::hub::Hub;
 use crate::time::Time;
 
 /// What a link needs to know about a queue, topic or subscription.
@@ -33,15 +31,6 @@ impl Namespace {
             max_batch_bytes: config.batch_bytes,
             created_at: config.dates.created.into(),
         })
-    }
-
-    /// The configuration of the queue, topic or subscription that a path leads to.
-    pub(crate) fn config_of(&self, path: &str) -> Result<Arc<Config>> {
-        self.resolve(path).map(|(_, queue, _)| queue.config())
-    }
-
-    pub(crate) fn hub(&self, name: &str) -> Result<Arc<Hub>> {
-        self.0.hubs.find(name)
     }
 
     /// Peeks without a receiver. That shows all the sessions of an entity that has them, and the
