@@ -3,25 +3,31 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
+use super::assignor::PartitionCounts;
 use super::consumer::{Consumer, ConsumerOptions};
 use super::producer::{Producer, ProducerOptions};
 use crate::call::services::Services;
-use crate::call::{Addressee, Call, Request};
+use crate::call::{Addressee, Request};
 use crate::error::{Error, ErrorKind, KafkaError, Result, ensure};
 use crate::faults::Operation;
-use crate::hub::kafka_group::{Caller, Commit, Group, GroupState};
+use crate::hub::kafka_group::{Caller, Commit, GroupDescription, GroupState};
 use crate::hub::model::options::HubOptions;
 use crate::hub::model::position::StartPosition;
+use crate::hub::shell::Hub;
 use crate::hub::shell::coordinator::Coordinator;
+use crate::hub::shell::kafka::EventsAhead;
 use crate::hub::shell::registry::{HubDirectory, Hubs};
 use crate::tier::Tier;
-use crate::time::{Time, days};
+use crate::time::{days, hours};
+
+/// The partitions of a topic that a client creates without saying how many.
+pub(super) const DEFAULT_PARTITIONS: usize = 1;
 
 /// A namespace as Kafka's clients see it, from [`Namespace::kafka`](crate::Namespace::kafka).
 #[derive(Clone)]
-pub struct Cluster(pub(super) Arc<dyn HubDirectory>);
+pub struct Cluster(Arc<dyn HubDirectory>);
 
 impl Cluster {
     pub(crate) fn new(namespace: Arc<dyn HubDirectory>) -> Result<Cluster> {
@@ -30,10 +36,11 @@ impl Cluster {
             InvalidOperation / TopicAuthorizationFailed,
             "the Basic tier has no Kafka; use Standard"
         );
-        namespace.hubs().check_open().map(|()| Cluster(namespace))
+        namespace.hubs().check_open()?;
+        Ok(Cluster(namespace))
     }
 
-    pub(crate) fn hubs(&self) -> &Arc<Hubs> {
+    pub(super) fn hubs(&self) -> &Arc<Hubs> {
         self.0.hubs()
     }
 
@@ -60,7 +67,8 @@ impl Cluster {
         options: ConsumerOptions,
     ) -> Result<Consumer> {
         let mut consumer = Consumer::new(self.clone(), options)?;
-        consumer.subscribe(topics).map(|()| consumer)
+        consumer.subscribe(topics)?;
+        Ok(consumer)
     }
 
     /// Creates a hub with 7 days of retention.
@@ -69,10 +77,23 @@ impl Cluster {
     /// The codes `TopicAlreadyExists`, `InvalidTopicException` for a bad name, or `InvalidConfig`
     /// beyond the tier's limits.
     pub fn create_topic(&self, topic: &str, partitions: usize) -> Result<()> {
-        self.0
-            .create_hub(topic, topic_options(partitions))
-            .map(drop)
-            .map_err(|error| as_invalid_config(error, topic))
+        self.create_topic_with(topic, topic_options(partitions))
+    }
+
+    pub(crate) fn create_topic_with(&self, topic: &str, options: HubOptions) -> Result<()> {
+        match self.directory().create_hub(topic, self.round_retention(options)) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(as_invalid_config(error, topic)),
+        }
+    }
+
+    /// Azure keeps whole hours and rounds up. Kafka Streams asks for any number of milliseconds.
+    pub(super) fn round_retention(&self, options: HubOptions) -> HubOptions {
+        if self.hubs().limits.tier == Tier::Unrestricted || options.retention == Duration::MAX {
+            return options;
+        }
+        let whole_hours = options.retention.as_millis().div_ceil(hours(1).as_millis());
+        options.retention(hours(whole_hours as u64))
     }
 
     /// Grows a topic to `total` partitions.
@@ -81,51 +102,30 @@ impl Cluster {
     /// The code `InvalidRequest` on Standard, and `InvalidPartitions` unless the total is higher
     /// and within the tier's limit.
     pub fn create_partitions(&self, topic: &str, total: usize) -> Result<()> {
-        self.0.update_hub(topic, &|options| grown(options, total)).map(drop)
+        self.directory().update_hub(topic, &|options| grown(options, total))?;
+        Ok(())
     }
 
     /// The offset of the first record that was enqueued at or after that time, or else the end.
     pub fn offset_for_time(&self, topic: &str, partition: usize, time: SystemTime) -> Result<i64> {
-        self.first_at(topic, partition, time).map(|(offset, _)| offset)
-    }
-
-    /// With the record's time, if there is a record.
-    pub(crate) fn first_at(
-        &self,
-        topic: &str,
-        partition: usize,
-        time: SystemTime,
-    ) -> Result<(i64, Option<Time>)> {
-        let (hub, cursor) = (self.hubs().find(topic)?, StartPosition::AtTime(time).resolve(None)?);
-        hub.ask(partition, &Call::internal(&hub.services), |own| {
-            let first = own.first_from(cursor)?;
-            Ok((
-                first.map_or(own.end(), |first| first.sequence) as i64,
-                first.map(|first| first.time),
-            ))
-        })
+        let hub = self.hubs().find(topic)?;
+        Ok(first_enqueued_from(&hub, partition, time)?.offset())
     }
 
     /// The ids of the groups that have members, sorted.
     pub fn list_groups(&self) -> Result<Vec<String>> {
         self.hubs().check_open()?;
-        let mut ids = self.hubs().coordinator.group_ids();
-        ids.retain(|id| self.describe_group(id).is_ok_and(|own| own.state != GroupState::Dead));
+        let mut ids = self.coordinator().group_ids();
+        ids.retain(|id| {
+            self.describe_group(id).is_ok_and(|group| group.state() != GroupState::Dead)
+        });
         Ok(ids)
     }
 
     /// A group's state and commits. One that was never used is `Dead`.
     pub fn describe_group(&self, group_id: &str) -> Result<GroupDescription> {
         self.hubs().check_open()?;
-        self.hubs().coordinator.with(group_id, |group| {
-            Ok(GroupDescription {
-                state: group.state,
-                generation: group.generation,
-                assignor: group.protocol.clone(),
-                members: group.member_ids().map(str::to_owned).collect(),
-                commits: group.commits().cloned().collect(),
-            })
-        })
+        self.coordinator().describe(group_id)
     }
 
     /// Deletes a group's commits, so that it no longer counts against the namespace's limit.
@@ -134,15 +134,19 @@ impl Cluster {
     /// The code `NonEmptyGroup` while it has members.
     pub fn delete_group(&self, group_id: &str) -> Result<()> {
         self.hubs().check_open()?;
-        self.hubs().services.blocking(|| self.hubs().coordinator.with(group_id, Group::delete))
+        self.hubs().services.blocking(|| self.coordinator().delete(group_id))
     }
 
     /// For each partition of a topic, how many offsets the group has yet to read after its commit.
     pub fn consumer_lag(&self, topic: &str, group_id: &str) -> Result<Vec<u64>> {
-        let (hub, group) = (self.hubs().find(topic)?, self.describe_group(group_id)?);
-        let own = group.commits.iter().filter(|commit| commit.topic() == &*hub.name);
-        let offsets: BTreeMap<usize, i64> =
-            own.map(|commit| (commit.partition(), commit.offset())).collect();
+        let hub = self.hubs().find(topic)?;
+        let group = self.describe_group(group_id)?;
+        let offsets: BTreeMap<usize, i64> = group
+            .commits()
+            .iter()
+            .filter(|commit| commit.topic() == &*hub.name)
+            .map(|commit| (commit.partition(), commit.offset()))
+            .collect();
         hub.lag(|partition| offsets.get(&partition).copied())
     }
 
@@ -154,7 +158,8 @@ impl Cluster {
         self.commit_as(group_id, None, commits).await
     }
 
-    pub(crate) async fn commit_as(
+    /// `caller` is `None` for a commit from outside the group.
+    pub(super) async fn commit_as(
         &self,
         group_id: &str,
         caller: Option<Caller<'_>>,
@@ -168,23 +173,23 @@ impl Cluster {
         let request = Request::begin(&group, Operation::Checkpoint).await?;
         self.hubs().check_open()?;
         for commit in commits {
-            self.check_commit(commit)?;
+            self.hubs().find(commit.topic())?.check_partition(commit.partition())?;
         }
         request.finish(self.coordinator().commit(group_id, caller, commits.to_vec())).await
     }
 
-    fn check_commit(&self, commit: &Commit) -> Result<()> {
-        self.hubs().find(commit.topic())?.check_partition(commit.partition())
-    }
-
-    /// Of those of the topics that exist.
+    /// The partition counts of these topics. A topic that does not exist is left out.
     pub(super) fn partition_counts<'a>(
         &self,
-        topics: impl Iterator<Item = &'a String>,
-    ) -> BTreeMap<String, usize> {
-        topics
-            .filter_map(|own| Some((own.clone(), self.hubs().find(own).ok()?.partition_count())))
-            .collect()
+        topics: impl IntoIterator<Item = &'a String>,
+    ) -> PartitionCounts {
+        let mut counts = PartitionCounts::new();
+        for topic in topics {
+            if let Ok(hub) = self.hubs().find(topic) {
+                counts.insert(topic.clone(), hub.partition_count());
+            }
+        }
+        counts
     }
 }
 
@@ -210,20 +215,29 @@ impl Addressee for CommittingGroup<'_> {
 }
 
 /// The settings of a hub that a Kafka client creates.
-pub(crate) fn topic_options(partitions: usize) -> HubOptions {
+pub(super) fn topic_options(partitions: usize) -> HubOptions {
     HubOptions::new().partitions(partitions).retention(days(7))
 }
 
-pub(super) fn as_invalid_config(error: Error, topic: &str) -> Error {
-    match error.kind() {
-        _ if error.kafka_error() == Some(KafkaError::InvalidTopicException) => error,
-        ErrorKind::Argument => {
-            Error::new(error.kind(), error.text()).on(topic).or_kafka(KafkaError::InvalidConfig)
-        }
-        _ => error,
-    }
+/// Looks up the first record that was enqueued at or after a time.
+pub(super) fn first_enqueued_from(
+    hub: &Hub,
+    partition: usize,
+    time: SystemTime,
+) -> Result<EventsAhead> {
+    hub.look_up_record(partition, StartPosition::AtTime(time).resolve(None)?)
 }
 
+/// Gives every refusal of a new topic's settings one code, whichever code it had before.
+pub(super) fn as_invalid_config(error: Error, topic: &str) -> Error {
+    let is_about_the_name = error.kafka_error() == Some(KafkaError::InvalidTopicException);
+    if error.kind() != ErrorKind::Argument || is_about_the_name {
+        return error;
+    }
+    Error::new(ErrorKind::Argument, error.text()).on(topic).or_kafka(KafkaError::InvalidConfig)
+}
+
+/// A hub's settings with `total` partitions. Unlike Azure, Kafka refuses the present count.
 pub(super) fn grown(options: HubOptions, total: usize) -> Result<HubOptions> {
     ensure!(
         total != options.partitions,
@@ -236,42 +250,5 @@ pub(super) fn grown(options: HubOptions, total: usize) -> Result<HubOptions> {
 impl fmt::Debug for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Cluster").field(&self.hubs().services.name).finish()
-    }
-}
-
-/// A Kafka group as it was when it was asked for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct GroupDescription {
-    state: GroupState,
-    generation: i32,
-    assignor: String,
-    members: Vec<String>,
-    commits: Vec<Commit>,
-}
-
-impl GroupDescription {
-    /// Where it is in its protocol.
-    pub fn state(&self) -> GroupState {
-        self.state
-    }
-
-    /// How many rebalances it has completed.
-    pub fn generation(&self) -> i32 {
-        self.generation
-    }
-
-    /// Kafka's name for the assignor that its members chose. `None` without members.
-    pub fn assignor(&self) -> Option<&str> {
-        Some(&*self.assignor).filter(|name| !name.is_empty())
-    }
-
-    /// The ids of its members, sorted.
-    pub fn members(&self) -> &[String] {
-        &self.members
-    }
-
-    /// Its commits, by topic and partition.
-    pub fn commits(&self) -> &[Commit] {
-        &self.commits
     }
 }

@@ -2,43 +2,64 @@
 
 use bytes::Bytes;
 
+use super::record::RecordHeader;
 use crate::message::amqp::{Carried, STRING, put_sized};
 use crate::message::{Message, PropertyValue};
 use crate::time::rfc3339;
 
-/// The subject, the correlation id and the session's fields have no header.
-pub(super) fn headers_of(event: &Message) -> Vec<(String, Option<Bytes>)> {
-    let text = |text: Option<&str>| text.map(|text| Bytes::copy_from_slice(text.as_bytes()));
-    let carried = |part| {
-        event.carried(part).map(|value| match value {
-            PropertyValue::Binary(bytes) => bytes.clone(),
-            // Azure writes .NET's seven decimal places, and AMQP has only the first three.
-            PropertyValue::Timestamp(time) => rfc3339(*time).replace('Z', "0000Z").into(),
-            other => other.to_string().into(),
-        })
-    };
-    let key = event.event_key().map(|key| {
-        let mut encoded = Vec::new();
-        put_sized(STRING, key, &mut encoded);
-        encoded.into()
-    });
-    let fields = [
-        ("message-id", text(Some(event.message_id()).filter(|id| !id.is_empty()))),
-        ("user-id", carried(Carried::UserId)),
-        ("to", text(event.to())),
-        ("reply-to", text(event.reply_to())),
-        ("content-type", text(event.content_type())),
-        ("content-encoding", carried(Carried::ContentEncoding)),
-        ("creation-time", carried(Carried::CreationTime)),
-        ("x-opt-partition-key", key),
-    ];
-    let fields = fields.into_iter().filter(|(_, value)| value.is_some());
-    let properties = event.properties().map(|(name, value)| (name, encode(value)));
-    fields.chain(properties).map(|(name, value)| (name.to_owned(), value)).collect()
+/// The system properties that are set, and then all of the application's properties.
+pub(super) fn headers_of(event: &Message) -> Vec<RecordHeader> {
+    let mut headers = Vec::new();
+    for (name, value) in system_properties(event) {
+        if value.is_some() {
+            headers.push((name.to_owned(), value));
+        }
+    }
+    for (name, value) in event.properties() {
+        headers.push((name.to_owned(), encode_property(value)));
+    }
+    headers
 }
 
-/// Bytes and null are as a Kafka producer gave them. The rest are in AMQP's encoding.
-fn encode(value: &PropertyValue) -> Option<Bytes> {
+/// Each header's name, with its value if the event has one. The subject, the correlation id and the
+/// session's fields have no header.
+fn system_properties(event: &Message) -> [(&'static str, Option<Bytes>); 8] {
+    let message_id = Some(event.message_id()).filter(|id| !id.is_empty());
+    [
+        ("message-id", message_id.map(encode_text)),
+        ("user-id", event.carried(Carried::UserId).map(encode_carried)),
+        ("to", event.to().map(encode_text)),
+        ("reply-to", event.reply_to().map(encode_text)),
+        ("content-type", event.content_type().map(encode_text)),
+        ("content-encoding", event.carried(Carried::ContentEncoding).map(encode_carried)),
+        ("creation-time", event.carried(Carried::CreationTime).map(encode_carried)),
+        ("x-opt-partition-key", event.event_key().map(encode_partition_key)),
+    ]
+}
+
+fn encode_text(text: &str) -> Bytes {
+    Bytes::copy_from_slice(text.as_bytes())
+}
+
+/// Bytes stay as they are, and any other value becomes text.
+fn encode_carried(value: &PropertyValue) -> Bytes {
+    match value {
+        PropertyValue::Binary(bytes) => bytes.clone(),
+        // Azure writes .NET's seven decimal places, and AMQP has only the first three.
+        PropertyValue::Timestamp(time) => rfc3339(*time).replace('Z', "0000Z").into(),
+        _ => value.to_string().into(),
+    }
+}
+
+/// The key as an AMQP string.
+fn encode_partition_key(key: &[u8]) -> Bytes {
+    let mut encoded = Vec::new();
+    put_sized(STRING, key, &mut encoded);
+    encoded.into()
+}
+
+/// Bytes and null are as a Kafka producer gave them. Other values are in AMQP's encoding.
+fn encode_property(value: &PropertyValue) -> Option<Bytes> {
     match value {
         PropertyValue::Null => None,
         PropertyValue::Binary(bytes) => Some(bytes.clone()),

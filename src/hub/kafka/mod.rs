@@ -24,15 +24,13 @@ pub(crate) mod endpoint;
 mod headers;
 mod partitioner;
 mod producer;
-mod protocol;
 mod record;
-mod waiting;
 
 pub use assignor::Assignor;
-pub use cluster::{Cluster, GroupDescription};
+pub use cluster::Cluster;
 pub use consumer::{Consumer, ConsumerOptions, OffsetReset};
 pub use partitioner::Partitioner;
 pub use producer::{Producer, ProducerOptions};
 pub use record::{ConsumerRecord, Record};
 
-pub use super::kafka_group::{Commit, GroupState};
+pub use super::kafka_group::{Commit, GroupDescription, GroupState};

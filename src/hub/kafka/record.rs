@@ -14,6 +14,9 @@ use crate::message::{BodyKind, KAFKA_KEY, Message, PropertyValue};
 /// The annotation that holds the time that a producer gave a record.
 const TIMESTAMP: &str = "x-opt-kafka-timestamp";
 
+/// A header's name, and its value unless that is null.
+pub(crate) type RecordHeader = (String, Option<Bytes>);
+
 /// Which time the consumers of a hub see on its records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TimestampType {
@@ -41,11 +44,11 @@ impl TimestampType {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Record {
-    pub(crate) key: Option<Bytes>,
-    pub(crate) value: Option<Bytes>,
-    pub(crate) headers: Vec<(String, Option<Bytes>)>,
-    pub(crate) partition: Option<usize>,
-    pub(crate) timestamp: Option<SystemTime>,
+    pub(super) key: Option<Bytes>,
+    pub(super) value: Option<Bytes>,
+    pub(super) headers: Vec<RecordHeader>,
+    pub(super) partition: Option<usize>,
+    pub(super) timestamp: Option<SystemTime>,
 }
 
 impl Record {

@@ -22,9 +22,9 @@ impl TopicPartition {
 /// Where a group resumes in one partition.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
-    pub(crate) topic: String,
-    pub(crate) partition: usize,
-    pub(crate) offset: i64,
+    topic: String,
+    partition: usize,
+    offset: i64,
     metadata: String,
 }
 
@@ -68,21 +68,7 @@ impl Group {
         caller: Option<Caller<'_>>,
         commits: Vec<Commit>,
     ) -> Result<()> {
-        // Kafka lets anyone who claims no generation commit to a group without members.
-        let caller = caller.filter(|caller| caller.generation >= 0 || !self.members.is_empty());
-        if let Some(caller) = caller {
-            ensure!(
-                self.generation > 0 || !self.is_blank(),
-                InvalidClientState / IllegalGeneration,
-                "there is no such group; poll to join it"
-            );
-            self.hear(caller)?;
-        }
-        ensure!(
-            caller.is_some() || self.members.is_empty(),
-            InvalidClientState / UnknownMemberId,
-            "only a member can commit while the group has members"
-        );
+        self.check_committer(caller)?;
         if self.state == GroupState::CompletingRebalance {
             return Err(rebalancing());
         }
@@ -92,28 +78,61 @@ impl Group {
             "a commit's metadata may have at most {MAX_METADATA_BYTES} bytes"
         );
         for commit in commits {
-            if self.committed(&commit.topic, commit.partition) != Some(&commit) {
-                self.touched.push((commit.topic.clone(), commit.partition));
-            }
-            self.commits.entry(commit.topic.clone()).or_default().insert(commit.partition, commit);
+            self.store_commit(commit);
         }
         Ok(())
+    }
+
+    /// `caller` is `None` for a commit from outside the group.
+    fn check_committer(&mut self, caller: Option<Caller<'_>>) -> Result<()> {
+        let has_members = !self.members.is_empty();
+        match caller {
+            None => {
+                ensure!(
+                    !has_members,
+                    InvalidClientState / UnknownMemberId,
+                    "only a member can commit while the group has members"
+                );
+            }
+            // Kafka lets anyone who claims no generation commit to a group without members.
+            Some(caller) if caller.generation < 0 && !has_members => {}
+            Some(caller) => {
+                ensure!(
+                    self.generation > 0 || !self.is_blank(),
+                    InvalidClientState / IllegalGeneration,
+                    "there is no such group; poll to join it"
+                );
+                self.hear(caller)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn store_commit(&mut self, commit: Commit) {
+        let partition = commit.partition;
+        if self.committed(&commit.topic, partition) != Some(&commit) {
+            self.changed_commits.push(TopicPartition { topic: commit.topic.clone(), partition });
+            self.commits.entry(commit.topic.clone()).or_default().insert(partition, commit);
+        }
     }
 
     pub(crate) fn committed(&self, topic: &str, partition: usize) -> Option<&Commit> {
         self.commits.get(topic)?.get(&partition)
     }
 
-    /// By topic and partition.
-    pub(crate) fn commits(&self) -> impl Iterator<Item = &Commit> {
-        self.commits.values().flat_map(|topic| topic.values())
+    /// The partitions whose commits have changed or gone since this was last called.
+    pub(crate) fn take_changed_commits(&mut self) -> Vec<TopicPartition> {
+        std::mem::take(&mut self.changed_commits)
     }
 
+    /// Deletes the commits in one topic.
     pub(crate) fn forget_topic(&mut self, topic: &str) {
-        let forgotten = self.commits.remove(topic).unwrap_or_default();
-        self.touched.extend(forgotten.into_keys().map(|partition| (topic.to_owned(), partition)));
+        for partition in self.commits.remove(topic).unwrap_or_default().into_keys() {
+            self.changed_commits.push(TopicPartition { topic: topic.to_owned(), partition });
+        }
     }
 
+    /// Deletes every commit, which leaves the group blank.
     pub(crate) fn delete(&mut self) -> Result<()> {
         ensure!(
             self.members.is_empty(),
@@ -121,12 +140,9 @@ impl Group {
             "a group with members cannot be deleted"
         );
         let topics: Vec<String> = self.commits.keys().cloned().collect();
-        topics.iter().for_each(|topic| self.forget_topic(topic));
+        for topic in &topics {
+            self.forget_topic(topic);
+        }
         Ok(())
-    }
-
-    /// Whether nothing would be lost with it.
-    pub(crate) fn is_blank(&self) -> bool {
-        self.members.is_empty() && self.commits.is_empty()
     }
 }

@@ -9,6 +9,7 @@ mod cleanup;
 pub(crate) mod consumer_group;
 pub(crate) mod coordinator;
 mod growth;
+pub(crate) mod kafka;
 mod layout;
 mod positions;
 mod read;

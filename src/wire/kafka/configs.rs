@@ -3,13 +3,20 @@
 use std::time::Duration;
 
 use crate::error::{Result, error, excerpt};
-use crate::hub::{CleanupPolicy, HubOptions};
+use crate::hub::{CleanupPolicy, HubDescription, HubOptions};
 
 const RETENTION: &str = "retention.ms";
 const TOMBSTONE_RETENTION: &str = "delete.retention.ms";
 const COMPACTION_LAG: &str = "min.compaction.lag.ms";
-const CLEANUP: &str = "cleanup.policy";
-const TIMESTAMPS: &str = "message.timestamp.type";
+const CLEANUP_POLICY: &str = "cleanup.policy";
+const TIMESTAMP_TYPE: &str = "message.timestamp.type";
+
+// The two timestamp types.
+const LOG_APPEND_TIME: &str = "LogAppendTime";
+const CREATE_TIME: &str = "CreateTime";
+
+/// The number of milliseconds that stands for no limit.
+const FOR_EVER: i64 = -1;
 
 /// Kafka's other configs of a topic. They tune its files, replicas and limits, and tools such as
 /// Kafka Streams set them unasked. As on Azure, they are accepted and have no effect.
@@ -44,35 +51,25 @@ const WITHOUT_EFFECT: [&str; 28] = [
     "unclean.leader.election.enable",
 ];
 
-const POLICIES: [(&str, CleanupPolicy); 4] = [
-    ("delete", CleanupPolicy::Delete),
-    ("compact", CleanupPolicy::Compact),
-    ("compact,delete", CleanupPolicy::DeleteOrCompact),
-    ("delete,compact", CleanupPolicy::DeleteOrCompact),
-];
-/// By whether the hub keeps its producers' times.
-const TIMESTAMP_TYPES: [&str; 2] = ["LogAppendTime", "CreateTime"];
+/// One config of a topic, as a client is shown it.
+pub(super) struct TopicConfig {
+    pub(super) name: &'static str,
+    pub(super) value: String,
+}
 
-pub(super) fn set(options: &mut HubOptions, name: &str, value: &str) -> Result<()> {
-    let invalid = || error!(Argument / InvalidConfig, "'{}' is not a valid {name}", excerpt(value));
-    let span = || match value.trim().parse() {
-        Ok(-1 | i64::MAX) => Ok(Duration::MAX),
-        Ok(millis @ 0..) => Ok(Duration::from_millis(millis as u64)),
-        _ => Err(invalid()),
-    };
-    match name {
-        RETENTION => options.retention = span()?,
-        TOMBSTONE_RETENTION => options.tombstone_retention = span()?,
-        COMPACTION_LAG => options.min_compaction_lag = span()?,
-        CLEANUP => {
-            options.cleanup_policy =
-                POLICIES.iter().find(|own| own.0 == value.replace(' ', "")).ok_or_else(invalid)?.1
-        }
-        TIMESTAMPS => {
-            options.has_producer_timestamps =
-                TIMESTAMP_TYPES.iter().position(|own| *own == value).ok_or_else(invalid)? == 1
-        }
-        _ if WITHOUT_EFFECT.contains(&name) => {}
+/// The settings with one config applied.
+pub(super) fn apply(options: HubOptions, name: &str, value: &str) -> Result<HubOptions> {
+    let applied = match name {
+        RETENTION => parse_span(value).map(|span| options.retention(span)),
+        TOMBSTONE_RETENTION => parse_span(value).map(|span| options.tombstone_retention(span)),
+        COMPACTION_LAG => parse_span(value).map(|span| options.min_compaction_lag(span)),
+        CLEANUP_POLICY => parse_policy(value).map(|policy| options.cleanup_policy(policy)),
+        TIMESTAMP_TYPE => match value {
+            LOG_APPEND_TIME => Some(options.producer_timestamps(false)),
+            CREATE_TIME => Some(options.producer_timestamps(true)),
+            _ => None,
+        },
+        _ if WITHOUT_EFFECT.contains(&name) => Some(options),
         _ => {
             return Err(error!(
                 Argument / InvalidConfig,
@@ -80,18 +77,48 @@ pub(super) fn set(options: &mut HubOptions, name: &str, value: &str) -> Result<(
                 excerpt(name)
             ));
         }
-    }
-    Ok(())
+    };
+    applied.ok_or_else(|| {
+        error!(Argument / InvalidConfig, "'{}' is not a valid {name}", excerpt(value))
+    })
 }
 
-pub(super) fn all(options: &HubOptions) -> [(&'static str, String); 5] {
-    let span = |span: Duration| i64::try_from(span.as_millis()).unwrap_or(-1).to_string();
-    let policy = POLICIES.iter().find(|own| own.1 == options.cleanup_policy);
+/// The configs that have an effect, in the order of their names.
+pub(super) fn configs_of(hub: &HubDescription) -> [TopicConfig; 5] {
+    let timestamp_type = if hub.producer_timestamps() { CREATE_TIME } else { LOG_APPEND_TIME };
     [
-        (CLEANUP, policy.map_or("", |own| own.0).into()),
-        (TOMBSTONE_RETENTION, span(options.tombstone_retention)),
-        (TIMESTAMPS, TIMESTAMP_TYPES[usize::from(options.has_producer_timestamps)].into()),
-        (COMPACTION_LAG, span(options.min_compaction_lag)),
-        (RETENTION, span(options.retention)),
+        TopicConfig { name: CLEANUP_POLICY, value: policy_text(hub.cleanup_policy()).to_owned() },
+        TopicConfig { name: TOMBSTONE_RETENTION, value: span_text(hub.tombstone_retention()) },
+        TopicConfig { name: TIMESTAMP_TYPE, value: timestamp_type.to_owned() },
+        TopicConfig { name: COMPACTION_LAG, value: span_text(hub.min_compaction_lag()) },
+        TopicConfig { name: RETENTION, value: span_text(hub.retention()) },
     ]
+}
+
+fn parse_span(text: &str) -> Option<Duration> {
+    match text.trim().parse().ok()? {
+        FOR_EVER | i64::MAX => Some(Duration::MAX),
+        millis => u64::try_from(millis).ok().map(Duration::from_millis),
+    }
+}
+
+fn span_text(span: Duration) -> String {
+    i64::try_from(span.as_millis()).unwrap_or(FOR_EVER).to_string()
+}
+
+fn parse_policy(text: &str) -> Option<CleanupPolicy> {
+    match text.replace(' ', "").as_str() {
+        "delete" => Some(CleanupPolicy::Delete),
+        "compact" => Some(CleanupPolicy::Compact),
+        "compact,delete" | "delete,compact" => Some(CleanupPolicy::DeleteOrCompact),
+        _ => None,
+    }
+}
+
+fn policy_text(policy: CleanupPolicy) -> &'static str {
+    match policy {
+        CleanupPolicy::Delete => "delete",
+        CleanupPolicy::Compact => "compact",
+        CleanupPolicy::DeleteOrCompact => "compact,delete",
+    }
 }

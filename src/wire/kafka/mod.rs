@@ -1,55 +1,57 @@
 //! Kafka's protocol. This file reads requests and writes their answers, one at a time as Kafka does.
 //!
 //! `shape` checks a request before `kafka-protocol` decodes it, `batch` reads and writes records,
-//! and `requests` has a file for each request.
+//! and `requests` has a file for each request. The broker's rules are in `hub::kafka::endpoint`.
 
 mod batch;
+mod codes;
 mod configs;
-mod peer;
+mod connection;
 mod requests;
 mod shape;
+mod varint;
 
 use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use peer::{Login, Peer};
+use connection::{KafkaConnection, SaslState};
 #[cfg(hearthbus_fuzz)]
-pub(super) use requests::exercise;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+pub(super) use requests::exercise::exercise;
+use tokio::io::{
+    AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
+};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::server::listener::{Client, EndpointState};
 
 pub(super) async fn serve(endpoint: Arc<EndpointState>, client: Client) -> io::Result<()> {
-    let (mut stream, patience) = (BufReader::new(client.stream), endpoint.options.idle_timeout);
-    let (mut peer, mut has_asked) = (Peer::new(endpoint), false);
-    while peer.login != Login::Failed {
-        let is_in = has_asked && peer.permissions.is_admitted();
-        let deadline = if is_in { Instant::now() + patience } else { client.handshake_ends };
-        let Some(request) =
-            timeout_at(deadline, read(&mut stream, peer.max_request_bytes())).await??
-        else {
-            return Ok(());
-        };
+    let idle_timeout = endpoint.options.idle_timeout;
+    let mut stream = BufReader::new(client.stream);
+    let mut connection = KafkaConnection::new(endpoint);
+    let mut has_been_answered = false;
+    while connection.sasl != SaslState::Failed {
+        // Until it has made a request and is admitted, a client has only the handshake's time.
+        let is_established = has_been_answered && connection.is_admitted();
+        let deadline =
+            || if is_established { Instant::now() + idle_timeout } else { client.handshake_ends };
+
+        let reading = read_request(&mut stream, connection.max_request_bytes());
+        let Some(request) = timeout_at(deadline(), reading).await?? else { return Ok(()) };
         let only_waits = requests::only_waits(&request);
         let answer = tokio::select! {
             biased;
-            answer = timeout(patience, requests::answer(&mut peer, request)) => answer??,
-            () = closed(&mut stream), if only_waits => return Ok(()),
+            answer = timeout(idle_timeout, requests::answer(&mut connection, request)) => answer??,
+            () = hang_up(&mut stream), if only_waits => return Ok(()),
         };
-        let written = async {
-            stream.write_all(&answer).await?;
-            stream.flush().await
-        };
-        timeout_at(if is_in { Instant::now() + patience } else { deadline }, written).await??;
-        has_asked = true;
+        timeout_at(deadline(), write_answer(&mut stream, &answer)).await??;
+        has_been_answered = true;
     }
     Err(refused("the client failed to log in"))
 }
 
-/// `None` if the client has closed the connection.
-async fn read(
+/// The next request without its size, or `None` if the client has closed the connection.
+async fn read_request(
     stream: &mut (impl AsyncBufRead + Unpin),
     max_bytes: usize,
 ) -> io::Result<Option<Bytes>> {
@@ -62,18 +64,24 @@ async fn read(
             "a request of {size} bytes is above the limit of {max_bytes}"
         )));
     }
-    // It grows as the bytes come, so that a size alone takes no memory.
+    // The buffer grows as the bytes come, so that a size alone takes no memory.
     let mut request = Vec::new();
-    let arrived = stream.take(size as u64).read_to_end(&mut request).await?;
-    if arrived == size {
-        Ok(Some(request.into()))
-    } else {
-        Err(io::ErrorKind::UnexpectedEof.into())
+    stream.take(size as u64).read_to_end(&mut request).await?;
+    if request.len() < size {
+        return Err(io::ErrorKind::UnexpectedEof.into());
     }
+    Ok(Some(request.into()))
 }
 
-async fn closed(stream: &mut (impl AsyncBufRead + Unpin)) {
-    if stream.fill_buf().await.is_ok_and(|next| !next.is_empty()) {
+async fn write_answer(stream: &mut (impl AsyncWrite + Unpin), answer: &[u8]) -> io::Result<()> {
+    stream.write_all(answer).await?;
+    stream.flush().await
+}
+
+/// Ends when the client closes the connection. It never ends if the client sends more first.
+async fn hang_up(stream: &mut (impl AsyncBufRead + Unpin)) {
+    let has_sent_more = stream.fill_buf().await.is_ok_and(|bytes| !bytes.is_empty());
+    if has_sent_more {
         std::future::pending().await
     }
 }

@@ -5,119 +5,162 @@ use std::ops::RangeInclusive;
 
 use bytes::Buf;
 
-/// Of all the arrays and tagged fields of one request.
+use super::varint::get_unsigned;
+
+/// The limit on the items in all the arrays and tagged fields of one request.
 pub(super) const MAX_ITEMS: usize = 100_000;
 
+/// `kafka-protocol` stops reading a varint after this many bytes.
+const MAX_VARINT_BYTES: usize = 5;
+
+/// A struct's fields, in their order on the wire.
+pub(super) type Shape = &'static [FieldType];
+
 #[derive(Clone, Debug)]
-pub(super) enum Part {
-    Fixed(usize),
+pub(super) enum FieldType {
+    Bool,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    Uuid,
+    /// Kafka's `string`, which may be null.
     Text,
+    /// Kafka's `bytes` or `records`, which may be null.
     Blob,
     /// An array of single values.
-    Many(&'static Part),
+    Array(&'static FieldType),
     /// An array of structs.
-    Each(Shape),
-    /// A part that only these versions have.
-    In(RangeInclusive<i16>, &'static Part),
+    Structs(Shape),
+    /// A field that this version and all later ones have.
+    Since(i16, &'static FieldType),
+    /// A field that only these versions have.
+    OnlyIn(RangeInclusive<i16>, &'static FieldType),
 }
 
-pub(super) type Shape = &'static [Part];
+const REQUEST_HEADER: Shape = &[
+    FieldType::Int16, // request_api_key
+    FieldType::Int16, // request_api_version
+    FieldType::Int32, // correlation_id
+    FieldType::Text,  // client_id
+];
 
-pub(super) const LAST: i16 = i16::MAX;
+/// How a version of a request writes its lengths and ends its structs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum FieldEncoding {
+    /// A length has 16 bits for text, and otherwise 32.
+    Classic,
+    /// A length is a varint, and every struct ends in tagged fields.
+    Flexible,
+}
 
-pub(super) struct Walk<'a> {
-    rest: &'a [u8],
+impl FieldEncoding {
+    pub(super) fn of_header_version(header_version: i16) -> FieldEncoding {
+        if header_version >= 2 { FieldEncoding::Flexible } else { FieldEncoding::Classic }
+    }
+}
+
+/// Whether the request, from its header on, has that shape and not too many items.
+pub(super) fn fits(request: &[u8], shape: Shape, version: i16, encoding: FieldEncoding) -> bool {
+    // The header's client id is in the classic encoding even in a flexible version.
+    let mut walk = ShapeWalk {
+        unread: request,
+        version,
+        encoding: FieldEncoding::Classic,
+        items_left: MAX_ITEMS,
+    };
+    if walk.skip_struct(REQUEST_HEADER).is_none() {
+        return false;
+    }
+    walk.encoding = encoding;
+    walk.skip_tagged_fields().is_some() && walk.skip_struct(shape).is_some()
+}
+
+/// Steps over a request. Each step answers `None` if the request does not fit.
+struct ShapeWalk<'a> {
+    unread: &'a [u8],
     version: i16,
-    /// Lengths are varints, and every struct ends in tagged fields.
-    is_flexible: bool,
+    encoding: FieldEncoding,
     items_left: usize,
 }
 
-impl<'a> Walk<'a> {
-    /// Whether the request, from its header on, has that shape and not too many items.
-    pub(super) fn fits(request: &'a [u8], shape: Shape, version: i16, is_flexible: bool) -> bool {
-        let mut walk = Walk { rest: request, version, is_flexible: false, items_left: MAX_ITEMS };
-        let header = walk.fields(&[Part::Fixed(8), Part::Text]);
-        walk.is_flexible = is_flexible;
-        header.and_then(|()| walk.fields(&[])).and_then(|()| walk.fields(shape)).is_some()
+impl ShapeWalk<'_> {
+    fn skip_struct(&mut self, shape: Shape) -> Option<()> {
+        for field in shape {
+            self.skip_field(field)?;
+        }
+        self.skip_tagged_fields()
     }
 
-    fn fields(&mut self, shape: Shape) -> Option<()> {
-        shape.iter().try_for_each(|part| self.part(part))?;
-        let tags = if self.is_flexible { self.varint()? } else { 0 };
-        self.repeat(tags, |walk| {
-            walk.varint().and_then(|_| walk.varint()).and_then(|size| walk.skip(size))
+    fn skip_tagged_fields(&mut self) -> Option<()> {
+        if self.encoding == FieldEncoding::Classic {
+            return Some(());
+        }
+        let count = self.get_varint()?;
+        self.skip_items(count, |walk| {
+            let _tag = walk.get_varint()?;
+            let size = walk.get_varint()?;
+            walk.skip_bytes(size)
         })
     }
 
-    fn part(&mut self, part: &Part) -> Option<()> {
-        match part {
-            Part::Fixed(size) => self.skip(*size),
-            Part::Text => self.length(2).and_then(|size| self.skip(size)),
-            Part::Blob => self.length(4).and_then(|size| self.skip(size)),
-            Part::Many(item) => {
-                self.length(4).and_then(|count| self.repeat(count, |walk| walk.part(item)))
+    fn skip_field(&mut self, field: &FieldType) -> Option<()> {
+        match field {
+            FieldType::Bool | FieldType::Int8 => self.skip_bytes(1),
+            FieldType::Int16 => self.skip_bytes(2),
+            FieldType::Int32 => self.skip_bytes(4),
+            FieldType::Int64 => self.skip_bytes(8),
+            FieldType::Uuid => self.skip_bytes(16),
+            FieldType::Text | FieldType::Blob => {
+                let size = self.get_length(field)?;
+                self.skip_bytes(size)
             }
-            Part::Each(shape) => {
-                self.length(4).and_then(|count| self.repeat(count, |walk| walk.fields(shape)))
+            FieldType::Array(item) => {
+                let count = self.get_length(field)?;
+                self.skip_items(count, |walk| walk.skip_field(item))
             }
-            Part::In(versions, part) if versions.contains(&self.version) => self.part(part),
-            Part::In(..) => Some(()),
+            FieldType::Structs(shape) => {
+                let count = self.get_length(field)?;
+                self.skip_items(count, |walk| walk.skip_struct(shape))
+            }
+            FieldType::Since(first, inner) if self.version >= *first => self.skip_field(inner),
+            FieldType::OnlyIn(versions, inner) if versions.contains(&self.version) => {
+                self.skip_field(inner)
+            }
+            FieldType::Since(..) | FieldType::OnlyIn(..) => Some(()),
         }
     }
 
-    fn repeat(&mut self, count: usize, item: impl Fn(&mut Self) -> Option<()>) -> Option<()> {
+    fn skip_items(&mut self, count: usize, skip: impl Fn(&mut Self) -> Option<()>) -> Option<()> {
         self.items_left = self.items_left.checked_sub(count)?;
-        (0..count).try_for_each(|_| item(self))
-    }
-
-    /// Null counts as empty.
-    fn length(&mut self, width: usize) -> Option<usize> {
-        match self.is_flexible {
-            true => Some(self.varint()?.saturating_sub(1)),
-            false if width == 2 => Some(self.rest.try_get_i16().ok()?.max(0) as usize),
-            false => Some(self.rest.try_get_i32().ok()?.max(0) as usize),
+        for _ in 0..count {
+            skip(self)?;
         }
+        Some(())
     }
 
-    fn varint(&mut self) -> Option<usize> {
-        let before = self.rest.len();
-        let number = u32::try_from(super::batch::get_unsigned(&mut self.rest)?).ok()?;
-        // The library stops reading after five bytes.
-        (before - self.rest.len() <= 5).then_some(number as usize)
+    fn skip_bytes(&mut self, size: usize) -> Option<()> {
+        self.unread = self.unread.get(size..)?;
+        Some(())
     }
 
-    fn skip(&mut self, size: usize) -> Option<()> {
-        self.rest.split_off(..size).map(drop)
-    }
-}
-
-/// A request's body with that shape, whose arrays have two items, and whose numbers are zero.
-#[cfg(test)]
-pub(super) fn sample(shape: &[Part], version: i16, is_flexible: bool, out: &mut Vec<u8>) {
-    fn put(part: &Part, version: i16, is_flexible: bool, out: &mut Vec<u8>) {
-        let length = |count: u8, width: usize| match is_flexible {
-            true => vec![count + 1],
-            false => [&[0; 3][..width - 1], &[count]].concat(),
+    /// The length that starts a field. Null counts as empty.
+    fn get_length(&mut self, field: &FieldType) -> Option<usize> {
+        let length = match (self.encoding, field) {
+            // Zero is null, and any other number is one more than the length.
+            (FieldEncoding::Flexible, _) => self.get_varint()?.saturating_sub(1),
+            (FieldEncoding::Classic, FieldType::Text) => {
+                self.unread.try_get_i16().ok()?.max(0) as usize
+            }
+            (FieldEncoding::Classic, _) => self.unread.try_get_i32().ok()?.max(0) as usize,
         };
-        match part {
-            Part::Fixed(size) => out.extend(vec![0; *size]),
-            Part::Text => out.extend(length(1, 2).into_iter().chain(*b"h")),
-            Part::Blob => out.extend(length(1, 4).into_iter().chain(*b"h")),
-            Part::Many(item) => {
-                out.extend(length(2, 4));
-                (0..2).for_each(|_| put(item, version, is_flexible, out));
-            }
-            Part::Each(shape) => {
-                out.extend(length(2, 4));
-                (0..2).for_each(|_| sample(shape, version, is_flexible, out));
-            }
-            Part::In(versions, part) if versions.contains(&version) => {
-                put(part, version, is_flexible, out)
-            }
-            Part::In(..) => {}
-        }
+        Some(length)
     }
-    shape.iter().for_each(|part| put(part, version, is_flexible, out));
-    out.extend(is_flexible.then_some(0));
+
+    fn get_varint(&mut self) -> Option<usize> {
+        let unread_before = self.unread.len();
+        let number = u32::try_from(get_unsigned(&mut self.unread)?).ok()?;
+        let size = unread_before - self.unread.len();
+        (size <= MAX_VARINT_BYTES).then_some(number as usize)
+    }
 }

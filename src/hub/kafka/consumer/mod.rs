@@ -1,19 +1,24 @@
 //! A Kafka consumer: a member of a group that reads the partitions it is assigned.
+//!
+//! A poll (`polling`) first serves the group (`membership`), and then reads (`fetching`).
 
 mod fetching;
+mod leading;
 mod membership;
 mod options;
 mod polling;
+mod protocol;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
-use membership::Stage;
+use membership::MembershipStage;
 pub use options::{ConsumerOptions, OffsetReset};
+use protocol::NO_GENERATION;
 
 use super::Cluster;
-use super::assignor::Subscription;
+use super::assignor::{MemberSubscription, PartitionCounts};
 use super::record::ConsumerRecord;
 use crate::error::{Result, ensure, error, excerpt};
 use crate::hub::kafka_group::{Commit, TopicPartition};
@@ -21,6 +26,9 @@ use crate::hub::shell::coordinator::check_group_id;
 use crate::name;
 use crate::random::Random;
 use crate::time::Time;
+
+/// The longest name that a hub can have.
+const MAX_TOPIC_CHARS: usize = 256;
 
 /// A member of a Kafka group.
 ///
@@ -31,17 +39,18 @@ pub struct Consumer {
     cluster: Cluster,
     options: ConsumerOptions,
     random: Random,
-    /// Empty until it has joined.
-    member_id: String,
-    stage: Stage,
-    subscription: Subscription,
+    /// It has none until it has joined, and none once it has left or been put out.
+    member_id: Option<String>,
+    stage: MembershipStage,
+    subscription: MemberSubscription,
     /// The partitions that it may read, each with its next offset once that is known.
     positions: BTreeMap<TopicPartition, Option<i64>>,
-    /// The hub that each topic's positions are in. A later one may take its name.
+    /// The hub that each topic's positions are in. A later hub may take the topic's name.
     hub_identities: BTreeMap<String, u64>,
     last_read: TopicPartition,
-    partition_counts: BTreeMap<String, usize>,
-    metadata_fetched: Time,
+    /// Its metadata: the counts of the subscribed topics that existed at the last refresh.
+    partition_counts: PartitionCounts,
+    last_refresh: Time,
     last_poll: Time,
     last_commit: Time,
 }
@@ -50,24 +59,27 @@ impl Consumer {
     pub(super) fn new(cluster: Cluster, options: ConsumerOptions) -> Result<Consumer> {
         check_group_id(&options.group_id)?;
         let services = &cluster.hubs().services;
-        let (now, random) = (services.clock.time(), Random::new(services.draw()));
+        let now = services.clock.time();
+        let random = Random::new(services.draw());
         let consumer = Consumer {
             cluster,
             options,
             random,
-            member_id: String::new(),
-            stage: Stage::MustJoin,
-            subscription: Subscription { generation: -1, ..Subscription::default() },
+            member_id: None,
+            stage: MembershipStage::MustJoin,
+            subscription: MemberSubscription { generation: NO_GENERATION, ..Default::default() },
             positions: BTreeMap::new(),
             hub_identities: BTreeMap::new(),
-            last_read: Default::default(),
-            partition_counts: BTreeMap::new(),
-            metadata_fetched: now,
+            last_read: TopicPartition::default(),
+            partition_counts: PartitionCounts::new(),
+            last_refresh: now,
             last_poll: now,
             last_commit: now,
         };
-        consumer.join_request(&consumer.subscription).validate()?;
-        consumer.options.validate().map(|()| consumer)
+        // Settings that the group would refuse are refused now, and not at the first poll.
+        consumer.join_request().validate()?;
+        consumer.options.validate()?;
+        Ok(consumer)
     }
 
     /// Replaces its topics, which makes the group rebalance. They need not exist yet.
@@ -75,13 +87,14 @@ impl Consumer {
     /// # Errors
     /// `Argument` for a name that no hub could have.
     pub fn subscribe(&mut self, topics: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
-        let check = |topic: &str| {
-            name::check_part("topic", topic, 256).map(|()| name::fold(topic).into_owned())
-        };
-        let topics: BTreeSet<String> =
-            topics.into_iter().map(|own| check(own.as_ref())).collect::<Result<_>>()?;
-        if topics != self.subscription.topics {
-            (self.subscription.topics, self.stage) = (topics, Stage::MustJoin);
+        let mut names = BTreeSet::new();
+        for topic in topics {
+            name::check_part("topic", topic.as_ref(), MAX_TOPIC_CHARS)?;
+            names.insert(name::fold(topic.as_ref()).into_owned());
+        }
+        if names != self.subscription.topics {
+            self.subscription.topics = names;
+            self.stage = MembershipStage::MustJoin;
         }
         Ok(())
     }
@@ -101,19 +114,20 @@ impl Consumer {
         *self.positions.get(&TopicPartition::new(topic, partition))?
     }
 
-    /// Moves to an offset. One past the end waits for it, and one before the start is reset.
+    /// Moves to an offset. A poll waits for an offset beyond the end, and resets one that is before
+    /// the start.
     ///
     /// # Errors
     /// `InvalidOperation` unless the partition is in its assignment.
     pub fn seek(&mut self, topic: &str, partition: usize, offset: i64) -> Result<()> {
-        let position = self.positions.get_mut(&TopicPartition::new(topic, partition));
-        *position.ok_or_else(|| {
-            error!(
+        let Some(position) = self.positions.get_mut(&TopicPartition::new(topic, partition)) else {
+            return Err(error!(
                 InvalidOperation,
                 "partition {partition} of '{}' is not assigned here; poll first",
                 excerpt(topic)
-            )
-        })? = Some(offset);
+            ));
+        };
+        *position = Some(offset);
         Ok(())
     }
 
@@ -162,11 +176,16 @@ impl Consumer {
         }
     }
 
-    /// A commit that the group refuses is only a chance missed: the records come again.
+    /// Whether it commits by itself, and has partitions to commit in.
+    fn has_automatic_commits(&self) -> bool {
+        self.options.auto_commit.is_some() && !self.positions.is_empty()
+    }
+
     fn auto_commit(&mut self) {
-        if self.options.auto_commit.is_some() && !self.positions.is_empty() {
+        if self.has_automatic_commits() {
             let commits = self.current_commits();
-            let _ = self.group(|own| own.commit(Some(self.caller()), commits));
+            // A commit that the group refuses is only a chance missed: the records come again.
+            let _ = self.coordinator().commit(self.group_id(), Some(self.caller()), commits);
         }
         self.last_commit = self.cluster.hubs().services.clock.time();
     }
@@ -181,7 +200,7 @@ impl Consumer {
 
     /// Commits these offsets, all or none. They may go backwards, and need not be its partitions'.
     pub async fn commit_offsets(&self, commits: &[Commit]) -> Result<()> {
-        self.cluster.commit_as(&self.options.group_id, Some(self.caller()), commits).await
+        self.cluster.commit_as(self.group_id(), Some(self.caller()), commits).await
     }
 
     /// Commits if it does so by itself, and leaves the group.
@@ -189,10 +208,11 @@ impl Consumer {
     /// # Errors
     /// As for [`commit`](Consumer::commit). It has left all the same.
     pub async fn close(self) -> Result<()> {
-        if self.options.auto_commit.is_none() || self.positions.is_empty() {
-            return Ok(());
+        if self.has_automatic_commits() {
+            self.commit().await?;
         }
-        self.commit().await
+        // Dropping it leaves the group.
+        Ok(())
     }
 }
 

@@ -6,6 +6,8 @@ use crate::error::{Result, ensure};
 use crate::hub::kafka::assignor::Assignor;
 use crate::time::minutes;
 
+const MAX_INSTANCE_ID_BYTES: usize = 256;
+
 /// Where a consumer starts without a commit, or when its offset has expired.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -97,18 +99,20 @@ impl ConsumerOptions {
     }
 
     pub(super) fn validate(&self) -> Result<()> {
+        let longest_silence = self.session_timeout.min(self.max_poll_interval);
         ensure!(
-            !self.heartbeat_interval.is_zero()
-                && self.heartbeat_interval < self.session_timeout.min(self.max_poll_interval),
+            !self.heartbeat_interval.is_zero() && self.heartbeat_interval < longest_silence,
             Argument,
             "the heartbeat interval must be above zero, and below the session timeout and the \
              longest poll interval"
         );
         ensure!(!self.assignors.is_empty(), Argument, "a consumer needs at least one assignor");
         ensure!(
-            self.instance_id.as_ref().is_none_or(|id| (1..=256).contains(&id.len())),
+            self.instance_id
+                .as_ref()
+                .is_none_or(|id| (1..=MAX_INSTANCE_ID_BYTES).contains(&id.len())),
             Argument,
-            "an instance id must have 1 to 256 bytes"
+            "an instance id must have 1 to {MAX_INSTANCE_ID_BYTES} bytes"
         );
         Ok(())
     }

@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use super::Consumer;
 use crate::call::services::Services;
-use crate::call::{Addressee, Look, Place, Request, WaitKey, Watch};
+use crate::call::{Addressee, Look, Place, Request, WaitKey, Watch, wait_for};
 use crate::error::Result;
 use crate::faults::Operation;
 use crate::hub::kafka::record::ConsumerRecord;
-use crate::hub::kafka::waiting::wait_for;
 use crate::hub::shell::Hub;
 use crate::hub::shell::registry::Hubs;
 use crate::time::Time;

@@ -14,11 +14,10 @@ pub use options::ProducerOptions;
 use parking_lot::Mutex;
 
 use super::Cluster;
-use super::cluster::topic_options;
+use super::cluster::{DEFAULT_PARTITIONS, topic_options};
 use super::record::{Record, TimestampType};
-use crate::call::{Look, Place, WaitKey, Watch};
+use crate::call::{Look, Place, WaitKey, Watch, wait_for};
 use crate::error::{Result, ensure};
-use crate::hub::kafka::waiting::wait_for;
 use crate::hub::model::event::EventReceipt;
 use crate::hub::shell::{Hub, Target};
 use crate::message::Message;
@@ -88,7 +87,7 @@ impl Producer {
         if found.is_ok() || !self.0.options.creates_topics {
             return found;
         }
-        match cluster.directory().create_hub(topic, topic_options(1)) {
+        match cluster.directory().create_hub(topic, topic_options(DEFAULT_PARTITIONS)) {
             Ok(hub) => Ok(hub),
             // Another client may have created it first.
             Err(refusal) => cluster.hubs().find(topic).map_err(|_| refusal),

@@ -1,6 +1,13 @@
-//! The shell of a namespace's Kafka groups: it locks them and wakes their members.
+//! The shell of a namespace's Kafka groups: it locks them, saves their commits and wakes their
+//! members. `requests` has what clients ask of it.
 
-mod stored;
+mod records;
+#[cfg(feature = "kafka")]
+mod remote;
+mod requests;
+#[cfg(feature = "durable")]
+mod restoring;
+mod saving;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,26 +15,27 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::call::Call;
 use crate::call::services::Services;
-use crate::call::{Place, WaitKey, Waiters};
+use crate::call::{Call, Place, WaitKey, Waiters};
 use crate::error::{Result, ensure};
-use crate::hub::kafka_group::{Caller, Commit, Group, TopicPartition};
-use crate::shield::report;
-use crate::time::Time;
+use crate::hub::kafka_group::Group;
+
+const MAX_GROUP_ID_CHARS: usize = 256;
 
 pub(crate) struct Coordinator {
     services: Arc<Services>,
     max_groups: usize,
-    groups: Mutex<BTreeMap<String, Group>>,
+    groups: Mutex<GroupsById>,
     waiters: Waiters,
 }
 
+type GroupsById = BTreeMap<String, Group>;
+
 pub(crate) fn check_group_id(id: &str) -> Result<()> {
     ensure!(
-        !id.is_empty() && id.chars().nth(256).is_none(),
+        !id.is_empty() && id.chars().nth(MAX_GROUP_ID_CHARS).is_none(),
         Argument / InvalidGroupId,
-        "a group id must have 1 to 256 characters"
+        "a group id must have 1 to {MAX_GROUP_ID_CHARS} characters"
     );
     Ok(())
 }
@@ -37,94 +45,92 @@ impl Coordinator {
         Coordinator { services, max_groups, groups: Mutex::default(), waiters: Waiters::default() }
     }
 
-    /// Runs one request on a group, after its overdue timeouts. A group appears on first use.
-    pub(crate) fn with<T>(
+    /// Runs one operation on a group, after its overdue timeouts.
+    fn with_group<T>(
         &self,
         id: &str,
-        request: impl FnOnce(&mut Group) -> Result<T>,
+        operation: impl FnOnce(&mut Group) -> Result<T>,
     ) -> Result<T> {
         check_group_id(id)?;
         let mut call = Call::internal(&self.services);
         let mut groups = self.groups.lock();
-        if let Some(group) = groups.get_mut(id) {
-            let before = group.changes;
-            group.advance(call.now);
-            let result = request(group);
-            self.save(id, group);
-            if group.changes != before {
-                call.wake(&self.waiters, wait_key_of(id), usize::MAX);
-            }
-            return result;
-        }
-        let mut group = Group::default();
+        let Some(group) = groups.get_mut(id) else {
+            return self.with_new_group(id, &mut groups, &mut call, operation);
+        };
+        let revision = group.revision();
         group.advance(call.now);
-        let result = request(&mut group)?;
-        if !group.is_blank() {
-            if groups.len() >= self.max_groups {
-                groups.values_mut().for_each(|group| group.advance(call.now));
-                groups.retain(|_, group| !group.is_blank());
-                call.wake_all(&self.waiters);
-            }
-            ensure!(
-                groups.len() < self.max_groups,
-                QuotaExceeded / PolicyViolation,
-                "the namespace has {} Kafka groups, which is its limit",
-                self.max_groups
-            );
-            self.save(id, &mut group);
-            groups.insert(id.to_owned(), group);
+        let result = operation(group);
+        self.save_commits(id, group);
+        if group.revision() != revision {
+            call.wake(&self.waiters, wait_key_of(id), usize::MAX);
         }
-        Ok(result)
+        result
     }
 
-    pub(crate) fn next_timeout(&self, id: &str) -> Result<Time> {
-        self.with(id, |group| Ok(group.due()))
-    }
-
-    pub(crate) fn commit(
+    /// A group appears on first use, and is kept only if that gave it a member or a commit.
+    fn with_new_group<T>(
         &self,
         id: &str,
-        caller: Option<Caller<'_>>,
-        commits: Vec<Commit>,
-    ) -> Result<()> {
-        self.with(id, |group| group.commit(caller, commits))
+        groups: &mut GroupsById,
+        call: &mut Call<'_>,
+        operation: impl FnOnce(&mut Group) -> Result<T>,
+    ) -> Result<T> {
+        let mut group = Group::default();
+        group.advance(call.now);
+        let answer = operation(&mut group)?;
+        if !group.is_blank() {
+            self.make_room(groups, call)?;
+            self.save_commits(id, &mut group);
+            groups.insert(id.to_owned(), group);
+        }
+        Ok(answer)
     }
 
-    pub(crate) fn committed_offset(&self, id: &str, of: &TopicPartition) -> Result<Option<i64>> {
-        self.with(id, |group| Ok(group.committed(&of.topic, of.partition).map(Commit::offset)))
+    /// At the limit, drops the groups that have become blank. It fails if that frees no place.
+    fn make_room(&self, groups: &mut GroupsById, call: &mut Call<'_>) -> Result<()> {
+        if groups.len() >= self.max_groups {
+            for group in groups.values_mut() {
+                group.advance(call.now);
+            }
+            groups.retain(|_, group| !group.is_blank());
+            // The timeouts that were just played may have changed any of the groups.
+            call.wake_all(&self.waiters);
+        }
+        ensure!(
+            groups.len() < self.max_groups,
+            QuotaExceeded / PolicyViolation,
+            "the namespace has {} Kafka groups, which is its limit",
+            self.max_groups
+        );
+        Ok(())
     }
 
-    /// A place among those who wait for the group to change.
+    /// A place among the callers who wait for the group to change.
     pub(crate) fn watch(&self, id: &str) -> Place<'_> {
         self.waiters.join(wait_key_of(id))
     }
 
+    /// The ids of all the groups, sorted. Some may have no members.
     pub(crate) fn group_ids(&self) -> Vec<String> {
         self.groups.lock().keys().cloned().collect()
     }
 
+    /// Deletes every group's commits in a topic.
     pub(crate) fn forget_topic(&self, topic: &str) {
         for (id, group) in self.groups.lock().iter_mut() {
             group.forget_topic(topic);
-            self.save(id, group);
+            self.save_commits(id, group);
         }
     }
 
-    fn save(&self, id: &str, group: &mut Group) {
-        if !group.touched.is_empty() {
-            report!(trace, target: "hearthbus", group = id, commits = group.touched.len(), "offsets changed");
-            stored::save(&self.services.store, id, group);
-            group.touched.clear();
-        }
-    }
-
+    /// Drops every group from memory. It leaves the store alone.
     pub(crate) fn clear(&self, call: &mut Call<'_>) {
         self.groups.lock().clear();
         call.wake_all(&self.waiters);
     }
 }
 
-/// Groups that collide only wake each other for nothing.
+/// Groups whose hashes collide only wake each other for nothing.
 fn wait_key_of(id: &str) -> WaitKey {
     WaitKey::KafkaGroup(xxh3_64(id.as_bytes()))
 }

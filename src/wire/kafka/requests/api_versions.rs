@@ -1,4 +1,4 @@
-//! ApiVersions: what is answered here.
+//! ApiVersions: the requests that are answered here, and their versions.
 
 use std::ops::RangeInclusive;
 
@@ -6,28 +6,35 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::api_versions_response::ApiVersion;
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, ApiVersionsResponse};
 
-use super::ALL;
-use crate::wire::kafka::peer::Peer;
-use crate::wire::kafka::shape::Part::{In, Text};
-use crate::wire::kafka::shape::{LAST, Shape};
+use super::{SUPPORTED_APIS, SupportedApi};
+use crate::wire::kafka::connection::KafkaConnection;
+use crate::wire::kafka::shape::FieldType::{Since, Text};
+use crate::wire::kafka::shape::Shape;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=4;
-pub(super) const SHAPE: Shape = &[In(3..=LAST, &Text), In(3..=LAST, &Text)];
+pub(super) const SHAPE: Shape = &[
+    Since(3, &Text), // client_software_name
+    Since(3, &Text), // client_software_version
+];
 
-pub(super) async fn answer(_: &mut Peer, _: ApiVersionsRequest) -> ApiVersionsResponse {
-    too_new().with_error_code(0)
+pub(super) async fn answer(_: &mut KafkaConnection, _: ApiVersionsRequest) -> ApiVersionsResponse {
+    offers()
 }
 
-pub(super) fn too_new() -> ApiVersionsResponse {
-    let offer = |(key, versions, _): &(ApiKey, RangeInclusive<i16>, Shape)| {
-        // Unless Produce is offered from 0, librdkafka stops compressing without a word.
-        let first = if *key == ApiKey::Produce { 0 } else { *versions.start() };
-        ApiVersion::default()
-            .with_api_key(*key as i16)
-            .with_min_version(first)
-            .with_max_version(*versions.end())
-    };
-    ApiVersionsResponse::default()
-        .with_error_code(ResponseError::UnsupportedVersion.code())
-        .with_api_keys(ALL.iter().map(offer).collect())
+/// The answer to a version of this request that is too new. It lists the versions all the same.
+pub(super) fn unsupported_version() -> ApiVersionsResponse {
+    offers().with_error_code(ResponseError::UnsupportedVersion.code())
+}
+
+fn offers() -> ApiVersionsResponse {
+    ApiVersionsResponse::default().with_api_keys(SUPPORTED_APIS.iter().map(offer).collect())
+}
+
+fn offer(api: &SupportedApi) -> ApiVersion {
+    // Unless Produce is offered from 0, librdkafka stops compressing without a word.
+    let min_version = if api.key == ApiKey::Produce { 0 } else { *api.versions.start() };
+    ApiVersion::default()
+        .with_api_key(api.key as i16)
+        .with_min_version(min_version)
+        .with_max_version(*api.versions.end())
 }

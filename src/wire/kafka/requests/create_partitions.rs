@@ -6,42 +6,58 @@ use kafka_protocol::messages::create_partitions_request::CreatePartitionsTopic;
 use kafka_protocol::messages::create_partitions_response::CreatePartitionsTopicResult;
 use kafka_protocol::messages::{CreatePartitionsRequest, CreatePartitionsResponse};
 
-use crate::error::{Result, ensure};
-use crate::hub::kafka::Cluster;
+use crate::error::Result;
+use crate::hub::kafka::endpoint::no_replicas;
 use crate::wire::auth::key::Right;
-use crate::wire::kafka::peer::{Peer, code, message};
-use crate::wire::kafka::shape::Part::{Each, Fixed, Many, Text};
+use crate::wire::kafka::codes::{error_message, topic_code};
+use crate::wire::kafka::connection::KafkaConnection;
+use crate::wire::kafka::shape::FieldType::{Array, Bool, Int32, Structs, Text};
 use crate::wire::kafka::shape::Shape;
 use crate::wire::server::listener::blocking;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=3;
-pub(super) const SHAPE: Shape = &[Each(&[Text, Fixed(4), Each(&[Many(&Fixed(4))])]), Fixed(5)];
+pub(super) const SHAPE: Shape = &[
+    Structs(TOPIC), // topics
+    Int32,          // timeout_ms
+    Bool,           // validate_only
+];
+const TOPIC: Shape = &[
+    Text,                      // name
+    Int32,                     // count
+    Structs(&[Array(&Int32)]), // assignments, each with its broker_ids
+];
 
 pub(super) async fn answer(
-    peer: &mut Peer,
+    connection: &mut KafkaConnection,
     request: CreatePartitionsRequest,
 ) -> CreatePartitionsResponse {
     let mut results = Vec::new();
-    for topic in request.topics {
-        let (cluster, name) = (peer.allowed(&topic.name, &[Right::Manage]), topic.name.clone());
-        let grown = blocking(move || grow(&cluster?, &topic, request.validate_only)).await;
+    for topic in &request.topics {
+        let grown = grow(connection, &request, topic).await;
         results.push(
             CreatePartitionsTopicResult::default()
-                .with_name(name)
-                .with_error_code(code(&grown))
-                .with_error_message(message(&grown)),
+                .with_name(topic.name.clone())
+                .with_error_code(topic_code(&grown))
+                .with_error_message(error_message(&grown)),
         );
     }
     CreatePartitionsResponse::default().with_results(results)
 }
 
-fn grow(cluster: &Cluster, topic: &CreatePartitionsTopic, is_dry: bool) -> Result<()> {
-    let assigns = topic.assignments.as_ref().is_some_and(|all| !all.is_empty());
-    ensure!(!assigns, Argument / InvalidRequest, "there are no replicas to assign");
+async fn grow(
+    connection: &KafkaConnection,
+    request: &CreatePartitionsRequest,
+    topic: &CreatePartitionsTopic,
+) -> Result<()> {
+    let cluster = connection.cluster_for_topic(&topic.name, &[Right::Manage])?;
+    if topic.assignments.as_ref().is_some_and(|assignments| !assignments.is_empty()) {
+        return Err(no_replicas());
+    }
+    let name = topic.name.clone();
     let total = topic.count.max(0) as usize;
-    if is_dry {
-        cluster.check_new_partitions(&topic.name, total)
+    if request.validate_only {
+        blocking(move || cluster.check_new_partitions(&name, total)).await
     } else {
-        cluster.create_partitions(&topic.name, total)
+        blocking(move || cluster.create_partitions(&name, total)).await
     }
 }

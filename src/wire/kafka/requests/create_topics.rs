@@ -1,71 +1,86 @@
-//! CreateTopics: one partition by default. Any valid replication factor is taken, as on Azure.
+//! CreateTopics: creates hubs, with the settings that their configs stand for.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use kafka_protocol::messages::create_topics_request::CreatableTopic;
 use kafka_protocol::messages::create_topics_response::CreatableTopicResult;
-use kafka_protocol::messages::{CreateTopicsRequest, CreateTopicsResponse};
+use kafka_protocol::messages::{CreateTopicsRequest, CreateTopicsResponse, TopicName};
 
-use crate::error::{Result, ensure};
-use crate::hub::kafka::Cluster;
-use crate::hub::kafka::endpoint::topic_options;
+use crate::error::{Result, error};
+use crate::hub::HubOptions;
+use crate::hub::kafka::endpoint::{new_topic_options, no_replicas};
 use crate::wire::auth::key::Right;
+use crate::wire::kafka::codes::{error_message, topic_code};
 use crate::wire::kafka::configs;
-use crate::wire::kafka::peer::{Peer, code, message};
-use crate::wire::kafka::shape::Part::{Each, Fixed, Many, Text};
+use crate::wire::kafka::connection::KafkaConnection;
+use crate::wire::kafka::shape::FieldType::{Array, Bool, Int16, Int32, Structs, Text};
 use crate::wire::kafka::shape::Shape;
 use crate::wire::server::listener::blocking;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 2..=4;
-pub(super) const SHAPE: Shape =
-    &[Each(&[Text, Fixed(6), Each(&[Fixed(4), Many(&Fixed(4))]), Each(&[Text, Text])]), Fixed(5)];
+pub(super) const SHAPE: Shape = &[
+    Structs(TOPIC), // topics
+    Int32,          // timeout_ms
+    Bool,           // validate_only
+];
+const TOPIC: Shape = &[
+    Text,                             // name
+    Int32,                            // num_partitions
+    Int16,                            // replication_factor
+    Structs(&[Int32, Array(&Int32)]), // assignments: partition_index, broker_ids
+    Structs(&[Text, Text]),           // configs: name, value
+];
 
-pub(super) async fn answer(peer: &mut Peer, request: CreateTopicsRequest) -> CreateTopicsResponse {
-    let mut mentions = BTreeMap::new();
+pub(super) async fn answer(
+    connection: &mut KafkaConnection,
+    request: CreateTopicsRequest,
+) -> CreateTopicsResponse {
+    let mut mentions: BTreeMap<&TopicName, usize> = BTreeMap::new();
     for topic in &request.topics {
-        *mentions.entry(topic.name.clone()).or_insert(0) += 1;
+        *mentions.entry(&topic.name).or_default() += 1;
     }
     let mut results = Vec::new();
-    for topic in request.topics {
-        // A name has one result, however often it stands in the request.
-        let Some(mentions) = mentions.remove(&topic.name) else { continue };
-        let (cluster, name) = (peer.allowed(&topic.name, &[Right::Manage]), topic.name.clone());
-        let created = blocking(move || {
-            ensure!(mentions == 1, Argument / InvalidRequest, "the request names the topic twice");
-            create(&cluster?, &topic, request.validate_only)
-        })
-        .await;
+    for topic in &request.topics {
+        let created = match mentions.remove(&topic.name) {
+            Some(1) => create(connection, &request, topic).await,
+            Some(_) => Err(error!(Argument / InvalidRequest, "the request names the topic twice")),
+            // A name has one result, however often it stands in the request.
+            None => continue,
+        };
         results.push(
             CreatableTopicResult::default()
-                .with_name(name)
-                .with_error_code(code(&created))
-                .with_error_message(message(&created)),
+                .with_name(topic.name.clone())
+                .with_error_code(topic_code(&created))
+                .with_error_message(error_message(&created)),
         );
     }
     CreateTopicsResponse::default().with_topics(results)
 }
 
-fn create(cluster: &Cluster, topic: &CreatableTopic, is_dry: bool) -> Result<()> {
-    ensure!(
-        topic.assignments.is_empty(),
-        Argument / InvalidRequest,
-        "there are no replicas to assign"
-    );
-    // For both numbers, -1 asks for the default.
-    ensure!(
-        topic.num_partitions > 0 || topic.num_partitions == -1,
-        Argument / InvalidPartitions,
-        "a topic must have at least one partition"
-    );
-    ensure!(
-        topic.replication_factor > 0 || topic.replication_factor == -1,
-        Argument / InvalidReplicationFactor,
-        "the replication factor must be at least 1"
-    );
-    let mut options = topic_options(topic.num_partitions.max(1) as usize);
-    for config in &topic.configs {
-        configs::set(&mut options, &config.name, config.value.as_deref().unwrap_or_default())?;
+async fn create(
+    connection: &KafkaConnection,
+    request: &CreateTopicsRequest,
+    topic: &CreatableTopic,
+) -> Result<()> {
+    let cluster = connection.cluster_for_topic(&topic.name, &[Right::Manage])?;
+    let options = options_of(topic)?;
+    let name = topic.name.clone();
+    if request.validate_only {
+        blocking(move || cluster.check_new_topic(&name, options)).await
+    } else {
+        blocking(move || cluster.create_topic_with(&name, options)).await
     }
-    cluster.create_topic_with(&topic.name, options, is_dry)
+}
+
+fn options_of(topic: &CreatableTopic) -> Result<HubOptions> {
+    if !topic.assignments.is_empty() {
+        return Err(no_replicas());
+    }
+    let mut options = new_topic_options(topic.num_partitions, topic.replication_factor)?;
+    for config in &topic.configs {
+        let value = config.value.as_deref().unwrap_or_default();
+        options = configs::apply(options, &config.name, value)?;
+    }
+    Ok(options)
 }

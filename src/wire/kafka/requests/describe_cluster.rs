@@ -7,31 +7,34 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_cluster_response::DescribeClusterBroker;
 use kafka_protocol::messages::{DescribeClusterRequest, DescribeClusterResponse};
 
-use crate::wire::kafka::peer::{BROKER, Peer};
-use crate::wire::kafka::shape::Part::{Fixed, In};
-use crate::wire::kafka::shape::{LAST, Shape};
+use crate::wire::kafka::connection::{BROKER, KafkaConnection};
+use crate::wire::kafka::shape::FieldType::{Bool, Int8, Since};
+use crate::wire::kafka::shape::Shape;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=2;
-pub(super) const SHAPE: Shape = &[Fixed(1), In(1..=LAST, &Fixed(1)), In(2..=LAST, &Fixed(1))];
+pub(super) const SHAPE: Shape = &[
+    Bool,            // include_cluster_authorized_operations
+    Since(1, &Int8), // endpoint_type
+    Since(2, &Bool), // include_fenced_brokers
+];
 
-/// The other type of endpoint is a controller's.
+/// The `endpoint_type` that asks for brokers. The other type asks for controllers.
 const BROKER_ENDPOINT: i8 = 1;
 
 pub(super) async fn answer(
-    peer: &mut Peer,
+    connection: &mut KafkaConnection,
     request: DescribeClusterRequest,
 ) -> DescribeClusterResponse {
     if request.endpoint_type != BROKER_ENDPOINT {
         return DescribeClusterResponse::default()
             .with_error_code(ResponseError::MismatchedEndpointType.code());
     }
-    let (host, port) = peer.host();
     let broker = DescribeClusterBroker::default()
-        .with_broker_id(BROKER.into())
-        .with_host(host)
-        .with_port(port);
+        .with_broker_id(BROKER)
+        .with_host(connection.host())
+        .with_port(connection.port());
     DescribeClusterResponse::default()
-        .with_cluster_id(peer.endpoint.namespace.name().to_owned().into())
-        .with_controller_id(BROKER.into())
+        .with_cluster_id(connection.cluster_id())
+        .with_controller_id(BROKER)
         .with_brokers(vec![broker])
 }

@@ -1,4 +1,4 @@
-//! DescribeConfigs: a topic has those that `configs` knows, and the broker none.
+//! DescribeConfigs: a topic has the configs that `configs` knows, and the broker has none.
 
 use std::io;
 use std::ops::RangeInclusive;
@@ -9,52 +9,92 @@ use kafka_protocol::messages::describe_configs_response::{
     DescribeConfigsResourceResult, DescribeConfigsResult,
 };
 use kafka_protocol::messages::{DescribeConfigsRequest, DescribeConfigsResponse};
-use kafka_protocol::protocol::Decodable;
 
 use crate::error::Result;
-use crate::wire::auth::key::Right;
-use crate::wire::kafka::configs;
-use crate::wire::kafka::peer::{Peer, check_topic_name, code, message};
-use crate::wire::kafka::refused;
-use crate::wire::kafka::shape::Part::{Each, Fixed, In, Many, Text};
-use crate::wire::kafka::shape::{LAST, Shape};
+use crate::hub::kafka::endpoint::check_topic_name;
+use crate::wire::kafka::codes::{error_message, topic_code};
+use crate::wire::kafka::configs::{TopicConfig, configs_of};
+use crate::wire::kafka::connection::{KafkaConnection, SEND_OR_LISTEN};
+use crate::wire::kafka::shape::FieldType::{Array, Bool, Int8, Since, Structs, Text};
+use crate::wire::kafka::shape::Shape;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=4;
-pub(super) const SHAPE: Shape =
-    &[Each(&[Fixed(1), Text, Many(&Text)]), In(1..=LAST, &Fixed(1)), In(3..=LAST, &Fixed(1))];
+pub(super) const SHAPE: Shape = &[
+    Structs(RESOURCE), // resources
+    Since(1, &Bool),   // include_synonyms
+    Since(3, &Bool),   // include_documentation
+];
+const RESOURCE: Shape = &[
+    Int8,         // resource_type
+    Text,         // resource_name
+    Array(&Text), // configuration_keys
+];
 
-const TOPIC: i8 = 2;
+/// The `resource_type` of a topic.
+const TOPIC_RESOURCE: i8 = 2;
+/// The `config_source` of a value that is the topic's own, and no default.
 const SET_ON_THE_TOPIC: i8 = 1;
 
 pub(super) async fn answer(
-    peer: &mut Peer,
+    connection: &mut KafkaConnection,
     request: DescribeConfigsRequest,
 ) -> DescribeConfigsResponse {
-    let results = request.resources.into_iter().map(|resource| {
-        let described = describe(peer, &resource);
-        DescribeConfigsResult::default()
-            .with_error_code(code(&described))
-            .with_error_message(message(&described))
-            .with_resource_type(resource.resource_type)
-            .with_resource_name(resource.resource_name)
-            .with_configs(described.unwrap_or_default())
-    });
-    DescribeConfigsResponse::default().with_results(results.collect())
+    let mut results = Vec::new();
+    for resource in request.resources {
+        let described = describe(connection, &resource);
+        results.push(
+            DescribeConfigsResult::default()
+                .with_error_code(topic_code(&described))
+                .with_error_message(error_message(&described))
+                .with_resource_type(resource.resource_type)
+                .with_resource_name(resource.resource_name)
+                .with_configs(described.unwrap_or_default()),
+        );
+    }
+    DescribeConfigsResponse::default().with_results(results)
+}
+
+fn describe(
+    connection: &KafkaConnection,
+    resource: &DescribeConfigsResource,
+) -> Result<Vec<DescribeConfigsResourceResult>> {
+    if resource.resource_type != TOPIC_RESOURCE {
+        return Ok(Vec::new());
+    }
+    check_topic_name(&resource.resource_name)?;
+    let topic = connection.topic(&resource.resource_name, SEND_OR_LISTEN)?;
+    let hub = connection.endpoint.namespace.get_hub(topic.name())?;
+    // A client that names no configs wants them all.
+    let keys = resource.configuration_keys.as_deref().unwrap_or_default();
+    let is_wanted = |config: &TopicConfig| {
+        keys.is_empty() || keys.iter().any(|key| key.as_str() == config.name)
+    };
+    Ok(configs_of(&hub).into_iter().filter(is_wanted).map(config_result).collect())
+}
+
+fn config_result(config: TopicConfig) -> DescribeConfigsResourceResult {
+    DescribeConfigsResourceResult::default()
+        .with_name(config.name.into())
+        .with_value(Some(config.value.into()))
+        .with_config_source(SET_ON_THE_TOPIC)
 }
 
 /// Kafka 4 and `kafka-protocol` have dropped this version. Azure has it, and sarama sends it when it
 /// is set up as Microsoft's sample shows.
 pub(super) async fn answer_version_0(
-    peer: &mut Peer,
+    connection: &mut KafkaConnection,
     body: &mut Bytes,
     out: &mut BytesMut,
 ) -> io::Result<()> {
-    // Version 1 only adds a flag at the end.
-    let mut as_version_1 = Bytes::from([&std::mem::take(body)[..], &[0]].concat());
-    let request =
-        Decodable::decode(&mut as_version_1, 1).map_err(|_| refused("a request is malformed"))?;
-    let response = answer(peer, request).await;
+    // Version 1 only adds `include_synonyms` at the end.
+    let mut as_version_1 = Vec::from(std::mem::take(body));
+    as_version_1.put_u8(0);
+    let request = super::decode(&mut as_version_1.into(), 1)?;
+    encode_version_0(answer(connection, request).await, out);
+    Ok(())
+}
 
+fn encode_version_0(response: DescribeConfigsResponse, out: &mut BytesMut) {
     out.put_i32(response.throttle_time_ms);
     out.put_i32(response.results.len() as i32);
     for result in response.results {
@@ -70,31 +110,15 @@ pub(super) async fn answer_version_0(
             out.put_slice(&[0; 3]);
         }
     }
-    Ok(())
 }
 
 fn put_text(text: Option<&str>, out: &mut BytesMut) {
-    out.put_i16(text.map_or(-1, |text| text.len() as i16));
-    out.put_slice(text.unwrap_or_default().as_bytes());
-}
-
-fn describe(
-    peer: &Peer,
-    resource: &DescribeConfigsResource,
-) -> Result<Vec<DescribeConfigsResourceResult>> {
-    if resource.resource_type != TOPIC {
-        return Ok(Vec::new());
+    const NULL_LENGTH: i16 = -1;
+    match text {
+        Some(text) => {
+            out.put_i16(text.len() as i16);
+            out.put_slice(text.as_bytes());
+        }
+        None => out.put_i16(NULL_LENGTH),
     }
-    check_topic_name(&resource.resource_name)?;
-    let config = peer.hub(&resource.resource_name, &[Right::Send, Right::Listen])?.config();
-    let keys = resource.configuration_keys.as_deref().unwrap_or_default();
-    let is_wanted = |name: &str| keys.is_empty() || keys.iter().any(|own| own.as_str() == name);
-    let wanted = configs::all(&config.options).into_iter().filter(|(name, _)| is_wanted(name));
-    let entry = |(name, value): (&'static str, String)| {
-        DescribeConfigsResourceResult::default()
-            .with_name(name.into())
-            .with_value(Some(value.into()))
-            .with_config_source(SET_ON_THE_TOPIC)
-    };
-    Ok(wanted.map(entry).collect())
 }

@@ -4,25 +4,33 @@ use std::ops::RangeInclusive;
 
 use kafka_protocol::messages::{FindCoordinatorRequest, FindCoordinatorResponse};
 
-use crate::wire::kafka::peer::{BROKER, Peer, group_code, message, no_transactions};
-use crate::wire::kafka::shape::Part::{Fixed, In, Text};
-use crate::wire::kafka::shape::{LAST, Shape};
+use crate::hub::kafka::endpoint::no_transactions;
+use crate::wire::kafka::codes::{coordinator_code, error_message};
+use crate::wire::kafka::connection::{BROKER, KafkaConnection};
+use crate::wire::kafka::shape::FieldType::{Int8, Since, Text};
+use crate::wire::kafka::shape::Shape;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=3;
-pub(super) const SHAPE: Shape = &[Text, In(1..=LAST, &Fixed(1))];
+pub(super) const SHAPE: Shape = &[
+    Text,            // key
+    Since(1, &Int8), // key_type
+];
 
-const GROUP: i8 = 0;
+/// The `key_type` of a group's id.
+const GROUP_KEY: i8 = 0;
 
 pub(super) async fn answer(
-    peer: &mut Peer,
+    connection: &mut KafkaConnection,
     request: FindCoordinatorRequest,
 ) -> FindCoordinatorResponse {
-    let found = if request.key_type == GROUP { peer.groups() } else { Err(no_transactions()) };
-    let (host, port) = peer.host();
+    let found = match request.key_type {
+        GROUP_KEY => connection.cluster_for_membership(),
+        _ => Err(no_transactions()),
+    };
     FindCoordinatorResponse::default()
-        .with_error_code(group_code(&found))
-        .with_error_message(message(&found))
-        .with_node_id(BROKER.into())
-        .with_host(host)
-        .with_port(port)
+        .with_error_code(coordinator_code(&found))
+        .with_error_message(error_message(&found))
+        .with_node_id(BROKER)
+        .with_host(connection.host())
+        .with_port(connection.port())
 }

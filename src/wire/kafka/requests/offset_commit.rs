@@ -8,55 +8,89 @@ use kafka_protocol::messages::offset_commit_response::{
 };
 use kafka_protocol::messages::{OffsetCommitRequest, OffsetCommitResponse};
 
+use super::fields::partition_of;
 use crate::error::Result;
 use crate::hub::kafka::Commit;
 use crate::hub::kafka::endpoint::Caller;
 use crate::wire::auth::key::Right;
-use crate::wire::kafka::peer::{Peer, group_code, partition_of};
-use crate::wire::kafka::shape::Part::{Each, Fixed, In, Text};
-use crate::wire::kafka::shape::{LAST, Shape};
+use crate::wire::kafka::codes::coordinator_code;
+use crate::wire::kafka::connection::KafkaConnection;
+use crate::wire::kafka::shape::FieldType::{Int32, Int64, OnlyIn, Since, Structs, Text};
+use crate::wire::kafka::shape::Shape;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 2..=8;
 pub(super) const SHAPE: Shape = &[
-    Text,
-    Fixed(4),
-    Text,
-    In(7..=LAST, &Text),
-    In(2..=4, &Fixed(8)),
-    Each(&[Text, Each(&[Fixed(12), In(6..=LAST, &Fixed(4)), Text])]),
+    Text,                                 // group_id
+    Int32,                                // generation_id_or_member_epoch
+    Text,                                 // member_id
+    Since(7, &Text),                      // group_instance_id
+    OnlyIn(2..=4, &Int64),                // retention_time_ms
+    Structs(&[Text, Structs(PARTITION)]), // topics: name, partitions
+];
+const PARTITION: Shape = &[
+    Int32,            // partition_index
+    Int64,            // committed_offset
+    Since(6, &Int32), // committed_leader_epoch
+    Text,             // committed_metadata
 ];
 
-pub(super) async fn answer(peer: &mut Peer, request: OffsetCommitRequest) -> OffsetCommitResponse {
-    let checked: Vec<Vec<Result<Commit>>> = (request.topics.iter())
-        .map(|topic| topic.partitions.iter().map(|own| commit_of(peer, &topic.name, own)).collect())
-        .collect();
-    let commits: Vec<Commit> = checked.iter().flatten().flatten().cloned().collect();
-    let generation = request.generation_id_or_member_epoch;
+pub(super) async fn answer(
+    connection: &mut KafkaConnection,
+    request: OffsetCommitRequest,
+) -> OffsetCommitResponse {
+    let mut checked = Vec::new();
+    for topic in &request.topics {
+        for partition in &topic.partitions {
+            checked.push(commit_of(connection, &topic.name, partition));
+        }
+    }
+    let commits: Vec<Commit> = checked.iter().flatten().cloned().collect();
+    let stored = store(connection, &request, &commits).await;
+
+    let mut checked = checked.into_iter();
+    let mut topics = Vec::new();
+    for topic in request.topics {
+        let mut partitions = Vec::new();
+        for partition in &topic.partitions {
+            let commit = checked.next().expect("there is a result for each partition, in order");
+            let error_code = match commit {
+                Ok(_) => coordinator_code(&stored),
+                Err(_) => coordinator_code(&commit),
+            };
+            partitions.push(
+                OffsetCommitResponsePartition::default()
+                    .with_partition_index(partition.partition_index)
+                    .with_error_code(error_code),
+            );
+        }
+        topics.push(
+            OffsetCommitResponseTopic::default().with_name(topic.name).with_partitions(partitions),
+        );
+    }
+    OffsetCommitResponse::default().with_topics(topics)
+}
+
+fn commit_of(
+    connection: &KafkaConnection,
+    topic: &str,
+    asked: &OffsetCommitRequestPartition,
+) -> Result<Commit> {
+    let partition = partition_of(asked.partition_index)?;
+    connection.topic(topic, &[Right::Listen])?.check_partition(partition)?;
+    let metadata = asked.committed_metadata.as_deref().unwrap_or_default();
+    Ok(Commit::new(topic, partition, asked.committed_offset).with_metadata(metadata))
+}
+
+async fn store(
+    connection: &KafkaConnection,
+    request: &OffsetCommitRequest,
+    commits: &[Commit],
+) -> Result<()> {
     let caller = Caller {
         member_id: &request.member_id,
         instance_id: request.group_instance_id.as_deref(),
-        generation,
+        generation: request.generation_id_or_member_epoch,
     };
-    // One that assigns itself its partitions is no member, and is in no generation.
-    let caller = Some(caller).filter(|_| generation >= 0 || !request.member_id.is_empty());
-    let stored =
-        async { peer.groups()?.commit_as(&request.group_id, caller, &commits).await }.await;
-    let topics = request.topics.into_iter().zip(checked).map(|(topic, checked)| {
-        let partitions = topic.partitions.iter().zip(checked).map(|(own, checked)| {
-            OffsetCommitResponsePartition::default()
-                .with_partition_index(own.partition_index)
-                .with_error_code(group_code(&checked.and(stored.clone())))
-        });
-        OffsetCommitResponseTopic::default()
-            .with_partitions(partitions.collect())
-            .with_name(topic.name)
-    });
-    OffsetCommitResponse::default().with_topics(topics.collect())
-}
-
-fn commit_of(peer: &Peer, topic: &str, own: &OffsetCommitRequestPartition) -> Result<Commit> {
-    let partition = partition_of(own.partition_index)?;
-    peer.hub(topic, &[Right::Listen])?.check_partition(partition)?;
-    let metadata = own.committed_metadata.as_deref().unwrap_or_default();
-    Ok(Commit::new(topic, partition, own.committed_offset).with_metadata(metadata))
+    let cluster = connection.cluster_for_membership()?;
+    cluster.group(&request.group_id).commit(caller, commits).await
 }

@@ -1,79 +1,95 @@
 //! Produce: each partition's batch is stored whole or not at all, and fails on its own.
 
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
 use kafka_protocol::messages::produce_request::PartitionProduceData;
 use kafka_protocol::messages::produce_response::{PartitionProduceResponse, TopicProduceResponse};
 use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 
-use super::millis;
-use crate::error::{Result, error};
+use super::fields::{NO_OFFSET, NO_TIMESTAMP, duration_of, partition_of};
+use crate::error::{Result, ensure};
+use crate::hub::kafka::endpoint::{StoredBatch, no_transactions};
+use crate::time::to_unix_millis;
 use crate::wire::auth::key::Right;
-use crate::wire::kafka::batch::{self, Limits, millis_of};
-use crate::wire::kafka::peer::{Ending, Peer, code, message, no_transactions, partition_of};
-use crate::wire::kafka::shape::Part::{Blob, Each, Fixed, Text};
+use crate::wire::kafka::batch::BatchReader;
+use crate::wire::kafka::codes::{error_message, topic_code};
+use crate::wire::kafka::connection::{KafkaConnection, RequestEnding};
+use crate::wire::kafka::shape::FieldType::{Blob, Int16, Int32, Structs, Text};
 use crate::wire::kafka::shape::Shape;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 3..=9;
-pub(super) const SHAPE: Shape = &[Text, Fixed(6), Each(&[Text, Each(&[Fixed(4), Blob])])];
+pub(super) const SHAPE: Shape = &[
+    Text,                                 // transactional_id
+    Int16,                                // acks
+    Int32,                                // timeout_ms
+    Structs(&[Text, Structs(PARTITION)]), // topic_data: name, partition_data
+];
+const PARTITION: Shape = &[
+    Int32, // index
+    Blob,  // records
+];
 
-pub(super) async fn answer(peer: &mut Peer, request: ProduceRequest) -> ProduceResponse {
-    peer.ending = if request.acks == 0 { Ending::Silence } else { Ending::Answer };
-    let (batch_bytes, takes_gzip) =
-        peer.cluster().map(|own| own.batch_limits()).unwrap_or_default();
-    let mut limits = Limits {
-        batch_bytes,
-        takes_gzip,
-        inflated_bytes_left: peer.max_request_bytes(),
-        items_left: batch::MAX_ITEMS,
-    };
+// Whose acknowledgement a producer waits for. With one broker, the last two are the same.
+const ACKS_NONE: i16 = 0;
+const ACKS_LEADER: i16 = 1;
+const ACKS_ALL: i16 = -1;
+
+pub(super) async fn answer(
+    connection: &mut KafkaConnection,
+    request: ProduceRequest,
+) -> ProduceResponse {
+    let mut reader = BatchReader::new(connection.batch_limits(), connection.max_request_bytes());
+    let mut has_failed = false;
     let mut topics = Vec::new();
-    for topic in request.topic_data {
+    for topic in &request.topic_data {
         let mut partitions = Vec::new();
-        for data in topic.partition_data {
-            let stored = match request.transactional_id {
-                Some(_) => Err(no_transactions()),
-                None if !(-1..=1).contains(&request.acks) => {
-                    Err(error!(Argument / InvalidRequiredAcks, "acks must be 0, 1 or all"))
-                }
-                None => {
-                    store(peer, &topic.name, &data, &mut limits, millis(request.timeout_ms)).await
-                }
-            };
-            if stored.is_err() && request.acks == 0 {
-                peer.ending = Ending::Close;
-            }
+        for data in &topic.partition_data {
+            let stored = store(connection, &request, &topic.name, data, &mut reader).await;
+            has_failed |= stored.is_err();
+            partitions.push(partition_response(stored).with_index(data.index));
             // Other clients have their turn between the batches of a large request.
             tokio::task::yield_now().await;
-            let failed = PartitionProduceResponse::default()
-                .with_base_offset(-1)
-                .with_error_code(code(&stored));
-            let failed = failed.with_error_message(message(&stored));
-            partitions.push(stored.unwrap_or(failed).with_index(data.index));
         }
         topics.push(
             TopicProduceResponse::default()
-                .with_name(topic.name)
+                .with_name(topic.name.clone())
                 .with_partition_responses(partitions),
         );
+    }
+    if request.acks == ACKS_NONE {
+        connection.ending = if has_failed { RequestEnding::Close } else { RequestEnding::Silence };
     }
     ProduceResponse::default().with_responses(topics)
 }
 
 async fn store(
-    peer: &Peer,
+    connection: &KafkaConnection,
+    request: &ProduceRequest,
     topic: &str,
     data: &PartitionProduceData,
-    limits: &mut Limits,
-    timeout: Duration,
-) -> Result<PartitionProduceResponse> {
-    let (hub, partition) = (peer.hub(topic, &[Right::Send])?, partition_of(data.index)?);
-    let (records, numbering) = batch::read(data.records.as_deref().unwrap_or_default(), limits)?;
-    let (offset, time) =
-        peer.cluster()?.append((&hub, partition), records, numbering, timeout).await?;
-    Ok(PartitionProduceResponse::default()
-        .with_base_offset(offset)
-        .with_log_append_time_ms(time.map_or(-1, |time| millis_of(time.into())))
-        .with_log_start_offset(hub.offsets(partition).map_or(-1, |(start, _)| start)))
+    reader: &mut BatchReader,
+) -> Result<StoredBatch> {
+    if request.transactional_id.is_some() {
+        return Err(no_transactions());
+    }
+    ensure!(
+        matches!(request.acks, ACKS_NONE | ACKS_LEADER | ACKS_ALL),
+        Argument / InvalidRequiredAcks,
+        "acks must be 0, 1 or all"
+    );
+    let topic = connection.topic(topic, &[Right::Send])?;
+    let partition = partition_of(data.index)?;
+    let batch = reader.read(data.records.as_deref().unwrap_or_default())?;
+    topic.append(partition, batch, duration_of(request.timeout_ms)).await
+}
+
+fn partition_response(stored: Result<StoredBatch>) -> PartitionProduceResponse {
+    let response = PartitionProduceResponse::default()
+        .with_error_code(topic_code(&stored))
+        .with_error_message(error_message(&stored));
+    let Ok(stored) = stored else { return response.with_base_offset(NO_OFFSET) };
+    response
+        .with_base_offset(stored.base_offset.unwrap_or(NO_OFFSET))
+        .with_log_append_time_ms(stored.append_time.map_or(NO_TIMESTAMP, to_unix_millis))
+        .with_log_start_offset(stored.start_offset.unwrap_or(NO_OFFSET))
 }

@@ -1,5 +1,5 @@
-//! SaslAuthenticate: the user is `$ConnectionString` and the password is one, or they are a key's
-//! name and secret.
+//! SaslAuthenticate: the user is `$ConnectionString` and the password is a connection string, or
+//! they are a key's name and secret.
 
 use std::ops::RangeInclusive;
 
@@ -8,34 +8,51 @@ use kafka_protocol::messages::{SaslAuthenticateRequest, SaslAuthenticateResponse
 
 use crate::wire::auth::access::{Denied, plain_login};
 use crate::wire::auth::key::AccessKey;
-use crate::wire::kafka::peer::{Login, Peer};
-use crate::wire::kafka::shape::Part::Blob;
+use crate::wire::kafka::connection::{KafkaConnection, SaslState};
+use crate::wire::kafka::shape::FieldType::Blob;
 use crate::wire::kafka::shape::Shape;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=2;
-pub(super) const SHAPE: Shape = &[Blob];
+pub(super) const SHAPE: Shape = &[
+    Blob, // auth_bytes
+];
+
+const CONNECTION_STRING_USER: &str = "$ConnectionString";
 
 pub(super) async fn answer(
-    peer: &mut Peer,
+    connection: &mut KafkaConnection,
     request: SaslAuthenticateRequest,
 ) -> SaslAuthenticateResponse {
-    let response = SaslAuthenticateResponse::default().with_error_message(None);
-    let Err(denied) = log_in(peer, &request.auth_bytes) else { return response };
-    response
-        .with_error_code(ResponseError::SaslAuthenticationFailed.code())
-        .with_error_message(Some(denied.0.into()))
+    match log_in(connection, &request.auth_bytes) {
+        Ok(()) => SaslAuthenticateResponse::default().with_error_message(None),
+        Err(denied) => SaslAuthenticateResponse::default()
+            .with_error_code(ResponseError::SaslAuthenticationFailed.code())
+            .with_error_message(Some(denied.0.into())),
+    }
 }
 
-pub(super) fn log_in(peer: &mut Peer, bytes: &[u8]) -> Result<(), Denied> {
-    let (Peer { endpoint, permissions, .. }, (user, password)) = (&mut *peer, plain_login(bytes));
-    let token =
-        password.split(';').find_map(|part| part.trim().strip_prefix("SharedAccessSignature="));
-    let admitted = match (token, password.parse::<AccessKey>()) {
-        _ if user != "$ConnectionString" => permissions.log_in(endpoint, &user, &password),
-        (Some(token), _) => permissions.present(endpoint, token, None),
-        (None, Ok(key)) => permissions.log_in(endpoint, &key.name, &key.secret),
-        (None, Err(_)) => permissions.log_in(endpoint, "", ""),
+/// Takes the client's message in SASL's PLAIN mechanism.
+pub(super) fn log_in(connection: &mut KafkaConnection, bytes: &[u8]) -> Result<(), Denied> {
+    let (user, password) = plain_login(bytes);
+    let admitted = if user == CONNECTION_STRING_USER {
+        present_connection_string(connection, &password)
+    } else {
+        connection.permissions.log_in(&connection.endpoint, &user, &password)
     };
-    peer.login = if admitted.is_ok() { Login::Unasked } else { Login::Failed };
+    connection.sasl = if admitted.is_ok() { SaslState::Idle } else { SaslState::Failed };
     admitted
+}
+
+/// A connection string holds either a token or a key.
+fn present_connection_string(connection: &mut KafkaConnection, text: &str) -> Result<(), Denied> {
+    let KafkaConnection { endpoint, permissions, .. } = connection;
+    let token = text.split(';').find_map(|part| part.trim().strip_prefix("SharedAccessSignature="));
+    if let Some(token) = token {
+        return permissions.present(endpoint, token, None);
+    }
+    match text.parse::<AccessKey>() {
+        Ok(key) => permissions.log_in(endpoint, &key.name, &key.secret),
+        // An endpoint without keys lets anyone in, and any other refuses this as a wrong key.
+        Err(_) => permissions.log_in(endpoint, "", ""),
+    }
 }

@@ -5,24 +5,28 @@ use std::ops::RangeInclusive;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SaslHandshakeRequest, SaslHandshakeResponse};
 
-use crate::wire::kafka::peer::{Login, Peer};
-use crate::wire::kafka::shape::Part::Text;
+use crate::wire::kafka::connection::{KafkaConnection, SaslState};
+use crate::wire::kafka::shape::FieldType::Text;
 use crate::wire::kafka::shape::Shape;
 
 pub(super) const VERSIONS: RangeInclusive<i16> = 0..=1;
-pub(super) const SHAPE: Shape = &[Text];
+pub(super) const SHAPE: Shape = &[
+    Text, // mechanism
+];
+
+const PLAIN: &str = "PLAIN";
 
 pub(super) async fn answer(
-    peer: &mut Peer,
+    connection: &mut KafkaConnection,
     request: SaslHandshakeRequest,
 ) -> SaslHandshakeResponse {
-    let response = SaslHandshakeResponse::default().with_mechanisms(vec!["PLAIN".into()]);
-    if request.mechanism.as_str() != "PLAIN" {
-        peer.login = Login::Failed;
+    let response = SaslHandshakeResponse::default().with_mechanisms(vec![PLAIN.into()]);
+    if request.mechanism.as_str() != PLAIN {
+        connection.sasl = SaslState::Failed;
         return response.with_error_code(ResponseError::UnsupportedSaslMechanism.code());
     }
-    if peer.version == 0 {
-        peer.login = Login::AwaitsRawBytes;
+    if connection.version == 0 {
+        connection.sasl = SaslState::AwaitsRawBytes;
     }
     response
 }

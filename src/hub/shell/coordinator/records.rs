@@ -1,0 +1,34 @@
+//! Format 1. Never edit a record: add a new one.
+//!
+//! Only a group's commits are stored. Its members do not outlive the process.
+
+use crate::codec::fields;
+use crate::hub::kafka_group::Commit;
+
+/// The key of a commit, after its family.
+pub(super) struct CommitKeyV1 {
+    pub(super) group_id: String,
+    pub(super) topic: String,
+    pub(super) partition: u16,
+}
+
+fields!(CommitKeyV1 { group_id, topic, partition });
+
+pub(super) struct CommitV1 {
+    offset: i64,
+    metadata: String,
+}
+
+fields!(CommitV1 { offset, metadata });
+
+impl From<&Commit> for CommitV1 {
+    fn from(commit: &Commit) -> CommitV1 {
+        CommitV1 { offset: commit.offset(), metadata: commit.metadata().to_owned() }
+    }
+}
+
+impl From<(&CommitKeyV1, CommitV1)> for Commit {
+    fn from((key, record): (&CommitKeyV1, CommitV1)) -> Commit {
+        Commit::new(&key.topic, key.partition.into(), record.offset).with_metadata(record.metadata)
+    }
+}
