@@ -16,7 +16,7 @@ const LEASE_COUNTER_BITS: u32 = 48;
 
 /// Which of a partitioned entity's fragments this is.
 #[derive(Clone, Copy)]
-pub(super) struct Placement {
+pub(super) struct FragmentPosition {
     pub(super) index: usize,
     pub(super) count: usize,
 }
@@ -43,7 +43,7 @@ pub(super) struct Context {
     /// Whether anyone listens to the present operation's decisions.
     pub(super) is_recording: bool,
     /// `None` if the entity is not partitioned.
-    pub(super) placement: Option<Placement>,
+    pub(super) position: Option<FragmentPosition>,
     /// The charge of every stored message and session state.
     pub(super) bytes: u64,
     pub(super) random: Random,
@@ -56,11 +56,11 @@ pub(super) struct Context {
 }
 
 impl Context {
-    pub(super) fn new(placement: Option<Placement>, seed: u64, journal: Journal) -> Context {
+    pub(super) fn new(position: Option<FragmentPosition>, seed: u64, journal: Journal) -> Context {
         Context {
             now: Time(0),
             is_recording: false,
-            placement,
+            position,
             bytes: 0,
             random: Random::new(seed),
             deadlines: BTreeSet::new(),
@@ -72,7 +72,7 @@ impl Context {
 
     /// `None` if the entity is not partitioned.
     pub(super) fn fragment_index(&self) -> Option<usize> {
-        self.placement.map(|placement| placement.index)
+        self.position.map(|position| position.index)
     }
 
     pub(super) fn first_sequence_number(&self) -> u64 {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Fragment;
-use super::context::Placement;
+use super::context::FragmentPosition;
 use super::intake::Accepted;
 use super::subqueue::{Entry, Provenance};
 use crate::bus::model::address::SubQueueKind;
@@ -48,7 +48,7 @@ impl SubscriptionCopy {
 pub(super) struct RuleRun<'a> {
     pub(super) message: &'a Message,
     pub(super) arrival: Arrival,
-    pub(super) placement: Option<Placement>,
+    pub(super) position: Option<FragmentPosition>,
     pub(super) random: &'a mut Random,
 }
 
@@ -99,8 +99,10 @@ impl RuleRun<'_> {
 
     /// A session lives in one fragment, and a copy never leaves the fragment that it was made in.
     fn has_session_elsewhere(&self, copy: &Message) -> bool {
-        match (self.placement, copy.session_id()) {
-            (Some(Placement { index, count }), Some(id)) => routing::fragment(id, count) != index,
+        match (self.position, copy.session_id()) {
+            (Some(FragmentPosition { index, count }), Some(id)) => {
+                routing::fragment(id, count) != index
+            }
             _ => false,
         }
     }
@@ -121,7 +123,7 @@ impl Fragment {
         let run = RuleRun {
             message: &accepted.message,
             arrival: self.arrival_of(&accepted),
-            placement: self.context.placement,
+            position: self.context.position,
             random: &mut self.context.random,
         };
         let copies = run.copies(&self.rules);

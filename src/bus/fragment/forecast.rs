@@ -55,8 +55,8 @@ impl Fragment {
         if let Some(scheduled) = accepted.message.scheduled_enqueue_time() {
             arrival.enqueued = arrival.enqueued.max(Time::from(scheduled));
         }
-        let placement = self.context.placement;
-        let run = RuleRun { message: &accepted.message, arrival, placement, random };
+        let position = self.context.position;
+        let run = RuleRun { message: &accepted.message, arrival, position, random };
 
         let mut subscriptions = Vec::new();
         for copy in run.copies(&self.rules) {

@@ -44,17 +44,17 @@ mod subqueue;
 
 use std::sync::Arc;
 
-use context::{Context, Placement};
+use context::{Context, FragmentPosition};
 pub(crate) use deadlines::CatchUp;
 pub(crate) use duplicates::{DuplicateMemory as Memory, Duplicates, EntityWideMemory as Shared};
 pub(crate) use effects::Signal;
 use journal::Journal;
 pub(crate) use queue::{Forward, ForwardProgress as Progress, lock_lost, not_found};
 use queues::Queues;
-pub(crate) use records::{ids_key, queue_key};
-#[cfg(feature = "durable")]
-pub(crate) use restoring::Restoration;
+pub(crate) use records::queue_key;
 pub(crate) use subqueue::Provenance;
+#[cfg(feature = "durable")]
+pub(crate) use {records::ids_key, restoring::Restoration};
 
 use super::model::config::Config;
 use crate::error::{Error, Result, ensure};
@@ -86,9 +86,9 @@ pub(crate) struct Fragment {
 
 impl Fragment {
     pub(crate) fn new(config: Arc<Config>, index: usize, seed: u64, is_durable: bool) -> Fragment {
-        let placement = config.fragments.map(|count| Placement { index, count });
+        let position = config.fragments.map(|count| FragmentPosition { index, count });
         let journal = if is_durable { Journal::on() } else { Journal::off() };
-        let context = Context::new(placement, seed, journal);
+        let context = Context::new(position, seed, journal);
         let duplicates = if config.settings.has_entity_wide_duplicates {
             None
         } else {

@@ -151,8 +151,8 @@ impl Fragment {
         self.queues.of(requester).renew_message_lock(requester, lock, &mut self.context)
     }
 
-    /// Ends a lock early, as a dropped link would. In a session, that is the session's lock. It does
-    /// nothing if the requester could not settle the message anyway.
+    /// Ends a lock early, as a dropped link would. In a session, that is the session's lock.
+    /// It does nothing if the requester could not settle the message anyway.
     pub(crate) fn lose_lock(&mut self, requester: &Requester, lock: Lock) {
         if self.check_settlement(requester, lock, &Settlement::complete()).is_err() {
             return;

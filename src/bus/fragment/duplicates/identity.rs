@@ -57,8 +57,8 @@ impl IdentityRule {
         out.extend_from_slice(id);
     }
 
-    /// `None` if the id alone identifies the message. Without a key the id is the key, so a key that
-    /// only repeats the id adds nothing.
+    /// `None` if the id alone identifies the message. Without a key the id is the key, so a key
+    /// that only repeats the id adds nothing.
     fn key_before_id(self, message: &Message) -> Option<Key<'_>> {
         if self == IdentityRule::IdAlone {
             return None;

@@ -48,8 +48,10 @@ impl QueueState {
                 return Err(not_found(number));
             }
         }
-        let deliver = |&number| deliver(subqueue, number, requester, until, context);
-        Ok(numbers.iter().map(deliver).collect())
+        Ok(numbers
+            .iter()
+            .map(|&number| deliver(subqueue, number, requester, until, context))
+            .collect())
     }
 
     /// Copies up to `max` messages in any state, starting at the number `from`.

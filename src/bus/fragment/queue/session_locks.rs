@@ -79,12 +79,11 @@ impl QueueState {
     ) -> Option<(Time, Arc<str>)> {
         loop {
             let subqueue = self.subqueue(SubQueueKind::Main)?;
-            let (&number, id) = subqueue.sessions()?.first_free()?;
-            let id = id.clone();
-            if !self.has_session_expired(&id) {
-                return Some((subqueue.entry(number).enqueued, id));
+            let session = subqueue.sessions()?.first_free()?;
+            if !self.has_session_expired(&session.id) {
+                return Some((subqueue.entry(session.first_number).enqueued, session.id));
             }
-            self.discard_expired_session(&id, context);
+            self.discard_expired_session(&session.id, context);
         }
     }
 

@@ -65,6 +65,13 @@ impl MessageSession {
     }
 }
 
+/// A session that a receiver could accept now.
+pub(crate) struct FreeSession {
+    pub(crate) id: Arc<str>,
+    /// The number of its first ready message.
+    pub(crate) first_number: u64,
+}
+
 pub(crate) struct SessionIndex {
     subqueue: SubQueueId,
     /// Ids ignore case, so the keys are folded.
@@ -94,9 +101,10 @@ impl SessionIndex {
         self.by_id.values().map(Box::as_ref)
     }
 
-    /// The number of the oldest ready message in any free session, and that session's id.
-    pub(crate) fn first_free(&self) -> Option<(&u64, &Arc<str>)> {
-        self.by_rank.first_key_value()
+    /// The free session with the oldest ready message.
+    pub(crate) fn first_free(&self) -> Option<FreeSession> {
+        let (&first_number, id) = self.by_rank.first_key_value()?;
+        Some(FreeSession { id: id.clone(), first_number })
     }
 
     /// The first lock to end, and its session's id.
