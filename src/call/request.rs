@@ -1,5 +1,7 @@
 //! The steps of a client's request: faults, room on the disk, the work, the commit, the reply.
 
+use std::pin::Pin;
+
 use super::Call;
 use super::services::Services;
 use crate::error::Result;
@@ -26,25 +28,54 @@ pub(crate) struct Request<'a, A> {
 
 impl<'a, A: Addressee> Request<'a, A> {
     /// Takes a request through every step. `work` runs once, and does not wait.
-    pub(crate) async fn run<T>(
+    #[expect(clippy::manual_async_fn, reason = "an async fn would keep a second copy of `work`")]
+    pub(crate) fn run<T>(
         addressee: &'a A,
         operation: Operation,
         work: impl FnOnce(&mut Call<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let request = Request::begin(addressee, operation).await?;
-        let result = work(&mut request.call());
-        request.finish(result).await
+    ) -> impl Future<Output = Result<T>> {
+        async move {
+            if let Some(request) = Request::at_once(addressee) {
+                return request.perform(work);
+            }
+            Request::run_in_steps(addressee, operation, work).await
+        }
     }
 
-    /// The first step, for a request that makes several calls or waits between them.
+    /// The steps are boxed, so that a request which does without them has a small future.
+    fn run_in_steps<T>(
+        addressee: &'a A,
+        operation: Operation,
+        work: impl FnOnce(&mut Call<'_>) -> Result<T>,
+    ) -> Pin<Box<impl Future<Output = Result<T>>>> {
+        Box::pin(async move {
+            let request = Request::begin(addressee, operation).await?;
+            addressee.services().committed(request.perform(work)).await
+        })
+    }
+
+    /// The only fast path. In memory and with no fault in place, a request has nothing to wait for
+    /// before or after its work, and is let in at once.
+    pub(crate) fn at_once(addressee: &'a A) -> Option<Request<'a, A>> {
+        let services = addressee.services();
+        let has_no_steps = services.faults.is_empty() && !services.store.is_durable();
+        has_no_steps.then_some(Request { addressee, injected: Injected::default() })
+    }
+
+    /// The first step: the injected faults may delay or fail the request, and then it waits for room
+    /// in the store. It is for a request that makes several calls, or waits between them.
     pub(crate) async fn begin(addressee: &'a A, operation: Operation) -> Result<Request<'a, A>> {
-        // This is the only fast path. In memory and with no fault in place, nothing can hold a
-        // request up.
-        if addressee.services().is_plain() {
-            return Ok(Request { addressee, injected: Injected::default() });
+        if let Some(request) = Request::at_once(addressee) {
+            return Ok(request);
         }
         let injected = Box::pin(admit(addressee, operation)).await?;
         Ok(Request { addressee, injected })
+    }
+
+    /// Does the work in one call, finishes that call, and gives the reply.
+    pub(crate) fn perform<T>(&self, work: impl FnOnce(&mut Call<'_>) -> Result<T>) -> Result<T> {
+        let result = work(&mut self.call());
+        self.reply(result)
     }
 
     /// The effects of faults that the work has yet to give the request.
@@ -67,7 +98,6 @@ impl<'a, A: Addressee> Request<'a, A> {
     }
 }
 
-/// Lets the injected faults delay or fail a request, and then waits for room in the store.
 async fn admit(addressee: &impl Addressee, operation: Operation) -> Result<Injected> {
     let services = addressee.services();
     let paths = addressee.fault_paths();

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crate::clock::Clock;
 use crate::error::{Error, Result, error};
 use crate::explain::Log;
-use crate::faults::{Faults, Injected, Operation};
+use crate::faults::Faults;
 use crate::random::derive;
 use crate::store::Store;
 use crate::tier::Plan;
@@ -50,21 +50,6 @@ impl Services {
     /// The namespace's next seeded number. It serves as an identity, or as the seed of a part.
     pub(crate) fn draw(&self) -> u64 {
         derive(self.seed, self.draws.fetch_add(1, Ordering::Relaxed))
-    }
-
-    /// Whether a request has nothing to do before its work.
-    pub(crate) fn is_plain(&self) -> bool {
-        self.faults.is_empty() && !self.store.is_durable()
-    }
-
-    pub(crate) async fn enter<'a, const N: usize>(
-        &'a self,
-        operation: Operation,
-        paths: impl FnOnce() -> [&'a str; N],
-    ) -> Result<Injected> {
-        let injected = self.faults.apply(operation, &paths(), &self.clock).await?;
-        self.store.reserve().await?;
-        Ok(injected)
     }
 
     /// Gives a call's result once all that the call did or saw is on disk. A refusal waits too, as

@@ -5,9 +5,8 @@ use std::time::Duration;
 use super::receiver::Receiver;
 use super::sender::Sender;
 use crate::bus::fragment::lock_lost;
-use crate::bus::model::received::{
-    DeliveryKind, Lock, MessageState, ReceivedMessage, Stamps, Tray,
-};
+use crate::bus::model::received::{DeliveryKind, Lock, MessageState, ReceivedMessage, Stamps};
+use crate::bus::model::tray::Tray;
 use crate::error::Result;
 use crate::message::{Message, Uuid};
 use crate::tier::READ_AHEAD_BYTES;
@@ -21,10 +20,6 @@ struct ReadAhead {
 }
 
 impl Tray for ReadAhead {
-    fn len(&self) -> usize {
-        self.messages.len()
-    }
-
     fn messages(&self) -> &[ReceivedMessage] {
         &self.messages
     }
@@ -33,8 +28,7 @@ impl Tray for ReadAhead {
         self.len() >= max || self.bytes >= READ_AHEAD_BYTES
     }
 
-    fn put(&mut self, make: impl FnOnce() -> ReceivedMessage) {
-        let message = make();
+    fn put(&mut self, message: ReceivedMessage, _max: usize) {
         self.bytes += message.size();
         self.messages.push(message);
     }

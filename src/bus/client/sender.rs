@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::bus::model::receipt::Receipt;
-use crate::bus::shell::{Batch, Directory, Entity};
+use crate::bus::shell::{Directory, Entity};
 use crate::call::Request;
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
 use crate::error::Result;
@@ -56,7 +56,11 @@ impl Sender {
     /// If the message is invalid or too large, or the entity is full, disabled or gone. Nothing is
     /// stored then.
     pub fn send_message(&self, message: Message) -> impl Future<Output = Result<Receipt>> + Send {
-        self.send([message])
+        Request::run(&*self.entity, Operation::Send, |call| {
+            let mut message = message;
+            self.fill_ids(std::slice::from_mut(&mut message));
+            self.entity.send_one(message, call)
+        })
     }
 
     /// Sends a batch, which is stored whole or not at all, and gives a receipt for each message.
@@ -69,12 +73,16 @@ impl Sender {
         &self,
         messages: impl IntoIterator<Item = Message>,
     ) -> Reply<'_, Vec<Receipt>> {
-        let messages: Vec<Message> = messages.into_iter().collect();
+        let mut messages: Vec<Message> = messages.into_iter().collect();
         Reply::new(async move {
             if messages.is_empty() {
                 return Ok(Vec::new());
             }
-            self.send(messages).await
+            Request::run(&*self.entity, Operation::Send, |call| {
+                self.fill_ids(&mut messages);
+                self.entity.send_all(messages, call)
+            })
+            .await
         })
     }
 
@@ -137,13 +145,6 @@ impl Sender {
             self.entity.cancel_scheduled(sequence_number as u64, call)
         })
         .await
-    }
-
-    fn send<B: Batch>(&self, mut batch: B) -> impl Future<Output = Result<B::Receipts>> {
-        Request::run(&*self.entity, Operation::Send, move |call| {
-            self.fill_ids(batch.as_mut());
-            self.entity.send(batch, call)
-        })
     }
 
     pub(super) fn fill_ids(&self, messages: &mut [Message]) {

@@ -3,8 +3,9 @@
 use super::Fragment;
 use super::queue::{QueueState, SessionEnd};
 use crate::bus::model::address::Requester;
-use crate::bus::model::received::{Lock, ReceivedMessage, Tray};
+use crate::bus::model::received::{Lock, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
+use crate::bus::model::tray::Tray;
 use crate::error::Result;
 use crate::name;
 use crate::time::Time;
@@ -50,7 +51,7 @@ impl Fragment {
         &mut self,
         requester: &Requester,
         max: usize,
-        tray: &mut impl Tray,
+        tray: &mut dyn Tray,
     ) -> Result<bool> {
         if self.is_passed_over(requester)? {
             return Ok(true);

@@ -17,3 +17,4 @@ pub(crate) mod setting_table;
 pub(crate) mod settings;
 pub(crate) mod settlement;
 pub(crate) mod snapshot;
+pub(crate) mod tray;

@@ -76,60 +76,6 @@ impl Stamps {
     }
 }
 
-/// Where a receive puts its messages. Each is built in its place, which spares copying it.
-pub(crate) trait Tray {
-    fn len(&self) -> usize;
-    fn messages(&self) -> &[ReceivedMessage];
-    fn is_full(&self, max: usize) -> bool;
-    /// Prepares for a message, which may be the first of `max`.
-    fn make_room(&mut self, _max: usize) {}
-    fn put(&mut self, make: impl FnOnce() -> ReceivedMessage);
-}
-
-impl Tray for Option<ReceivedMessage> {
-    fn messages(&self) -> &[ReceivedMessage] {
-        self.as_slice()
-    }
-
-    fn len(&self) -> usize {
-        usize::from(self.is_some())
-    }
-
-    fn is_full(&self, _max: usize) -> bool {
-        self.is_some()
-    }
-
-    fn put(&mut self, make: impl FnOnce() -> ReceivedMessage) {
-        if self.is_none() {
-            *self = Some(make());
-        }
-    }
-}
-
-impl Tray for Vec<ReceivedMessage> {
-    fn messages(&self) -> &[ReceivedMessage] {
-        self
-    }
-
-    fn len(&self) -> usize {
-        Vec::len(self)
-    }
-
-    fn is_full(&self, max: usize) -> bool {
-        self.len() >= max
-    }
-
-    fn make_room(&mut self, max: usize) {
-        if self.is_empty() {
-            self.reserve(max.min(256));
-        }
-    }
-
-    fn put(&mut self, make: impl FnOnce() -> ReceivedMessage) {
-        self.extend(std::iter::once_with(make));
-    }
-}
-
 const PRESENT: &str = "a received message holds its message until it is dropped";
 
 /// A received or peeked message. It dereferences to the [`Message`] that was sent.

@@ -37,7 +37,6 @@ pub(crate) use broker::{Broker, Directory};
 pub(crate) use entity::Entity;
 pub(crate) use link::{ReceiverKind, ReceiverLink};
 pub(crate) use queue::QueueShell;
-pub(super) use send::Batch;
 pub(super) use sessions::AcceptedSession;
 pub(crate) use throttle::MANAGEMENT_CREDITS;
 pub(super) use transact::{SendStep, SettleStep, Steps};

@@ -7,7 +7,8 @@ use super::entity::Entity;
 use super::link::{Attempt, ReceiverLink};
 use crate::bus::fragment::{CatchUp, not_found};
 use crate::bus::model::address::Requester;
-use crate::bus::model::received::{ReceiveMode, ReceivedMessage, Tray};
+use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
+use crate::bus::model::tray::Tray;
 use crate::call::{Addressee, Call, Request};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
@@ -18,7 +19,25 @@ const MAX_PEEK: usize = 250;
 
 impl ReceiverLink {
     /// Receives up to `max` messages, waiting up to `max_wait` for the first.
-    pub(crate) async fn receive<T: Tray + Default + Send>(
+    #[expect(clippy::manual_async_fn, reason = "an async fn would keep its arguments twice")]
+    pub(crate) fn receive<T: Tray + Default + Send>(
+        &self,
+        max: usize,
+        max_wait: Duration,
+    ) -> impl Future<Output = Result<T>> + Send {
+        async move {
+            if let Some(request) = Request::at_once(self) {
+                let mut tray = T::default();
+                request.perform(|call| self.fill(&mut tray, max, Attempt::First, call))?;
+                if tray.len() > 0 || max_wait.is_zero() {
+                    return Ok(tray);
+                }
+            }
+            Box::pin(self.receive_in_steps(max, max_wait)).await
+        }
+    }
+
+    async fn receive_in_steps<T: Tray + Default + Send>(
         &self,
         max: usize,
         max_wait: Duration,
@@ -27,18 +46,19 @@ impl ReceiverLink {
         let max = request.injected().cap(max);
         let mut tray = T::default();
         let look = |attempt: Attempt, call: &mut Call<'_>| {
-            self.receive_within_credits(max, attempt, &mut tray, call)?;
+            self.fill(&mut tray, max, attempt, call)?;
             Ok((tray.len() > 0).then_some(()))
         };
         let waited = self.wait_for(&request, max_wait, look).await;
         self.hand_over(request.reply(waited).map(|_| tray)).await
     }
 
-    fn receive_within_credits(
+    /// Fills an empty tray with the messages that are there now, as far as the throttle allows.
+    fn fill(
         &self,
+        tray: &mut dyn Tray,
         max: usize,
         attempt: Attempt,
-        tray: &mut impl Tray,
         call: &mut Call<'_>,
     ) -> Result<()> {
         check_asks_for_any(max)?;
@@ -58,12 +78,7 @@ impl ReceiverLink {
         received
     }
 
-    fn receive_from_any(
-        &self,
-        max: usize,
-        tray: &mut impl Tray,
-        call: &mut Call<'_>,
-    ) -> Result<()> {
+    fn receive_from_any(&self, max: usize, tray: &mut dyn Tray, call: &mut Call<'_>) -> Result<()> {
         self.entity.fragments.play_overdue(call);
         for index in self.doorbell().round() {
             let before = tray.len();
@@ -85,7 +100,7 @@ impl ReceiverLink {
         &self,
         index: usize,
         max: usize,
-        tray: &mut impl Tray,
+        tray: &mut dyn Tray,
         call: &mut Call<'_>,
     ) -> Result<()> {
         self.with_fragment(index, CatchUp::All, call, |fragment| {
@@ -135,8 +150,7 @@ impl ReceiverLink {
             })
         };
         let request = Request::begin(self, Operation::Receive).await?;
-        let fetched = fetch(&mut request.call());
-        self.hand_over(request.reply(fetched)).await
+        self.hand_over(request.perform(fetch)).await
     }
 
     fn fragment_of_deferred(&self, first: u64, last: u64) -> Result<usize> {

@@ -4,7 +4,8 @@ use super::QueueState;
 use crate::bus::fragment::context::Context;
 use crate::bus::fragment::subqueue::{Entry, EntryState, SubQueue};
 use crate::bus::model::address::Requester;
-use crate::bus::model::received::{DeliveryKind, ReceiveMode, ReceivedMessage, Tray};
+use crate::bus::model::received::{DeliveryKind, ReceiveMode, ReceivedMessage};
+use crate::bus::model::tray::Tray;
 use crate::error::{Error, Result, ensure, error};
 use crate::time::Time;
 
@@ -15,15 +16,14 @@ impl QueueState {
         &mut self,
         requester: &Requester,
         max: usize,
-        tray: &mut impl Tray,
+        tray: &mut dyn Tray,
         context: &mut Context,
     ) -> Result<bool> {
         let until = self.lock_end_for(requester, context.now)?;
         let subqueue = self.subqueue_mut(requester.subqueue.kind);
         while let Some(number) = first_ready(subqueue, requester) {
-            tray.make_room(max);
             let received = deliver(subqueue, number, requester, until, context);
-            tray.put(|| received);
+            tray.put(received, max);
             if tray.is_full(max) {
                 return Ok(first_ready(subqueue, requester).is_some());
             }
