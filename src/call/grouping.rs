@@ -22,7 +22,7 @@ impl<R> Outcomes<R> {
                 failures.push((position, error.clone()));
             }
         }
-        Error::unless_none(failures, self.len())?;
+        Error::sum_up(failures, self.len())?;
         self.0.into_iter().collect()
     }
 }

@@ -18,7 +18,7 @@ use std::task::Waker;
 pub(crate) use request::{Addressee, Request};
 use services::Services;
 pub(crate) use wait_loop::{Look, Watch, wait_for};
-pub(crate) use waiters::{Place, WaitKey, Waiters, sleep_in_any};
+pub(crate) use waiters::{Place, WaitKey, Waiters};
 
 use crate::explain::{Decision, DecisionKind};
 use crate::faults::Injected;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::clock::Clock;
 use crate::error::{Error, Result, error};
-use crate::explain::Log;
+use crate::explain::DecisionLog;
 use crate::faults::Faults;
 use crate::random::derive;
 use crate::store::Store;
@@ -17,7 +17,7 @@ pub(crate) struct Services {
     pub(crate) name: String,
     pub(crate) plan: Plan,
     pub(crate) clock: Clock,
-    pub(crate) log: Log,
+    pub(crate) log: DecisionLog,
     pub(crate) faults: Arc<Faults>,
     pub(crate) store: Store,
     pub(crate) is_throttled: bool,
@@ -28,7 +28,13 @@ pub(crate) struct Services {
 
 impl Services {
     /// The services of a namespace that is in memory and is not throttled.
-    pub(crate) fn new(name: String, plan: Plan, clock: Clock, log: Log, seed: u64) -> Services {
+    pub(crate) fn new(
+        name: String,
+        plan: Plan,
+        clock: Clock,
+        log: DecisionLog,
+        seed: u64,
+    ) -> Services {
         Services {
             name,
             plan,

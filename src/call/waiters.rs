@@ -141,7 +141,7 @@ impl Drop for Place<'_> {
 }
 
 /// Sleeps until the turn of any of the places comes, or until the deadline.
-pub(crate) async fn sleep_in_any(mut places: Vec<Place<'_>>, clock: &Clock, deadline: Time) {
+pub(super) async fn sleep_in_any(mut places: Vec<Place<'_>>, clock: &Clock, deadline: Time) {
     // What the caller waits for may come from a timer, such as a lock that expires.
     clock.keep_time();
     let mut timeout = pin!(Sleep::until(clock, deadline));

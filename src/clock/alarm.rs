@@ -22,7 +22,7 @@ pub(crate) struct Alarm {
 }
 
 impl Alarm {
-    /// `ring` must call `reset` or `stop`. Until it does, `due` stays in the past, and `expect` takes
+    /// `ring` must call `reset` or `stop`. Until it does, `due` stays in the past, and `ring_by` takes
     /// every later deadline to be covered.
     pub(crate) fn new<T: Send + Sync + 'static>(owner: Weak<T>, ring: fn(&T)) -> Alarm {
         Alarm {
@@ -38,7 +38,7 @@ impl Alarm {
 
     /// Makes the alarm ring no later than `due`. Most new deadlines are later than the alarm
     /// already is, so callers on a busy path compare with [`Alarm::due`] first and rarely get here.
-    pub(crate) fn expect(&self, due: Time, clock: &Clock) {
+    pub(crate) fn ring_by(&self, due: Time, clock: &Clock) {
         let mut timer = self.timer.lock();
         if due < self.due() {
             self.set(&mut timer, due, clock);
@@ -48,7 +48,7 @@ impl Alarm {
     /// Makes the alarm ring at the time that `next` returns, even if that is later than before.
     ///
     /// `next` runs under the alarm's lock. Otherwise another thread could add an earlier deadline
-    /// and `expect` it just after `next` had looked, and this call would overwrite that.
+    /// and `ring_by` it just after `next` had looked, and this call would overwrite that.
     pub(crate) fn reset(&self, clock: &Clock, next: impl FnOnce() -> Time) {
         let mut timer = self.timer.lock();
         self.set(&mut timer, next(), clock);

@@ -145,7 +145,7 @@ impl Error {
 
     /// Succeeds if no item of a list of `total` has failed. Otherwise it sums up the failures in one
     /// error, which has the kind and the entity of the first.
-    pub(crate) fn unless_none(failures: Vec<(usize, Error)>, total: usize) -> Result<()> {
+    pub(crate) fn sum_up(failures: Vec<(usize, Error)>, total: usize) -> Result<()> {
         let Some((position, first)) = failures.first() else { return Ok(()) };
         let text = format!(
             "{} of {total} failed and the others succeeded; Error::failures lists them. \

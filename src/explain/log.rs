@@ -11,7 +11,7 @@ use super::traps::TrapDetector;
 use crate::shield::shielded;
 
 /// Keeps the latest decisions, and passes each to `tracing`.
-pub(crate) struct Log {
+pub(crate) struct DecisionLog {
     namespace: String,
     /// How many decisions are kept, and how many warnings.
     capacity: usize,
@@ -27,10 +27,10 @@ struct DecisionHistory {
     traps: TrapDetector,
 }
 
-impl Log {
+impl DecisionLog {
     /// A capacity of zero keeps nothing.
-    pub(crate) fn new(namespace: &str, capacity: usize) -> Log {
-        Log {
+    pub(crate) fn new(namespace: &str, capacity: usize) -> DecisionLog {
+        DecisionLog {
             namespace: namespace.to_owned(),
             capacity,
             is_muted: false,
@@ -40,12 +40,12 @@ impl Log {
 
     /// The log of a rehearsal, whose decisions nobody should hear of.
     #[cfg(feature = "topology")]
-    pub(crate) fn muted() -> Log {
-        Log { is_muted: true, ..Log::new("", 0) }
+    pub(crate) fn muted() -> DecisionLog {
+        DecisionLog { is_muted: true, ..DecisionLog::new("", 0) }
     }
 
     /// Whether the log keeps decisions. It looks for traps only if it does.
-    pub(crate) fn is_on(&self) -> bool {
+    pub(crate) fn keeps_decisions(&self) -> bool {
         self.capacity > 0
     }
 
@@ -53,7 +53,8 @@ impl Log {
     /// code, so the caller must hold no lock.
     pub(crate) fn is_wanted(&self) -> bool {
         // Every call asks this, so the global level is tried first: it costs a single load.
-        self.is_on() || (LevelFilter::current() >= Level::DEBUG && subscriber_wants_decisions())
+        self.keeps_decisions()
+            || (LevelFilter::current() >= Level::DEBUG && subscriber_wants_decisions())
     }
 
     /// Records a decision, and then any warnings that it gives rise to. This runs the `tracing`
@@ -63,7 +64,7 @@ impl Log {
             return;
         }
         decision.trace(&self.namespace);
-        if !self.is_on() {
+        if !self.keeps_decisions() {
             return;
         }
         let mut history = self.history.lock();

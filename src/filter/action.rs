@@ -6,7 +6,7 @@ use super::compiled::{Compiled, collect_parameters};
 use super::execute::execute;
 use super::parser::parse_action;
 use super::syntax::Statement;
-use super::system::Arrival;
+use super::system::RuleContext;
 use crate::error::Result;
 use crate::message::{Message, PropertyValue};
 use crate::random::{Random, entropy};
@@ -61,7 +61,7 @@ impl SqlAction {
     /// `Argument` for an id or key that is too long.
     pub fn apply(&self, message: &Message) -> Result<Message> {
         let mut copy = message.clone();
-        self.apply_on(&mut copy, &Arrival::NONE, &mut Random::new(entropy()))?;
+        self.apply_on(&mut copy, &RuleContext::NONE, &mut Random::new(entropy()))?;
         Ok(copy)
     }
 
@@ -70,7 +70,7 @@ impl SqlAction {
     pub(crate) fn apply_on(
         &self,
         copy: &mut Message,
-        arrival: &Arrival,
+        arrival: &RuleContext,
         random: &mut Random,
     ) -> Result<()> {
         execute(&self.0.tree, copy, arrival, random)

@@ -4,7 +4,7 @@ use super::like::Pattern;
 use super::operand::Operand;
 use super::operators::{apply_sign, calculate, compare};
 use super::syntax::{ChainStep, Comparison, Condition, Like, Property, Term};
-use super::system::Arrival;
+use super::system::RuleContext;
 use crate::error::{Error, Result, error};
 use crate::message::{Message, Uuid};
 use crate::random::Random;
@@ -15,7 +15,7 @@ pub(super) type Truth = Option<bool>;
 /// Everything that an expression can read.
 pub(super) struct Evaluation<'a> {
     pub(super) message: &'a Message,
-    pub(super) arrival: &'a Arrival,
+    pub(super) arrival: &'a RuleContext,
     /// The source of `newid()`.
     pub(super) random: &'a mut Random,
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use super::convert::convert;
 use super::evaluate::Evaluation;
 use super::syntax::{Property, Statement, Term};
-use super::system::{Arrival, SystemProperty};
+use super::system::{RuleContext, SystemProperty};
 use crate::error::{Result, ensure, error};
 use crate::message::{Field, Message, PropertyValue, check_id_length};
 use crate::random::Random;
@@ -18,7 +18,7 @@ const SENDERS_FIELDS: [Field; 5] =
 pub(super) fn execute(
     statements: &[Statement],
     copy: &mut Message,
-    arrival: &Arrival,
+    arrival: &RuleContext,
     random: &mut Random,
 ) -> Result<()> {
     let mut execution = Execution { sent: copy.clone(), copy, arrival, random };
@@ -31,7 +31,7 @@ struct Execution<'a> {
     /// The message as it was before the first statement.
     sent: Message,
     copy: &'a mut Message,
-    arrival: &'a Arrival,
+    arrival: &'a RuleContext,
     random: &'a mut Random,
 }
 

@@ -10,8 +10,12 @@ use super::fingerprint::{Fingerprint, fingerprints};
 use super::{Filter, Rule};
 use crate::message::Message;
 
-/// A subscription's slot, and then a number that orders the subscription's rules.
-pub(crate) type RuleId = (u32, u64);
+/// Ids sort by subscription, and within one in the order in which the rules were made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct RuleId {
+    pub(crate) subscription_slot: u32,
+    pub(crate) serial: u64,
+}
 
 #[derive(Default)]
 pub(crate) struct RuleIndex {

@@ -34,4 +34,4 @@ pub use correlation::CorrelationFilter;
 pub(crate) use index::{RuleId, RuleIndex};
 pub use rule::{Filter, Rule};
 pub use sql::SqlFilter;
-pub(crate) use system::Arrival;
+pub(crate) use system::RuleContext;

@@ -1,6 +1,6 @@
 //! A rule, and the kinds of filter that it can have.
 
-use super::{Arrival, CorrelationFilter, SqlAction, SqlFilter};
+use super::{CorrelationFilter, RuleContext, SqlAction, SqlFilter};
 use crate::error::{Result, ensure, excerpt};
 use crate::message::{Message, PropertyValue};
 use crate::name;
@@ -133,7 +133,7 @@ impl Rule {
     pub(crate) fn matches(
         &self,
         message: &Message,
-        arrival: &Arrival,
+        arrival: &RuleContext,
         random: &mut Random,
     ) -> Result<bool> {
         Ok(match &self.filter {

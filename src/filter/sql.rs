@@ -6,7 +6,7 @@ use super::compiled::{Compiled, collect_parameters};
 use super::evaluate::{Evaluation, Truth};
 use super::parser::parse_filter;
 use super::syntax::Condition;
-use super::system::Arrival;
+use super::system::RuleContext;
 use crate::error::Result;
 use crate::message::{Message, PropertyValue};
 use crate::random::{Random, entropy};
@@ -62,14 +62,14 @@ impl SqlFilter {
     /// # Errors
     /// `InvalidOperation` for operands of the wrong type, an overflow or a division by zero.
     pub fn evaluate(&self, message: &Message) -> Result<Option<bool>> {
-        self.evaluate_on(message, &Arrival::NONE, &mut Random::new(entropy()))
+        self.evaluate_on(message, &RuleContext::NONE, &mut Random::new(entropy()))
     }
 
     /// Evaluates the condition on a message that a topic has accepted.
     pub(super) fn evaluate_on(
         &self,
         message: &Message,
-        arrival: &Arrival,
+        arrival: &RuleContext,
         random: &mut Random,
     ) -> Result<Truth> {
         Evaluation { message, arrival, random }.condition(&self.0.tree)

@@ -8,7 +8,7 @@ use crate::time::{Time, signed_nanos};
 
 /// What the broker knows about a message when rules run on it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Arrival {
+pub(crate) struct RuleContext {
     pub(crate) sequence_number: u64,
     pub(crate) enqueued: Time,
     /// The topic's default time to live, which caps the message's.
@@ -17,9 +17,9 @@ pub(crate) struct Arrival {
     pub(crate) has_generated_id: bool,
 }
 
-impl Arrival {
+impl RuleContext {
     /// The arrival of a message that was never sent.
-    pub(super) const NONE: Arrival = Arrival {
+    pub(super) const NONE: RuleContext = RuleContext {
         sequence_number: 0,
         enqueued: Time(0),
         time_to_live: Duration::MAX,
@@ -117,7 +117,7 @@ impl SystemProperty {
     }
 
     /// Rules run before a message is first delivered, so what a delivery would set is constant.
-    pub(super) fn read<'a>(self, message: &'a Message, arrival: &Arrival) -> Operand<'a> {
+    pub(super) fn read<'a>(self, message: &'a Message, arrival: &RuleContext) -> Operand<'a> {
         let enqueued = i128::from(arrival.enqueued.0);
         match self {
             Self::Text(field) => message.field(field).into(),
@@ -150,7 +150,7 @@ impl SystemProperty {
 }
 
 /// The time to live that the message asks for, capped by the topic's default.
-fn nanos_to_live(message: &Message, arrival: &Arrival) -> i128 {
+fn nanos_to_live(message: &Message, arrival: &RuleContext) -> i128 {
     let asked = message.time_to_live().unwrap_or(Duration::MAX);
     asked.min(arrival.time_to_live).as_nanos() as i128
 }

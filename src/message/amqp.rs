@@ -1,34 +1,8 @@
 //! A message as AMQP has it: its values' encoding, and the parts that the broker only carries.
 
-use super::{Decimal, PropertyValue};
+use super::{Decimal, PropertyValue, type_code};
 use crate::time::signed_nanos;
 
-// The type codes of AMQP 1.0, part 1, section 1.6. An encoded value starts with one of them.
-/// A descriptor follows, and then the value that it describes.
-const DESCRIBED: u8 = 0x00;
-const NULL: u8 = 0x40;
-const TRUE: u8 = 0x41;
-const FALSE: u8 = 0x42;
-const UBYTE: u8 = 0x50;
-const BYTE: u8 = 0x51;
-/// A long that fits in one byte.
-const SMALL_LONG: u8 = 0x55;
-const USHORT: u8 = 0x60;
-const SHORT: u8 = 0x61;
-const UINT: u8 = 0x70;
-const INT: u8 = 0x71;
-const FLOAT: u8 = 0x72;
-const CHAR: u8 = 0x73;
-const ULONG: u8 = 0x80;
-const LONG: u8 = 0x81;
-const DOUBLE: u8 = 0x82;
-const TIMESTAMP: u8 = 0x83;
-const DECIMAL128: u8 = 0x94;
-const UUID: u8 = 0x98;
-// These three are the forms with a one-byte length.
-pub(crate) const BINARY: u8 = 0xA0;
-pub(crate) const STRING: u8 = 0xA1;
-pub(crate) const SYMBOL: u8 = 0xA3;
 /// Added to the code of a form with a one-byte length, this gives the form with four.
 const FOUR_BYTE_LENGTH: u8 = 0x10;
 
@@ -70,34 +44,38 @@ impl PropertyValue {
     /// duration what is below a tick.
     pub(crate) fn put_amqp(&self, out: &mut Vec<u8>) {
         match self {
-            Self::Null => out.push(NULL),
-            Self::Bool(true) => out.push(TRUE),
-            Self::Bool(false) => out.push(FALSE),
-            Self::U8(number) => put_fixed(UBYTE, &number.to_be_bytes(), out),
-            Self::I8(number) => put_fixed(BYTE, &number.to_be_bytes(), out),
-            Self::U16(number) => put_fixed(USHORT, &number.to_be_bytes(), out),
-            Self::I16(number) => put_fixed(SHORT, &number.to_be_bytes(), out),
-            Self::U32(number) => put_fixed(UINT, &number.to_be_bytes(), out),
-            Self::I32(number) => put_fixed(INT, &number.to_be_bytes(), out),
-            Self::U64(number) => put_fixed(ULONG, &number.to_be_bytes(), out),
-            Self::I64(number) => put_fixed(LONG, &number.to_be_bytes(), out),
-            Self::F32(number) => put_fixed(FLOAT, &number.to_be_bytes(), out),
-            Self::F64(number) => put_fixed(DOUBLE, &number.to_be_bytes(), out),
-            Self::Decimal(number) => put_fixed(DECIMAL128, &decimal128(*number).to_be_bytes(), out),
-            Self::Char(character) => put_fixed(CHAR, &u32::from(*character).to_be_bytes(), out),
-            Self::Uuid(uuid) => put_fixed(UUID, &uuid.as_u128().to_be_bytes(), out),
-            Self::String(text) => put_sized(STRING, text.as_bytes(), out),
-            Self::Binary(bytes) => put_sized(BINARY, bytes, out),
+            Self::Null => out.push(type_code::NULL),
+            Self::Bool(true) => out.push(type_code::TRUE),
+            Self::Bool(false) => out.push(type_code::FALSE),
+            Self::U8(number) => put_fixed(type_code::UBYTE, &number.to_be_bytes(), out),
+            Self::I8(number) => put_fixed(type_code::BYTE, &number.to_be_bytes(), out),
+            Self::U16(number) => put_fixed(type_code::USHORT, &number.to_be_bytes(), out),
+            Self::I16(number) => put_fixed(type_code::SHORT, &number.to_be_bytes(), out),
+            Self::U32(number) => put_fixed(type_code::UINT, &number.to_be_bytes(), out),
+            Self::I32(number) => put_fixed(type_code::INT, &number.to_be_bytes(), out),
+            Self::U64(number) => put_fixed(type_code::ULONG, &number.to_be_bytes(), out),
+            Self::I64(number) => put_fixed(type_code::LONG, &number.to_be_bytes(), out),
+            Self::F32(number) => put_fixed(type_code::FLOAT, &number.to_be_bytes(), out),
+            Self::F64(number) => put_fixed(type_code::DOUBLE, &number.to_be_bytes(), out),
+            Self::Decimal(number) => {
+                put_fixed(type_code::DECIMAL128, &decimal128(*number).to_be_bytes(), out)
+            }
+            Self::Char(character) => {
+                put_fixed(type_code::CHAR, &u32::from(*character).to_be_bytes(), out)
+            }
+            Self::Uuid(uuid) => put_fixed(type_code::UUID, &uuid.as_u128().to_be_bytes(), out),
+            Self::String(text) => put_sized(type_code::STRING_8, text.as_bytes(), out),
+            Self::Binary(bytes) => put_sized(type_code::BINARY_8, bytes, out),
             Self::Amqp(encoded) => out.extend_from_slice(encoded),
             Self::Timestamp(time) => {
                 let millis = whole_units(signed_nanos(*time), NANOS_PER_MILLISECOND);
-                put_fixed(TIMESTAMP, &millis.to_be_bytes(), out);
+                put_fixed(type_code::TIMESTAMP, &millis.to_be_bytes(), out);
             }
             Self::Duration(span) => {
                 let ticks = whole_units(span.as_nanos() as i128, NANOS_PER_TICK);
-                out.push(DESCRIBED);
-                put_sized(SYMBOL, TIME_SPAN.as_bytes(), out);
-                put_fixed(LONG, &ticks.to_be_bytes(), out);
+                out.push(type_code::DESCRIBED);
+                put_sized(type_code::SYMBOL_8, TIME_SPAN.as_bytes(), out);
+                put_fixed(type_code::LONG, &ticks.to_be_bytes(), out);
             }
         }
     }
@@ -136,11 +114,11 @@ fn decimal128(number: Decimal) -> u128 {
 /// encoded, so that .NET gets back the type that it sent.
 pub(crate) fn date_time_offset(encoded: &[u8]) -> Option<i128> {
     let value = encoded
-        .strip_prefix(&[DESCRIBED, SYMBOL, DATE_TIME_OFFSET.len() as u8])?
+        .strip_prefix(&[type_code::DESCRIBED, type_code::SYMBOL_8, DATE_TIME_OFFSET.len() as u8])?
         .strip_prefix(DATE_TIME_OFFSET.as_bytes())?;
     let ticks = match value {
-        [SMALL_LONG, byte] => i64::from(*byte as i8),
-        [LONG, bytes @ ..] => i64::from_be_bytes(bytes.try_into().ok()?),
+        [type_code::SMALL_LONG, byte] => i64::from(*byte as i8),
+        [type_code::LONG, bytes @ ..] => i64::from_be_bytes(bytes.try_into().ok()?),
         _ => return None,
     };
     Some((i128::from(ticks) - i128::from(EPOCH_TICKS)) * NANOS_PER_TICK)

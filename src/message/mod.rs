@@ -15,6 +15,8 @@ mod limits;
 mod properties;
 mod records;
 mod text;
+#[cfg_attr(not(feature = "amqp"), allow(dead_code, reason = "only the endpoint reads every type"))]
+pub(crate) mod type_code;
 mod uuid;
 mod value;
 

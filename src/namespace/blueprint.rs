@@ -6,15 +6,13 @@ use std::sync::Arc;
 use super::Namespace;
 use super::catalog::Catalog;
 use super::subscriptions::{default_rule, subscriptions_of};
-use crate::bus::model::settings::names::PARTITIONING;
 use crate::bus::{Directory, Entity, Kind, QueueShell, Settings};
 use crate::call::Call;
 use crate::call::services::Services;
 use crate::clock::Clock;
-use crate::error::{Error, ErrorKind, Reason, Result};
-use crate::explain::Log;
+use crate::error::{Error, Result};
+use crate::explain::DecisionLog;
 use crate::filter::Rule;
-use crate::hub::model::options::names::PARTITION_COUNT;
 use crate::hub::{Hub, HubOptions};
 use crate::name::fold;
 
@@ -91,7 +89,7 @@ impl Namespace {
         const SEED: u64 = 0;
         let name = self.0.services.name.clone();
         let plan = self.0.services.plan.clone();
-        let services = Services::new(name, plan, Clock::manual(), Log::muted(), SEED);
+        let services = Services::new(name, plan, Clock::manual(), DecisionLog::muted(), SEED);
         let twin = Catalog::new(Arc::new(services));
         twin.with_admin_lock(|call| copy_entities(&self.0, &twin, call))?;
         copy_hubs(&self.0, &twin)?;
@@ -148,9 +146,7 @@ impl<'a, 'b> Construction<'a, 'b> {
             }
         }
         for wanted in blueprints.iter().flat_map(|blueprint| &blueprint.hubs) {
-            let hub = pass
-                .provide_hub(wanted)
-                .map_err(|error| wanted.origin.locate(blame_partition_quota(error)))?;
+            let hub = pass.provide_hub(wanted).map_err(|error| wanted.origin.locate(error))?;
             pass.provide_groups(&hub, wanted)?;
         }
         Ok(pass.changes)
@@ -170,7 +166,7 @@ impl<'a, 'b> Construction<'a, 'b> {
         let settings = wanted.origin.settings(&wanted.settings, None);
         let config = self.namespace.configure(kind, &wanted.name, settings)?;
         self.changes.created.push(config.path.to_string());
-        catalog.insert(config, self.call).map_err(|error| blame_partitioned_quota(catalog, error))
+        catalog.insert(config, self.call)
     }
 
     fn provide_subscription<O: Origin>(
@@ -271,22 +267,4 @@ impl<'a, 'b> Construction<'a, 'b> {
         }
         Ok(())
     }
-}
-
-/// A catalog that has room for another entity refuses one only for its quota of partitioned ones.
-fn blame_partitioned_quota(catalog: &Catalog, error: Error) -> Error {
-    let count = catalog.entities(Kind::Queue).len() + catalog.entities(Kind::Topic).len();
-    let has_room = count < catalog.services.plan.limits.entities;
-    if error.kind() == ErrorKind::QuotaExceeded && has_room {
-        return error.because(Reason::Setting(PARTITIONING));
-    }
-    error
-}
-
-/// A hub's own checks all name their setting. What is left is the namespace's quota of partitions.
-fn blame_partition_quota(error: Error) -> Error {
-    if error.kind() == ErrorKind::Argument && error.reason().is_none() {
-        return error.because(Reason::Setting(PARTITION_COUNT));
-    }
-    error
 }

@@ -8,7 +8,7 @@ use crate::call::services::Services;
 use crate::clock::Clock;
 use crate::dedup::{DEFAULT_MAX_IDS, check_max_ids};
 use crate::error::Result;
-use crate::explain::Log;
+use crate::explain::DecisionLog;
 use crate::name;
 use crate::random::entropy;
 use crate::tier::{Limits, Plan, Tier};
@@ -129,7 +129,7 @@ impl NamespaceBuilder {
         )?;
         let clock = self.clock.unwrap_or_else(Clock::system);
         let seed = self.seed.unwrap_or_else(|| if clock.is_manual() { 0 } else { entropy() });
-        let log = Log::new(&self.name, self.log_capacity);
+        let log = DecisionLog::new(&self.name, self.log_capacity);
         let mut services = Services::new(self.name, plan, clock, log, seed);
         services.is_throttled = self.is_throttled && services.plan.has_rates();
         Ok(services)

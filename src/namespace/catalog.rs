@@ -6,11 +6,12 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
 
+use crate::bus::model::settings::names::PARTITIONING;
 use crate::bus::{Broker, Config, Directory, Entity, Kind, MANAGEMENT_CREDITS};
 use crate::call::Call;
 use crate::call::Waiters;
 use crate::call::services::Services;
-use crate::error::{Error, Result, ensure, error, excerpt};
+use crate::error::{Error, Reason, Result, ensure, error, excerpt};
 use crate::hub::Hubs;
 use crate::name::{self, fold};
 use crate::shield::report;
@@ -142,6 +143,7 @@ impl Catalog {
         ensure!(
             config.fragments.is_none() || names.partitioned < most_partitioned,
             QuotaExceeded,
+            reason = Reason::Setting(PARTITIONING),
             "the namespace has {most_partitioned} partitioned entities, which is its limit"
         );
         if config.fragments.is_some() {

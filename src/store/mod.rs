@@ -15,7 +15,7 @@ pub(crate) use disk::DiskStore;
 #[cfg(all(test, feature = "durable"))]
 pub(crate) use disk::{file::DataFile, header::Header};
 use parking_lot::RwLockReadGuard;
-pub(crate) use record::{Change, Family, Key};
+pub(crate) use record::{Change, Family, RecordKey};
 
 use crate::codec::Codec;
 use crate::error::{Error, Result};
@@ -37,7 +37,7 @@ pub(crate) trait Backend: Send + Sync {
     fn reserve(&self) -> Reply<'_, ()>;
     fn commit(&self) -> Reply<'_, ()>;
     fn check_may_block(&self) -> Result<()>;
-    fn scan(&self, from: Key, to: Key, visit: &mut Visitor<'_>) -> Result<()>;
+    fn scan(&self, from: RecordKey, to: RecordKey, visit: &mut Visitor<'_>) -> Result<()>;
     fn tell_of_failure(&self, dependant: Weak<dyn Dependant>);
     fn close(&self) -> Result<()>;
 }
@@ -153,7 +153,12 @@ impl Store {
     }
 
     /// Shows `visit` each record from one key up to another, and stops at the first error.
-    pub(crate) fn scan(&self, from: Key, to: Key, visit: &mut Visitor<'_>) -> Result<()> {
+    pub(crate) fn scan(
+        &self,
+        from: RecordKey,
+        to: RecordKey,
+        visit: &mut Visitor<'_>,
+    ) -> Result<()> {
         self.backend().map_or(Ok(()), |backend| backend.scan(from, to, visit))
     }
 
@@ -163,7 +168,7 @@ impl Store {
         family: Family,
         mut visit: impl FnMut(K, V) -> Option<Result<()>>,
     ) -> Result<()> {
-        let all = Key::of(family);
+        let all = RecordKey::of(family);
         self.scan(all.clone(), all.end(), &mut |key, value| visit(K::get(key)?, V::get(value)?))
     }
 

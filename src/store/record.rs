@@ -34,27 +34,27 @@ pub(crate) enum Family {
 /// A family and then any number of parts. Keys sort by their parts, so that all that belongs to one
 /// thing shares a prefix.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Key(Vec<u8>);
+pub(crate) struct RecordKey(Vec<u8>);
 
-impl Key {
-    pub(crate) fn of(family: Family) -> Key {
+impl RecordKey {
+    pub(crate) fn of(family: Family) -> RecordKey {
         let mut bytes = Vec::with_capacity(USUAL_KEY_BYTES);
         bytes.push(family as u8);
-        Key(bytes)
+        RecordKey(bytes)
     }
 
-    pub(crate) fn and(mut self, part: impl Codec) -> Key {
+    pub(crate) fn and(mut self, part: impl Codec) -> RecordKey {
         part.put(&mut self.0);
         self
     }
 
-    pub(crate) fn and_text(mut self, text: &str) -> Key {
+    pub(crate) fn and_text(mut self, text: &str) -> RecordKey {
         put_bytes(text.as_bytes(), &mut self.0);
         self
     }
 
     /// The first key after all that start with this one.
-    pub(crate) fn end(mut self) -> Key {
+    pub(crate) fn end(mut self) -> RecordKey {
         // This adds one to the key as a number. A last byte that would overflow is dropped, and the
         // carry goes to the byte before it.
         while self.0.last() == Some(&u8::MAX) {
@@ -69,7 +69,7 @@ impl Key {
     }
 
     /// Whether the two keys differ only at their very end, as the keys of one batch do.
-    pub(super) fn is_near(&self, other: &Key) -> bool {
+    pub(super) fn is_near(&self, other: &RecordKey) -> bool {
         let prefix = &self.0[..self.0.len().saturating_sub(NEAR_KEY_SUFFIX_BYTES)];
         self.0.len() == other.0.len() && other.0.starts_with(prefix)
     }
@@ -80,42 +80,42 @@ pub(crate) enum Change {
     /// Stores `head` and `tail` joined. They are apart so that a message's body is not copied while
     /// a shell holds its lock.
     Put {
-        key: Key,
+        key: RecordKey,
         head: Vec<u8>,
         tail: Bytes,
     },
-    Delete(Key),
+    Delete(RecordKey),
     /// Deletes from the first key up to the second, which stays.
-    DeleteRange(Key, Key),
+    DeleteRange(RecordKey, RecordKey),
 }
 
 impl Change {
-    pub(crate) fn put(key: Key, value: &impl Codec) -> Change {
+    pub(crate) fn put(key: RecordKey, value: &impl Codec) -> Change {
         let mut head = Vec::new();
         value.put(&mut head);
         Change::Put { key, head, tail: Bytes::new() }
     }
 
     /// Stores `stamps` and then the message.
-    pub(crate) fn put_message(key: Key, stamps: &impl Codec, message: &Message) -> Change {
+    pub(crate) fn put_message(key: RecordKey, stamps: &impl Codec, message: &Message) -> Change {
         let mut head = Vec::with_capacity(USUAL_HEAD_BYTES);
         stamps.put(&mut head);
         message.put_head(&mut head);
         Change::Put { key, head, tail: message.body().clone() }
     }
 
-    pub(crate) fn delete_prefix(prefix: Key) -> Change {
+    pub(crate) fn delete_prefix(prefix: RecordKey) -> Change {
         Change::DeleteRange(prefix.clone(), prefix.end())
     }
 
     pub(super) fn delete_all_but_header() -> Change {
-        let after_header = Key::of(Family::Namespace).end();
-        let after_every_family = Key(vec![u8::MAX]);
+        let after_header = RecordKey::of(Family::Namespace).end();
+        let after_every_family = RecordKey(vec![u8::MAX]);
         Change::DeleteRange(after_header, after_every_family)
     }
 
     /// The key that is changed, or the first key of a range.
-    pub(super) fn key(&self) -> &Key {
+    pub(super) fn key(&self) -> &RecordKey {
         match self {
             Change::Put { key, .. } | Change::Delete(key) | Change::DeleteRange(key, _) => key,
         }

@@ -24,7 +24,7 @@ impl Time {
     }
 
     /// Whole seconds since the Unix epoch.
-    pub(crate) fn second(self) -> u64 {
+    pub(crate) fn unix_seconds(self) -> u64 {
         self.0 / NANOS_PER_SECOND
     }
 
@@ -33,13 +33,13 @@ impl Time {
     }
 
     /// This instant, rounded down to a millisecond.
-    pub(crate) fn in_millis(self) -> Time {
+    pub(crate) fn floor_to_millis(self) -> Time {
         Time(self.0 - self.0 % NANOS_PER_MILLI)
     }
 
     /// The last instant at which something that is now `age` old can have begun. It is `None` if
     /// that would be before the epoch, so that nothing is as old.
-    pub(crate) fn back(self, age: Duration) -> Option<Time> {
+    pub(crate) fn checked_minus(self, age: Duration) -> Option<Time> {
         self.0.checked_sub(nanos(age)).map(Time)
     }
 
@@ -108,6 +108,7 @@ pub(crate) fn from_signed_nanos(nanos: i128) -> Option<SystemTime> {
 }
 
 /// Milliseconds since the Unix epoch, negative before it. Rounds down, and saturates.
+#[cfg_attr(not(feature = "kafka"), allow(dead_code, reason = "only Kafka's endpoint writes these"))]
 pub(crate) fn to_unix_millis(time: SystemTime) -> i64 {
     let millis = signed_nanos(time).div_euclid(NANOS_PER_MILLI.into());
     millis.clamp(i64::MIN.into(), i64::MAX.into()) as i64

@@ -33,7 +33,7 @@ const CORRELATION_FIELDS: [(&str, FieldSetter); 9] = [
 ];
 
 /// A `SqlExpression` that has not been parsed yet.
-struct SqlText<'a> {
+struct SqlInFile<'a> {
     text: String,
     node: Node<'a>,
 }
@@ -92,12 +92,12 @@ fn read_filter(rule: &str, node: &Node<'_>, properties: &Fields<'_>) -> Reading<
 }
 
 /// An empty object or expression counts as missing.
-fn read_sql<'a>(properties: &Fields<'a>, key: &str) -> Reading<Option<SqlText<'a>>> {
+fn read_sql<'a>(properties: &Fields<'a>, key: &str) -> Reading<Option<SqlInFile<'a>>> {
     let Some(object) = properties.get(key) else { return Ok(None) };
     let fields = object.fields(keys::SQL)?;
     let Some(node) = fields.get("SqlExpression") else { return Ok(None) };
     let text = node.text()?;
-    Ok(if text.trim().is_empty() { None } else { Some(SqlText { text, node: node.clone() }) })
+    Ok(if text.trim().is_empty() { None } else { Some(SqlInFile { text, node: node.clone() }) })
 }
 
 /// A filter without any value counts as missing.

@@ -8,7 +8,7 @@ use crate::{Clock, HubOptions, Namespace, QueueOptions, Tier};
 
 /// Calls `run` inside a runtime, with an endpoint that has no socket. Its namespace is new, and has the
 /// queue `q` and the hub `h`.
-pub(super) fn with_door<T>(run: impl FnOnce(Arc<EndpointState>) -> T) -> T {
+pub(super) fn with_endpoint<T>(run: impl FnOnce(Arc<EndpointState>) -> T) -> T {
     // Clones of one set of options share their certificates, so those are made only once.
     static OPTIONS: LazyLock<EndpointOptions> = LazyLock::new(EndpointOptions::new);
     let namespace =
@@ -30,17 +30,17 @@ pub(super) fn with_door<T>(run: impl FnOnce(Arc<EndpointState>) -> T) -> T {
 /// Feeds an open AMQP connection.
 #[cfg(hearthbus_fuzz)]
 pub fn amqp(input: &[u8]) {
-    with_door(|endpoint| super::amqp::exercise::exercise(endpoint, input));
+    with_endpoint(|endpoint| super::amqp::exercise::exercise(endpoint, input));
 }
 
 /// Puts a document at each kind of path of the admin API.
 #[cfg(hearthbus_fuzz)]
 pub fn admin(input: &[u8]) {
-    with_door(|endpoint| super::http::atom::exercise::exercise(endpoint, input));
+    with_endpoint(|endpoint| super::http::atom::exercise::exercise(endpoint, input));
 }
 
 /// Reads a Kafka request, and a batch's records.
 #[cfg(hearthbus_fuzz)]
 pub fn kafka(input: &[u8]) {
-    with_door(|endpoint| super::kafka::exercise(endpoint, input));
+    with_endpoint(|endpoint| super::kafka::exercise(endpoint, input));
 }

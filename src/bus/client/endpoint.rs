@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::receiver::Receiver;
 use super::sender::Sender;
 use crate::bus::fragment::lock_lost;
-use crate::bus::model::received::{DeliveryKind, Lock, MessageState, ReceivedMessage, Stamps};
+use crate::bus::model::received::{
+    DeliveryKind, Lock, MessageState, ReceiveMode, ReceivedMessage, Stamps,
+};
 use crate::bus::model::tray::Tray;
 use crate::error::Result;
 use crate::message::{Message, Uuid};
@@ -36,8 +38,8 @@ impl Tray for ReadAhead {
 
 impl Sender {
     /// Refuses a batch by its count and size, before its messages are decoded.
-    pub(crate) fn check_bulk(&self, count: usize, bytes: usize) -> Result<()> {
-        self.entity.fixed_config.check_bulk(count, bytes)
+    pub(crate) fn check_batch_totals(&self, count: usize, bytes: usize) -> Result<()> {
+        self.entity.fixed_config.check_batch_totals(count, bytes)
     }
 
     /// The largest message that its link takes now, if the link may stay open. It may while only
@@ -73,6 +75,15 @@ impl Receiver {
     ) -> Result<Vec<ReceivedMessage>> {
         let tray: ReadAhead = self.link().receive(max, max_wait).await?;
         Ok(tray.messages)
+    }
+
+    /// Receives deferred messages in the mode that a client's request names.
+    pub(crate) async fn receive_deferred_in(
+        &self,
+        mode: ReceiveMode,
+        sequence_numbers: &[i64],
+    ) -> Result<Vec<ReceivedMessage>> {
+        self.link().receive_deferred(mode, sequence_numbers).await
     }
 
     /// Takes back messages that the client did not get or does not want. No delivery is counted.

@@ -117,19 +117,7 @@ impl Receiver {
         &self,
         sequence_numbers: &[i64],
     ) -> Result<Vec<ReceivedMessage>> {
-        self.receive_deferred_in(self.receive_mode(), sequence_numbers).await
-    }
-
-    /// An endpoint's client names the mode in each request.
-    pub(crate) async fn receive_deferred_in(
-        &self,
-        mode: ReceiveMode,
-        sequence_numbers: &[i64],
-    ) -> Result<Vec<ReceivedMessage>> {
-        let mut numbers: Vec<u64> = sequence_numbers.iter().map(|number| *number as u64).collect();
-        numbers.sort_unstable();
-        numbers.dedup();
-        self.link().receive_deferred(mode, &numbers).await
+        self.link().receive_deferred(self.receive_mode(), sequence_numbers).await
     }
 
     /// Removes a locked message.

@@ -29,7 +29,7 @@ pub(super) struct SubQueueDeadline {
 }
 
 /// The message that a decision is about.
-pub(super) struct Subject<'a> {
+pub(super) struct DecisionSubject<'a> {
     /// The path of its queue, topic or subscription.
     pub(super) path: &'a str,
     /// `None` if it was given no sequence number.
@@ -104,7 +104,7 @@ impl Context {
     pub(super) fn explain(
         &mut self,
         kind: DecisionKind,
-        subject: Subject<'_>,
+        subject: DecisionSubject<'_>,
         detail: impl FnOnce() -> String,
     ) {
         if self.is_recording {
@@ -117,7 +117,7 @@ impl Context {
     pub(super) fn decision(
         &self,
         kind: DecisionKind,
-        subject: Subject<'_>,
+        subject: DecisionSubject<'_>,
         detail: String,
     ) -> Decision {
         Decision::new(kind, self.now, subject.path, detail)

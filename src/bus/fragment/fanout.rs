@@ -10,7 +10,7 @@ use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::config::Config;
 use crate::bus::model::dead_letter::Cause;
 use crate::explain::DecisionKind;
-use crate::filter::{Arrival, Rule, RuleIndex, SqlAction};
+use crate::filter::{Rule, RuleContext, RuleIndex, SqlAction};
 use crate::message::Message;
 use crate::random::Random;
 use crate::routing;
@@ -47,7 +47,7 @@ impl SubscriptionCopy {
 /// Runs a topic's rules on one message. It changes nothing but the source of randomness.
 pub(super) struct RuleRun<'a> {
     pub(super) message: &'a Message,
-    pub(super) arrival: Arrival,
+    pub(super) arrival: RuleContext,
     pub(super) position: Option<FragmentPosition>,
     pub(super) random: &'a mut Random,
 }
@@ -59,7 +59,8 @@ impl RuleRun<'_> {
         let mut copies = Vec::new();
         // The candidates come grouped by subscription, so it is enough to remember the last.
         let mut slot_with_plain_copy = None;
-        for ((slot, _), rule) in rules.candidates(self.message) {
+        for (id, rule) in rules.candidates(self.message) {
+            let slot = id.subscription_slot;
             match (rule.matches(self.message, &self.arrival, self.random), rule.action()) {
                 (Ok(false), _) => {}
                 (Ok(true), None) => {
@@ -110,8 +111,8 @@ impl RuleRun<'_> {
 
 impl Fragment {
     /// What rules can know of a message that arrives now, beyond the message itself.
-    pub(super) fn arrival_of(&self, accepted: &Accepted) -> Arrival {
-        Arrival {
+    pub(super) fn arrival_of(&self, accepted: &Accepted) -> RuleContext {
+        RuleContext {
             sequence_number: accepted.number,
             enqueued: self.context.now,
             time_to_live: self.config().time_to_live,

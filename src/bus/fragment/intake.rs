@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::Fragment;
-use super::context::Subject;
+use super::context::DecisionSubject;
 use super::duplicates::{DuplicateMemory, EntityWideMemory};
 use super::subqueue::{Entry, Provenance};
 use crate::bus::model::address::SubQueueKind;
@@ -112,7 +112,7 @@ impl Fragment {
 
     fn drop_duplicate(&mut self, message: &Message, first_seen: Time) -> Receipt {
         let queue = &mut self.queues.top_level;
-        let subject = Subject { path: &queue.config.path, number: None, message };
+        let subject = DecisionSubject { path: &queue.config.path, number: None, message };
         self.context.explain(DecisionKind::DroppedDuplicate, subject, || {
             format!("a copy of the message accepted at {}", rfc3339(first_seen.into()))
         });

@@ -9,7 +9,7 @@ use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::config::Config;
 use crate::codec::{fields, variants};
 use crate::name::fold;
-use crate::store::{Family, Key};
+use crate::store::{Family, RecordKey};
 use crate::time::Time;
 
 /// What a record is about. It is the byte of the key that follows the fragment's index.
@@ -163,7 +163,7 @@ impl From<SessionStateV1> for SessionState {
 
 /// The keys of the records of one fragment's share of one queue.
 pub(super) struct QueueKeys {
-    prefix: Key,
+    prefix: RecordKey,
 }
 
 impl QueueKeys {
@@ -171,36 +171,41 @@ impl QueueKeys {
         QueueKeys { prefix: queue_key(entity, queue).and(fragment) }
     }
 
-    pub(super) fn entry(self, kind: SubQueueKind, number: u64, part: EntryPartV1) -> Key {
+    pub(super) fn entry(self, kind: SubQueueKind, number: u64, part: EntryPartV1) -> RecordKey {
         self.prefix.and((SectionV1::from(kind), number, part))
     }
 
     /// The counters sit at the end of the main subqueue, in the page that a send writes anyway.
-    pub(super) fn counters(self) -> Key {
+    pub(super) fn counters(self) -> RecordKey {
         self.prefix.and((SectionV1::Main, u64::MAX))
     }
 
-    pub(super) fn session_state(self, id: &str) -> Key {
+    pub(super) fn session_state(self, id: &str) -> RecordKey {
         self.prefix.and(SectionV1::SessionStates).and_text(&fold(id))
     }
 
     /// The value is the flag `true`.
-    pub(super) fn cancellation(self, number: u64) -> Key {
+    pub(super) fn cancellation(self, number: u64) -> RecordKey {
         self.prefix.and((SectionV1::Cancellations, number))
     }
 }
 
 /// The prefix of all that `queue` holds, which is `entity` itself or one of its subscriptions.
-pub(crate) fn queue_key(entity: &Config, queue: &Config) -> Key {
-    Key::of(Family::Queue).and((entity.key.unwrap_or(0), queue.key.unwrap_or(0)))
+pub(crate) fn queue_key(entity: &Config, queue: &Config) -> RecordKey {
+    RecordKey::of(Family::Queue).and((entity.key.unwrap_or(0), queue.key.unwrap_or(0)))
 }
 
 /// The prefix of an entity's accepted ids, which are in the order of their times.
-pub(crate) fn ids_key(entity: &Config) -> Key {
-    Key::of(Family::Ids).and(entity.key.unwrap_or(0))
+pub(crate) fn ids_key(entity: &Config) -> RecordKey {
+    RecordKey::of(Family::Ids).and(entity.key.unwrap_or(0))
 }
 
 /// The key of the identities that a fragment accepted at one time. The value is a list of them.
-pub(super) fn accepted_ids_key(entity: &Config, time: Time, serial: u64, fragment: u16) -> Key {
+pub(super) fn accepted_ids_key(
+    entity: &Config,
+    time: Time,
+    serial: u64,
+    fragment: u16,
+) -> RecordKey {
     ids_key(entity).and((time, serial, fragment))
 }

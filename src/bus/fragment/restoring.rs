@@ -210,7 +210,7 @@ impl EntryV1 {
         let lead = self.enqueued.since(now);
         let is_scheduled = matches!(self.standing.phase, PhaseV1::Scheduled(_));
         if self.expires != Time::NEVER && !is_scheduled {
-            self.expires = self.expires.back(lead).unwrap_or(now);
+            self.expires = self.expires.checked_minus(lead).unwrap_or(now);
         }
         self.enqueued = self.enqueued.min(now);
     }

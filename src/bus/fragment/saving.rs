@@ -27,7 +27,7 @@ const SAVED_IN_TIME: &str = "the journal is saved before a subscription can be r
 impl Config {
     /// Deletes the ids that have expired by `now`, if any can have.
     pub(crate) fn purge_ids(&self, now: Time) -> Option<Change> {
-        let last_expired = now.back(self.settings.duplicate_window?)?;
+        let last_expired = now.checked_minus(self.settings.duplicate_window?)?;
         Some(Change::DeleteRange(ids_key(self), ids_key(self).and(last_expired).end()))
     }
 }

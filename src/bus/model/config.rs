@@ -213,11 +213,11 @@ impl Config {
             check_size("message", size, self.message_bytes)?;
             total += size;
         }
-        self.check_bulk(messages.len(), total)
+        self.check_batch_totals(messages.len(), total)
     }
 
     /// Checks what can be told of a batch without looking at its messages.
-    pub(crate) fn check_bulk(&self, count: usize, bytes: usize) -> Result<()> {
+    pub(crate) fn check_batch_totals(&self, count: usize, bytes: usize) -> Result<()> {
         ensure!(
             count <= self.batch_messages,
             GeneralError,

@@ -118,8 +118,15 @@ impl SessionSnapshot {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PartitionSnapshot {
     pub(crate) counts: Counts,
-    pub(crate) index: (usize, usize),
+    pub(crate) index: IndexSize,
     pub(crate) is_available: bool,
+}
+
+/// What a duplicate index holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct IndexSize {
+    pub(crate) live_ids: usize,
+    pub(crate) heap_bytes: usize,
 }
 
 impl PartitionSnapshot {
@@ -131,12 +138,12 @@ impl PartitionSnapshot {
     /// The live ids of its duplicate index, which for a subscription is its topic's. With
     /// entity-wide detection, ids are spread over the indexes by id and not by key.
     pub fn duplicate_ids(&self) -> usize {
-        self.index.0
+        self.index.live_ids
     }
 
     /// The heap that this index holds.
     pub fn duplicate_index_bytes(&self) -> usize {
-        self.index.1
+        self.index.heap_bytes
     }
 
     /// Whether it is up.

@@ -96,7 +96,7 @@ impl Entity {
         let mut call = Call::internal(self.services());
         self.id_alarm.stop(self.clock());
         let next_trim = self.shards.as_ref().map_or(Time::NEVER, |shards| shards.trim(call.now));
-        self.id_alarm.expect(next_trim, self.clock());
+        self.id_alarm.ring_by(next_trim, self.clock());
         self.broker.retry_stalled_forwards(&mut call);
     }
 
@@ -105,7 +105,7 @@ impl Entity {
     pub(super) fn report_when_there_is_room(&self) {
         let shards_full_until = self.shards.as_ref().map_or(Time::NEVER, Shards::full_until);
         let indexes_full_until = self.fragments.report_when_there_is_room();
-        self.id_alarm.expect(shards_full_until.min(indexes_full_until), self.clock());
+        self.id_alarm.ring_by(shards_full_until.min(indexes_full_until), self.clock());
     }
 }
 

@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::broker::Broker;
 use super::entity::Entity;
-use crate::bus::fragment::{CatchUp, Forward, Fragment, Progress};
+use crate::bus::fragment::{CatchUp, Forward, ForwardProgress, Fragment};
 use crate::bus::model::address::SubQueueId;
 use crate::call::{Call, FollowUp};
 use crate::error::{ErrorKind, Result, error};
@@ -85,7 +85,7 @@ impl Forwarder {
             let Some(Route { source, key }) = routes.pop_front() else { return };
             // An entity that has been deleted has nothing left to forward.
             let Some(entity) = source.upgrade() else { continue };
-            if drain(&entity, &key, call) == Progress::Stalled {
+            if drain(&entity, &key, call) == ForwardProgress::Stalled {
                 stalled.insert(key, source);
             }
         }
@@ -93,7 +93,7 @@ impl Forwarder {
 }
 
 /// Moves a route's messages until none is left, or the first must wait.
-fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
+fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> ForwardProgress {
     let RouteKey { fragment: index, subqueue, ref target, .. } = *route;
     let destination = match source.broker.directory.upgrade() {
         Some(directory) => directory.find(target),
@@ -103,7 +103,7 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
         let next = source.fragments.with(index, CatchUp::ForSettlement, call, |fragment| {
             fragment.next_forward(subqueue, target)
         });
-        let Some(forward) = next else { return Progress::Moved };
+        let Some(forward) = next else { return ForwardProgress::Moved };
         // A crash must not leave the message in both entities.
         let _atomic = source.broker.services.store.atomic_commit();
         let delivered = match &destination {
@@ -115,7 +115,7 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Progress {
             Err(refusal) => fragment.forward_refused(subqueue, forward.number, refusal),
         };
         let progress = source.fragments.with(index, CatchUp::ForSettlement, call, record_outcome);
-        if progress == Progress::Stalled {
+        if progress == ForwardProgress::Stalled {
             return progress;
         }
     }

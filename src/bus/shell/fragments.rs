@@ -217,7 +217,7 @@ impl Fragments {
         if due != guarded.published_due {
             guarded.published_due = due;
             self.cells[index].due.store(due.0, Ordering::SeqCst);
-            self.alarm.expect(due, &call.services.clock);
+            self.alarm.ring_by(due, &call.services.clock);
             call.recheck_timer(due);
         }
     }

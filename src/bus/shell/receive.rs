@@ -131,12 +131,15 @@ impl ReceiverLink {
         reply
     }
 
-    /// Receives all of the deferred messages or none. `numbers` are in order, each once.
+    /// Receives all of the deferred messages in order of their numbers, or none.
     pub(crate) async fn receive_deferred(
         &self,
         mode: ReceiveMode,
-        numbers: &[u64],
+        sequence_numbers: &[i64],
     ) -> Result<Vec<ReceivedMessage>> {
+        let mut numbers: Vec<u64> = sequence_numbers.iter().map(|number| *number as u64).collect();
+        numbers.sort_unstable();
+        numbers.dedup();
         let (Some(&first), Some(&last)) = (numbers.first(), numbers.last()) else {
             return Ok(Vec::new());
         };
@@ -146,7 +149,7 @@ impl ReceiverLink {
             let index = self.fragment_of_deferred(first, last)?;
             self.broker().throttle.spend(numbers.len())?;
             self.with_fragment(index, CatchUp::All, call, |fragment| {
-                fragment.receive_deferred(&requester, numbers)
+                fragment.receive_deferred(&requester, &numbers)
             })
         };
         let request = Request::begin(self, Operation::Receive).await?;

@@ -123,7 +123,7 @@ impl RestoredEntity {
             }
         });
         if entity.shards.is_some() {
-            entity.id_alarm.expect(call.now, entity.clock());
+            entity.id_alarm.ring_by(call.now, entity.clock());
         }
         for queue in entity.queues() {
             entity.resume_idle_time(&queue, last_commit, call.now);
@@ -155,7 +155,7 @@ impl Entity {
     fn restore_ids(&self, now: Time) -> Result<()> {
         let store = &self.services().store;
         let window = self.fixed_config.settings.duplicate_window.unwrap_or_default();
-        let window_start = now.back(window).unwrap_or_default();
+        let window_start = now.checked_minus(window).unwrap_or_default();
         let prefix = ids_key(&self.fixed_config);
         store.scan(prefix.clone().and(window_start), prefix.clone().end(), &mut |key, value| {
             let (_entity, seen, serial, index) = <(u64, Time, u64, u16)>::get(key)?;

@@ -6,7 +6,7 @@ use crate::bus::fragment::queue_key;
 use crate::bus::model::config::Config;
 use crate::filter::Rule;
 use crate::name::fold;
-use crate::store::{Change, Family, Key, Store};
+use crate::store::{Change, Family, RecordKey, Store};
 use crate::time::Time;
 
 impl Entity {
@@ -61,18 +61,18 @@ impl Entity {
         Change::put(self.key_of(Family::Entity, config), &DefinitionV1::from(config))
     }
 
-    fn rule_key(&self, subscription: &Config, name: &str) -> Key {
+    fn rule_key(&self, subscription: &Config, name: &str) -> RecordKey {
         self.key_of(Family::Rule, subscription).and_text(&fold(name))
     }
 
     /// The entity's own records sort before those of its subscriptions.
-    fn key_of(&self, family: Family, config: &Config) -> Key {
+    fn key_of(&self, family: Family, config: &Config) -> RecordKey {
         let subscription: Option<u64> = if config.slot == 0 { None } else { config.key };
         self.prefix_in(family).and(subscription)
     }
 
-    fn prefix_in(&self, family: Family) -> Key {
-        Key::of(family).and(self.fixed_config.key.expect("a live entity has a key"))
+    fn prefix_in(&self, family: Family) -> RecordKey {
+        RecordKey::of(family).and(self.fixed_config.key.expect("a live entity has a key"))
     }
 
     fn durable_store(&self) -> &Store {

@@ -7,7 +7,7 @@ use parking_lot::MutexGuard;
 use super::entity::Entity;
 use super::fragments::GuardedFragment;
 use super::shards::{LockedShards, as_memory};
-use crate::bus::fragment::{CatchUp, Fragment, Provenance, Shared};
+use crate::bus::fragment::{CatchUp, EntityWideMemory, Fragment, Provenance};
 use crate::bus::model::receipt::Receipt;
 use crate::call::{Addressee, Call};
 use crate::error::{Error, ErrorKind, Result};
@@ -23,7 +23,7 @@ pub(super) trait Batch: AsRef<[Message]> {
         self,
         fragment: &mut Fragment,
         provenance: &Provenance,
-        shared: Shared<'_, '_>,
+        entity_wide: EntityWideMemory<'_, '_>,
     ) -> Self::Receipts;
 }
 
@@ -34,10 +34,10 @@ impl Batch for [Message; 1] {
         self,
         fragment: &mut Fragment,
         provenance: &Provenance,
-        shared: Shared<'_, '_>,
+        entity_wide: EntityWideMemory<'_, '_>,
     ) -> Receipt {
         let [message] = self;
-        fragment.store(message, provenance, shared)
+        fragment.store(message, provenance, entity_wide)
     }
 }
 
@@ -48,9 +48,9 @@ impl Batch for Vec<Message> {
         self,
         fragment: &mut Fragment,
         provenance: &Provenance,
-        shared: Shared<'_, '_>,
+        entity_wide: EntityWideMemory<'_, '_>,
     ) -> Vec<Receipt> {
-        fragment.store_all(self, provenance, shared)
+        fragment.store_all(self, provenance, entity_wide)
     }
 }
 
@@ -210,7 +210,7 @@ impl Entity {
             && self.id_alarm.due() == Time::NEVER
             && shards.first_trim() != Time::NEVER
         {
-            self.id_alarm.expect(shards.first_trim(), self.clock());
+            self.id_alarm.ring_by(shards.first_trim(), self.clock());
         }
     }
 

@@ -53,7 +53,7 @@ impl ReceiverLink {
                 }),
             }
         }
-        Error::unless_none(failures, messages.len())
+        Error::sum_up(failures, messages.len())
     }
 
     fn settle_in(

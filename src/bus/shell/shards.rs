@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::bus::fragment::{Duplicates, Memory, Shared};
+use crate::bus::fragment::{DuplicateMemory, Duplicates, EntityWideMemory};
 use crate::bus::model::config::Config;
+use crate::bus::model::snapshot::IndexSize;
 use crate::error::Result;
 use crate::message::Message;
 use crate::routing::fragment_of_bytes;
@@ -49,7 +50,7 @@ impl Shards {
         earliest(self.indexes.iter().map(|shard| shard.lock().trim(now)))
     }
 
-    pub(super) fn size(&self, position: usize, now: Time) -> (usize, usize) {
+    pub(super) fn size(&self, position: usize, now: Time) -> IndexSize {
         self.indexes[position].lock().size(now)
     }
 
@@ -99,11 +100,13 @@ impl LockedShards<'_> {
 }
 
 /// The shards as a fragment sees them.
-pub(super) fn as_memory<'a, 'b>(shards: &'a mut Option<LockedShards<'b>>) -> Shared<'a, 'b> {
-    shards.as_mut().map(|shards| shards as &mut dyn Memory)
+pub(super) fn as_memory<'a, 'b>(
+    shards: &'a mut Option<LockedShards<'b>>,
+) -> EntityWideMemory<'a, 'b> {
+    shards.as_mut().map(|shards| shards as &mut dyn DuplicateMemory)
 }
 
-impl Memory for LockedShards<'_> {
+impl DuplicateMemory for LockedShards<'_> {
     fn recall(&mut self, message: &Message) -> Option<(Vec<u8>, Option<Time>)> {
         self.shard_for(message).recall(message)
     }

@@ -157,7 +157,7 @@ impl Subscriptions {
         self.rules_made += 1;
         let serial = self.rules_made;
         let subscription = self.find_mut(subscription)?;
-        let id = (subscription.queue.config().slot, serial);
+        let id = RuleId { subscription_slot: subscription.queue.config().slot, serial };
         let added = ListedRule { id, rule: Arc::new(rule) };
         let name = fold(added.rule.name()).into_owned();
         let replaced = subscription.rules.insert(name, added.clone());

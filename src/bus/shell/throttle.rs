@@ -75,7 +75,7 @@ impl Account {
     }
 
     fn refill(&mut self, now: Time) {
-        let second = now.second();
+        let second = now.unix_seconds();
         if second > self.second {
             *self = Account { second, spent: 0 };
         }

@@ -36,12 +36,6 @@ impl Entity {
         }
     }
 
-    #[cfg(feature = "amqp")]
-    pub(crate) fn census(&self) -> [usize; 3] {
-        let all = self.subscriptions.lock();
-        [all.len(), all.sql_filters, all.correlation_filters]
-    }
-
     pub(crate) fn add_subscription(
         &self,
         name: &str,

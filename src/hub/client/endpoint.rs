@@ -7,7 +7,7 @@ use super::reader_options::ReaderOptions;
 use crate::call::Request;
 use crate::error::{Result, excerpt};
 use crate::faults::Operation;
-use crate::hub::shell::Target;
+use crate::hub::shell::Destination;
 use crate::message::{Message, check_id_length};
 use crate::tier::READ_AHEAD_BYTES;
 
@@ -24,7 +24,7 @@ impl Producer {
             return Ok(());
         }
         let target = if let Placer::Partition(index) = self.placer {
-            Target::Partition(index)
+            Destination::Partition(index)
         } else if let Some(key) = key.filter(|key| !key.is_empty()) {
             check_id_length("PartitionKey", key)?;
             for event in &mut events {
@@ -32,17 +32,17 @@ impl Producer {
                     event.set_partition_key(Some(key));
                 }
             }
-            Target::Envelope(Some(key.as_bytes()))
+            Destination::Envelope(Some(key.as_bytes()))
         } else if share_a_key(&events) {
-            Target::Hub
+            Destination::Hub
         } else {
-            Target::Envelope(None)
+            Destination::Envelope(None)
         };
         self.send_to(target, events).await
     }
 
     /// Sends to `target`, without the checks of keys that go with choosing one.
-    async fn send_to(&self, target: Target<'_>, events: Vec<Message>) -> Result<()> {
+    async fn send_to(&self, target: Destination<'_>, events: Vec<Message>) -> Result<()> {
         let hub = self.hub();
         Request::run(hub, Operation::Send, |call| {
             self.link.check()?;

@@ -6,7 +6,7 @@ use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::hub::model::event::EventReceipt;
 use crate::hub::partition::{Claim, Epoch, ProducerId, number_after};
-use crate::hub::shell::Target;
+use crate::hub::shell::Destination;
 use crate::message::Message;
 use crate::time::Time;
 use crate::wait::Reply;
@@ -150,9 +150,9 @@ impl IdempotentProducer {
     }
 
     /// The target of a batch whose first event has the publishing number `first`.
-    pub(super) fn target(&self, first: u32) -> Target<'static> {
+    pub(super) fn target(&self, first: u32) -> Destination<'static> {
         let id = ProducerId::Amqp(self.group_id);
-        let claim = Claim { id, epoch: (self.epoch.level, self.epoch.link), first };
-        Target::Idempotent(self.partition, claim)
+        let claim = Claim { id, epoch: self.epoch, first };
+        Destination::Idempotent(self.partition, claim)
     }
 }

@@ -67,20 +67,23 @@ impl HubLink {
 
 /// The partition count as it is known to a client that places keys itself. It may be out of date.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Metadata {
+pub(crate) struct KnownPartitionCount {
     pub(crate) partitions: usize,
     fetched_at: Time,
 }
 
-impl Metadata {
-    pub(crate) fn fetch(hub: &Hub) -> Metadata {
-        Metadata { fetched_at: hub.services.clock.time(), partitions: hub.partition_count() }
+impl KnownPartitionCount {
+    pub(crate) fn fetch(hub: &Hub) -> KnownPartitionCount {
+        KnownPartitionCount {
+            fetched_at: hub.services.clock.time(),
+            partitions: hub.partition_count(),
+        }
     }
 
     /// Catches up with a refresh that runs every `max_age`, whether or not the client is used.
     pub(crate) fn refresh(&mut self, hub: &Hub, now: Time, max_age: Duration) {
         if max_age.is_zero() {
-            *self = Metadata::fetch(hub);
+            *self = KnownPartitionCount::fetch(hub);
         } else if now >= self.fetched_at.plus(max_age) {
             let since_last_refresh = (now.0 - self.fetched_at.0) % nanos(max_age);
             self.fetched_at = Time(now.0 - since_last_refresh);

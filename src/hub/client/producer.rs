@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::link::{HubLink, Metadata};
+use super::link::{HubLink, KnownPartitionCount};
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
 use crate::call::{Call, Request};
 use crate::error::{Error, Result, ensure};
 use crate::explain::Forecast;
 use crate::faults::Operation;
 use crate::hub::model::event::{Appended, EventReceipt};
-use crate::hub::shell::{EventBatch, Hub, Target};
+use crate::hub::shell::{Destination, EventBatch, Hub};
 use crate::message::{BoundFor, Message, MessageBatch};
 use crate::routing::{Placement, key_of_event};
 use crate::time::Time;
@@ -42,7 +42,7 @@ pub(super) enum Placer {
     /// They all go to this partition.
     Partition(usize),
     /// The producer places those with a key, by the partition count that it last fetched.
-    Buffered(Arc<Mutex<Metadata>>),
+    Buffered(Arc<Mutex<KnownPartitionCount>>),
 }
 
 impl Producer {
@@ -73,7 +73,7 @@ impl Producer {
     /// It still sends at once.
     #[must_use]
     pub fn with_buffered_placement(&self) -> Producer {
-        let metadata = Arc::new(Mutex::new(Metadata::fetch(self.hub())));
+        let metadata = Arc::new(Mutex::new(KnownPartitionCount::fetch(self.hub())));
         self.with_placer(Placer::Buffered(metadata))
     }
 
@@ -175,7 +175,7 @@ impl Producer {
     }
 
     /// Checks a batch's keys, and decides who chooses its partition.
-    pub(super) fn target(&self, events: &[Message], now: Time) -> Result<Target<'static>> {
+    pub(super) fn target(&self, events: &[Message], now: Time) -> Result<Destination<'static>> {
         ensure!(
             share_a_key(events),
             InvalidOperation,
@@ -184,21 +184,21 @@ impl Producer {
         );
         let key = events.first().and_then(Message::event_key);
         match &self.placer {
-            Placer::Hub => Ok(Target::Hub),
+            Placer::Hub => Ok(Destination::Hub),
             Placer::Partition(index) => {
                 ensure!(
                     key.is_none(),
                     Argument,
                     "a send can name a partition or have a partition key, but not both"
                 );
-                Ok(Target::Partition(*index))
+                Ok(Destination::Partition(*index))
             }
             Placer::Buffered(metadata) => {
-                let Some(key) = key else { return Ok(Target::Hub) };
+                let Some(key) = key else { return Ok(Destination::Hub) };
                 let mut metadata = metadata.lock();
                 metadata.refresh(self.hub(), now, BUFFERED_REFRESH);
                 let index = Placement::BufferedProducer.partition(key, metadata.partitions);
-                Ok(Target::Partition(index))
+                Ok(Destination::Partition(index))
             }
         }
     }

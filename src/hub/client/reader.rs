@@ -14,7 +14,7 @@ use crate::faults::Operation;
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::partition::Applicant;
 use crate::hub::shell::consumer_group::ConsumerGroup;
-use crate::hub::shell::{Hub, Read};
+use crate::hub::shell::{Hub, ReadPosition};
 use crate::time::Time;
 
 /// Reads one partition in order. Clones share one position, and dropping the last detaches it.
@@ -32,7 +32,7 @@ pub(super) struct ReaderAttachment {
     link: HubLink,
     pub(super) group: Arc<ConsumerGroup>,
     partition: usize,
-    pub(super) read: Mutex<Read>,
+    pub(super) read: Mutex<ReadPosition>,
 }
 
 impl Drop for ReaderAttachment {

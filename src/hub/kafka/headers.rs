@@ -3,7 +3,8 @@
 use bytes::Bytes;
 
 use super::record::RecordHeader;
-use crate::message::amqp::{Carried, STRING, put_sized};
+use crate::message::amqp::{Carried, put_sized};
+use crate::message::type_code;
 use crate::message::{Message, PropertyValue};
 use crate::time::rfc3339;
 
@@ -54,7 +55,7 @@ fn encode_carried(value: &PropertyValue) -> Bytes {
 /// The key as an AMQP string.
 fn encode_partition_key(key: &[u8]) -> Bytes {
     let mut encoded = Vec::new();
-    put_sized(STRING, key, &mut encoded);
+    put_sized(type_code::STRING_8, key, &mut encoded);
     encoded.into()
 }
 

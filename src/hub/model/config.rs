@@ -29,8 +29,7 @@ impl Config {
     /// Checks the name and the options. The hub fills in the key and the dates.
     pub(crate) fn new(name: &str, options: HubOptions, limits: HubLimits) -> Result<Config> {
         name::check_part("event hub", name, LONGEST_HUB_NAME)
-            .map_err(|error| error.or_kafka(KafkaError::InvalidTopicException))
-            .map_err(blame(names::HUB_NAME))?;
+            .map_err(|error| error.or_kafka(KafkaError::InvalidTopicException))?;
         let config =
             Config { name: fold(name).into(), key: None, dates: Dates::default(), options, limits };
         config.validate().map_err(|error| error.on(&config.name))?;

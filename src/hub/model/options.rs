@@ -8,7 +8,6 @@ use crate::time::hours;
 /// What a refusal's reason calls each setting. A name joins the refusal to its row of the table of
 /// settings.
 pub(crate) mod names {
-    pub(crate) const HUB_NAME: &str = "Name";
     pub(crate) const PARTITION_COUNT: &str = "PartitionCount";
     pub(crate) const PARTITION_SIZE: &str = "PartitionSize";
     pub(crate) const RETENTION: &str = "Retention";

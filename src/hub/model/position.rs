@@ -57,9 +57,9 @@ impl StartPosition {
                 check_not_past_last("offset", offset, last_offset)?;
                 cursor.offset = (offset + 1) as u64;
             }
-            Self::AtTime(time) => cursor.time = Time::from(time).in_millis(),
+            Self::AtTime(time) => cursor.time = Time::from(time).floor_to_millis(),
             Self::AfterTime(time) => {
-                cursor.time = Time::from(time).in_millis().plus(Duration::from_millis(1));
+                cursor.time = Time::from(time).floor_to_millis().plus(Duration::from_millis(1));
             }
         }
         Ok(cursor)

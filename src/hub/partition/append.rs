@@ -31,7 +31,7 @@ impl Partition {
         if let Some(claim) = claim {
             self.producers.record(claim, &appended, self.now);
         }
-        let time = self.now.in_millis();
+        let time = self.now.floor_to_millis();
         for event in events.skip(repeats.count) {
             self.log.push(event, time);
         }

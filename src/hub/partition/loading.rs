@@ -12,7 +12,7 @@ use super::segment::{ColdSegment, Segment, StoredEvent};
 use crate::codec::Codec;
 use crate::error::{Result, ensure};
 use crate::hub::model::config::Config;
-use crate::store::{Key, Ticket};
+use crate::store::{RecordKey, Ticket};
 
 /// How many segments stay in memory once they are on disk.
 const WARM_SEGMENTS: usize = 8;
@@ -54,7 +54,7 @@ impl SegmentLoad {
     }
 
     /// The keys of the records to load.
-    pub(crate) fn keys(&self) -> Range<Key> {
+    pub(crate) fn keys(&self) -> Range<RecordKey> {
         let first = self.partition.event_key(self.cold.first_sequence);
         first..self.partition.event_key(self.cold.last_sequence + 1)
     }

@@ -86,7 +86,7 @@ impl Partition {
     pub(crate) fn begin(&mut self, now: Time, seems_down: bool) {
         self.now = self.now.max(now);
         self.seems_down = seems_down;
-        if let Some(last_expired) = self.now.back(self.config.lifetime()) {
+        if let Some(last_expired) = self.now.checked_minus(self.config.lifetime()) {
             self.log.expire_through(last_expired);
         }
     }

@@ -43,21 +43,19 @@ impl fmt::Debug for Epoch {
     }
 }
 
+impl Epoch {
+    pub(crate) fn of_kafka(epoch: i64) -> Epoch {
+        Epoch { level: epoch, link: 0 }
+    }
+}
+
 /// Who sends a batch, and how they numbered it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Claim {
     pub(crate) id: ProducerId,
-    /// The level and the link of the producer's [`Epoch`].
-    pub(crate) epoch: (i64, u64),
+    pub(crate) epoch: Epoch,
     /// The publishing number of the batch's first event.
     pub(crate) first: u32,
-}
-
-impl Claim {
-    fn epoch(&self) -> Epoch {
-        let (level, link) = self.epoch;
-        Epoch { level, link }
-    }
 }
 
 /// What an AMQP producer is told when it opens a link.
@@ -113,7 +111,7 @@ impl ProducerState {
     /// Accepts a batch that comes next or is a retry, and tells which of its events are repeats.
     fn check_order(&self, claim: Claim, len: usize) -> Result<Repeats> {
         // A new epoch numbers from zero, and has nothing to repeat.
-        let is_new_epoch = claim.epoch() > self.epoch;
+        let is_new_epoch = claim.epoch > self.epoch;
         let expected = if is_new_epoch { 0 } else { self.next_number.unwrap_or(claim.first) };
         let behind = distance(claim.first, expected);
         if behind == 0 {
@@ -192,7 +190,7 @@ impl Producers {
         self.make_room_for(claim.id, now)?;
         // A producer that is new, or was forgotten, may start at any number.
         let Some(producer) = self.by_id.get(&claim.id) else { return Ok(Repeats::NONE) };
-        producer.check_epoch(claim.epoch())?;
+        producer.check_epoch(claim.epoch)?;
         producer.check_order(claim, len)
     }
 
@@ -200,8 +198,8 @@ impl Producers {
     pub(super) fn record(&mut self, claim: Claim, appended: &Appended, now: Time) {
         self.note_change(claim.id);
         let producer = self.by_id.entry(claim.id).or_default();
-        if claim.epoch() != producer.epoch {
-            *producer = ProducerState::new(claim.epoch());
+        if claim.epoch != producer.epoch {
+            *producer = ProducerState::new(claim.epoch);
         }
         producer.next_number = Some(number_after(claim.first, appended.len));
         producer.last_active = now;
@@ -266,7 +264,7 @@ mod tests {
 
     /// Sends two events, whose sequence numbers are 100 above their publishing numbers.
     fn send(producers: &mut Producers, epoch: i64, first: u32) -> Result<Repeats, KafkaError> {
-        let claim = Claim { id: ProducerId::Kafka(7), epoch: (epoch, 0), first };
+        let claim = Claim { id: ProducerId::Kafka(7), epoch: Epoch::of_kafka(epoch), first };
         let admitted = producers.admit(claim, 2, Time(0));
         let repeats = admitted.map_err(|error| error.kafka_error().unwrap())?;
         if repeats == Repeats::NONE {

@@ -9,7 +9,7 @@ use crate::codec::{Codec, fields, variants};
 use crate::hub::model::config::Config;
 use crate::hub::model::stamp::Stamp;
 use crate::message::Message;
-use crate::store::{Change, Family, Key};
+use crate::store::{Change, Family, RecordKey};
 use crate::time::Time;
 
 /// The sequence number in the key of a partition's summary. It puts the summary after the events,
@@ -31,16 +31,16 @@ impl PartitionIdV1 {
         PartitionIdV1 { hub, index: index as u16 }
     }
 
-    pub(super) fn event_key(self, sequence: u64) -> Key {
-        Key::of(Family::Partition).and(self).and(sequence)
+    pub(super) fn event_key(self, sequence: u64) -> RecordKey {
+        RecordKey::of(Family::Partition).and(self).and(sequence)
     }
 
-    pub(super) fn summary_key(self) -> Key {
+    pub(super) fn summary_key(self) -> RecordKey {
         self.event_key(SUMMARY_SEQUENCE)
     }
 
-    pub(super) fn producer_key(self, id: ProducerId) -> Key {
-        Key::of(Family::Producer).and(self).and(ProducerIdV1::from(id))
+    pub(super) fn producer_key(self, id: ProducerId) -> RecordKey {
+        RecordKey::of(Family::Producer).and(self).and(ProducerIdV1::from(id))
     }
 }
 

@@ -55,7 +55,7 @@ impl Partition {
     /// Call it once all the records are in. It makes times rise along the log and stop at `now`,
     /// even if some events were stored under a clock that ran ahead.
     pub(crate) fn finish_restoring(&mut self, now: Time) {
-        let mut latest = now.in_millis();
+        let mut latest = now.floor_to_millis();
         self.log.floor = self.log.floor.min(latest);
         if let Some(last) = &mut self.log.last {
             last.time = last.time.min(latest);

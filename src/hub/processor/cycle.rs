@@ -52,7 +52,7 @@ impl Processor {
     /// arrived while another instance, which did know of their partition, was still running.
     fn warn_of_unwatched_partitions(&self) {
         let hub = &self.link.hub;
-        if !hub.services.log.is_on() {
+        if !hub.services.log.keeps_decisions() {
             return;
         }
         let mut call = Call::internal(&hub.services);

@@ -28,7 +28,7 @@ use parking_lot::Mutex;
 
 use super::client::link::HubLink;
 use super::model::event::ReceivedEvent;
-use super::shell::Read;
+use super::shell::ReadPosition;
 use super::shell::consumer_group::RunningProcessor;
 use super::shell::registry::Hubs;
 use crate::error::Result;
@@ -63,7 +63,7 @@ pub struct Processor {
 
 /// How far a processor has read one of its partitions.
 struct OwnedPartition {
-    read: Read,
+    read: ReadPosition,
     /// The sequence number of the last event that it delivered.
     delivered: Option<u64>,
     /// The sequence number of the last event that it delivered marked as the last before a growth.

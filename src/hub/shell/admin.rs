@@ -20,7 +20,7 @@ impl Hub {
         for index in 0..layout.slots.len() {
             let end = layout.with_partition(index, call, |partition| {
                 partition.configure(config.clone());
-                self.alarm.expect(partition.tidy_due(), &self.services.clock);
+                self.alarm.ring_by(partition.tidy_due(), &self.services.clock);
                 Ok(partition.end())
             })?;
             ends.push(end);

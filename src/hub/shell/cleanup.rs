@@ -15,7 +15,7 @@ impl Hub {
         for index in 0..self.partition_count() {
             // A hub that has ended meanwhile has nothing left to free.
             let Ok(due) = self.tidy_partition(index, &call) else { return };
-            self.alarm.expect(due, &self.services.clock);
+            self.alarm.ring_by(due, &self.services.clock);
         }
     }
 

@@ -122,7 +122,10 @@ impl ConsumerGroup {
         let mut coverage = self.coverage.lock();
         let furthest_reach = coverage.processors.iter().map(|processor| processor.reach).max();
         let is_unwatched = furthest_reach.is_some_and(|reach| reach <= partition);
-        if is_unwatched && call.services.log.is_on() && coverage.reported.insert(partition) {
+        if is_unwatched
+            && call.services.log.keeps_decisions()
+            && coverage.reported.insert(partition)
+        {
             let detail = format!(
                 "it has events, but the running processors of the group '{}' listed the partitions \
                  before it was added. Restart them all, or give them discover_partitions",

@@ -27,8 +27,8 @@ use std::sync::{Arc, Weak};
 use consumer_group::ConsumerGroup;
 use layout::Layout;
 use parking_lot::RwLock;
-pub(crate) use read::Read;
-pub(crate) use send::{EventBatch, Target};
+pub(crate) use read::ReadPosition;
+pub(crate) use send::{Destination, EventBatch};
 use throttle::HubThrottle;
 
 use super::model::config::Config;
@@ -118,7 +118,7 @@ impl Hub {
 
     /// Asks one partition about its events, loading from disk those that the answer needs. A
     /// refusal names the hub.
-    pub(crate) fn ask<T>(
+    fn ask<T>(
         &self,
         index: usize,
         call: &Call<'_>,

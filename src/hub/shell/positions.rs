@@ -1,6 +1,8 @@
 //! Where a partition's events begin and end, and how far behind its consumers are.
 
-use super::{Hub, Read};
+use std::ops::Range;
+
+use super::{Hub, ReadPosition};
 use crate::call::Call;
 use crate::error::Result;
 use crate::hub::model::description::PartitionProperties;
@@ -20,9 +22,9 @@ impl Hub {
     }
 
     /// The lowest offset that a Kafka consumer may ask for, and the one that the next record gets.
-    pub(crate) fn offsets(&self, index: usize) -> Result<(i64, i64)> {
+    pub(crate) fn offsets(&self, index: usize) -> Result<Range<i64>> {
         self.ask(index, &Call::internal(&self.services), |partition| {
-            Ok((partition.start()? as i64, partition.end() as i64))
+            Ok(partition.start()? as i64..partition.end() as i64)
         })
     }
 
@@ -52,7 +54,7 @@ impl Hub {
 
     /// The sequence number of the last event that a partition still has from before the growth at
     /// which `read` stops. It is also `None` if the hub has ended, which a read reports.
-    pub(crate) fn last_before_growth(&self, read: &Read, call: &Call<'_>) -> Option<u64> {
+    pub(crate) fn last_before_growth(&self, read: &ReadPosition, call: &Call<'_>) -> Option<u64> {
         let growth = self.growth(read.stops_at_growth?)?;
         let end = growth.end_of(read.partition)?;
         let last = self.ask(read.partition, call, |partition| partition.last_before(end)).ok()?;

@@ -13,7 +13,7 @@ use crate::time::Time;
 
 /// Where a reader is in its partition, and what bounds its reads.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Read {
+pub(crate) struct ReadPosition {
     pub(crate) partition: usize,
     pub(crate) cursor: Stamp,
     /// Kafka's consumers do not attach, and so have no seat.
@@ -24,14 +24,14 @@ pub(crate) struct Read {
     pub(crate) max_bytes: usize,
 }
 
-impl Read {
+impl ReadPosition {
     /// Reads from a sequence number without attaching, as Kafka's consumers do.
-    pub(crate) fn at(partition: usize, sequence: u64) -> Read {
-        Read::from_cursor(partition, Stamp::at(sequence))
+    pub(crate) fn at(partition: usize, sequence: u64) -> ReadPosition {
+        ReadPosition::from_cursor(partition, Stamp::at(sequence))
     }
 
-    fn from_cursor(partition: usize, cursor: Stamp) -> Read {
-        Read { partition, cursor, seat: None, stops_at_growth: None, max_bytes: usize::MAX }
+    fn from_cursor(partition: usize, cursor: Stamp) -> ReadPosition {
+        ReadPosition { partition, cursor, seat: None, stops_at_growth: None, max_bytes: usize::MAX }
     }
 }
 
@@ -43,7 +43,7 @@ impl Hub {
         index: usize,
         start: StartPosition,
         applicant: Applicant,
-    ) -> Result<Read> {
+    ) -> Result<ReadPosition> {
         let mut call = Call::internal(&self.services);
         let config = self.config();
         let disconnects_others = applicant.owner_level.is_some();
@@ -52,7 +52,7 @@ impl Hub {
             config.check_read()?;
             let cursor = start.resolve(partition.last())?;
             let seat = partition.attach(group.identity, applicant)?;
-            Ok(Read { seat: Some(seat), ..Read::from_cursor(index, cursor) })
+            Ok(ReadPosition { seat: Some(seat), ..ReadPosition::from_cursor(index, cursor) })
         })?;
         // The readers that it disconnected may be waiting, and must be told.
         if disconnects_others {
@@ -61,7 +61,7 @@ impl Hub {
         Ok(read)
     }
 
-    pub(crate) fn detach(&self, read: &Read) {
+    pub(crate) fn detach(&self, read: &ReadPosition) {
         let seat = read.seat.expect("only a reader that has attached detaches");
         // A hub that has ended has no partitions left.
         if let Some(slot) = self.layout.read().slots.get(read.partition) {
@@ -71,7 +71,7 @@ impl Hub {
 
     /// Fails once the hub has ended, or another reader has taken this one's seat.
     #[cfg_attr(not(feature = "amqp"), expect(dead_code, reason = "only an AMQP link asks"))]
-    pub(crate) fn check_attached(&self, read: &Read) -> Result<()> {
+    pub(crate) fn check_attached(&self, read: &ReadPosition) -> Result<()> {
         let seat = read.seat.expect("only a reader that has attached asks");
         let call = Call::internal(&self.services);
         self.with_partition(read.partition, &call, |partition| partition.check_seat(seat))
@@ -81,7 +81,7 @@ impl Hub {
     /// events that are on disk are seen, so wait for the store's commit first.
     pub(crate) fn read(
         &self,
-        read: &mut Read,
+        read: &mut ReadPosition,
         max: usize,
         call: &Call<'_>,
     ) -> Result<Vec<ReceivedEvent>> {
@@ -107,7 +107,13 @@ impl Hub {
     }
 
     /// What one read may return, given the reader's bounds, injected faults and throttling.
-    fn allowance(&self, layout: &Layout, read: &Read, max: usize, call: &Call<'_>) -> Allowance {
+    fn allowance(
+        &self,
+        layout: &Layout,
+        read: &ReadPosition,
+        max: usize,
+        call: &Call<'_>,
+    ) -> Allowance {
         let mut allowance = Allowance {
             events: call.injected.cap(max),
             bytes: read.max_bytes,
@@ -132,21 +138,5 @@ impl Hub {
             Some(throttle) => throttle.egress_retry_at(looked_at, &self.services.clock),
             None => Time::NEVER,
         }
-    }
-
-    /// Copies up to `max` events from the cursor on, for the broker's own searches. Unlike `read`,
-    /// it meets no status, outage or throttle.
-    #[allow(dead_code, reason = "only the Kafka endpoint searches through events")]
-    pub(crate) fn scan(
-        &self,
-        index: usize,
-        cursor: &mut Stamp,
-        max: usize,
-        call: &Call<'_>,
-    ) -> Result<Vec<ReceivedEvent>> {
-        let mut allowance = Allowance { events: max, ..Allowance::UNLIMITED };
-        let mut events = Vec::new();
-        self.ask(index, call, |partition| partition.read(cursor, &mut allowance, &mut events))?;
-        Ok(events)
     }
 }

@@ -12,7 +12,7 @@ use crate::hub::model::config::Config;
 use crate::hub::model::options::{CleanupPolicy, HubOptions};
 use crate::name::fold;
 use crate::status::EntityStatus;
-use crate::store::{Family, Key};
+use crate::store::{Family, RecordKey};
 use crate::time::Time;
 
 /// Every family in which a hub has records.
@@ -20,24 +20,24 @@ pub(super) const HUB_FAMILIES: [Family; 5] =
     [Family::Hub, Family::Partition, Family::ConsumerGroup, Family::Checkpoint, Family::Producer];
 
 /// What all of a hub's keys in one family start with.
-pub(super) fn hub_prefix(family: Family, config: &Config) -> Key {
-    Key::of(family).and(config.key.expect("a hub is given its key when it is made"))
+pub(super) fn hub_prefix(family: Family, config: &Config) -> RecordKey {
+    RecordKey::of(family).and(config.key.expect("a hub is given its key when it is made"))
 }
 
-pub(super) fn definition_key(config: &Config) -> Key {
+pub(super) fn definition_key(config: &Config) -> RecordKey {
     hub_prefix(Family::Hub, config)
 }
 
-pub(super) fn group_key(config: &Config, group: &str) -> Key {
+pub(super) fn group_key(config: &Config, group: &str) -> RecordKey {
     hub_prefix(Family::ConsumerGroup, config).and_text(&fold(group))
 }
 
 /// What the keys of all of a consumer group's checkpoints start with.
-pub(super) fn checkpoints_prefix(config: &Config, group: &str) -> Key {
+pub(super) fn checkpoints_prefix(config: &Config, group: &str) -> RecordKey {
     hub_prefix(Family::Checkpoint, config).and_text(&fold(group))
 }
 
-pub(super) fn checkpoint_key(config: &Config, group: &str, partition: usize) -> Key {
+pub(super) fn checkpoint_key(config: &Config, group: &str, partition: usize) -> RecordKey {
     checkpoints_prefix(config, group).and(partition as u16)
 }
 

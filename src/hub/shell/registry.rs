@@ -10,10 +10,11 @@ use super::coordinator::Coordinator;
 use super::throttle::HubThrottle;
 use crate::call::Call;
 use crate::call::services::Services;
-use crate::error::{Error, KafkaError, Result, ensure};
+use crate::error::{Error, KafkaError, Reason, Result, ensure};
 use crate::hub::model::config::{Config, not_found};
 use crate::hub::model::limits::HubLimits;
 use crate::hub::model::options::HubOptions;
+use crate::hub::model::options::names::PARTITION_COUNT;
 use crate::name::{self, fold};
 
 /// The namespace, as far as Kafka's clients need it. It makes changes one at a time.
@@ -93,6 +94,7 @@ impl Hubs {
         ensure!(
             index.partition_count + more_partitions <= limits.namespace_partitions,
             Argument / InvalidPartitions,
+            reason = Reason::Setting(PARTITION_COUNT),
             "the hubs of this {:?} namespace have {} partitions, and at most {}; add capacity units",
             limits.tier,
             index.partition_count,

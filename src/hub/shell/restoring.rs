@@ -50,7 +50,7 @@ impl Hub {
         // The hub was saved as a new one, without its growths.
         self.save_definition(&layout);
         // Events may have expired while the namespace was closed, so the alarm rings at once.
-        self.alarm.expect(Time(0), &self.services.clock);
+        self.alarm.ring_by(Time(0), &self.services.clock);
         Ok(())
     }
 

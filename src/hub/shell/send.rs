@@ -32,7 +32,7 @@ impl EventBatch for Vec<Message> {}
 
 /// Who chooses a batch's partition.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Target<'a> {
+pub(crate) enum Destination<'a> {
     /// The hub chooses: by the key that the events share, or else in turn.
     Hub,
     /// The hub chooses for a batch whose events may each have a different key: by this key of the
@@ -47,30 +47,30 @@ pub(crate) enum Target<'a> {
     Kafka(usize, Option<Claim>),
 }
 
-impl<'a> Target<'a> {
+impl<'a> Destination<'a> {
     /// The partition that the client has chosen, if it has.
     fn chosen_partition(self) -> Option<usize> {
         match self {
-            Target::Hub | Target::Envelope(_) => None,
-            Target::Partition(index) | Target::Idempotent(index, _) | Target::Kafka(index, _) => {
-                Some(index)
-            }
+            Destination::Hub | Destination::Envelope(_) => None,
+            Destination::Partition(index)
+            | Destination::Idempotent(index, _)
+            | Destination::Kafka(index, _) => Some(index),
         }
     }
 
     /// The key by which the hub would place the events.
     fn key(self, events: &'a [Message]) -> Option<&'a [u8]> {
         match self {
-            Target::Envelope(key) => key,
+            Destination::Envelope(key) => key,
             _ => events.first()?.event_key(),
         }
     }
 
     fn claim(self) -> Option<Claim> {
         match self {
-            Target::Hub | Target::Envelope(_) | Target::Partition(_) => None,
-            Target::Idempotent(_, claim) => Some(claim),
-            Target::Kafka(_, claim) => claim,
+            Destination::Hub | Destination::Envelope(_) | Destination::Partition(_) => None,
+            Destination::Idempotent(_, claim) => Some(claim),
+            Destination::Kafka(_, claim) => claim,
         }
     }
 }
@@ -80,7 +80,7 @@ impl Hub {
     pub(crate) fn send(
         &self,
         batch: impl EventBatch,
-        target: Target<'_>,
+        target: Destination<'_>,
         call: &mut Call<'_>,
     ) -> Result<Appended> {
         let mut layout = self.layout.read();
@@ -133,7 +133,7 @@ impl Hub {
         })?;
         // Asking first spares nearly every send the alarm's lock.
         if tidy_due < self.alarm.due() {
-            self.alarm.expect(tidy_due, &self.services.clock);
+            self.alarm.ring_by(tidy_due, &self.services.clock);
         }
         if bytes >= BYTES_WORTH_A_TIMER {
             call.keep_time();
@@ -146,7 +146,7 @@ impl Hub {
         &self,
         layout: &Layout,
         events: &[Message],
-        target: Target<'_>,
+        target: Destination<'_>,
         appended: &Appended,
         call: &mut Call<'_>,
     ) {
@@ -183,7 +183,7 @@ impl Hub {
     pub(crate) fn forecast(
         &self,
         events: &[Message],
-        target: Target<'_>,
+        target: Destination<'_>,
         call: &Call<'_>,
     ) -> Result<usize> {
         let layout = self.layout.read();
@@ -219,17 +219,17 @@ impl Hub {
 
 impl Layout {
     /// Checks that the hub takes this batch, and gives the batch's size.
-    fn check_batch(&self, events: &[Message], target: Target<'_>) -> Result<usize> {
+    fn check_batch(&self, events: &[Message], target: Destination<'_>) -> Result<usize> {
         self.check_exists()?;
         self.config.check_send()?;
         match target {
-            Target::Kafka(..) => self.config.check_batch(events, Message::record_size),
+            Destination::Kafka(..) => self.config.check_batch(events, Message::record_size),
             _ => self.config.check_batch(events, Message::event_size),
         }
     }
 
     /// The partition that the client or the key decides on, or `None` if any will do.
-    fn place(&self, events: &[Message], target: Target<'_>) -> Option<usize> {
+    fn place(&self, events: &[Message], target: Destination<'_>) -> Option<usize> {
         if let Some(index) = target.chosen_partition() {
             return Some(index);
         }

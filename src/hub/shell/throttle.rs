@@ -85,8 +85,8 @@ impl Meter {
     }
 
     fn left(&mut self, now: Time) -> Traffic {
-        if now.second() > self.second {
-            self.second = now.second();
+        if now.unix_seconds() > self.second {
+            self.second = now.unix_seconds();
             self.left = self.rate;
         }
         self.left
@@ -106,5 +106,5 @@ impl Meter {
 
 /// When the meters are next filled.
 pub(crate) fn next_second(now: Time) -> Time {
-    Time(0).plus(Duration::from_secs(now.second() + 1))
+    Time(0).plus(Duration::from_secs(now.unix_seconds() + 1))
 }

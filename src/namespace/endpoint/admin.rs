@@ -35,9 +35,13 @@ impl Namespace {
 
     pub(crate) fn usage(&self, path: &str) -> Result<Usage> {
         let (entity, queue, _subqueue) = self.resolve(path)?;
-        let [subscriptions, sql_filters, correlation_filters] = entity.census();
-        let last_active = queue.last_active();
-        Ok(Usage { last_active, subscriptions, sql_filters, correlation_filters })
+        let census = entity.census();
+        Ok(Usage {
+            last_active: queue.last_active(),
+            subscriptions: census.subscriptions,
+            sql_filters: census.sql_filters,
+            correlation_filters: census.correlation_filters,
+        })
     }
 
     /// The settings that an ATOM description asks for. `live` is the entity that it updates, if any.

@@ -17,7 +17,7 @@ use header::Header;
 use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
 use sync::{Sleeper, SleeperId};
 
-use super::{Backend, Change, Dependant, Key, Progress, Ticket, Visitor};
+use super::{Backend, Change, Dependant, Progress, RecordKey, Ticket, Visitor};
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::wait::Reply;
@@ -179,7 +179,7 @@ impl Backend for DiskStore {
         Ok(())
     }
 
-    fn scan(&self, from: Key, to: Key, visit: &mut Visitor<'_>) -> Result<()> {
+    fn scan(&self, from: RecordKey, to: RecordKey, visit: &mut Visitor<'_>) -> Result<()> {
         let file = self.shared.file.read();
         let Some(file) = file.as_ref() else { return self.check_running() };
         let mut result = Ok(());

@@ -6,7 +6,7 @@
 use crate::bus::Address;
 use crate::error::Result;
 use crate::namespace::Namespace;
-use crate::wire::auth::access::Target;
+use crate::wire::auth::access::AccessTarget;
 
 /// The fixed words in `<hub>/ConsumerGroups/<group>/Partitions/<id>` and `<hub>/Partitions/<id>`.
 pub(super) const CONSUMER_GROUPS: &str = "ConsumerGroups";
@@ -25,7 +25,7 @@ pub(super) enum Product {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Destination<'a> {
     pub(super) product: Product,
-    pub(super) target: Target<'a>,
+    pub(super) target: AccessTarget<'a>,
 }
 
 impl<'a> Destination<'a> {
@@ -41,7 +41,7 @@ impl<'a> Destination<'a> {
         let may_be_hub = looks_like_partition || namespace.get_hub(hub).is_ok();
         // A queue may be named like a hub's partition, and then the path is the queue's.
         if may_be_hub && namespace.entity_facts(entity_path).is_err() {
-            Destination { product: Product::Hub, target: Target { path, entity: hub } }
+            Destination { product: Product::Hub, target: AccessTarget { path, entity: hub } }
         } else {
             Destination { product: Product::Bus, target: bus_target(path) }
         }
@@ -57,8 +57,8 @@ impl<'a> Destination<'a> {
 }
 
 /// The target of a path that will be served as that of a queue, topic or subscription, or of its node.
-pub(super) fn bus_target(path: &str) -> Target<'_> {
-    Target { path, entity: Address::parse(without_node(path)).entity }
+pub(super) fn bus_target(path: &str) -> AccessTarget<'_> {
+    AccessTarget { path, entity: Address::parse(without_node(path)).entity }
 }
 
 pub(super) fn is_node(path: &str) -> bool {

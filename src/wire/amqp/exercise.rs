@@ -88,7 +88,7 @@ mod tests {
         APPLICATION_PROPERTIES, CLOSE, ERROR, FOOTER, TRANSFER,
     };
     use crate::wire::amqp::values::{encode, map};
-    use crate::wire::exercise::with_door;
+    use crate::wire::exercise::with_endpoint;
 
     /// An open, a begin and four attaches.
     const FRAMES_THAT_ANSWER_THE_GREETING: usize = 6;
@@ -126,7 +126,7 @@ mod tests {
     }
 
     fn frames_in_answer_to(input: &[u8]) -> usize {
-        with_door(|endpoint| exercise(endpoint, input))
+        with_endpoint(|endpoint| exercise(endpoint, input))
     }
 
     #[test]

@@ -17,15 +17,15 @@ pub(crate) struct Denied(pub(crate) String);
 /// What a client wants to reach. A name may have slashes, so the path alone does not say which
 /// entity that is: each protocol resolves it as it will when it serves the client.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Target<'a> {
+pub(crate) struct AccessTarget<'a> {
     pub(crate) path: &'a str,
     /// The queue, topic or hub that the path belongs to. Empty for the namespace itself.
     pub(crate) entity: &'a str,
 }
 
-impl<'a> Target<'a> {
-    pub(crate) fn entity(name: &'a str) -> Target<'a> {
-        Target { path: name, entity: name }
+impl<'a> AccessTarget<'a> {
+    pub(crate) fn entity(name: &'a str) -> AccessTarget<'a> {
+        AccessTarget { path: name, entity: name }
     }
 }
 
@@ -44,7 +44,7 @@ impl Grant {
         Grant { scope: String::new(), key: key.clone(), expires: None }
     }
 
-    pub(super) fn covers(&self, target: Target<'_>) -> bool {
+    pub(super) fn covers(&self, target: AccessTarget<'_>) -> bool {
         let is_target = |entity: &str| entity.eq_ignore_ascii_case(target.entity);
         is_within(target.path, &self.scope) && self.key.entity.as_deref().is_none_or(is_target)
     }
@@ -66,13 +66,18 @@ fn is_within(path: &str, scope: &str) -> bool {
 }
 
 /// The name and the secret in SASL's PLAIN mechanism.
-pub(crate) fn plain_login(response: &[u8]) -> (String, String) {
+pub(crate) fn plain_login(response: &[u8]) -> Login {
     let text = String::from_utf8_lossy(response);
     // The first part is the identity to act as, which no client of Azure needs.
     let mut parts = text.splitn(3, '\0').skip(1).map(str::to_owned);
     let name = parts.next().unwrap_or_default();
     let secret = parts.next().unwrap_or_default();
-    (name, secret)
+    Login { name, secret }
+}
+
+pub(crate) struct Login {
+    pub(crate) name: String,
+    pub(crate) secret: String,
 }
 
 impl EndpointState {
@@ -134,7 +139,7 @@ impl Permissions {
     }
 
     /// Refuses a client that has none of these rights to the target.
-    pub(crate) fn check(&self, target: Target<'_>, rights: &[Right]) -> Result<(), Denied> {
+    pub(crate) fn check(&self, target: AccessTarget<'_>, rights: &[Right]) -> Result<(), Denied> {
         let allows = |grant: &Grant| {
             grant.covers(target) && rights.iter().any(|right| grant.has(*right)) && grant.is_live()
         };

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use ring::hmac;
 
-use super::access::{Denied, Grant, Permissions, Target};
+use super::access::{AccessTarget, Denied, Grant, Permissions};
 use super::key::AccessKey;
 use crate::error::excerpt;
 use crate::wire::server::listener::EndpointState;
@@ -47,7 +47,7 @@ impl Permissions {
         &mut self,
         endpoint: &EndpointState,
         token: &str,
-        target: Option<Target<'_>>,
+        target: Option<AccessTarget<'_>>,
     ) -> Result<(), Denied> {
         if self.is_checked() { self.add(verify(endpoint, token, target)?) } else { Ok(()) }
     }
@@ -109,7 +109,7 @@ impl<'a> Token<'a> {
 fn verify(
     endpoint: &EndpointState,
     token: &str,
-    target: Option<Target<'_>>,
+    target: Option<AccessTarget<'_>>,
 ) -> Result<Grant, Denied> {
     let token = Token::parse(token).ok_or_else(malformed)?;
     let keys = endpoint.keys_for(target.map_or("", |target| target.entity));

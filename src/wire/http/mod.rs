@@ -22,7 +22,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use request::RequestHead;
-use router::Route;
+use router::HttpRoute;
 use tokio::time::timeout;
 
 use crate::tier::KIB;
@@ -59,6 +59,6 @@ async fn dispatch(head: RequestHead, body: Incoming) -> Response {
         return atom::refuse(Failure::new(StatusCode::NOT_IMPLEMENTED, text));
     }
     match router::route(&head.path) {
-        Route::Atom(route) => atom::respond(route, head, body).await,
+        HttpRoute::Atom(route) => atom::respond(route, head, body).await,
     }
 }

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::failure::Failure;
 use crate::tier::MIB;
-use crate::wire::auth::access::{Denied, Permissions, Target};
+use crate::wire::auth::access::{AccessTarget, Denied, Permissions};
 use crate::wire::auth::key::Right;
 use crate::wire::server::listener::EndpointState;
 
@@ -89,7 +89,7 @@ impl RequestHead {
     /// send one to another site without asking first.
     pub(super) fn authorize(
         &self,
-        target: Target<'_>,
+        target: AccessTarget<'_>,
         right: Right,
     ) -> Result<Permissions, Denied> {
         let token = self.header("authorization").unwrap_or_default();

@@ -9,7 +9,7 @@ use crate::error::{Result, error};
 use crate::hub::kafka::Cluster;
 use crate::hub::kafka::endpoint::{BatchLimits, KafkaTopic};
 use crate::tier::{KIB, MIB};
-use crate::wire::auth::access::{Permissions, Target};
+use crate::wire::auth::access::{AccessTarget, Permissions};
 use crate::wire::auth::key::Right;
 use crate::wire::server::listener::EndpointState;
 
@@ -92,7 +92,7 @@ impl KafkaConnection {
 
     /// The cluster, if the client has one of the rights to the topic.
     pub(super) fn cluster_for_topic(&self, topic: &str, rights: &[Right]) -> Result<Cluster> {
-        if let Err(denied) = self.permissions.check(Target::entity(topic), rights) {
+        if let Err(denied) = self.permissions.check(AccessTarget::entity(topic), rights) {
             return Err(error!(InvalidOperation / TopicAuthorizationFailed, "{}", denied.0));
         }
         self.cluster()
@@ -106,7 +106,9 @@ impl KafkaConnection {
     /// The topics to which the client has one of the rights, in the order of their names.
     pub(super) fn permitted_topics(&self, rights: &[Right]) -> Vec<KafkaTopic> {
         let mut topics = self.cluster().map(|cluster| cluster.topics()).unwrap_or_default();
-        topics.retain(|topic| self.permissions.check(Target::entity(topic.name()), rights).is_ok());
+        topics.retain(|topic| {
+            self.permissions.check(AccessTarget::entity(topic.name()), rights).is_ok()
+        });
         topics
     }
 
@@ -122,7 +124,7 @@ impl KafkaConnection {
 
     fn may_read_some_topic(&self) -> bool {
         let may_read = |topic: &KafkaTopic| {
-            self.permissions.check(Target::entity(topic.name()), &[Right::Listen]).is_ok()
+            self.permissions.check(AccessTarget::entity(topic.name()), &[Right::Listen]).is_ok()
         };
         self.cluster().is_ok_and(|cluster| cluster.topics().iter().any(may_read))
     }
@@ -130,7 +132,7 @@ impl KafkaConnection {
     /// The cluster, if the client has the right to the whole namespace. Looking at groups and
     /// deleting them take that.
     pub(super) fn cluster_for_group_admin(&self, right: Right) -> Result<Cluster> {
-        let whole_namespace = Target::entity("");
+        let whole_namespace = AccessTarget::entity("");
         if let Err(denied) = self.permissions.check(whole_namespace, &[right]) {
             return Err(error!(InvalidOperation / GroupAuthorizationFailed, "{}", denied.0));
         }

@@ -33,14 +33,14 @@ pub(crate) struct EndpointState {
 }
 
 /// A connection's bytes, with or without TLS beneath them.
-pub(crate) trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait ClientStream: AsyncRead + AsyncWrite + Send + Unpin {}
 
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> ClientStream for T {}
 
 /// A new connection, of which nothing has been read.
 #[cfg_attr(not(feature = "amqp"), expect(dead_code, reason = "Kafka's port has one protocol"))]
 pub(crate) struct Client {
-    pub(crate) stream: Box<dyn Transport>,
+    pub(crate) stream: Box<dyn ClientStream>,
     /// It tells the protocols of one port apart, and is still in the stream.
     pub(crate) first_byte: u8,
     pub(crate) has_tls: bool,
@@ -217,7 +217,7 @@ async fn greet(
     Ok(Client { stream: Box::new(decrypted), first_byte, has_tls: true, handshake_ends })
 }
 
-async fn peek(stream: &mut BufReader<impl Transport>) -> io::Result<u8> {
+async fn peek(stream: &mut BufReader<impl ClientStream>) -> io::Result<u8> {
     let buffered = stream.fill_buf().await?;
     buffered.first().copied().ok_or(io::ErrorKind::UnexpectedEof.into())
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 pub(super) use identity::IdentityRule;
 
 use crate::bus::model::config::Config;
+use crate::bus::model::snapshot::IndexSize;
 use crate::dedup::DuplicateIndex;
 use crate::error::Result;
 use crate::message::Message;
@@ -117,10 +118,9 @@ impl Duplicates {
         self.index.set_window(window, Duration::from_nanos(now.0));
     }
 
-    /// The number of live ids, and the bytes that the index holds.
-    pub(crate) fn size(&mut self, now: Time) -> (usize, usize) {
+    pub(crate) fn size(&mut self, now: Time) -> IndexSize {
         self.index.advance(now);
-        (self.index.len(), self.index.heap_bytes())
+        IndexSize { live_ids: self.index.len(), heap_bytes: self.index.heap_bytes() }
     }
 
     /// When an index that is at its limit next has room. Never, for one that is not.

@@ -33,7 +33,7 @@ pub(crate) use forwarding::{Forward, ForwardProgress};
 pub(crate) use message_locks::lock_lost;
 pub(super) use session_locks::SessionEnd;
 
-use super::context::{Context, Subject};
+use super::context::{Context, DecisionSubject};
 use super::records::CountersV1;
 use super::subqueue::{Entry, MessageSession, Provenance, SessionIndex, SubQueue};
 use crate::bus::model::address::SubQueueKind;
@@ -98,8 +98,8 @@ impl QueueState {
     }
 
     /// Names one of this queue's messages, for a decision about it.
-    pub(super) fn subject<'a>(&'a self, number: u64, message: &'a Message) -> Subject<'a> {
-        Subject { path: &self.config.path, number: Some(number), message }
+    pub(super) fn subject<'a>(&'a self, number: u64, message: &'a Message) -> DecisionSubject<'a> {
+        DecisionSubject { path: &self.config.path, number: Some(number), message }
     }
 
     pub(super) fn issue_number(&mut self) -> u64 {

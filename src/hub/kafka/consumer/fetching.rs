@@ -1,11 +1,13 @@
 //! Finding a consumer's offsets, and reading from them.
 
+use std::ops::Range;
+
 use super::polling::Feeds;
 use super::{Consumer, OffsetReset};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::hub::kafka::record::{ConsumerRecord, TimestampType};
 use crate::hub::kafka_group::TopicPartition;
-use crate::hub::shell::{Hub, Read};
+use crate::hub::shell::{Hub, ReadPosition};
 
 impl Consumer {
     /// Forgets its positions in each topic whose name has passed to a new hub.
@@ -57,7 +59,7 @@ impl Consumer {
             let Some(feed) = feeds.get(assigned.topic.as_str()) else { continue };
             let Some(Some(position)) = self.positions.get_mut(&assigned) else { continue };
             let hub = &feed.hub;
-            let mut read = Read::at(assigned.partition, *position as u64);
+            let mut read = ReadPosition::at(assigned.partition, *position as u64);
             let events = match hub.read(&mut read, max - records.len(), &feed.request.call()) {
                 Ok(events) if events.is_empty() => continue,
                 Ok(events) => events,
@@ -81,7 +83,7 @@ impl Consumer {
 
     /// Gives a new partition its committed offset, and resets one that has none or has expired.
     fn resolve_position(&mut self, hub: &Hub, assigned: &TopicPartition) -> Result<()> {
-        let (start, end) = match hub.offsets(assigned.partition) {
+        let Range { start, end } = match hub.offsets(assigned.partition) {
             Ok(offsets) => offsets,
             Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
             // The hub may have been replaced by a smaller one, which the next refresh will show.

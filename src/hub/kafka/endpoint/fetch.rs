@@ -15,7 +15,7 @@ use crate::faults::Operation;
 use crate::hub::kafka::Cluster;
 use crate::hub::kafka::record::{ConsumerRecord, TimestampType};
 use crate::hub::model::stamp::Stamp;
-use crate::hub::shell::{Hub, Read};
+use crate::hub::shell::{Hub, ReadPosition};
 use crate::tier::MIB;
 use crate::time::Time;
 
@@ -226,7 +226,8 @@ impl PartitionFetch {
         }
         let hub = &self.topic.hub;
         let max_bytes = room.bytes.min(self.bytes_left);
-        let mut read = Read { max_bytes, ..Read::at(self.partition, self.next_offset as u64) };
+        let mut read =
+            ReadPosition { max_bytes, ..ReadPosition::at(self.partition, self.next_offset as u64) };
         let mut events = request.reply(hub.read(&mut read, max_events, &request.call()))?;
         let mut bytes: usize = events.iter().map(|event| event.event_size()).sum();
         self.next_offset = read.cursor.sequence as i64;

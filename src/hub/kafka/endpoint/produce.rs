@@ -10,8 +10,8 @@ use crate::hub::kafka::Cluster;
 use crate::hub::kafka::producer::delivery::{produce, producer_id_from};
 use crate::hub::kafka::record::{Record, RecordHeader, TimestampType};
 use crate::hub::model::stamp::Stamp;
-use crate::hub::partition::{Claim, ProducerId};
-use crate::hub::shell::Target;
+use crate::hub::partition::{Claim, Epoch, ProducerId};
+use crate::hub::shell::Destination;
 use crate::message::Message;
 
 /// What the tier allows a batch. The default allows nothing.
@@ -82,12 +82,13 @@ impl KafkaTopic {
         let deadline = hub.services.clock.time().plus(timeout);
         let claim = batch.numbering.map(|BatchNumbering { producer_id, epoch, first }| Claim {
             id: ProducerId::Kafka(producer_id),
-            epoch: (epoch.into(), 0),
+            epoch: Epoch::of_kafka(epoch.into()),
             first,
         });
         let events: Vec<Message> =
             batch.records.into_iter().map(|record| record.into_message(timestamp_type)).collect();
-        let appended = produce(hub, &events, Target::Kafka(partition, claim), deadline).await?;
+        let appended =
+            produce(hub, &events, Destination::Kafka(partition, claim), deadline).await?;
 
         let base_offset = appended.receipt(0).sequence_number();
         let append_time = match timestamp_type {

@@ -32,8 +32,7 @@ impl KafkaTopic {
 
     /// From the lowest offset that a consumer may ask for, up to the one that the next record gets.
     pub(super) fn offsets(&self, partition: usize) -> Result<Range<i64>> {
-        let (start, end) = self.hub.offsets(partition)?;
-        Ok(start..end)
+        self.hub.offsets(partition)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::error::{Error, Reason, Result};
 use crate::faults::Operation;
 use crate::hub::model::event::{Appended, EventReceipt};
 use crate::hub::shell::throttle::next_second;
-use crate::hub::shell::{Hub, Target};
+use crate::hub::shell::{Destination, Hub};
 use crate::message::Message;
 use crate::time::{Time, minutes};
 
@@ -24,7 +24,7 @@ const DELIVERY_TIMEOUT: Duration = minutes(2);
 pub(super) async fn deliver(
     hub: &Hub,
     message: Message,
-    target: Target<'_>,
+    target: Destination<'_>,
     options: &ProducerOptions,
 ) -> Result<EventReceipt> {
     let clock = &hub.services.clock;
@@ -53,7 +53,7 @@ pub(super) async fn deliver(
 pub(in crate::hub::kafka) async fn produce(
     hub: &Hub,
     events: &[Message],
-    target: Target<'_>,
+    target: Destination<'_>,
     deadline: Time,
 ) -> Result<Appended> {
     let clock = &hub.services.clock;

@@ -5,9 +5,9 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::delivery::producer_id_from;
-use crate::hub::client::link::Metadata;
+use crate::hub::client::link::KnownPartitionCount;
 use crate::hub::kafka::partitioner::{Partitioner, Streak};
-use crate::hub::partition::{Claim, ProducerId, number_after};
+use crate::hub::partition::{Claim, Epoch, ProducerId, number_after};
 use crate::hub::shell::Hub;
 use crate::message::Message;
 use crate::random::Random;
@@ -16,7 +16,7 @@ use crate::time::Time;
 pub(super) struct KnownTopic {
     /// The hub that the other fields are about. A later hub may take its name.
     hub: Weak<Hub>,
-    metadata: Metadata,
+    metadata: KnownPartitionCount,
     streak: Option<Streak>,
     /// A send takes one of these for as long as it lasts, so its retries are never overtaken.
     pub(super) idle_sequencers: Vec<Sequencer>,
@@ -26,7 +26,7 @@ impl KnownTopic {
     pub(super) fn fetch(hub: &Arc<Hub>) -> KnownTopic {
         KnownTopic {
             hub: Arc::downgrade(hub),
-            metadata: Metadata::fetch(hub),
+            metadata: KnownPartitionCount::fetch(hub),
             streak: None,
             idle_sequencers: Vec::new(),
         }
@@ -47,7 +47,7 @@ impl KnownTopic {
     /// Tells whether the partition exists. One beyond the known count causes a refresh first.
     pub(super) fn discover(&mut self, hub: &Hub, partition: usize) -> bool {
         if partition >= self.partition_count() {
-            self.metadata = Metadata::fetch(hub);
+            self.metadata = KnownPartitionCount::fetch(hub);
         }
         partition < self.partition_count()
     }
@@ -89,6 +89,6 @@ impl Sequencer {
         let next = self.next_numbers.entry(partition).or_default();
         let first = *next;
         *next = number_after(first, 1);
-        Claim { id: ProducerId::Kafka(self.producer_id), epoch: (0, 0), first }
+        Claim { id: ProducerId::Kafka(self.producer_id), epoch: Epoch::of_kafka(0), first }
     }
 }

@@ -19,7 +19,7 @@ use super::record::{Record, TimestampType};
 use crate::call::{Look, Place, WaitKey, Watch, wait_for};
 use crate::error::{Result, ensure};
 use crate::hub::model::event::EventReceipt;
-use crate::hub::shell::{Hub, Target};
+use crate::hub::shell::{Destination, Hub};
 use crate::message::Message;
 use crate::random::Random;
 use crate::time::Time;
@@ -70,7 +70,7 @@ impl Producer {
             options.is_idempotent.then(|| self.with_topic(&hub, KnownTopic::take_sequencer));
         let claim = sequencer.as_mut().map(|sequencer| sequencer.claim_next(partition));
         // After a failure the sequencer is dropped, since its next number is not known.
-        let receipt = deliver(&hub, message, Target::Kafka(partition, claim), options).await?;
+        let receipt = deliver(&hub, message, Destination::Kafka(partition, claim), options).await?;
         self.with_topic(&hub, |topic, _| topic.idle_sequencers.extend(sequencer));
         Ok(receipt)
     }

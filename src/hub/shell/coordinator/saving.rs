@@ -4,7 +4,7 @@ use super::Coordinator;
 use super::records::{CommitKeyV1, CommitV1};
 use crate::hub::kafka_group::{Group, TopicPartition};
 use crate::shield::report;
-use crate::store::{Change, Family, Key};
+use crate::store::{Change, Family, RecordKey};
 
 impl Coordinator {
     /// Queues the commits that have changed. Call it before the group is unlocked.
@@ -27,9 +27,9 @@ impl Coordinator {
     }
 }
 
-fn key_of(group_id: &str, topic: String, partition: usize) -> Key {
+fn key_of(group_id: &str, topic: String, partition: usize) -> RecordKey {
     let partition = partition as u16;
-    Key::of(Family::KafkaCommit).and(CommitKeyV1 {
+    RecordKey::of(Family::KafkaCommit).and(CommitKeyV1 {
         group_id: group_id.to_owned(),
         topic,
         partition,

@@ -1,7 +1,7 @@
 //! Opening a file whose records this release cannot use.
 
 use super::drive::Drive;
-use crate::store::{Change, DataFile, Family, Key};
+use crate::store::{Change, DataFile, Family, RecordKey};
 
 /// The text with which a namespace refuses to open after this change to its file.
 fn refusal_after(change: Change) -> String {
@@ -13,18 +13,18 @@ fn refusal_after(change: Change) -> String {
 
 #[test]
 fn a_newer_format_is_refused() {
-    let refusal = refusal_after(Change::put(Key::of(Family::Namespace), &2_u32));
+    let refusal = refusal_after(Change::put(RecordKey::of(Family::Namespace), &2_u32));
     assert!(refusal.contains("has format 2"), "{refusal}");
 }
 
 #[test]
 fn a_file_without_a_header_is_refused() {
-    let refusal = refusal_after(Change::Delete(Key::of(Family::Namespace)));
+    let refusal = refusal_after(Change::Delete(RecordKey::of(Family::Namespace)));
     assert!(refusal.contains("not written by hearthbus"), "{refusal}");
 }
 
 #[test]
 fn a_record_that_makes_no_sense_is_refused() {
-    let refusal = refusal_after(Change::put(Key::of(Family::Hub).and(1_u64), &1_u8));
+    let refusal = refusal_after(Change::put(RecordKey::of(Family::Hub).and(1_u64), &1_u8));
     assert!(refusal.contains("is damaged"), "{refusal}");
 }

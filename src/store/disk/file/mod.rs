@@ -15,7 +15,7 @@ use directory::LockedDirectory;
 use redb::{Database, ReadableDatabase, Table, TableDefinition};
 
 use crate::error::{Error, Result, error};
-use crate::store::record::{Change, Key, in_key_order};
+use crate::store::record::{Change, RecordKey, in_key_order};
 
 const RECORDS: TableDefinition<'_, &[u8], &[u8]> = TableDefinition::new("hearthbus");
 const CACHE_BYTES: usize = 32 << 20;
@@ -77,8 +77,8 @@ impl DataFile {
     /// order, until it returns false.
     pub(super) fn scan(
         &self,
-        from: &Key,
-        to: &Key,
+        from: &RecordKey,
+        to: &RecordKey,
         mut visit: impl FnMut(&[u8], &[u8]) -> bool,
     ) -> Result<()> {
         run_redb("read from disk", || {
@@ -147,7 +147,7 @@ fn apply_changes(table: &mut RecordTable<'_>, changes: Vec<Change>) -> Result<()
 /// them. A cursor builds each page once, where separate inserts would rebuild it for every record.
 fn fill_gap(
     table: &mut RecordTable<'_>,
-    after: &Key,
+    after: &RecordKey,
     changes: &mut Peekable<impl Iterator<Item = Change>>,
 ) -> Result<(), redb::Error> {
     let mut cursor = table.lower_bound_mut(Bound::Excluded(after.as_bytes()))?;

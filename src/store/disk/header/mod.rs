@@ -8,7 +8,7 @@ use super::file::DataFile;
 use crate::clock::Clock;
 use crate::codec::Codec;
 use crate::error::{Result, ensure, error};
-use crate::store::record::{Change, Family, Key};
+use crate::store::record::{Change, Family, RecordKey};
 use crate::time::Time;
 
 const NOT_OURS: &str = "its file is damaged, or was not written by hearthbus";
@@ -76,13 +76,13 @@ impl Header {
 
     /// The change that stores this header.
     pub(crate) fn change(&self) -> Change {
-        Change::put(Key::of(Family::Namespace), &HeaderV1::from(self))
+        Change::put(RecordKey::of(Family::Namespace), &HeaderV1::from(self))
     }
 }
 
 /// The bytes of the file's header. They are empty if it has none.
 fn read_record(file: &DataFile) -> Result<Vec<u8>> {
-    let key = Key::of(Family::Namespace);
+    let key = RecordKey::of(Family::Namespace);
     let mut bytes = Vec::new();
     let scanned = file.scan(&key, &key.clone().end(), |_key, value| {
         bytes = value.to_vec();

@@ -39,7 +39,8 @@ impl AmqpPeer {
 }
 
 pub(crate) fn send(sender: &Sender, delivery: &IncomingDelivery) -> Result<SendJob, AmqpError> {
-    let messages = unpack(delivery, |batch| sender.check_bulk(batch.count, batch.bytes))?.messages;
+    let messages =
+        unpack(delivery, |batch| sender.check_batch_totals(batch.count, batch.bytes))?.messages;
     let sender = sender.clone();
     Ok(async move { sender.send_messages(messages).await.map(drop) }.boxed())
 }

@@ -3,6 +3,7 @@
 mod condition;
 pub(super) mod descriptor;
 pub(super) mod status;
-pub(super) mod type_code;
 
 pub(super) use condition::ErrorCondition;
+
+pub(super) use crate::message::type_code;

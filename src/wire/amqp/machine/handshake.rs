@@ -13,7 +13,7 @@ use crate::wire::amqp::codes::type_code;
 use crate::wire::amqp::dialect::Dialect;
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::values::{Value, array, described, list};
-use crate::wire::auth::access::plain_login;
+use crate::wire::auth::access::{Login, plain_login};
 
 /// The one mechanism in which a client proves a key. In the others it brings tokens later.
 const PLAIN: &str = "PLAIN";
@@ -97,7 +97,7 @@ fn credentials_in(init: &SaslInit) -> Option<Credentials> {
         return None;
     }
     let response: &[u8] = init.initial_response.as_ref().map_or(&[], |response| response);
-    let (name, secret) = plain_login(response);
+    let Login { name, secret } = plain_login(response);
     Some(Credentials { name, secret })
 }
 

@@ -10,7 +10,7 @@ use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::hub::{parse_partition, partition_end};
 use crate::wire::amqp::peer::AmqpPeer;
 use crate::wire::amqp::values::{Value, array};
-use crate::wire::auth::access::Target;
+use crate::wire::auth::access::AccessTarget;
 use crate::wire::auth::key::Right;
 
 /// Without geo-replication there are no epochs, but the Rust client needs them.
@@ -44,7 +44,7 @@ impl AmqpPeer {
 
     fn check_may_read_hub(&mut self, name: &str, token: &str) -> Result<(), AmqpError> {
         let node = format!("{name}/{MANAGEMENT_NODE}");
-        let target = Target { path: &node, entity: name };
+        let target = AccessTarget { path: &node, entity: name };
         // The request may bring a token of its own. If that is no good, an earlier one may be.
         let _ = self.permissions.present(&self.endpoint, token, Some(target));
         Ok(self.permissions.check(target, &[Right::Send, Right::Listen])?)

@@ -100,7 +100,8 @@ fn locked_messages(receiver: &Receiver, request: &NodeRequest<'_>) -> Result<Vec
 
 pub(super) fn schedule(sender: Sender, request: &NodeRequest<'_>) -> Result<ReplyJob, AmqpError> {
     let encoded = request.required_list("messages", |entry| Some(entry.get("message")))?;
-    let messages = read_batch(&encoded, |batch| sender.check_bulk(batch.count, batch.bytes))?;
+    let messages =
+        read_batch(&encoded, |batch| sender.check_batch_totals(batch.count, batch.bytes))?;
     Ok(async move {
         let receipts = sender.send_messages(messages).await?;
         let numbers = receipts.iter().map(|receipt| receipt.sequence_number().unwrap_or(0).into());

@@ -7,7 +7,7 @@ use crate::wire::amqp::bus::BusReceiver;
 use crate::wire::amqp::codes::ErrorCondition;
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::hub::{HubPublisher, HubReader};
-use crate::wire::auth::access::{Permissions, Target};
+use crate::wire::auth::access::{AccessTarget, Permissions};
 use crate::wire::auth::key::Right;
 
 pub(crate) struct PeerLink {
@@ -45,7 +45,7 @@ pub(crate) enum LinkKind {
 impl PeerLink {
     pub(super) fn check_right(&self, permissions: &Permissions) -> Result<(), AmqpError> {
         if let Some(right) = self.right {
-            permissions.check(Target { path: &self.path, entity: &self.entity }, &[right])?;
+            permissions.check(AccessTarget { path: &self.path, entity: &self.entity }, &[right])?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::bus::{
 };
 use crate::error::Result;
 use crate::filter::Rule;
-use crate::wire::auth::access::{Denied, Target};
+use crate::wire::auth::access::{AccessTarget, Denied};
 use crate::wire::auth::key::Right;
 use crate::wire::http::failure::Failure;
 
@@ -83,7 +83,7 @@ impl AtomRequest {
         if live.is_some_and(|live| live.forwards_to(target)) {
             return Ok(());
         }
-        let target = Target::entity(target);
+        let target = AccessTarget::entity(target);
         let token = self.head.header(token_header).unwrap_or_default();
         let mut permissions = self.permissions.clone();
         // A token that is missing or bad does no harm if the request's own covers the target.

@@ -8,7 +8,7 @@ use super::{Answer, AtomRequest};
 use crate::bus::Kind;
 use crate::error::{Result, error, excerpt};
 use crate::name::not_found;
-use crate::wire::auth::access::Target;
+use crate::wire::auth::access::AccessTarget;
 use crate::wire::auth::key::Right;
 use crate::wire::http::failure::Failure;
 
@@ -18,7 +18,8 @@ impl AtomRequest {
         let path = &self.head.path;
         let resource = Resource::at(self.route, path, self.namespace());
         // The path may have come to mean another entity while the body was arriving.
-        self.permissions.check(Target { path, entity: resource.entity() }, &[Right::Manage])?;
+        self.permissions
+            .check(AccessTarget { path, entity: resource.entity() }, &[Right::Manage])?;
         match *self.head.method() {
             Method::GET => {
                 Ok(Answer { status: StatusCode::OK, document: Some(self.get(resource)?) })

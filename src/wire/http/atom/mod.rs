@@ -31,7 +31,7 @@ use super::Response;
 use super::failure::Failure;
 use super::request::RequestHead;
 use crate::namespace::Namespace;
-use crate::wire::auth::access::{Permissions, Target};
+use crate::wire::auth::access::{AccessTarget, Permissions};
 use crate::wire::auth::key::Right;
 use crate::wire::server::listener::blocking;
 
@@ -75,7 +75,7 @@ async fn admit_and_answer(
 ) -> Result<Answer, Failure> {
     let host = head.check_host()?;
     let entity = Resource::at(route, &head.path, &head.endpoint.namespace).entity();
-    let permissions = head.authorize(Target { path: &head.path, entity }, Right::Manage)?;
+    let permissions = head.authorize(AccessTarget { path: &head.path, entity }, Right::Manage)?;
     let body = head.read_body(body).await?;
     let request = AtomRequest { route, head, host, permissions, body };
     blocking(move || Ok(request.answer())).await?

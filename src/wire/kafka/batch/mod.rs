@@ -5,10 +5,9 @@
 mod reading;
 mod writing;
 
+use bytes::BufMut;
 pub(super) use reading::BatchReader;
 pub(super) use writing::{write_gap, write_records};
-
-use bytes::BufMut;
 
 /// The version of the record format, which Kafka has had since 0.11.
 const MAGIC: u8 = 2;

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SaslAuthenticateRequest, SaslAuthenticateResponse};
 
-use crate::wire::auth::access::{Denied, plain_login};
+use crate::wire::auth::access::{Denied, Login, plain_login};
 use crate::wire::auth::key::AccessKey;
 use crate::wire::kafka::connection::{KafkaConnection, SaslState};
 use crate::wire::kafka::shape::FieldType::Blob;
@@ -33,7 +33,7 @@ pub(super) async fn answer(
 
 /// Takes the client's message in SASL's PLAIN mechanism.
 pub(super) fn log_in(connection: &mut KafkaConnection, bytes: &[u8]) -> Result<(), Denied> {
-    let (user, password) = plain_login(bytes);
+    let Login { name: user, secret: password } = plain_login(bytes);
     let admitted = if user == CONNECTION_STRING_USER {
         present_connection_string(connection, &password)
     } else {

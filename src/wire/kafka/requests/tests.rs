@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 
 use super::exercise::exercise;
 use super::*;
-use crate::wire::exercise::with_door;
+use crate::wire::exercise::with_endpoint;
 use crate::wire::kafka::shape::FieldType;
 
 /// A request in which every array has two items, every text is "h", and every number is zero.
@@ -97,7 +97,7 @@ fn every_advertised_version_is_answered_after_reading_exactly_its_shape() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
     for SampleRequest { api, version, bytes, .. } in samples() {
         let key = api.key;
-        let mut connection = with_door(KafkaConnection::new);
+        let mut connection = with_endpoint(KafkaConnection::new);
         let mut request = Bytes::from(bytes);
         admit(&mut connection, api, version, &mut request).unwrap();
         let mut out = BytesMut::new();
@@ -126,7 +126,7 @@ proptest! {
         for (index, byte) in damage {
             *index.get_mut(&mut request[KEY_AND_VERSION_BYTES..]) = byte;
         }
-        with_door(|endpoint| {
+        with_endpoint(|endpoint| {
             exercise(endpoint.clone(), &noise);
             exercise(endpoint, &request);
         });

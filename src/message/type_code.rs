@@ -1,4 +1,4 @@
-//! The byte that begins each encoded value and tells its type.
+//! The byte that begins each AMQP value and tells its type, from AMQP 1.0, part 1, section 1.6.
 //!
 //! A name that ends in `_8` or `_32` is that of a form whose length has so many bits. `SMALL_` forms
 //! hold their number in one byte.
