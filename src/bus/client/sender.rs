@@ -160,7 +160,7 @@ impl Sender {
         }
     }
 
-    fn generated_id(&self, serial: u64) -> MessageId {
+    fn generated_id(&self, serial: u64) -> MessageId<'static> {
         let identity = self.entity.fixed_config.identity;
         let high = derive(identity.wrapping_add(1), serial);
         let low = derive(identity.wrapping_add(2), serial);

@@ -53,12 +53,11 @@ impl Fragment {
         &mut self,
         requester: &Requester,
         lease: &SessionLease,
-        is_lost: bool,
+        end: SessionEnd,
     ) {
         let is_held =
             self.find_queue(requester).is_ok_and(|queue| queue.check_session_lock(lease).is_ok());
         if is_held {
-            let end = if is_lost { SessionEnd::Lost } else { SessionEnd::Released };
             self.queues.of(requester).unlock_session(&lease.id, end, &mut self.context);
         }
     }

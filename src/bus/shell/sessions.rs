@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::link::ReceiverLink;
-use crate::bus::fragment::{CatchUp, Fragment};
+use crate::bus::fragment::{CatchUp, Fragment, SessionEnd};
 use crate::bus::model::address::SessionLease;
 use crate::call::{Addressee, Call, Request};
 use crate::error::{Result, ensure};
@@ -121,7 +121,7 @@ impl ReceiverLink {
         let is_lost = call.injected.loses_lock;
         self.with_session_fragment(call, |fragment| {
             if is_lost {
-                fragment.release_session(&self.requester, self.lease(), true);
+                fragment.release_session(&self.requester, self.lease(), SessionEnd::Lost);
             }
             fragment.renew_session(&self.requester, self.lease())
         })
@@ -130,7 +130,7 @@ impl ReceiverLink {
     /// Frees the session's messages without counting their deliveries. No fault applies.
     pub(crate) fn release_session(&self) {
         self.with_session_fragment(&mut Call::internal(self.services()), |fragment| {
-            fragment.release_session(&self.requester, self.lease(), false);
+            fragment.release_session(&self.requester, self.lease(), SessionEnd::Released);
         });
     }
 

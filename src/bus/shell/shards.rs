@@ -56,12 +56,12 @@ impl Shards {
 
     /// When the first full shard will have room.
     pub(super) fn full_until(&self) -> Time {
-        earliest(self.indexes.iter().map(|shard| shard.lock().index.full_until()))
+        earliest(self.indexes.iter().map(|shard| shard.lock().full_until()))
     }
 
     pub(super) fn set_window(&self, window: Duration, now: Time) {
         for shard in &self.indexes {
-            shard.lock().index.set_window(window, Duration::from_nanos(now.0));
+            shard.lock().set_window(window, now);
         }
     }
 }

@@ -31,7 +31,7 @@ pub(crate) use delivery::not_found;
 pub(super) use forwarding::waits_for_target;
 pub(crate) use forwarding::{Forward, ForwardProgress};
 pub(crate) use message_locks::lock_lost;
-pub(super) use session_locks::SessionEnd;
+pub(crate) use session_locks::SessionEnd;
 
 use super::context::{Context, DecisionSubject};
 use super::records::CountersV1;
