@@ -12,6 +12,7 @@ pub(crate) mod stream;
 mod wait_loop;
 mod waiters;
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -35,8 +36,8 @@ pub(crate) struct Call<'a> {
     /// Whether anyone listens for decisions.
     pub(crate) is_recording: bool,
     pub(crate) injected: Injected,
-    /// Most calls leave nothing to do.
-    deferred: Option<Box<Deferred>>,
+    /// Most calls leave nothing to do. `finish` empties it, so it needs no drop of its own.
+    deferred: ManuallyDrop<Option<Box<Deferred>>>,
 }
 
 /// Wakers and subscribers are users' code, and the rest takes locks of its own.
@@ -62,7 +63,7 @@ impl<'a> Call<'a> {
             now: services.clock.time(),
             is_recording: services.log.is_wanted(),
             injected,
-            deferred: None,
+            deferred: ManuallyDrop::new(None),
         }
     }
 
@@ -120,7 +121,7 @@ impl<'a> Call<'a> {
             self.injected = Injected::default();
             work.run(self);
         }
-        let deferred = std::mem::take(self.deferred());
+        let deferred = self.deferred.take().expect("only a call that has deferred work finishes");
         for decision in deferred.decisions {
             self.services.log.record(decision);
         }

@@ -23,6 +23,7 @@ pub(crate) trait Addressee: Sync {
 /// A request that the injected faults and the store have let in.
 pub(crate) struct Request<'a, A> {
     addressee: &'a A,
+    services: &'a Services,
     injected: Injected,
 }
 
@@ -50,7 +51,7 @@ impl<'a, A: Addressee> Request<'a, A> {
     ) -> Pin<Box<impl Future<Output = Result<T>>>> {
         Box::pin(async move {
             let request = Request::begin(addressee, operation).await?;
-            addressee.services().committed(request.perform(work)).await
+            request.services.committed(request.perform(work)).await
         })
     }
 
@@ -59,7 +60,7 @@ impl<'a, A: Addressee> Request<'a, A> {
     pub(crate) fn at_once(addressee: &'a A) -> Option<Request<'a, A>> {
         let services = addressee.services();
         let has_no_steps = services.faults.is_empty() && !services.store.is_durable();
-        has_no_steps.then_some(Request { addressee, injected: Injected::default() })
+        has_no_steps.then_some(Request { addressee, services, injected: Injected::default() })
     }
 
     /// The first step: the injected faults may delay or fail the request, and then it waits for room
@@ -69,7 +70,7 @@ impl<'a, A: Addressee> Request<'a, A> {
             return Ok(request);
         }
         let injected = Box::pin(admit(addressee, operation)).await?;
-        Ok(Request { addressee, injected })
+        Ok(Request { addressee, services: addressee.services(), injected })
     }
 
     /// Does the work in one call, finishes that call, and gives the reply.
@@ -84,7 +85,7 @@ impl<'a, A: Addressee> Request<'a, A> {
     }
 
     pub(crate) fn call(&self) -> Call<'a> {
-        Call::new(self.addressee.services(), self.injected)
+        Call::new(self.services, self.injected)
     }
 
     /// What the client is told: a refusal names the addressee, and a fault may lose a success.
@@ -94,7 +95,7 @@ impl<'a, A: Addressee> Request<'a, A> {
 
     /// The last step: replies once all that the request did or saw is on disk. Hold no lock.
     pub(crate) async fn finish<T>(&self, result: Result<T>) -> Result<T> {
-        self.addressee.services().committed(self.reply(result)).await
+        self.services.committed(self.reply(result)).await
     }
 }
 

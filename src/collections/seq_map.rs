@@ -78,18 +78,15 @@ impl<T> SeqMap<T> {
     }
 
     pub(crate) fn remove(&mut self, number: u64) -> Option<T> {
-        let value = if number == self.start && !self.slots.is_empty() {
-            self.pop_first_slot()
-        } else {
-            self.remove_elsewhere(number)
-        };
-        if self.empty_slots > 0 {
-            self.trim_front();
-        }
-        if self.is_oversized() {
-            self.slots.shrink_to(SMALL_CAPACITY.max(2 * self.slots.len()));
-        }
+        let value = self.take_value(number);
+        self.free_unused_slots();
         value
+    }
+
+    /// Like `remove`, and spares moving the value.
+    pub(crate) fn discard(&mut self, number: u64) {
+        self.take_value(number);
+        self.free_unused_slots();
     }
 
     /// The numbers and their values, in order.
@@ -142,6 +139,23 @@ impl<T> SeqMap<T> {
         if len + new_slots > self.slots.capacity() {
             let spare_slots = if len < SMALL_CAPACITY { len } else { len / 16 };
             self.slots.reserve_exact(new_slots + spare_slots);
+        }
+    }
+
+    fn take_value(&mut self, number: u64) -> Option<T> {
+        if number == self.start && !self.slots.is_empty() {
+            self.pop_first_slot()
+        } else {
+            self.remove_elsewhere(number)
+        }
+    }
+
+    fn free_unused_slots(&mut self) {
+        if self.empty_slots > 0 {
+            self.trim_front();
+        }
+        if self.is_oversized() {
+            self.slots.shrink_to(SMALL_CAPACITY.max(2 * self.slots.len()));
         }
     }
 

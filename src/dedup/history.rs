@@ -31,7 +31,7 @@ pub(super) struct SeenId<'a> {
 
 /// What a chunk stores about an id. It is packed so that an id costs 12 bytes beyond its text,
 /// where alignment would make that 16.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C, packed(4))]
 struct IdRow {
     seen: Time,
@@ -49,12 +49,7 @@ struct Chunk {
 impl Chunk {
     /// An empty chunk with room for `id_bytes` of ids.
     fn warmed(id_bytes: usize) -> Chunk {
-        // The fillers are not zero, since zeroed memory can be had without writing to it.
-        let filler = IdRow { seen: Time::NEVER, id_end: 0 };
-        Chunk {
-            rows: warmed_vec(CHUNK_IDS as usize, filler),
-            id_bytes: warmed_vec(id_bytes, u8::MAX),
-        }
+        Chunk { rows: warmed_vec(CHUNK_IDS as usize), id_bytes: warmed_vec(id_bytes) }
     }
 
     fn push(&mut self, id: &[u8], seen: Time) {
@@ -77,11 +72,14 @@ impl Chunk {
     }
 }
 
-/// An empty vector whose memory is in the cache. Writing it in one sweep is cheaper than a miss
+/// An empty vector whose memory is in the cache. Touching it in one sweep is cheaper than a miss
 /// for each id, which the caller's next unlock would wait for.
-fn warmed_vec<T: Clone>(capacity: usize, filler: T) -> Vec<T> {
-    let mut vector = vec![filler; capacity];
-    vector.clear();
+fn warmed_vec<T: Default>(capacity: usize) -> Vec<T> {
+    const CACHE_LINE_BYTES: usize = 64;
+    let mut vector = Vec::with_capacity(capacity);
+    for place in vector.spare_capacity_mut().iter_mut().step_by(CACHE_LINE_BYTES / size_of::<T>()) {
+        place.write(T::default());
+    }
     vector
 }
 

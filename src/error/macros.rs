@@ -11,7 +11,9 @@ macro_rules! error {
         $crate::error::error!($kind, $($text)+).or_kafka($crate::error::KafkaError::$code)
     };
     ($kind:ident, $($text:tt)+) => {
-        $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($text)+))
+        $crate::error::rarely(|| {
+            $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($text)+))
+        })
     };
 }
 
@@ -40,7 +42,7 @@ macro_rules! ensure {
     ($condition:expr, $kind:ident $(/ $code:ident)?, $($text:tt)+) => {
         let holds: bool = $condition;
         if !holds {
-            return Err($crate::error::rarely(|| $crate::error::error!($kind $(/ $code)?, $($text)+)));
+            return Err($crate::error::error!($kind $(/ $code)?, $($text)+));
         }
     };
 }

@@ -131,7 +131,7 @@ impl Execution<'_> {
                 self.copy.set_field(field, Some(text.to_owned()));
             }
         }
-        let has_senders_id = !self.sent.id_bytes().is_empty() && !self.arrival.has_generated_id;
+        let has_senders_id = self.sent.has_id() && !self.arrival.has_generated_id;
         if has_senders_id {
             self.copy.set_message_id_from(&self.sent);
         }

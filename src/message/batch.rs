@@ -25,7 +25,7 @@ impl BoundFor {
             BoundFor::Bus { generates_ids } => {
                 message.validate()?;
                 let mut size = message.size();
-                if generates_ids && message.id_bytes().is_empty() {
+                if generates_ids && !message.has_id() {
                     size += MessageId::GENERATED_BYTES;
                 }
                 Ok(size)

@@ -92,6 +92,10 @@ impl Message {
         self.parts().id.as_bytes()
     }
 
+    pub(crate) fn has_id(&self) -> bool {
+        self.parts().id.len() > 0
+    }
+
     /// The partition key as the sender set it, whatever the session id.
     pub(crate) fn partition_key_bytes(&self) -> Option<&[u8]> {
         self.parts().partition_key.as_ref().map(Text::as_bytes)

@@ -1,5 +1,6 @@
 //! What a sender or receiver does for a client that is in another process.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use super::receiver::Receiver;
@@ -8,31 +9,32 @@ use crate::bus::fragment::lock_lost;
 use crate::bus::model::received::{
     DeliveryKind, Lock, MessageState, ReceiveMode, ReceivedMessage, Stamps,
 };
-use crate::bus::model::tray::Tray;
+use crate::bus::model::tray::Received;
 use crate::error::Result;
 use crate::message::{Message, Uuid};
 use crate::tier::READ_AHEAD_BYTES;
 use crate::time::Time;
 
-/// A tray that is also full once it holds a link's read-ahead.
+/// Received messages, which are enough once they make up a link's read-ahead.
 #[derive(Default)]
 struct ReadAhead {
     messages: Vec<ReceivedMessage>,
     bytes: usize,
 }
 
-impl Tray for ReadAhead {
+impl Received for ReadAhead {
     fn messages(&self) -> &[ReceivedMessage] {
         &self.messages
     }
 
-    fn is_full(&self, max: usize) -> bool {
-        self.len() >= max || self.bytes >= READ_AHEAD_BYTES
-    }
-
-    fn put(&mut self, message: ReceivedMessage, _max: usize) {
+    fn add(&mut self, message: ReceivedMessage, _max: usize) -> ControlFlow<()> {
         self.bytes += message.size();
         self.messages.push(message);
+        if self.bytes < READ_AHEAD_BYTES {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     }
 }
 
@@ -73,8 +75,8 @@ impl Receiver {
         max: usize,
         max_wait: Duration,
     ) -> Result<Vec<ReceivedMessage>> {
-        let tray: ReadAhead = self.link().receive(max, max_wait).await?;
-        Ok(tray.messages)
+        let received: ReadAhead = self.link().receive(max, max_wait).await?;
+        Ok(received.messages)
     }
 
     /// Receives deferred messages in the mode that a client's request names.

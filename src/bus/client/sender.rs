@@ -6,8 +6,8 @@ use std::time::SystemTime;
 
 use crate::bus::model::receipt::Receipt;
 use crate::bus::shell::{Directory, Entity};
-use crate::call::Request;
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
+use crate::call::{Call, Request};
 use crate::error::Result;
 use crate::explain::Forecast;
 use crate::faults::Operation;
@@ -56,11 +56,7 @@ impl Sender {
     /// If the message is invalid or too large, or the entity is full, disabled or gone. Nothing is
     /// stored then.
     pub fn send_message(&self, message: Message) -> impl Future<Output = Result<Receipt>> + Send {
-        Request::run(&*self.entity, Operation::Send, |call| {
-            let mut message = message;
-            self.fill_ids(std::slice::from_mut(&mut message));
-            self.entity.send_one(message, call)
-        })
+        Request::run(&*self.entity, Operation::Send, |call| self.send_one(message, call))
     }
 
     /// Sends a batch, which is stored whole or not at all, and gives a receipt for each message.
@@ -73,16 +69,12 @@ impl Sender {
         &self,
         messages: impl IntoIterator<Item = Message>,
     ) -> Reply<'_, Vec<Receipt>> {
-        let mut messages: Vec<Message> = messages.into_iter().collect();
+        let messages: Vec<Message> = messages.into_iter().collect();
         Reply::new(async move {
             if messages.is_empty() {
                 return Ok(Vec::new());
             }
-            Request::run(&*self.entity, Operation::Send, |call| {
-                self.fill_ids(&mut messages);
-                self.entity.send_all(messages, call)
-            })
-            .await
+            Request::run(&*self.entity, Operation::Send, |call| self.send_all(messages, call)).await
         })
     }
 
@@ -147,6 +139,20 @@ impl Sender {
         .await
     }
 
+    // These two are not generic, so the whole of a send is compiled in this crate and not in the
+    // caller's, and its parts can be inlined into each other.
+
+    fn send_one(&self, message: Message, call: &mut Call<'_>) -> Result<Receipt> {
+        let mut batch = [message];
+        self.fill_ids(&mut batch);
+        self.entity.send(batch, call)
+    }
+
+    fn send_all(&self, mut batch: Vec<Message>, call: &mut Call<'_>) -> Result<Vec<Receipt>> {
+        self.fill_ids(&mut batch);
+        self.entity.send(batch, call)
+    }
+
     pub(super) fn fill_ids(&self, messages: &mut [Message]) {
         self.fill_ids_from(messages, || self.entity.take_id_serial());
     }
@@ -155,7 +161,7 @@ impl Sender {
         if !self.generates_ids {
             return;
         }
-        for message in messages.iter_mut().filter(|message| message.id_bytes().is_empty()) {
+        for message in messages.iter_mut().filter(|message| !message.has_id()) {
             message.set_message_id(self.generated_id(next_serial()));
         }
     }

@@ -89,9 +89,9 @@ impl Fragment {
     pub(super) fn plan_first_trim(&mut self) {
         if self.trim_ids_at == Time::NEVER
             && let Some(duplicates) = &self.duplicates
+            && duplicates.first_trim() != Time::NEVER
         {
-            let at = duplicates.first_trim();
-            self.trim_ids_by(at);
+            self.trim_ids_by(duplicates.first_trim());
         }
     }
 

@@ -76,7 +76,7 @@ fn list_for(
         (SubQueueKind::Dead, _) => &mut snapshot.dead_letters,
         (SubQueueKind::TransferDead, _) => &mut snapshot.transfer_dead_letters,
         (_, EntryState::Ready) => &mut snapshot.available,
-        (_, EntryState::Locked { .. }) => &mut snapshot.locked,
+        (_, EntryState::Locked | EntryState::LockedAndDeferred) => &mut snapshot.locked,
         (_, EntryState::Deferred) => &mut snapshot.deferred,
         (_, EntryState::Scheduled) => &mut snapshot.scheduled,
         (_, EntryState::Outgoing) => &mut snapshot.in_transfer,

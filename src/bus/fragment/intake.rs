@@ -28,7 +28,7 @@ pub(super) struct Accepted {
 
 impl Accepted {
     pub(super) fn new(number: u64, mut message: Message, random: &mut Random) -> Accepted {
-        let lacks_id = message.id_bytes().is_empty();
+        let lacks_id = !message.has_id();
         if lacks_id {
             message.set_message_id(MessageId::generated(random.next_u128()));
         }

@@ -128,8 +128,8 @@ impl From<&Entry> for PhaseV1 {
         match entry.state() {
             // The queue's settings will tell these two apart again.
             EntryState::Ready | EntryState::Outgoing => PhaseV1::Available,
-            EntryState::Locked { is_deferred: false } => PhaseV1::Locked,
-            EntryState::Locked { is_deferred: true } => PhaseV1::LockedAndDeferred,
+            EntryState::Locked => PhaseV1::Locked,
+            EntryState::LockedAndDeferred => PhaseV1::LockedAndDeferred,
             EntryState::Deferred => PhaseV1::Deferred,
             EntryState::Scheduled => PhaseV1::Scheduled(entry.until()),
             EntryState::Unindexed => unreachable!("a message was left between two states"),

@@ -46,17 +46,12 @@ impl Fragment {
 
 /// Getting messages.
 impl Fragment {
-    /// Fills the tray to at most `max` messages, and tells whether there may be more.
-    pub(crate) fn receive(
-        &mut self,
-        requester: &Requester,
-        max: usize,
-        tray: &mut dyn Tray,
-    ) -> Result<bool> {
+    /// Fills the tray, and tells whether there may be more.
+    pub(crate) fn receive(&mut self, requester: &Requester, tray: &mut Tray<'_>) -> Result<bool> {
         if self.is_passed_over(requester)? {
             return Ok(true);
         }
-        self.queues.of(requester).receive(requester, max, tray, &mut self.context)
+        self.queues.of(requester).receive(requester, tray, &mut self.context)
     }
 
     /// Delivers all of the deferred messages, or none. `numbers` must not repeat.

@@ -34,10 +34,13 @@ impl Config {
         }
         let key = self.key_of(first);
         // Without a key, a retry could go to another fragment and pass its duplicate index.
-        let lacks_needed_key = key.is_none() && self.settings.duplicate_window.is_some();
-        let all_agree = others.iter().all(|other| Key::agree(key, self.key_of(other)));
-        if lacks_needed_key || !all_agree {
+        if key.is_none() && self.settings.duplicate_window.is_some() {
             return Err(self.refuse_keys(messages));
+        }
+        for other in others {
+            if !Key::agree(key, self.key_of(other)) {
+                return Err(self.refuse_keys(messages));
+            }
         }
         Ok(key)
     }

@@ -40,7 +40,7 @@ impl ReceiverLink {
     pub(crate) fn check_usable(&self) -> Result<()> {
         let index = self.session_fragment().unwrap_or(0);
         let call = &mut Call::internal(self.services());
-        self.with_fragment(index, CatchUp::ForSettlement, call, |fragment| {
+        self.fragments().with(index, CatchUp::ForSettlement, call, |fragment| {
             fragment.check_requester(&self.requester)
         })
     }

@@ -30,7 +30,9 @@ impl Entity {
     /// Records activity on a queue or subscription, which is also activity on its topic.
     pub(super) fn record_activity(&self, queue: &QueueShell, now: Time) {
         queue.record_activity(now);
-        self.top_level.record_activity(now);
+        if self.fixed_config.is_topic() {
+            self.top_level.record_activity(now);
+        }
     }
 
     /// Starts what a new configuration needs to happen with nobody calling.

@@ -9,8 +9,8 @@ use std::time::Duration;
 use super::broker::{Broker, Directory};
 use super::doorbell::Doorbell;
 use super::entity::Entity;
+use super::fragments::Fragments;
 use super::queue::QueueShell;
-use crate::bus::fragment::{CatchUp, Fragment};
 use crate::bus::model::address::{Address, Requester, SubQueueKind};
 use crate::bus::model::received::ReceiveMode;
 use crate::call::services::Services;
@@ -118,14 +118,8 @@ impl ReceiverLink {
         wait_for(&mut watch, self.entity.clock()).await
     }
 
-    pub(super) fn with_fragment<T>(
-        &self,
-        index: usize,
-        catch_up: CatchUp,
-        call: &mut Call<'_>,
-        operation: impl FnOnce(&mut Fragment) -> T,
-    ) -> T {
-        self.entity.fragments.with(index, catch_up, call, operation)
+    pub(super) fn fragments(&self) -> &Fragments {
+        &self.entity.fragments
     }
 
     pub(super) fn record_activity(&self, now: Time) {

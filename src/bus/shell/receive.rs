@@ -8,7 +8,7 @@ use super::link::{Attempt, ReceiverLink};
 use crate::bus::fragment::{CatchUp, not_found};
 use crate::bus::model::address::Requester;
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
-use crate::bus::model::tray::Tray;
+use crate::bus::model::tray::{Received, Tray};
 use crate::call::{Addressee, Call, Request};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
@@ -20,43 +20,43 @@ const MAX_PEEK: usize = 250;
 impl ReceiverLink {
     /// Receives up to `max` messages, waiting up to `max_wait` for the first.
     #[expect(clippy::manual_async_fn, reason = "an async fn would keep its arguments twice")]
-    pub(crate) fn receive<T: Tray + Default + Send>(
+    pub(crate) fn receive<T: Received + Default + Send>(
         &self,
         max: usize,
         max_wait: Duration,
     ) -> impl Future<Output = Result<T>> + Send {
         async move {
             if let Some(request) = Request::at_once(self) {
-                let mut tray = T::default();
-                request.perform(|call| self.fill(&mut tray, max, Attempt::First, call))?;
-                if tray.len() > 0 || max_wait.is_zero() {
-                    return Ok(tray);
+                let mut received = T::default();
+                request.perform(|call| self.fill(&mut received, max, Attempt::First, call))?;
+                if !received.messages().is_empty() || max_wait.is_zero() {
+                    return Ok(received);
                 }
             }
             Box::pin(self.receive_in_steps(max, max_wait)).await
         }
     }
 
-    async fn receive_in_steps<T: Tray + Default + Send>(
+    async fn receive_in_steps<T: Received + Default + Send>(
         &self,
         max: usize,
         max_wait: Duration,
     ) -> Result<T> {
         let request = Request::begin(self, Operation::Receive).await?;
         let max = request.injected().cap(max);
-        let mut tray = T::default();
+        let mut received = T::default();
         let look = |attempt: Attempt, call: &mut Call<'_>| {
-            self.fill(&mut tray, max, attempt, call)?;
-            Ok((tray.len() > 0).then_some(()))
+            self.fill(&mut received, max, attempt, call)?;
+            Ok((!received.messages().is_empty()).then_some(()))
         };
         let waited = self.wait_for(&request, max_wait, look).await;
-        self.hand_over(request.reply(waited).map(|_| tray)).await
+        self.hand_over(request.reply(waited).map(|_| received)).await
     }
 
-    /// Fills an empty tray with the messages that are there now, as far as the throttle allows.
+    /// Fills an empty `received` with the messages that are there now, as far as the throttle allows.
     fn fill(
         &self,
-        tray: &mut dyn Tray,
+        received: &mut dyn Received,
         max: usize,
         attempt: Attempt,
         call: &mut Call<'_>,
@@ -70,41 +70,41 @@ impl ReceiverLink {
         let throttle = &self.broker().throttle;
         let max = throttle.afford(least_credits, max)?.max(1);
         self.record_activity(call.now);
-        let received = match self.session_fragment() {
-            Some(index) => self.receive_from(index, max, tray, call),
-            None => self.receive_from_any(max, tray, call),
+        let tray = &mut Tray::new(received, max);
+        let result = match self.only_fragment() {
+            Some(index) => self.receive_from(index, tray, call),
+            None => self.receive_from_any(tray, call),
         };
         throttle.charge(tray.len());
-        received
+        result
     }
 
-    fn receive_from_any(&self, max: usize, tray: &mut dyn Tray, call: &mut Call<'_>) -> Result<()> {
-        self.entity.fragments.play_overdue(call);
+    /// A session is in one fragment, and so is an entity that is not partitioned.
+    fn only_fragment(&self) -> Option<usize> {
+        if self.fragments().len() == 1 { Some(0) } else { self.session_fragment() }
+    }
+
+    fn receive_from_any(&self, tray: &mut Tray<'_>, call: &mut Call<'_>) -> Result<()> {
+        self.fragments().play_overdue(call);
         for index in self.doorbell().round() {
             let before = tray.len();
-            if let Err(error) = self.receive_from(index, max, tray, call) {
+            if let Err(error) = self.receive_from(index, tray, call) {
                 // Messages that are already locked must reach the caller. Its next call fails.
                 return if tray.len() > 0 { Ok(()) } else { Err(error) };
             }
             if tray.len() > before {
                 self.doorbell().mark_served(index);
             }
-            if tray.is_full(max) {
+            if tray.is_full() {
                 break;
             }
         }
         Ok(())
     }
 
-    fn receive_from(
-        &self,
-        index: usize,
-        max: usize,
-        tray: &mut dyn Tray,
-        call: &mut Call<'_>,
-    ) -> Result<()> {
-        self.with_fragment(index, CatchUp::All, call, |fragment| {
-            let may_have_more = fragment.receive(&self.requester, max, tray)?;
+    fn receive_from(&self, index: usize, tray: &mut Tray<'_>, call: &mut Call<'_>) -> Result<()> {
+        self.fragments().with(index, CatchUp::All, call, |fragment| {
+            let may_have_more = fragment.receive(&self.requester, tray)?;
             // The end of one session's messages says nothing of the fragment's other sessions.
             if !may_have_more && self.requester.session.is_none() {
                 self.doorbell().silence(index);
@@ -115,12 +115,12 @@ impl ReceiverLink {
 
     /// The last step of a receive: it waits until the delivery is on disk. If the receive is dropped
     /// meanwhile, the messages go back.
-    async fn hand_over<T: Tray>(&self, reply: Result<T>) -> Result<T> {
+    async fn hand_over<T: Received>(&self, reply: Result<T>) -> Result<T> {
         let services = self.services();
         let pending = match &reply {
-            Ok(tray) if services.store.is_durable() => {
+            Ok(received) if services.store.is_durable() => {
                 let deliveries = &self.broker().pending_deliveries;
-                Some(deliveries.add(&self.entity, &self.requester, tray.messages()))
+                Some(deliveries.add(&self.entity, &self.requester, received.messages()))
             }
             _ => None,
         };
@@ -148,7 +148,7 @@ impl ReceiverLink {
             self.record_activity(call.now);
             let index = self.fragment_of_deferred(first, last)?;
             self.broker().throttle.spend(numbers.len())?;
-            self.with_fragment(index, CatchUp::All, call, |fragment| {
+            self.fragments().with(index, CatchUp::All, call, |fragment| {
                 fragment.receive_deferred(&requester, &numbers)
             })
         };
@@ -189,13 +189,13 @@ impl ReceiverLink {
         max: usize,
         call: &mut Call<'_>,
     ) -> Result<Vec<ReceivedMessage>> {
-        let last = self.entity.fragments.len() - 1;
+        let last = self.fragments().len() - 1;
         let indexes = match self.session_fragment() {
             Some(index) => index..=index,
             None => fragment_of_sequence_number(from as i64).unwrap_or(0).min(last)..=last,
         };
         for index in indexes {
-            let peeked = self.with_fragment(index, CatchUp::All, call, |fragment| {
+            let peeked = self.fragments().with(index, CatchUp::All, call, |fragment| {
                 fragment.peek(&self.requester, from, max)
             })?;
             if !peeked.is_empty() {
@@ -225,9 +225,8 @@ impl ReceiverLink {
         );
         self.broker().throttle.spend(1)?;
         let latest = before.map_or(call.now, |before| Time(before.0.saturating_sub(1)));
-        self.with_fragment(0, CatchUp::All, call, |fragment| {
-            fragment.delete(&self.requester, max, latest)
-        })
+        self.fragments()
+            .with(0, CatchUp::All, call, |fragment| fragment.delete(&self.requester, max, latest))
     }
 }
 

@@ -16,7 +16,7 @@ use crate::message::Message;
 use crate::time::Time;
 
 /// One message or many. A single message needs no list of its own, and no list of receipts.
-pub(super) trait Batch: AsRef<[Message]> {
+pub(crate) trait Batch: AsRef<[Message]> {
     type Receipts;
 
     fn store_in(
@@ -55,23 +55,8 @@ impl Batch for Vec<Message> {
 }
 
 impl Entity {
-    // These two are not generic, so the whole of a send is compiled in this crate, where its parts
-    // can be inlined into each other.
-
-    pub(crate) fn send_one(&self, message: Message, call: &mut Call<'_>) -> Result<Receipt> {
-        self.send([message], call)
-    }
-
     /// Stores all of a client's messages or none.
-    pub(crate) fn send_all(
-        &self,
-        messages: Vec<Message>,
-        call: &mut Call<'_>,
-    ) -> Result<Vec<Receipt>> {
-        self.send(messages, call)
-    }
-
-    fn send<B: Batch>(&self, batch: B, call: &mut Call<'_>) -> Result<B::Receipts> {
+    pub(crate) fn send<B: Batch>(&self, batch: B, call: &mut Call<'_>) -> Result<B::Receipts> {
         self.broker.expire_if_full();
         self.pay_for_sending(batch.as_ref().len())?;
         self.store(batch, &Provenance::default(), call)

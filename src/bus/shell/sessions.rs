@@ -29,7 +29,7 @@ pub(crate) struct AcceptedSession {
 impl ReceiverLink {
     pub(crate) fn accept_session(&self, id: &str, call: &mut Call<'_>) -> Result<AcceptedSession> {
         check_id_length("SessionId", id)?;
-        self.with_fragment(self.fragment_of_session(id), CatchUp::All, call, |fragment| {
+        self.fragments().with(self.fragment_of_session(id), CatchUp::All, call, |fragment| {
             self.accept_in(fragment, id)
         })
     }
@@ -54,7 +54,7 @@ impl ReceiverLink {
         while let Some(index) = self.fragment_with_oldest_free_session(call)? {
             self.doorbell().mark_served(index);
             // Another receiver may have come between, so the fragment is asked again.
-            let accepted = self.with_fragment(index, CatchUp::All, call, |fragment| {
+            let accepted = self.fragments().with(index, CatchUp::All, call, |fragment| {
                 let oldest = fragment.oldest_free_session(&self.requester)?;
                 oldest.map(|(_, id)| self.accept_in(fragment, &id)).transpose()
             })?;
@@ -69,13 +69,14 @@ impl ReceiverLink {
         let mut oldest_fragment = None;
         let mut oldest_time = None;
         for index in self.doorbell().round() {
-            let found = self.with_fragment(index, CatchUp::All, call, |fragment| -> Result<_> {
-                let found = fragment.oldest_free_session(&self.requester)?;
-                if found.is_none() && fragment.is_up() {
-                    self.doorbell().silence(index);
-                }
-                Ok(found)
-            })?;
+            let found =
+                self.fragments().with(index, CatchUp::All, call, |fragment| -> Result<_> {
+                    let found = fragment.oldest_free_session(&self.requester)?;
+                    if found.is_none() && fragment.is_up() {
+                        self.doorbell().silence(index);
+                    }
+                    Ok(found)
+                })?;
             if let Some((enqueued, _)) = found
                 && oldest_time.is_none_or(|oldest| enqueued < oldest)
             {
@@ -101,7 +102,7 @@ impl ReceiverLink {
     ) -> Result<Vec<String>> {
         let mut ids = Vec::new();
         for index in self.entity.fragments.indexes() {
-            ids.extend(self.with_fragment(index, CatchUp::All, call, |fragment| {
+            ids.extend(self.fragments().with(index, CatchUp::All, call, |fragment| {
                 fragment.list_sessions(&self.requester, updated_after)
             })?);
         }
@@ -181,7 +182,7 @@ impl ReceiverLink {
         operation: impl FnOnce(&mut Fragment) -> T,
     ) -> T {
         let index = self.fragment_of_session(&self.lease().id);
-        self.with_fragment(index, CatchUp::All, call, operation)
+        self.fragments().with(index, CatchUp::All, call, operation)
     }
 }
 

@@ -18,7 +18,7 @@ impl ReceiverLink {
     ) -> Result<()> {
         let index = self.fragment_of_lock(message)?;
         let injected = call.injected;
-        self.with_fragment(index, CatchUp::ForSettlement, call, |fragment| {
+        self.fragments().with(index, CatchUp::ForSettlement, call, |fragment| {
             self.settle_in(fragment, message.lock(), settlement, injected)
         })
     }
@@ -39,18 +39,20 @@ impl ReceiverLink {
                     failures.push((position, error.on(self.path())));
                     position += 1;
                 }
-                Ok(index) => self.with_fragment(index, CatchUp::ForSettlement, call, |fragment| {
-                    while let Some(message) = messages.get(position)
-                        && self.fragment_of_lock(message).is_ok_and(|found| found == index)
-                    {
-                        let settled =
-                            self.settle_in(fragment, message.lock(), settlement, injected);
-                        if let Err(error) = settled {
-                            failures.push((position, error.on(self.path())));
+                Ok(index) => {
+                    self.fragments().with(index, CatchUp::ForSettlement, call, |fragment| {
+                        while let Some(message) = messages.get(position)
+                            && self.fragment_of_lock(message).is_ok_and(|found| found == index)
+                        {
+                            let settled =
+                                self.settle_in(fragment, message.lock(), settlement, injected);
+                            if let Err(error) = settled {
+                                failures.push((position, error.on(self.path())));
+                            }
+                            position += 1;
                         }
-                        position += 1;
-                    }
-                }),
+                    })
+                }
             }
         }
         Error::sum_up(failures, messages.len())
@@ -73,7 +75,7 @@ impl ReceiverLink {
     pub(crate) fn renew(&self, message: &ReceivedMessage, call: &mut Call<'_>) -> Result<Time> {
         let index = self.fragment_of_lock(message)?;
         let injected = call.injected;
-        self.with_fragment(index, CatchUp::ForSettlement, call, |fragment| {
+        self.fragments().with(index, CatchUp::ForSettlement, call, |fragment| {
             if injected.loses_lock {
                 fragment.lose_lock(&self.requester, message.lock());
             }

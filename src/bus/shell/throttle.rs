@@ -1,83 +1,91 @@
 //! The credits that a Basic or Standard namespace may spend each second.
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::call::services::Services;
 use crate::clock::Clock;
 use crate::error::{Reason, Result, ensure};
-use crate::time::Time;
 
 const CREDITS_PER_SECOND: usize = 1000;
 pub(crate) const MANAGEMENT_CREDITS: usize = 10;
 
 pub(crate) struct Throttle {
-    clock: Clock,
     /// `None` unless the namespace is throttled.
-    account: Option<Mutex<Account>>,
+    account: Option<Account>,
 }
 
 impl Throttle {
     pub(super) fn of(services: &Services) -> Throttle {
-        let account = services.is_throttled.then(Mutex::default);
-        Throttle { clock: services.clock.clone(), account }
+        let open = || Account { clock: services.clock.clone(), spending: Mutex::default() };
+        Throttle { account: services.is_throttled.then(open) }
     }
 
     /// Pays for a call whose cost is known before it runs.
     pub(crate) fn spend(&self, credits: usize) -> Result<()> {
-        let Some(account) = &self.account else { return Ok(()) };
-        let now = self.clock.time();
-        let mut account = account.lock();
-        account.afford(now, credits, credits)?;
-        account.charge(now, credits);
-        Ok(())
+        match &self.account {
+            Some(account) => account.spend(credits),
+            None => Ok(()),
+        }
     }
 
     /// How many messages a receive or a peek may take. Nothing is set aside for it, since that
     /// would throttle others for messages that it may not find. It is charged for what it got.
     pub(super) fn afford(&self, least: usize, most: usize) -> Result<usize> {
-        let Some(account) = &self.account else { return Ok(most) };
-        account.lock().afford(self.clock.time(), least, most)
+        match &self.account {
+            Some(account) => account.this_second().afford(least, most),
+            None => Ok(most),
+        }
     }
 
     pub(super) fn charge(&self, credits: usize) {
         if let Some(account) = &self.account {
-            account.lock().charge(self.clock.time(), credits);
+            account.this_second().credits += credits;
         }
     }
 }
 
-/// The credits that have been spent in the present second.
-#[derive(Default)]
 struct Account {
-    second: u64,
-    spent: usize,
+    clock: Clock,
+    spending: Mutex<Spending>,
 }
 
 impl Account {
+    fn spend(&self, credits: usize) -> Result<()> {
+        let mut spending = self.this_second();
+        spending.afford(credits, credits)?;
+        spending.credits += credits;
+        Ok(())
+    }
+
+    fn this_second(&self) -> MutexGuard<'_, Spending> {
+        let second = self.clock.time().unix_seconds();
+        let mut spending = self.spending.lock();
+        if second > spending.second {
+            *spending = Spending { second, credits: 0 };
+        }
+        spending
+    }
+}
+
+/// The credits that have been spent in one second.
+#[derive(Default)]
+struct Spending {
+    second: u64,
+    credits: usize,
+}
+
+impl Spending {
     /// The credits that are left, up to `most`, if there are `least`. A call that costs more than a
     /// whole second's credits passes when that second is untouched, or it never could.
-    fn afford(&mut self, now: Time, least: usize, most: usize) -> Result<usize> {
-        self.refill(now);
-        let left = CREDITS_PER_SECOND.saturating_sub(self.spent);
+    fn afford(&self, least: usize, most: usize) -> Result<usize> {
+        let left = CREDITS_PER_SECOND.saturating_sub(self.credits);
         ensure!(
-            least <= left || self.spent == 0,
+            least <= left || self.credits == 0,
             ServiceBusy,
             reason = Reason::Throttled,
             "The request was terminated because the entity is being throttled. Error code: 50009. \
              Please wait 2 seconds and try again"
         );
         Ok(most.min(left).max(least))
-    }
-
-    fn charge(&mut self, now: Time, credits: usize) {
-        self.refill(now);
-        self.spent += credits;
-    }
-
-    fn refill(&mut self, now: Time) {
-        let second = now.unix_seconds();
-        if second > self.second {
-            *self = Account { second, spent: 0 };
-        }
     }
 }

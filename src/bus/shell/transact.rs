@@ -123,7 +123,7 @@ impl ReceiverLink {
     /// Checks a settlement that a transaction is to make in that fragment.
     pub(crate) fn check_settle_step(&self, index: usize, step: &SettleStep) -> Result<()> {
         let call = &mut Call::internal(self.services());
-        self.with_fragment(index, CatchUp::ForSettlement, call, |fragment| {
+        self.fragments().with(index, CatchUp::ForSettlement, call, |fragment| {
             fragment.check_settlement(&step.requester, step.lock, &step.settlement)
         })
     }

@@ -63,7 +63,8 @@ impl IdentityRule {
         if self == IdentityRule::IdAlone {
             return None;
         }
-        let detects_duplicates = true;
+        // The id does not count as a key here.
+        let detects_duplicates = false;
         let key = key_of(message, detects_duplicates)?;
         let repeats_id = match key.source() {
             KeySource::MessageId => true,

@@ -70,7 +70,14 @@ impl Duplicates {
         if self.index.has_room(messages.clone().count()) {
             return Ok(());
         }
-        // The index is nearly full, but duplicates take no room.
+        self.check_room_for_new(messages)
+    }
+
+    /// The index is nearly full, but duplicates take no room.
+    fn check_room_for_new<'a>(
+        &mut self,
+        messages: impl Iterator<Item = &'a Message>,
+    ) -> Result<()> {
         let mut new_identities = HashSet::new();
         for message in messages {
             if let Some((identity, None)) = self.recall(message) {

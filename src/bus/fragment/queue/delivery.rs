@@ -10,23 +10,21 @@ use crate::error::{Error, Result, ensure, error};
 use crate::time::Time;
 
 impl QueueState {
-    /// Fills a tray, which must have room, to at most `max` messages, lowest number first. Tells
-    /// whether any ready messages are left.
+    /// Fills a tray, which must have room, lowest number first. Tells whether any ready messages
+    /// are left.
     pub(crate) fn receive(
         &mut self,
         requester: &Requester,
-        max: usize,
-        tray: &mut dyn Tray,
+        tray: &mut Tray<'_>,
         context: &mut Context,
     ) -> Result<bool> {
         let until = self.lock_end_for(requester, context.now)?;
         let subqueue = self.subqueue_mut(requester.subqueue.kind);
         while let Some(number) = first_ready(subqueue, requester) {
-            let received = deliver(subqueue, number, requester, until, context);
-            tray.put(received, max);
-            if tray.is_full(max) {
-                return Ok(first_ready(subqueue, requester).is_some());
+            if tray.is_full() {
+                return Ok(true);
             }
+            tray.put(deliver(subqueue, number, requester, until, context));
         }
         Ok(false)
     }
@@ -95,7 +93,7 @@ impl QueueState {
             && let Some(number) = first_ready(subqueue, requester)
             && subqueue.entry(number).enqueued <= cutoff
         {
-            subqueue.take(number, context);
+            subqueue.discard(number, context);
             deleted += 1;
         }
         Ok(deleted)

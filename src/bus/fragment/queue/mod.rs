@@ -71,8 +71,10 @@ impl QueueState {
     }
 
     pub(super) fn subqueue_mut(&mut self, kind: SubQueueKind) -> &mut SubQueue {
-        self.subqueues[kind as usize]
-            .get_or_insert_with(|| Box::new(SubQueue::new(kind, &self.config)))
+        match &mut self.subqueues[kind as usize] {
+            Some(subqueue) => subqueue,
+            unused => unused.insert(SubQueue::new(kind, &self.config)),
+        }
     }
 
     /// The subqueues that have been used.

@@ -22,7 +22,7 @@ impl QueueState {
     pub(crate) fn cancel_scheduled(&mut self, number: u64, context: &mut Context) -> Result<()> {
         let entry = self.entry(SubQueueKind::Main, number);
         if entry.is_some_and(|entry| entry.state() == EntryState::Scheduled) {
-            self.subqueue_mut(SubQueueKind::Main).take(number, context);
+            self.subqueue_mut(SubQueueKind::Main).discard(number, context);
             self.remember_cancellation(number, context);
             Ok(())
         } else if self.cancelled.contains(&number) {

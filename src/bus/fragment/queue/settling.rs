@@ -42,9 +42,7 @@ impl QueueState {
             subqueue.edit_message(number, context, |message| settlement.write_on(message));
         }
         match settlement.disposition {
-            Disposition::Complete => {
-                subqueue.take(number, context);
-            }
+            Disposition::Complete => subqueue.discard(number, context),
             Disposition::Abandon => self.unlock(kind, number, Delivery::Counted, context),
             Disposition::Defer => {
                 subqueue.defer_when_unlocked(number);

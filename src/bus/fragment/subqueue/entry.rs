@@ -19,9 +19,10 @@ pub(crate) enum EntryState {
     /// Among the ready messages of the subqueue or of its session, and in the expiries if it can
     /// expire.
     Ready,
-    /// In the message locks, or among its session's locked messages. If it `is_deferred`, it
-    /// becomes `Deferred` rather than `Ready` when the lock ends.
-    Locked { is_deferred: bool },
+    /// In the message locks, or among its session's locked messages.
+    Locked,
+    /// Like `Locked`, but it becomes `Deferred` rather than `Ready` when the lock ends.
+    LockedAndDeferred,
     /// In no index, because it is received only by its number.
     Deferred,
     /// In the schedule.
@@ -114,12 +115,12 @@ impl Entry {
     }
 
     pub(crate) fn is_locked(&self) -> bool {
-        matches!(self.state, EntryState::Locked { .. })
+        matches!(self.state, EntryState::Locked | EntryState::LockedAndDeferred)
     }
 
     /// A deferred message stays deferred while it is locked.
     pub(crate) fn is_deferred(&self) -> bool {
-        matches!(self.state, EntryState::Deferred | EntryState::Locked { is_deferred: true })
+        matches!(self.state, EntryState::Deferred | EntryState::LockedAndDeferred)
     }
 
     /// The bytes that the message counts for in its entity's size.

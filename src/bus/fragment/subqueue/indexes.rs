@@ -167,7 +167,9 @@ impl Indexes {
         context.effects.journal.note_standing(self.id, number);
         match entry.state {
             EntryState::Ready => self.remove_ready(number, entry, context),
-            EntryState::Locked { .. } => self.remove_lock(number, entry, context),
+            EntryState::Locked | EntryState::LockedAndDeferred => {
+                self.remove_lock(number, entry, context)
+            }
             EntryState::Deferred => {}
             EntryState::Scheduled => self.schedule.cancel(entry.ticket, context.now),
             EntryState::Outgoing => {

@@ -43,8 +43,8 @@ pub(super) struct SubQueue {
 
 /// Reading.
 impl SubQueue {
-    pub(super) fn new(kind: SubQueueKind, config: &Config) -> SubQueue {
-        SubQueue { entries: SeqMap::default(), indexes: Indexes::new(kind, config) }
+    pub(super) fn new(kind: SubQueueKind, config: &Config) -> Box<SubQueue> {
+        Box::new(SubQueue { entries: SeqMap::default(), indexes: Indexes::new(kind, config) })
     }
 
     pub(super) fn id(&self) -> SubQueueId {
@@ -123,13 +123,24 @@ impl SubQueue {
         self.entries.insert(number, entry);
     }
 
-    /// Removes a message, whatever its state.
+    /// Removes a message, whatever its state, and hands it over.
     pub(super) fn take(&mut self, number: u64, context: &mut Context) -> Entry {
-        let mut entry = self.entries.remove(number).expect(PRESENT);
-        self.indexes.unindex(number, &mut entry, context);
+        self.forget(number, context);
+        self.entries.remove(number).expect(PRESENT)
+    }
+
+    /// Like `take`, for a message that nobody wants. It spares moving the entry.
+    pub(super) fn discard(&mut self, number: u64, context: &mut Context) {
+        self.forget(number, context);
+        self.entries.discard(number);
+    }
+
+    /// Takes a message that is about to leave out of every index and count.
+    fn forget(&mut self, number: u64, context: &mut Context) {
+        let entry = self.entries.get_mut(number).expect(PRESENT);
+        self.indexes.unindex(number, entry, context);
         self.indexes.recharge(entry.charge(), 0, context);
-        self.indexes.leave_session(number, &entry, context);
-        entry
+        self.indexes.leave_session(number, entry, context);
     }
 
     /// Takes the subqueue's bytes and deadlines out of the fragment's, before it is dropped.
@@ -151,7 +162,8 @@ impl SubQueue {
     /// Locks the message, or moves the end of its lock. A deferred message stays deferred.
     pub(super) fn lock(&mut self, number: u64, until: Time, context: &mut Context) -> &mut Entry {
         let entry = self.entries.get_mut(number).expect(PRESENT);
-        let locked = EntryState::Locked { is_deferred: entry.is_deferred() };
+        let locked =
+            if entry.is_deferred() { EntryState::LockedAndDeferred } else { EntryState::Locked };
         self.indexes.unindex(number, entry, context);
         entry.state = locked;
         entry.until = until;
@@ -170,7 +182,7 @@ impl SubQueue {
     pub(super) fn defer_when_unlocked(&mut self, number: u64) {
         let entry = self.entry_mut(number);
         debug_assert!(entry.is_locked(), "message {number} is not locked");
-        entry.state = EntryState::Locked { is_deferred: true };
+        entry.state = EntryState::LockedAndDeferred;
     }
 
     /// For the fields that no index depends on, such as the counts of deliveries.
