@@ -39,6 +39,7 @@ pub trait Wait: Future + Sized {
     /// Runs the future on this thread, which sleeps while there is nothing to do.
     ///
     /// Do not call it from async code, where it would block the executor: use `.await` there.
+    #[inline(always)]
     fn wait(self) -> Self::Output {
         let mut future = pin!(self);
         // Most calls finish at once, so the first poll does without allocating a waker.

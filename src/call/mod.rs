@@ -57,6 +57,7 @@ pub(crate) trait FollowUp: Send + Sync {
 }
 
 impl<'a> Call<'a> {
+    #[inline]
     pub(crate) fn new(services: &'a Services, injected: Injected) -> Call<'a> {
         Call {
             services,
@@ -73,6 +74,7 @@ impl<'a> Call<'a> {
     }
 
     /// Wakes the first `count` of the callers that wait under `key`.
+    #[inline]
     pub(crate) fn wake(&mut self, waiters: &Waiters, key: WaitKey, count: usize) {
         if !waiters.is_empty() {
             waiters.take_first(key, count, &mut self.deferred().wakers);
@@ -136,6 +138,7 @@ impl<'a> Call<'a> {
 }
 
 impl Drop for Call<'_> {
+    #[inline]
     fn drop(&mut self) {
         if self.deferred.is_some() {
             self.finish();

@@ -74,6 +74,7 @@ impl<'a, A: Addressee> Request<'a, A> {
     }
 
     /// Does the work in one call, finishes that call, and gives the reply.
+    #[inline(always)]
     pub(crate) fn perform<T>(&self, work: impl FnOnce(&mut Call<'_>) -> Result<T>) -> Result<T> {
         let result = work(&mut self.call());
         self.reply(result)

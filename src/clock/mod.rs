@@ -148,6 +148,7 @@ impl Clock {
         Time(self.0.horizon.load(Ordering::Relaxed))
     }
 
+    #[inline]
     pub(crate) fn time(&self) -> Time {
         let Some(source) = &self.0.source else {
             return Time(self.0.offset.load(Ordering::SeqCst));

@@ -29,6 +29,7 @@ impl RangeSet {
     }
 
     /// Adds a number that is not there yet.
+    #[inline]
     pub(crate) fn insert(&mut self, number: u64) {
         debug_assert!(self.run_with(number).is_none(), "{number} is in the set already");
         if number == self.top_run.end {
@@ -39,6 +40,7 @@ impl RangeSet {
     }
 
     /// Removes a number, if it is there.
+    #[inline]
     pub(crate) fn remove(&mut self, number: u64) {
         if self.top_run.contains(&number) {
             self.add_lower_run(self.top_run.start..number);

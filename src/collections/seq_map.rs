@@ -55,6 +55,7 @@ impl<T> SeqMap<T> {
         }
     }
 
+    #[inline]
     pub(crate) fn get_mut(&mut self, number: u64) -> Option<&mut T> {
         let index = self.index_of(number);
         match self.slots.get_mut(index) {
@@ -64,6 +65,7 @@ impl<T> SeqMap<T> {
     }
 
     /// Adds a number that is not there yet.
+    #[inline(always)]
     pub(crate) fn insert(&mut self, number: u64, value: T) {
         debug_assert!(!self.contains(number), "{number} is in the map already");
         if self.slots.is_empty() {
@@ -84,6 +86,7 @@ impl<T> SeqMap<T> {
     }
 
     /// Like `remove`, and spares moving the value.
+    #[inline]
     pub(crate) fn discard(&mut self, number: u64) {
         self.take_value(number);
         self.free_unused_slots();
@@ -142,6 +145,7 @@ impl<T> SeqMap<T> {
         }
     }
 
+    #[inline(always)]
     fn take_value(&mut self, number: u64) -> Option<T> {
         if number == self.start && !self.slots.is_empty() {
             self.pop_first_slot()
@@ -150,6 +154,7 @@ impl<T> SeqMap<T> {
         }
     }
 
+    #[inline]
     fn free_unused_slots(&mut self) {
         if self.empty_slots > 0 {
             self.trim_front();
@@ -171,6 +176,7 @@ impl<T> SeqMap<T> {
         }
     }
 
+    #[inline]
     fn pop_first_slot(&mut self) -> Option<T> {
         self.start += 1;
         self.slots.pop_front().expect("the caller has seen a first slot")

@@ -52,6 +52,7 @@ impl Chunk {
         Chunk { rows: warmed_vec(CHUNK_IDS as usize), id_bytes: warmed_vec(id_bytes) }
     }
 
+    #[inline]
     fn push(&mut self, id: &[u8], seen: Time) {
         self.id_bytes.extend_from_slice(id);
         self.rows.push(IdRow { seen, id_end: self.id_bytes.len() as u32 });
@@ -159,6 +160,7 @@ impl History {
     }
 
     /// Appends an id, and returns its position. Times must not go back.
+    #[inline]
     pub(super) fn push(&mut self, id: &[u8], seen: Time) -> u64 {
         let position = self.end();
         self.open_chunk.push(id, seen);

@@ -12,6 +12,7 @@ use crate::time::Time;
 /// Time.
 impl DuplicateIndex {
     /// Sets the time at which the other steps act. It never goes back.
+    #[inline]
     pub(crate) fn advance(&mut self, now: Time) {
         self.now = self.now.max(now);
         if self.now >= self.sweep_at {
@@ -93,6 +94,7 @@ impl DuplicateIndex {
     }
 
     /// Like `record`, for a caller that has the id's `hash` already.
+    #[inline]
     pub(crate) fn record_hashed(&mut self, id: &[u8], hash: u64) -> Option<Time> {
         // Most ids are new, and one look at one bucket both shows that and records them. While the
         // index is tidy there is no outgoing table to search.

@@ -121,6 +121,7 @@ impl Table {
 
     /// Inserts an id if its home bucket alone shows that it is new, and has room for it. Tells
     /// whether it did.
+    #[inline]
     pub(super) fn insert_if_plainly_new(&mut self, hash: u64, position: u64, head: u64) -> bool {
         let tag = tag_of(hash);
         let offset = self.offset_of(position);

@@ -169,7 +169,6 @@ impl fmt::Debug for Error {
 
 /// Keeps a rare path's code out of its caller, so that the caller stays small enough to inline.
 #[cold]
-#[inline(never)]
 pub(crate) fn rarely<T>(path: impl FnOnce() -> T) -> T {
     path()
 }

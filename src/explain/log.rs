@@ -51,6 +51,7 @@ impl DecisionLog {
 
     /// Whether decisions are worth writing down. This asks the `tracing` subscriber, which is users'
     /// code, so the caller must hold no lock.
+    #[inline]
     pub(crate) fn is_wanted(&self) -> bool {
         // Every call asks this, so the global level is tried first: it costs a single load.
         self.keeps_decisions()

@@ -96,6 +96,7 @@ impl Faults {
         self.edit(Vec::clear);
     }
 
+    #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         !self.has_any.load(Ordering::Relaxed)
     }

@@ -64,6 +64,7 @@ impl Injected {
     }
 
     /// What the client is told of `result`. A success may be lost, and every error names `path`.
+    #[inline]
     pub(crate) fn reply<T>(self, result: Result<T>, path: &str) -> Result<T> {
         match result {
             Ok(_) if self.loses_reply => Err(error!(

@@ -63,6 +63,7 @@ impl Message {
     }
 
     /// Copies the parts first if another message shares them.
+    #[inline]
     fn parts_mut(&mut self) -> &mut Parts {
         Arc::make_mut(&mut self.0)
     }
@@ -138,11 +139,13 @@ impl Message {
         self.extras_mut().body_kind = kind;
     }
 
+    #[inline]
     pub(crate) fn set_message_id(&mut self, id: MessageId<'_>) {
         self.parts_mut().id.set(&id.text);
         self.set_message_id_kind(id.kind);
     }
 
+    #[inline]
     pub(super) fn set_message_id_kind(&mut self, kind: IdKind) {
         // The usual id, a string, must not cost the message its extras' allocation.
         if kind != self.message_id_kind() {

@@ -41,6 +41,7 @@ impl Message {
     }
 
     /// Refuses a message that no queue or topic would take.
+    #[inline]
     pub(crate) fn validate(&self) -> Result<()> {
         check_text_length("MessageId", &self.parts().id)?;
         self.check_partition_key_length()?;

@@ -17,6 +17,7 @@ pub(super) enum Text<const N: usize> {
 
 impl<const N: usize> Text<N> {
     /// Writes in place, because building the bytes elsewhere and moving them stalls the processor.
+    #[inline]
     pub(super) fn set(&mut self, text: &str) {
         let is_blank = matches!(self, Text::Inline { len: 0, .. });
         if !is_blank {

@@ -48,6 +48,7 @@ fn block_has_capitals(block: &[u8]) -> bool {
     found
 }
 
+#[inline(never)]
 fn hash_in_lower_case(key: &[u8]) -> u64 {
     if key.len() > STACK_KEY_BYTES {
         return xxh3_64(&key.to_ascii_lowercase());

@@ -153,10 +153,12 @@ impl Sender {
         self.entity.send(batch, call)
     }
 
+    #[inline]
     pub(super) fn fill_ids(&self, messages: &mut [Message]) {
         self.fill_ids_from(messages, || self.entity.take_id_serial());
     }
 
+    #[inline]
     fn fill_ids_from(&self, messages: &mut [Message], mut next_serial: impl FnMut() -> u64) {
         if !self.generates_ids {
             return;

@@ -8,6 +8,7 @@ use crate::message::{Message, check_size};
 
 impl Fragment {
     /// Every check of a batch that is sent on its own.
+    #[inline(always)]
     pub(crate) fn admit_batch(
         &mut self,
         messages: &[Message],
@@ -24,6 +25,7 @@ impl Fragment {
 
     /// Whether the messages may be stored, all of them. Their sizes are checked separately,
     /// because a transaction admits several batches at once.
+    #[inline(always)]
     pub(crate) fn admit(
         &mut self,
         messages: &[Message],
@@ -47,6 +49,7 @@ impl Fragment {
     }
 
     /// Like `check_batch`, whatever the entity's status.
+    #[inline(always)]
     pub(crate) fn check_sizes(&self, messages: &[Message]) -> Result<()> {
         self.check_exists()?;
         self.config().check_batch(messages)

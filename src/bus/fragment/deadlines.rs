@@ -29,6 +29,7 @@ impl Fragment {
     }
 
     /// Whether an operation must wait for [`Fragment::catch_up`].
+    #[inline]
     pub(crate) fn is_behind(&self, catch_up: CatchUp) -> bool {
         self.context.due <= self.latest && self.depends_on_backlog(catch_up)
     }

@@ -27,6 +27,7 @@ pub(super) struct Accepted {
 }
 
 impl Accepted {
+    #[inline(always)]
     pub(super) fn new(number: u64, mut message: Message, random: &mut Random) -> Accepted {
         let lacks_id = !message.has_id();
         if lacks_id {
@@ -122,6 +123,7 @@ impl Fragment {
         Receipt::duplicate(number, self.context.fragment_index())
     }
 
+    #[inline(always)]
     fn accept(&mut self, message: Message, provenance: &Provenance) -> Receipt {
         if self.config().settings.duplicate_window.is_some() {
             self.context.effects.journal.note_id(&message);
@@ -147,6 +149,7 @@ impl Fragment {
     }
 
     /// Puts the message in the queue, or its copies in the topic's subscriptions.
+    #[inline(always)]
     fn enqueue(&mut self, accepted: Accepted, provenance: &Provenance) {
         if self.config().is_topic() {
             self.fan_out(accepted, provenance);

@@ -51,6 +51,7 @@ impl Journal {
         }
     }
 
+    #[inline]
     pub(super) fn note_standing(&mut self, subqueue: SubQueueId, number: u64) {
         if self.is_on {
             self.dirty.push(Dirty::Standing { subqueue, number });

@@ -23,6 +23,7 @@ impl Fragment {
     }
 
     /// Whether the queue's settings allow receiving from the requester's subqueue.
+    #[inline]
     pub(super) fn check_receivable(&self, requester: &Requester) -> Result<()> {
         self.find_queue(requester)?.config.check_receive(requester.subqueue.kind)
     }
@@ -35,6 +36,7 @@ impl Fragment {
 
     /// For a request that visits every fragment, and goes round one that is down. A session's
     /// receiver has no other fragment to go to, so it fails instead.
+    #[inline]
     pub(super) fn is_passed_over(&self, requester: &Requester) -> Result<bool> {
         self.check_receivable(requester)?;
         if requester.session.is_some() {
@@ -122,6 +124,7 @@ impl Fragment {
         Ok(())
     }
 
+    #[inline(always)]
     pub(crate) fn check_settlement(
         &self,
         requester: &Requester,
@@ -136,6 +139,7 @@ impl Fragment {
 
     /// Makes a settlement that has been checked in the same operation. No message may be settled
     /// twice on one check.
+    #[inline(always)]
     pub(crate) fn settle(&mut self, requester: &Requester, lock: Lock, settlement: &Settlement) {
         let kind = requester.subqueue.kind;
         self.queues.of(requester).settle(kind, lock.number, settlement, &mut self.context);

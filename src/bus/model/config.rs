@@ -207,6 +207,7 @@ impl Config {
         self.check_status(subqueue)
     }
 
+    #[inline]
     pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {
         let mut total = 0;
         for size in messages.iter().map(Message::size) {

@@ -25,6 +25,7 @@ impl Config {
     /// The key that a batch of valid messages shares. `None` means that any fragment will do.
     ///
     /// A batch is stored in one fragment, so on a partitioned entity its messages must agree.
+    #[inline(always)]
     pub(crate) fn batch_key<'a>(&self, messages: &'a [Message]) -> Result<Option<Key<'a>>> {
         self.check_session_ids(messages)?;
         let is_partitioned = self.fragments.is_some();

@@ -70,6 +70,7 @@ impl Settlement {
     }
 
     /// Refuses changes that would put the message over a limit.
+    #[inline]
     pub(crate) fn check_fits(&self, message: &Message) -> Result<()> {
         match &self.changes {
             None => Ok(()),

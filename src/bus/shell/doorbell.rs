@@ -27,6 +27,7 @@ impl Doorbell {
     }
 
     /// Tells receivers that `count` things became available in a fragment. Hold its lock.
+    #[inline]
     pub(super) fn announce(&self, index: usize, key: WaitKey, count: usize, call: &mut Call<'_>) {
         // A session's holder knows its fragment, and needs no flag.
         if key == WaitKey::Anyone {

@@ -109,6 +109,7 @@ impl Fragments {
     }
 
     /// Runs one operation on one fragment.
+    #[inline(always)]
     pub(super) fn with<T>(
         &self,
         index: usize,
@@ -138,6 +139,7 @@ impl Fragments {
     }
 
     /// Locks a fragment and plays its overdue deadlines. Whoever changes it must then `publish`.
+    #[inline(always)]
     pub(super) fn lock(
         &self,
         index: usize,
@@ -169,6 +171,7 @@ impl Fragments {
     }
 
     /// Carries out what a fragment has reported, or leaves it for the end of the call.
+    #[inline(always)]
     pub(super) fn publish(&self, index: usize, guarded: &mut GuardedFragment, call: &mut Call<'_>) {
         let arrivals = guarded.fragment.take_arrivals();
         if arrivals > 0 {

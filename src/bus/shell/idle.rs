@@ -28,6 +28,7 @@ impl Wake for IdleCheck {
 
 impl Entity {
     /// Records activity on a queue or subscription, which is also activity on its topic.
+    #[inline]
     pub(super) fn record_activity(&self, queue: &QueueShell, now: Time) {
         queue.record_activity(now);
         if self.fixed_config.is_topic() {

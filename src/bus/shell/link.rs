@@ -122,6 +122,7 @@ impl ReceiverLink {
         &self.entity.fragments
     }
 
+    #[inline]
     pub(super) fn record_activity(&self, now: Time) {
         self.entity.record_activity(&self.queue, now);
     }

@@ -74,6 +74,7 @@ impl QueueShell {
         self.requester(SubQueueKind::Main, ReceiveMode::PeekLock, 0)
     }
 
+    #[inline]
     pub(super) fn record_activity(&self, now: Time) {
         // Allowing a lag spares most calls the write.
         let is_stale = now.0 >= self.last_active().0 + ACTIVITY_LAG_NANOS;
@@ -82,6 +83,7 @@ impl QueueShell {
         }
     }
 
+    #[inline]
     pub(crate) fn last_active(&self) -> Time {
         Time(self.last_active.load(Ordering::Relaxed))
     }

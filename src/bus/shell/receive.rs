@@ -102,6 +102,7 @@ impl ReceiverLink {
         Ok(())
     }
 
+    #[inline(always)]
     fn receive_from(&self, index: usize, tray: &mut Tray<'_>, call: &mut Call<'_>) -> Result<()> {
         self.fragments().with(index, CatchUp::All, call, |fragment| {
             let may_have_more = fragment.receive(&self.requester, tray)?;

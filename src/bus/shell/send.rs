@@ -56,6 +56,7 @@ impl Batch for Vec<Message> {
 
 impl Entity {
     /// Stores all of a client's messages or none.
+    #[inline]
     pub(crate) fn send<B: Batch>(&self, batch: B, call: &mut Call<'_>) -> Result<B::Receipts> {
         self.broker.expire_if_full();
         self.pay_for_sending(batch.as_ref().len())?;
@@ -63,12 +64,14 @@ impl Entity {
     }
 
     /// Sending costs one credit for each message, and one for each filter that sees it.
+    #[inline]
     pub(crate) fn pay_for_sending(&self, messages: usize) -> Result<()> {
         let credits_each = 1 + self.rule_count.load(Ordering::Relaxed);
         self.broker.throttle.spend(messages * credits_each)
     }
 
     /// Stores all of the messages or none, whether a client or the forwarder brings them.
+    #[inline(always)]
     pub(super) fn store<B: Batch>(
         &self,
         batch: B,
@@ -107,6 +110,7 @@ impl Entity {
     }
 
     /// Makes the checks that need no lock, and gives the batch's fragment if it has a key.
+    #[inline(always)]
     fn fragment_by_key(
         &self,
         messages: &[Message],
@@ -130,6 +134,7 @@ impl Entity {
     }
 
     /// Gives the fragment that admits the batch, locked, with its index.
+    #[inline(always)]
     fn admit(
         &self,
         first: usize,
@@ -144,6 +149,7 @@ impl Entity {
         }
     }
 
+    #[inline(always)]
     fn admit_to(
         &self,
         index: usize,

@@ -58,6 +58,7 @@ impl ReceiverLink {
         Error::sum_up(failures, messages.len())
     }
 
+    #[inline(always)]
     fn settle_in(
         &self,
         fragment: &mut Fragment,
@@ -84,6 +85,7 @@ impl ReceiverLink {
     }
 
     /// The fragment of a message, if it was locked through this link's address.
+    #[inline(always)]
     pub(crate) fn fragment_of_lock(&self, message: &ReceivedMessage) -> Result<usize> {
         let stamps = &message.stamps;
         if stamps.delivery_kind != DeliveryKind::Locked || stamps.origin != self.requester.origin {

@@ -21,6 +21,7 @@ impl Throttle {
     }
 
     /// Pays for a call whose cost is known before it runs.
+    #[inline]
     pub(crate) fn spend(&self, credits: usize) -> Result<()> {
         match &self.account {
             Some(account) => account.spend(credits),
@@ -30,6 +31,7 @@ impl Throttle {
 
     /// How many messages a receive or a peek may take. Nothing is set aside for it, since that
     /// would throttle others for messages that it may not find. It is charged for what it got.
+    #[inline]
     pub(super) fn afford(&self, least: usize, most: usize) -> Result<usize> {
         match &self.account {
             Some(account) => account.this_second().afford(least, most),
@@ -37,6 +39,7 @@ impl Throttle {
         }
     }
 
+    #[inline]
     pub(super) fn charge(&self, credits: usize) {
         if let Some(account) = &self.account {
             account.this_second().credits += credits;
@@ -57,6 +60,7 @@ impl Account {
         Ok(())
     }
 
+    #[inline(never)]
     fn this_second(&self) -> MutexGuard<'_, Spending> {
         let second = self.clock.time().unix_seconds();
         let mut spending = self.spending.lock();

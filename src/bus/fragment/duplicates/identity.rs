@@ -29,6 +29,7 @@ impl IdentityRule {
 
     /// `None` for a message without an id, which is never a duplicate. An identity that is more
     /// than the id is built in `scratch`.
+    #[inline(always)]
     pub(crate) fn identify<'a>(
         self,
         message: &'a Message,
@@ -59,6 +60,7 @@ impl IdentityRule {
 
     /// `None` if the id alone identifies the message. Without a key the id is the key, so a key
     /// that only repeats the id adds nothing.
+    #[inline(always)]
     fn key_before_id(self, message: &Message) -> Option<Key<'_>> {
         if self == IdentityRule::IdAlone {
             return None;

@@ -61,6 +61,7 @@ impl Duplicates {
     }
 
     /// Like `reserve`, for some of a batch's messages.
+    #[inline(always)]
     pub(crate) fn reserve_for<'a>(
         &mut self,
         messages: impl Iterator<Item = &'a Message> + Clone,
@@ -148,6 +149,7 @@ impl Duplicates {
 }
 
 impl DuplicateMemory for Duplicates {
+    #[inline]
     fn reserve(&mut self, messages: &[Message], now: Time) -> Result<()> {
         self.reserve_for(messages.iter(), now)
     }

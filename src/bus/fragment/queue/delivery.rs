@@ -12,6 +12,7 @@ use crate::time::Time;
 impl QueueState {
     /// Fills a tray, which must have room, lowest number first. Tells whether any ready messages
     /// are left.
+    #[inline]
     pub(crate) fn receive(
         &mut self,
         requester: &Requester,
@@ -134,6 +135,7 @@ fn find_deferred<'a>(
 }
 
 /// Locks a message until `until` or removes it, as the requester's mode says.
+#[inline(always)]
 fn deliver(
     subqueue: &mut SubQueue,
     number: u64,

@@ -18,6 +18,7 @@ impl QueueState {
     }
 
     /// The message under `lock`, if the requester still holds that lock.
+    #[inline(always)]
     pub(crate) fn check_message_lock(
         &self,
         requester: &Requester,
@@ -90,6 +91,7 @@ impl QueueState {
     }
 }
 
+#[inline]
 fn holds_lock(requester: &Requester, lock: Lock, entry: &Entry, now: Time) -> bool {
     // In a session a message is locked for as long as the session is, which may have been renewed.
     let is_in_time = entry.until() > now || requester.session.is_some();

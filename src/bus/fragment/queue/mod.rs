@@ -70,6 +70,7 @@ impl QueueState {
         self.subqueues[kind as usize].as_deref()
     }
 
+    #[inline]
     pub(super) fn subqueue_mut(&mut self, kind: SubQueueKind) -> &mut SubQueue {
         match &mut self.subqueues[kind as usize] {
             Some(subqueue) => subqueue,
@@ -112,6 +113,7 @@ impl QueueState {
 
     /// Makes a new message available. It expires by `latest_expiry`, whatever this queue's time to
     /// live. A queue that requires sessions dead-letters a message that has none.
+    #[inline(always)]
     pub(super) fn enqueue(
         &mut self,
         number: u64,

@@ -12,6 +12,7 @@ use crate::time::Time;
 impl QueueState {
     /// Whether `settle` may be called. The two are apart because a transaction checks all its steps
     /// before it makes any.
+    #[inline(always)]
     pub(crate) fn check_settlement(
         &self,
         requester: &Requester,
@@ -30,6 +31,7 @@ impl QueueState {
     }
 
     /// Makes a settlement that has been checked.
+    #[inline]
     pub(crate) fn settle(
         &mut self,
         kind: SubQueueKind,

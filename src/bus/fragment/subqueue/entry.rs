@@ -124,6 +124,7 @@ impl Entry {
     }
 
     /// The bytes that the message counts for in its entity's size.
+    #[inline]
     pub(super) fn charge(&self) -> u64 {
         self.message.size() as u64 + OVERHEAD_BYTES
     }

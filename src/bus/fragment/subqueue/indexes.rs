@@ -78,6 +78,7 @@ impl Indexes {
 /// What holds of a message for as long as it is in the subqueue, whatever its state.
 impl Indexes {
     /// Counts the bytes of a message that is new here, and has it saved.
+    #[inline]
     pub(super) fn charge_for(&mut self, number: u64, entry: &Entry, context: &mut Context) {
         context.effects.journal.note_entry(self.id, number);
         self.recharge(0, entry.charge(), context);
@@ -89,12 +90,14 @@ impl Indexes {
         context.bytes = context.bytes + new_charge - old_charge;
     }
 
+    #[inline]
     pub(super) fn join_session(&mut self, number: u64, entry: &Entry, context: &mut Context) {
         if let Some(sessions) = &mut self.sessions {
             sessions.edit(entry.session_id(), context, |session| session.members.insert(number));
         }
     }
 
+    #[inline]
     pub(super) fn leave_session(&mut self, number: u64, entry: &Entry, context: &mut Context) {
         if let Some(sessions) = &mut self.sessions {
             sessions.edit(entry.session_id(), context, |session| session.members.remove(number));
@@ -105,6 +108,7 @@ impl Indexes {
 /// Entering a state. The message must be in no index.
 impl Indexes {
     /// Offers a message to receivers, or to the entity that it must move to.
+    #[inline(always)]
     pub(super) fn make_available(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
         debug_assert_eq!(entry.state, EntryState::Unindexed);
         match self.target_of(entry) {
@@ -117,6 +121,7 @@ impl Indexes {
         }
     }
 
+    #[inline(always)]
     fn make_ready(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
         entry.state = EntryState::Ready;
         match &mut self.sessions {
@@ -133,6 +138,7 @@ impl Indexes {
     }
 
     /// Indexes a message whose state and `until` say that it is locked.
+    #[inline]
     pub(super) fn add_lock(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
         match &mut self.sessions {
             None => {
@@ -163,6 +169,7 @@ impl Indexes {
 impl Indexes {
     /// Takes a message out of the indexes of its state. Every change of state starts here, so this
     /// is also where the journal learns of it.
+    #[inline(always)]
     pub(super) fn unindex(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
         context.effects.journal.note_standing(self.id, number);
         match entry.state {
@@ -182,6 +189,7 @@ impl Indexes {
         entry.ticket = DeadlineTicket::NONE;
     }
 
+    #[inline(always)]
     fn remove_ready(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
         self.cancel_expiry(entry);
         match &mut self.sessions {
@@ -192,6 +200,7 @@ impl Indexes {
         }
     }
 
+    #[inline(always)]
     fn remove_lock(&mut self, number: u64, entry: &Entry, context: &mut Context) {
         match &mut self.sessions {
             None => self.locks.cancel(number, entry.ticket),

@@ -24,6 +24,7 @@ pub(super) struct MessageLocks {
 }
 
 impl MessageLocks {
+    #[inline]
     pub(super) fn add(&mut self, end: Deadline) -> DeadlineTicket {
         if end.number < self.in_place.end || end.at < self.latest_in_place {
             return self.out_of_order.add(end);

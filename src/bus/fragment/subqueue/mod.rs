@@ -103,6 +103,7 @@ impl SubQueue {
 /// Adding and removing messages.
 impl SubQueue {
     /// Stores a message and makes it available.
+    #[inline(always)]
     pub(super) fn put(&mut self, number: u64, mut entry: Entry, context: &mut Context) {
         self.indexes.charge_for(number, &entry, context);
         self.indexes.join_session(number, &entry, context);
@@ -130,12 +131,14 @@ impl SubQueue {
     }
 
     /// Like `take`, for a message that nobody wants. It spares moving the entry.
+    #[inline(always)]
     pub(super) fn discard(&mut self, number: u64, context: &mut Context) {
         self.forget(number, context);
         self.entries.discard(number);
     }
 
     /// Takes a message that is about to leave out of every index and count.
+    #[inline(always)]
     fn forget(&mut self, number: u64, context: &mut Context) {
         let entry = self.entries.get_mut(number).expect(PRESENT);
         self.indexes.unindex(number, entry, context);
@@ -160,6 +163,7 @@ impl SubQueue {
     }
 
     /// Locks the message, or moves the end of its lock. A deferred message stays deferred.
+    #[inline(always)]
     pub(super) fn lock(&mut self, number: u64, until: Time, context: &mut Context) -> &mut Entry {
         let entry = self.entries.get_mut(number).expect(PRESENT);
         let locked =
