@@ -31,6 +31,7 @@ mod time;
 #[cfg(feature = "topology")]
 mod topology;
 mod wait;
+mod wait_key;
 #[cfg(any(feature = "amqp", feature = "kafka"))]
 mod wire;
 

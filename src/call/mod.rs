@@ -19,12 +19,13 @@ use std::task::Waker;
 pub(crate) use request::{Addressee, Request};
 use services::Services;
 pub(crate) use wait_loop::{Look, Watch, wait_for};
-pub(crate) use waiters::{Place, WaitKey, Waiters};
+pub(crate) use waiters::{Place, Waiters};
 
 use crate::explain::{Decision, DecisionKind};
 use crate::faults::Injected;
 use crate::shield;
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 /// One instant of work, and what it leaves to do once it holds no lock.
 ///

@@ -11,19 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::clock::{Clock, Sleep};
 use crate::shield;
 use crate::time::Time;
-
-/// Which of the waiting callers a change wakes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum WaitKey {
-    /// Those who would take any message, any session, or an event of any partition.
-    Anyone,
-    /// The holder of the session lease with this serial number.
-    SessionHolder(u64),
-    /// The readers of this partition.
-    Partition(usize),
-    /// The members of the Kafka groups whose ids have this hash.
-    KafkaGroup(u64),
-}
+use crate::wait_key::WaitKey;
 
 /// One line of waiting callers for each key. A line is served in order of arrival.
 #[derive(Default)]

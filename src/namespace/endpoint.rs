@@ -8,9 +8,10 @@ use std::time::SystemTime;
 
 use super::Namespace;
 use crate::bus::{Kind, ReceiveMode, ReceivedMessage, ReceiverLink};
-use crate::call::{Look, Place, WaitKey, Watch, wait_for};
+use crate::call::{Look, Place, Watch, wait_for};
 use crate::error::Result;
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 /// What a link needs to know about a queue, topic or subscription.
 pub(crate) struct EntityFacts {

@@ -4,18 +4,18 @@
 //! order. The disk always holds a prefix of that order. Before a call returns, it waits for all that
 //! was queued by then, so it reveals nothing that a crash could take back.
 
+mod change;
 #[cfg(feature = "durable")]
 mod disk;
-mod record;
 
 use std::sync::{Arc, Weak};
 
+pub(crate) use change::{Change, Family, RecordKey};
 #[cfg(feature = "durable")]
 pub(crate) use disk::DiskStore;
 #[cfg(all(test, feature = "durable"))]
 pub(crate) use disk::{file::DataFile, header::Header};
 use parking_lot::RwLockReadGuard;
-pub(crate) use record::{Change, Family, RecordKey};
 
 use crate::codec::Codec;
 use crate::error::{Error, Result};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::Fragment;
 use super::journal::Journal;
 use crate::bus::model::address::SubQueueId;
-use crate::call::WaitKey;
 use crate::explain::Decision;
+use crate::wait_key::WaitKey;
 
 /// A change that someone outside the fragment may be waiting for.
 #[derive(Debug, PartialEq, Eq)]

@@ -40,7 +40,7 @@ impl Fragment {
             return ForwardProgress::Stalled;
         }
         if let Some(queue) = self.queues.holding(subqueue, number) {
-            queue.forward_failed(subqueue.kind, number, error, &mut self.context);
+            queue.forward_refused(subqueue.kind, number, error, &mut self.context);
         }
         ForwardProgress::Moved
     }

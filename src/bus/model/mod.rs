@@ -1,12 +1,12 @@
 //! The plain data of queues and topics: settings, addresses, and what calls answer with.
 
+#[cfg(feature = "amqp")]
+pub(crate) mod access_keys;
 pub(crate) mod address;
 pub(crate) mod config;
 pub(crate) mod counts;
 pub(crate) mod dead_letter;
 pub(crate) mod description;
-#[cfg(feature = "amqp")]
-pub(crate) mod keys;
 pub(crate) mod lock_token;
 pub(crate) mod options;
 pub(crate) mod placement;

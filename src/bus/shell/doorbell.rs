@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use crate::call::{Call, WaitKey, Waiters};
+use crate::call::{Call, Waiters};
+use crate::wait_key::WaitKey;
 
 /// A flag for each fragment that may have something, so that a receiver need not lock them all.
 pub(crate) struct Doorbell {

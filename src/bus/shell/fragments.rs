@@ -15,11 +15,12 @@ use super::forwarder::{Route, RouteKey};
 use super::queue::QueueShell;
 use crate::bus::fragment::{CatchUp, Fragment, Signal};
 use crate::bus::model::address::SubQueueKind;
-use crate::call::{Addressee, Call, WaitKey};
+use crate::call::{Addressee, Call};
 use crate::clock::Alarm;
 use crate::error::Result;
 use crate::random::derive;
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 pub(super) struct Fragments {
     entity: Weak<Entity>,

@@ -14,10 +14,11 @@ use super::queue::QueueShell;
 use crate::bus::model::address::{Address, Requester, SubQueueKind};
 use crate::bus::model::received::ReceiveMode;
 use crate::call::services::Services;
-use crate::call::{Addressee, Call, Look, Place, Request, WaitKey, Watch, wait_for};
+use crate::call::{Addressee, Call, Look, Place, Request, Watch, wait_for};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 const MAX_WAITING_RECEIVES: usize = 5000;
 

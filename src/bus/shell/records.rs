@@ -153,7 +153,7 @@ impl From<Settings> for SettingsV1 {
 
 impl From<SettingsV1> for Settings {
     fn from(record: SettingsV1) -> Settings {
-        // Every field is named, so that a new setting does not compile until it has a place on disk.
+        // Every field is named, so that a new setting cannot be overlooked here.
         Settings {
             partitioning: record.partitioning.into(),
             duplicate_window: record.duplicate_window,

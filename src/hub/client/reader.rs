@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::link::HubLink;
 use super::reader_options::ReaderOptions;
-use crate::call::{Call, Look, Place, Request, WaitKey, Watch, wait_for};
+use crate::call::{Call, Look, Place, Request, Watch, wait_for};
 use crate::error::Result;
 use crate::faults::Operation;
 use crate::hub::model::event::ReceivedEvent;
@@ -16,6 +16,7 @@ use crate::hub::partition::Applicant;
 use crate::hub::shell::consumer_group::ConsumerGroup;
 use crate::hub::shell::{Hub, ReadPosition};
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 /// Reads one partition in order. Clones share one position, and dropping the last detaches it.
 ///

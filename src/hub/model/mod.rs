@@ -4,7 +4,7 @@ pub(crate) mod checkpoint;
 pub(crate) mod config;
 pub(crate) mod description;
 pub(crate) mod event;
-pub(crate) mod group_records;
+pub(crate) mod group_progress;
 pub(crate) mod limits;
 pub(crate) mod options;
 pub(crate) mod position;

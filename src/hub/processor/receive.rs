@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use super::Processor;
 use super::barrier::BarrierSchedule;
-use crate::call::{Call, Look, Place, Request, WaitKey, Watch, wait_for};
+use crate::call::{Call, Look, Place, Request, Watch, wait_for};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::faults::Operation;
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::shell::Hub;
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 impl Processor {
     pub(super) async fn receive(

@@ -50,7 +50,7 @@ impl Hub {
         let mut layout = self.layout.write();
         layout.final_error = Some(error);
         for group in layout.groups.values() {
-            group.drop_records();
+            group.drop_progress();
         }
         // Freeing these may take long, so they are dropped only after the lock.
         let _slots = std::mem::take(&mut layout.slots);

@@ -2,13 +2,14 @@
 
 use super::Hub;
 use super::consumer_group::ConsumerGroup;
-use crate::call::{Call, WaitKey};
+use crate::call::Call;
 use crate::error::Result;
 use crate::hub::model::checkpoint::{Checkpoint, Ownership};
+use crate::wait_key::WaitKey;
 
 impl Hub {
     pub(crate) fn list_ownerships(&self, group: &ConsumerGroup) -> Result<Vec<Ownership>> {
-        group.with_records(&self.name, |records| records.ownerships())
+        group.with_progress(&self.name, |progress| progress.ownerships())
     }
 
     /// Ownerships are leases, and are not saved.
@@ -17,11 +18,13 @@ impl Hub {
         group: &ConsumerGroup,
         claim: Ownership,
     ) -> Result<Option<Ownership>> {
-        group.with_records(&self.name, |records| records.claim(claim))
+        group.with_progress(&self.name, |progress| progress.claim(claim))
     }
 
     pub(crate) fn list_checkpoints(&self, group: &ConsumerGroup) -> Result<Vec<Checkpoint>> {
-        group.with_records(&self.name, |records| records.checkpoints().values().cloned().collect())
+        group.with_progress(&self.name, |progress| {
+            progress.checkpoints().values().cloned().collect()
+        })
     }
 
     pub(crate) fn update_checkpoint(
@@ -29,11 +32,11 @@ impl Hub {
         group: &ConsumerGroup,
         checkpoint: Checkpoint,
     ) -> Result<()> {
-        // The settings are fetched first, because the layout may not be locked after the records.
+        // The settings are fetched first, because the layout may not be locked after the progress.
         let config = self.config();
-        group.with_records(&self.name, |records| {
+        group.with_progress(&self.name, |progress| {
             self.save_checkpoint(&config, &group.name, &checkpoint);
-            records.set_checkpoint(checkpoint);
+            progress.set_checkpoint(checkpoint);
         })
     }
 
@@ -41,7 +44,8 @@ impl Hub {
     /// checkpoint.
     pub(crate) fn checkpoint_lag(&self, consumer_group: &str) -> Result<Vec<u64>> {
         let group = self.group(consumer_group)?;
-        let checkpoints = group.with_records(&self.name, |records| records.checkpoints().clone());
+        let checkpoints =
+            group.with_progress(&self.name, |progress| progress.checkpoints().clone());
         // A group that was deleted a moment ago counts as having no checkpoints.
         let checkpoints = checkpoints.unwrap_or_default();
         self.lag(|partition| {

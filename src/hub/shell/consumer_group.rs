@@ -1,4 +1,4 @@
-//! A consumer group: a name under which readers attach and processors keep their records.
+//! A consumer group: a name under which readers attach and processors keep their progress.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -9,7 +9,7 @@ use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::explain::{Decision, DecisionKind};
 use crate::hub::model::config::not_found;
-use crate::hub::model::group_records::GroupRecords;
+use crate::hub::model::group_progress::GroupProgress;
 
 pub(crate) struct ConsumerGroup {
     /// The name as it was written at creation.
@@ -18,7 +18,7 @@ pub(crate) struct ConsumerGroup {
     pub(super) identity: u64,
     is_deleted: AtomicBool,
     /// The group's part of the built-in checkpoint store. `None` once the group or its hub is gone.
-    records: Mutex<Option<GroupRecords>>,
+    progress: Mutex<Option<GroupProgress>>,
     /// Counts the checkpoints that ordered growth was waiting for.
     awaited_checkpoints: AtomicU64,
     coverage: Mutex<Coverage>,
@@ -46,7 +46,7 @@ impl ConsumerGroup {
             name: name.to_owned(),
             identity,
             is_deleted: AtomicBool::new(false),
-            records: Mutex::new(Some(GroupRecords::default())),
+            progress: Mutex::new(Some(GroupProgress::default())),
             awaited_checkpoints: AtomicU64::new(0),
             coverage: Mutex::default(),
         }
@@ -69,23 +69,23 @@ impl ConsumerGroup {
 
     pub(super) fn delete(&self) {
         self.is_deleted.store(true, Ordering::SeqCst);
-        self.drop_records();
+        self.drop_progress();
     }
 
-    /// Runs one operation on the group's records. It fails once the group or its hub is gone.
-    pub(super) fn with_records<T>(
+    /// Runs one operation on the group's progress. It fails once the group or its hub is gone.
+    pub(super) fn with_progress<T>(
         &self,
         hub_name: &str,
-        operation: impl FnOnce(&mut GroupRecords) -> T,
+        operation: impl FnOnce(&mut GroupProgress) -> T,
     ) -> Result<T> {
-        match self.records.lock().as_mut() {
-            Some(records) => Ok(operation(records)),
+        match self.progress.lock().as_mut() {
+            Some(progress) => Ok(operation(progress)),
             None => Err(self.not_found(hub_name)),
         }
     }
 
-    pub(super) fn drop_records(&self) {
-        *self.records.lock() = None;
+    pub(super) fn drop_progress(&self) {
+        *self.progress.lock() = None;
     }
 
     /// A processor that sees this number change asks its store how far the group is.

@@ -34,11 +34,12 @@ use throttle::HubThrottle;
 use super::model::config::Config;
 use super::partition::{Answer, Partition};
 use crate::call::services::Services;
-use crate::call::{Addressee, Call, WaitKey, Waiters};
+use crate::call::{Addressee, Call, Waiters};
 use crate::clock::Alarm;
 use crate::error::Result;
 use crate::name::DEFAULT;
 use crate::time::Dates;
+use crate::wait_key::WaitKey;
 
 pub(crate) struct Hub {
     pub(crate) services: Arc<Services>,

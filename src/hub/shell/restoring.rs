@@ -66,7 +66,7 @@ impl Hub {
             let group = self.group(&String::get(key)?).ok()?;
             let partition = usize::from(u16::get(key)?);
             let checkpoint = Checkpoint::new(partition, CheckpointV1::get(value)?.sequence_number);
-            Some(group.with_records(&self.name, |records| records.set_checkpoint(checkpoint)))
+            Some(group.with_progress(&self.name, |progress| progress.set_checkpoint(checkpoint)))
         })
     }
 }

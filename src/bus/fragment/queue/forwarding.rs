@@ -85,7 +85,7 @@ impl QueueState {
     }
 
     /// The target has refused its copy, with an error that is not worth waiting out.
-    pub(crate) fn forward_failed(
+    pub(crate) fn forward_refused(
         &mut self,
         kind: SubQueueKind,
         number: u64,

@@ -10,9 +10,9 @@ use super::delivery_limit::Delivery;
 use crate::bus::fragment::context::Context;
 use crate::bus::fragment::subqueue::SessionLock;
 use crate::bus::model::address::{Requester, SessionLease, SubQueueKind};
-use crate::call::WaitKey;
 use crate::error::{Result, ensure, error};
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 /// A signal's count that wakes every waiter.
 const EVERY_WAITER: usize = usize::MAX;

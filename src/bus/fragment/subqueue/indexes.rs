@@ -10,10 +10,10 @@ use super::sessions::SessionIndex;
 use crate::bus::fragment::context::Context;
 use crate::bus::model::address::{SubQueueId, SubQueueKind};
 use crate::bus::model::config::Config;
-use crate::call::WaitKey;
 use crate::collections::deadline_queue::{Deadline, DeadlineQueue, DeadlineTicket};
 use crate::collections::range_set::RangeSet;
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 pub(super) struct Indexes {
     pub(super) id: SubQueueId,

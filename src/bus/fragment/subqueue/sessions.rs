@@ -9,10 +9,10 @@ use bytes::Bytes;
 
 use crate::bus::fragment::context::Context;
 use crate::bus::model::address::SubQueueId;
-use crate::call::WaitKey;
 use crate::collections::range_set::RangeSet;
 use crate::name::fold;
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 /// The capacity of the map of sessions that is not worth giving back.
 const SMALL_CAPACITY: usize = 256;

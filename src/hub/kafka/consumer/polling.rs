@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use super::Consumer;
 use crate::call::services::Services;
-use crate::call::{Addressee, Look, Place, Request, WaitKey, Watch, wait_for};
+use crate::call::{Addressee, Look, Place, Request, Watch, wait_for};
 use crate::error::Result;
 use crate::faults::Operation;
 use crate::hub::kafka::record::ConsumerRecord;
 use crate::hub::shell::Hub;
 use crate::hub::shell::registry::Hubs;
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 /// A topic that the consumer subscribes to. Faults apply to it even while no hub has its name.
 pub(super) struct SubscribedTopic<'a> {

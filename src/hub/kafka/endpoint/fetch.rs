@@ -9,7 +9,7 @@ use futures_util::future::{Either, select};
 
 use super::KafkaTopic;
 use crate::call::services::Services;
-use crate::call::{Look, Place, Request, WaitKey, Watch, wait_for};
+use crate::call::{Look, Place, Request, Watch, wait_for};
 use crate::error::{Error, Result, ensure, error};
 use crate::faults::Operation;
 use crate::hub::kafka::Cluster;
@@ -18,6 +18,7 @@ use crate::hub::model::stamp::Stamp;
 use crate::hub::shell::{Hub, ReadPosition};
 use crate::tier::MIB;
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 /// The limit on the events in one answer, whatever the client allows.
 const MAX_ANSWER_BYTES: usize = 4 * MIB;

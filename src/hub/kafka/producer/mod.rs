@@ -16,13 +16,14 @@ use parking_lot::Mutex;
 use super::Cluster;
 use super::cluster::{DEFAULT_PARTITIONS, topic_options};
 use super::record::{Record, TimestampType};
-use crate::call::{Look, Place, WaitKey, Watch, wait_for};
+use crate::call::{Look, Place, Watch, wait_for};
 use crate::error::{Result, ensure};
 use crate::hub::model::event::EventReceipt;
 use crate::hub::shell::{Destination, Hub};
 use crate::message::Message;
 use crate::random::Random;
 use crate::time::Time;
+use crate::wait_key::WaitKey;
 
 /// Sends records to any topic. Clones are cheap and share what it knows of the topics.
 ///

@@ -16,9 +16,10 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::call::services::Services;
-use crate::call::{Call, Place, WaitKey, Waiters};
+use crate::call::{Call, Place, Waiters};
 use crate::error::{Result, ensure};
 use crate::hub::kafka_group::Group;
+use crate::wait_key::WaitKey;
 
 const MAX_GROUP_ID_CHARS: usize = 256;
 

@@ -15,7 +15,7 @@ use directory::LockedDirectory;
 use redb::{Database, ReadableDatabase, Table, TableDefinition};
 
 use crate::error::{Error, Result, error};
-use crate::store::record::{Change, RecordKey, in_key_order};
+use crate::store::change::{Change, RecordKey, in_key_order};
 
 const RECORDS: TableDefinition<'_, &[u8], &[u8]> = TableDefinition::new("hearthbus");
 const CACHE_BYTES: usize = 32 << 20;

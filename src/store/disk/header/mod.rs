@@ -8,7 +8,7 @@ use super::file::DataFile;
 use crate::clock::Clock;
 use crate::codec::Codec;
 use crate::error::{Result, ensure, error};
-use crate::store::record::{Change, Family, RecordKey};
+use crate::store::change::{Change, Family, RecordKey};
 use crate::time::Time;
 
 const NOT_OURS: &str = "its file is damaged, or was not written by hearthbus";

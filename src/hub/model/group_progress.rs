@@ -6,13 +6,13 @@ use super::checkpoint::{Checkpoint, Ownership};
 
 /// Each partition's ownership and checkpoint.
 #[derive(Default)]
-pub(crate) struct GroupRecords {
+pub(crate) struct GroupProgress {
     ownerships: BTreeMap<usize, Ownership>,
     checkpoints: BTreeMap<usize, Checkpoint>,
     last_etag: u64,
 }
 
-impl GroupRecords {
+impl GroupProgress {
     pub(crate) fn ownerships(&self) -> Vec<Ownership> {
         self.ownerships.values().cloned().collect()
     }
