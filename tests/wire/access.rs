@@ -178,6 +178,29 @@ fn with_an_entitys_key() -> (Namespace, Endpoint, AccessKey) {
 }
 
 #[test]
+fn an_entity_has_at_most_twelve_keys_however_they_are_listed() {
+    let (_shop, endpoint) = guarded();
+    let rule = |number| {
+        format!(
+            "<AuthorizationRule><Rights><AccessRights>Send</AccessRights></Rights>\
+             <KeyName>key{number}</KeyName></AuthorizationRule>"
+        )
+    };
+    let list = |numbers: std::ops::Range<u32>| {
+        format!(
+            "<AuthorizationRules>{}</AuthorizationRules>",
+            numbers.map(rule).collect::<String>()
+        )
+    };
+    let create = |rules: String| {
+        http_status(&endpoint, "PUT /new", &headers(&root()), &entry("Queue", &rules))
+    };
+    assert_eq!(create(list(0..13)), 400);
+    assert_eq!(create(list(0..12) + &list(12..13)), 400);
+    assert_eq!(create(list(0..12)), 201);
+}
+
+#[test]
 fn an_entitys_key_is_not_printed() {
     let (shop, ..) = with_an_entitys_key();
     assert!(!format!("{:?}", shop.get_queue("new").unwrap()).contains("first"));

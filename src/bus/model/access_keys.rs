@@ -21,11 +21,6 @@ pub(crate) struct AuthorizationRule<'a> {
     pub(crate) rights: Vec<&'a str>,
 }
 
-pub(crate) fn check_rule_count(count: usize) -> Result<()> {
-    ensure!(count <= MAX_RULES, Argument, "an entity has at most {MAX_RULES} authorization rules");
-    Ok(())
-}
-
 impl Notes {
     /// The rule's secrets must be those of valid keys, which have no `;`.
     pub(crate) fn add_authorization_rule(&mut self, rule: &AuthorizationRule<'_>) -> Result<()> {
@@ -34,6 +29,11 @@ impl Notes {
             !primary_secret.contains(FIELD_SEPARATOR)
                 && !secondary_secret.contains(FIELD_SEPARATOR),
             "a secret of '{name}' would not be read back"
+        );
+        ensure!(
+            self.authorization_rules().count() < MAX_RULES,
+            Argument,
+            "an entity has at most {MAX_RULES} authorization rules"
         );
         let rights = rights.join(RIGHT_SEPARATOR);
         let note =

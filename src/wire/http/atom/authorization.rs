@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use ring::rand::{SystemRandom, generate};
 
 use super::xml::Element;
-use crate::bus::model::access_keys::{AuthorizationRule, check_rule_count};
+use crate::bus::model::access_keys::AuthorizationRule;
 use crate::bus::model::setting_table::{AnyDescription, Draft};
 use crate::error::{Result, error};
 use crate::time::Dates;
@@ -15,7 +15,6 @@ use crate::wire::auth::key::{AccessKey, Right};
 const SECRET_BYTES: usize = 32;
 
 pub(super) fn read_rules(rules: &Element, draft: &mut Draft) -> Result<()> {
-    check_rule_count(rules.children.len())?;
     for rule in &rules.children {
         let name = rule.text_of("KeyName").unwrap_or_default();
         let mut rights = Vec::new();
