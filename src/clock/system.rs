@@ -39,6 +39,7 @@ impl SystemSource {
         self.wall_origin
     }
 
+    #[cold]
     fn follow_wall(&self) {
         // The wall clock is read first. A thread that is put off between the two readings then
         // finds too small a lead, which is ignored, and never a step that did not happen.

@@ -80,7 +80,11 @@ impl<T> SeqMap<T> {
     }
 
     pub(crate) fn remove(&mut self, number: u64) -> Option<T> {
-        let value = self.take_value(number);
+        let value = if self.is_in_first_slot(number) {
+            self.pop_first_slot()
+        } else {
+            self.remove_elsewhere(number)
+        };
         self.free_unused_slots();
         value
     }
@@ -88,7 +92,11 @@ impl<T> SeqMap<T> {
     /// Like `remove`, and spares moving the value.
     #[inline]
     pub(crate) fn discard(&mut self, number: u64) {
-        self.take_value(number);
+        if self.is_in_first_slot(number) {
+            self.pop_first_slot();
+        } else {
+            self.remove_elsewhere(number);
+        }
         self.free_unused_slots();
     }
 
@@ -145,13 +153,8 @@ impl<T> SeqMap<T> {
         }
     }
 
-    #[inline(always)]
-    fn take_value(&mut self, number: u64) -> Option<T> {
-        if number == self.start && !self.slots.is_empty() {
-            self.pop_first_slot()
-        } else {
-            self.remove_elsewhere(number)
-        }
+    fn is_in_first_slot(&self, number: u64) -> bool {
+        number == self.start && !self.slots.is_empty()
     }
 
     #[inline]

@@ -145,6 +145,11 @@ impl Message {
         self.set_message_id_kind(id.kind);
     }
 
+    /// Gives the message an id that is made of these bits.
+    pub(crate) fn generate_id(&mut self, random: u128) {
+        self.set_message_id(MessageId::generated(random));
+    }
+
     #[inline]
     pub(super) fn set_message_id_kind(&mut self, kind: IdKind) {
         // The usual id, a string, must not cost the message its extras' allocation.

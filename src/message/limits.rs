@@ -105,6 +105,7 @@ impl Extras {
 }
 
 /// Refuses a message, batch or other `what` that is larger than an entity takes.
+#[inline]
 pub(crate) fn check_size(what: &str, size: usize, max_size: usize) -> Result<()> {
     ensure!(
         size <= max_size,

@@ -92,6 +92,7 @@ impl Message {
     }
 
     /// The type that the id was given as.
+    #[inline]
     pub fn message_id_kind(&self) -> IdKind {
         self.extras().map_or(IdKind::String, |extras| extras.id_kind)
     }

@@ -29,23 +29,24 @@ pub(crate) fn fragment_of_bytes(key: &[u8], count: usize) -> usize {
 fn has_capitals(key: &[u8]) -> bool {
     const BLOCK_BYTES: usize = 16;
     let Some(last_block) = key.last_chunk::<BLOCK_BYTES>() else {
-        return block_has_capitals(key);
+        return has_capital(key.iter().copied().map(above_a));
     };
+    // For each place in a block, the least distance above 'A' of the bytes in that place.
+    let mut least = last_block.map(above_a);
     let (blocks, _) = key.as_chunks::<BLOCK_BYTES>();
-    let mut found = block_has_capitals(last_block);
     for block in blocks {
-        found |= block_has_capitals(block);
+        least = std::array::from_fn(|place| least[place].min(above_a(block[place])));
     }
-    found
+    has_capital(least.into_iter())
+}
+
+fn above_a(byte: u8) -> u8 {
+    byte.wrapping_sub(b'A')
 }
 
 /// Unlike `any`, this does not stop early, which would take a branch for each byte.
-fn block_has_capitals(block: &[u8]) -> bool {
-    let mut found = false;
-    for byte in block {
-        found |= byte.is_ascii_uppercase();
-    }
-    found
+fn has_capital(distances: impl Iterator<Item = u8>) -> bool {
+    distances.fold(false, |found, distance| found | (distance <= above_a(b'Z')))
 }
 
 #[inline(never)]

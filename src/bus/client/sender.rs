@@ -11,7 +11,7 @@ use crate::call::{Call, Request};
 use crate::error::Result;
 use crate::explain::Forecast;
 use crate::faults::Operation;
-use crate::message::{BoundFor, Message, MessageBatch, MessageId};
+use crate::message::{BoundFor, Message, MessageBatch};
 use crate::random::derive;
 use crate::wait::Reply;
 
@@ -164,15 +164,15 @@ impl Sender {
             return;
         }
         for message in messages.iter_mut().filter(|message| !message.has_id()) {
-            message.set_message_id(self.generated_id(next_serial()));
+            message.generate_id(self.random_id(next_serial()));
         }
     }
 
-    fn generated_id(&self, serial: u64) -> MessageId<'static> {
+    fn random_id(&self, serial: u64) -> u128 {
         let identity = self.entity.fixed_config.identity;
         let high = derive(identity.wrapping_add(1), serial);
         let low = derive(identity.wrapping_add(2), serial);
-        MessageId::generated(u128::from(high) << 64 | u128::from(low))
+        u128::from(high) << 64 | u128::from(low)
     }
 }
 

@@ -18,7 +18,8 @@ impl Fragment {
         if provenance.is_forwarded() {
             self.check_forwarded_sizes(messages)?;
         } else {
-            self.check_sizes(messages)?;
+            self.check_exists()?;
+            self.config().check_batch(messages)?;
         }
         self.admit(messages, entity_wide)
     }
@@ -49,7 +50,6 @@ impl Fragment {
     }
 
     /// Like `check_batch`, whatever the entity's status.
-    #[inline(always)]
     pub(crate) fn check_sizes(&self, messages: &[Message]) -> Result<()> {
         self.check_exists()?;
         self.config().check_batch(messages)

@@ -18,7 +18,7 @@ pub(crate) enum CatchUp {
     All,
     /// A send waits for earlier scheduled messages, and for expiries that would make room.
     ForSend,
-    /// A settlement waits for nothing, because it checks the end of its lock by itself.
+    /// A settlement checks the end of a message's lock by itself, and waits only for sessions.
     ForSettlement,
 }
 
@@ -35,7 +35,7 @@ impl Fragment {
     }
 
     fn depends_on_backlog(&self, catch_up: CatchUp) -> bool {
-        // In a session, one message's expiry affects other messages.
+        // Only its deadline ends a session's lock, and one message's expiry affects the others.
         if self.queues.count_with_sessions() > 0 {
             return true;
         }

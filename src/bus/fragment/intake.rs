@@ -13,7 +13,7 @@ use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::config::Config;
 use crate::bus::model::receipt::Receipt;
 use crate::explain::{Clue, DecisionKind};
-use crate::message::{Message, MessageId};
+use crate::message::Message;
 use crate::random::Random;
 use crate::routing::{KeySource, key_of};
 use crate::time::{Time, rfc3339};
@@ -27,11 +27,11 @@ pub(super) struct Accepted {
 }
 
 impl Accepted {
-    #[inline(always)]
+    #[inline]
     pub(super) fn new(number: u64, mut message: Message, random: &mut Random) -> Accepted {
         let lacks_id = !message.has_id();
         if lacks_id {
-            message.set_message_id(MessageId::generated(random.next_u128()));
+            message.generate_id(random.next_u128());
         }
         Accepted { number, message, has_generated_id: lacks_id }
     }
@@ -90,7 +90,7 @@ impl Fragment {
         let accepted = Accepted::new(self.next_transfer, message, &mut context.random);
         self.next_transfer += 1;
         let mut entry =
-            Entry::new(accepted.message, &Provenance::default(), context.now, Time::NEVER);
+            Entry::new(accepted.message, Provenance::FIRST_HAND, context.now, Time::NEVER);
         entry.other_entity = Some(Arc::new(target.to_owned()));
         let transfers = self.queues.top_level.subqueue_mut(SubQueueKind::Transfer);
         transfers.put(accepted.number, entry, context);

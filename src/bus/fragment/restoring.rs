@@ -217,7 +217,7 @@ impl EntryV1 {
 
     /// All but the standing, which takes a subqueue to restore.
     fn into_entry(self, message: Message) -> Entry {
-        let mut entry = Entry::new(message, &Provenance::default(), self.enqueued, self.expires);
+        let mut entry = Entry::new(message, Provenance::FIRST_HAND, self.enqueued, self.expires);
         entry.first_number = self.first_number;
         entry.other_entity = self.other_entity.map(Arc::new);
         entry.hops = self.hops;

@@ -207,7 +207,7 @@ impl Config {
         self.check_status(subqueue)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_batch(&self, messages: &[Message]) -> Result<()> {
         let mut total = 0;
         for size in messages.iter().map(Message::size) {

@@ -60,7 +60,7 @@ impl Entity {
     pub(crate) fn send<B: Batch>(&self, batch: B, call: &mut Call<'_>) -> Result<B::Receipts> {
         self.broker.expire_if_full();
         self.pay_for_sending(batch.as_ref().len())?;
-        self.store(batch, &Provenance::default(), call)
+        self.store(batch, Provenance::FIRST_HAND, call)
     }
 
     /// Sending costs one credit for each message, and one for each filter that sees it.
@@ -79,11 +79,11 @@ impl Entity {
         call: &mut Call<'_>,
     ) -> Result<B::Receipts> {
         let messages = batch.as_ref();
-        let keyed = self.fragment_by_key(messages, provenance)?;
+        let keyed = self.check_and_route(messages, provenance)?;
         let first = keyed.unwrap_or_else(|| self.take_turn());
         let mut shards = self.lock_shards(messages);
         let offer = Offer { messages, provenance, has_key: keyed.is_some() };
-        let (index, mut guarded) = self.admit(first, offer, &mut shards, call)?;
+        let (index, mut guarded) = self.find_room(first, offer, &mut shards, call)?;
         if index != first {
             self.rotation.store(index + 1, Ordering::Relaxed);
         }
@@ -98,20 +98,20 @@ impl Entity {
     pub(crate) fn forecast(&self, messages: &[Message]) -> Result<Vec<Forecast>> {
         self.broker.expire_if_full();
         let mut call = Call::internal(self.services());
-        let provenance = &Provenance::default();
-        let keyed = self.fragment_by_key(messages, provenance)?;
+        let provenance = Provenance::FIRST_HAND;
+        let keyed = self.check_and_route(messages, provenance)?;
         let next_turn = self.rotation.load(Ordering::Relaxed) % self.fragments.len();
         let first = keyed.unwrap_or(next_turn);
         let mut shards = self.lock_shards(messages);
         let offer = Offer { messages, provenance, has_key: keyed.is_some() };
-        let (index, mut guarded) = self.admit(first, offer, &mut shards, &mut call)?;
+        let (index, mut guarded) = self.find_room(first, offer, &mut shards, &mut call)?;
         self.fragments.publish(index, &mut guarded, &mut call);
         Ok(guarded.fragment.forecast(messages, as_memory(&mut shards)))
     }
 
     /// Makes the checks that need no lock, and gives the batch's fragment if it has a key.
     #[inline(always)]
-    fn fragment_by_key(
+    fn check_and_route(
         &self,
         messages: &[Message],
         provenance: &Provenance,
@@ -134,61 +134,34 @@ impl Entity {
     }
 
     /// Gives the fragment that admits the batch, locked, with its index.
-    #[inline(always)]
-    fn admit(
-        &self,
-        first: usize,
-        offer: Offer<'_>,
-        shards: &mut Option<LockedShards<'_>>,
-        call: &mut Call<'_>,
-    ) -> Result<(usize, MutexGuard<'_, GuardedFragment>)> {
-        match self.admit_to(first, offer, shards, call) {
-            Ok(guarded) => Ok((first, guarded)),
-            Err(refusal) if offer.has_key => Err(refusal),
-            Err(refusal) => self.go_round(first, refusal, offer, shards, call),
-        }
-    }
-
-    #[inline(always)]
-    fn admit_to(
-        &self,
-        index: usize,
-        offer: Offer<'_>,
-        shards: &mut Option<LockedShards<'_>>,
-        call: &mut Call<'_>,
-    ) -> Result<MutexGuard<'_, GuardedFragment>> {
-        let mut guarded = self.fragments.lock(index, CatchUp::ForSend, call);
-        guarded.fragment.admit_batch(offer.messages, offer.provenance, as_memory(shards))?;
-        Ok(guarded)
-    }
-
+    ///
     /// A batch without a key goes round a fragment that is down or full, to the next that admits it.
     /// If all are one or the other, the outage is reported, since it may pass.
-    fn go_round(
+    #[inline(always)]
+    fn find_room(
         &self,
         first: usize,
-        mut reported: Error,
         offer: Offer<'_>,
         shards: &mut Option<LockedShards<'_>>,
         call: &mut Call<'_>,
     ) -> Result<(usize, MutexGuard<'_, GuardedFragment>)> {
-        let mut last_kind = reported.kind();
-        for index in (first + 1..self.fragments.len()).chain(0..first) {
+        let Offer { messages, provenance, has_key } = offer;
+        let mut index = first;
+        let mut outage: Option<Error> = None;
+        loop {
+            let mut guarded = self.fragments.lock(index, CatchUp::ForSend, call);
+            let admitted = guarded.fragment.admit_batch(messages, provenance, as_memory(shards));
+            let Err(refusal) = admitted else { return Ok((index, guarded)) };
             let is_down_or_full =
-                matches!(last_kind, ErrorKind::ServiceBusy | ErrorKind::QuotaExceeded);
-            if !is_down_or_full {
-                break;
+                matches!(refusal.kind(), ErrorKind::ServiceBusy | ErrorKind::QuotaExceeded);
+            index = (index + 1) % self.fragments.len();
+            if has_key || !is_down_or_full || index == first {
+                return Err(outage.unwrap_or(refusal));
             }
-            let refusal = match self.admit_to(index, offer, shards, call) {
-                Ok(guarded) => return Ok((index, guarded)),
-                Err(refusal) => refusal,
-            };
-            last_kind = refusal.kind();
-            if !reported.is_transient() {
-                reported = refusal;
+            if refusal.is_transient() {
+                outage.get_or_insert(refusal);
             }
         }
-        Err(reported)
     }
 
     pub(super) fn lock_shards(&self, messages: &[Message]) -> Option<LockedShards<'_>> {

@@ -2,7 +2,7 @@
 
 use super::link::ReceiverLink;
 use crate::bus::fragment::{CatchUp, Fragment, lock_lost};
-use crate::bus::model::received::{DeliveryKind, Lock, ReceivedMessage};
+use crate::bus::model::received::{DeliveryKind, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
 use crate::call::{Addressee, Call};
 use crate::error::{Error, Result, error};
@@ -19,7 +19,8 @@ impl ReceiverLink {
         let index = self.fragment_of_lock(message)?;
         let injected = call.injected;
         self.fragments().with(index, CatchUp::ForSettlement, call, |fragment| {
-            self.settle_in(fragment, message.lock(), settlement, injected)
+            self.stage_lost_lock(fragment, message, injected);
+            fragment.check_and_settle(&self.requester, message.lock(), settlement)
         })
     }
 
@@ -44,8 +45,12 @@ impl ReceiverLink {
                         while let Some(message) = messages.get(position)
                             && self.fragment_of_lock(message).is_ok_and(|found| found == index)
                         {
-                            let settled =
-                                self.settle_in(fragment, message.lock(), settlement, injected);
+                            self.stage_lost_lock(fragment, message, injected);
+                            let settled = fragment.check_and_settle(
+                                &self.requester,
+                                message.lock(),
+                                settlement,
+                            );
                             if let Err(error) = settled {
                                 failures.push((position, error.on(self.path())));
                             }
@@ -58,18 +63,16 @@ impl ReceiverLink {
         Error::sum_up(failures, messages.len())
     }
 
-    #[inline(always)]
-    fn settle_in(
+    /// An injected fault may end the message's lock just before the lock is used.
+    fn stage_lost_lock(
         &self,
         fragment: &mut Fragment,
-        lock: Lock,
-        settlement: &Settlement,
+        message: &ReceivedMessage,
         injected: Injected,
-    ) -> Result<()> {
+    ) {
         if injected.loses_lock {
-            fragment.lose_lock(&self.requester, lock);
+            fragment.lose_lock(&self.requester, message.lock());
         }
-        fragment.check_and_settle(&self.requester, lock, settlement)
     }
 
     /// Tells when the renewed lock ends.
@@ -77,9 +80,7 @@ impl ReceiverLink {
         let index = self.fragment_of_lock(message)?;
         let injected = call.injected;
         self.fragments().with(index, CatchUp::ForSettlement, call, |fragment| {
-            if injected.loses_lock {
-                fragment.lose_lock(&self.requester, message.lock());
-            }
+            self.stage_lost_lock(fragment, message, injected);
             fragment.renew(&self.requester, message.lock())
         })
     }

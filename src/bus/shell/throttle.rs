@@ -60,7 +60,7 @@ impl Account {
         Ok(())
     }
 
-    #[inline(never)]
+    #[cold]
     fn this_second(&self) -> MutexGuard<'_, Spending> {
         let second = self.clock.time().unix_seconds();
         let mut spending = self.spending.lock();

@@ -101,7 +101,7 @@ impl Entity {
             }
             let store = |SendStep { message, onward_target }| match onward_target {
                 Some(target) => fragment.store_in_transfer(message, target.path()),
-                None => fragment.store(message, &Provenance::default(), as_memory(&mut shards)),
+                None => fragment.store(message, Provenance::FIRST_HAND, as_memory(&mut shards)),
             };
             let receipts = steps.sends.into_iter().map(store).collect();
             self.expect_trim(&shards);

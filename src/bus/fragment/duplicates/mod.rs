@@ -154,6 +154,7 @@ impl DuplicateMemory for Duplicates {
         self.reserve_for(messages.iter(), now)
     }
 
+    #[inline(always)]
     fn record(&mut self, message: &Message) -> Option<Time> {
         let identity = self.rule.identify(message, &mut self.scratch)?;
         self.index.record(identity)

@@ -32,7 +32,7 @@ pub(crate) enum EntryState {
 }
 
 /// Where a message has been. The message takes this along when it moves to another entity.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Provenance {
     /// How many times the message has been forwarded.
     pub(crate) hops: u8,
@@ -42,6 +42,10 @@ pub(crate) struct Provenance {
 }
 
 impl Provenance {
+    /// That of a message which a client has just sent.
+    pub(crate) const FIRST_HAND: &Provenance =
+        &Provenance { hops: 0, first_number: 0, dead_letter_source: None };
+
     pub(crate) fn is_forwarded(&self) -> bool {
         self.hops > 0
     }

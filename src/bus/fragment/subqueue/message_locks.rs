@@ -119,7 +119,7 @@ mod tests {
         let mut entries = SeqMap::default();
         for number in 0..MESSAGES {
             let entry =
-                Entry::new(Message::default(), &Provenance::default(), Time(0), Time::NEVER);
+                Entry::new(Message::default(), Provenance::FIRST_HAND, Time(0), Time::NEVER);
             entries.insert(number, entry);
         }
         for step in 0..10 * MESSAGES {
