@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use bytes::Buf;
-use hearthbus::kafka::{ConsumerOptions, OffsetReset, Record};
+use hearthbus::kafka::{Assignor, ConsumerOptions, GroupState, OffsetReset, Record};
 use hearthbus::*;
 
 use crate::kafka_socket::*;
@@ -236,15 +236,19 @@ fn an_empty_batch_leads_past_a_compacted_end() {
 
 /// A first join to the group `g`, in version 5, whose session and rebalance timeouts are a minute.
 fn join() -> Vec<u8> {
+    join_as("", "range")
+}
+
+fn join_as(member_id: &str, assignor: &str) -> Vec<u8> {
     let timeouts = [60_000_u32; 2].map(u32::to_be_bytes).concat();
     [
         &text("g")[..],
         &timeouts,
-        &text(""),
+        &text(member_id),
         &[0xFF; 2],
         &text("consumer"),
         &[0, 0, 0, 1],
-        &text("range"),
+        &text(assignor),
         &blob(b""),
     ]
     .concat()
@@ -282,4 +286,30 @@ fn a_static_leader_that_returns_still_leads_but_does_not_assign() {
         "{answer:?}"
     );
     assert_eq!((group.state(), group.generation()), (kafka::GroupState::Stable, 1));
+}
+
+#[test]
+fn a_consumer_survives_a_client_that_joins_under_its_id_with_another_assignor() {
+    let (shop, _endpoint, mut client) = open();
+    let cluster = shop.kafka().unwrap();
+    let group = || cluster.describe_group("g").unwrap();
+    let consumer_with = |assignors: &[Assignor]| {
+        let options = ConsumerOptions::new("g").assignors(assignors.iter().copied());
+        cluster.create_consumer(["h"], options).unwrap()
+    };
+    let mut leader = consumer_with(&[Assignor::Range, Assignor::RoundRobin]);
+    leader.try_poll(1).now();
+    let leader_id = group().members()[0].clone();
+    let mut follower = consumer_with(&[Assignor::Range]);
+    follower.try_poll(1).now();
+    leader.try_poll(1).now();
+    let follower_id = group().members().iter().find(|id| **id != leader_id).unwrap().clone();
+
+    // The follower has yet to collect the answer to its join.
+    client.put(JOIN_GROUP_5, &join_as(&follower_id, "roundrobin"));
+    let mut pauses = (0..3000).map(|_| std::thread::sleep(secs(1) / 100));
+    assert!(pauses.any(|()| group().state() == GroupState::PreparingRebalance));
+    leader.try_poll(1).now();
+
+    assert!(follower.try_poll(1).now().is_empty());
 }

@@ -9,7 +9,8 @@ impl Consumer {
     pub(super) fn make_assignments(&self, reply: JoinReply) -> Assignments {
         let JoinReply { protocol, mut members, .. } = reply;
         let assignor = self.options.assignors.iter().find(|known| known.name() == protocol);
-        let assignor = assignor.expect("a group chooses a protocol that all of its members offer");
+        // A client of the endpoint may have joined under this member's id, with other assignors.
+        let Some(assignor) = assignor else { return Assignments::new() };
         // Static members come first, by instance id, so that a restart does not change the order.
         members.sort_by_cached_key(|JoinedMember { member_id, instance_id, .. }| {
             (instance_id.is_none(), instance_id.clone(), member_id.clone())
