@@ -36,9 +36,9 @@ mod wait_key;
 mod wire;
 
 pub use bus::{
-    Availability, Counts, MessageState, PartitionSnapshot, QueueDescription, QueueOptions, Receipt,
-    ReceiveMode, ReceivedMessage, Receiver, Sender, SessionReceiver, SessionSnapshot, Sessions,
-    Settlement, Snapshot, SubscriptionDescription, SubscriptionOptions, TopicDescription,
+    Availability, Counts, MessageState, Metrics, PartitionSnapshot, QueueDescription, QueueOptions,
+    Receipt, ReceiveMode, ReceivedMessage, Receiver, Sender, SessionReceiver, SessionSnapshot,
+    Sessions, Settlement, Snapshot, SubscriptionDescription, SubscriptionOptions, TopicDescription,
     TopicOptions, Transaction,
 };
 pub use bytes::Bytes;

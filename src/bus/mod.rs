@@ -25,6 +25,7 @@ pub(crate) use model::dead_letter::{DESCRIPTION, REASON};
 pub use model::description::{
     Availability, QueueDescription, SubscriptionDescription, TopicDescription,
 };
+pub use model::metrics::Metrics;
 pub use model::options::{QueueOptions, SubscriptionOptions, TopicOptions};
 pub use model::receipt::Receipt;
 pub use model::received::{MessageState, ReceiveMode, ReceivedMessage};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Namespace;
 use crate::bus::{
-    Address, Counts, Directory, Entity, QueueShell, ReceiveMode, Receiver, ReceiverKind,
+    Address, Counts, Directory, Entity, Metrics, QueueShell, ReceiveMode, Receiver, ReceiverKind,
     ReceiverLink, Sender, Sessions, SubQueueKind, Transaction, TransactionReach,
 };
 use crate::error::{Result, ensure, excerpt};
@@ -84,6 +84,13 @@ impl Namespace {
     pub fn counts(&self, path: &str) -> Result<Counts> {
         let (entity, queue) = self.resolve_entity(path)?;
         entity.counts(&queue)
+    }
+
+    /// The counts, gauges and running totals of a queue, topic or subscription, in all and by
+    /// partition. A backlog makes asking no dearer, and asking is never throttled.
+    pub fn metrics(&self, path: &str) -> Result<Metrics> {
+        let (entity, queue) = self.resolve_entity(path)?;
+        entity.metrics(&queue)
     }
 
     /// Like `resolve`, for a path that must not name a subqueue.

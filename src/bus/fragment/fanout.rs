@@ -148,6 +148,7 @@ impl Fragment {
         if copy.is_dropped_by(&subscription.config) {
             return;
         }
+        subscription.totals_mut().accepted += 1;
         let number = subscription.issue_number();
         let Some(failure) = copy.failure else {
             subscription.enqueue(number, copy.message, provenance, topic_expiry, context);

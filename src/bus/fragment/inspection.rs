@@ -4,6 +4,7 @@ use super::Fragment;
 use super::subqueue::{EntryState, MessageSession, SubQueue};
 use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::counts::Counts;
+use crate::bus::model::metrics::Measurement;
 use crate::bus::model::received::ReceivedMessage;
 use crate::bus::model::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
 use crate::error::Result;
@@ -24,12 +25,30 @@ impl Fragment {
             queue.subqueues().map(SubQueue::bytes).sum()
         };
         Ok(Counts {
-            active: len_of(SubQueueKind::Main) - scheduled - outgoing,
+            active: main.map_or(0, SubQueue::count_active),
             dead_letter: len_of(SubQueueKind::Dead),
             scheduled,
             transfer: outgoing + len_of(SubQueueKind::Transfer),
             transfer_dead_letter: len_of(SubQueueKind::TransferDead),
             bytes,
+        })
+    }
+
+    /// This fragment's share of the metrics of a queue, topic or subscription.
+    pub(crate) fn measure(&mut self, requester: &Requester) -> Result<Measurement> {
+        let counts = self.counts(requester)?;
+        let queue = self.queues.of(requester);
+        // Asking must not allocate a subqueue for a fragment that was never used.
+        if queue.subqueue(SubQueueKind::Main).is_none() {
+            return Ok(Measurement { counts, ..Measurement::default() });
+        }
+        let main = queue.subqueue_mut(SubQueueKind::Main);
+        Ok(Measurement {
+            counts,
+            locked: main.count_locked(),
+            deferred: main.count_deferred(),
+            oldest_enqueued: main.find_oldest_active(),
+            totals: main.totals,
         })
     }
 

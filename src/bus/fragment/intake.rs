@@ -113,6 +113,7 @@ impl Fragment {
 
     fn drop_duplicate(&mut self, message: &Message, first_seen: Time) -> Receipt {
         let queue = &mut self.queues.top_level;
+        queue.totals_mut().duplicates_dropped += 1;
         let subject = DecisionSubject { path: &queue.config.path, number: None, message };
         self.context.explain(DecisionKind::DroppedDuplicate, subject, || {
             format!("a copy of the message accepted at {}", rfc3339(first_seen.into()))
@@ -128,6 +129,7 @@ impl Fragment {
         if self.config().settings.duplicate_window.is_some() {
             self.context.effects.journal.note_id(&message);
         }
+        self.queues.top_level.totals_mut().accepted += 1;
         let number = self.queues.top_level.issue_number();
         if self.context.is_recording {
             self.explain_routing(number, &message);

@@ -4,6 +4,7 @@ use super::entity::Entity;
 use super::queue::QueueShell;
 use crate::bus::fragment::{CatchUp, Fragment};
 use crate::bus::model::counts::Counts;
+use crate::bus::model::metrics::Metrics;
 use crate::bus::model::snapshot::Snapshot;
 use crate::call::{Addressee, Call};
 use crate::error::Result;
@@ -17,6 +18,16 @@ impl Entity {
             Ok(())
         })?;
         Ok(sum)
+    }
+
+    pub(crate) fn metrics(&self, queue: &QueueShell) -> Result<Metrics> {
+        let inspector = queue.inspector();
+        let mut measurements = Vec::new();
+        self.visit_fragments(|fragment| {
+            measurements.push(fragment.measure(&inspector)?);
+            Ok(())
+        })?;
+        Ok(Metrics::new(measurements, self.clock().time()))
     }
 
     pub(crate) fn inspect(&self, queue: &QueueShell) -> Result<Snapshot> {

@@ -42,6 +42,7 @@ impl QueueState {
     ) {
         let subject = self.subject(number, &entry.message);
         context.explain(DecisionKind::DeadLettered, subject, || Cause::read(&entry.message));
+        self.totals_mut().dead_lettered += 1;
         self.subqueue_mut(kind).put(number, entry, context);
     }
 }

@@ -143,6 +143,7 @@ fn deliver(
     until: Time,
     context: &mut Context,
 ) -> ReceivedMessage {
+    subqueue.totals.delivered += 1;
     match requester.mode {
         ReceiveMode::PeekLock => {
             let entry = subqueue.lock(number, until, context);

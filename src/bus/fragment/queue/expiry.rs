@@ -26,6 +26,7 @@ impl QueueState {
         context.explain(DecisionKind::Expired, self.subject(number, &entry.message), || {
             "its time to live ended".to_owned()
         });
+        self.totals_mut().expired += 1;
         if self.config.settings.dead_letters_expired {
             self.store_dead_letter(SubQueueKind::Dead, number, entry, Cause::expired(), context);
         }

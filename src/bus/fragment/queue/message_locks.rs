@@ -61,6 +61,7 @@ impl QueueState {
         context.explain(DecisionKind::LockLost, self.subject(number, &entry.message), || {
             "the lock ended before the message was settled".to_owned()
         });
+        self.subqueue_mut(kind).totals.locks_lost += 1;
         self.unlock(kind, number, Delivery::Counted, context);
     }
 

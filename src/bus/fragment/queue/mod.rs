@@ -39,6 +39,7 @@ use super::subqueue::{Entry, MessageSession, Provenance, SessionIndex, SubQueue}
 use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::config::Config;
 use crate::bus::model::dead_letter::Cause;
+use crate::bus::model::metrics::Totals;
 use crate::message::Message;
 use crate::time::Time;
 
@@ -103,6 +104,11 @@ impl QueueState {
     /// Names one of this queue's messages, for a decision about it.
     pub(super) fn subject<'a>(&'a self, number: u64, message: &'a Message) -> DecisionSubject<'a> {
         DecisionSubject { path: &self.config.path, number: Some(number), message }
+    }
+
+    /// The totals of the queue's live messages.
+    pub(super) fn totals_mut(&mut self) -> &mut Totals {
+        &mut self.subqueue_mut(SubQueueKind::Main).totals
     }
 
     pub(super) fn issue_number(&mut self) -> u64 {

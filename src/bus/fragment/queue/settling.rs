@@ -44,8 +44,14 @@ impl QueueState {
             subqueue.edit_message(number, context, |message| settlement.write_on(message));
         }
         match settlement.disposition {
-            Disposition::Complete => subqueue.discard(number, context),
-            Disposition::Abandon => self.unlock(kind, number, Delivery::Counted, context),
+            Disposition::Complete => {
+                subqueue.totals.completed += 1;
+                subqueue.discard(number, context);
+            }
+            Disposition::Abandon => {
+                subqueue.totals.abandoned += 1;
+                self.unlock(kind, number, Delivery::Counted, context);
+            }
             Disposition::Defer => {
                 subqueue.defer_when_unlocked(number);
                 self.unlock(kind, number, Delivery::Counted, context);

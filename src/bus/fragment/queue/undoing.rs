@@ -45,6 +45,7 @@ impl QueueState {
 
         let subqueue = self.subqueue_mut(kind);
         subqueue.put(stamps.number, entry, context);
+        subqueue.expect_active_from(stamps.number);
         if stamps.state == MessageState::Deferred {
             subqueue.defer(stamps.number, context);
         }

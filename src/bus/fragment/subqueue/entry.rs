@@ -127,6 +127,11 @@ impl Entry {
         matches!(self.state, EntryState::Deferred | EntryState::LockedAndDeferred)
     }
 
+    /// Whether the message is waiting, locked or deferred.
+    pub(super) fn is_active(&self) -> bool {
+        !matches!(self.state, EntryState::Scheduled | EntryState::Outgoing)
+    }
+
     /// The bytes that the message counts for in its entity's size.
     #[inline]
     pub(super) fn charge(&self) -> u64 {

@@ -29,6 +29,12 @@ pub(super) struct Indexes {
     /// The entity that available messages move to, if the subqueue is forwarded.
     pub(super) forward_to: Option<Arc<str>>,
     pub(super) outbox: Outbox,
+    /// How many messages are locked, in sessions or not.
+    pub(super) locked: usize,
+    /// How many messages are deferred and not locked.
+    pub(super) deferred: usize,
+    /// No active message has a lower number. The search for the oldest one starts here.
+    pub(super) active_from: u64,
     /// The charge of the messages and the sessions' states.
     pub(super) bytes: u64,
     /// This subqueue's instant in the fragment's deadlines: no later than its first deadline.
@@ -53,6 +59,9 @@ impl Indexes {
             schedule,
             forward_to: config.target(kind),
             outbox: Outbox::default(),
+            locked: 0,
+            deferred: 0,
+            active_from: 0,
             bytes: 0,
             due: Time::NEVER,
         }
@@ -140,6 +149,7 @@ impl Indexes {
     /// Indexes a message whose state and `until` say that it is locked.
     #[inline]
     pub(super) fn add_lock(&mut self, number: u64, entry: &mut Entry, context: &mut Context) {
+        self.locked += 1;
         match &mut self.sessions {
             None => {
                 entry.ticket = self.locks.add(Deadline { at: entry.until, number });
@@ -177,7 +187,7 @@ impl Indexes {
             EntryState::Locked | EntryState::LockedAndDeferred => {
                 self.remove_lock(number, entry, context)
             }
-            EntryState::Deferred => {}
+            EntryState::Deferred => self.deferred -= 1,
             EntryState::Scheduled => self.schedule.cancel(entry.ticket, context.now),
             EntryState::Outgoing => {
                 let target = self.target_of(entry).expect("an outgoing message has a target");
@@ -202,6 +212,7 @@ impl Indexes {
 
     #[inline(always)]
     fn remove_lock(&mut self, number: u64, entry: &Entry, context: &mut Context) {
+        self.locked -= 1;
         match &mut self.sessions {
             None => self.locks.cancel(number, entry.ticket),
             Some(sessions) => {

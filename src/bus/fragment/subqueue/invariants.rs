@@ -33,6 +33,7 @@ impl SubQueue {
         self.check_expiries()?;
         self.check_message_locks()?;
         self.check_due()?;
+        self.check_gauges()?;
         self.check_bytes()
     }
 
@@ -153,6 +154,20 @@ impl SubQueue {
             first_deadlines.into_iter().flatten().all(|at| self.due() <= at),
             InvalidOperation,
             "the subqueue would wake after its first deadline"
+        );
+        Ok(())
+    }
+
+    fn check_gauges(&self) -> Result<()> {
+        let locked = self.iter().filter(|(_, entry)| entry.is_locked());
+        agree("the count of locked messages", self.count_locked(), locked.count())?;
+        let deferred = self.in_state(EntryState::Deferred);
+        agree("the count of deferred messages", self.count_deferred(), deferred.count())?;
+        let oldest_active = self.iter().find(|(_, entry)| entry.is_active());
+        ensure!(
+            oldest_active.is_none_or(|(number, _)| self.indexes.active_from <= number),
+            InvalidOperation,
+            "the search for the oldest active message would start after it"
         );
         Ok(())
     }

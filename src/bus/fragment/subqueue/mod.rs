@@ -6,6 +6,7 @@
 //! [`SubQueue::get`].
 
 mod entry;
+mod gauges;
 mod indexes;
 mod invariants;
 mod message_locks;
@@ -27,6 +28,7 @@ pub(super) use timing::TimedAction;
 use super::context::Context;
 use crate::bus::model::address::{Requester, SubQueueId, SubQueueKind};
 use crate::bus::model::config::Config;
+use crate::bus::model::metrics::Totals;
 use crate::collections::range_set::RangeSet;
 use crate::collections::seq_map::SeqMap;
 use crate::message::Message;
@@ -34,17 +36,24 @@ use crate::time::Time;
 
 const PRESENT: &str = "the caller has just found the message, or its number in an index";
 
-/// The two halves are apart so that one lookup of an entry serves for all the indexes' changes.
+/// The entries and the indexes are apart so that one lookup of an entry serves for all the indexes'
+/// changes.
 pub(super) struct SubQueue {
     /// By sequence number.
     entries: SeqMap<Entry>,
     indexes: Indexes,
+    /// The queue adds to these, since only it knows why a message changes state.
+    pub(super) totals: Totals,
 }
 
 /// Reading.
 impl SubQueue {
     pub(super) fn new(kind: SubQueueKind, config: &Config) -> Box<SubQueue> {
-        Box::new(SubQueue { entries: SeqMap::default(), indexes: Indexes::new(kind, config) })
+        Box::new(SubQueue {
+            entries: SeqMap::default(),
+            indexes: Indexes::new(kind, config),
+            totals: Totals::default(),
+        })
     }
 
     pub(super) fn id(&self) -> SubQueueId {
@@ -180,6 +189,7 @@ impl SubQueue {
         let entry = self.entries.get_mut(number).expect(PRESENT);
         self.indexes.unindex(number, entry, context);
         entry.state = EntryState::Deferred;
+        self.indexes.deferred += 1;
     }
 
     /// Makes a locked message become deferred when its lock ends.
@@ -225,6 +235,7 @@ impl SubQueue {
             self.indexes.unindex(number, entry, context);
         }
         self.indexes.forward_to = target;
+        self.expect_active_from(0);
         for &number in &available {
             let entry = self.entries.get_mut(number).expect(PRESENT);
             entry.is_stranded = false;
