@@ -11,6 +11,7 @@ mod durable;
 mod endpoint;
 mod entities;
 mod hubs;
+mod observing;
 mod subscriptions;
 mod testing;
 

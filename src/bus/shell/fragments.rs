@@ -13,9 +13,10 @@ use super::broker::Broker;
 use super::entity::Entity;
 use super::forwarder::{Route, RouteKey};
 use super::queue::QueueShell;
+use super::watching::SeenMeasurements;
 use crate::bus::fragment::{CatchUp, Fragment, Signal};
 use crate::bus::model::address::SubQueueKind;
-use crate::call::{Addressee, Call};
+use crate::call::{Addressee, Call, Waiters};
 use crate::clock::Alarm;
 use crate::error::Result;
 use crate::random::derive;
@@ -30,6 +31,8 @@ pub(super) struct Fragments {
     cells: Box<[FragmentCell]>,
     /// Rings for the earliest deadline among the fragments.
     alarm: Alarm,
+    /// Those who wait for the metrics of the entity, or of one of its subscriptions, to change.
+    pub(super) watchers: Waiters,
 }
 
 /// It is aligned so that threads on different fragments share no cache line.
@@ -52,6 +55,7 @@ pub(super) struct GuardedFragment {
     published_megabytes: u64,
     /// A stalled forward is tried again once the fragment holds fewer bytes than this.
     has_room_below: u64,
+    pub(super) seen: SeenMeasurements,
 }
 
 impl GuardedFragment {
@@ -73,6 +77,7 @@ impl GuardedFragment {
             || self.fragment.due() != self.published_due
             || self.megabytes() != self.published_megabytes
             || self.fragment.bytes() < self.has_room_below
+            || !self.seen.is_empty()
     }
 }
 
@@ -98,6 +103,7 @@ impl Fragments {
             top_level: top_level.clone(),
             cells: (0..config.fragments.unwrap_or(1)).map(new_cell).collect(),
             alarm: Alarm::new(entity.clone(), ring),
+            watchers: Waiters::default(),
         }
     }
 
@@ -193,6 +199,9 @@ impl Fragments {
         }
         self.publish_deadline(index, guarded, call);
         self.publish_size(guarded, call);
+        if !guarded.seen.is_empty() {
+            guarded.seen.wake_if_outdated(&mut guarded.fragment, &self.watchers, call);
+        }
     }
 
     fn relay_signals(&self, index: usize, guarded: &mut GuardedFragment, call: &mut Call<'_>) {
@@ -333,6 +342,7 @@ impl FragmentCell {
             published_due: Time::NEVER,
             published_megabytes: 0,
             has_room_below: 0,
+            seen: SeenMeasurements::default(),
         };
         FragmentCell {
             guarded: Mutex::new(guarded),

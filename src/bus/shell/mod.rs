@@ -32,6 +32,7 @@ mod subscriptions;
 mod throttle;
 mod topic;
 mod transact;
+mod watching;
 
 pub(crate) use broker::{Broker, Directory};
 pub(crate) use entity::Entity;
