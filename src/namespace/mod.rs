@@ -5,6 +5,7 @@ pub(crate) mod blueprint;
 mod builder;
 mod catalog;
 mod clients;
+mod dead_letters;
 #[cfg(feature = "durable")]
 mod durable;
 #[cfg(feature = "amqp")]

@@ -21,6 +21,13 @@ pub(super) struct FragmentPosition {
     pub(super) count: usize,
 }
 
+impl FragmentPosition {
+    /// Whether the message is in a session that lives in another fragment.
+    pub(super) fn has_session_elsewhere(self, message: &Message) -> bool {
+        message.session_id().is_some_and(|id| routing::fragment(id, self.count) != self.index)
+    }
+}
+
 /// An instant no later than a subqueue's first deadline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct SubQueueDeadline {

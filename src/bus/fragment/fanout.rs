@@ -13,7 +13,6 @@ use crate::explain::DecisionKind;
 use crate::filter::{Rule, RuleContext, RuleIndex, SqlAction};
 use crate::message::Message;
 use crate::random::Random;
-use crate::routing;
 
 /// The property in which a copy that an action made names the action's rule.
 const RULE_NAME: &str = "RuleName";
@@ -100,12 +99,7 @@ impl RuleRun<'_> {
 
     /// A session lives in one fragment, and a copy never leaves the fragment that it was made in.
     fn has_session_elsewhere(&self, copy: &Message) -> bool {
-        match (self.position, copy.session_id()) {
-            (Some(FragmentPosition { index, count }), Some(id)) => {
-                routing::fragment(id, count) != index
-            }
-            _ => false,
-        }
+        self.position.is_some_and(|position| position.has_session_elsewhere(copy))
     }
 }
 

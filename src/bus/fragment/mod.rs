@@ -12,6 +12,7 @@
 //! |---|---|
 //! | Sending | `admission`, then `intake` with `duplicates`, then for a topic `fanout` |
 //! | Receiving and settling | `requests`, `session_requests` |
+//! | Returning dead letters | `resubmitting` |
 //! | What happens by itself | `deadlines`, `forwarding` |
 //! | Administration | `admin` |
 //! | Questions | `inspection`, `forecast`, `invariants` |
@@ -38,6 +39,7 @@ mod records;
 mod requests;
 #[cfg(feature = "durable")]
 mod restoring;
+mod resubmitting;
 mod saving;
 mod session_requests;
 mod subqueue;
@@ -52,6 +54,7 @@ use journal::Journal;
 pub(crate) use queue::{Forward, ForwardProgress, SessionEnd, lock_lost, not_found};
 use queues::Queues;
 pub(crate) use records::queue_key;
+pub(crate) use resubmitting::DEAD_LETTERS_PER_SLICE;
 pub(crate) use subqueue::Provenance;
 #[cfg(feature = "durable")]
 pub(crate) use {records::ids_key, restoring::Restoration};

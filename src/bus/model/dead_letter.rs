@@ -71,6 +71,16 @@ impl Cause {
         }
     }
 
+    /// Takes the reason and the description off a message.
+    pub(crate) fn erase_from(message: &mut Message) {
+        for name in [REASON, DESCRIPTION] {
+            // Asking first spares copying a message that has neither.
+            if message.property(name).is_some() {
+                message.properties_mut().remove(name);
+            }
+        }
+    }
+
     /// The cause that is written on a dead letter, as one line.
     pub(crate) fn read(message: &Message) -> String {
         let part = |name| message.property(name).and_then(PropertyValue::as_str);

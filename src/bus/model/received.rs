@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::dead_letter::{DESCRIPTION, REASON};
+use super::dead_letter::{Cause, DESCRIPTION, REASON};
 use crate::message::{Message, Uuid};
 use crate::time::Time;
 
@@ -164,12 +164,7 @@ impl ReceivedMessage {
     /// be sent again.
     pub fn into_message(mut self) -> Message {
         let mut message = self.message.take().expect(PRESENT);
-        for name in [REASON, DESCRIPTION] {
-            // Asking first spares copying a message that has neither.
-            if message.property(name).is_some() {
-                message.properties_mut().remove(name);
-            }
-        }
+        Cause::erase_from(&mut message);
         message
     }
 }

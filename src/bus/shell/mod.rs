@@ -23,6 +23,7 @@ mod receive;
 mod records;
 #[cfg(feature = "durable")]
 pub(crate) mod restoring;
+mod resubmit;
 mod saving;
 mod send;
 mod sessions;
