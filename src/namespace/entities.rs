@@ -22,6 +22,20 @@ impl Namespace {
         Ok(describe_queue(&queue))
     }
 
+    /// Like [`create_queue`](Namespace::create_queue), but a queue that exists is left as it is,
+    /// with its own settings. Of several callers at once, one creates it and all succeed.
+    ///
+    /// # Errors
+    /// `MessagingEntityAlreadyExists` only if another kind of entity has the name.
+    pub fn create_queue_if_missing(
+        &self,
+        name: &str,
+        options: QueueOptions,
+    ) -> Result<QueueDescription> {
+        let queue = self.create_if_missing(Kind::Queue, name, options.settings)?;
+        Ok(describe_queue(&queue))
+    }
+
     /// A queue's settings.
     pub fn get_queue(&self, name: &str) -> Result<QueueDescription> {
         self.0.admit()?;
@@ -59,6 +73,20 @@ impl Namespace {
         Ok(describe_topic(&topic))
     }
 
+    /// Like [`create_topic`](Namespace::create_topic), but a topic that exists is left as it is,
+    /// with its own settings. Of several callers at once, one creates it and all succeed.
+    ///
+    /// # Errors
+    /// `MessagingEntityAlreadyExists` only if another kind of entity has the name.
+    pub fn create_topic_if_missing(
+        &self,
+        name: &str,
+        options: TopicOptions,
+    ) -> Result<TopicDescription> {
+        let topic = self.create_if_missing(Kind::Topic, name, options.settings)?;
+        Ok(describe_topic(&topic))
+    }
+
     /// A topic's settings.
     pub fn get_topic(&self, name: &str) -> Result<TopicDescription> {
         self.0.admit()?;
@@ -89,10 +117,18 @@ impl Namespace {
 
     fn create(&self, kind: Kind, name: &str, settings: Settings) -> Result<Arc<Entity>> {
         let config = self.configure(kind, name, settings)?;
-        self.0.change(|call| {
-            self.0.check_targets(&config, None)?;
-            self.0.insert(config, call)
-        })
+        self.0.change(|call| self.add_entity(config, call))
+    }
+
+    fn create_if_missing(&self, kind: Kind, name: &str, settings: Settings) -> Result<Arc<Entity>> {
+        let config = self.configure(kind, name, settings)?;
+        self.0
+            .change(|call| self.0.find_kind(kind, name).or_else(|_| self.add_entity(config, call)))
+    }
+
+    fn add_entity(&self, config: Config, call: &mut Call<'_>) -> Result<Arc<Entity>> {
+        self.0.check_targets(&config, None)?;
+        self.0.insert(config, call)
     }
 
     /// Checks the name and settings of a new queue or topic.

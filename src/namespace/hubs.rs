@@ -24,6 +24,20 @@ impl Namespace {
         self.0.create_hub(name, options).map(|hub| HubDescription(hub.config()))
     }
 
+    /// Like [`create_hub`](Namespace::create_hub), but a hub that exists is left as it is, with its
+    /// own settings. Of several callers at once, one creates it and all succeed.
+    ///
+    /// # Errors
+    /// `MessagingEntityAlreadyExists` only if a queue or topic has the name.
+    pub fn create_hub_if_missing(&self, name: &str, options: HubOptions) -> Result<HubDescription> {
+        // Bad settings are refused whether or not they would be used.
+        Config::new(name, options.clone(), self.0.hubs.limits)?;
+        self.0.change_hubs(|_| {
+            let hub = self.0.hubs.find(name).or_else(|_| self.0.insert_hub(name, options))?;
+            Ok(HubDescription(hub.config()))
+        })
+    }
+
     /// A hub's settings.
     pub fn get_hub(&self, name: &str) -> Result<HubDescription> {
         self.0.hubs.find(name).map(|hub| HubDescription(hub.config()))
@@ -92,6 +106,12 @@ impl Namespace {
     /// `Argument` for a bad name, `MessagingEntityAlreadyExists`, or `QuotaExceeded`.
     pub fn create_consumer_group(&self, hub: &str, name: &str) -> Result<()> {
         self.0.change_hub(hub, |hub, _| hub.add_group(name))
+    }
+
+    /// Like [`create_consumer_group`](Namespace::create_consumer_group), but a group that exists is
+    /// left as it is, with its checkpoints.
+    pub fn create_consumer_group_if_missing(&self, hub: &str, name: &str) -> Result<()> {
+        self.0.change_hub(hub, |hub, _| hub.group(name).map(drop).or_else(|_| hub.add_group(name)))
     }
 
     /// The names of a hub's consumer groups, sorted.

@@ -27,11 +27,45 @@ impl Namespace {
     ) -> Result<SubscriptionDescription> {
         self.change_topic(topic, |topic, call| {
             let config = self.configure_subscription(topic.path(), name, options.settings)?;
-            self.0.check_targets(&config, None)?;
-            let rule = options.rule.unwrap_or_else(default_rule);
-            let subscription = topic.add_subscription(name, config, vec![rule], call)?;
-            Ok(describe(topic, &subscription))
+            self.add_subscription(topic, config, options.rule, call)
         })
+    }
+
+    /// Like [`create_subscription`](Namespace::create_subscription), but a subscription that exists
+    /// is left as it is, with its own settings and rules. Of several callers at once, one creates
+    /// it and all succeed.
+    pub fn create_subscription_if_missing(
+        &self,
+        topic: &str,
+        name: &str,
+        options: SubscriptionOptions,
+    ) -> Result<SubscriptionDescription> {
+        self.0.change(|call| {
+            let topic = self.0.find_kind(Kind::Topic, topic)?;
+            let on_topic = |error: Error| error.on(topic.path());
+            let config = self.configure_subscription(topic.path(), name, options.settings);
+            let config = config.map_err(on_topic)?;
+            // Finding the subscription changes nothing, so an outage does not prevent it.
+            if let Ok(subscription) = topic.queue(Some(name)) {
+                return Ok(describe(&topic, &subscription));
+            }
+            topic.check_available().map_err(on_topic)?;
+            self.add_subscription(&topic, config, options.rule, call).map_err(on_topic)
+        })
+    }
+
+    fn add_subscription(
+        &self,
+        topic: &Entity,
+        config: Config,
+        rule: Option<Rule>,
+        call: &mut Call<'_>,
+    ) -> Result<SubscriptionDescription> {
+        self.0.check_targets(&config, None)?;
+        let name = config.name().to_owned();
+        let rules = vec![rule.unwrap_or_else(default_rule)];
+        let subscription = topic.add_subscription(&name, config, rules, call)?;
+        Ok(describe(topic, &subscription))
     }
 
     /// Checks the name and settings of a new subscription.
