@@ -135,6 +135,21 @@ impl Message {
         self.parts_mut().body = body;
     }
 
+    /// Forgets what describes a body that has been replaced: its kind, and its sections' lengths.
+    pub(super) fn forget_body_form(&mut self) {
+        if self.has_extras() {
+            let extras = self.extras_mut();
+            extras.body_kind = BodyKind::Data;
+            extras.carried.retain(|(part, _)| *part != Carried::DataSections);
+            self.drop_empty_extras();
+        }
+    }
+
+    /// Makes a message that has lost its last rare field equal to one that never had any.
+    pub(super) fn drop_empty_extras(&mut self) {
+        self.parts_mut().extras.take_if(|extras| **extras == Extras::default());
+    }
+
     pub(super) fn set_body_kind(&mut self, kind: BodyKind) {
         self.extras_mut().body_kind = kind;
     }

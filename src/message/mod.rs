@@ -66,6 +66,14 @@ impl Message {
         &self.parts().body
     }
 
+    /// Replaces the body with plain bytes, and keeps all else. For another form, call
+    /// [`with_body_kind`](Message::with_body_kind) afterwards.
+    pub fn with_body(mut self, body: impl Into<Bytes>) -> Message {
+        self.set_body(body.into());
+        self.forget_body_form();
+        self
+    }
+
     /// Says what form the body has. [`BodyKind::Null`] removes it.
     pub fn with_body_kind(mut self, kind: BodyKind) -> Message {
         if kind == BodyKind::Null {
@@ -227,6 +235,16 @@ impl Message {
         value: impl Into<PropertyValue>,
     ) -> Message {
         self.properties_mut().set(name.into(), value.into());
+        self
+    }
+
+    /// Removes the application property of exactly that name, if there is one.
+    pub fn without_property(mut self, name: &str) -> Message {
+        // Asking first spares copying a message that lacks it.
+        if self.property(name).is_some() {
+            self.properties_mut().remove_exactly(name);
+            self.drop_empty_extras();
+        }
         self
     }
 

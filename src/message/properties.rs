@@ -46,7 +46,16 @@ impl Properties {
 
     /// Removes every property of that name in any case.
     pub(crate) fn remove(&mut self, unwanted: &str) {
-        self.entries.retain(|(name, _)| !same_name(name, unwanted));
+        self.retain(|name| !same_name(name, unwanted));
+    }
+
+    /// Removes every property of exactly that name.
+    pub(super) fn remove_exactly(&mut self, unwanted: &str) {
+        self.retain(|name| name != unwanted);
+    }
+
+    fn retain(&mut self, keeps: impl Fn(&str) -> bool) {
+        self.entries.retain(|(name, _)| keeps(name));
         self.positions.clear();
         self.index_from(0);
     }
