@@ -13,6 +13,9 @@ use crate::name;
 use crate::random::entropy;
 use crate::tier::{Limits, Plan, Tier};
 
+/// How many decisions a test's namespace keeps.
+const TEST_LOG_CAPACITY: usize = 100_000;
+
 /// The settings of a new namespace, from [`Namespace::builder`].
 #[derive(Clone, Debug)]
 #[must_use]
@@ -102,6 +105,12 @@ impl NamespaceBuilder {
     /// 100,000 ids and keys for the traps of [`Namespace::warnings`].
     pub fn decision_log(self, capacity: usize) -> NamespaceBuilder {
         NamespaceBuilder { log_capacity: capacity, ..self }
+    }
+
+    /// Gives it a new [`Clock::manual`] and a [`decision_log`](NamespaceBuilder::decision_log) of
+    /// 100,000, as [`Namespace::for_test`] has. A later call can replace either.
+    pub fn for_test(self) -> NamespaceBuilder {
+        self.clock(Clock::manual()).decision_log(TEST_LOG_CAPACITY)
     }
 
     /// Makes the namespace. Without a directory it starts no thread and touches no file.

@@ -11,6 +11,12 @@ use crate::faults::{Fault, FaultHandle};
 
 /// For tests.
 impl Namespace {
+    /// A Standard namespace named `test`, on a manual clock and with its decision log on. For
+    /// another tier or name, use [`NamespaceBuilder::for_test`](super::NamespaceBuilder::for_test).
+    pub fn for_test() -> Namespace {
+        Namespace::builder("test").for_test().build().expect("the default settings are valid")
+    }
+
     /// Takes a fragment of a queue or topic, or a partition of a hub, down or brings it back.
     /// Nothing is lost.
     ///
@@ -49,6 +55,22 @@ impl Namespace {
     /// They are also in [`decisions`](Namespace::decisions), and go to `tracing` as warnings.
     pub fn warnings(&self) -> Vec<Decision> {
         self.0.services.log.warnings()
+    }
+
+    /// Fails a test that has fallen into a trap.
+    ///
+    /// # Panics
+    /// With the [`warnings`](Namespace::warnings), one to a line, if there are any. Also if the
+    /// decision log is off, since no trap is recognised then.
+    #[track_caller]
+    pub fn assert_no_warnings(&self) {
+        assert!(
+            self.0.services.log.keeps_decisions(),
+            "the decision log is off, so no warning could be given. Make the namespace with \
+             Namespace::for_test, or turn on NamespaceBuilder::decision_log"
+        );
+        let lines: Vec<String> = self.warnings().iter().map(Decision::to_string).collect();
+        assert!(lines.is_empty(), "the namespace '{}' warns:\n{}", self.name(), lines.join("\n"));
     }
 
     /// Copies out all that a queue, topic or subscription holds. Unlike a peek it is not activity,
