@@ -31,7 +31,7 @@ use crate::shield;
 use crate::time::{Time, rfc3339};
 
 /// 2030-01-01T00:00:00Z.
-const MANUAL_START: Time = Time::from_unix_seconds(1_893_456_000);
+pub(crate) const MANUAL_START: Time = Time::from_unix_seconds(1_893_456_000);
 
 /// The time of one or more namespaces. Clones share it.
 ///

@@ -18,6 +18,7 @@ mod sessions;
 mod settling;
 mod shop;
 mod status;
+mod test_kit;
 mod throttling;
 mod time;
 mod topics;

@@ -17,3 +17,4 @@ mod sending;
 pub mod site;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod test_kit;

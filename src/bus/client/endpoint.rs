@@ -57,7 +57,7 @@ impl ReceivedMessage {
     /// The count on the wire, which leaves out the present delivery.
     pub(crate) fn earlier_deliveries(&self) -> u32 {
         match self.stamps.delivery_kind {
-            DeliveryKind::Peeked => self.stamps.deliveries,
+            DeliveryKind::Peeked | DeliveryKind::MadeUp => self.stamps.deliveries,
             DeliveryKind::Locked | DeliveryKind::Deleted => self.stamps.deliveries - 1,
         }
     }

@@ -8,6 +8,7 @@ pub(crate) mod counts;
 pub(crate) mod dead_letter;
 pub(crate) mod description;
 pub(crate) mod lock_token;
+mod made_up;
 pub(crate) mod metrics;
 pub(crate) mod options;
 pub(crate) mod placement;

@@ -38,6 +38,8 @@ pub(crate) enum DeliveryKind {
     Peeked,
     Locked,
     Deleted,
+    /// A test made it, or changed its stamps. It names no stored message.
+    MadeUp,
 }
 
 /// One lock on one message.

@@ -108,6 +108,11 @@ impl ReceiverLink {
                 InvalidOperation,
                 "the message was removed when it was received; only PeekLock mode takes a lock"
             ),
+            DeliveryKind::MadeUp => error!(
+                InvalidOperation,
+                "the message was made or changed for a test, so it has no lock; to settle a \
+                 message, send it and receive it"
+            ),
             DeliveryKind::Locked => Error::new(
                 lock_lost(&self.requester).kind(),
                 "The lock supplied is invalid: the message was received from another entity. \

@@ -16,6 +16,8 @@ pub struct ReceivedEvent {
     pub(in crate::hub) stamp: Stamp,
     pub(in crate::hub) partition: u32,
     pub(in crate::hub) is_last_before_growth: bool,
+    /// A test made it, or changed its stamps. It names no stored event.
+    pub(in crate::hub) is_made_up: bool,
 }
 
 impl ReceivedEvent {

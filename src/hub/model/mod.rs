@@ -6,6 +6,7 @@ pub(crate) mod description;
 pub(crate) mod event;
 pub(crate) mod group_progress;
 pub(crate) mod limits;
+mod made_up;
 pub(crate) mod options;
 pub(crate) mod position;
 #[cfg(any(feature = "amqp", feature = "topology"))]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::options::ProcessorOptions;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::hub::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore};
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::shell::Hub;
@@ -58,6 +58,12 @@ impl Instance {
 
     pub(super) async fn checkpoint(&self, event: &ReceivedEvent) -> Result<()> {
         self.check_exists()?;
+        ensure!(
+            !event.is_made_up,
+            InvalidOperation,
+            "the event was made or changed for a test, so no partition holds it; to checkpoint at \
+             an event, send it and receive it"
+        );
         let partition = event.partition();
         if let Err(error) = self.store.update_checkpoint(&self.scope, event.into()).await {
             if event.is_last_before_growth {
