@@ -18,7 +18,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::task::Waker;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub(crate) use alarm::Alarm;
 use parking_lot::ReentrantMutex;
@@ -27,6 +27,7 @@ use system::SystemSource;
 pub(crate) use timers::TimerId;
 use timers::Timers;
 
+use crate::error::{Result, ensure};
 use crate::shield;
 use crate::time::{Time, rfc3339};
 
@@ -102,6 +103,30 @@ impl Clock {
     /// another thread advances the clock. The `try_` forms never wait.
     pub fn manual() -> Clock {
         Clock::new(None, MANUAL_START)
+    }
+
+    /// A manual clock that starts at this instant.
+    ///
+    /// # Errors
+    /// `Argument` for an instant before 1970, or from 2500 on.
+    pub fn manual_at(time: SystemTime) -> Result<Clock> {
+        ensure!(
+            (UNIX_EPOCH..Time::LAST.into()).contains(&time),
+            Argument,
+            "a clock can start from 1970 to the end of 2499, and not at {time:?}"
+        );
+        Ok(Clock::new(None, time.into()))
+    }
+
+    /// Ends once this span has passed on the clock, counted from this call. It needs no runtime.
+    pub fn sleep(&self, span: Duration) -> impl Future<Output = ()> + Send + use<> {
+        self.sleep_until(self.time().plus(span).into())
+    }
+
+    /// Ends once the clock has reached this instant.
+    pub fn sleep_until(&self, time: SystemTime) -> impl Future<Output = ()> + Send + use<> {
+        let clock = self.clone();
+        async move { Sleep::until(&clock, time.into()).await }
     }
 
     /// The current instant.

@@ -53,7 +53,8 @@ impl SystemSource {
 
 impl TimeSource for SystemSource {
     fn elapsed_nanos(&self) -> u64 {
-        let monotonic = nanos(self.origin.elapsed());
+        // No process runs for the 584 years that would overflow this.
+        let monotonic = self.origin.elapsed().as_nanos() as u64;
         if monotonic >= self.next_check.load(Ordering::Acquire) {
             self.follow_wall();
         }
