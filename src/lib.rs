@@ -16,6 +16,7 @@ mod error;
 mod explain;
 mod faults;
 mod filter;
+mod handling;
 mod hub;
 mod message;
 mod name;
@@ -36,18 +37,20 @@ mod wait_key;
 mod wire;
 
 pub use bus::{
-    Availability, Counts, MessageState, Metrics, PartitionSnapshot, QueueDescription, QueueOptions,
-    Receipt, ReceiveMode, ReceivedMessage, Receiver, Sender, SessionReceiver, SessionSnapshot,
-    Sessions, Settlement, Snapshot, SubscriptionDescription, SubscriptionOptions, TopicDescription,
-    TopicOptions, Transaction,
+    Availability, Counts, Delivery, MessageState, Metrics, PartitionSnapshot, QueueDescription,
+    QueueOptions, Receipt, ReceiveMode, ReceivedMessage, Receiver, Sender, SessionReceiver,
+    SessionSnapshot, Sessions, Settlement, Snapshot, SubscriptionDescription, SubscriptionOptions,
+    TopicDescription, TopicOptions, Transaction,
 };
 pub use bytes::Bytes;
 pub use call::grouping::Outcomes;
+pub use call::retry::RetryPolicy;
 pub use clock::Clock;
 pub use error::{Error, ErrorKind, KafkaError, Result};
 pub use explain::{Decision, DecisionKind, Forecast, Original};
 pub use faults::{Fault, FaultHandle, Operation};
 pub use filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
+pub use handling::{HandlerOptions, HandlerResult};
 pub use hub::{
     Checkpoint, CheckpointScope, CheckpointStore, Checkpointer, CleanupPolicy, EventReceipt,
     HubDescription, HubOptions, IdempotentOptions, IdempotentProducer, LoadBalancing, Ownership,
@@ -75,6 +78,7 @@ extern crate self as hearthbus;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/queues-and-topics.md")]
 #[doc = include_str!("../docs/event-hubs.md")]
+#[doc = include_str!("../docs/services.md")]
 #[doc = include_str!("../docs/testing.md")]
 #[doc = include_str!("../docs/durability.md")]
 #[cfg_attr(feature = "amqp", doc = include_str!("../docs/endpoints.md"))]

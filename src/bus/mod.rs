@@ -2,7 +2,7 @@
 //!
 //! Imports run one way, and never back:
 //!
-//! 1. `client` has the handles that users hold.
+//! 1. `processor` runs users' handlers, through `client`, which has the handles that users hold.
 //! 2. `shell` locks an entity's fragments, times them and wakes their receivers.
 //! 3. `fragment` is the pure state machine of one fragment.
 //! 4. `model` is plain data.
@@ -10,6 +10,7 @@
 mod client;
 mod fragment;
 pub(crate) mod model;
+mod processor;
 mod shell;
 
 pub use client::receiver::Receiver;
@@ -32,6 +33,7 @@ pub use model::received::{MessageState, ReceiveMode, ReceivedMessage};
 pub(crate) use model::settings::{Kind, Settings};
 pub use model::settlement::Settlement;
 pub use model::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
+pub use processor::Delivery;
 #[cfg(feature = "durable")]
 pub(crate) use shell::restoring;
 pub(crate) use shell::{

@@ -6,6 +6,7 @@
 
 pub(crate) mod grouping;
 mod request;
+pub(crate) mod retry;
 pub(crate) mod services;
 #[cfg(feature = "stream")]
 pub(crate) mod stream;

@@ -233,3 +233,35 @@ fn expired_messages_do_not_count_against_the_namespace_on_the_system_clock() {
     while shop.clock().now() == sent {}
     other.send_message(message("b")).now();
 }
+
+#[test]
+fn a_manual_clock_starts_where_it_is_told_to() {
+    let start = std::time::UNIX_EPOCH + secs(1_000_000_000);
+    assert_eq!(hearthbus::Clock::manual_at(start).unwrap().now(), start);
+}
+
+#[test]
+fn a_manual_clock_cannot_start_outside_its_range() {
+    let epoch = std::time::UNIX_EPOCH;
+    for start in [epoch - secs(1), epoch + secs(16_725_225_600)] {
+        hearthbus::Clock::manual_at(start).is(ErrorKind::Argument, "1970 to the end of 2499");
+    }
+}
+
+#[test]
+fn a_sleep_is_counted_from_its_call() {
+    let clock = hearthbus::Clock::manual();
+    let sleep = clock.sleep(secs(10));
+    clock.advance(secs(9));
+    let task = Task::waiting(sleep);
+    clock.advance(secs(1));
+    task.finish();
+}
+
+#[test]
+fn an_endless_sleep_outlasts_the_clock() {
+    let clock = hearthbus::Clock::manual();
+    let mut task = Task::waiting(clock.sleep(std::time::Duration::MAX));
+    clock.advance(std::time::Duration::MAX);
+    assert!(task.poll().is_none());
+}

@@ -4,6 +4,7 @@ mod administration;
 mod compaction;
 mod explaining;
 mod growth;
+mod handling;
 mod kafka_consumer;
 mod kafka_groups;
 mod kafka_offsets;

@@ -1,5 +1,7 @@
 //! What the test programs share.
 
+pub mod processing;
+
 use std::fmt::Debug;
 use std::pin::Pin;
 use std::sync::Arc;

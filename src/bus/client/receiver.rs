@@ -9,6 +9,7 @@ use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
 use crate::bus::shell::ReceiverLink;
 use crate::call::Addressee;
+use crate::clock::Clock;
 use crate::error::Result;
 use crate::faults::Operation;
 use crate::time::Time;
@@ -46,6 +47,14 @@ impl Receiver {
 
     pub(super) fn link(&self) -> &ReceiverLink {
         &self.0.link
+    }
+
+    pub(in crate::bus) fn clock(&self) -> &Clock {
+        &self.link().services().clock
+    }
+
+    pub(in crate::bus) fn has_session(&self) -> bool {
+        self.link().requester.session.is_some()
     }
 
     /// The address that it receives from.

@@ -7,7 +7,8 @@ use std::time::SystemTime;
 use crate::bus::model::receipt::Receipt;
 use crate::bus::shell::{Directory, Entity};
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
-use crate::call::{Call, Request};
+use crate::call::retry::{Retrier, RetryPolicy};
+use crate::call::{Addressee, Call, Request};
 use crate::error::Result;
 use crate::explain::Forecast;
 use crate::faults::Operation;
@@ -22,11 +23,12 @@ pub struct Sender {
     /// Keeps the targets of forwards alive.
     _namespace: Arc<dyn Directory>,
     generates_ids: bool,
+    retrier: Option<Arc<Retrier>>,
 }
 
 impl Sender {
     pub(crate) fn new(entity: Arc<Entity>, namespace: Arc<dyn Directory>) -> Sender {
-        Sender { entity, _namespace: namespace, generates_ids: false }
+        Sender { entity, _namespace: namespace, generates_ids: false, retrier: None }
     }
 
     /// Gives each message without an id a random one, as the old .NET client did.
@@ -36,6 +38,16 @@ impl Sender {
     #[must_use]
     pub fn with_generated_message_ids(self) -> Sender {
         Sender { generates_ids: true, ..self }
+    }
+
+    /// Tries a send, a schedule or a cancellation again after a transient error. A generated id
+    /// stays the same on these retries.
+    ///
+    /// # Errors
+    /// `Argument` for a policy that is out of range.
+    pub fn with_retry(self, policy: RetryPolicy) -> Result<Sender> {
+        let retrier = Retrier::new(policy, self.entity.services())?;
+        Ok(Sender { retrier: Some(Arc::new(retrier)), ..self })
     }
 
     /// The name of the queue or topic.
@@ -55,8 +67,14 @@ impl Sender {
     /// # Errors
     /// If the message is invalid or too large, or the entity is full, disabled or gone. Nothing is
     /// stored then.
+    #[expect(clippy::manual_async_fn, reason = "an async fn would keep its arguments twice")]
     pub fn send_message(&self, message: Message) -> impl Future<Output = Result<Receipt>> + Send {
-        Request::run(&*self.entity, Operation::Send, |call| self.send_one(message, call))
+        async move {
+            if self.retrier.is_some() {
+                return Ok(self.send_messages([message]).await?[0]);
+            }
+            Request::run(&*self.entity, Operation::Send, |call| self.send_one(message, call)).await
+        }
     }
 
     /// Sends a batch, which is stored whole or not at all, and gives a receipt for each message.
@@ -69,12 +87,17 @@ impl Sender {
         &self,
         messages: impl IntoIterator<Item = Message>,
     ) -> Reply<'_, Vec<Receipt>> {
-        let messages: Vec<Message> = messages.into_iter().collect();
+        let mut messages: Vec<Message> = messages.into_iter().collect();
         Reply::new(async move {
             if messages.is_empty() {
                 return Ok(Vec::new());
             }
-            Request::run(&*self.entity, Operation::Send, |call| self.send_all(messages, call)).await
+            let send = |batch| {
+                Request::run(&*self.entity, Operation::Send, |call| self.send_all(batch, call))
+            };
+            let Some(retrier) = &self.retrier else { return send(messages).await };
+            self.fill_ids(&mut messages);
+            retrier.run(|| send(messages.clone())).await
         })
     }
 
@@ -133,10 +156,15 @@ impl Sender {
     /// # Errors
     /// `MessageNotFound` if no message is scheduled under that number.
     pub async fn cancel_scheduled_message(&self, sequence_number: i64) -> Result<()> {
-        Request::run(&*self.entity, Operation::Send, |call| {
-            self.entity.cancel_scheduled(sequence_number as u64, call)
-        })
-        .await
+        let cancel = || {
+            Request::run(&*self.entity, Operation::Send, |call| {
+                self.entity.cancel_scheduled(sequence_number as u64, call)
+            })
+        };
+        match &self.retrier {
+            Some(retrier) => retrier.run(cancel).await,
+            None => cancel().await,
+        }
     }
 
     // These two are not generic, so the whole of a send is compiled in this crate and not in the

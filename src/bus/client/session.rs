@@ -9,9 +9,10 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 
 use super::receiver::Receiver;
-use crate::bus::model::received::ReceivedMessage;
+use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::shell::{AcceptedSession, ReceiverLink};
 use crate::call::Addressee;
+use crate::clock::Clock;
 use crate::error::{Result, error};
 use crate::faults::Operation;
 use crate::time::Time;
@@ -27,6 +28,18 @@ pub struct Sessions {
 impl Sessions {
     pub(crate) fn new(link: ReceiverLink) -> Sessions {
         Sessions { link }
+    }
+
+    pub(in crate::bus) fn clock(&self) -> &Clock {
+        &self.link.services().clock
+    }
+
+    pub(in crate::bus) fn entity_path(&self) -> &str {
+        self.link.path()
+    }
+
+    pub(in crate::bus) fn receive_mode(&self) -> ReceiveMode {
+        self.link.requester.mode
     }
 
     /// Locks a session, which need not have any messages yet.

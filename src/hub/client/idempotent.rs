@@ -120,6 +120,21 @@ impl IdempotentProducer {
     }
 
     async fn send(&mut self, events: Vec<Message>) -> Result<Vec<EventReceipt>> {
+        let Some(retrier) = self.producer.retrier.clone() else {
+            return self.send_once(events).await;
+        };
+        let mut failures = 0;
+        loop {
+            let error = match self.send_once(events.clone()).await {
+                Ok(receipts) => return Ok(receipts),
+                Err(error) => error,
+            };
+            failures += 1;
+            retrier.wait_to_retry(error, failures).await?;
+        }
+    }
+
+    async fn send_once(&mut self, events: Vec<Message>) -> Result<Vec<EventReceipt>> {
         if events.is_empty() {
             return Ok(Vec::new());
         }

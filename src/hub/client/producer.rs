@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::link::{HubLink, KnownPartitionCount};
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
+use crate::call::retry::{Retrier, RetryPolicy};
 use crate::call::{Call, Request};
 use crate::error::{Error, Result, ensure};
 use crate::explain::Forecast;
@@ -32,6 +33,7 @@ const BUFFERED_REFRESH: Duration = Duration::from_secs(10);
 pub struct Producer {
     pub(super) link: Arc<HubLink>,
     pub(super) placer: Placer,
+    pub(super) retrier: Option<Arc<Retrier>>,
 }
 
 /// How a producer's batches get their partitions.
@@ -47,12 +49,12 @@ pub(super) enum Placer {
 
 impl Producer {
     pub(crate) fn new(hub: Arc<Hub>) -> Producer {
-        Producer { link: Arc::new(HubLink::open(hub)), placer: Placer::Hub }
+        Producer { link: Arc::new(HubLink::open(hub)), placer: Placer::Hub, retrier: None }
     }
 
     /// A producer like this one, but with another placer and a link of its own.
     fn with_placer(&self, placer: Placer) -> Producer {
-        Producer { link: Arc::new(self.link.open_another()), placer }
+        Producer { link: Arc::new(self.link.open_another()), placer, retrier: self.retrier.clone() }
     }
 
     pub(super) fn hub(&self) -> &Hub {
@@ -77,12 +79,22 @@ impl Producer {
         self.with_placer(Placer::Buffered(metadata))
     }
 
+    /// A producer that tries a send again after a transient error. So do the producers that are
+    /// made from it, idempotent ones too.
+    ///
+    /// # Errors
+    /// `Argument` for a policy that is out of range.
+    pub fn with_retry(&self, policy: RetryPolicy) -> Result<Producer> {
+        let retrier = Some(Arc::new(Retrier::new(policy, &self.hub().services)?));
+        Ok(Producer { retrier, ..self.with_placer(self.placer.clone()) })
+    }
+
     /// A producer whose first send after the hub has grown fails with the transient
-    /// `ServiceCommunicationProblem` that an SDK would absorb.
+    /// `ServiceCommunicationProblem` that an SDK would absorb. It has no retry policy either.
     #[must_use]
     pub fn without_retry(&self) -> Producer {
         let link = self.link.open_another().with_retries(false);
-        Producer { link: Arc::new(link), placer: self.placer.clone() }
+        Producer { link: Arc::new(link), placer: self.placer.clone(), retrier: None }
     }
 
     /// How often growth has made it reopen its link.
@@ -164,7 +176,14 @@ impl Producer {
         Ok(vec![Forecast::placed(key_of_event(first), Some(partition)); events.len()])
     }
 
-    async fn send(&self, batch: impl EventBatch) -> Result<Appended> {
+    async fn send(&self, batch: impl EventBatch + Clone) -> Result<Appended> {
+        match &self.retrier {
+            Some(retrier) => Box::pin(retrier.run(move || self.send_once(batch.clone()))).await,
+            None => self.send_once(batch).await,
+        }
+    }
+
+    async fn send_once(&self, batch: impl EventBatch) -> Result<Appended> {
         let hub = self.hub();
         Request::run(hub, Operation::Send, |call| {
             let target = self.target(batch.as_ref(), call.now)?;

@@ -126,6 +126,12 @@ impl Instance {
         self.furthest.lock().contains_key(&partition)
     }
 
+    /// Whether the processor is reading the event's partition, and knows no checkpoint that covers it.
+    pub(super) fn lacks_checkpoint(&self, event: &ReceivedEvent) -> bool {
+        let furthest = self.furthest.lock().get(&event.partition()).copied();
+        furthest.is_some_and(|furthest| furthest < event.sequence_number())
+    }
+
     /// Tells, once, whether a checkpoint at the partition's marked event has failed.
     pub(super) fn take_failed_mark(&self, partition: usize) -> bool {
         self.failed_marks.lock().remove(&partition)

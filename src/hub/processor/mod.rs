@@ -2,7 +2,7 @@
 //!
 //! A processor does all of its work inside `receive`. From there it runs a `cycle` now and then, in
 //! which `claiming` deals with the store by the rule in `balance`. With ordered growth, `barrier`
-//! holds back the events from after a growth.
+//! holds back the events from after a growth. `handling` runs a user's handler on top of all this.
 
 mod balance;
 mod barrier;
@@ -10,11 +10,12 @@ mod built_in_store;
 mod checkpointer;
 mod claiming;
 mod cycle;
+mod handling;
 mod instance;
 mod options;
 mod receive;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -57,6 +58,8 @@ pub struct Processor {
     owned: BTreeMap<usize, OwnedPartition>,
     /// The partition to try first, so that none starves the others.
     turn: usize,
+    /// The partitions that are not read for now, because a handler has yet to finish their events.
+    paused: BTreeSet<usize>,
     /// With ordered growth, how many growths the group is known to have finished with.
     passed_growths: usize,
 }
@@ -93,6 +96,7 @@ impl Processor {
             next_cycle: Time(0),
             owned: BTreeMap::new(),
             turn: 0,
+            paused: BTreeSet::new(),
             passed_growths: 0,
         };
         processor.instance.group.processor_started(processor.as_running());

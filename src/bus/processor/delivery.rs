@@ -1,0 +1,204 @@
+//! A message in the hands of a handler.
+
+use std::fmt;
+use std::future::{pending, poll_fn};
+use std::ops::Deref;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+
+use crate::bus::client::receiver::Receiver;
+use crate::bus::client::session::SessionReceiver;
+use crate::bus::model::received::ReceivedMessage;
+use crate::bus::model::settlement::Settlement;
+use crate::error::{Error, Result};
+use crate::shield;
+
+/// A message that a processor has given to its handler. It dereferences to the [`ReceivedMessage`].
+///
+/// To test a handler alone, make one [from](From) a message, and keep a clone to ask for its
+/// [`settlement`](Delivery::settlement).
+#[derive(Clone)]
+pub struct Delivery(Arc<SharedDelivery>);
+
+struct SharedDelivery {
+    message: ReceivedMessage,
+    holder: Holder,
+    progress: Mutex<DeliveryProgress>,
+}
+
+/// Who holds the message's lock.
+pub(super) enum Holder {
+    Receiver(Receiver),
+    Session(SessionReceiver),
+    /// The delivery was made for a test.
+    Nobody,
+}
+
+struct DeliveryProgress {
+    standing: Standing,
+    /// Those who wait to hear that the lock is lost.
+    wakers: Vec<Waker>,
+}
+
+#[derive(Clone)]
+pub(super) enum Standing {
+    Held,
+    /// The handler's settlement is under way, or was dropped on its way.
+    Settling,
+    /// The handler's settlement failed.
+    NotSettled,
+    /// The handler has settled the message: in this way, or else by its own means.
+    Settled(Option<Settlement>),
+    /// The lock could not be kept, because of this error.
+    Lost(Error),
+}
+
+impl Delivery {
+    pub(super) fn new(message: ReceivedMessage, holder: Holder) -> Delivery {
+        let progress = DeliveryProgress { standing: Standing::Held, wakers: Vec::new() };
+        Delivery(Arc::new(SharedDelivery { message, holder, progress: Mutex::new(progress) }))
+    }
+
+    /// Moves the message to the dead-letter queue, with this as its `DeadLetterReason`.
+    ///
+    /// # Errors
+    /// As for [`settle`](Delivery::settle).
+    pub fn dead_letter(
+        &self,
+        reason: impl Into<String>,
+    ) -> impl Future<Output = Result<()>> + Send {
+        self.settle(Settlement::dead_letter().with_reason(reason))
+    }
+
+    /// Settles the message now. The processor then leaves it alone, whatever the handler returns.
+    ///
+    /// # Errors
+    /// As for [`Receiver::settle_message`]. The message is then abandoned, even if the handler
+    /// returns `Ok`, unless a later settlement succeeds.
+    pub async fn settle(&self, settlement: Settlement) -> Result<()> {
+        self.move_on(Standing::Settling);
+        let result = match self.0.holder {
+            Holder::Nobody => Ok(()),
+            _ => self.receiver().settle_message(self, settlement.clone()).await,
+        };
+        match result {
+            Ok(()) => self.move_on(Standing::Settled(Some(settlement))),
+            Err(_) => self.move_on(Standing::NotSettled),
+        };
+        result
+    }
+
+    /// Tells the processor that the handler has settled the message by other means, such as a
+    /// [`Transaction`](crate::Transaction) that has been committed.
+    pub fn mark_settled(&self) {
+        self.move_on(Standing::Settled(None));
+    }
+
+    /// How [`settle`](Delivery::settle) or [`dead_letter`](Delivery::dead_letter) settled the
+    /// message, if either has.
+    pub fn settlement(&self) -> Option<Settlement> {
+        match self.standing() {
+            Standing::Settled(settlement) => settlement,
+            _ => None,
+        }
+    }
+
+    /// The message's session, which has the session's state. `None` outside a session processor.
+    pub fn session(&self) -> Option<&SessionReceiver> {
+        match &self.0.holder {
+            Holder::Session(session) => Some(session),
+            Holder::Receiver(_) | Holder::Nobody => None,
+        }
+    }
+
+    /// Whether the processor has found that the lock is lost. Another handler may have the message
+    /// by now, and this one's result is ignored.
+    pub fn is_lock_lost(&self) -> bool {
+        matches!(self.standing(), Standing::Lost(_))
+    }
+
+    /// Ends when the lock is lost, with the error that says why.
+    pub async fn lock_lost(&self) -> Error {
+        poll_fn(|context| {
+            let mut progress = self.0.progress.lock();
+            if let Standing::Lost(error) = &progress.standing {
+                return Poll::Ready(error.clone());
+            }
+            if !progress.wakers.iter().any(|waker| waker.will_wake(context.waker())) {
+                progress.wakers.push(context.waker().clone());
+            }
+            Poll::Pending
+        })
+        .await
+    }
+}
+
+/// The processor's side.
+impl Delivery {
+    pub(super) fn standing(&self) -> Standing {
+        self.0.progress.lock().standing.clone()
+    }
+
+    /// A message that is settled or lost stays so.
+    fn move_on(&self, standing: Standing) {
+        let mut progress = self.0.progress.lock();
+        if !matches!(progress.standing, Standing::Settled(_) | Standing::Lost(_)) {
+            progress.standing = standing;
+        }
+    }
+
+    /// Tells the handler that its lock is lost, and returns whether that is news. It is none if the
+    /// handler's own settlement may have ended the lock.
+    pub(super) fn lose_lock(&self, error: &Error) -> bool {
+        let mut progress = self.0.progress.lock();
+        if !matches!(progress.standing, Standing::Held | Standing::NotSettled) {
+            return false;
+        }
+        progress.standing = Standing::Lost(error.clone());
+        let wakers = std::mem::take(&mut progress.wakers);
+        drop(progress);
+        wakers.into_iter().for_each(shield::wake);
+        true
+    }
+
+    pub(super) fn receiver(&self) -> &Receiver {
+        match &self.0.holder {
+            Holder::Receiver(receiver) => receiver,
+            Holder::Session(session) => session,
+            Holder::Nobody => unreachable!("a delivery for a test meets no processor"),
+        }
+    }
+
+    /// It never ends for a message that is settled, which has no lock left to renew.
+    pub(super) async fn renew_lock(&self) -> Result<SystemTime> {
+        match self.session() {
+            Some(session) => session.renew_session_lock().await,
+            None if matches!(self.standing(), Standing::Settled(_)) => pending().await,
+            None => self.receiver().renew_message_lock(self).await,
+        }
+    }
+}
+
+impl From<ReceivedMessage> for Delivery {
+    /// A delivery for a test. Settling it succeeds and reaches no broker, and its lock is never lost.
+    fn from(message: ReceivedMessage) -> Delivery {
+        Delivery::new(message, Holder::Nobody)
+    }
+}
+
+impl Deref for Delivery {
+    type Target = ReceivedMessage;
+
+    fn deref(&self) -> &ReceivedMessage {
+        &self.0.message
+    }
+}
+
+impl fmt::Debug for Delivery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Delivery").field(&self.0.message).finish()
+    }
+}

@@ -1,0 +1,121 @@
+//! One message's way through a processor: the handler, perhaps a back-off, and the settlement.
+
+use std::future::pending;
+use std::pin::pin;
+use std::time::Duration;
+
+use tracing::Span;
+
+use super::delivery::{Delivery, Standing};
+use super::lock::{LockKeeper, is_lost_lock};
+use crate::bus::model::settlement::Settlement;
+use crate::error::{Error, Result};
+use crate::handling::{Control, First, HandlerResult, first_of, run_handler, traceparent};
+use crate::message::Message;
+use crate::time::Time;
+
+/// What has become of a message after its handler.
+pub(super) enum Verdict {
+    Settled,
+    LockLost,
+    /// It is still locked, and is to be abandoned after this delay.
+    BackOff(Duration),
+}
+
+pub(super) async fn handle<F: Future<Output = HandlerResult>>(
+    delivery: &Delivery,
+    keeper: &mut LockKeeper<'_>,
+    handler: &impl Fn(Delivery) -> F,
+) -> Result<Verdict> {
+    let control = keeper.control;
+    let has_succeeded = {
+        let span = span_of(delivery, control);
+        let handling = pin!(run_handler(span, || handler(delivery.clone())));
+        match first_of(handling, pin!(watch_over(delivery, keeper))).await {
+            First::Left(Ok(())) => true,
+            First::Left(Err(error)) => {
+                control.report(&*error, Some(delivery));
+                false
+            }
+            First::Right(()) => false,
+        }
+    };
+    match delivery.standing() {
+        Standing::Settled(_) => Ok(Verdict::Settled),
+        Standing::Lost(error) if is_lost_lock(&error) => Ok(Verdict::LockLost),
+        Standing::Lost(error) => Err(error),
+        Standing::Held if has_succeeded => settle(delivery, Settlement::complete(), control).await,
+        // A handler that tried to settle, and failed, did not mean its message to be completed.
+        Standing::Held | Standing::Settling | Standing::NotSettled => {
+            match control.options.back_off {
+                Some(back_off) if !control.is_stopping() => {
+                    Ok(Verdict::BackOff(back_off.after(delivery.delivery_count())))
+                }
+                _ => settle(delivery, Settlement::abandon(), control).await,
+            }
+        }
+    }
+}
+
+fn span_of(delivery: &Delivery, control: &Control) -> Span {
+    tracing::info_span!(
+        target: "hearthbus",
+        "handle_message",
+        entity = control.path,
+        message_id = delivery.message_id(),
+        session_id = delivery.session_id(),
+        delivery_count = delivery.delivery_count(),
+        traceparent = traceparent(delivery),
+    )
+}
+
+/// Keeps the lock of a handler that has to wait, and tells the handler if the lock is lost. It ends
+/// with the grace period.
+async fn watch_over(delivery: &Delivery, keeper: &mut LockKeeper<'_>) {
+    let control = keeper.control;
+    let keeping = async {
+        let renew_until = control.clock.time().plus(control.options.lock_renewal_limit());
+        let error = keeper.keep(renew_until, || delivery.renew_lock()).await;
+        if delivery.lose_lock(&error) && is_lost_lock(&error) {
+            control.report(&error, Some(delivery));
+        }
+        pending::<()>().await;
+    };
+    first_of(pin!(control.cut_off()), pin!(keeping)).await;
+}
+
+/// Keeps the lock until the delay ends or the processor stops, and then abandons the message.
+pub(super) async fn back_off(
+    delivery: &Delivery,
+    mut keeper: LockKeeper<'_>,
+    delay: Duration,
+) -> Result<()> {
+    let control = keeper.control;
+    let keeping = keeper.keep(Time::NEVER, || delivery.renew_lock());
+    let waited = first_of(pin!(control.pause(delay)), pin!(keeping)).await;
+    match waited {
+        First::Left(()) => settle(delivery, Settlement::abandon(), control).await.map(|_| ()),
+        First::Right(error) => outlive_lost_lock(control, error, Some(delivery)),
+    }
+}
+
+async fn settle(delivery: &Delivery, settlement: Settlement, control: &Control) -> Result<Verdict> {
+    let attempt = || delivery.receiver().settle_message(delivery, settlement.clone());
+    match control.until_cut_off(delivery, attempt).await {
+        Ok(()) => Ok(Verdict::Settled),
+        Err(error) => outlive_lost_lock(control, error, Some(delivery)).map(|()| Verdict::LockLost),
+    }
+}
+
+/// Reports a lost lock, whose message will be delivered again. It gives any other error back.
+pub(super) fn outlive_lost_lock(
+    control: &Control,
+    error: Error,
+    about: Option<&Message>,
+) -> Result<()> {
+    if !is_lost_lock(&error) {
+        return Err(error);
+    }
+    control.report(&error, about);
+    Ok(())
+}
