@@ -1,4 +1,5 @@
-//! The broker inside a tokio service: producers that retry, and consumers that sometimes fail.
+//! The broker inside a tokio service: producers that repeat themselves, and processors whose handler
+//! sometimes fails.
 //!
 //! `cargo run --release --example worker -- [orders]`
 
@@ -8,17 +9,17 @@ use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use hearthbus::{
-    ErrorKind, Message, Namespace, QueueOptions, ReceivedMessage, Receiver, Result, Sender,
+    Delivery, HandlerOptions, HandlerResult, Message, Namespace, QueueOptions, Result, Sender,
 };
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 const DEFAULT_ORDERS: usize = 1_000_000;
 const PRODUCERS: usize = 4;
-const CONSUMERS: usize = 4;
+/// One processor is one future, and so uses one thread at a time.
+const PROCESSORS: usize = 4;
 const CUSTOMERS: usize = 64;
 const BATCH: usize = 100;
-/// How long a consumer waits for orders before it checks whether all are done.
-const MAX_WAIT: Duration = Duration::from_millis(20);
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
@@ -27,11 +28,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         None => DEFAULT_ORDERS,
     };
     let shop = Namespace::builder("shop").build()?;
-    let options = QueueOptions::new()
-        .partitioned()
-        .duplicate_detection(Duration::from_secs(600))
-        .lock_duration(Duration::from_millis(100))
-        .max_delivery_count(1000);
+    let options = QueueOptions::new().partitioned().duplicate_detection(Duration::from_secs(600));
     shop.create_queue("orders", options)?;
     let tally = Arc::new(Tally::new(orders));
 
@@ -40,8 +37,13 @@ async fn main() -> Result<(), Box<dyn Error>> {
     for producer in 0..PRODUCERS {
         tasks.spawn(produce(shop.create_sender("orders")?, producer, orders));
     }
-    for _ in 0..CONSUMERS {
-        tasks.spawn(consume(shop.create_receiver("orders")?, tally.clone()));
+    let receiver = shop.create_receiver("orders")?;
+    let options = HandlerOptions::new().back_off(Duration::from_millis(1), Duration::from_secs(1));
+    for _ in 0..PROCESSORS {
+        let shutdown = tally.finished();
+        let tally = tally.clone();
+        let handler = move |order| handle(order, tally.clone());
+        tasks.spawn(receiver.process_messages(options.clone(), shutdown, handler));
     }
     while let Some(joined) = tasks.join_next().await {
         let task_result = joined?;
@@ -49,10 +51,10 @@ async fn main() -> Result<(), Box<dyn Error>> {
     }
     let elapsed = start.elapsed();
 
-    assert!(tally.each_was_completed_once());
+    assert!(tally.each_was_handled_once());
     assert_eq!(shop.counts("orders")?.total(), 0);
     let rate = orders as f64 / elapsed.as_secs_f64();
-    println!("{orders} orders, each completed exactly once, in {elapsed:.2?}: {rate:.0} a second");
+    println!("{orders} orders, each handled exactly once, in {elapsed:.2?}: {rate:.0} a second");
     Ok(())
 }
 
@@ -73,47 +75,13 @@ async fn produce(sender: Sender, producer: usize, orders: usize) -> Result<()> {
     Ok(())
 }
 
-async fn consume(receiver: Receiver, tally: Arc<Tally>) -> Result<()> {
-    while !tally.is_finished() {
-        let mut handled = Vec::new();
-        for order in receiver.receive_messages_with_max_wait_time(BATCH, MAX_WAIT).await? {
-            let number = number_of(&order);
-            let is_first_delivery = order.delivery_count() == 1;
-            if is_first_delivery && number % 1000 == 1 {
-                // The worker crashes on one order in 1,000, which comes back when its lock ends.
-                drop(order);
-            } else if is_first_delivery && number % 100 == 2 {
-                // It fails on one order in 100, and hands that back at once.
-                abandon(&receiver, &order).await?;
-            } else {
-                handled.push(order);
-            }
-        }
-        let completed = complete(&receiver, handled).await;
-        tally.record(&completed);
-        tokio::task::yield_now().await;
+async fn handle(order: Delivery, tally: Arc<Tally>) -> HandlerResult {
+    let number = usize::from_be_bytes(order.body()[..].try_into()?);
+    if number % 100 == 2 && order.delivery_count() == 1 {
+        return Err("one order in 100 fails at first".into());
     }
+    tally.record(number);
     Ok(())
-}
-
-async fn abandon(receiver: &Receiver, order: &ReceivedMessage) -> Result<()> {
-    match receiver.abandon_message(order).await {
-        // The lock has ended, so the order is back in the queue already.
-        Err(error) if error.kind() == ErrorKind::MessageLockLost => Ok(()),
-        result => result,
-    }
-}
-
-/// Returns the orders that were completed. One whose lock has ended is not among them: it will be
-/// delivered again.
-async fn complete(receiver: &Receiver, mut orders: Vec<ReceivedMessage>) -> Vec<ReceivedMessage> {
-    if let Err(error) = receiver.complete_messages(&orders).await {
-        // The last is removed first, so that the other positions stay right.
-        for (position, _cause) in error.failures().iter().rev() {
-            orders.remove(*position);
-        }
-    }
-    orders
 }
 
 /// An order's body is its number.
@@ -123,36 +91,41 @@ fn order(number: usize, customer: usize) -> Message {
         .with_partition_key(format!("customer-{customer}"))
 }
 
-fn number_of(order: &ReceivedMessage) -> usize {
-    let bytes = order.body()[..].try_into().expect("an order's body is its number");
-    usize::from_be_bytes(bytes)
-}
-
-/// Counts completions, to show that no order is lost or done twice.
+/// Counts what was handled, to show that no order is lost or done twice.
 struct Tally {
-    /// How often each order was completed, by its number.
-    completions: Vec<AtomicU8>,
+    /// How often each order was handled, by its number.
+    handled: Vec<AtomicU8>,
     remaining: AtomicUsize,
+    is_finished: watch::Sender<bool>,
 }
 
 impl Tally {
     fn new(orders: usize) -> Tally {
-        let completions = (0..orders).map(|_| AtomicU8::new(0)).collect();
-        Tally { completions, remaining: AtomicUsize::new(orders) }
-    }
-
-    fn record(&self, completed: &[ReceivedMessage]) {
-        for order in completed {
-            self.completions[number_of(order)].fetch_add(1, Ordering::Relaxed);
+        Tally {
+            handled: (0..orders).map(|_| AtomicU8::new(0)).collect(),
+            remaining: AtomicUsize::new(orders),
+            is_finished: watch::Sender::new(orders == 0),
         }
-        self.remaining.fetch_sub(completed.len(), Ordering::SeqCst);
     }
 
-    fn is_finished(&self) -> bool {
-        self.remaining.load(Ordering::SeqCst) == 0
+    fn record(&self, number: usize) {
+        self.handled[number].fetch_add(1, Ordering::Relaxed);
+        if self.remaining.fetch_sub(1, Ordering::SeqCst) == 1 {
+            self.is_finished.send_replace(true);
+        }
     }
 
-    fn each_was_completed_once(&self) -> bool {
-        self.completions.iter().all(|count| count.load(Ordering::Relaxed) == 1)
+    fn finished(&self) -> impl Future<Output = ()> + use<> {
+        let mut is_finished = self.is_finished.subscribe();
+        async move {
+            is_finished
+                .wait_for(|is_finished| *is_finished)
+                .await
+                .expect("the tally is still there");
+        }
+    }
+
+    fn each_was_handled_once(&self) -> bool {
+        self.handled.iter().all(|count| count.load(Ordering::Relaxed) == 1)
     }
 }
