@@ -1,5 +1,6 @@
 //! A seeded simulation of everything at once, with faults, clock jumps, dropped calls and reopening.
 
+mod service;
 #[path = "../support/mod.rs"]
 pub mod support;
 mod worker;

@@ -7,11 +7,14 @@ use std::time::Instant;
 use hearthbus::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::service::{self, FEEDS, Instance};
 use crate::support::secs;
 use crate::world::{KEYS, Ledger, Stored, WINDOW, World};
 
+const WITH_OUTAGES: [&str; 6] = ["front", "t", "h", "jobs", "accounts", "log"];
+
 /// Polls a call once. One that has to wait is dropped, and must then have done nothing.
-fn attempt<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
+pub fn attempt<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
     let Poll::Ready(result) = std::pin::pin!(call).poll(&mut Context::from_waker(Waker::noop()))
     else {
         return Err(Error::new(ErrorKind::ServiceBusy, "dropped"));
@@ -25,7 +28,7 @@ fn attempt<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 /// Whether the call took effect, which it also did if only its reply was lost.
-fn happened<T>(result: &Result<T>) -> bool {
+pub fn happened<T>(result: &Result<T>) -> bool {
     match result {
         Ok(_) => true,
         Err(error) => error.to_string().contains("reply was lost"),
@@ -33,7 +36,7 @@ fn happened<T>(result: &Result<T>) -> bool {
 }
 
 /// The key and the number that a message's id is made of.
-fn name(message: &Message) -> (usize, u64) {
+pub fn name(message: &Message) -> (usize, u64) {
     let (key, number) = message.message_id().split_once('/').unwrap();
     (key.parse().unwrap(), number.parse().unwrap())
 }
@@ -56,6 +59,8 @@ pub struct Worker<'a> {
     sinks: [Receiver; 2],
     producer: Producer,
     processor: Processor,
+    /// By feed.
+    instances: [Instance<'a>; 3],
     held: Vec<ReceivedMessage>,
     faults: Vec<FaultHandle>,
 }
@@ -78,6 +83,7 @@ impl<'a> Worker<'a> {
             processor: shop
                 .create_processor("h", ProcessorOptions::new().ordered_growth())
                 .unwrap(),
+            instances: FEEDS.map(|feed| Instance::start(world, feed, world.seed + serial)),
             held: Vec::new(),
             faults: Vec::new(),
         }
@@ -93,7 +99,7 @@ impl<'a> Worker<'a> {
     }
 
     pub fn step(&mut self) {
-        match self.below(1000) {
+        match self.below(1200) {
             0..130 => self.send(),
             130..150 => self.race(),
             150..200 => self.send_again(),
@@ -104,7 +110,10 @@ impl<'a> Worker<'a> {
             820..870 => self.empty_sinks(),
             870..970 => self.process(),
             970..990 => self.pass_time(),
-            _ => self.disturb(),
+            990..1000 => self.disturb(),
+            1000..1030 => self.feed_handlers(),
+            1030..1198 => self.run_handlers(),
+            _ => self.stop_handlers(),
         }
     }
 
@@ -264,6 +273,30 @@ impl<'a> Worker<'a> {
         }
     }
 
+    fn feed_handlers(&mut self) {
+        let feed = FEEDS[self.below(FEEDS.len())];
+        service::send(self.world, feed, self.below(KEYS));
+    }
+
+    fn run_handlers(&mut self) {
+        for feed in FEEDS {
+            if self.instances[feed as usize].poll() {
+                self.instances[feed as usize] = Instance::start(self.world, feed, self.draws);
+            }
+        }
+        assert_eq!(*self.world.violations.lock().unwrap(), [""; 0]);
+    }
+
+    /// Shuts a processor down, or drops it.
+    fn stop_handlers(&mut self) {
+        let feed = FEEDS[self.below(FEEDS.len())];
+        if self.below(2) == 0 {
+            self.instances[feed as usize].shut_down();
+        } else {
+            self.instances[feed as usize] = Instance::start(self.world, feed, self.draws);
+        }
+    }
+
     fn pass_time(&mut self) {
         // While the writer is behind, every call is dropped, and time alone would expire unread events.
         if attempt(self.sinks[0].peek_message()).is_err() {
@@ -285,9 +318,9 @@ impl<'a> Worker<'a> {
             5 => self.inject(Fault::short_batch(1), index),
             6 => self.inject(Fault::partition_down(index), index),
             7 => self.restart_processor(),
-            8 => self.grow_hub_by(if index == 0 { 1 } else { 0 }),
+            8 => self.grow_hub_by(["h", "log"][index % 2], if index < 2 { 1 } else { 0 }),
             9 => {
-                let entity = ["front", "t", "h"][index % 3];
+                let entity = WITH_OUTAGES[self.below(WITH_OUTAGES.len())];
                 self.world.shop.set_partition_available(entity, 0, false).unwrap();
             }
             _ => self.mend(),
@@ -305,12 +338,12 @@ impl<'a> Worker<'a> {
         self.processor = self.world.shop.create_processor("h", options).unwrap();
     }
 
-    fn grow_hub_by(&self, more: usize) {
+    fn grow_hub_by(&self, hub: &str, more: usize) {
         let shop = &self.world.shop;
-        let count = || shop.get_hub("h").unwrap().partition_count();
+        let count = || shop.get_hub(hub).unwrap().partition_count();
         let wanted = (count() + more).min(24);
         // Another thread may have grown it further meanwhile.
-        drop(shop.grow_hub("h", wanted));
+        drop(shop.grow_hub(hub, wanted));
         assert!(count() >= wanted);
     }
 
@@ -318,7 +351,7 @@ impl<'a> Worker<'a> {
         for fault in self.faults.drain(..) {
             fault.remove();
         }
-        for entity in ["front", "t", "h"] {
+        for entity in WITH_OUTAGES {
             self.world.shop.set_partition_available(entity, 0, true).unwrap();
         }
     }
@@ -341,12 +374,15 @@ impl<'a> Worker<'a> {
                 self.serve_session();
                 self.empty_sinks();
                 self.process();
+                self.run_handlers();
                 for _ in 0..4 {
                     self.settle();
                 }
             }
             self.world.shop.clock().advance(secs(10));
-            let now_left = (0..KEYS).map(|key| self.ledger(key).outstanding()).sum();
+            let outstanding: usize = (0..KEYS).map(|key| self.ledger(key).outstanding()).sum();
+            let total = |path| self.world.shop.counts(path).unwrap().total();
+            let now_left = outstanding + total("jobs") + total("accounts");
             idle_turns = if now_left < fewest { 0 } else { idle_turns + 1 };
             fewest = now_left;
             assert!(idle_turns < 200, "{fewest} messages or events are lost");

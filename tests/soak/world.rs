@@ -3,7 +3,7 @@
 //! "front" detects duplicates and forwards to the topic "t". Its subscription "ordered" has
 //! sessions. What "plain" holds is completed, moved to "done" by a transaction, or dead-lettered to
 //! "morgue". The hub "h" grows under processors that order growth. Every thread sends the same ids
-//! to "race".
+//! to "race". The entities that handlers work on are in `service`.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Mutex, RwLock};
@@ -11,6 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use hearthbus::*;
 
+use crate::service::{self, Backlog};
 use crate::support::{builder, secs};
 
 pub const KEYS: usize = 24;
@@ -34,6 +35,8 @@ pub struct Ledger {
     pub in_any_order: BTreeMap<u64, usize>,
     pub events_sent: u64,
     pub events_seen: u64,
+    /// By feed.
+    pub backlogs: [Backlog; 3],
 }
 
 impl Ledger {
@@ -52,7 +55,8 @@ impl Ledger {
     /// How many messages and events have yet to come out.
     pub fn outstanding(&self) -> usize {
         let events = self.events_sent - self.events_seen;
-        self.in_order.len() + self.in_any_order.len() + events as usize
+        let unhandled: usize = self.backlogs.iter().map(|backlog| backlog.unhandled.len()).sum();
+        self.in_order.len() + self.in_any_order.len() + events as usize + unhandled
     }
 }
 
@@ -71,6 +75,8 @@ pub struct World {
     pub races: [Mutex<Option<SystemTime>>; 8],
     /// Held for reading while the clock must stand still.
     pub time: RwLock<()>,
+    /// What handlers have seen that must not happen.
+    pub violations: Mutex<Vec<String>>,
     folder: Option<tempfile::TempDir>,
 }
 
@@ -102,12 +108,14 @@ impl World {
             .duplicate_detection(WINDOW)
             .default_message_time_to_live(WINDOW);
         shop.create_queue("race", race.entity_wide_duplicate_detection()).unwrap();
+        service::create_entities(&shop);
         World {
             seed,
             shop,
             ledgers: Default::default(),
             races: Default::default(),
             time: RwLock::new(()),
+            violations: Mutex::default(),
             folder,
         }
     }
