@@ -128,6 +128,7 @@ fn main() {
         support::routing::rows(),
         support::dedup::rows(),
         support::queue::rows(),
+        support::processor::rows(),
         support::topic::rows(),
         support::hub::rows(),
         support::scale::rows(),
