@@ -13,6 +13,8 @@ pub(crate) mod model;
 mod processor;
 mod shell;
 
+#[cfg(feature = "amqp")]
+pub(crate) use client::endpoint;
 pub use client::receiver::Receiver;
 pub use client::sender::Sender;
 pub use client::session::{SessionReceiver, Sessions};
@@ -21,8 +23,6 @@ pub(crate) use client::transaction::TransactionReach;
 pub(crate) use model::address::{Address, SubQueueKind};
 pub(crate) use model::config::Config;
 pub use model::counts::Counts;
-#[cfg(feature = "amqp")]
-pub(crate) use model::dead_letter::{DESCRIPTION, REASON};
 pub use model::description::{
     Availability, QueueDescription, SubscriptionDescription, TopicDescription,
 };

@@ -27,6 +27,8 @@ mod partition;
 mod processor;
 mod shell;
 
+#[cfg(feature = "amqp")]
+pub(crate) use client::endpoint;
 pub use client::idempotent::{IdempotentOptions, IdempotentProducer};
 pub use client::producer::Producer;
 pub use client::reader::Reader;

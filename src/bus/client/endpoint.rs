@@ -1,4 +1,5 @@
-//! What a sender or receiver does for a client that is in another process.
+//! All that `wire` may use of queues and topics beyond what is public: some of the model, and what a
+//! sender or receiver does for a client that is in another process.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -6,9 +7,16 @@ use std::time::Duration;
 use super::receiver::Receiver;
 use super::sender::Sender;
 use crate::bus::fragment::lock_lost;
+pub(crate) use crate::bus::model::access_keys::AuthorizationRule;
+pub(crate) use crate::bus::model::address::Address;
+pub(crate) use crate::bus::model::dead_letter::{DESCRIPTION, REASON};
 use crate::bus::model::received::{
     DeliveryKind, Lock, MessageState, ReceiveMode, ReceivedMessage, Stamps,
 };
+pub(crate) use crate::bus::model::setting_table::{
+    AnyDescription, Draft, Hint, Value, settings_of,
+};
+pub(crate) use crate::bus::model::settings::{Kind, Settings};
 use crate::bus::model::tray::Received;
 use crate::error::Result;
 use crate::message::{Message, Uuid};

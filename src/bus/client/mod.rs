@@ -1,7 +1,7 @@
 //! The handles that users hold. Each call is a request to the shell, and no broker state lives here.
 
 #[cfg(feature = "amqp")]
-mod endpoint;
+pub(crate) mod endpoint;
 pub(crate) mod receiver;
 pub(crate) mod sender;
 pub(crate) mod session;

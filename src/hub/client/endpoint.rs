@@ -1,4 +1,4 @@
-//! All that the AMQP endpoint may do with a hub's handles beyond their public methods.
+//! All that the AMQP endpoint may use of hubs beyond what is public.
 
 use super::idempotent::IdempotentProducer;
 use super::producer::{Placer, Producer, share_a_key};
@@ -7,6 +7,9 @@ use super::reader_options::ReaderOptions;
 use crate::call::Request;
 use crate::error::{Result, excerpt};
 use crate::faults::Operation;
+pub(crate) use crate::hub::model::setting_table::{
+    CLEANUP_POLICIES, HUB_SETTINGS, HubSetting, HubValue, policy_name,
+};
 use crate::hub::shell::Destination;
 use crate::message::{Message, check_id_length};
 use crate::tier::READ_AHEAD_BYTES;

@@ -1,7 +1,7 @@
 //! The handles with which users send to a hub and read one partition.
 
 #[cfg(feature = "amqp")]
-mod endpoint;
+pub(crate) mod endpoint;
 pub(super) mod idempotent;
 pub(super) mod link;
 pub(super) mod producer;

@@ -3,7 +3,7 @@
 //! A path names an entity or a node. A node answers requests: `$cbs` and `$management` belong to the
 //! namespace, and `<entity>/$management` belongs to an entity.
 
-use crate::bus::Address;
+use crate::bus::endpoint::Address;
 use crate::error::Result;
 use crate::namespace::Namespace;
 use crate::wire::auth::access::AccessTarget;

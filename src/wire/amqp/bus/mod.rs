@@ -10,7 +10,7 @@ pub(super) use sender::send;
 pub(super) use settling::{Unsettled, with_changes};
 
 use super::attach::number_property;
-use crate::bus::Kind;
+use crate::bus::endpoint::Kind;
 use crate::error::{Result, ensure};
 
 const ENTITY_TYPE: &str = "com.microsoft:entity-type";

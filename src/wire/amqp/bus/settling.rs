@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::bus::{DESCRIPTION, REASON, ReceivedMessage, Receiver, Settlement};
+use crate::bus::endpoint::{DESCRIPTION, REASON};
+use crate::bus::{ReceivedMessage, Receiver, Settlement};
 use crate::error::{Result, error};
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::machine::AnswerTicket;

@@ -5,7 +5,8 @@ use futures_util::FutureExt;
 
 use super::reply::{NodeReply, ReplyJob};
 use super::request::NodeRequest;
-use crate::bus::{DESCRIPTION, REASON, ReceiveMode, ReceivedMessage, Receiver, Sender, Settlement};
+use crate::bus::endpoint::{DESCRIPTION, REASON};
+use crate::bus::{ReceiveMode, ReceivedMessage, Receiver, Sender, Settlement};
 use crate::error::{Result, error, excerpt};
 use crate::tier::MIB;
 use crate::wire::amqp::bus::{Unsettled, with_changes};

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 
 use super::reply::{NodeReply, ReplyJob};
 use super::request::NodeRequest;
-use crate::bus::Address;
+use crate::bus::endpoint::Address;
 use crate::error::{Result, error};
 use crate::filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
 use crate::namespace::Namespace;

@@ -5,8 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use ring::rand::{SystemRandom, generate};
 
 use super::xml::Element;
-use crate::bus::model::access_keys::AuthorizationRule;
-use crate::bus::model::setting_table::{AnyDescription, Draft};
+use crate::bus::endpoint::{AnyDescription, AuthorizationRule, Draft};
 use crate::error::{Result, error};
 use crate::time::Dates;
 use crate::wire::auth::key::{AccessKey, Right};

@@ -5,10 +5,8 @@ use super::feed::EntryHead;
 use super::rules::read_rule;
 use super::xml::Element;
 use super::{AtomRequest, layout, settings};
-use crate::bus::model::setting_table::AnyDescription;
-use crate::bus::{
-    Availability, Counts, Kind, QueueOptions, Settings, SubscriptionOptions, TopicOptions,
-};
+use crate::bus::endpoint::{AnyDescription, Kind, Settings};
+use crate::bus::{Availability, Counts, QueueOptions, SubscriptionOptions, TopicOptions};
 use crate::error::Result;
 use crate::filter::Rule;
 use crate::wire::auth::access::{AccessTarget, Denied};

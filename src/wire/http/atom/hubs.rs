@@ -6,9 +6,7 @@ use super::layout::READ_ONLY;
 use super::settings::read_status;
 use super::xml::Element;
 use crate::error::Result;
-use crate::hub::model::setting_table::{
-    CLEANUP_POLICIES, HUB_SETTINGS, HubSetting, HubValue, policy_name,
-};
+use crate::hub::endpoint::{CLEANUP_POLICIES, HUB_SETTINGS, HubSetting, HubValue, policy_name};
 use crate::hub::{HubDescription, HubOptions};
 
 /// The element in which newer clients nest some of the settings.

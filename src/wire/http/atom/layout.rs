@@ -1,7 +1,6 @@
 //! Which elements a description has, and in what order. The SDKs depend on Azure's order.
 
-use crate::bus::Kind;
-use crate::bus::model::setting_table::settings_of;
+use crate::bus::endpoint::{Kind, settings_of};
 
 /// The elements of this kind of description, in their order.
 ///

@@ -5,7 +5,7 @@ use hyper::{Method, StatusCode};
 use super::resource::Resource;
 use super::xml::Element;
 use super::{Answer, AtomRequest};
-use crate::bus::Kind;
+use crate::bus::endpoint::Kind;
 use crate::error::{Result, error, excerpt};
 use crate::name::not_found;
 use crate::wire::auth::access::AccessTarget;

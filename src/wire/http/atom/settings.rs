@@ -3,8 +3,7 @@
 use super::authorization::read_rules;
 use super::layout::{ALWAYS_OFF, READ_ONLY};
 use super::xml::Element;
-use crate::bus::Kind;
-use crate::bus::model::setting_table::{AnyDescription, Draft, Hint, Value, settings_of};
+use crate::bus::endpoint::{AnyDescription, Draft, Hint, Kind, Value, settings_of};
 use crate::duration;
 use crate::error::Result;
 use crate::status::EntityStatus;

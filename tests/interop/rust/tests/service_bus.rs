@@ -122,7 +122,7 @@ async fn a_message_for_next_week_comes_when_the_clock_moves() -> Result {
 }
 
 #[tokio::test]
-async fn sessions_are_accepted_and_keep_state() -> Result {
+async fn a_session_keeps_its_state_for_its_next_holder() -> Result {
     let (shop, endpoint) = shop(QueueOptions::new().requires_session(), &[]).await?;
     for name in ["bob", "ann"] {
         let item = Message::new(name).with_session_id(name);
