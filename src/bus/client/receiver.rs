@@ -137,8 +137,7 @@ impl Receiver {
         &self,
         message: &ReceivedMessage,
     ) -> impl Future<Output = Result<()>> + Send {
-        let link = self.link();
-        link.request(Operation::Settle, |call| link.settle(message, &COMPLETE, call))
+        self.settle(message, &COMPLETE)
     }
 
     /// Removes every one of the messages whose lock is valid.
@@ -176,8 +175,16 @@ impl Receiver {
         message: &ReceivedMessage,
         settlement: Settlement,
     ) -> Result<()> {
+        self.settle(message, &settlement).await
+    }
+
+    pub(in crate::bus) fn settle(
+        &self,
+        message: &ReceivedMessage,
+        settlement: &Settlement,
+    ) -> impl Future<Output = Result<()>> + Send {
         let link = self.link();
-        link.request(Operation::Settle, |call| link.settle(message, &settlement, call)).await
+        link.request(Operation::Settle, |call| link.settle(message, settlement, call))
     }
 
     /// Makes a message's lock last one lock duration from now, and tells when that is.

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::future::{pending, poll_fn};
 use std::ops::Deref;
-use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
+use triomphe::Arc;
 
 use crate::bus::client::receiver::Receiver;
 use crate::bus::client::session::SessionReceiver;
@@ -24,12 +24,14 @@ use crate::shield;
 pub struct Delivery(Arc<SharedDelivery>);
 
 struct SharedDelivery {
-    message: ReceivedMessage,
+    /// `None` while a worker keeps the delivery for its next message.
+    message: Option<ReceivedMessage>,
     holder: Holder,
     progress: Mutex<DeliveryProgress>,
 }
 
 /// Who holds the message's lock.
+#[derive(Clone)]
 pub(super) enum Holder {
     Receiver(Receiver),
     Session(SessionReceiver),
@@ -41,6 +43,12 @@ struct DeliveryProgress {
     standing: Standing,
     /// Those who wait to hear that the lock is lost.
     wakers: Vec<Waker>,
+}
+
+impl DeliveryProgress {
+    fn is_untouched(&self) -> bool {
+        matches!(self.standing, Standing::Held) && self.wakers.is_empty()
+    }
 }
 
 #[derive(Clone)]
@@ -59,7 +67,11 @@ pub(super) enum Standing {
 impl Delivery {
     pub(super) fn new(message: ReceivedMessage, holder: Holder) -> Delivery {
         let progress = DeliveryProgress { standing: Standing::Held, wakers: Vec::new() };
-        Delivery(Arc::new(SharedDelivery { message, holder, progress: Mutex::new(progress) }))
+        Delivery(Arc::new(SharedDelivery {
+            message: Some(message),
+            holder,
+            progress: Mutex::new(progress),
+        }))
     }
 
     /// Moves the message to the dead-letter queue, with this as its `DeadLetterReason`.
@@ -82,7 +94,7 @@ impl Delivery {
         self.move_on(Standing::Settling);
         let result = match self.0.holder {
             Holder::Nobody => Ok(()),
-            _ => self.receiver().settle_message(self, settlement.clone()).await,
+            _ => self.receiver().settle(self, &settlement).await,
         };
         match result {
             Ok(()) => self.move_on(Standing::Settled(Some(settlement))),
@@ -142,6 +154,14 @@ impl Delivery {
         self.0.progress.lock().standing.clone()
     }
 
+    /// Like `standing`, without the lock if the handler has kept no clone.
+    pub(super) fn standing_after_handler(&mut self) -> Standing {
+        match Arc::get_mut(&mut self.0) {
+            Some(shared) => shared.progress.get_mut().standing.clone(),
+            None => self.standing(),
+        }
+    }
+
     /// A message that is settled or lost stays so.
     fn move_on(&self, standing: Standing) {
         let mut progress = self.0.progress.lock();
@@ -182,6 +202,37 @@ impl Delivery {
     }
 }
 
+/// Makes a worker's deliveries. A handler seldom keeps its delivery, so one allocation can serve
+/// message after message.
+pub(super) struct DeliveryMaker {
+    holder: Holder,
+    spare: Option<Delivery>,
+}
+
+impl DeliveryMaker {
+    pub(super) fn new(holder: Holder) -> DeliveryMaker {
+        DeliveryMaker { holder, spare: None }
+    }
+
+    pub(super) fn make(&mut self, message: ReceivedMessage) -> Delivery {
+        let Some(mut spare) = self.spare.take() else {
+            return Delivery::new(message, self.holder.clone());
+        };
+        let shared = Arc::get_mut(&mut spare.0).expect("a spare delivery has no clone");
+        shared.message = Some(message);
+        spare
+    }
+
+    pub(super) fn take_back(&mut self, mut delivery: Delivery) {
+        if let Some(shared) = Arc::get_mut(&mut delivery.0)
+            && shared.progress.get_mut().is_untouched()
+        {
+            shared.message = None;
+            self.spare = Some(delivery);
+        }
+    }
+}
+
 impl From<ReceivedMessage> for Delivery {
     /// A delivery for a test. Settling it succeeds and reaches no broker, and its lock is never lost.
     fn from(message: ReceivedMessage) -> Delivery {
@@ -193,12 +244,12 @@ impl Deref for Delivery {
     type Target = ReceivedMessage;
 
     fn deref(&self) -> &ReceivedMessage {
-        &self.0.message
+        self.0.message.as_ref().expect("only a spare delivery has no message")
     }
 }
 
 impl fmt::Debug for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Delivery").field(&self.0.message).finish()
+        f.debug_tuple("Delivery").field(&**self).finish()
     }
 }

@@ -14,6 +14,9 @@ use crate::handling::{Control, First, HandlerResult, first_of, run_handler, trac
 use crate::message::Message;
 use crate::time::Time;
 
+static COMPLETE: Settlement = Settlement::complete();
+static ABANDON: Settlement = Settlement::abandon();
+
 /// What has become of a message after its handler.
 pub(super) enum Verdict {
     Settled,
@@ -23,7 +26,7 @@ pub(super) enum Verdict {
 }
 
 pub(super) async fn handle<F: Future<Output = HandlerResult>>(
-    delivery: &Delivery,
+    delivery: &mut Delivery,
     keeper: &mut LockKeeper<'_>,
     handler: &impl Fn(Delivery) -> F,
 ) -> Result<Verdict> {
@@ -40,18 +43,18 @@ pub(super) async fn handle<F: Future<Output = HandlerResult>>(
             First::Right(()) => false,
         }
     };
-    match delivery.standing() {
+    match delivery.standing_after_handler() {
         Standing::Settled(_) => Ok(Verdict::Settled),
         Standing::Lost(error) if is_lost_lock(&error) => Ok(Verdict::LockLost),
         Standing::Lost(error) => Err(error),
-        Standing::Held if has_succeeded => settle(delivery, Settlement::complete(), control).await,
+        Standing::Held if has_succeeded => settle(delivery, &COMPLETE, control).await,
         // A handler that tried to settle, and failed, did not mean its message to be completed.
         Standing::Held | Standing::Settling | Standing::NotSettled => {
             match control.options.back_off {
                 Some(back_off) if !control.is_stopping() => {
                     Ok(Verdict::BackOff(back_off.after(delivery.delivery_count())))
                 }
-                _ => settle(delivery, Settlement::abandon(), control).await,
+                _ => settle(delivery, &ABANDON, control).await,
             }
         }
     }
@@ -94,13 +97,17 @@ pub(super) async fn back_off(
     let keeping = keeper.keep(Time::NEVER, || delivery.renew_lock());
     let waited = first_of(pin!(control.pause(delay)), pin!(keeping)).await;
     match waited {
-        First::Left(()) => settle(delivery, Settlement::abandon(), control).await.map(|_| ()),
+        First::Left(()) => settle(delivery, &ABANDON, control).await.map(|_| ()),
         First::Right(error) => outlive_lost_lock(control, error, Some(delivery)),
     }
 }
 
-async fn settle(delivery: &Delivery, settlement: Settlement, control: &Control) -> Result<Verdict> {
-    let attempt = || delivery.receiver().settle_message(delivery, settlement.clone());
+async fn settle(
+    delivery: &Delivery,
+    settlement: &Settlement,
+    control: &Control,
+) -> Result<Verdict> {
+    let attempt = || delivery.receiver().settle(delivery, settlement);
     match control.until_cut_off(delivery, attempt).await {
         Ok(()) => Ok(Verdict::Settled),
         Err(error) => outlive_lost_lock(control, error, Some(delivery)).map(|()| Verdict::LockLost),

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use super::delivery::{Delivery, Holder};
+use super::delivery::{Delivery, DeliveryMaker, Holder};
 use super::handle::{Verdict, back_off, handle, outlive_lost_lock};
 use super::lock::LockKeeper;
 use crate::bus::client::receiver::Receiver;
@@ -28,16 +28,18 @@ pub(super) async fn work_on_messages<'a, F: Future<Output = HandlerResult>>(
     receiver: &Receiver,
     handler: &impl Fn(Delivery) -> F,
 ) -> Result<Ending<'a>> {
+    let mut deliveries = DeliveryMaker::new(Holder::Receiver(receiver.clone()));
     let mut handled = 0;
     while control.may_go_on(handled).await
         && let Some(message) = control.until_stopping(|| receiver.receive_message()).await?
     {
         let mut keeper = LockKeeper::of_message(control, &message);
-        let delivery = Delivery::new(message, Holder::Receiver(receiver.clone()));
+        let mut delivery = deliveries.make(message);
         handled += 1;
-        if let Verdict::BackOff(delay) = handle(&delivery, &mut keeper, handler).await? {
+        if let Verdict::BackOff(delay) = handle(&mut delivery, &mut keeper, handler).await? {
             return Ok(backs_off(delivery, keeper, delay));
         }
+        deliveries.take_back(delivery);
     }
     Ok(Ending::Stopped)
 }
@@ -53,15 +55,16 @@ pub(super) async fn work_on_sessions<'a, F: Future<Output = HandlerResult>>(
         && let Some(session) = control.until_stopping(accept).await?
     {
         let mut keeper = LockKeeper::of_session(control, &session);
+        let mut deliveries = DeliveryMaker::new(Holder::Session(session.clone()));
         // A session counts too, or a run of sessions that turn out empty would never yield.
         handled += 1;
         while control.may_go_on(handled).await
             && let Some(message) = next_in_session(&session, &mut keeper).await?
         {
-            let delivery = Delivery::new(message, Holder::Session(session.clone()));
+            let mut delivery = deliveries.make(message);
             handled += 1;
-            match handle(&delivery, &mut keeper, handler).await? {
-                Verdict::Settled => {}
+            match handle(&mut delivery, &mut keeper, handler).await? {
+                Verdict::Settled => deliveries.take_back(delivery),
                 Verdict::LockLost => break,
                 Verdict::BackOff(delay) => return Ok(backs_off(delivery, keeper, delay)),
             }
