@@ -186,6 +186,15 @@ impl Catalog {
         })
     }
 
+    /// Empties every entity, on disk too.
+    pub(super) fn clear_all(&self) -> Result<()> {
+        self.with_admin_lock(|call| {
+            self.check_open()?;
+            self.broker.clear(&self.queues_and_topics(), call);
+            self.hubs.clear(call)
+        })
+    }
+
     fn free_all(&self, end: Option<Error>, call: &mut Call<'_>) {
         let empty = EntityNames { end: end.clone(), ..EntityNames::default() };
         let old = std::mem::replace(&mut *self.names.write(), empty);
@@ -193,7 +202,7 @@ impl Catalog {
             let answer = end.clone().unwrap_or_else(|| name::not_found(entity.path()));
             entity.end(&answer, call);
         }
-        self.hubs.clear(end, call);
+        self.hubs.end_all(end, call);
     }
 
     /// Tells the path of what it deleted. The entity or subscription may have been deleted, or

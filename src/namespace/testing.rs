@@ -129,14 +129,32 @@ impl Namespace {
         self.0.hubs.all().iter().try_for_each(|hub| hub.check_invariants())
     }
 
+    /// Forgets what has happened, and keeps what was set up.
+    ///
+    /// Entities, rules and open handles stay: waiting receivers go on waiting, a held session stays
+    /// held, and readers, processors and Kafka consumers get the next event. Gone, on disk too, are
+    /// all messages and events, session state, built-in checkpoints, Kafka commits, duplicate
+    /// history, running totals, faults, outages and the decision log.
+    ///
+    /// Sequence numbers go on from where they were, so an earlier lock or receipt never names a
+    /// later message. The clock stays where it is. A send that runs at the same time may stay or go.
+    pub fn clear(&self) -> Result<()> {
+        self.forget_with(|| self.0.clear_all())
+    }
+
     /// Deletes every entity, Kafka group, fault and decision. The clock stays where it is, and a
     /// call that a fault is delaying still waits for it.
     pub fn reset(&self) -> Result<()> {
+        self.forget_with(|| self.0.delete_all())
+    }
+
+    /// Makes a change to every entity, and then forgets the faults and the decisions.
+    fn forget_with(&self, change: impl FnOnce() -> Result<()>) -> Result<()> {
         self.0.services.blocking(|| {
-            let deleted = self.0.delete_all();
+            let changed = change();
             self.0.services.faults.clear();
             self.0.services.log.clear();
-            deleted
+            changed
         })
     }
 }

@@ -16,6 +16,8 @@ pub(super) enum Dirty {
     Cancellation { number: u64 },
     /// The duplicate index has taken this message's id.
     Id(Message),
+    /// Every queue of the fragment has been emptied.
+    Cleared,
 }
 
 pub(super) struct Journal {
@@ -67,6 +69,12 @@ impl Journal {
     pub(super) fn note_cancellation(&mut self, number: u64) {
         if self.is_on {
             self.dirty.push(Dirty::Cancellation { number });
+        }
+    }
+
+    pub(super) fn note_cleared(&mut self) {
+        if self.is_on {
+            self.dirty.push(Dirty::Cleared);
         }
     }
 

@@ -14,12 +14,13 @@
 //! | Receiving and settling | `requests`, `session_requests` |
 //! | Returning dead letters | `resubmitting` |
 //! | What happens by itself | `deadlines`, `forwarding` |
-//! | Administration | `admin` |
+//! | Administration | `admin`, `clearing` |
 //! | Questions | `inspection`, `forecast`, `invariants` |
 //! | Disk | `journal`, `records`, `saving`, `restoring` |
 
 mod admin;
 mod admission;
+mod clearing;
 mod context;
 mod deadlines;
 mod duplicates;
@@ -76,6 +77,8 @@ pub(crate) struct Fragment {
     ids_purged_at: Time,
     /// The number for the next message that a transaction sends through this entity to another.
     next_transfer: u64,
+    /// The transfers with lower numbers were there before the fragment was last cleared.
+    transfers_cleared_below: u64,
     /// An outage that lasts until it is lifted.
     is_down: bool,
     /// An outage that only the present operation sees.
@@ -104,6 +107,7 @@ impl Fragment {
             trim_ids_at: Time::NEVER,
             ids_purged_at: Time(0),
             next_transfer: context.first_sequence_number(),
+            transfers_cleared_below: 0,
             is_down: false,
             seems_down: false,
             final_error: None,

@@ -54,6 +54,10 @@ impl Queues {
         std::iter::once(&self.top_level).chain(self.subscriptions.iter().flatten())
     }
 
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut QueueState> {
+        std::iter::once(&mut self.top_level).chain(self.subscriptions.iter_mut().flatten())
+    }
+
     pub(super) fn count_with_sessions(&self) -> usize {
         self.with_sessions
     }

@@ -171,6 +171,11 @@ impl QueueKeys {
         QueueKeys { prefix: queue_key(entity, queue).and(fragment) }
     }
 
+    /// What all of the keys start with.
+    pub(super) fn prefix(self) -> RecordKey {
+        self.prefix
+    }
+
     pub(super) fn entry(self, kind: SubQueueKind, number: u64, part: EntryPartV1) -> RecordKey {
         self.prefix.and((SectionV1::from(kind), number, part))
     }

@@ -81,8 +81,10 @@ impl Fragment {
 
     /// Takes back a delivery that never reached its receiver, whatever the entity's status.
     pub(crate) fn undo_delivery(&mut self, requester: &Requester, received: &ReceivedMessage) {
-        // The queue may have been deleted since the delivery.
-        if self.find_queue(requester).is_ok() {
+        // The queue may have been deleted or cleared since the delivery.
+        if self.find_queue(requester).is_ok()
+            && !self.was_cleared(requester, received.stamps.number)
+        {
             let kind = requester.subqueue.kind;
             self.queues.of(requester).undo_delivery(kind, received, &mut self.context);
         }

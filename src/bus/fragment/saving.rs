@@ -52,6 +52,7 @@ impl Fragment {
                     self.save_session_state(slot, &id, &mut changes)
                 }
                 Dirty::Cancellation { number } => self.save_cancellation(number, &mut changes),
+                Dirty::Cleared => self.save_clearing(&mut changes),
                 Dirty::Id(message) => identities.extend(self.identity_of(&message)),
             }
         }
@@ -107,6 +108,14 @@ impl Fragment {
             changes.push(Change::put(key, &true));
         } else {
             changes.push(Change::Delete(key));
+        }
+    }
+
+    /// Deletes all of each queue's records but its counters, so that no number is given out again.
+    fn save_clearing(&self, changes: &mut Vec<Change>) {
+        for queue in self.queues.iter() {
+            changes.push(Change::delete_prefix(self.keys_of(queue).prefix()));
+            changes.push(Change::put(self.keys_of(queue).counters(), &queue.saved_counters));
         }
     }
 

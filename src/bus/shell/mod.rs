@@ -8,6 +8,7 @@
 
 mod admin;
 mod broker;
+mod clearing;
 mod doorbell;
 #[cfg(feature = "amqp")]
 mod endpoint;

@@ -48,6 +48,12 @@ impl Entity {
         });
     }
 
+    /// Deletes the ids of the duplicate indexes, whose records are not kept by fragment.
+    pub(super) fn erase_ids(&self) {
+        let store = self.durable_store();
+        store.write(|batch| batch.push(Change::delete_prefix(self.prefix_in(Family::Ids))));
+    }
+
     /// Deletes all of the entity's records. It must have ended, or it could write them again.
     pub(crate) fn erase(&self) {
         self.durable_store().write(|batch| {

@@ -23,8 +23,7 @@ impl Shards {
         if !config.settings.has_entity_wide_duplicates {
             return None;
         }
-        let new_shard =
-            |_| Mutex::new(Duplicates::new(config).expect("entity-wide detection has a window"));
+        let new_shard = |_| Mutex::new(empty_shard(config));
         Some(Shards { indexes: (0..config.fragments.unwrap_or(1)).map(new_shard).collect() })
     }
 
@@ -64,6 +63,17 @@ impl Shards {
             shard.lock().set_window(window, now);
         }
     }
+
+    pub(super) fn clear(&self, config: &Config) {
+        for shard in &self.indexes {
+            // Freeing the ids may take long, so they are dropped only after the lock.
+            let _ids = std::mem::replace(&mut *shard.lock(), empty_shard(config));
+        }
+    }
+}
+
+fn empty_shard(config: &Config) -> Duplicates {
+    Duplicates::new(config).expect("entity-wide detection has a window")
 }
 
 fn shard_of(message: &Message, count: usize) -> usize {

@@ -139,10 +139,14 @@ impl Group {
             InvalidOperation / NonEmptyGroup,
             "a group with members cannot be deleted"
         );
+        self.forget_commits();
+        Ok(())
+    }
+
+    pub(crate) fn forget_commits(&mut self) {
         let topics: Vec<String> = self.commits.keys().cloned().collect();
         for topic in &topics {
             self.forget_topic(topic);
         }
-        Ok(())
     }
 }

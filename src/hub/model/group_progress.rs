@@ -33,6 +33,14 @@ impl GroupProgress {
         &self.checkpoints
     }
 
+    pub(crate) fn forget_ownerships(&mut self) {
+        self.ownerships.clear();
+    }
+
+    pub(crate) fn forget_checkpoints(&mut self) {
+        self.checkpoints.clear();
+    }
+
     pub(crate) fn set_checkpoint(&mut self, checkpoint: Checkpoint) {
         self.checkpoints.insert(checkpoint.partition(), checkpoint);
     }

@@ -20,7 +20,7 @@ pub(super) struct EventLog {
     pub(super) floor: Time,
     /// The sum of the segments' bytes.
     pub(super) bytes: u64,
-    /// The sequence number after the last segment that was freed for its age.
+    /// The sequence number after the last segment that was freed for its age, or cleared.
     pub(super) freed_end: u64,
 }
 
@@ -126,6 +126,13 @@ impl EventLog {
             }
             _ => false,
         }
+    }
+
+    /// Frees every event, and returns the segments. Numbers and offsets go on from where they were.
+    pub(super) fn clear(&mut self) -> VecDeque<Segment> {
+        self.freed_end = self.end();
+        self.bytes = 0;
+        std::mem::take(&mut self.segments)
     }
 
     /// Sifts the newest segment that ends before the sequence number `end`. It gives the `end` for

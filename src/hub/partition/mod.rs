@@ -43,6 +43,8 @@ pub(crate) struct Partition {
     readers: Readers,
     producers: Producers,
     last_compaction: LastCompaction,
+    /// Where the log ended when it was last cleared.
+    cleared_end: u64,
     /// An outage that lasts until a test ends it.
     is_down: bool,
     /// An injected outage, which only the present operation sees.
@@ -64,6 +66,7 @@ impl Partition {
             readers: Readers::default(),
             producers: Producers::default(),
             last_compaction: LastCompaction::default(),
+            cleared_end: 0,
             is_down: false,
             seems_down: false,
             now: Time(0),
@@ -101,6 +104,20 @@ impl Partition {
 
     pub(crate) fn set_available(&mut self, is_available: bool) {
         self.is_down = !is_available;
+    }
+
+    /// Forgets the events, the producers and any outage, and keeps the readers. It returns the
+    /// events, for the caller to free outside its lock.
+    pub(crate) fn clear(&mut self) -> impl Sized + use<> {
+        self.is_down = false;
+        self.producers.forget_all();
+        self.cleared_end = self.log.end();
+        self.log.clear()
+    }
+
+    /// Where the log ended when it was last cleared. It is zero if it never was.
+    pub(crate) fn cleared_end(&self) -> u64 {
+        self.cleared_end
     }
 
     pub(crate) fn check_available(&self) -> Result<()> {

@@ -239,6 +239,13 @@ impl Producers {
         });
     }
 
+    /// A producer that is still open goes on, since a forgotten one may start at any number.
+    pub(super) fn forget_all(&mut self) {
+        for id in std::mem::take(&mut self.by_id).into_keys() {
+            self.note_change(id);
+        }
+    }
+
     fn note_change(&mut self, id: ProducerId) {
         if let Some(unsaved) = &mut self.unsaved {
             unsaved.push(id);

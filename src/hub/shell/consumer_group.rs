@@ -107,6 +107,15 @@ impl ConsumerGroup {
         processors.swap_remove(position.expect("a processor stops once, after it has started"));
     }
 
+    pub(super) fn has_running_processors(&self) -> bool {
+        !self.coverage.lock().processors.is_empty()
+    }
+
+    /// Lets each unwatched partition be warned of once more.
+    pub(super) fn forget_warnings(&self) {
+        self.coverage.lock().reported.clear();
+    }
+
     /// Whether all of the group's processors order growth, or `None` if none is running.
     pub(super) fn orders_growth(&self) -> Option<bool> {
         let processors = &self.coverage.lock().processors;

@@ -6,6 +6,7 @@
 mod admin;
 mod checkpoints;
 mod cleanup;
+mod clearing;
 pub(crate) mod consumer_group;
 pub(crate) mod coordinator;
 mod growth;

@@ -141,7 +141,7 @@ impl Hubs {
 
     /// Ends every hub and Kafka group. If the namespace is `closed`, that is the answer to every
     /// later call.
-    pub(crate) fn clear(&self, closed: Option<Error>, call: &mut Call<'_>) {
+    pub(crate) fn end_all(&self, closed: Option<Error>, call: &mut Call<'_>) {
         let empty = HubIndex { closed: closed.clone(), ..HubIndex::default() };
         let cleared = std::mem::replace(&mut *self.index.write(), empty);
         for hub in cleared.hubs.values() {

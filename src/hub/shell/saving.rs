@@ -40,6 +40,12 @@ impl Hub {
         });
     }
 
+    pub(super) fn erase_checkpoints(&self, config: &Config, group: &str) {
+        self.services.store.write(|batch| {
+            batch.push(Change::delete_prefix(records::checkpoints_prefix(config, group)));
+        });
+    }
+
     /// Deletes a consumer group's record, and its checkpoints.
     pub(super) fn erase_group(&self, config: &Config, name: &str) {
         self.services.store.write(|batch| {

@@ -48,6 +48,8 @@ pub(super) struct QueueState {
     /// By kind. Each is made on first use, since most dead-letter queues stay empty.
     subqueues: [Option<Box<SubQueue>>; SubQueueKind::ALL.len()],
     pub(super) next_number: u64,
+    /// The messages with lower numbers were there before the queue was last cleared.
+    pub(super) cleared_below: u64,
     /// The scheduled messages that were cancelled lately, because cancelling one again succeeds.
     pub(super) cancelled: BTreeSet<u64>,
     /// The counters as they are on disk.
@@ -61,6 +63,7 @@ impl QueueState {
             config,
             subqueues: Default::default(),
             next_number: first_number,
+            cleared_below: 0,
             cancelled: BTreeSet::new(),
             saved_counters: CountersV1 { next_number: first_number, next_transfer: first_number },
         }
@@ -149,6 +152,23 @@ impl QueueState {
         } else if was_paused && !is_paused {
             self.subqueue_mut(SubQueueKind::Main).resume_schedule(context);
         }
+    }
+
+    /// Forgets the messages, the sessions' states and the totals, and returns them to be freed. A
+    /// receiver that holds a session keeps it.
+    pub(super) fn clear(&mut self, context: &mut Context) -> impl Sized + use<> {
+        let held_sessions: Vec<_> = self
+            .sessions()
+            .filter_map(|session| Some((session.id.clone(), session.lock?)))
+            .collect();
+        self.withdraw(context);
+        let subqueues = std::mem::take(&mut self.subqueues);
+        self.cancelled.clear();
+        self.cleared_below = self.next_number;
+        for (id, lock) in held_sessions {
+            self.set_session_lock(&id, lock, context);
+        }
+        subqueues
     }
 
     /// Takes the queue's bytes and deadlines out of the fragment's, before it is dropped.

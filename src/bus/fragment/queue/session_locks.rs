@@ -90,11 +90,14 @@ impl QueueState {
     /// Takes or renews the session's lock, and returns when it ends.
     pub(crate) fn lock_session(&mut self, lease: &SessionLease, context: &mut Context) -> Time {
         let until = self.end_of_new_lock(context.now);
-        let lock = SessionLock { until, serial: lease.serial };
-        let subqueue = self.subqueue_mut(SubQueueKind::Main);
-        subqueue.edit_session(&lease.id, context, |session| session.lock = Some(lock));
-        subqueue.wake_by(until, context);
+        self.set_session_lock(&lease.id, SessionLock { until, serial: lease.serial }, context);
         until
+    }
+
+    pub(super) fn set_session_lock(&mut self, id: &str, lock: SessionLock, context: &mut Context) {
+        let subqueue = self.subqueue_mut(SubQueueKind::Main);
+        subqueue.edit_session(id, context, |session| session.lock = Some(lock));
+        subqueue.wake_by(lock.until, context);
     }
 
     /// Frees a locked session and its locked messages.

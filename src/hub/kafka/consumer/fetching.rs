@@ -91,6 +91,7 @@ impl Consumer {
         };
         let position = self.positions.get_mut(assigned).expect("the partition is assigned");
         let known = match *position {
+            Some(offset) if offset < start => Some(hub.skip_cleared(assigned.partition, offset)?),
             Some(offset) => Some(offset),
             None => {
                 self.cluster.coordinator().committed_offset(&self.options.group_id, assigned)?

@@ -204,6 +204,9 @@ impl PartitionFetch {
     fn read(&mut self, room: AnswerRoom, request: &Request<'_, Hub>) -> Result<usize> {
         let start = self.topic.offsets(self.partition)?.start;
         if self.next_offset < start {
+            self.next_offset = self.topic.hub.skip_cleared(self.partition, self.next_offset)?;
+        }
+        if self.next_offset < start {
             // If the next records expired during the wait, the client still gets the earlier ones.
             ensure!(
                 !self.records.is_empty(),

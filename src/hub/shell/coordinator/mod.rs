@@ -124,6 +124,14 @@ impl Coordinator {
         }
     }
 
+    /// Deletes every group's commits. Its members stay.
+    pub(crate) fn forget_commits(&self) {
+        for (id, group) in self.groups.lock().iter_mut() {
+            group.forget_commits();
+            self.save_commits(id, group);
+        }
+    }
+
     /// Drops every group from memory. It leaves the store alone.
     pub(crate) fn clear(&self, call: &mut Call<'_>) {
         self.groups.lock().clear();
