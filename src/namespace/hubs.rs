@@ -167,7 +167,7 @@ impl Namespace {
 }
 
 impl Catalog {
-    fn find_hub(&self, name: &str) -> Result<Arc<Hub>> {
+    pub(super) fn find_hub(&self, name: &str) -> Result<Arc<Hub>> {
         self.hubs.find(name).map_err(|missing| {
             let Ok(entity) = self.find(name) else { return missing };
             let kind = entity.fixed_config.kind;

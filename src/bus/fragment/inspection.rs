@@ -71,6 +71,17 @@ impl Fragment {
         Ok(())
     }
 
+    /// Copies up to `max` messages in any state, starting at the number `from`. Unlike a peek, it
+    /// works whatever the entity's status and even in an outage.
+    pub(crate) fn inspect_messages(
+        &self,
+        requester: &Requester,
+        from: u64,
+        max: usize,
+    ) -> Result<Vec<ReceivedMessage>> {
+        self.find_queue(requester)?.peek(requester, from, max)
+    }
+
     /// The last instant at which the entity held a scheduled message, or will unless that is
     /// cancelled.
     pub(crate) fn last_scheduled(&self) -> Time {

@@ -3,11 +3,16 @@
 use super::entity::Entity;
 use super::queue::QueueShell;
 use crate::bus::fragment::{CatchUp, Fragment};
+use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::counts::Counts;
 use crate::bus::model::metrics::Metrics;
+use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::snapshot::Snapshot;
 use crate::call::{Addressee, Call};
 use crate::error::Result;
+
+/// The messages of a page that are copied in one hold of a fragment's lock.
+const MESSAGES_PER_SLICE: usize = 256;
 
 impl Entity {
     pub(crate) fn counts(&self, queue: &QueueShell) -> Result<Counts> {
@@ -44,15 +49,47 @@ impl Entity {
         Ok(snapshot)
     }
 
+    /// Up to `max` messages of a subqueue, from the number `from` upwards. A fragment's numbers
+    /// are all above those of the fragments before it.
+    pub(crate) fn inspect_messages(
+        &self,
+        queue: &QueueShell,
+        kind: SubQueueKind,
+        mut from: u64,
+        max: usize,
+    ) -> Result<Vec<ReceivedMessage>> {
+        let inspector = queue.requester(kind, ReceiveMode::PeekLock, self.broker.nonce);
+        let mut call = self.begin_inspection();
+        let mut page = Vec::new();
+        let mut index = 0;
+        while index < self.fragments.len() && page.len() < max {
+            let wanted = MESSAGES_PER_SLICE.min(max - page.len());
+            let slice = self.fragments.with(index, CatchUp::All, &mut call, |fragment| {
+                fragment.inspect_messages(&inspector, from, wanted)
+            })?;
+            match slice.last() {
+                Some(last) => from = last.stamps.number + 1,
+                None => index += 1,
+            }
+            page.extend(slice);
+        }
+        Ok(page)
+    }
+
     /// It plays no deadline, so that checking changes nothing.
     pub(crate) fn check_invariants(&self) -> Result<()> {
         self.fragments.check_invariants()
     }
 
-    fn visit_fragments(&self, mut visit: impl FnMut(&mut Fragment) -> Result<()>) -> Result<()> {
+    /// A call that finds done all that was overdue.
+    pub(super) fn begin_inspection(&self) -> Call<'_> {
         // Overdue deadlines may forward messages, which happens only when their call ends.
         self.fragments.play_overdue(&mut Call::internal(self.services()));
-        let mut call = Call::internal(self.services());
+        Call::internal(self.services())
+    }
+
+    fn visit_fragments(&self, mut visit: impl FnMut(&mut Fragment) -> Result<()>) -> Result<()> {
+        let mut call = self.begin_inspection();
         for index in self.fragments.indexes() {
             self.fragments.with(index, CatchUp::All, &mut call, &mut visit)?;
         }

@@ -100,9 +100,7 @@ impl<'a> Resubmission<'a> {
     /// a circle and dies again, in whichever fragment, is not met a second time.
     fn open_cursors(&mut self) -> Result<()> {
         let link = self.link;
-        // Overdue deadlines may forward messages, which happens only when their call ends.
-        link.fragments().play_overdue(&mut self.request.call());
-        let mut call = self.request.call();
+        let mut call = link.entity.begin_inspection();
         link.record_activity(call.now);
         for index in link.fragments().indexes() {
             let unread = link.fragments().with(index, CatchUp::All, &mut call, |fragment| {

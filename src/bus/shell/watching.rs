@@ -9,7 +9,7 @@ use super::queue::QueueShell;
 use crate::bus::fragment::{CatchUp, Fragment};
 use crate::bus::model::address::Requester;
 use crate::bus::model::metrics::{Measurement, Metrics};
-use crate::call::{Addressee, Call, Look, Place, Waiters, Watch, wait_for};
+use crate::call::{Call, Look, Place, Waiters, Watch, wait_for};
 use crate::error::{Result, error};
 use crate::time::Time;
 use crate::wait_key::WaitKey;
@@ -66,9 +66,7 @@ impl Entity {
 
     /// Measures a queue, and has its next change wake the watchers.
     fn measure_and_watch(&self, inspector: &Requester) -> Result<Metrics> {
-        // Overdue deadlines may forward messages, which happens only when their call ends.
-        self.fragments.play_overdue(&mut Call::internal(self.services()));
-        let mut call = Call::internal(self.services());
+        let mut call = self.begin_inspection();
         let mut measurements = Vec::new();
         for index in self.fragments.indexes() {
             let mut guarded = self.fragments.lock(index, CatchUp::All, &mut call);

@@ -10,6 +10,7 @@ mod clearing;
 pub(crate) mod consumer_group;
 pub(crate) mod coordinator;
 mod growth;
+mod inspection;
 pub(crate) mod kafka;
 mod layout;
 mod positions;
