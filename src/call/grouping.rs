@@ -1,15 +1,17 @@
 //! Sending any mix of keys as batches that an entity takes.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::ops::Deref;
 
+use crate::brief;
 use crate::error::{Error, Result};
 use crate::message::Message;
 use crate::routing::Key;
 use crate::wait::Reply;
 
 /// What became of each message of a grouped send, in their order.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use = "some of the messages may have been refused"]
 pub struct Outcomes<R>(Vec<Result<R>>);
 
@@ -161,5 +163,11 @@ async fn send_group<'a, R>(
                 failure = Some(error);
             }
         }
+    }
+}
+
+impl<R: fmt::Debug> fmt::Debug for Outcomes<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Outcomes").field(&brief::list(self.0.iter())).finish()
     }
 }

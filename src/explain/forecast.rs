@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::SystemTime;
 
+use crate::brief;
 use crate::routing::{Key, KeySource};
 use crate::time::rfc3339;
 
@@ -29,7 +30,7 @@ impl Original {
 }
 
 /// What would become of one message if it were sent now. It prints as a sentence.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Forecast {
     key: Option<(KeySource, String)>,
     partition: Option<usize>,
@@ -104,5 +105,18 @@ impl fmt::Display for Forecast {
             write!(f, "; dead-lettered in {}", self.dead_letters.join(", "))?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Debug for Forecast {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subscriptions = self.subscriptions.as_ref().map(|names| brief::list(names.iter()));
+        f.debug_struct("Forecast")
+            .field("key", &brief::one_line(&self.key))
+            .field("partition", &brief::one_line(self.partition))
+            .field("original", &brief::one_line(&self.original))
+            .field("subscriptions", &brief::one_line(subscriptions))
+            .field("dead_letters", &brief::list(self.dead_letters.iter()))
+            .finish()
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::parser::Parameters;
+use crate::brief;
 use crate::error::Result;
 use crate::message::PropertyValue;
 
@@ -34,8 +35,9 @@ impl<Tree> PartialEq for Compiled<Tree> {
 impl<Tree> fmt::Debug for Compiled<Tree> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", self.expression)?;
-        for (name, value) in &self.parameters {
-            write!(f, ", {name} = {value:?}")?;
+        if !self.parameters.is_empty() {
+            let parameters = self.parameters.iter().map(|(name, value)| (name.as_str(), value));
+            write!(f, " with {:?}", brief::map(parameters))?;
         }
         Ok(())
     }

@@ -1,6 +1,9 @@
 //! Filling a batch up to an entity's limits.
 
+use std::fmt;
+
 use super::{Message, MessageId, check_size};
+use crate::brief;
 use crate::error::{Result, ensure};
 
 /// The kind of entity that a batch is for. It decides whether a message is valid, and how large
@@ -36,7 +39,7 @@ impl BoundFor {
 
 /// Messages that fit in one send. A sender or producer makes an empty batch, and sends a filled one
 /// like any other iterator of messages.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct MessageBatch {
     messages: Vec<Message>,
@@ -108,5 +111,16 @@ impl IntoIterator for MessageBatch {
 
     fn into_iter(self) -> Self::IntoIter {
         self.messages.into_iter()
+    }
+}
+
+impl fmt::Debug for MessageBatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ids = self.messages.iter().map(|message| brief::text(message.message_id()));
+        f.debug_struct("MessageBatch")
+            .field("message_ids", &brief::list(ids))
+            .field("size", &self.size)
+            .field("max_size", &self.max_size)
+            .finish_non_exhaustive()
     }
 }

@@ -8,7 +8,6 @@
 //!               extras ──> Extras, which most messages lack
 //! ```
 
-use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
@@ -42,7 +41,7 @@ impl Parts {
 }
 
 /// The fields that most messages lack, behind one pointer so that a plain message stays small.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Extras {
     /// Sorted by field, so that equality does not depend on the order of the builder calls.
     pub(super) fields: Vec<(Field, String)>,
@@ -228,17 +227,5 @@ impl Message {
         let carried = &mut self.extras_mut().carried;
         carried.retain(|(present, _)| *present != part);
         carried.push((part, value));
-    }
-}
-
-impl fmt::Debug for Message {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Parts { body, id, partition_key, extras } = self.parts();
-        let mut shown = f.debug_struct("Message");
-        shown.field("message_id", id).field("partition_key", partition_key).field("body", body);
-        if let Some(extras) = extras {
-            shown.field("extras", extras);
-        }
-        shown.finish()
     }
 }

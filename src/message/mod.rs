@@ -6,6 +6,7 @@
 pub(crate) mod amqp;
 mod batch;
 mod body;
+mod debug;
 mod decimal;
 mod event;
 mod field;

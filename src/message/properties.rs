@@ -8,7 +8,7 @@ use super::value::PropertyValue;
 const MAX_SCANNED: usize = 32;
 
 /// A message's application properties, or its annotations.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Properties {
     /// Each property's name and value.
     entries: Vec<(String, PropertyValue)>,
@@ -60,7 +60,7 @@ impl Properties {
         self.index_from(0);
     }
 
-    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &PropertyValue)> {
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &PropertyValue)> + Clone {
         self.entries.iter().map(|(name, value)| (name.as_str(), value))
     }
 

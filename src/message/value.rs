@@ -11,7 +11,7 @@ use super::uuid::Uuid;
 use crate::time::rfc3339;
 
 /// The value of a property. Its type is kept from sender to receiver.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub enum PropertyValue {
     /// Present, but without a value. Filters tell it from a missing property.

@@ -10,6 +10,7 @@ mod rules;
 mod settings;
 mod text;
 
+use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
@@ -17,6 +18,7 @@ use node::Document;
 use read::Section;
 pub use remarks::TopologyWarning;
 
+use crate::brief;
 use crate::error::{Error, Result, ensure, error, excerpt};
 use crate::namespace::blueprint::Changes;
 use crate::namespace::{Namespace, NamespaceBuilder};
@@ -25,7 +27,7 @@ use crate::shield::report;
 /// The entities of an emulator's `Config.json`, to [`apply`](Namespace::apply) to a namespace.
 ///
 /// A setting that the file leaves out has Azure's default, not the emulator's.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct Topology {
     /// There is at least one.
@@ -126,7 +128,7 @@ fn choose<'a>(sections: &'a [Section], name: &str) -> Result<&'a Section> {
 }
 
 /// What [`Namespace::apply`] did, as the paths of entities, subscriptions, rules and groups.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Applied(Changes);
 
 impl Applied {
@@ -169,5 +171,24 @@ impl Namespace {
             report!(warn, target: "hearthbus", namespace = self.name(), rule, "kept a rule that the topology lacks");
         }
         Ok(Applied(changes))
+    }
+}
+
+impl fmt::Debug for Topology {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Topology")
+            .field("namespaces", &brief::list(self.sections.iter().map(|section| &section.name)))
+            .field("warnings", &brief::list(self.warnings.iter()))
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Applied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Applied")
+            .field("created", &brief::list(self.0.created.iter()))
+            .field("updated", &brief::list(self.0.updated.iter()))
+            .field("unlisted_rules", &brief::list(self.0.unlisted_rules.iter()))
+            .finish()
     }
 }

@@ -1,5 +1,6 @@
 //! The settings of queues, topics and subscriptions, as they are read back.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -19,15 +20,15 @@ pub enum Availability {
 }
 
 /// A queue as it was when it was asked for.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct QueueDescription(pub(crate) Arc<Config>, pub(crate) Availability);
 
 /// A topic as it was when it was asked for.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct TopicDescription(pub(crate) Arc<Config>, pub(crate) Availability);
 
 /// A subscription as it was when it was asked for.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct SubscriptionDescription(pub(crate) Arc<Config>, pub(crate) Availability);
 
 /// Gives the same methods to each of the listed descriptions.
@@ -179,4 +180,35 @@ impl SubscriptionDescription {
     pub fn to_options(&self) -> SubscriptionOptions {
         SubscriptionOptions { settings: self.config().settings.clone(), rule: None }
     }
+}
+
+impl fmt::Debug for QueueDescription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        show(f.debug_struct("QueueDescription"), self.config(), self.availability())
+    }
+}
+
+impl fmt::Debug for TopicDescription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        show(f.debug_struct("TopicDescription"), self.config(), self.availability())
+    }
+}
+
+impl fmt::Debug for SubscriptionDescription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        show(f.debug_struct("SubscriptionDescription"), self.config(), self.availability())
+    }
+}
+
+/// The limits that the namespace has worked into the settings are left out.
+fn show(
+    mut shown: fmt::DebugStruct<'_, '_>,
+    config: &Config,
+    availability: Availability,
+) -> fmt::Result {
+    shown
+        .field("path", &config.path)
+        .field("availability", &availability)
+        .field("settings", &config.settings)
+        .finish_non_exhaustive()
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::dead_letter::{Cause, DESCRIPTION, REASON};
+use crate::brief;
 use crate::message::{Message, Uuid};
-use crate::time::Time;
+use crate::time::{Time, rfc3339};
 
 /// What receiving does to a message.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -198,8 +199,8 @@ impl fmt::Debug for ReceivedMessage {
             .field("sequence_number", &self.sequence_number())
             .field("delivery_count", &self.delivery_count())
             .field("state", &self.state())
-            .field("enqueued_time", &self.enqueued_time())
-            .field("lock_token", &self.lock_token())
+            .field("enqueued_time", &rfc3339(self.enqueued_time()))
+            .field("lock_token", &brief::one_line(self.lock_token()))
             .field("message", &**self)
             .finish_non_exhaustive()
     }

@@ -1,15 +1,17 @@
 //! All that an entity holds, copied out without touching it.
 
+use std::fmt;
 use std::time::SystemTime;
 
 use bytes::Bytes;
 
 use super::counts::Counts;
 use super::received::ReceivedMessage;
+use crate::brief;
 
 /// A queue, topic or subscription, from [`Namespace::inspect`](crate::Namespace::inspect). Its
 /// messages are as if peeked, in order of their sequence numbers.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Snapshot {
     pub(crate) available: Vec<ReceivedMessage>,
     pub(crate) locked: Vec<ReceivedMessage>,
@@ -84,7 +86,7 @@ impl Snapshot {
 }
 
 /// One session of a [`Snapshot`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct SessionSnapshot {
     pub(crate) id: String,
     pub(crate) messages: usize,
@@ -149,5 +151,36 @@ impl PartitionSnapshot {
     /// Whether it is up.
     pub fn is_available(&self) -> bool {
         self.is_available
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot")
+            .field("available", &ids_of(&self.available))
+            .field("locked", &ids_of(&self.locked))
+            .field("deferred", &ids_of(&self.deferred))
+            .field("scheduled", &ids_of(&self.scheduled))
+            .field("in_transfer", &ids_of(&self.in_transfer))
+            .field("dead_letters", &ids_of(&self.dead_letters))
+            .field("transfer_dead_letters", &ids_of(&self.transfer_dead_letters))
+            .field("sessions", &brief::list(self.sessions.iter().map(SessionSnapshot::id)))
+            .field("partitions", &self.fragments.len())
+            .finish()
+    }
+}
+
+fn ids_of(messages: &[ReceivedMessage]) -> impl fmt::Debug {
+    brief::list(messages.iter().map(|message| brief::text(message.message_id())))
+}
+
+impl fmt::Debug for SessionSnapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SessionSnapshot")
+            .field("id", &self.id)
+            .field("message_count", &self.messages)
+            .field("locked_until", &brief::one_line(self.locked_until))
+            .field("state", &self.state.as_deref().map(brief::bytes))
+            .finish()
     }
 }

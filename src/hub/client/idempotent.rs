@@ -1,5 +1,7 @@
 //! Publishing that stores a retried batch once.
 
+use std::fmt;
+
 use super::producer::Producer;
 use crate::call::Request;
 use crate::error::{Result, ensure};
@@ -46,7 +48,6 @@ impl IdempotentOptions {
 ///
 /// After an error, send the same events again: they are stored once, whether or not the first try
 /// was. Sending other events gives up on them.
-#[derive(Debug)]
 pub struct IdempotentProducer {
     pub(super) producer: Producer,
     partition: usize,
@@ -169,5 +170,18 @@ impl IdempotentProducer {
         let id = ProducerId::Amqp(self.group_id);
         let claim = Claim { id, epoch: self.epoch, first };
         Destination::Idempotent(self.partition, claim)
+    }
+}
+
+impl fmt::Debug for IdempotentProducer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("IdempotentProducer")
+            .field("producer", &self.producer)
+            .field("partition", &self.partition)
+            .field("group_id", &self.group_id)
+            .field("epoch", &self.epoch)
+            .field("next", &self.next)
+            .field("unconfirmed", &self.unconfirmed.len())
+            .finish()
     }
 }

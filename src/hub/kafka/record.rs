@@ -1,5 +1,6 @@
 //! Kafka's view of an event.
 
+use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -7,6 +8,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 
 use super::headers::headers_of;
+use crate::brief;
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::shell::Hub;
 use crate::message::{BodyKind, KAFKA_KEY, Message, PropertyValue};
@@ -41,7 +43,7 @@ impl TimestampType {
 /// The library's readers see the value as the body, the headers as binary properties, and the key
 /// as the annotation `x-opt-kafka-key`. In the other direction, an event's partition key becomes
 /// the header `x-opt-partition-key`. That header and typed properties are in AMQP's encoding.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Record {
     pub(super) key: Option<Bytes>,
@@ -183,4 +185,20 @@ impl Deref for ConsumerRecord {
     fn deref(&self) -> &Record {
         &self.record
     }
+}
+
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Record")
+            .field("key", &brief::one_line(self.key.as_deref().map(brief::bytes)))
+            .field("value", &brief::one_line(self.value.as_deref().map(brief::bytes)))
+            .field("headers", &brief::map(self.headers.iter().map(show_header)))
+            .field("partition", &brief::one_line(self.partition))
+            .field("timestamp", &brief::one_line(self.timestamp))
+            .finish()
+    }
+}
+
+fn show_header((name, value): &RecordHeader) -> (&str, impl fmt::Debug) {
+    (name, value.as_deref().map(brief::bytes))
 }

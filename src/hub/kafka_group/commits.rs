@@ -1,6 +1,9 @@
 //! A group's committed offsets.
 
+use std::fmt;
+
 use super::{Caller, Group, GroupState, rebalancing};
+use crate::brief;
 use crate::error::{Result, ensure};
 use crate::name::fold;
 
@@ -20,7 +23,7 @@ impl TopicPartition {
 }
 
 /// Where a group resumes in one partition.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Commit {
     topic: String,
     partition: usize,
@@ -148,5 +151,16 @@ impl Group {
         for topic in &topics {
             self.forget_topic(topic);
         }
+    }
+}
+
+impl fmt::Debug for Commit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Commit")
+            .field("topic", &self.topic)
+            .field("partition", &self.partition)
+            .field("offset", &self.offset)
+            .field("metadata", &brief::text(&self.metadata))
+            .finish()
     }
 }

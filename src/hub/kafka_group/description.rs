@@ -1,9 +1,12 @@
 //! A group as it is read back.
 
+use std::fmt;
+
 use super::{Commit, Group, GroupState};
+use crate::brief;
 
 /// A Kafka group as it was when it was asked for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct GroupDescription {
     state: GroupState,
     generation: i32,
@@ -48,5 +51,17 @@ impl Group {
             members: self.members.keys().cloned().collect(),
             commits: self.commits.values().flat_map(|topic| topic.values()).cloned().collect(),
         }
+    }
+}
+
+impl fmt::Debug for GroupDescription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GroupDescription")
+            .field("state", &self.state)
+            .field("generation", &self.generation)
+            .field("assignor", &self.assignor)
+            .field("members", &brief::list(self.members.iter()))
+            .field("commits", &brief::list(self.commits.iter()))
+            .finish()
     }
 }

@@ -1,5 +1,6 @@
 //! A hub and its partitions, as they are read back.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -9,7 +10,7 @@ use super::stamp::Stamp;
 use crate::status::EntityStatus;
 
 /// An event hub as it was when it was asked for.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct HubDescription(pub(crate) Arc<Config>);
 
 impl HubDescription {
@@ -107,5 +108,14 @@ impl PartitionProperties {
     /// Whether there is nothing to read.
     pub fn is_empty(&self) -> bool {
         self.first.is_none()
+    }
+}
+
+impl fmt::Debug for HubDescription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HubDescription")
+            .field("name", &self.name())
+            .field("options", &self.0.options)
+            .finish_non_exhaustive()
     }
 }

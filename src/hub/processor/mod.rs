@@ -32,6 +32,7 @@ use super::model::event::ReceivedEvent;
 use super::shell::ReadPosition;
 use super::shell::consumer_group::RunningProcessor;
 use super::shell::registry::Hubs;
+use crate::brief;
 use crate::error::Result;
 use crate::message::Uuid;
 use crate::random::Random;
@@ -185,7 +186,7 @@ impl fmt::Debug for Processor {
         f.debug_struct("Processor")
             .field("scope", &self.instance.scope)
             .field("owner_id", &self.owner_id())
-            .field("owned_partitions", &self.owned_partitions())
+            .field("owned_partitions", &brief::list(self.owned.keys()))
             .finish_non_exhaustive()
     }
 }

@@ -20,6 +20,7 @@ use protocol::NO_GENERATION;
 use super::Cluster;
 use super::assignor::{MemberSubscription, PartitionCounts};
 use super::record::ConsumerRecord;
+use crate::brief;
 use crate::error::{Result, ensure, error, excerpt};
 use crate::hub::kafka_group::{Commit, TopicPartition};
 use crate::hub::shell::coordinator::check_group_id;
@@ -227,7 +228,7 @@ impl fmt::Debug for Consumer {
         f.debug_struct("Consumer")
             .field("group_id", &self.options.group_id)
             .field("generation", &self.generation())
-            .field("assignment", &self.assignment())
+            .field("assignment", &brief::list(self.assignment().iter()))
             .finish_non_exhaustive()
     }
 }
