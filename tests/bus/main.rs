@@ -1,5 +1,11 @@
 //! Queues and topics, through the public API.
 
+mod clearing;
+mod creating_if_missing;
+mod messages;
+mod metrics;
+mod pages;
+mod resubmitting;
 #[path = "../support/mod.rs"]
 pub mod support;
 

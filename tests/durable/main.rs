@@ -1,6 +1,7 @@
 //! Namespaces on disk, through the public API.
 #![cfg(feature = "durable")]
 
+mod clearing;
 #[cfg(feature = "amqp")]
 #[path = "../wire/client/mod.rs"]
 pub mod client;
@@ -12,6 +13,7 @@ mod fixture;
 mod fixture_wire;
 mod hubs;
 mod queues;
+mod resubmitting;
 pub mod store;
 #[path = "../support/mod.rs"]
 pub mod support;

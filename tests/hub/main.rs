@@ -1,6 +1,7 @@
 //! Event hubs, through the public API.
 
 mod administration;
+mod clearing;
 mod compaction;
 mod explaining;
 mod growth;
@@ -10,6 +11,7 @@ mod kafka_groups;
 mod kafka_offsets;
 mod kafka_records;
 mod ordered_growth;
+mod pages;
 mod placement;
 mod processors;
 mod reading;

@@ -166,6 +166,17 @@ fn records_expire_on_the_namespaces_clock() {
     assert_eq!(client.fetched(), Err(OFFSET_OUT_OF_RANGE));
 }
 
+#[test]
+fn a_fetch_from_a_cleared_offset_gets_the_next_record() {
+    let (shop, _endpoint, mut client) = open();
+    let producer = shop.create_producer("h").unwrap();
+    producer.send_event(Message::new("before")).now();
+    shop.clear().unwrap();
+    producer.send_event(Message::new("after")).now();
+    client.start_fetch(0, 600_000);
+    assert!(client.fetched().unwrap().ends_with(b"after\0"));
+}
+
 fn reading_key() -> AccessKey {
     AccessKey::new("reader", "s3cret").with_rights([Right::Listen]).with_entity("h")
 }
