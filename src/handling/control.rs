@@ -2,8 +2,8 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 use std::time::Duration;
 
@@ -11,17 +11,21 @@ use super::futures::{First, first_of, yield_now};
 use super::options::{Handled, HandlerOptions};
 use super::tasks::WokenTasks;
 use crate::call::retry::BackOff;
-use crate::clock::Clock;
-use crate::error::{Error, Result};
+use crate::clock::{Clock, Sleep};
+use crate::error::{Error, Result, error};
 use crate::message::Message;
 use crate::shield::{report, shielded};
+use crate::time::Time;
 
 /// The pauses between a processor's own tries of a call that fails with a transient error.
 pub(crate) const TRANSIENT_BACK_OFF: BackOff =
     BackOff { first: Duration::from_millis(100), longest: Duration::from_secs(10) };
 
 /// A call that finishes at once does not yield, so a task yields by itself after this many handlers.
-const HANDLERS_PER_TURN: u64 = 32;
+pub(super) const STEPS_PER_TURN: u64 = 32;
+
+/// How long after the grace period the last settlements and checkpoints may take.
+const LAST_CALLS: Duration = Duration::from_secs(10);
 
 pub(crate) struct Control {
     pub(crate) options: HandlerOptions,
@@ -29,8 +33,8 @@ pub(crate) struct Control {
     pub(crate) max_concurrency: usize,
     /// The path of the entity.
     pub(crate) path: String,
-    /// Set once nothing more may be received.
-    pub(super) is_stopping: AtomicBool,
+    /// When the grace period ends. It is set once nothing more may be received.
+    end_of_grace: OnceLock<Time>,
     /// Set once the grace period is over.
     pub(super) is_cut_off: AtomicBool,
     /// Holds the shutdown signal while that has been woken and not yet polled.
@@ -50,7 +54,7 @@ impl Control {
             options,
             clock: clock.clone(),
             path: path.to_owned(),
-            is_stopping: AtomicBool::new(false),
+            end_of_grace: OnceLock::new(),
             is_cut_off: AtomicBool::new(false),
             woken_signal: Arc::default(),
         })
@@ -59,25 +63,49 @@ impl Control {
     /// A task asks this before it takes on another message or event, with the number that it has
     /// handled so far. It yields first if the shutdown signal may have ended, or its turn is over.
     pub(crate) async fn may_go_on(&self, handled: u64) -> bool {
-        let is_end_of_turn = handled % HANDLERS_PER_TURN == HANDLERS_PER_TURN - 1;
+        let is_end_of_turn = handled % STEPS_PER_TURN == STEPS_PER_TURN - 1;
         if is_end_of_turn || self.woken_signal.has_any() {
             yield_now().await;
         }
         !self.is_stopping()
     }
 
+    pub(super) fn stop(&self, end_of_grace: Time) {
+        self.end_of_grace.set(end_of_grace).expect("a processor stops once");
+    }
+
     pub(crate) fn is_stopping(&self) -> bool {
-        self.is_stopping.load(Ordering::SeqCst)
+        self.end_of_grace.get().is_some()
     }
 
     /// Ends once nothing more may be received.
     pub(crate) fn stopping(&self) -> impl Future<Output = ()> {
-        raised(&self.is_stopping)
+        once_true(|| self.is_stopping())
     }
 
     /// Ends with the grace period.
     pub(crate) fn cut_off(&self) -> impl Future<Output = ()> {
-        raised(&self.is_cut_off)
+        once_true(|| self.is_cut_off.load(Ordering::SeqCst))
+    }
+
+    /// Drops the last calls of a shutdown if they take too long. That loses nothing: what they
+    /// would have settled or checkpointed is delivered again.
+    pub(crate) async fn in_time_for_shutdown<T>(
+        &self,
+        calls: impl Future<Output = T>,
+    ) -> Option<T> {
+        let deadline = self.end_of_grace.get().expect("the processor is stopping").plus(LAST_CALLS);
+        match first_of(pin!(calls), pin!(Sleep::until(&self.clock, deadline))).await {
+            First::Left(output) => Some(output),
+            First::Right(()) => {
+                let error = error!(
+                    ServiceTimeout,
+                    "shutdown gave up on its last calls, {LAST_CALLS:?} after the grace period"
+                );
+                self.report(&error.on(&self.path), None);
+                None
+            }
+        }
     }
 
     /// Sleeps for `span`, unless the processor starts to stop first.
@@ -103,9 +131,8 @@ impl Control {
         }
     }
 
-    /// Makes a call that finishes work, again after each transient error. Once the grace period is
-    /// over it gives up, and the work will be delivered again.
-    pub(crate) async fn until_cut_off<F>(&self, about: &Message, call: impl Fn() -> F) -> Result<()>
+    /// Makes a call that finishes work, again after each transient error, and even during shutdown.
+    pub(crate) async fn until_done<F>(&self, about: &Message, call: impl Fn() -> F) -> Result<()>
     where
         F: Future<Output = Result<()>>,
     {
@@ -113,10 +140,7 @@ impl Control {
         while let Err(error) = call().await {
             self.report_if_transient(error, Some(about))?;
             failures += 1;
-            let pause = self.clock.sleep(TRANSIENT_BACK_OFF.after(failures));
-            if let First::Left(()) = first_of(pin!(self.cut_off()), pin!(pause)).await {
-                break;
-            }
+            self.clock.sleep(TRANSIENT_BACK_OFF.after(failures)).await;
         }
         Ok(())
     }
@@ -144,7 +168,7 @@ impl Control {
     }
 }
 
-/// It needs no waker, because the supervisor wakes every task when it raises a flag.
-fn raised(flag: &AtomicBool) -> impl Future<Output = ()> {
-    poll_fn(|_| if flag.load(Ordering::SeqCst) { Poll::Ready(()) } else { Poll::Pending })
+/// It needs no waker, because the supervisor wakes every task when it changes such a fact.
+fn once_true(fact: impl Fn() -> bool) -> impl Future<Output = ()> {
+    poll_fn(move |_| if fact() { Poll::Ready(()) } else { Poll::Pending })
 }

@@ -12,7 +12,7 @@ mod supervisor;
 mod tasks;
 
 pub(crate) use control::{Control, TRANSIENT_BACK_OFF};
-pub(crate) use futures::{First, first_of, yield_now};
+pub(crate) use futures::{First, first_of};
 pub use handler::HandlerResult;
 pub(crate) use handler::{run_handler, traceparent};
 pub(crate) use options::Handled;

@@ -32,7 +32,9 @@ pub(crate) struct CheckpointPolicy {
     pub(crate) interval: Duration,
 }
 
-/// How a processor runs its handler. Every span is on the namespace's clock.
+/// How a processor runs its handler: for messages, sessions or events alike. Which partitions a hub's
+/// processor reads is for [`ProcessorOptions`](crate::ProcessorOptions) to say. Every span
+/// is on the namespace's clock.
 ///
 /// A value that is out of range, or a setting that means nothing to that kind of processor, ends
 /// the processor at once with an `Argument` error.
@@ -82,6 +84,9 @@ impl HandlerOptions {
     ///
     /// A message stays locked meanwhile, however long, and is then abandoned. By default it is
     /// abandoned at once. An event is tried again after 1 second to 1 minute by default.
+    ///
+    /// A dead-letter queue counts no deliveries and has no limit on them, so its delay does not grow,
+    /// and is 10 seconds by default.
     pub fn back_off(self, first: Duration, longest: Duration) -> HandlerOptions {
         HandlerOptions { back_off: Some(BackOff { first, longest }), ..self }
     }
@@ -107,7 +112,7 @@ impl HandlerOptions {
     }
 
     /// How long running handlers may go on after the shutdown signal: 30 seconds by default. Then
-    /// they are dropped, and their messages are abandoned.
+    /// they are dropped, and their messages are abandoned. Shutdown ends at most 10 seconds later.
     pub fn grace_period(self, grace_period: Duration) -> HandlerOptions {
         HandlerOptions { grace_period, ..self }
     }

@@ -21,7 +21,7 @@ impl Namespace {
     /// # Errors
     /// `Argument` for a `max` of zero, and `InvalidOperation` for a topic or a transfer dead-letter
     /// queue. A call that is refused after it has moved some messages gives their count instead,
-    /// so call again until it gives zero.
+    /// and the next call meets the refusal.
     pub async fn resubmit_dead_letters(&self, path: &str, max: usize) -> Result<usize> {
         self.resubmit_dead_letters_where(path, max, |_| true).await
     }

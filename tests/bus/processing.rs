@@ -152,14 +152,15 @@ fn a_handler_can_settle_in_a_transaction() {
 }
 
 #[test]
-fn ok_after_a_failed_settlement_does_not_complete() {
+fn ok_after_a_refused_settlement_does_not_complete() {
     let shop = shop_with(&["a"]);
+    // The first refusal is hidden behind a transient error, so the processor meets it.
     shop.inject(Fault::fail(ErrorKind::ServiceBusy).during(Operation::Settle).times(1)).unwrap();
     let _running = run(&shop, HandlerOptions::new(), async |delivery| {
-        let _ignored = delivery.dead_letter("Poison").await;
+        let _ignored = delivery.dead_letter("too long".repeat(1000)).await;
         Ok(())
     });
-    assert_eq!(dead_letter_reasons(&shop), ["Poison"]);
+    assert_eq!(dead_letter_reasons(&shop), ["MaxDeliveryCountExceeded"]);
 }
 
 #[test]
@@ -335,7 +336,8 @@ fn nothing_is_received_after_a_handler_gives_the_signal() {
 fn a_backlog_does_not_keep_the_executor_from_other_work() {
     let shop = shop_with(&["a"; 200]);
     let receiver = shop.create_receiver("orders").unwrap();
-    let processing = receiver.process_messages(HandlerOptions::new(), pending(), async |_| Ok(()));
+    let processing =
+        receiver.process_messages(HandlerOptions::new(), pending::<()>(), async |_| Ok(()));
     let task = Task::waiting(processing);
     assert!(task.is_woken());
     assert!((100..200).contains(&total(&shop)));
@@ -404,7 +406,7 @@ fn a_back_off_on_one_subscription_sends_nothing_to_another() {
     shop.create_sender("events").unwrap().send_message(Message::new("")).now();
     let billing = shop.create_receiver("events/Subscriptions/billing").unwrap();
     let options = HandlerOptions::new().back_off(secs(1), secs(1));
-    let processing = billing.process_messages(options, pending(), async |delivery| {
+    let processing = billing.process_messages(options, pending::<()>(), async |delivery| {
         if delivery.delivery_count() < 3 { Err("not yet".into()) } else { Ok(()) }
     });
     Running::start(shop.clock(), processing).run_for(2);
@@ -436,7 +438,8 @@ fn options_out_of_range_are_refused() {
 fn a_receiver_that_deletes_is_refused() {
     let shop = shop_with(&["a"]);
     let receiver = shop.create_receiver_with_mode("orders", ReceiveMode::ReceiveAndDelete).unwrap();
-    let processing = receiver.process_messages(HandlerOptions::new(), pending(), async |_| Ok(()));
+    let processing =
+        receiver.process_messages(HandlerOptions::new(), pending::<()>(), async |_| Ok(()));
     processing.fails(ErrorKind::InvalidOperation, "PeekLock");
 }
 
@@ -447,4 +450,98 @@ fn a_handler_can_be_tested_without_a_processor() {
     delivery.clone().dead_letter("Poison").now();
     assert_eq!(delivery.settlement(), Some(Settlement::dead_letter().with_reason("Poison")));
     assert_eq!(locked(&shop), 1);
+}
+
+#[test]
+fn failing_handlers_do_not_keep_the_executor_from_other_work() {
+    let shop = shop_with(&["a"; 200]);
+    let receiver = shop.create_receiver("orders").unwrap();
+    let options = HandlerOptions::new().back_off(secs(1), secs(1));
+    let task = Task::waiting(
+        receiver.process_messages(options, pending::<()>(), async |_| Err("no".into())),
+    );
+    assert!(task.is_woken());
+    assert!((1..100).contains(&locked(&shop)));
+}
+
+#[test]
+fn shutdown_gives_up_on_a_settlement_that_hangs() {
+    let shop = shop_with(&["a"]);
+    let (shutdown, errors) = (Signal::default(), Notes::default());
+    shop.inject(Fault::delay(secs(3600)).during(Operation::Settle)).unwrap();
+    let options = errors.as_on_error().grace_period(secs(5));
+    let mut running = run_until(&shop, options, &shutdown, async |_| Ok(()));
+    shutdown.give();
+    running.run_for(15);
+    running.result().unwrap();
+    errors.has_only("shutdown gave up");
+    assert_eq!(total(&shop), 1);
+}
+
+#[test]
+fn the_lock_is_kept_while_a_settlement_is_tried_again() {
+    let shop = shop_with(&["a"]);
+    let seen = Notes::default();
+    shop.inject(Fault::fail(ErrorKind::ServiceBusy).during(Operation::Settle).times(12)).unwrap();
+    let mut running = run(&shop, HandlerOptions::new(), async |delivery| {
+        seen.add(delivery.message_id());
+        Ok(())
+    });
+    running.run_for(70);
+    assert_eq!((seen.take().len(), total(&shop)), (1, 0));
+}
+
+#[test]
+fn a_handler_that_renews_for_itself_still_completes() {
+    let shop = shop_with(&["a"]);
+    let receiver = shop.create_receiver("orders").unwrap();
+    let mut running =
+        run(&shop, HandlerOptions::new().max_lock_renewal(secs(0)), async |delivery| {
+            for _ in 0..6 {
+                shop.clock().sleep(secs(10)).await;
+                receiver.renew_message_lock(&delivery).await?;
+            }
+            Ok(())
+        });
+    running.run_for(60);
+    assert_eq!(total(&shop), 0);
+}
+
+#[test]
+fn a_handlers_settlement_is_made_after_a_transient_error() {
+    let shop = shop_with(&["a"]);
+    let seen = Notes::default();
+    shop.inject(Fault::fail(ErrorKind::ServiceBusy).during(Operation::Settle).times(1)).unwrap();
+    let _running = run(&shop, HandlerOptions::new(), async |delivery| {
+        seen.add(delivery.message_id());
+        Ok(delivery.dead_letter("Poison").await?)
+    });
+    assert_eq!((seen.take().len(), dead_letter_reasons(&shop)), (1, vec!["Poison".to_owned()]));
+}
+
+#[test]
+fn a_handler_learns_of_the_lost_lock_from_its_own_settlement() {
+    let shop = shop_with(&["a"]);
+    let seen = Notes::default();
+    shop.inject(Fault::lose_lock().times(1)).unwrap();
+    let _running = run(&shop, HandlerOptions::new().back_off(secs(9), secs(9)), async |delivery| {
+        let settled = delivery.dead_letter("Poison").await;
+        seen.add(delivery.is_lock_lost());
+        Ok(settled?)
+    });
+    assert_eq!(seen.take(), ["true", "false"]);
+}
+
+#[test]
+fn a_failing_handler_of_dead_letters_backs_off_by_default() {
+    let shop = shop_with(&["a"]);
+    let receiver = shop.create_receiver("orders").unwrap();
+    receiver.dead_letter_message(&receiver.receive_message().now()).now();
+    let errors = Notes::default();
+    let dead_letters = shop.create_receiver("orders/$DeadLetterQueue").unwrap();
+    let processing =
+        dead_letters
+            .process_messages(errors.as_on_error(), pending::<()>(), async |_| Err("no".into()));
+    Running::start(shop.clock(), processing).run_for(25);
+    assert_eq!(errors.take().len(), 3);
 }

@@ -30,7 +30,7 @@ fn run<'a, F: Future<Output = HandlerResult> + Send + 'a>(
     handler: impl Fn(Delivery) -> F + Send + Sync + 'a,
 ) -> Running<'a> {
     let sessions = shop.sessions("orders").unwrap();
-    Running::start(shop.clock(), sessions.process_sessions(options, pending(), handler))
+    Running::start(shop.clock(), sessions.process_sessions(options, pending::<()>(), handler))
 }
 
 fn locked_sessions(shop: &Namespace) -> Vec<String> {
@@ -188,6 +188,23 @@ fn dropping_the_processor_frees_its_messages_at_once() {
 fn a_sessions_receiver_is_sent_to_the_session_processor() {
     let shop = shop_with(&["a1"]);
     let session = shop.sessions("orders").unwrap().accept_session("a").now();
-    let processing = session.process_messages(HandlerOptions::new(), pending(), async |_| Ok(()));
+    let processing =
+        session.process_messages(HandlerOptions::new(), pending::<()>(), async |_| Ok(()));
     processing.fails(ErrorKind::InvalidOperation, "process_sessions");
+}
+
+#[test]
+fn a_handler_that_renews_for_itself_keeps_its_session() {
+    let shop = shop_with(&["a1"]);
+    let errors = Notes::default();
+    let mut running =
+        run(&shop, errors.as_on_error().max_lock_renewal(secs(0)), async |delivery| {
+            for _ in 0..6 {
+                shop.clock().sleep(secs(10)).await;
+                delivery.session().unwrap().renew_session_lock().await?;
+            }
+            Ok(())
+        });
+    running.run_for(62);
+    assert_eq!((shop.counts("orders").unwrap().total(), errors.take()), (0, vec![]));
 }

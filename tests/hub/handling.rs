@@ -269,3 +269,81 @@ fn an_idempotent_producers_retry_is_stored_once() {
     send.finish().unwrap();
     assert_eq!(lag(&site), [1, 0]);
 }
+
+#[test]
+fn a_handler_can_skip_an_event_by_its_attempt_count() {
+    let site = site_with(&["0a", "0b"]);
+    let seen = Notes::default();
+    let mut running = run(&site, HandlerOptions::new(), async |event| {
+        seen.add(format!("{} {}", event.message_id(), event.attempt_count()));
+        if event.attempt_count() < 2 { Err("no stock".into()) } else { Ok(()) }
+    });
+    running.run_for(2);
+    assert_eq!(seen.take(), ["0a 1", "0a 2", "0b 1", "0b 2"]);
+}
+
+#[test]
+fn a_regained_partition_starts_afresh_from_its_checkpoint() {
+    let site = site_with(&["0old", "1old"]);
+    let seen = Notes::default();
+    let mut first =
+        run(&site, HandlerOptions::new().back_off(secs(600), secs(600)), async |event| {
+            seen.add(event.message_id());
+            if event.message_id().ends_with("old") { Err("no stock".into()) } else { Ok(()) }
+        });
+    let mut second = site.create_processor("clicks", ProcessorOptions::new()).unwrap();
+    let event = second.try_receive_events(1).now().remove(0);
+    second.checkpoint(&event).now();
+    first.run_for(31);
+    second.close().now();
+    seen.take();
+    let new = format!("{}new", event.partition());
+    send(&site, &new);
+    first.run_for(30);
+    assert_eq!(seen.take(), [new]);
+    first.run_for(600);
+    assert_eq!(seen.take(), [format!("{}old", 1 - event.partition())]);
+}
+
+#[test]
+fn a_failing_partition_does_not_starve_a_slow_receive() {
+    let site = site_with(&["0a", "1a"]);
+    site.inject(Fault::delay(secs(2)).during(Operation::Receive)).unwrap();
+    let options = HandlerOptions::new().back_off(secs(1), secs(1)).checkpoint_every(1, secs(60));
+    let mut running =
+        run(
+            &site,
+            options,
+            async |event| {
+                if event.partition() == 0 { Err("no stock".into()) } else { Ok(()) }
+            },
+        );
+    running.run_for(5);
+    assert_eq!(lag(&site), [1, 0]);
+}
+
+#[test]
+fn the_last_checkpoint_is_tried_again() {
+    let site = site_with(&["0a"]);
+    let shutdown = Signal::default();
+    let mut running = run_until(&site, HandlerOptions::new(), &shutdown, async |_| Ok(()));
+    site.inject(Fault::fail(ErrorKind::ServiceBusy).during(Operation::Checkpoint).times(2))
+        .unwrap();
+    shutdown.give();
+    running.run_for(1);
+    running.result().unwrap();
+    assert_eq!(lag(&site), [0, 0]);
+}
+
+#[test]
+fn shutdown_gives_up_on_a_store_that_hangs() {
+    let site = site_with(&["0a"]);
+    let (shutdown, errors) = (Signal::default(), Notes::default());
+    let options = errors.as_on_error().grace_period(secs(5));
+    let mut running = run_until(&site, options, &shutdown, async |_| Ok(()));
+    site.inject(Fault::delay(secs(3600)).during(Operation::Checkpoint)).unwrap();
+    shutdown.give();
+    running.run_for(15);
+    running.result().unwrap();
+    errors.has_only("shutdown gave up");
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
+use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
 use crate::bus::shell::ReceiverLink;
@@ -51,6 +52,10 @@ impl Receiver {
 
     pub(in crate::bus) fn clock(&self) -> &Clock {
         &self.link().services().clock
+    }
+
+    pub(in crate::bus) fn is_for_dead_letters(&self) -> bool {
+        self.link().requester.subqueue.kind != SubQueueKind::Main
     }
 
     pub(in crate::bus) fn has_session(&self) -> bool {

@@ -41,7 +41,8 @@ impl Sender {
     }
 
     /// Tries a send, a schedule or a cancellation again after a transient error. A generated id
-    /// stays the same on these retries.
+    /// stays the same on these retries. If a schedule's reply is lost, its retry is dropped as a
+    /// duplicate and, as on Azure, gives a number that cancels nothing.
     ///
     /// # Errors
     /// `Argument` for a policy that is out of range.

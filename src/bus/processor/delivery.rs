@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 use triomphe::Arc;
 
+use super::lock::is_lost_lock;
 use crate::bus::client::receiver::Receiver;
 use crate::bus::client::session::SessionReceiver;
 use crate::bus::model::received::ReceivedMessage;
@@ -39,38 +40,44 @@ pub(super) enum Holder {
     Nobody,
 }
 
+#[derive(Default)]
 struct DeliveryProgress {
     standing: Standing,
+    /// Why the lock could not be kept.
+    loss: Option<Error>,
     /// Those who wait to hear that the lock is lost.
     wakers: Vec<Waker>,
 }
 
 impl DeliveryProgress {
     fn is_untouched(&self) -> bool {
-        matches!(self.standing, Standing::Held) && self.wakers.is_empty()
+        matches!(self.standing, Standing::Unsettled)
+            && self.loss.is_none()
+            && self.wakers.is_empty()
     }
 }
 
-#[derive(Clone)]
+/// What the handler has done about settling the message.
+#[derive(Clone, Default)]
 pub(super) enum Standing {
-    Held,
-    /// The handler's settlement is under way, or was dropped on its way.
-    Settling,
-    /// The handler's settlement failed.
-    NotSettled,
-    /// The handler has settled the message: in this way, or else by its own means.
+    #[default]
+    Unsettled,
+    /// This settlement is under way, or was dropped on its way.
+    Settling(Settlement),
+    /// This settlement met a transient error.
+    Owed(Settlement),
+    /// Its settlement was refused for good.
+    Refused,
+    /// It has settled the message: in this way, or else by its own means.
     Settled(Option<Settlement>),
-    /// The lock could not be kept, because of this error.
-    Lost(Error),
 }
 
 impl Delivery {
     pub(super) fn new(message: ReceivedMessage, holder: Holder) -> Delivery {
-        let progress = DeliveryProgress { standing: Standing::Held, wakers: Vec::new() };
         Delivery(Arc::new(SharedDelivery {
             message: Some(message),
             holder,
-            progress: Mutex::new(progress),
+            progress: Mutex::default(),
         }))
     }
 
@@ -88,18 +95,25 @@ impl Delivery {
     /// Settles the message now. The processor then leaves it alone, whatever the handler returns.
     ///
     /// # Errors
-    /// As for [`Receiver::settle_message`]. The message is then abandoned, even if the handler
-    /// returns `Ok`, unless a later settlement succeeds.
+    /// As for [`Receiver::settle_message`]. After a transient error, the processor makes this
+    /// settlement when the handler ends. After any other it abandons the message, even if the handler
+    /// returns `Ok`.
     pub async fn settle(&self, settlement: Settlement) -> Result<()> {
-        self.move_on(Standing::Settling);
+        self.move_on(Standing::Settling(settlement.clone()));
         let result = match self.0.holder {
             Holder::Nobody => Ok(()),
             _ => self.receiver().settle(self, &settlement).await,
         };
-        match result {
-            Ok(()) => self.move_on(Standing::Settled(Some(settlement))),
-            Err(_) => self.move_on(Standing::NotSettled),
-        };
+        self.move_on(match &result {
+            Ok(()) => Standing::Settled(Some(settlement)),
+            Err(error) if error.is_transient() => Standing::Owed(settlement),
+            Err(_) => Standing::Refused,
+        });
+        if let Err(error) = &result
+            && is_lost_lock(error)
+        {
+            self.lose_lock(error);
+        }
         result
     }
 
@@ -119,6 +133,7 @@ impl Delivery {
     }
 
     /// The message's session, which has the session's state. `None` outside a session processor.
+    /// Leave its closing to the processor.
     pub fn session(&self) -> Option<&SessionReceiver> {
         match &self.0.holder {
             Holder::Session(session) => Some(session),
@@ -127,16 +142,16 @@ impl Delivery {
     }
 
     /// Whether the processor has found that the lock is lost. Another handler may have the message
-    /// by now, and this one's result is ignored.
+    /// by now, and this one's result is most likely of no effect.
     pub fn is_lock_lost(&self) -> bool {
-        matches!(self.standing(), Standing::Lost(_))
+        self.0.progress.lock().loss.is_some()
     }
 
     /// Ends when the lock is lost, with the error that says why.
     pub async fn lock_lost(&self) -> Error {
         poll_fn(|context| {
             let mut progress = self.0.progress.lock();
-            if let Standing::Lost(error) = &progress.standing {
+            if let Some(error) = &progress.loss {
                 return Poll::Ready(error.clone());
             }
             if !progress.wakers.iter().any(|waker| waker.will_wake(context.waker())) {
@@ -154,18 +169,20 @@ impl Delivery {
         self.0.progress.lock().standing.clone()
     }
 
-    /// Like `standing`, without the lock if the handler has kept no clone.
-    pub(super) fn standing_after_handler(&mut self) -> Standing {
-        match Arc::get_mut(&mut self.0) {
-            Some(shared) => shared.progress.get_mut().standing.clone(),
-            None => self.standing(),
-        }
+    /// Whether the handler has neither settled nor lost anything, and has kept no clone by which it
+    /// still could. Asking takes no lock.
+    pub(super) fn is_untouched(&mut self) -> bool {
+        Arc::get_mut(&mut self.0).is_some_and(|shared| shared.progress.get_mut().is_untouched())
     }
 
-    /// A message that is settled or lost stays so.
+    pub(super) fn loss(&self) -> Option<Error> {
+        self.0.progress.lock().loss.clone()
+    }
+
+    /// A message that is settled stays so.
     fn move_on(&self, standing: Standing) {
         let mut progress = self.0.progress.lock();
-        if !matches!(progress.standing, Standing::Settled(_) | Standing::Lost(_)) {
+        if !matches!(progress.standing, Standing::Settled(_)) {
             progress.standing = standing;
         }
     }
@@ -174,10 +191,12 @@ impl Delivery {
     /// handler's own settlement may have ended the lock.
     pub(super) fn lose_lock(&self, error: &Error) -> bool {
         let mut progress = self.0.progress.lock();
-        if !matches!(progress.standing, Standing::Held | Standing::NotSettled) {
+        let may_be_settled =
+            matches!(progress.standing, Standing::Settling(_) | Standing::Settled(_));
+        if may_be_settled || progress.loss.is_some() {
             return false;
         }
-        progress.standing = Standing::Lost(error.clone());
+        progress.loss = Some(error.clone());
         let wakers = std::mem::take(&mut progress.wakers);
         drop(progress);
         wakers.into_iter().for_each(shield::wake);

@@ -1,5 +1,6 @@
 //! One message's way through a processor: the handler, perhaps a back-off, and the settlement.
 
+use std::convert::Infallible;
 use std::future::pending;
 use std::pin::pin;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use tracing::Span;
 use super::delivery::{Delivery, Standing};
 use super::lock::{LockKeeper, is_lost_lock};
 use crate::bus::model::settlement::Settlement;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::handling::{Control, First, HandlerResult, first_of, run_handler, traceparent};
 use crate::message::Message;
 use crate::time::Time;
@@ -43,20 +44,47 @@ pub(super) async fn handle<F: Future<Output = HandlerResult>>(
             First::Right(()) => false,
         }
     };
-    match delivery.standing_after_handler() {
+    let standing =
+        if delivery.is_untouched() { Standing::Unsettled } else { checked_standing(delivery)? };
+    match standing {
         Standing::Settled(_) => Ok(Verdict::Settled),
-        Standing::Lost(error) if is_lost_lock(&error) => Ok(Verdict::LockLost),
-        Standing::Lost(error) => Err(error),
-        Standing::Held if has_succeeded => settle(delivery, &COMPLETE, control).await,
-        // A handler that tried to settle, and failed, did not mean its message to be completed.
-        Standing::Held | Standing::Settling | Standing::NotSettled => {
-            match control.options.back_off {
-                Some(back_off) if !control.is_stopping() => {
-                    Ok(Verdict::BackOff(back_off.after(delivery.delivery_count())))
+        Standing::Unsettled if has_succeeded => settle(delivery, &COMPLETE, keeper).await,
+        Standing::Settling(settlement) | Standing::Owed(settlement) => {
+            match settle(delivery, &settlement, keeper).await {
+                // The handler's settlement is at fault, and that is no reason to stop the processor.
+                Err(error) if is_bad_settlement(&error) => {
+                    control.report(&error, Some(delivery));
+                    fail(delivery, keeper).await
                 }
-                _ => settle(delivery, &ABANDON, control).await,
+                verdict => verdict,
             }
         }
+        // A handler whose settlement was refused did not mean its message to be completed.
+        Standing::Unsettled | Standing::Refused => fail(delivery, keeper).await,
+    }
+}
+
+/// It fails if a renewal has met a permanent error.
+fn checked_standing(delivery: &Delivery) -> Result<Standing> {
+    match delivery.loss() {
+        Some(error) if !is_lost_lock(&error) => Err(error),
+        _ => Ok(delivery.standing()),
+    }
+}
+
+fn is_bad_settlement(error: &Error) -> bool {
+    use ErrorKind::{Argument, InvalidOperation, MessageSizeExceeded};
+    matches!(error.kind(), Argument | InvalidOperation | MessageSizeExceeded)
+}
+
+/// Abandons the message, now or after a back-off.
+async fn fail(delivery: &Delivery, keeper: &mut LockKeeper<'_>) -> Result<Verdict> {
+    let control = keeper.control;
+    match control.options.back_off {
+        Some(back_off) if !control.is_stopping() && !delivery.is_lock_lost() => {
+            Ok(Verdict::BackOff(back_off.after(delivery.delivery_count())))
+        }
+        _ => settle(delivery, &ABANDON, keeper).await,
     }
 }
 
@@ -97,19 +125,29 @@ pub(super) async fn back_off(
     let keeping = keeper.keep(Time::NEVER, || delivery.renew_lock());
     let waited = first_of(pin!(control.pause(delay)), pin!(keeping)).await;
     match waited {
-        First::Left(()) => settle(delivery, &ABANDON, control).await.map(|_| ()),
+        First::Left(()) => settle(delivery, &ABANDON, &mut keeper).await.map(|_| ()),
         First::Right(error) => outlive_lost_lock(control, error, Some(delivery)),
     }
 }
 
+/// It tries even if the lock seems lost, since only the broker knows: the handler may have renewed it.
 async fn settle(
     delivery: &Delivery,
     settlement: &Settlement,
-    control: &Control,
+    keeper: &mut LockKeeper<'_>,
 ) -> Result<Verdict> {
+    let control = keeper.control;
     let attempt = || delivery.receiver().settle(delivery, settlement);
-    match control.until_cut_off(delivery, attempt).await {
+    // If the lock is lost meanwhile, the settlement's own answer says so.
+    let keeping = async {
+        keeper.keep(Time::NEVER, || delivery.renew_lock()).await;
+        pending::<Infallible>().await
+    };
+    let First::Left(result) =
+        first_of(pin!(control.until_done(delivery, attempt)), pin!(keeping)).await;
+    match result {
         Ok(()) => Ok(Verdict::Settled),
+        Err(error) if is_lost_lock(&error) && delivery.is_lock_lost() => Ok(Verdict::LockLost),
         Err(error) => outlive_lost_lock(control, error, Some(delivery)).map(|()| Verdict::LockLost),
     }
 }

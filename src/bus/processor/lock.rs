@@ -20,8 +20,8 @@ pub(super) fn is_lost_lock(error: &Error) -> bool {
 /// Knows when one lock ends, and when to renew it.
 pub(super) struct LockKeeper<'a> {
     pub(super) control: &'a Control,
-    /// The kind of error by which the broker would say that this lock is lost.
-    lost_kind: ErrorKind,
+    /// `None` if the lock is a message's.
+    session: Option<SessionReceiver>,
     until: Time,
     /// It is worked out on first use, since most locks are given up long before.
     renew_at: Option<Time>,
@@ -30,12 +30,12 @@ pub(super) struct LockKeeper<'a> {
 impl<'a> LockKeeper<'a> {
     pub(super) fn of_message(control: &'a Control, message: &ReceivedMessage) -> LockKeeper<'a> {
         let until = message.stamps.locked_until;
-        LockKeeper { control, lost_kind: ErrorKind::MessageLockLost, until, renew_at: None }
+        LockKeeper { control, session: None, until, renew_at: None }
     }
 
     pub(super) fn of_session(control: &'a Control, session: &SessionReceiver) -> LockKeeper<'a> {
         let until = session.session_locked_until().into();
-        LockKeeper { control, lost_kind: ErrorKind::SessionLockLost, until, renew_at: None }
+        LockKeeper { control, session: Some(session.clone()), until, renew_at: None }
     }
 
     /// Renews the lock for as long as it is polled, but not from `renew_until` on. It ends only when
@@ -51,7 +51,10 @@ impl<'a> LockKeeper<'a> {
                 return error;
             }
         }
-        Sleep::until(clock, self.until).await;
+        while clock.time() < self.until {
+            Sleep::until(clock, self.until).await;
+            self.learn_of_other_renewals();
+        }
         self.expired("its handler has outlasted max_lock_renewal")
     }
 
@@ -60,6 +63,13 @@ impl<'a> LockKeeper<'a> {
         F: Future<Output = Result<SystemTime>>,
     {
         if self.renew_at() <= self.control.clock.time() { self.renew(renew).await } else { Ok(()) }
+    }
+
+    /// A handler may renew its session's lock by itself.
+    fn learn_of_other_renewals(&mut self) {
+        if let Some(session) = &self.session {
+            self.until = session.session_locked_until().into();
+        }
     }
 
     fn renew_at(&mut self) -> Time {
@@ -97,6 +107,10 @@ impl<'a> LockKeeper<'a> {
     fn expired(&self, cause: &str) -> Error {
         let until = rfc3339(self.until.into());
         let text = format!("the lock expired at {until}, because {cause}");
-        Error::new(self.lost_kind, text).on(&self.control.path)
+        let kind = match self.session {
+            Some(_) => ErrorKind::SessionLockLost,
+            None => ErrorKind::MessageLockLost,
+        };
+        Error::new(kind, text).on(&self.control.path)
     }
 }

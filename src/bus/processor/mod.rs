@@ -10,14 +10,21 @@ mod handle;
 mod lock;
 mod workers;
 
+use std::time::Duration;
+
 pub use delivery::Delivery;
 use workers::Ending;
 
 use super::client::receiver::Receiver;
 use super::client::session::Sessions;
 use super::model::received::ReceiveMode;
+use crate::call::retry::BackOff;
 use crate::error::{Result, error};
 use crate::handling::{Control, Handled, HandlerOptions, HandlerResult, Supervisor, Task};
+
+/// No delivery limit ends the retries of a dead letter, so a failing handler would otherwise spin.
+const DEAD_LETTER_BACK_OFF: BackOff =
+    BackOff { first: Duration::from_secs(10), longest: Duration::from_secs(10) };
 
 impl Receiver {
     /// Runs `handler` for each message, until `shutdown` ends. It works only while it is polled.
@@ -35,12 +42,12 @@ impl Receiver {
     /// and has no session, and `Argument` for options out of range.
     pub fn process_messages<S, H, F>(
         &self,
-        options: HandlerOptions,
+        mut options: HandlerOptions,
         shutdown: S,
         handler: H,
     ) -> impl Future<Output = Result<()>> + Send + use<S, H, F>
     where
-        S: Future<Output = ()> + Send,
+        S: Future + Send,
         H: Fn(Delivery) -> F + Send + Sync,
         F: Future<Output = HandlerResult> + Send,
     {
@@ -53,6 +60,9 @@ impl Receiver {
                 return Err(
                     error!(InvalidOperation, "this is a session's receiver; {advice}").on(path)
                 );
+            }
+            if receiver.is_for_dead_letters() {
+                options.back_off.get_or_insert(DEAD_LETTER_BACK_OFF);
             }
             let control = Control::new(options, Handled::Messages, path, receiver.clock())?;
             let new_worker = || -> Task<'_, _> {
@@ -78,7 +88,7 @@ impl Sessions {
         handler: H,
     ) -> impl Future<Output = Result<()>> + Send + use<S, H, F>
     where
-        S: Future<Output = ()> + Send,
+        S: Future + Send,
         H: Fn(Delivery) -> F + Send + Sync,
         F: Future<Output = HandlerResult> + Send,
     {
@@ -105,7 +115,7 @@ fn check_locks(mode: ReceiveMode, path: &str) -> Result<()> {
 
 async fn supervise<'a>(
     control: &'a Control,
-    shutdown: impl Future<Output = ()> + Send + 'a,
+    shutdown: impl Future + Send + 'a,
     new_worker: impl Fn() -> Task<'a, Result<Ending<'a>>>,
 ) -> Result<()> {
     let mut supervisor = Supervisor::new(control, shutdown);

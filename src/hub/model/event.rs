@@ -16,6 +16,8 @@ pub struct ReceivedEvent {
     pub(in crate::hub) stamp: Stamp,
     pub(in crate::hub) partition: u32,
     pub(in crate::hub) is_last_before_growth: bool,
+    /// It has 16 bits, so that it fits where there would be padding.
+    pub(in crate::hub) attempts: u16,
     /// A test made it, or changed its stamps. It names no stored event.
     pub(in crate::hub) is_made_up: bool,
 }
@@ -45,6 +47,16 @@ impl ReceivedEvent {
     /// waiting for a checkpoint at this event.
     pub fn is_last_before_growth(&self) -> bool {
         self.is_last_before_growth
+    }
+
+    /// Which try of a handler this is, counted from 1 up to 65,535. Only
+    /// [`process_events`](crate::Processor::process_events) counts them, and anew after a restart.
+    pub fn attempt_count(&self) -> u32 {
+        self.attempts.into()
+    }
+
+    pub(in crate::hub) fn at_attempt(self, count: u32) -> ReceivedEvent {
+        ReceivedEvent { attempts: u16::try_from(count).unwrap_or(u16::MAX), ..self }
     }
 
     /// The message without the hub's stamps, ready to be sent again.

@@ -27,6 +27,7 @@ impl ReceivedEvent {
             stamp: Stamp { sequence: 0, offset: 0, time: MANUAL_START },
             partition: 0,
             is_last_before_growth: false,
+            attempts: 1,
             is_made_up: true,
         }
     }
@@ -51,5 +52,11 @@ impl ReceivedEvent {
     pub fn with_sequence_number(self, number: i64) -> ReceivedEvent {
         let stamp = Stamp { sequence: number as u64, offset: number as u64, ..self.stamp };
         ReceivedEvent { stamp, is_made_up: true, ..self }
+    }
+
+    /// Sets the [`attempt_count`](ReceivedEvent::attempt_count), for a test.
+    #[must_use]
+    pub fn with_attempt_count(self, count: u32) -> ReceivedEvent {
+        ReceivedEvent { is_made_up: true, ..self.at_attempt(count) }
     }
 }

@@ -79,6 +79,7 @@ impl Partition {
             stamp: event.stamp,
             partition: self.index as u32,
             is_last_before_growth: false,
+            attempts: 1,
             is_made_up: false,
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
@@ -23,10 +24,26 @@ pub(super) struct Instance {
     pub(super) store: Arc<dyn CheckpointStore>,
     pub(super) scope: CheckpointScope,
     pub(super) owner_id: String,
-    /// For each partition that the processor is reading, the furthest checkpoint that it has known.
-    furthest: Mutex<Checkpoints>,
+    /// The partitions that the processor is reading.
+    tracked: Mutex<BTreeMap<usize, TrackedPartition>>,
+    tenures_begun: AtomicU64,
     /// The partitions whose marked event could not be checkpointed, and must be delivered again.
     failed_marks: Mutex<BTreeSet<usize>>,
+}
+
+/// One spell of reading a partition. One that is lost and regained has a new tenure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Tenure {
+    pub(super) partition: usize,
+    serial: u64,
+}
+
+struct TrackedPartition {
+    tenure: Tenure,
+    /// The furthest checkpoint that the processor has known.
+    furthest: i64,
+    /// It is not read for now, because a handler has yet to finish its events.
+    is_paused: bool,
 }
 
 impl Instance {
@@ -44,7 +61,8 @@ impl Instance {
             options,
             store,
             owner_id,
-            furthest: Mutex::default(),
+            tracked: Mutex::default(),
+            tenures_begun: AtomicU64::new(0),
             failed_marks: Mutex::default(),
         }
     }
@@ -72,7 +90,7 @@ impl Instance {
             return Err(error);
         }
         // The partition may have changed hands since the event was delivered.
-        if let Some(furthest) = self.furthest.lock().get_mut(&partition) {
+        if let Some(TrackedPartition { furthest, .. }) = self.tracked.lock().get_mut(&partition) {
             *furthest = event.sequence_number().max(*furthest);
         }
         if event.is_last_before_growth || self.hub.grew_just_after(partition, event.stamp.sequence)
@@ -102,7 +120,7 @@ impl Instance {
     /// back, it returns the checkpoint to restore.
     fn reconcile_with(&self, stored: &Checkpoints) -> Vec<Checkpoint> {
         let mut to_restore = Vec::new();
-        for (&partition, furthest) in self.furthest.lock().iter_mut() {
+        for (&partition, TrackedPartition { furthest, .. }) in self.tracked.lock().iter_mut() {
             let listed = stored.get(&partition).copied().unwrap_or(Checkpoint::BEFORE_FIRST);
             if listed < *furthest {
                 to_restore.push(Checkpoint::new(partition, *furthest));
@@ -115,20 +133,48 @@ impl Instance {
 
     /// Follows a partition's checkpoints from this one on, while the processor reads it.
     pub(super) fn start_tracking(&self, partition: usize, checkpoint: i64) {
-        self.furthest.lock().insert(partition, checkpoint);
+        let tenure =
+            Tenure { partition, serial: self.tenures_begun.fetch_add(1, Ordering::Relaxed) };
+        let tracked = TrackedPartition { tenure, furthest: checkpoint, is_paused: false };
+        self.tracked.lock().insert(partition, tracked);
     }
 
     pub(super) fn stop_tracking(&self, partition: usize) {
-        self.furthest.lock().remove(&partition);
+        self.tracked.lock().remove(&partition);
     }
 
     pub(super) fn is_tracking(&self, partition: usize) -> bool {
-        self.furthest.lock().contains_key(&partition)
+        self.tracked.lock().contains_key(&partition)
+    }
+
+    pub(super) fn is_current(&self, tenure: Tenure) -> bool {
+        self.tracked.lock().get(&tenure.partition).is_some_and(|tracked| tracked.tenure == tenure)
+    }
+
+    pub(super) fn is_paused(&self, partition: usize) -> bool {
+        self.tracked.lock().get(&partition).is_some_and(|tracked| tracked.is_paused)
+    }
+
+    /// Reads no more of a partition until it is resumed, or lost.
+    pub(super) fn pause(&self, partition: usize) -> Tenure {
+        let mut partitions = self.tracked.lock();
+        let tracked = partitions.get_mut(&partition).expect("the partition has just been read");
+        tracked.is_paused = true;
+        tracked.tenure
+    }
+
+    pub(super) fn resume(&self, tenure: Tenure) {
+        if let Some(tracked) = self.tracked.lock().get_mut(&tenure.partition)
+            && tracked.tenure == tenure
+        {
+            tracked.is_paused = false;
+        }
+        self.hub.wake_processors();
     }
 
     /// Whether the processor is reading the event's partition, and knows no checkpoint that covers it.
     pub(super) fn lacks_checkpoint(&self, event: &ReceivedEvent) -> bool {
-        let furthest = self.furthest.lock().get(&event.partition()).copied();
+        let furthest = self.tracked.lock().get(&event.partition()).map(|tracked| tracked.furthest);
         furthest.is_some_and(|furthest| furthest < event.sequence_number())
     }
 

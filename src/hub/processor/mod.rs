@@ -15,7 +15,7 @@ mod instance;
 mod options;
 mod receive;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -59,8 +59,6 @@ pub struct Processor {
     owned: BTreeMap<usize, OwnedPartition>,
     /// The partition to try first, so that none starves the others.
     turn: usize,
-    /// The partitions that are not read for now, because a handler has yet to finish their events.
-    paused: BTreeSet<usize>,
     /// With ordered growth, how many growths the group is known to have finished with.
     passed_growths: usize,
 }
@@ -97,7 +95,6 @@ impl Processor {
             next_cycle: Time(0),
             owned: BTreeMap::new(),
             turn: 0,
-            paused: BTreeSet::new(),
             passed_growths: 0,
         };
         processor.instance.group.processor_started(processor.as_running());

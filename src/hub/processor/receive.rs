@@ -42,7 +42,7 @@ impl Processor {
         self.instance.check_exists()?;
         self.link.check()?;
         let mut partitions = self.owned_partitions();
-        partitions.retain(|partition| !self.paused.contains(partition));
+        partitions.retain(|partition| !self.instance.is_paused(*partition));
         let before_turn = partitions.partition_point(|partition| *partition < self.turn);
         partitions.rotate_left(before_turn);
         for partition in partitions {

@@ -58,6 +58,10 @@ impl Hub {
     /// checkpoint that ordered growth may be waiting for.
     pub(crate) fn announce_awaited_checkpoint(&self, group: &ConsumerGroup) {
         group.count_awaited_checkpoint();
+        self.wake_processors();
+    }
+
+    pub(crate) fn wake_processors(&self) {
         Call::internal(&self.services).wake(&self.waiters, WaitKey::Anyone, usize::MAX);
     }
 }

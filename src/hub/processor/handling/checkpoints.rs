@@ -12,7 +12,7 @@ use crate::hub::processor::instance::Instance;
 
 pub(super) struct CheckpointKeeper<'a> {
     control: &'a Control,
-    instance: Arc<Instance>,
+    pub(super) instance: Arc<Instance>,
     partitions: Mutex<BTreeMap<usize, Progress>>,
 }
 
@@ -36,10 +36,6 @@ enum Writing {
 impl<'a> CheckpointKeeper<'a> {
     pub(super) fn new(control: &'a Control, instance: Arc<Instance>) -> CheckpointKeeper<'a> {
         CheckpointKeeper { control, instance, partitions: Mutex::default() }
-    }
-
-    pub(super) fn is_reading(&self, partition: usize) -> bool {
-        self.instance.is_tracking(partition)
     }
 
     /// Ordered growth delivers an event again if it learns too late that the event was the last
@@ -96,7 +92,7 @@ impl<'a> CheckpointKeeper<'a> {
     /// Checkpoints the partition's last handled event, or leaves that to the write that is under way.
     async fn write(&self, partition: usize) -> Result<()> {
         while let Some(event) = self.with_progress(partition, Progress::begin_writing) {
-            let written = self.control.until_cut_off(&event, || self.write_once(&event)).await;
+            let written = self.control.until_done(&event, || self.write_once(&event)).await;
             let is_due_again = self.with_progress(partition, Progress::end_writing);
             if written.is_err() || !is_due_again {
                 return written;

@@ -9,18 +9,16 @@ mod checkpoints;
 use std::collections::VecDeque;
 use std::pin::pin;
 
-use batch::{Batch, Ending};
+use batch::Batch;
 use checkpoints::CheckpointKeeper;
 
 use super::Processor;
-use crate::clock::Sleep;
 use crate::error::Result;
 use crate::handling::{
     Control, First, Handled, HandlerOptions, HandlerResult, Supervisor, TRANSIENT_BACK_OFF,
-    first_of, yield_now,
+    first_of,
 };
 use crate::hub::model::event::ReceivedEvent;
-use crate::time::Time;
 
 const EVENTS_PER_BATCH: usize = 100;
 
@@ -29,7 +27,8 @@ impl Processor {
     /// partitions are handled at once, each in its order.
     ///
     /// `Ok` moves on to the next event. After an error or a panic the same event is tried again
-    /// when the back-off ends, and its partition waits. To skip an event, return `Ok`.
+    /// when the back-off ends, and its partition waits. To skip an event, return `Ok`, perhaps
+    /// once its [`attempt_count`](ReceivedEvent::attempt_count) is high.
     ///
     /// At shutdown running handlers get the grace period. Then the last checkpoints are written, and
     /// the processor is [closed](Processor::close). If the future is dropped instead, the events
@@ -46,7 +45,7 @@ impl Processor {
         handler: H,
     ) -> impl Future<Output = Result<()>> + Send
     where
-        S: Future<Output = ()> + Send,
+        S: Future + Send,
         H: Fn(ReceivedEvent) -> F + Send + Sync,
         F: Future<Output = HandlerResult> + Send,
     {
@@ -54,111 +53,95 @@ impl Processor {
             let hub = &self.link.hub;
             let control = Control::new(options, Handled::Events, &hub.name, &hub.services.clock)?;
             let checkpoints = CheckpointKeeper::new(&control, self.instance.clone());
-            let mut dispatcher = Dispatcher {
-                processor: &mut self,
-                control: &control,
-                checkpoints: &checkpoints,
-                supervisor: Supervisor::new(&control, shutdown),
-                waiting: VecDeque::new(),
-                running: 0,
-                receive_failures: 0,
-                receive_at: Time(0),
-            };
-            let dispatched = dispatcher.run(&handler).await;
-            let wound_down = dispatcher.supervisor.wind_down().await;
-            let checkpointed = checkpoints.write_all().await;
-            // Partitions that cannot be given up are free once their ownerships expire.
-            let closed =
-                self.close().await.or_else(|error| control.report_if_transient(error, None));
-            dispatched.and(wound_down).and(checkpointed).and(closed)
+            let mut supervisor = Supervisor::new(&control, shutdown);
+            supervisor.start(Box::pin(receive_batch(&mut self, &control)));
+            supervisor.start(Box::pin(async {
+                checkpoints.write_at_intervals().await.map(|()| Ending::Stopped)
+            }));
+            let dispatched = dispatch(&mut supervisor, &control, &checkpoints, &handler).await;
+            let wound_down = supervisor.wind_down().await;
+            let closed = control.in_time_for_shutdown(close(self, &control, &checkpoints)).await;
+            dispatched.and(wound_down).and(closed.unwrap_or(Ok(())))
         }
     }
 }
 
-/// Receives batches, and starts a task for each as the concurrency allows.
-struct Dispatcher<'p, 'a> {
-    processor: &'p mut Processor,
+/// How one of the processor's tasks ends.
+enum Ending<'a> {
+    /// The one task that receives has a batch, and hands the processor on to the next such task.
+    Received(Batch, &'a mut Processor),
+    /// Every event of a batch is handled, or its partition has passed to another instance.
+    Done,
+    /// The handler has failed on the batch's first event.
+    BacksOff(Batch),
+    /// The delay after that is over.
+    BackedOff(Batch),
+    /// The task has seen that the processor is stopping.
+    Stopped,
+}
+
+/// Starts a task for each batch as the concurrency allows, until the shutdown signal.
+async fn dispatch<'a, H, F>(
+    supervisor: &mut Supervisor<'a, Ending<'a>>,
     control: &'a Control,
     checkpoints: &'a CheckpointKeeper<'a>,
-    supervisor: Supervisor<'a, Ending>,
-    /// The batches that wait for a task, at most one for each partition.
-    waiting: VecDeque<Batch>,
-    /// How many batches are with a handler.
-    running: usize,
-    /// How many receives in a row have failed.
-    receive_failures: u32,
-    /// The end of the pause after such a failure.
-    receive_at: Time,
-}
-
-impl<'a> Dispatcher<'_, 'a> {
-    /// Ends at the shutdown signal, or at a permanent error.
-    async fn run<H, F>(&mut self, handler: &'a H) -> Result<()>
-    where
-        H: Fn(ReceivedEvent) -> F + Sync,
-        F: Future<Output = HandlerResult> + Send + 'a,
-    {
-        let control = self.control;
-        let checkpoints = self.checkpoints;
-        self.supervisor.start(Box::pin(async {
-            checkpoints.write_at_intervals().await.map(|()| Ending::Stopped)
-        }));
-        loop {
-            while self.running < control.max_concurrency
-                && let Some(batch) = self.waiting.pop_front()
-            {
-                self.supervisor.start(Box::pin(batch.handle(control, checkpoints, handler)));
-                self.running += 1;
-            }
-            // A receive is always under way, because that is what keeps the ownerships.
-            let receiving = async {
-                Sleep::until(&control.clock, self.receive_at).await;
-                self.processor.receive_events(EVENTS_PER_BATCH).await
-            };
-            let news = first_of(pin!(self.supervisor.next()), pin!(receiving)).await;
-            match news {
-                First::Left(ending) => match ending? {
-                    Some(ending) => self.take_back(ending),
-                    None => return Ok(()),
-                },
-                First::Right(received) => {
-                    self.take_in(received)?;
-                    yield_now().await;
-                }
-            }
-        }
-    }
-
-    fn take_in(&mut self, received: Result<Vec<ReceivedEvent>>) -> Result<()> {
-        match received {
-            Ok(events) => {
-                self.receive_failures = 0;
-                let batch = Batch::new(events);
-                self.processor.paused.insert(batch.partition);
-                self.waiting.push_back(batch);
-            }
-            Err(error) => {
-                self.control.report_if_transient(error, None)?;
-                self.receive_failures += 1;
-                let pause = TRANSIENT_BACK_OFF.after(self.receive_failures);
-                self.receive_at = self.control.clock.time().plus(pause);
-            }
-        }
-        Ok(())
-    }
-
-    fn take_back(&mut self, ending: Ending) {
+    handler: &'a H,
+) -> Result<()>
+where
+    H: Fn(ReceivedEvent) -> F + Sync,
+    F: Future<Output = HandlerResult> + Send + 'a,
+{
+    let mut waiting: VecDeque<Batch> = VecDeque::new();
+    let mut running = 0;
+    while let Some(ending) = supervisor.next().await? {
         match ending {
-            Ending::Done { partition } => {
-                self.running -= 1;
-                self.processor.paused.remove(&partition);
+            Ending::Received(batch, processor) => {
+                waiting.push_back(batch);
+                // A receive is always under way, because that is what keeps the ownerships.
+                supervisor.start(Box::pin(receive_batch(processor, control)));
             }
+            Ending::Done => running -= 1,
             Ending::BacksOff(batch) => {
-                self.running -= 1;
-                self.supervisor.start(Box::pin(batch.back_off(self.control)));
+                running -= 1;
+                supervisor.start(Box::pin(batch.back_off(control)));
             }
-            Ending::BackedOff(batch) => self.waiting.push_back(batch),
+            Ending::BackedOff(batch) => waiting.push_back(batch),
             Ending::Stopped => unreachable!("tasks stop only in the winding down"),
         }
+        while running < control.max_concurrency
+            && let Some(batch) = waiting.pop_front()
+        {
+            supervisor.start(Box::pin(batch.handle(control, checkpoints, handler)));
+            running += 1;
+        }
     }
+    Ok(())
+}
+
+async fn receive_batch<'a>(processor: &'a mut Processor, control: &Control) -> Result<Ending<'a>> {
+    let mut failures = 0;
+    loop {
+        let receiving = processor.receive_events(EVENTS_PER_BATCH);
+        let received = first_of(pin!(control.stopping()), pin!(receiving)).await;
+        match received {
+            First::Left(()) => return Ok(Ending::Stopped),
+            First::Right(Ok(events)) => {
+                return Ok(Ending::Received(Batch::new(events, &processor.instance), processor));
+            }
+            First::Right(Err(error)) => control.report_if_transient(error, None)?,
+        }
+        failures += 1;
+        control.pause(TRANSIENT_BACK_OFF.after(failures)).await;
+    }
+}
+
+async fn close(
+    processor: Processor,
+    control: &Control,
+    checkpoints: &CheckpointKeeper<'_>,
+) -> Result<()> {
+    let checkpointed = checkpoints.write_all().await;
+    // Partitions that cannot be given up are free once their ownerships expire.
+    let closed = processor.close().await.or_else(|error| control.report_if_transient(error, None));
+    checkpointed.and(closed)
 }
