@@ -294,7 +294,8 @@ fn a_regained_partition_starts_afresh_from_its_checkpoint() {
     let mut second = site.create_processor("clicks", ProcessorOptions::new()).unwrap();
     let event = second.try_receive_events(1).now().remove(0);
     second.checkpoint(&event).now();
-    first.run_for(31);
+    // The partition is given up again before the first instance's next cycle.
+    first.catch_up();
     second.close().now();
     seen.take();
     let new = format!("{}new", event.partition());

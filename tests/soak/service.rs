@@ -130,7 +130,7 @@ async fn handle(
         // This panics without the hook, which would fill the test's output.
         4 => std::panic::resume_unwind(Box::new("by chance")),
         5..8 => world.shop.clock().sleep(secs(draw / 40 % 20)).await,
-        8 if draw / 40 % 8 == 0 => world.shop.clock().sleep(secs(150)).await,
+        8 if (draw / 40).is_multiple_of(8) => world.shop.clock().sleep(secs(150)).await,
         _ => {}
     }
     let first_unhandled = {

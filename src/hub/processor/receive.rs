@@ -42,7 +42,6 @@ impl Processor {
         self.instance.check_exists()?;
         self.link.check()?;
         let mut partitions = self.owned_partitions();
-        partitions.retain(|partition| !self.instance.is_paused(*partition));
         let before_turn = partitions.partition_point(|partition| *partition < self.turn);
         partitions.rotate_left(before_turn);
         for partition in partitions {
@@ -72,6 +71,11 @@ impl Processor {
     ) -> Result<Vec<ReceivedEvent>> {
         let hub = &self.link.hub;
         let owned = self.owned.get_mut(&partition).expect("only an owned partition is read");
+        if self.instance.is_paused(partition) {
+            // Its handler must stop as soon as another instance has taken it.
+            hub.check_attached(&owned.read)?;
+            return Ok(Vec::new());
+        }
         if self.instance.options.orders_growth {
             owned.read.stops_at_growth = Some(self.passed_growths);
         }

@@ -70,7 +70,6 @@ impl Hub {
     }
 
     /// Fails once the hub has ended, or another reader has taken this one's seat.
-    #[cfg_attr(not(feature = "amqp"), expect(dead_code, reason = "only an AMQP link asks"))]
     pub(crate) fn check_attached(&self, read: &ReadPosition) -> Result<()> {
         let seat = read.seat.expect("only a reader that has attached asks");
         let call = Call::internal(&self.services);
