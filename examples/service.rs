@@ -54,7 +54,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     assert!(service.billed.into_inner()?.into_iter().eq(0..18));
     let ledger = shop.inspect(LEDGER)?;
     let first_customer = ledger.sessions()[0].state().ok_or("the ledger is empty")?;
-    assert_eq!(first_customer, "0 3 6 9 12 15 ");
+    assert_eq!(first_customer, " 0 3 6 9 12 15");
     println!("billed all 18 orders, and each customer's ledger is in order");
     Ok(shop.close()?)
 }
@@ -90,10 +90,7 @@ struct Service {
 impl Service {
     /// A real service would run until a signal such as Ctrl-C.
     async fn run_until_idle(&self, shop: &Namespace) -> Result<()> {
-        let idle = async |path| {
-            let waited = shop.wait_until(path, |metrics| metrics.counts().active() == 0).await;
-            waited.expect("the subscription stays");
-        };
+        let idle = |path| shop.wait_until(path, |metrics| metrics.counts().active() == 0);
         let options = HandlerOptions::new()
             .max_concurrency(4)
             .back_off(Duration::from_millis(100), Duration::from_secs(10))
@@ -126,5 +123,10 @@ impl Service {
 async fn enter_in_ledger(order: Delivery) -> HandlerResult {
     let session = order.session().ok_or("an order has a customer")?;
     let ledger = session.session_state().await?.unwrap_or_default();
-    Ok(session.set_session_state([&ledger[..], order.body(), b" "].concat()).await?)
+    let entry = [&b" "[..], order.body()].concat();
+    // An order can be delivered again, and is then the ledger's last.
+    if !ledger.ends_with(&entry) {
+        session.set_session_state([&ledger[..], &entry].concat()).await?;
+    }
+    Ok(())
 }
