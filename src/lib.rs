@@ -48,7 +48,7 @@ pub use call::grouping::Outcomes;
 pub use call::retry::RetryPolicy;
 pub use clock::Clock;
 pub use error::{Error, ErrorKind, KafkaError, Result};
-pub use explain::{Decision, DecisionKind, Forecast, Original};
+pub use explain::{Decision, DecisionKind, Forecast, History, Original};
 pub use faults::{Fault, FaultHandle, Operation};
 pub use filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
 pub use handling::{HandlerOptions, HandlerResult};

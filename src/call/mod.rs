@@ -4,6 +4,7 @@
 //! the injected faults, makes calls, and waits for the disk. A request that finds nothing may wait
 //! in [`wait_for`].
 
+mod cargo;
 pub(crate) mod grouping;
 mod request;
 pub(crate) mod retry;
@@ -17,6 +18,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::task::Waker;
 
+pub(crate) use cargo::{Cargo, CargoItem, Manifest};
 pub(crate) use request::{Addressee, Request};
 use services::Services;
 pub(crate) use wait_loop::{Look, Watch, wait_for};
@@ -30,7 +32,7 @@ use crate::wait_key::WaitKey;
 
 /// One instant of work, and what it leaves to do once it holds no lock.
 ///
-/// Dropping the call finishes it: forwards run, decisions are logged and waiters wake. Make it
+/// Dropping the call finishes it: forwards run, decisions are traced and waiters wake. Make it
 /// before taking any lock, so that it is dropped after them.
 pub(crate) struct Call<'a> {
     pub(crate) services: &'a Services,
@@ -46,7 +48,7 @@ pub(crate) struct Call<'a> {
 #[derive(Default)]
 struct Deferred {
     follow_up: Option<Arc<dyn FollowUp>>,
-    decisions: Vec<Decision>,
+    to_trace: Vec<Arc<Decision>>,
     wakers: Vec<Waker>,
     keeps_time: bool,
     plays_timers: bool,
@@ -87,8 +89,9 @@ impl<'a> Call<'a> {
         waiters.take_all(&mut self.deferred().wakers);
     }
 
+    /// The log has the decision at once, and `tracing` when the call ends.
     pub(crate) fn record(&mut self, decision: Decision) {
-        self.deferred().decisions.push(decision);
+        self.services.log.record(decision, &mut self.deferred().to_trace);
     }
 
     /// Warns of a setting or rule of the entity at `path`, if there is a doubt about it.
@@ -126,8 +129,8 @@ impl<'a> Call<'a> {
             work.run(self);
         }
         let deferred = self.deferred.take().expect("only a call that has deferred work finishes");
-        for decision in deferred.decisions {
-            self.services.log.record(decision);
+        for decision in deferred.to_trace {
+            self.services.log.trace(&decision);
         }
         deferred.wakers.into_iter().for_each(shield::wake);
         if deferred.keeps_time {

@@ -2,10 +2,10 @@
 
 use std::pin::Pin;
 
-use super::Call;
 use super::services::Services;
+use super::{Call, Cargo, Manifest};
 use crate::error::Result;
-use crate::faults::{Injected, Operation};
+use crate::faults::{Injected, Operation, RequestFacts};
 
 /// What a client makes requests of: an entity, a receiver's address, a hub or a Kafka group.
 pub(crate) trait Addressee: Sync {
@@ -28,30 +28,47 @@ pub(crate) struct Request<'a, A> {
 }
 
 impl<'a, A: Addressee> Request<'a, A> {
-    /// Takes a request through every step. `work` runs once, and does not wait.
-    #[expect(clippy::manual_async_fn, reason = "an async fn would keep a second copy of `work`")]
+    /// Takes a request that carries no message through every step. `work` runs once, and does not
+    /// wait.
     pub(crate) fn run<T>(
         addressee: &'a A,
         operation: Operation,
         work: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> impl Future<Output = Result<T>> {
+        Request::run_with(addressee, operation, (), |(), call| work(call))
+    }
+
+    /// Like `run`, for a request that carries messages. `work` is handed them.
+    #[expect(clippy::manual_async_fn, reason = "an async fn would keep a second copy of `work`")]
+    pub(crate) fn run_with<C: Cargo<A>, T>(
+        addressee: &'a A,
+        operation: Operation,
+        cargo: C,
+        work: impl FnOnce(C, &mut Call<'_>) -> Result<T>,
+    ) -> impl Future<Output = Result<T>> {
         async move {
-            if let Some(request) = Request::at_once(addressee) {
-                return request.perform(work);
+            // Only the steps keep what the log needs to know of a request that fails.
+            if let Some(request) = Request::at_once(addressee)
+                && !request.services.log.keeps_decisions()
+            {
+                return request.perform(|call| work(cargo, call));
             }
-            Request::run_in_steps(addressee, operation, work).await
+            Request::run_in_steps(addressee, operation, cargo, work).await
         }
     }
 
     /// The steps are boxed, so that a request which does without them has a small future.
-    fn run_in_steps<T>(
+    fn run_in_steps<C: Cargo<A>, T>(
         addressee: &'a A,
         operation: Operation,
-        work: impl FnOnce(&mut Call<'_>) -> Result<T>,
+        cargo: C,
+        work: impl FnOnce(C, &mut Call<'_>) -> Result<T>,
     ) -> Pin<Box<impl Future<Output = Result<T>>>> {
         Box::pin(async move {
-            let request = Request::begin(addressee, operation).await?;
-            request.services.committed(request.perform(work)).await
+            let manifest = Manifest::of(addressee, operation, &cargo);
+            let request = Request::begin_with(addressee, &manifest).await?;
+            let reply = request.services.committed(request.perform(|call| work(cargo, call))).await;
+            reply.inspect_err(|error| manifest.explain(error))
         })
     }
 
@@ -69,7 +86,22 @@ impl<'a, A: Addressee> Request<'a, A> {
         if let Some(request) = Request::at_once(addressee) {
             return Ok(request);
         }
-        let injected = Box::pin(admit(addressee, operation)).await?;
+        Box::pin(async move {
+            Request::begin_with(addressee, &Manifest::of(addressee, operation, &())).await
+        })
+        .await
+    }
+
+    /// Like `begin`, for a request that carries messages. The caller explains any later failure.
+    pub(crate) async fn begin_with(
+        addressee: &'a A,
+        manifest: &Manifest<'_>,
+    ) -> Result<Request<'a, A>> {
+        if let Some(request) = Request::at_once(addressee) {
+            return Ok(request);
+        }
+        let injected =
+            admit(addressee, manifest).await.inspect_err(|error| manifest.explain(error))?;
         Ok(Request { addressee, services: addressee.services(), injected })
     }
 
@@ -100,10 +132,13 @@ impl<'a, A: Addressee> Request<'a, A> {
     }
 }
 
-async fn admit(addressee: &impl Addressee, operation: Operation) -> Result<Injected> {
+async fn admit(addressee: &impl Addressee, manifest: &Manifest<'_>) -> Result<Injected> {
     let services = addressee.services();
     let paths = addressee.fault_paths();
-    let injected = services.faults.apply(operation, &paths, &services.clock).await?;
+    let messages = manifest.messages();
+    let request =
+        RequestFacts { operation: manifest.operation, paths: &paths, messages: &messages };
+    let injected = services.faults.apply(request, &services.clock).await?;
     services.store.reserve().await?;
     Ok(injected)
 }

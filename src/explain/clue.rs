@@ -1,15 +1,16 @@
-//! The facts about an accepted message from which traps are recognised.
+//! The facts about a message from which traps are recognised.
 
 use std::time::Duration;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::Outline;
 use crate::message::Message;
 
 /// The hexadecimal digits in a UUID.
 const UUID_DIGITS: usize = 32;
 
-/// What the trap detector needs to know of an accepted message, beyond its decision.
+/// What the detectors of traps need to know of a message, beyond its decision.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Clue {
     #[default]
@@ -22,7 +23,14 @@ pub(crate) enum Clue {
         window: Duration,
         /// The hash of the body, if there is a body and the message's id looks generated.
         body: Option<u64>,
+        outline: Outline,
     },
+    /// A queue or topic dropped the message as a duplicate.
+    Dropped { outline: Outline, is_forwarded: bool },
+    /// A receiver of a queue or subscription got the message.
+    Delivered { is_dead_letter: bool },
+    /// The sender chose a scheduled time that had passed by this much.
+    Overdue { by: Duration },
     /// A hub stored an event that has a key.
     Keyed {
         /// Stands for the hub, the key and who placed the event.
@@ -52,7 +60,7 @@ impl Clue {
     pub(crate) fn checked(entity: u64, window: Duration, message: &Message) -> Clue {
         let watches_body = looks_generated(message.id_bytes()) && !message.body().is_empty();
         let body = watches_body.then(|| xxh3_64(message.body()));
-        Clue::Checked { entity, window, body }
+        Clue::Checked { entity, window, body, outline: Outline::of(message) }
     }
 }
 

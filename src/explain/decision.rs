@@ -3,61 +3,13 @@
 use std::fmt::{self, Write};
 use std::time::SystemTime;
 
-use super::Clue;
+use super::{Clue, DecisionKind};
 use crate::error::excerpt;
 use crate::message::Message;
 use crate::shield::report;
 use crate::time::{Time, rfc3339};
 
-/// What was decided.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum DecisionKind {
-    /// A message was accepted into a fragment or partition.
-    Routed,
-    /// A message was dropped as a copy of an earlier one.
-    DroppedDuplicate,
-    /// No subscription took a message.
-    MatchedNoRule,
-    /// A message's time to live ended.
-    Expired,
-    /// A message went to a dead-letter queue.
-    DeadLettered,
-    /// A lock ended before its message was settled.
-    LockLost,
-    /// A message moved to another entity.
-    Forwarded,
-    /// An event hub grew.
-    PartitionsAdded,
-    /// A warning: one message id was accepted twice within the window, under different keys.
-    IdUnderTwoKeys,
-    /// A warning: equal bodies were accepted within the window, under ids that are missing or look
-    /// like UUIDs.
-    BodyUnderTwoIds,
-    /// A warning: a key went to another partition after its hub grew.
-    KeyMoved,
-    /// A warning: a partition has events, and none of a group's running processors knows of it.
-    PartitionUnwatched,
-    /// A warning: a setting or rule was accepted that Azure may refuse, or that may not do what its
-    /// author means.
-    DoubtfulSetting,
-}
-
-impl DecisionKind {
-    /// Whether it marks a trap that the caller has probably fallen into.
-    pub fn is_warning(self) -> bool {
-        matches!(
-            self,
-            Self::IdUnderTwoKeys
-                | Self::BodyUnderTwoIds
-                | Self::KeyMoved
-                | Self::PartitionUnwatched
-                | Self::DoubtfulSetting
-        )
-    }
-}
-
-/// An entry of the decision log. It never holds a message's body.
+/// An entry of the decision log, or of a [`History`](crate::History). It never holds a message's body.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
     kind: DecisionKind,
@@ -69,6 +21,8 @@ pub struct Decision {
     sequence_number: Option<i64>,
     detail: String,
     pub(super) clue: Clue,
+    /// A routine step shows only in its message's history. It is not traced either.
+    pub(super) is_routine: bool,
 }
 
 impl Decision {
@@ -83,13 +37,15 @@ impl Decision {
             sequence_number: None,
             detail,
             clue: Clue::None,
+            is_routine: false,
         }
     }
 
-    /// Names the message of a queue or topic that the decision concerns.
+    /// Names the message of a queue or topic that the decision concerns. A refused message's id and
+    /// key may be very long, so only their starts are kept.
     pub(crate) fn about(self, message: &Message) -> Decision {
-        let message_id = id_of(message).map(str::to_owned);
-        let key = message.partition_key().map(str::to_owned);
+        let message_id = id_of(message).map(excerpt);
+        let key = message.partition_key().map(excerpt);
         Decision { message_id, key, ..self }
     }
 
@@ -111,9 +67,18 @@ impl Decision {
         Decision { clue, ..self }
     }
 
+    pub(crate) fn with_message_id(self, message_id: Option<&str>) -> Decision {
+        Decision { message_id: message_id.map(str::to_owned), ..self }
+    }
+
+    /// Keeps the decision out of everything but its message's history.
+    pub(crate) fn routine(self) -> Decision {
+        Decision { is_routine: true, ..self }
+    }
+
     /// Another decision about the same message.
     pub(super) fn turned_into(&self, kind: DecisionKind, detail: String) -> Decision {
-        Decision { kind, detail, clue: Clue::None, ..self.clone() }
+        Decision { kind, detail, clue: Clue::None, is_routine: false, ..self.clone() }
     }
 
     /// What was decided.

@@ -1,47 +1,58 @@
 //! Keeping a namespace's decisions.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tracing::Level;
 use tracing::level_filters::LevelFilter;
 
-use super::Decision;
-use super::traps::TrapDetector;
+use super::history::Extent;
+use super::resends::ResendDetector;
+use super::timeline::Timeline;
+use super::traps::{TrapDetector, schedule_long_past};
+use super::{Decision, History};
+use crate::error::excerpt;
 use crate::shield::shielded;
 
 /// Keeps the latest decisions, and passes each to `tracing`.
 pub(crate) struct DecisionLog {
     namespace: String,
-    /// How many decisions are kept, and how many warnings.
+    /// How many decisions are kept, how many warnings, and how many entries of histories.
     capacity: usize,
     is_muted: bool,
-    history: Mutex<DecisionHistory>,
+    has_manual_clock: bool,
+    kept: Mutex<KeptDecisions>,
 }
 
 #[derive(Default)]
-struct DecisionHistory {
-    decisions: VecDeque<Decision>,
-    /// Warnings are kept here a second time, so that routine decisions do not push them out.
-    warnings: VecDeque<Decision>,
+struct KeptDecisions {
+    /// All but the routine steps.
+    decisions: VecDeque<Arc<Decision>>,
+    /// Warnings are kept here a second time, so that other decisions do not push them out.
+    warnings: VecDeque<Arc<Decision>>,
+    timeline: Timeline,
     traps: TrapDetector,
+    resends: ResendDetector,
 }
 
 impl DecisionLog {
     /// A capacity of zero keeps nothing.
-    pub(crate) fn new(namespace: &str, capacity: usize) -> DecisionLog {
+    pub(crate) fn new(namespace: &str, capacity: usize, has_manual_clock: bool) -> DecisionLog {
         DecisionLog {
             namespace: namespace.to_owned(),
             capacity,
             is_muted: false,
-            history: Mutex::default(),
+            has_manual_clock,
+            kept: Mutex::default(),
         }
     }
 
     /// The log of a rehearsal, whose decisions nobody should hear of.
     #[cfg(feature = "topology")]
     pub(crate) fn muted() -> DecisionLog {
-        DecisionLog { is_muted: true, ..DecisionLog::new("", 0) }
+        let has_manual_clock = false;
+        DecisionLog { is_muted: true, ..DecisionLog::new("", 0, has_manual_clock) }
     }
 
     /// Whether the log keeps decisions. It looks for traps only if it does.
@@ -58,52 +69,102 @@ impl DecisionLog {
             || (LevelFilter::current() >= Level::DEBUG && subscriber_wants_decisions())
     }
 
-    /// Records a decision, and then any warnings that it gives rise to. This runs the `tracing`
-    /// subscriber, so the caller must hold no lock.
-    pub(crate) fn record(&self, decision: Decision) {
+    /// Keeps a decision, and then any warnings that it gives rise to. It adds to `to_trace` those
+    /// that `tracing` should hear of.
+    ///
+    /// This runs no users' code. The caller holds the lock under which the decision was made, so
+    /// that the log has the same order as the decisions had.
+    pub(crate) fn record(&self, decision: Decision, to_trace: &mut Vec<Arc<Decision>>) {
         if self.is_muted {
             return;
         }
-        decision.trace(&self.namespace);
+        let decision = Arc::new(decision);
+        if !decision.is_routine {
+            to_trace.push(decision.clone());
+        }
         if !self.keeps_decisions() {
             return;
         }
-        let mut history = self.history.lock();
-        let warnings = history.traps.watch(&decision);
-        history.keep(decision, self.capacity);
-        drop(history);
-        for warning in warnings {
-            self.record(warning);
+        let mut kept = self.kept.lock();
+        kept.add(&decision, self.capacity);
+        let mut warnings = kept.traps.watch(&decision);
+        warnings.extend(kept.resends.watch(&decision));
+        if self.has_manual_clock {
+            warnings.extend(schedule_long_past(&decision));
         }
+        for warning in warnings.into_iter().map(Arc::new) {
+            kept.add(&warning, self.capacity);
+            to_trace.push(warning);
+        }
+    }
+
+    /// Keeps a routine step that can give rise to no warning, and so needs no call.
+    pub(crate) fn record_routine(&self, step: Decision) {
+        let mut to_trace = Vec::new();
+        self.record(step.routine(), &mut to_trace);
+        debug_assert!(to_trace.is_empty(), "a routine step gave rise to {to_trace:?}");
+    }
+
+    /// This runs the `tracing` subscriber, so the caller must hold no lock.
+    pub(crate) fn trace(&self, decision: &Decision) {
+        decision.trace(&self.namespace);
+    }
+
+    /// Takes note that the message was just received by a client of an endpoint, under a lock.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn note_remote_lock(&self, path: &str, message_id: &str) {
+        self.kept.lock().resends.note_remote_lock(path, message_id);
+    }
+
+    /// The id of the message that had this sequence number at this address, if the log knows it.
+    pub(crate) fn id_of(&self, path: &str, sequence_number: u64) -> Option<String> {
+        self.kept.lock().timeline.id_of(path, sequence_number as i64).map(str::to_owned)
     }
 
     pub(crate) fn decisions(&self) -> Vec<Decision> {
-        self.history.lock().decisions.iter().cloned().collect()
+        copy_out(&self.kept.lock().decisions)
     }
 
     pub(crate) fn warnings(&self) -> Vec<Decision> {
-        self.history.lock().warnings.iter().cloned().collect()
+        copy_out(&self.kept.lock().warnings)
+    }
+
+    pub(crate) fn history(&self, message_id: &str) -> History {
+        // Entries have only the start of a very long id.
+        let history = self.kept.lock().timeline.history(excerpt(message_id));
+        if self.keeps_decisions() {
+            history
+        } else {
+            History { extent: Extent::Nothing, ..history }
+        }
     }
 
     pub(crate) fn clear(&self) {
-        *self.history.lock() = DecisionHistory::default();
+        *self.kept.lock() = KeptDecisions::default();
     }
 }
 
-impl DecisionHistory {
-    fn keep(&mut self, decision: Decision, capacity: usize) {
-        if decision.kind().is_warning() {
-            push_bounded(&mut self.warnings, decision.clone(), capacity);
+impl KeptDecisions {
+    fn add(&mut self, decision: &Arc<Decision>, capacity: usize) {
+        self.timeline.add(decision, capacity);
+        if !decision.is_routine {
+            push_bounded(&mut self.decisions, decision, capacity);
         }
-        push_bounded(&mut self.decisions, decision, capacity);
+        if decision.kind().is_warning() {
+            push_bounded(&mut self.warnings, decision, capacity);
+        }
     }
 }
 
-fn push_bounded(latest: &mut VecDeque<Decision>, decision: Decision, capacity: usize) {
+fn push_bounded(latest: &mut VecDeque<Arc<Decision>>, decision: &Arc<Decision>, capacity: usize) {
     if latest.len() == capacity {
         latest.pop_front();
     }
-    latest.push_back(decision);
+    latest.push_back(decision.clone());
+}
+
+fn copy_out(decisions: &VecDeque<Arc<Decision>>) -> Vec<Decision> {
+    decisions.iter().map(|decision| Decision::clone(decision)).collect()
 }
 
 fn subscriber_wants_decisions() -> bool {

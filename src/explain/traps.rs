@@ -1,24 +1,22 @@
 //! Recognising, in a stream of decisions, the mistakes that Azure keeps quiet about.
 
-use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::watchlist::Watchlist;
 use super::{Clue, Decision, DecisionKind};
-use crate::time::Time;
+use crate::time::{Time, hours};
 
-/// How many ids, bodies and keys are watched at once. The oldest make way.
-const MAX_WATCHED: usize = 100_000;
+/// A schedule that is older than this is taken for a mistake. A test may well mean a younger one.
+const LONG_PAST: Duration = hours(24);
 
 /// Compares each accepted message with the last one that had the same id, body or key.
 ///
 /// Each of those is known by a fingerprint: a hash of it and of its entity's identity.
 #[derive(Default)]
 pub(super) struct TrapDetector {
-    latest: HashMap<u64, Sighting>,
-    /// The fingerprints in `latest`, in the order in which they were first seen.
-    arrivals: VecDeque<u64>,
+    latest: Watchlist<Sighting>,
 }
 
 /// What is remembered of the last message that had a fingerprint.
@@ -45,8 +43,7 @@ impl TrapDetector {
     pub(super) fn watch(&mut self, decision: &Decision) -> Vec<Decision> {
         let mut warnings = Vec::new();
         match decision.clue {
-            Clue::None => {}
-            Clue::Checked { entity, window, body } => {
+            Clue::Checked { entity, window, body, .. } => {
                 warnings.extend(self.id_under_two_keys(decision, entity, window));
                 if let Some(body) = body {
                     warnings.extend(self.body_under_two_ids(decision, entity ^ body, window));
@@ -64,21 +61,14 @@ impl TrapDetector {
                     warnings.push(key_moved(decision, old_partition, remedy));
                 }
             }
+            _ => {}
         }
         warnings
     }
 
     /// Records a sighting of the fingerprint, and returns the one before it.
     fn sight(&mut self, fingerprint: u64, decision: &Decision) -> Option<Sighting> {
-        let earlier = self.latest.insert(fingerprint, Sighting::of(decision));
-        if earlier.is_none() {
-            self.arrivals.push_back(fingerprint);
-        }
-        if self.arrivals.len() > MAX_WATCHED {
-            let oldest = self.arrivals.pop_front().expect("the queue is over its limit");
-            self.latest.remove(&oldest);
-        }
-        earlier
+        self.latest.replace(fingerprint, Sighting::of(decision))
     }
 
     fn id_under_two_keys(
@@ -133,6 +123,20 @@ impl TrapDetector {
         let earlier = self.sight(fingerprint, decision)?;
         if earlier.partition == decision.partition() { None } else { earlier.partition }
     }
+}
+
+/// The warning for a message that was scheduled by another clock than the namespace's manual one.
+pub(super) fn schedule_long_past(decision: &Decision) -> Option<Decision> {
+    let Clue::Overdue { by } = decision.clue else { return None };
+    if by <= LONG_PAST {
+        return None;
+    }
+    let detail = format!(
+        "its scheduled time was {} hours ago by the namespace's manual clock, so it is enqueued \
+         at once. Schedule from clock().now(), and not from SystemTime::now()",
+        by.as_secs() / hours(1).as_secs()
+    );
+    Some(decision.turned_into(DecisionKind::ScheduleLongPast, detail))
 }
 
 fn key_moved(decision: &Decision, old_partition: usize, remedy: &str) -> Decision {

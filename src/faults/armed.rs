@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::rule::Effect;
-use super::{Fault, Injected, Operation};
+use super::{Fault, Injected, RequestFacts};
 use crate::clock::{Clock, Sleep};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::random::Random;
@@ -40,14 +40,22 @@ impl FaultHandle {
 struct ArmedFault {
     fault: Fault,
     hits: Arc<AtomicU64>,
-    /// Each fault has its own generator, which draws once for each request that the fault covers.
+    left_to_spare: u64,
+    /// Each fault has its own generator, which draws once for each request that the fault could hit.
     random: Random,
 }
 
 impl ArmedFault {
     /// Decides whether the fault hits a request, and counts the hit if it does.
-    fn try_hit(&mut self, operation: Operation, paths: &[&str]) -> bool {
-        let is_hit = self.fault.covers(operation, paths) && self.random.chance(self.fault.rate);
+    fn try_hit(&mut self, request: RequestFacts<'_>) -> bool {
+        if !self.fault.covers(request) {
+            return false;
+        }
+        if self.left_to_spare > 0 {
+            self.left_to_spare -= 1;
+            return false;
+        }
+        let is_hit = self.random.chance(self.fault.rate);
         if is_hit {
             self.hits.fetch_add(1, Ordering::SeqCst);
         }
@@ -87,9 +95,17 @@ impl Faults {
                 "at most {MAX_FAULTS} faults can be in place"
             );
             let hits = Arc::new(AtomicU64::new(0));
-            armed.push(ArmedFault { fault, hits: hits.clone(), random: Random::new(seed) });
+            let left_to_spare = fault.spared;
+            let random = Random::new(seed);
+            armed.push(ArmedFault { fault, hits: hits.clone(), left_to_spare, random });
             Ok(FaultHandle { hits, faults: Arc::downgrade(self) })
         })
+    }
+
+    pub(crate) fn unused(&self) -> Vec<Fault> {
+        let armed = self.armed.lock();
+        let unused = armed.iter().filter(|candidate| candidate.hits.load(Ordering::SeqCst) == 0);
+        unused.map(|candidate| candidate.fault.clone()).collect()
     }
 
     pub(crate) fn clear(&self) {
@@ -102,21 +118,14 @@ impl Faults {
     }
 
     /// Delays or fails a request, or returns the effects that its work must have.
-    ///
-    /// The request is made of the last of `paths`. The others are the entities that contain it.
-    pub(crate) async fn apply(
-        &self,
-        operation: Operation,
-        paths: &[&str],
-        clock: &Clock,
-    ) -> Result<Injected> {
+    pub(crate) async fn apply(&self, request: RequestFacts<'_>, clock: &Clock) -> Result<Injected> {
         if self.is_empty() {
             return Ok(Injected::default());
         }
-        let impact = self.edit(|armed| Impact::on_request(armed, operation, paths));
+        let impact = self.edit(|armed| Impact::on_request(armed, request));
         Sleep::until(clock, clock.time().plus(impact.delay)).await;
         if let Some(kind) = impact.failure {
-            let path = paths.last().copied().unwrap_or_default();
+            let path = request.paths.last().copied().unwrap_or_default();
             return Err(Error::new(kind, "an injected fault").on(path));
         }
         Ok(impact.injected)
@@ -133,32 +142,27 @@ struct Impact {
 }
 
 impl Impact {
-    fn on_request(armed: &mut [ArmedFault], operation: Operation, paths: &[&str]) -> Impact {
+    fn on_request(armed: &mut [ArmedFault], request: RequestFacts<'_>) -> Impact {
         let mut impact = Impact::default();
         // Failures go first, since a failed request must use up no fault that it never met.
-        impact.meet_delays_and_failures(armed, operation, paths);
+        impact.meet_delays_and_failures(armed, request);
         if impact.failure.is_none() {
-            impact.meet_effects_on_work(armed, operation, paths);
+            impact.meet_effects_on_work(armed, request);
         }
         impact
     }
 
     /// Adds up the delays that hit, as far as the first failure that does.
-    fn meet_delays_and_failures(
-        &mut self,
-        armed: &mut [ArmedFault],
-        operation: Operation,
-        paths: &[&str],
-    ) {
+    fn meet_delays_and_failures(&mut self, armed: &mut [ArmedFault], request: RequestFacts<'_>) {
         for candidate in armed {
             let effect = candidate.fault.effect;
             if let Effect::Delay(span) = effect
-                && candidate.try_hit(operation, paths)
+                && candidate.try_hit(request)
             {
                 self.delay = self.delay.saturating_add(span);
             }
             if let Effect::Fail(kind) = effect
-                && candidate.try_hit(operation, paths)
+                && candidate.try_hit(request)
             {
                 self.failure = Some(kind);
                 return;
@@ -167,18 +171,13 @@ impl Impact {
     }
 
     /// Collects the other effects that hit. A fault that could add nothing is not used up.
-    fn meet_effects_on_work(
-        &mut self,
-        armed: &mut [ArmedFault],
-        operation: Operation,
-        paths: &[&str],
-    ) {
+    fn meet_effects_on_work(&mut self, armed: &mut [ArmedFault], request: RequestFacts<'_>) {
         for candidate in armed {
             let effect = candidate.fault.effect;
             if effect.acts_before_work() || self.injected.already_has(effect) {
                 continue;
             }
-            if candidate.try_hit(operation, paths) {
+            if candidate.try_hit(request) {
                 self.injected.add(effect);
             }
         }

@@ -1,7 +1,7 @@
 //! The effects of faults that travel with a request.
 
 use super::rule::Effect;
-use crate::error::{Result, error};
+use crate::error::{Reason, Result, error};
 
 /// The effects that a shell has yet to give a request. Every call copies it, so it is kept small.
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,6 +72,7 @@ impl Injected {
                 "The operation did not complete within the allocated time (an injected fault: it \
                  happened, and the reply was lost)"
             )
+            .because(Reason::ReplyLost)
             .on(path)),
             Ok(value) => Ok(value),
             Err(refusal) => Err(refusal.on(path)),

@@ -10,4 +10,5 @@ mod rule;
 pub use armed::FaultHandle;
 pub(crate) use armed::Faults;
 pub(crate) use injected::Injected;
+pub(crate) use rule::RequestFacts;
 pub use rule::{Fault, Operation};

@@ -20,6 +20,27 @@ pub enum Filter {
     Correlation(CorrelationFilter),
 }
 
+impl Filter {
+    fn matches(
+        &self,
+        message: &Message,
+        arrival: &RuleContext,
+        random: &mut Random,
+    ) -> Result<bool> {
+        Ok(match self {
+            Filter::True => true,
+            Filter::False => false,
+            Filter::Sql(filter) => filter.evaluate_on(message, arrival, random)? == Some(true),
+            Filter::Correlation(filter) => filter.matches(message),
+        })
+    }
+
+    /// Whether it matches a message that counts as never sent. A condition that fails does not.
+    pub(crate) fn matches_unsent(&self, message: &Message) -> bool {
+        self.matches(message, &RuleContext::NONE, &mut Random::new(0)).unwrap_or(false)
+    }
+}
+
 impl From<SqlFilter> for Filter {
     fn from(filter: SqlFilter) -> Filter {
         Filter::Sql(filter)
@@ -136,11 +157,6 @@ impl Rule {
         arrival: &RuleContext,
         random: &mut Random,
     ) -> Result<bool> {
-        Ok(match &self.filter {
-            Filter::True => true,
-            Filter::False => false,
-            Filter::Sql(filter) => filter.evaluate_on(message, arrival, random)? == Some(true),
-            Filter::Correlation(filter) => filter.matches(message),
-        })
+        self.filter.matches(message, arrival, random)
     }
 }

@@ -14,6 +14,7 @@ use bytes::Bytes;
 use triomphe::Arc;
 
 use super::amqp::Carried;
+use super::mark::ReceiptMark;
 use super::text::Text;
 use super::{BodyKind, Field, IdKind, Message, MessageId, Properties, PropertyValue};
 
@@ -25,7 +26,7 @@ const INLINE_KEY_BYTES: usize = 22;
 /// A message's parts are behind a pointer, because a message is moved far more often than it is
 /// built. Triomphe's `Arc` has no weak count, so changing a message that is not shared takes no
 /// atomic write.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub(super) struct Parts {
     pub(super) body: Bytes,
     /// The id is empty when there is none.
@@ -37,6 +38,17 @@ pub(super) struct Parts {
 impl Parts {
     pub(super) fn new(body: Bytes) -> Parts {
         Parts { body, id: Text::default(), partition_key: None, extras: None }
+    }
+}
+
+impl PartialEq for Parts {
+    /// Empty extras equal none, since a message may have them only to hold its mark.
+    fn eq(&self, other: &Parts) -> bool {
+        let empty = Extras::default();
+        self.body == other.body
+            && self.id == other.id
+            && self.partition_key == other.partition_key
+            && self.extras.as_deref().unwrap_or(&empty) == other.extras.as_deref().unwrap_or(&empty)
     }
 }
 
@@ -53,6 +65,7 @@ pub(super) struct Extras {
     pub(super) time_to_live: Option<Duration>,
     pub(super) scheduled_enqueue_time: Option<SystemTime>,
     pub(super) carried: Vec<(Carried, PropertyValue)>,
+    pub(super) mark: ReceiptMark,
 }
 
 /// The way to the parts.
@@ -71,7 +84,7 @@ impl Message {
         self.parts().extras.as_deref()
     }
 
-    fn extras_mut(&mut self) -> &mut Extras {
+    pub(super) fn extras_mut(&mut self) -> &mut Extras {
         self.parts_mut().extras.get_or_insert_default()
     }
 
@@ -144,9 +157,11 @@ impl Message {
         }
     }
 
-    /// Makes a message that has lost its last rare field equal to one that never had any.
+    /// Makes a message that has lost its last rare field as small as one that never had any.
     pub(super) fn drop_empty_extras(&mut self) {
-        self.parts_mut().extras.take_if(|extras| **extras == Extras::default());
+        if self.receipt_mark().is_none() {
+            self.parts_mut().extras.take_if(|extras| **extras == Extras::default());
+        }
     }
 
     pub(super) fn set_body_kind(&mut self, kind: BodyKind) {

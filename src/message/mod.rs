@@ -13,6 +13,7 @@ mod field;
 mod id;
 mod layout;
 mod limits;
+mod mark;
 mod properties;
 mod records;
 mod text;

@@ -101,8 +101,9 @@ impl NamespaceBuilder {
         NamespaceBuilder { is_throttled: true, ..self }
     }
 
-    /// Keeps the latest `capacity` decisions for [`Namespace::decisions`], and watches the latest
-    /// 100,000 ids and keys for the traps of [`Namespace::warnings`].
+    /// Keeps the latest `capacity` decisions for [`Namespace::decisions`], and as many entries
+    /// for [`Namespace::history`]. It watches the latest 100,000 ids and keys for the traps of
+    /// [`Namespace::warnings`].
     pub fn decision_log(self, capacity: usize) -> NamespaceBuilder {
         NamespaceBuilder { log_capacity: capacity, ..self }
     }
@@ -138,7 +139,7 @@ impl NamespaceBuilder {
         )?;
         let clock = self.clock.unwrap_or_else(Clock::system);
         let seed = self.seed.unwrap_or_else(|| if clock.is_manual() { 0 } else { entropy() });
-        let log = DecisionLog::new(&self.name, self.log_capacity);
+        let log = DecisionLog::new(&self.name, self.log_capacity, clock.is_manual());
         let mut services = Services::new(self.name, plan, clock, log, seed);
         services.is_throttled = self.is_throttled && services.plan.has_rates();
         Ok(services)

@@ -6,7 +6,7 @@ use std::task::{Poll, Waker};
 use super::Namespace;
 use crate::bus::{Directory, Snapshot, SubQueueKind};
 use crate::error::{Result, ensure};
-use crate::explain::Decision;
+use crate::explain::{Decision, History};
 use crate::faults::{Fault, FaultHandle};
 
 /// For tests.
@@ -40,15 +40,41 @@ impl Namespace {
     /// Puts a fault in place. At most 1,000 can be.
     ///
     /// # Errors
-    /// `Argument` for a value out of range, or an effect that its operation cannot have.
+    /// `Argument` for a value out of range, or a fault that could never hit: an effect that its
+    /// operation cannot have, or a filter where calls carry no message.
     pub fn inject(&self, fault: Fault) -> Result<FaultHandle> {
         self.0.services.faults.inject(fault, self.0.services.draw())
+    }
+
+    /// The faults that are in place and have hit no call, in the order of their injection. A fault
+    /// on a misspelt entity stays here.
+    pub fn unused_faults(&self) -> Vec<Fault> {
+        self.0.services.faults.unused()
     }
 
     /// The decision log, oldest first. It is empty unless
     /// [`decision_log`](super::NamespaceBuilder::decision_log) turned it on.
     pub fn decisions(&self) -> Vec<Decision> {
         self.0.services.log.decisions()
+    }
+
+    /// All that happened to the messages and events with this id, in any entity, oldest first.
+    /// Beside the [`decisions`](Namespace::decisions) it has the routine steps, such as receives,
+    /// renewals and settlements, and the calls that failed. It needs the decision log too.
+    ///
+    /// ```
+    /// # use hearthbus::*;
+    /// let shop = Namespace::for_test();
+    /// shop.create_queue("orders", QueueOptions::new())?;
+    /// let order = Message::new("2 lamps").with_message_id("order-17");
+    /// shop.create_sender("orders")?.send_message(order).wait()?;
+    ///
+    /// let history = shop.history("order-17");
+    /// assert_eq!(history.len(), 1, "{history}");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn history(&self, message_id: &str) -> History {
+        self.0.services.log.history(message_id)
     }
 
     /// The traps that the decision log has recognised, oldest first, each with its cause and remedy.

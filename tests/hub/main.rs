@@ -6,6 +6,7 @@ mod compaction;
 mod explaining;
 mod growth;
 mod handling;
+mod history;
 mod kafka_consumer;
 mod kafka_groups;
 mod kafka_offsets;

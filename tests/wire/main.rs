@@ -6,6 +6,7 @@ mod admin;
 mod bus;
 pub mod client;
 mod dotnet;
+mod explaining;
 mod hubs;
 #[cfg(feature = "kafka")]
 mod kafka;

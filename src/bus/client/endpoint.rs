@@ -18,6 +18,7 @@ pub(crate) use crate::bus::model::setting_table::{
 };
 pub(crate) use crate::bus::model::settings::{Kind, Settings};
 use crate::bus::model::tray::Received;
+use crate::call::Addressee;
 use crate::error::Result;
 use crate::message::{Message, Uuid};
 use crate::tier::READ_AHEAD_BYTES;
@@ -84,6 +85,7 @@ impl Receiver {
         max_wait: Duration,
     ) -> Result<Vec<ReceivedMessage>> {
         let received: ReadAhead = self.link().receive(max, max_wait).await?;
+        self.note_remote_locks(&received.messages);
         Ok(received.messages)
     }
 
@@ -93,7 +95,20 @@ impl Receiver {
         mode: ReceiveMode,
         sequence_numbers: &[i64],
     ) -> Result<Vec<ReceivedMessage>> {
-        self.link().receive_deferred(mode, sequence_numbers).await
+        let received = self.link().receive_deferred(mode, sequence_numbers).await?;
+        self.note_remote_locks(&received);
+        Ok(received)
+    }
+
+    /// A client's copy of a message loses its mark, so the log must know it by other signs.
+    fn note_remote_locks(&self, received: &[ReceivedMessage]) {
+        let log = &self.link().services().log;
+        if !log.keeps_decisions() {
+            return;
+        }
+        for message in received.iter().filter(|message| message.lock_token().is_some()) {
+            log.note_remote_lock(self.entity_path(), message.message_id());
+        }
     }
 
     /// Takes back messages that the client did not get or does not want. No delivery is counted.

@@ -151,7 +151,10 @@ impl Receiver {
     /// If any is not. [`Error::failures`](crate::Error::failures) lists those.
     pub async fn complete_messages(&self, messages: &[ReceivedMessage]) -> Result<()> {
         let link = self.link();
-        link.request(Operation::Settle, |call| link.settle_all(messages, &COMPLETE, call)).await
+        link.request_with(Operation::Settle, messages, |messages, call| {
+            link.settle_all(messages, &COMPLETE, call)
+        })
+        .await
     }
 
     /// Makes a locked message available again, and counts the delivery.
@@ -189,7 +192,9 @@ impl Receiver {
         settlement: &Settlement,
     ) -> impl Future<Output = Result<()>> + Send {
         let link = self.link();
-        link.request(Operation::Settle, |call| link.settle(message, settlement, call))
+        link.request_with(Operation::Settle, message, |message, call| {
+            link.settle(message, settlement, call)
+        })
     }
 
     /// Makes a message's lock last one lock duration from now, and tells when that is.
@@ -199,8 +204,9 @@ impl Receiver {
     /// their own to renew.
     pub async fn renew_message_lock(&self, message: &ReceivedMessage) -> Result<SystemTime> {
         let link = self.link();
-        let locked_until = link.request(Operation::Renew, |call| link.renew(message, call)).await?;
-        Ok(locked_until.into())
+        let renewal =
+            link.request_with(Operation::Renew, message, |message, call| link.renew(message, call));
+        Ok(renewal.await?.into())
     }
 
     /// The message after the last one that this receiver peeked.

@@ -8,7 +8,7 @@ use crate::bus::model::receipt::Receipt;
 use crate::bus::shell::{Directory, Entity};
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
 use crate::call::retry::{Retrier, RetryPolicy};
-use crate::call::{Addressee, Call, Request};
+use crate::call::{Addressee, Call, Manifest, Request};
 use crate::error::Result;
 use crate::explain::Forecast;
 use crate::faults::Operation;
@@ -74,7 +74,10 @@ impl Sender {
             if self.retrier.is_some() {
                 return Ok(self.send_messages([message]).await?[0]);
             }
-            Request::run(&*self.entity, Operation::Send, |call| self.send_one(message, call)).await
+            Request::run_with(&*self.entity, Operation::Send, message, |message, call| {
+                self.send_one(message, call)
+            })
+            .await
         }
     }
 
@@ -94,7 +97,9 @@ impl Sender {
                 return Ok(Vec::new());
             }
             let send = |batch| {
-                Request::run(&*self.entity, Operation::Send, |call| self.send_all(batch, call))
+                Request::run_with(&*self.entity, Operation::Send, batch, |batch, call| {
+                    self.send_all(batch, call)
+                })
             };
             let Some(retrier) = &self.retrier else { return send(messages).await };
             self.fill_ids(&mut messages);
@@ -119,7 +124,10 @@ impl Sender {
             let config = self.entity.top_level.config();
             let capacity = Capacity { bytes: config.batch_bytes, messages: config.batch_messages };
             let check = |message| {
-                let key = config.check_alone(message).map_err(|error| error.on(&config.path))?;
+                let key = config.check_alone(message).map_err(|error| {
+                    Manifest::of(&*self.entity, Operation::Send, message).explain(&error);
+                    error.on(&config.path)
+                })?;
                 Ok((key, message.size()))
             };
             Ok(send_grouped(&messages, capacity, check, |batch| self.send_messages(batch)).await)

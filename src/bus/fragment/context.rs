@@ -120,6 +120,19 @@ impl Context {
         }
     }
 
+    /// Like `explain`, for a routine step, which shows only in the message's history.
+    pub(super) fn explain_step(
+        &mut self,
+        kind: DecisionKind,
+        subject: DecisionSubject<'_>,
+        detail: impl FnOnce() -> String,
+    ) {
+        if self.is_recording {
+            let step = self.decision(kind, subject, detail()).routine();
+            self.effects.record(step);
+        }
+    }
+
     /// A decision that is made here and now.
     pub(super) fn decision(
         &self,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Fragment;
-use super::context::FragmentPosition;
+use super::context::{DecisionSubject, FragmentPosition};
 use super::intake::Accepted;
 use super::subqueue::{Entry, Provenance};
 use crate::bus::model::address::SubQueueKind;
@@ -140,10 +140,18 @@ impl Fragment {
         let context = &mut self.context;
         let subscription = self.queues.get_mut(copy.slot).expect(RULE_HAS_SUBSCRIPTION);
         if copy.is_dropped_by(&subscription.config) {
+            let path = &subscription.config.path;
+            let subject = DecisionSubject { path, number: None, message: &copy.message };
+            context.explain_step(DecisionKind::MatchedNoRule, subject, || {
+                "a rule failed on it, and the subscription does not dead-letter those".to_owned()
+            });
             return;
         }
         subscription.totals_mut().accepted += 1;
         let number = subscription.issue_number();
+        if context.is_recording {
+            subscription.explain_copy(number, &copy.message, context);
+        }
         let Some(failure) = copy.failure else {
             subscription.enqueue(number, copy.message, provenance, topic_expiry, context);
             return;

@@ -8,6 +8,7 @@ use crate::bus::model::metrics::Measurement;
 use crate::bus::model::received::ReceivedMessage;
 use crate::bus::model::snapshot::{PartitionSnapshot, SessionSnapshot, Snapshot};
 use crate::error::Result;
+use crate::message::Message;
 use crate::time::Time;
 
 impl Fragment {
@@ -32,6 +33,12 @@ impl Fragment {
             transfer_dead_letter: len_of(SubQueueKind::TransferDead),
             bytes,
         })
+    }
+
+    /// The message with that number in the requester's subqueue, whatever its state.
+    pub(crate) fn stored_message(&self, requester: &Requester, number: u64) -> Option<Message> {
+        let entry = self.find_queue(requester).ok()?.entry(requester.subqueue.kind, number)?;
+        Some(entry.message.clone())
     }
 
     /// This fragment's share of the metrics of a queue, topic or subscription.

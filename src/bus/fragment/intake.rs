@@ -10,13 +10,11 @@ use super::context::DecisionSubject;
 use super::duplicates::{DuplicateMemory, EntityWideMemory};
 use super::subqueue::{Entry, Provenance};
 use crate::bus::model::address::SubQueueKind;
-use crate::bus::model::config::Config;
 use crate::bus::model::receipt::Receipt;
-use crate::explain::{Clue, DecisionKind};
+use crate::explain::DecisionKind;
 use crate::message::Message;
 use crate::random::Random;
-use crate::routing::{KeySource, key_of};
-use crate::time::{Time, rfc3339};
+use crate::time::Time;
 
 /// A message that is no duplicate, with its sequence number and an id.
 pub(super) struct Accepted {
@@ -52,7 +50,7 @@ impl Fragment {
         };
         self.plan_first_trim();
         match first_seen {
-            Some(first_seen) => self.drop_duplicate(&message, first_seen),
+            Some(first_seen) => self.drop_duplicate(&message, provenance, first_seen),
             None => self.accept(message, provenance),
         }
     }
@@ -76,7 +74,7 @@ impl Fragment {
         let mut receipts = Vec::with_capacity(messages.len());
         for (position, message) in messages.into_iter().enumerate() {
             receipts.push(match first_seen.get(position) {
-                Some(&Some(first_seen)) => self.drop_duplicate(&message, first_seen),
+                Some(&Some(first_seen)) => self.drop_duplicate(&message, provenance, first_seen),
                 _ => self.accept(message, provenance),
             });
         }
@@ -89,6 +87,11 @@ impl Fragment {
         let context = &mut self.context;
         let accepted = Accepted::new(self.next_transfer, message, &mut context.random);
         self.next_transfer += 1;
+        let path = &self.queues.top_level.config.path;
+        let subject = DecisionSubject { path, number: None, message: &accepted.message };
+        context.explain_step(DecisionKind::Routed, subject, || {
+            format!("by a transaction, on its way to '{target}'")
+        });
         let mut entry =
             Entry::new(accepted.message, Provenance::FIRST_HAND, context.now, Time::NEVER);
         entry.other_entity = Some(Arc::new(target.to_owned()));
@@ -108,16 +111,24 @@ impl Fragment {
             message: entry.message,
             has_generated_id: entry.has_generated_id,
         };
+        let subject = queue.subject(accepted.number, &accepted.message);
+        self.context.explain_step(DecisionKind::Activated, subject, || {
+            "its scheduled time has come".to_owned()
+        });
         self.enqueue(accepted, &provenance);
     }
 
-    fn drop_duplicate(&mut self, message: &Message, first_seen: Time) -> Receipt {
+    fn drop_duplicate(
+        &mut self,
+        message: &Message,
+        provenance: &Provenance,
+        first_seen: Time,
+    ) -> Receipt {
+        if self.context.is_recording {
+            self.explain_duplicate(message, provenance, first_seen);
+        }
         let queue = &mut self.queues.top_level;
         queue.totals_mut().duplicates_dropped += 1;
-        let subject = DecisionSubject { path: &queue.config.path, number: None, message };
-        self.context.explain(DecisionKind::DroppedDuplicate, subject, || {
-            format!("a copy of the message accepted at {}", rfc3339(first_seen.into()))
-        });
         // Azure answers a schedule call with a fresh number even when it drops the message.
         let is_scheduled = message.scheduled_enqueue_time().is_some();
         let number = if is_scheduled { Some(queue.issue_number()) } else { None };
@@ -131,10 +142,10 @@ impl Fragment {
         }
         self.queues.top_level.totals_mut().accepted += 1;
         let number = self.queues.top_level.issue_number();
-        if self.context.is_recording {
-            self.explain_routing(number, &message);
-        }
         let accepted = Accepted::new(number, message, &mut self.context.random);
+        if self.context.is_recording {
+            self.explain_acceptance(&accepted, provenance);
+        }
         match accepted.message.scheduled_enqueue_time().map(Time::from) {
             Some(at) if at > self.context.now => self.schedule(accepted, provenance, at),
             _ => self.enqueue(accepted, provenance),
@@ -160,30 +171,5 @@ impl Fragment {
             let queue = &mut self.queues.top_level;
             queue.enqueue(number, message, provenance, Time::NEVER, &mut self.context);
         }
-    }
-
-    /// Records why the message came to this fragment.
-    fn explain_routing(&mut self, number: u64, message: &Message) {
-        let config = self.config();
-        let subject = self.queues.top_level.subject(number, message);
-        let detail = routing_reason(config, message).to_owned();
-        let mut decision = self.context.decision(DecisionKind::Routed, subject, detail);
-        if let Some(window) = config.settings.duplicate_window {
-            decision = decision.with_clue(Clue::checked(config.identity, window, message));
-        }
-        self.context.effects.record(decision);
-    }
-}
-
-fn routing_reason(config: &Config, message: &Message) -> &'static str {
-    if config.fragments.is_none() {
-        return "the entity is not partitioned";
-    }
-    let detects_duplicates = config.settings.duplicate_window.is_some();
-    match key_of(message, detects_duplicates).map(|key| key.source()) {
-        Some(KeySource::SessionId) => "by its SessionId",
-        Some(KeySource::PartitionKey) => "by its PartitionKey",
-        Some(KeySource::MessageId) => "by its MessageId",
-        None => "in turn, having no key",
     }
 }

@@ -10,7 +10,7 @@
 //!
 //! | Job | Files |
 //! |---|---|
-//! | Sending | `admission`, then `intake` with `duplicates`, then for a topic `fanout` |
+//! | Sending | `admission`, then `intake` with `duplicates` and `explaining`, then for a topic `fanout` |
 //! | Receiving and settling | `requests`, `session_requests` |
 //! | Returning dead letters | `resubmitting` |
 //! | What happens by itself | `deadlines`, `forwarding` |
@@ -27,6 +27,7 @@ mod duplicates;
 mod effects;
 #[cfg(feature = "amqp")]
 mod endpoint;
+mod explaining;
 mod fanout;
 mod forecast;
 mod forwarding;

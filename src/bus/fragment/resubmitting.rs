@@ -12,6 +12,7 @@ use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::dead_letter::Cause;
 use crate::bus::model::received::ReceivedMessage;
 use crate::error::Result;
+use crate::explain::DecisionKind;
 use crate::message::Message;
 
 /// The dead letters that are looked at or moved in one hold of the fragment's lock.
@@ -97,6 +98,11 @@ impl Fragment {
         let queue = self.queues.of(requester);
         queue.totals_mut().accepted += 1;
         let number = queue.issue_number();
+        self.context.explain_step(
+            DecisionKind::Resubmitted,
+            queue.subject(number, &message),
+            || "from the dead-letter queue, with a fresh delivery count".to_owned(),
+        );
         queue.enqueue(number, message, &provenance, latest_expiry, &mut self.context);
     }
 }

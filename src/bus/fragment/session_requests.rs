@@ -45,7 +45,11 @@ impl Fragment {
         self.check_can_serve(requester)?;
         let queue = self.queues.of(requester);
         queue.check_session_lock(lease)?;
-        Ok(queue.lock_session(lease, &mut self.context))
+        let until = queue.lock_session(lease, &mut self.context);
+        if self.context.is_recording {
+            queue.explain_session_renewal(&lease.id, until, &mut self.context);
+        }
+        Ok(until)
     }
 
     /// Frees the session if the lease still holds it, whatever the entity's status.

@@ -23,6 +23,11 @@ impl SubQueueKind {
         SubQueueKind::TransferDead,
     ];
 
+    /// The address of this subqueue of the queue or subscription at `path`.
+    pub(crate) fn address_in(self, path: &str) -> String {
+        format!("{path}{}", self.suffix())
+    }
+
     pub(crate) fn suffix(self) -> &'static str {
         match self {
             SubQueueKind::Main => "",
@@ -88,6 +93,13 @@ pub(crate) struct Requester {
     pub(crate) token_seed: u64,
     pub(crate) mode: ReceiveMode,
     pub(crate) session: Option<SessionLease>,
+}
+
+impl Requester {
+    /// The path with the subqueue's suffix.
+    pub(crate) fn address(&self) -> String {
+        self.subqueue.kind.address_in(&self.path)
+    }
 }
 
 /// One lock on one session.

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use super::received::{DeliveryKind, MessageState, ReceivedMessage, Stamps};
 use crate::clock::MANUAL_START;
-use crate::message::Message;
+use crate::message::{Message, MessageId};
 use crate::random::Random;
 use crate::time::Time;
 
@@ -23,7 +23,7 @@ impl ReceivedMessage {
     /// ```
     pub fn for_test(mut message: Message) -> ReceivedMessage {
         if !message.has_id() {
-            message.generate_id(Random::new(0).next_u128());
+            message.set_message_id(MessageId::generated(Random::new(0).next_u128()));
         }
         let stamps = Stamps {
             delivery_kind: DeliveryKind::MadeUp,

@@ -14,7 +14,7 @@ use super::queue::QueueShell;
 use crate::bus::model::address::{Address, Requester, SubQueueKind};
 use crate::bus::model::received::ReceiveMode;
 use crate::call::services::Services;
-use crate::call::{Addressee, Call, Look, Place, Request, Watch, wait_for};
+use crate::call::{Addressee, Call, Cargo, Look, Place, Request, Watch, wait_for};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::time::Time;
@@ -62,7 +62,7 @@ impl ReceiverLink {
         let entity = namespace.find(address.entity)?;
         let queue = entity.queue(address.subscription)?;
         let requester = queue.requester(address.kind, mode, entity.broker.nonce);
-        let path = format!("{}{}", requester.path, address.kind.suffix()).into();
+        let path = requester.address().into();
         Ok(ReceiverLink { entity, requester, queue, path, _namespace: namespace })
     }
 
@@ -102,9 +102,19 @@ impl ReceiverLink {
         operation: Operation,
         work: impl FnOnce(&mut Call<'_>) -> Result<T>,
     ) -> impl Future<Output = Result<T>> {
-        Request::run(self, operation, move |call| {
+        self.request_with(operation, (), |(), call| work(call))
+    }
+
+    /// Like `request`, for one that uses the locks of received messages. `work` is handed them.
+    pub(crate) fn request_with<C: Cargo<ReceiverLink>, T>(
+        &self,
+        operation: Operation,
+        cargo: C,
+        work: impl FnOnce(C, &mut Call<'_>) -> Result<T>,
+    ) -> impl Future<Output = Result<T>> {
+        Request::run_with(self, operation, cargo, move |cargo, call| {
             self.record_activity(call.now);
-            work(call)
+            work(cargo, call)
         })
     }
 

@@ -8,6 +8,7 @@
 
 mod admin;
 mod broker;
+mod cargo;
 mod clearing;
 mod doorbell;
 #[cfg(feature = "amqp")]

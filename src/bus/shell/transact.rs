@@ -31,6 +31,8 @@ pub(crate) struct SendStep {
 pub(crate) struct SettleStep {
     pub(crate) requester: Requester,
     pub(crate) lock: Lock,
+    /// The message under the lock, for faults and the log.
+    pub(crate) message: Message,
     pub(crate) settlement: Settlement,
 }
 
@@ -50,7 +52,7 @@ impl Steps {
     }
 
     fn check_settlements(&self, fragment: &mut Fragment, loses_locks: bool) -> Result<()> {
-        for SettleStep { requester, lock, settlement } in &self.settlements {
+        for SettleStep { requester, lock, settlement, .. } in &self.settlements {
             if loses_locks {
                 fragment.lose_lock(requester, *lock);
             }
@@ -96,7 +98,7 @@ impl Entity {
                 fragment.admit(&staying, as_memory(&mut shards))?;
             }
             // Nothing can fail from here on.
-            for SettleStep { requester, lock, settlement } in &steps.settlements {
+            for SettleStep { requester, lock, settlement, .. } in &steps.settlements {
                 fragment.settle(requester, *lock, settlement);
             }
             let store = |SendStep { message, onward_target }| match onward_target {

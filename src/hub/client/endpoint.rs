@@ -47,7 +47,7 @@ impl Producer {
     /// Sends to `target`, without the checks of keys that go with choosing one.
     async fn send_to(&self, target: Destination<'_>, events: Vec<Message>) -> Result<()> {
         let hub = self.hub();
-        Request::run(hub, Operation::Send, |call| {
+        Request::run_with(hub, Operation::Send, events, |events, call| {
             self.link.check()?;
             hub.send(events, target, call)?;
             Ok(())

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::producer::Producer;
-use crate::call::Request;
+use crate::call::{Manifest, Request};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::hub::model::event::EventReceipt;
@@ -140,9 +140,12 @@ impl IdempotentProducer {
             return Ok(Vec::new());
         }
         let hub = self.producer.hub();
-        let request = Request::begin(hub, Operation::Send).await?;
+        let manifest = Manifest::of(hub, Operation::Send, &events);
+        let request = Request::begin_with(hub, &manifest).await?;
         let mut call = request.call();
-        self.check_before_numbering(&events, call.now).map_err(|error| error.on(&hub.name))?;
+        self.check_before_numbering(&events, call.now)
+            .inspect_err(|error| manifest.explain(error))
+            .map_err(|error| error.on(&hub.name))?;
         // Other events under the unconfirmed batch's numbers would be dropped as repeats.
         if !self.unconfirmed.is_empty() && self.unconfirmed != events {
             self.next = number_after(self.next, self.unconfirmed.len());
@@ -153,7 +156,7 @@ impl IdempotentProducer {
             self.unconfirmed = events;
         }
         drop(call);
-        let appended = request.finish(sent).await?;
+        let appended = request.finish(sent).await.inspect_err(|error| manifest.explain(error))?;
         self.next = number_after(self.next, appended.len);
         self.unconfirmed.clear();
         Ok(appended.receipts())

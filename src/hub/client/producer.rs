@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::link::{HubLink, KnownPartitionCount};
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
 use crate::call::retry::{Retrier, RetryPolicy};
-use crate::call::{Call, Request};
+use crate::call::{Call, Manifest, Request};
 use crate::error::{Error, Result, ensure};
 use crate::explain::Forecast;
 use crate::faults::Operation;
@@ -154,6 +154,9 @@ impl Producer {
             let key_and_size = |event| {
                 let size = config
                     .check_batch(std::slice::from_ref(event), Message::event_size)
+                    .inspect_err(|error| {
+                        Manifest::of(self.hub(), Operation::Send, event).explain(error)
+                    })
                     .map_err(|error| error.on(&config.name))?;
                 Ok((key_of_event(event), size))
             };
@@ -185,7 +188,7 @@ impl Producer {
 
     async fn send_once(&self, batch: impl EventBatch) -> Result<Appended> {
         let hub = self.hub();
-        Request::run(hub, Operation::Send, |call| {
+        Request::run_with(hub, Operation::Send, batch, |batch, call| {
             let target = self.target(batch.as_ref(), call.now)?;
             self.link.check()?;
             hub.send(batch, target, call)

@@ -23,6 +23,12 @@ pub(crate) struct Seat {
     serial: u64,
 }
 
+impl Seat {
+    pub(crate) fn is_in_group(self, group_identity: u64) -> bool {
+        self.group_identity == group_identity
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Readers {
     /// By the identity of their consumer group.

@@ -1,7 +1,7 @@
 //! The shell of an event hub: it locks its partitions, saves them, times them and wakes their
 //! readers. Nothing outside the shell locks a partition or a consumer group's records.
 //!
-//! Locks are taken in this order: the layout, one partition, then anything else.
+//! Locks are taken in this order: the layout, the log's order, one partition, then anything else.
 
 mod admin;
 mod checkpoints;
@@ -28,7 +28,7 @@ use std::sync::{Arc, Weak};
 
 use consumer_group::ConsumerGroup;
 use layout::Layout;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 pub(crate) use read::ReadPosition;
 pub(crate) use send::{Destination, EventBatch};
 use throttle::HubThrottle;
@@ -60,6 +60,9 @@ pub(crate) struct Hub {
     pub(crate) waiters: Waiters,
     /// Rings when there are expired events to free.
     alarm: Alarm,
+    /// While decisions are recorded, a send holds it from appending until it has told the log. So
+    /// no history has an event's read before its send.
+    log_order: Mutex<()>,
 }
 
 impl Hub {
@@ -87,6 +90,7 @@ impl Hub {
             rotation: AtomicUsize::new(0),
             waiters: Waiters::default(),
             alarm: Alarm::new(hub.clone(), Hub::free_expired),
+            log_order: Mutex::new(()),
         })
     }
 

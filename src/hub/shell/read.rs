@@ -5,6 +5,7 @@ use super::consumer_group::ConsumerGroup;
 use super::layout::Layout;
 use crate::call::Call;
 use crate::error::{Result, ensure};
+use crate::explain::{Decision, DecisionKind};
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::position::StartPosition;
 use crate::hub::model::stamp::Stamp;
@@ -102,7 +103,33 @@ impl Hub {
         if let Some(throttle) = &self.throttle {
             throttle.spend_egress(&events);
         }
+        if call.is_recording {
+            self.explain_read(&layout, read, &events, call);
+        }
         Ok(events)
+    }
+
+    fn explain_read(
+        &self,
+        layout: &Layout,
+        read: &ReadPosition,
+        events: &[ReceivedEvent],
+        call: &Call<'_>,
+    ) {
+        let detail = match read.seat {
+            Some(seat) => {
+                let group = layout.groups.values().find(|group| seat.is_in_group(group.identity));
+                format!("by the group '{}'", group.map_or("", |group| &group.name))
+            }
+            None => "by a Kafka consumer".to_owned(),
+        };
+        let _log_order = self.log_order.lock();
+        for event in events.iter().filter(|event| event.has_id()) {
+            let step = Decision::new(DecisionKind::Received, call.now, &self.name, detail.clone())
+                .about_event(event)
+                .at(Some(read.partition), Some(event.stamp.sequence));
+            self.services.log.record_routine(step);
+        }
     }
 
     /// What one read may return, given the reader's bounds, injected faults and throttling.

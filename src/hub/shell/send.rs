@@ -7,7 +7,7 @@ use parking_lot::RwLockReadGuard;
 use super::Hub;
 use super::layout::Layout;
 use super::throttle::Traffic;
-use crate::call::Call;
+use crate::call::{Call, Cargo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::explain::{Clue, Decision, DecisionKind};
 use crate::hub::model::event::Appended;
@@ -22,7 +22,7 @@ const BYTES_WORTH_A_TIMER: u64 = MIB as u64;
 /// Events that can be looked at, and then moved into a partition. One event comes as an array, and
 /// so needs no allocation.
 pub(crate) trait EventBatch:
-    AsRef<[Message]> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>
+    AsRef<[Message]> + Cargo<Hub> + IntoIterator<Item = Message, IntoIter: ExactSizeIterator>
 {
 }
 
@@ -99,10 +99,10 @@ impl Hub {
             layout.check_batch(events, target)?;
             index = layout.place(events, target).unwrap_or(index);
         }
-        let events_to_explain = call.is_recording.then(|| events.to_vec());
+        let to_explain = call.is_recording.then(|| (events.to_vec(), self.log_order.lock()));
         let appended = self.append(&layout, index, batch, target.claim(), call)?;
         self.wake_readers(index, call);
-        if let Some(events) = events_to_explain {
+        if let Some((events, _log_order)) = to_explain {
             self.explain_send(&layout, &events, target, &appended, call);
         }
         Ok(appended)

@@ -20,7 +20,7 @@ use crate::bus::model::received::{Lock, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
 use crate::bus::shell::{Broker, Entity, SendStep, SettleStep, Steps};
 use crate::call::services::Services;
-use crate::call::{Addressee, Request};
+use crate::call::{Addressee, Manifest, Request};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
 use crate::message::Message;
@@ -81,7 +81,9 @@ impl Transaction {
             return Ok(());
         }
         sender.fill_ids(&mut messages);
+        let manifest = Manifest::of(&*sender.entity, Operation::Send, &messages);
         let added = self.add_sends(&sender.entity, messages);
+        let added = added.inspect_err(|error| manifest.explain(error));
         self.answer(added, sender.entity_path()).await
     }
 
@@ -164,7 +166,9 @@ impl Transaction {
         message: &ReceivedMessage,
         settlement: Settlement,
     ) -> Result<()> {
-        let added = self.add_settlement(receiver, message, settlement);
+        let added = self.add_settlement(receiver, message, settlement).inspect_err(|error| {
+            Manifest::of(receiver.link(), Operation::Settle, &message).explain(error);
+        });
         self.answer(added, receiver.entity_path()).await
     }
 
@@ -183,8 +187,12 @@ impl Transaction {
         if self.settled.contains(&settled_lock) {
             return Err(lock_lost(&link.requester));
         }
-        let step =
-            SettleStep { requester: link.requester.clone(), lock: message.lock(), settlement };
+        let step = SettleStep {
+            requester: link.requester.clone(),
+            lock: message.lock(),
+            message: Message::clone(message),
+            settlement,
+        };
         link.check_settle_step(fragment, &step)?;
         self.scope = Some(scope);
         self.settled.insert(settled_lock);
@@ -216,9 +224,9 @@ impl Transaction {
         self.broker.expire_if_full();
         let settled_path = self.steps.settlements.first().map(|step| step.requester.path.clone());
         let target = CommitTarget { entity: &scope.entity, settled_path };
-        Request::run(&target, Operation::Commit, |call| {
+        Request::run_with(&target, Operation::Commit, self.steps, |steps, call| {
             scope.check_time(call.now)?;
-            scope.entity.commit(scope.fragment, self.steps, call)
+            scope.entity.commit(scope.fragment, steps, call)
         })
         .await
     }

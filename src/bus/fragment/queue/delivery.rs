@@ -1,12 +1,14 @@
 //! Handing messages to receivers: in order, by number, or just to look at.
 
 use super::QueueState;
+use super::explaining::explain_delivery;
 use crate::bus::fragment::context::Context;
 use crate::bus::fragment::subqueue::{Entry, EntryState, SubQueue};
 use crate::bus::model::address::Requester;
 use crate::bus::model::received::{DeliveryKind, ReceiveMode, ReceivedMessage};
 use crate::bus::model::tray::Tray;
 use crate::error::{Error, Result, ensure, error};
+use crate::explain::DecisionKind;
 use crate::time::Time;
 
 impl QueueState {
@@ -87,14 +89,16 @@ impl QueueState {
         context: &mut Context,
     ) -> Result<usize> {
         self.check_lease(requester)?;
-        let subqueue = self.subqueue_mut(requester.subqueue.kind);
+        let kind = requester.subqueue.kind;
         let mut deleted = 0;
         // Enqueued times rise with the numbers, so the first message that is too new is the end.
         while deleted < max
+            && let Some(subqueue) = self.subqueue(kind)
             && let Some(number) = first_ready(subqueue, requester)
             && subqueue.entry(number).enqueued <= cutoff
         {
-            subqueue.discard(number, context);
+            self.explain_step(DecisionKind::Deleted, kind, number, "in a batch", context);
+            self.subqueue_mut(kind).discard(number, context);
             deleted += 1;
         }
         Ok(deleted)
@@ -143,6 +147,9 @@ fn deliver(
     until: Time,
     context: &mut Context,
 ) -> ReceivedMessage {
+    if context.is_recording {
+        explain_delivery(subqueue, number, requester, until, context);
+    }
     subqueue.totals.delivered += 1;
     match requester.mode {
         ReceiveMode::PeekLock => {

@@ -47,6 +47,9 @@ impl QueueState {
         self.check_message_lock(requester, lock, context.now)?;
         let until = self.end_of_new_lock(context.now);
         self.subqueue_mut(requester.subqueue.kind).lock(lock.number, until, context);
+        if context.is_recording {
+            self.explain_renewal(requester.subqueue.kind, lock.number, until, context);
+        }
         Ok(until)
     }
 

@@ -12,11 +12,13 @@
 //! | `dead_letters` | Moving a message to a dead-letter queue |
 //! | `forwarding` | Moving a message to another entity, and the limit on hops |
 //! | `undoing` | Taking back a delivery that never arrived |
+//! | `explaining` | No rules: the routine steps that go into a message's history |
 
 mod dead_letters;
 mod delivery;
 mod delivery_limit;
 mod expiry;
+mod explaining;
 mod forwarding;
 mod message_locks;
 mod scheduling;

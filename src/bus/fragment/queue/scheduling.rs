@@ -6,6 +6,7 @@ use crate::bus::fragment::context::Context;
 use crate::bus::fragment::subqueue::EntryState;
 use crate::bus::model::address::SubQueueKind;
 use crate::error::Result;
+use crate::explain::DecisionKind;
 use crate::time::Time;
 
 /// How many cancelled numbers a queue remembers. The lowest is forgotten first.
@@ -22,7 +23,9 @@ impl QueueState {
     pub(crate) fn cancel_scheduled(&mut self, number: u64, context: &mut Context) -> Result<()> {
         let entry = self.entry(SubQueueKind::Main, number);
         if entry.is_some_and(|entry| entry.state() == EntryState::Scheduled) {
-            self.subqueue_mut(SubQueueKind::Main).discard(number, context);
+            let kind = SubQueueKind::Main;
+            self.explain_step(DecisionKind::Cancelled, kind, number, "before its time", context);
+            self.subqueue_mut(kind).discard(number, context);
             self.remember_cancellation(number, context);
             Ok(())
         } else if self.cancelled.contains(&number) {

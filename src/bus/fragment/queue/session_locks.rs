@@ -11,6 +11,7 @@ use crate::bus::fragment::context::Context;
 use crate::bus::fragment::subqueue::SessionLock;
 use crate::bus::model::address::{Requester, SessionLease, SubQueueKind};
 use crate::error::{Result, ensure, error};
+use crate::explain::DecisionKind;
 use crate::time::Time;
 use crate::wait_key::WaitKey;
 
@@ -112,7 +113,10 @@ impl QueueState {
         for number in locked_messages {
             match end {
                 SessionEnd::Released => {
-                    self.unlock(SubQueueKind::Main, number, Delivery::NotCounted, context);
+                    let kind = SubQueueKind::Main;
+                    let detail = "its session was released";
+                    self.explain_step(DecisionKind::Released, kind, number, detail, context);
+                    self.unlock(kind, number, Delivery::NotCounted, context);
                 }
                 SessionEnd::Lost => self.lose_message_lock(SubQueueKind::Main, number, context),
             }

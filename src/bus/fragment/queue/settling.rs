@@ -39,6 +39,9 @@ impl QueueState {
         settlement: &Settlement,
         context: &mut Context,
     ) {
+        if context.is_recording {
+            self.explain_settlement(kind, number, settlement.disposition, context);
+        }
         let subqueue = self.subqueue_mut(kind);
         if settlement.disposition != Disposition::Complete {
             subqueue.edit_message(number, context, |message| settlement.write_on(message));

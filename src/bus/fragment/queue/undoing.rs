@@ -6,7 +6,10 @@ use crate::bus::fragment::context::Context;
 use crate::bus::fragment::subqueue::{Entry, Provenance};
 use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::received::{DeliveryKind, MessageState, ReceivedMessage};
+use crate::explain::DecisionKind;
 use crate::message::Message;
+
+const TAKEN_BACK: &str = "its receiver did not get it, or gave it back";
 
 impl QueueState {
     pub(crate) fn undo_delivery(
@@ -18,6 +21,7 @@ impl QueueState {
         let stamps = &received.stamps;
         if stamps.delivery_kind == DeliveryKind::Deleted {
             self.put_back(kind, received, context);
+            self.explain_step(DecisionKind::Released, kind, stamps.number, TAKEN_BACK, context);
             return;
         }
         // The lock may have ended meanwhile, and another receiver may even have the message.
@@ -25,6 +29,7 @@ impl QueueState {
             .entry(kind, stamps.number)
             .is_some_and(|entry| entry.is_locked() && entry.generation == stamps.generation);
         if is_still_locked {
+            self.explain_step(DecisionKind::Released, kind, stamps.number, TAKEN_BACK, context);
             self.unlock(kind, stamps.number, Delivery::NotCounted, context);
         }
     }

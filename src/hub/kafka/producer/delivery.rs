@@ -58,8 +58,9 @@ pub(in crate::hub::kafka) async fn produce(
 ) -> Result<Appended> {
     let clock = &hub.services.clock;
     loop {
-        let send =
-            Request::run(hub, Operation::Send, |call| hub.send(events.to_vec(), target, call));
+        let send = Request::run_with(hub, Operation::Send, events, |events, call| {
+            hub.send(events.to_vec(), target, call)
+        });
         match send.await {
             Err(error) if is_throttled(&error) && clock.time() < deadline => {
                 Sleep::until(clock, next_second(clock.time()).min(deadline)).await;

@@ -1,0 +1,115 @@
+//! The messages that a request carries: those that it sends, or whose locks it uses.
+//!
+//! Faults that match a message look at them, and a failure goes into the history of each.
+
+use super::Addressee;
+use super::services::Services;
+use crate::error::{Error, Reason};
+use crate::explain::{Decision, DecisionKind};
+use crate::faults::Operation;
+use crate::message::Message;
+
+/// What a request to an `A` may carry.
+pub(crate) trait Cargo<A> {
+    /// It may take locks, so the caller must hold none.
+    fn items(&self, addressee: &A) -> Vec<CargoItem>;
+}
+
+pub(crate) struct CargoItem {
+    /// Where the message is sent, or was received.
+    pub(crate) path: String,
+    pub(crate) message: Message,
+    /// The sequence number of a message that was received.
+    pub(crate) number: Option<u64>,
+}
+
+impl CargoItem {
+    pub(crate) fn sent(path: &str, message: &Message) -> CargoItem {
+        CargoItem { path: path.to_owned(), message: message.clone(), number: None }
+    }
+}
+
+impl<A> Cargo<A> for () {
+    fn items(&self, _: &A) -> Vec<CargoItem> {
+        Vec::new()
+    }
+}
+
+impl<A: Addressee> Cargo<A> for Message {
+    fn items(&self, addressee: &A) -> Vec<CargoItem> {
+        vec![CargoItem::sent(addressee.path(), self)]
+    }
+}
+
+impl<A: Addressee> Cargo<A> for &[Message] {
+    fn items(&self, addressee: &A) -> Vec<CargoItem> {
+        self.iter().map(|message| CargoItem::sent(addressee.path(), message)).collect()
+    }
+}
+
+impl<A: Addressee, const N: usize> Cargo<A> for [Message; N] {
+    fn items(&self, addressee: &A) -> Vec<CargoItem> {
+        self.as_slice().items(addressee)
+    }
+}
+
+impl<A: Addressee> Cargo<A> for Vec<Message> {
+    fn items(&self, addressee: &A) -> Vec<CargoItem> {
+        self.as_slice().items(addressee)
+    }
+}
+
+/// A list of a request's cargo, which is still there once the work has used up the cargo itself.
+pub(crate) struct Manifest<'a> {
+    services: &'a Services,
+    pub(super) operation: Operation,
+    /// It is empty if neither a fault nor the log could want it.
+    items: Vec<CargoItem>,
+}
+
+impl<'a> Manifest<'a> {
+    pub(crate) fn of<A: Addressee>(
+        addressee: &'a A,
+        operation: Operation,
+        cargo: &impl Cargo<A>,
+    ) -> Manifest<'a> {
+        let services = addressee.services();
+        let is_wanted = services.log.keeps_decisions() || !services.faults.is_empty();
+        let items = if is_wanted { cargo.items(addressee) } else { Vec::new() };
+        Manifest { services, operation, items }
+    }
+
+    pub(super) fn messages(&self) -> Vec<&Message> {
+        self.items.iter().map(|item| &item.message).collect()
+    }
+
+    /// Puts the request's failure in the history of each message that it concerns.
+    pub(crate) fn explain(&self, error: &Error) {
+        if !self.services.log.keeps_decisions() {
+            return;
+        }
+        for (position, failure) in error.failures() {
+            self.explain_item(&self.items[*position], failure);
+        }
+        if error.failures().is_empty() {
+            self.items.iter().for_each(|item| self.explain_item(item, error));
+        }
+    }
+
+    fn explain_item(&self, item: &CargoItem, error: &Error) {
+        let kind = match error.reason() {
+            Some(Reason::ReplyLost) => DecisionKind::ReplyLost,
+            _ => DecisionKind::Refused,
+        };
+        let log = &self.services.log;
+        let detail = format!("{:?} got {:?}: {}", self.operation, error.kind(), error.text());
+        let mut step = Decision::new(kind, self.services.clock.time(), &item.path, detail)
+            .about(&item.message)
+            .at(None, item.number);
+        // A client of an endpoint gives only a lock token, and its message may be gone by now.
+        if let (None, Some(number)) = (step.message_id(), item.number) {
+            step = step.with_message_id(log.id_of(&item.path, number).as_deref());
+        }
+        log.record_routine(step);
+    }
+}
