@@ -18,6 +18,7 @@ mod filters;
 mod forwarding;
 mod history;
 mod limits;
+mod lost_locks;
 mod model;
 mod narrowed_faults;
 mod partitioning;

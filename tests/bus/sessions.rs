@@ -87,7 +87,7 @@ fn one_lock_covers_all_of_a_sessions_messages() {
     shop.pass(50);
     session.abandon_message(&held[1]).now();
     session.complete_message(&held[0]).now();
-    session.complete_message(&held[0]).fails(SessionLockLost, "settled already");
+    session.complete_message(&held[0]).fails(SessionLockLost, "already settled");
     let remaining = session.try_receive_messages(9).now();
     assert_eq!(ids(&remaining), ["2", "3"]);
 

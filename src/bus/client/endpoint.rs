@@ -120,8 +120,8 @@ impl Receiver {
     /// that was never given out names a lock that nobody holds.
     pub(crate) fn locked_by(&self, token: Uuid) -> Result<ReceivedMessage> {
         let requester = &self.link().requester;
-        let Lock { number, generation } =
-            Lock::from_token(token, requester.token_seed).ok_or_else(|| lock_lost(requester))?;
+        let Lock { number, generation } = Lock::from_token(token, requester.token_seed)
+            .ok_or_else(|| lock_lost(requester, None))?;
         let stamps = Stamps {
             delivery_kind: DeliveryKind::Locked,
             number,

@@ -177,7 +177,8 @@ impl Receiver {
     ///
     /// # Errors
     /// `MessageLockLost`, or in a session `SessionLockLost`, if the lock has ended or is another
-    /// entity's. `InvalidOperation` if the message never had one.
+    /// entity's. Its text says how the lock ended, if that is still known. `InvalidOperation` if
+    /// the message never had one.
     pub async fn settle_message(
         &self,
         message: &ReceivedMessage,

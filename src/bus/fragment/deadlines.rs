@@ -4,7 +4,7 @@
 //! lets it catch up. So timers only make things prompt, and never change a result.
 
 use super::Fragment;
-use super::queue::SessionEnd;
+use super::queue::LockEnd;
 use super::subqueue::TimedAction;
 use crate::bus::model::address::SubQueueId;
 use crate::time::Time;
@@ -76,10 +76,15 @@ impl Fragment {
         match queue.subqueue_mut(id.kind).due_action(context) {
             None => {}
             Some(TimedAction::EndMessageLock { number }) => {
-                queue.lose_message_lock(id.kind, number, context);
+                queue.lose_message_lock(
+                    id.kind,
+                    number,
+                    LockEnd::Expired { at: context.now },
+                    context,
+                );
             }
             Some(TimedAction::EndSessionLock { session_id }) => {
-                queue.unlock_session(&session_id, SessionEnd::Lost, context);
+                queue.unlock_session(&session_id, LockEnd::Expired { at: context.now }, context);
             }
             Some(TimedAction::Expire { number }) => queue.expire(number, context),
             Some(TimedAction::Activate { number }) => self.activate(number),

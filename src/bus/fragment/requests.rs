@@ -1,7 +1,7 @@
 //! A receiver's requests. Each checks that it can be served, and passes on to its queue.
 
 use super::Fragment;
-use super::queue::{QueueState, SessionEnd};
+use super::queue::{LockEnd, QueueState};
 use crate::bus::model::address::Requester;
 use crate::bus::model::received::{Lock, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
@@ -162,8 +162,13 @@ impl Fragment {
         let context = &mut self.context;
         let queue = self.queues.of(requester);
         match &requester.session {
-            Some(lease) => queue.unlock_session(&lease.id, SessionEnd::Lost, context),
-            None => queue.lose_message_lock(requester.subqueue.kind, lock.number, context),
+            Some(lease) => queue.unlock_session(&lease.id, LockEnd::Injected, context),
+            None => queue.lose_message_lock(
+                requester.subqueue.kind,
+                lock.number,
+                LockEnd::Injected,
+                context,
+            ),
         }
     }
 }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::Fragment;
 use super::duplicates::Duplicates;
 use super::queues::TOP_LEVEL_SLOT;
 use super::records::{
     CountersV1, EntryPartV1, EntryV1, PhaseV1, SectionV1, SessionStateV1, StandingV1,
 };
 use super::subqueue::{Entry, Provenance};
+use super::{Fragment, LockEnd};
 use crate::bus::model::address::{SubQueueId, SubQueueKind};
 use crate::codec::Codec;
 use crate::message::Message;
@@ -83,7 +83,7 @@ impl Fragment {
     pub(crate) fn lose_restored_lock(&mut self, subqueue: SubQueueId, number: u64) {
         // The entity may have ended since its records were read.
         if let Some(queue) = self.queues.holding(subqueue, number) {
-            queue.lose_message_lock(subqueue.kind, number, &mut self.context);
+            queue.lose_message_lock(subqueue.kind, number, LockEnd::Restarted, &mut self.context);
         }
     }
 
@@ -178,6 +178,7 @@ impl Fragment {
         let queue = self.queues.get_mut(slot)?;
         queue.saved_counters = counters;
         queue.next_number = counters.next_number;
+        queue.ended_locks.doubt_below(counters.next_number);
         // A subscription's record has the number as it was when that record was last written.
         self.next_transfer = self.next_transfer.max(counters.next_transfer);
         Some(())

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::Fragment;
-use super::queue::SessionEnd;
+use super::queue::LockEnd;
 use super::subqueue::{MessageSession, SessionState};
 use crate::bus::model::address::{Requester, SessionLease, SubQueueKind};
 use crate::error::Result;
@@ -57,7 +57,7 @@ impl Fragment {
         &mut self,
         requester: &Requester,
         lease: &SessionLease,
-        end: SessionEnd,
+        end: LockEnd,
     ) {
         let is_held =
             self.find_queue(requester).is_ok_and(|queue| queue.check_session_lock(lease).is_ok());

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::link::ReceiverLink;
-use crate::bus::fragment::{CatchUp, Fragment, SessionEnd};
+use crate::bus::fragment::{CatchUp, Fragment, LockEnd};
 use crate::bus::model::address::SessionLease;
 use crate::call::{Addressee, Call, Request};
 use crate::error::{Result, ensure};
@@ -122,7 +122,7 @@ impl ReceiverLink {
         let is_lost = call.injected.loses_lock;
         self.with_session_fragment(call, |fragment| {
             if is_lost {
-                fragment.release_session(&self.requester, self.lease(), SessionEnd::Lost);
+                fragment.release_session(&self.requester, self.lease(), LockEnd::Injected);
             }
             fragment.renew_session(&self.requester, self.lease())
         })
@@ -131,7 +131,7 @@ impl ReceiverLink {
     /// Frees the session's messages without counting their deliveries. No fault applies.
     pub(crate) fn release_session(&self) {
         self.with_session_fragment(&mut Call::internal(self.services()), |fragment| {
-            fragment.release_session(&self.requester, self.lease(), SessionEnd::Released);
+            fragment.release_session(&self.requester, self.lease(), LockEnd::Released);
         });
     }
 

@@ -94,7 +94,7 @@ impl ReceiverLink {
         }
         let index = self.entity.fragment_of_number(stamps.number)?;
         if !self.may_use_fragment(index) {
-            return Err(lock_lost(&self.requester));
+            return Err(lock_lost(&self.requester, None));
         }
         Ok(index)
     }
@@ -114,7 +114,7 @@ impl ReceiverLink {
                  message, send it and receive it"
             ),
             DeliveryKind::Locked => Error::new(
-                lock_lost(&self.requester).kind(),
+                lock_lost(&self.requester, None).kind(),
                 "The lock supplied is invalid: the message was received from another entity. \
                  Settle it with a receiver of that one",
             ),

@@ -5,7 +5,7 @@
 
 mod scope;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -13,11 +13,11 @@ use scope::Scope;
 
 use super::receiver::Receiver;
 use super::sender::Sender;
-use crate::bus::fragment::lock_lost;
+use crate::bus::fragment::{LockEnd, lock_lost};
 use crate::bus::model::address::SubQueueId;
 use crate::bus::model::receipt::Receipt;
 use crate::bus::model::received::{Lock, ReceivedMessage};
-use crate::bus::model::settlement::Settlement;
+use crate::bus::model::settlement::{Disposition, Settlement};
 use crate::bus::shell::{Broker, Entity, SendStep, SettleStep, Steps};
 use crate::call::services::Services;
 use crate::call::{Addressee, Manifest, Request};
@@ -42,7 +42,7 @@ pub struct Transaction {
     scope: Option<Scope>,
     steps: Steps,
     /// The locks of its settlements, so that none is settled twice.
-    settled: HashSet<(SubQueueId, Lock)>,
+    settled: HashMap<(SubQueueId, Lock), Disposition>,
 }
 
 /// Where a transaction may send.
@@ -55,7 +55,7 @@ pub(crate) enum TransactionReach {
 
 impl Transaction {
     pub(crate) fn new(broker: Arc<Broker>, reach: TransactionReach) -> Transaction {
-        Transaction { broker, reach, scope: None, steps: Steps::default(), settled: HashSet::new() }
+        Transaction { broker, reach, scope: None, steps: Steps::default(), settled: HashMap::new() }
     }
 
     /// Adds a send. It is checked for duplicates at the commit.
@@ -184,8 +184,8 @@ impl Transaction {
         self.check_namespace(&link.entity)?;
         let scope = Scope::with_step(self.scope.clone(), &link.entity, fragment, key)?;
         let settled_lock = (link.requester.subqueue, message.lock());
-        if self.settled.contains(&settled_lock) {
-            return Err(lock_lost(&link.requester));
+        if let Some(&disposition) = self.settled.get(&settled_lock) {
+            return Err(lock_lost(&link.requester, Some(LockEnd::Settled(disposition))));
         }
         let step = SettleStep {
             requester: link.requester.clone(),
@@ -195,7 +195,7 @@ impl Transaction {
         };
         link.check_settle_step(fragment, &step)?;
         self.scope = Some(scope);
-        self.settled.insert(settled_lock);
+        self.settled.insert(settled_lock, step.settlement.disposition);
         self.steps.settlements.push(step);
         Ok(())
     }

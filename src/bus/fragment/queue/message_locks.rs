@@ -3,10 +3,12 @@
 use super::QueueState;
 use super::delivery::is_visible;
 use super::delivery_limit::{Delivery, DeliveryLimit};
+use super::ended_locks::{LockEnd, LockId};
 use crate::bus::fragment::context::Context;
 use crate::bus::fragment::subqueue::Entry;
 use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::received::Lock;
+use crate::bus::model::settlement::Disposition;
 use crate::error::{Error, Result, ensure, error};
 use crate::explain::DecisionKind;
 use crate::time::Time;
@@ -28,8 +30,40 @@ impl QueueState {
         self.check_lease(requester)?;
         match self.entry(requester.subqueue.kind, lock.number) {
             Some(entry) if holds_lock(requester, lock, entry, now) => Ok(entry),
-            _ => Err(lock_lost(requester)),
+            _ => Err(self.refuse_former_holder(requester, lock, now)),
         }
+    }
+
+    #[cold]
+    fn refuse_former_holder(&self, requester: &Requester, lock: Lock, now: Time) -> Error {
+        lock_lost(requester, self.end_of_lock(requester, lock, now))
+    }
+
+    /// How a lock that the requester does not hold has ended, if that is known.
+    fn end_of_lock(&self, requester: &Requester, lock: Lock, now: Time) -> Option<LockEnd> {
+        let kind = requester.subqueue.kind;
+        if let Some(end) = self.ended_locks.find(LockId::Message(kind, lock)) {
+            return Some(end);
+        }
+        let Some(entry) = self.entry(kind, lock.number) else {
+            // Transfers are numbered apart, so the queue's numbers say nothing of them.
+            let was_issued = kind != SubQueueKind::TransferDead && lock.number < self.next_number;
+            let was_completed = was_issued && self.ended_locks.knows_all_of(lock.number);
+            return was_completed.then_some(LockEnd::Settled(Disposition::Complete));
+        };
+        // A settlement does not wait for the deadline that ends its lock to be played.
+        let is_overdue = requester.session.is_none()
+            && entry.is_locked()
+            && entry.generation == lock.generation
+            && entry.until() <= now;
+        is_overdue.then_some(LockEnd::Expired { at: entry.until() })
+    }
+
+    /// Call it before a message's lock ends in any way but by completing the message.
+    pub(super) fn note_lock_end(&mut self, kind: SubQueueKind, number: u64, end: LockEnd) {
+        let entry = self.entry(kind, number).expect("a locked message stays until its lock ends");
+        let lock = Lock { number, generation: entry.generation };
+        self.ended_locks.note(LockId::Message(kind, lock), end);
     }
 
     /// Returns the lock's new end.
@@ -58,8 +92,10 @@ impl QueueState {
         &mut self,
         kind: SubQueueKind,
         number: u64,
+        end: LockEnd,
         context: &mut Context,
     ) {
+        self.note_lock_end(kind, number, end);
         let entry = self.entry(kind, number).expect("a locked message stays until its lock ends");
         context.explain(DecisionKind::LockLost, self.subject(number, &entry.message), || {
             "the lock ended before the message was settled".to_owned()
@@ -105,19 +141,23 @@ fn holds_lock(requester: &Requester, lock: Lock, entry: &Entry, now: Time) -> bo
         && is_visible(requester, entry)
 }
 
-/// The error for a requester who no longer holds a message's lock.
-pub(crate) fn lock_lost(requester: &Requester) -> Error {
+/// The error for a requester who does not hold a message's lock. After Azure's text it says how the
+/// lock ended, if that is known.
+pub(crate) fn lock_lost(requester: &Requester, end: Option<LockEnd>) -> Error {
     if requester.session.is_some() {
-        return error!(
-            SessionLockLost,
-            "The session lock does not cover this message. It was settled already, or received \
-             under another lock"
-        );
+        let cause = match end {
+            Some(end) => end.to_string(),
+            None => "It was settled already, or received under another lock".to_owned(),
+        };
+        return error!(SessionLockLost, "The session lock does not cover this message. {cause}");
     }
+    let cause = match end {
+        Some(end) => end.to_string(),
+        None => "Renew the lock or lengthen the lock duration if the work takes longer".to_owned(),
+    };
     error!(
         MessageLockLost,
         "The lock supplied is invalid. Either the lock expired, or the message has already been \
-         removed from the queue. Renew the lock or lengthen the lock duration if the work takes \
-         longer"
+         removed from the queue. {cause}"
     )
 }

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `delivery` | Receiving in order and by number, peeking, deleting |
 //! | `message_locks` | Who holds a message's lock, renewing it, and what follows when it ends |
+//! | `ended_locks` | Remembering how locks ended, for the error of a former holder |
 //! | `delivery_limit` | Dead-lettering a message that was delivered too often |
 //! | `settling` | Complete, abandon, defer, dead-letter |
 //! | `session_locks` | Accepting, holding and releasing a session |
@@ -17,6 +18,7 @@
 mod dead_letters;
 mod delivery;
 mod delivery_limit;
+mod ended_locks;
 mod expiry;
 mod explaining;
 mod forwarding;
@@ -30,10 +32,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(crate) use delivery::not_found;
+use ended_locks::EndedLocks;
+pub(crate) use ended_locks::LockEnd;
 pub(super) use forwarding::waits_for_target;
 pub(crate) use forwarding::{Forward, ForwardProgress};
 pub(crate) use message_locks::lock_lost;
-pub(crate) use session_locks::SessionEnd;
 
 use super::context::{Context, DecisionSubject};
 use super::records::CountersV1;
@@ -54,6 +57,7 @@ pub(super) struct QueueState {
     pub(super) cleared_below: u64,
     /// The scheduled messages that were cancelled lately, because cancelling one again succeeds.
     pub(super) cancelled: BTreeSet<u64>,
+    pub(super) ended_locks: EndedLocks,
     /// The counters as they are on disk.
     pub(super) saved_counters: CountersV1,
 }
@@ -67,6 +71,7 @@ impl QueueState {
             next_number: first_number,
             cleared_below: 0,
             cancelled: BTreeSet::new(),
+            ended_locks: EndedLocks::default(),
             saved_counters: CountersV1 { next_number: first_number, next_transfer: first_number },
         }
     }
@@ -167,6 +172,8 @@ impl QueueState {
         let subqueues = std::mem::take(&mut self.subqueues);
         self.cancelled.clear();
         self.cleared_below = self.next_number;
+        self.ended_locks = EndedLocks::default();
+        self.ended_locks.doubt_below(self.next_number);
         for (id, lock) in held_sessions {
             self.set_session_lock(&id, lock, context);
         }

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use super::QueueState;
 use super::delivery_limit::Delivery;
+use super::ended_locks::{LockEnd, LockId};
 use crate::bus::fragment::context::Context;
 use crate::bus::fragment::subqueue::SessionLock;
 use crate::bus::model::address::{Requester, SessionLease, SubQueueKind};
-use crate::error::{Result, ensure, error};
+use crate::error::{Error, Result, ensure, error};
 use crate::explain::DecisionKind;
 use crate::time::Time;
 use crate::wait_key::WaitKey;
@@ -18,27 +19,26 @@ use crate::wait_key::WaitKey;
 /// A signal's count that wakes every waiter.
 const EVERY_WAITER: usize = usize::MAX;
 
-/// How a session's lock ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SessionEnd {
-    /// The holder gave the session up. The deliveries of its locked messages do not count.
-    Released,
-    /// The lock ran out, or the holder's link dropped. The deliveries count.
-    Lost,
-}
-
 impl QueueState {
     /// The session's lock, if the lease still holds it.
     pub(crate) fn check_session_lock(&self, lease: &SessionLease) -> Result<SessionLock> {
         match self.session(&lease.id).and_then(|session| session.lock) {
             Some(lock) if lock.serial == lease.serial => Ok(lock),
-            _ => Err(error!(
-                SessionLockLost,
-                "The session lock has expired on the MessageSession '{}', or was released. Accept \
-                 a new MessageSession",
-                lease.id
-            )),
+            _ => Err(self.refuse_former_session_holder(lease)),
         }
+    }
+
+    /// After Azure's text the error says how the lock ended, if that is known.
+    #[cold]
+    fn refuse_former_session_holder(&self, lease: &SessionLease) -> Error {
+        let end = self.ended_locks.find(LockId::Session { serial: lease.serial });
+        let cause = end.map(|end| format!(". {end}")).unwrap_or_default();
+        error!(
+            SessionLockLost,
+            "The session lock has expired on the MessageSession '{}', or was released. Accept a \
+             new MessageSession{cause}",
+            lease.id
+        )
     }
 
     /// A requester who receives from a session must still hold its lock.
@@ -101,8 +101,9 @@ impl QueueState {
         subqueue.wake_by(lock.until, context);
     }
 
-    /// Frees a locked session and its locked messages.
-    pub(crate) fn unlock_session(&mut self, id: &str, end: SessionEnd, context: &mut Context) {
+    /// Frees a locked session and its locked messages. Their deliveries count, unless the holder
+    /// has released the session.
+    pub(crate) fn unlock_session(&mut self, id: &str, end: LockEnd, context: &mut Context) {
         let subqueue = self.subqueue_mut(SubQueueKind::Main);
         let subqueue_id = subqueue.id();
         let mut locked_messages = Vec::new();
@@ -110,19 +111,29 @@ impl QueueState {
             locked_messages.extend(session.locked.iter());
             session.lock.take().expect("the caller has found the session's lock")
         });
+        self.ended_locks.note(LockId::Session { serial: lock.serial }, end);
         for number in locked_messages {
-            match end {
-                SessionEnd::Released => {
-                    let kind = SubQueueKind::Main;
-                    let detail = "its session was released";
-                    self.explain_step(DecisionKind::Released, kind, number, detail, context);
-                    self.unlock(kind, number, Delivery::NotCounted, context);
-                }
-                SessionEnd::Lost => self.lose_message_lock(SubQueueKind::Main, number, context),
+            if end == LockEnd::Released {
+                self.release_message(number, context);
+            } else {
+                self.lose_message_lock(SubQueueKind::Main, number, end, context);
             }
         }
         // The former holder's waiting receives must wake, to learn that the lock is gone.
         let holder = WaitKey::SessionHolder(lock.serial);
         context.effects.signal_ready(subqueue_id, holder, EVERY_WAITER);
+    }
+
+    fn release_message(&mut self, number: u64, context: &mut Context) {
+        let kind = SubQueueKind::Main;
+        self.note_lock_end(kind, number, LockEnd::Released);
+        self.explain_step(
+            DecisionKind::Released,
+            kind,
+            number,
+            "its session was released",
+            context,
+        );
+        self.unlock(kind, number, Delivery::NotCounted, context);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::QueueState;
 use super::delivery_limit::Delivery;
+use super::ended_locks::LockEnd;
 use crate::bus::fragment::context::Context;
 use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::received::Lock;
@@ -42,10 +43,12 @@ impl QueueState {
         if context.is_recording {
             self.explain_settlement(kind, number, settlement.disposition, context);
         }
-        let subqueue = self.subqueue_mut(kind);
         if settlement.disposition != Disposition::Complete {
+            self.note_lock_end(kind, number, LockEnd::Settled(settlement.disposition));
+            let subqueue = self.subqueue_mut(kind);
             subqueue.edit_message(number, context, |message| settlement.write_on(message));
         }
+        let subqueue = self.subqueue_mut(kind);
         match settlement.disposition {
             Disposition::Complete => {
                 subqueue.totals.completed += 1;

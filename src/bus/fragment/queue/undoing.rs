@@ -2,6 +2,7 @@
 
 use super::QueueState;
 use super::delivery_limit::Delivery;
+use super::ended_locks::LockEnd;
 use crate::bus::fragment::context::Context;
 use crate::bus::fragment::subqueue::{Entry, Provenance};
 use crate::bus::model::address::SubQueueKind;
@@ -29,6 +30,7 @@ impl QueueState {
             .entry(kind, stamps.number)
             .is_some_and(|entry| entry.is_locked() && entry.generation == stamps.generation);
         if is_still_locked {
+            self.note_lock_end(kind, stamps.number, LockEnd::Released);
             self.explain_step(DecisionKind::Released, kind, stamps.number, TAKEN_BACK, context);
             self.unlock(kind, stamps.number, Delivery::NotCounted, context);
         }
