@@ -28,6 +28,7 @@ pub enum DecisionKind {
     /// A warning: a key went to another partition after its hub grew.
     KeyMoved,
     /// A warning: a partition has events, and none of a group's running processors knows of it.
+    /// The readers of an SDK on the AMQP endpoint count as a processor.
     PartitionUnwatched,
     /// A warning: a setting or rule was accepted that Azure may refuse, or that may not do what its
     /// author means.

@@ -19,3 +19,4 @@ mod messages;
 mod protocol;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod unwatched;

@@ -1,5 +1,7 @@
 //! All that the AMQP endpoint may use of hubs beyond what is public.
 
+use std::time::Duration;
+
 use super::idempotent::IdempotentProducer;
 use super::producer::{Placer, Producer, share_a_key};
 use super::reader::Reader;
@@ -77,9 +79,14 @@ impl IdempotentProducer {
 impl ReaderOptions {
     /// The options of a link's reader, which reads ahead only so far and leaves retries to its
     /// client. A reader that finds no room is told the others' identifiers.
-    pub(crate) fn for_link(self, identifier: Option<&str>) -> ReaderOptions {
+    pub(crate) fn for_link(
+        self,
+        identifier: Option<&str>,
+        discovery_time: Duration,
+    ) -> ReaderOptions {
         ReaderOptions {
             identifier: identifier.map(excerpt),
+            discovery_time: Some(discovery_time),
             max_bytes: READ_AHEAD_BYTES,
             ..self.without_retry()
         }

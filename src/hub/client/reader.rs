@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::faults::Operation;
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::partition::Applicant;
+use crate::hub::shell::attached::AttachedReader;
 use crate::hub::shell::consumer_group::ConsumerGroup;
 use crate::hub::shell::{Hub, ReadPosition};
 use crate::time::Time;
@@ -32,13 +33,14 @@ pub struct Reader {
 pub(super) struct ReaderAttachment {
     link: HubLink,
     pub(super) group: Arc<ConsumerGroup>,
-    partition: usize,
+    attached: AttachedReader,
     pub(super) read: Mutex<ReadPosition>,
 }
 
 impl Drop for ReaderAttachment {
     fn drop(&mut self) {
         self.link.hub.detach(self.read.get_mut());
+        self.link.hub.reader_detached(&self.group, self.attached);
     }
 }
 
@@ -49,8 +51,14 @@ impl Reader {
             Applicant { owner_level: options.owner_level, identifier: options.identifier };
         let mut read = hub.attach(&group, partition, options.start, applicant)?;
         read.max_bytes = options.max_bytes;
+        let attached = AttachedReader {
+            partition,
+            has_owner_level: options.owner_level.is_some(),
+            discovery_time: options.discovery_time,
+        };
+        hub.reader_attached(&group, attached);
         let link = HubLink::open(hub).with_retries(options.retries);
-        let attachment = ReaderAttachment { link, group, partition, read: Mutex::new(read) };
+        let attachment = ReaderAttachment { link, group, attached, read: Mutex::new(read) };
         Ok(Reader { attachment: Arc::new(attachment) })
     }
 
@@ -60,7 +68,7 @@ impl Reader {
 
     /// The partition that it reads.
     pub fn partition(&self) -> usize {
-        self.attachment.partition
+        self.attachment.attached.partition
     }
 
     /// How often growth has made it reopen its link.

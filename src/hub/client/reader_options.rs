@@ -1,5 +1,7 @@
 //! The settings of a reader.
 
+use std::time::Duration;
+
 use crate::hub::model::position::StartPosition;
 use crate::name::DEFAULT;
 
@@ -13,6 +15,8 @@ pub struct ReaderOptions {
     pub(super) retries: bool,
     /// The name that an AMQP client gave its reader.
     pub(super) identifier: Option<String>,
+    /// How long an AMQP client may take to attach to a partition that was added.
+    pub(super) discovery_time: Option<Duration>,
     /// One read stops once it has this many bytes.
     pub(super) max_bytes: usize,
 }
@@ -26,6 +30,7 @@ impl ReaderOptions {
             owner_level: None,
             retries: true,
             identifier: None,
+            discovery_time: None,
             max_bytes: usize::MAX,
         }
     }

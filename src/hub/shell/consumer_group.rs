@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
+use super::attached::AttachedReaders;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::explain::{Decision, DecisionKind};
@@ -22,6 +23,8 @@ pub(crate) struct ConsumerGroup {
     /// Counts the checkpoints that ordered growth was waiting for.
     awaited_checkpoints: AtomicU64,
     coverage: Mutex<Coverage>,
+    /// It is empty unless the decision log is on.
+    attached_readers: Mutex<AttachedReaders>,
 }
 
 /// What a group knows of one of its running processors.
@@ -49,6 +52,7 @@ impl ConsumerGroup {
             progress: Mutex::new(Some(GroupProgress::default())),
             awaited_checkpoints: AtomicU64::new(0),
             coverage: Mutex::default(),
+            attached_readers: Mutex::default(),
         }
     }
 
@@ -138,6 +142,32 @@ impl ConsumerGroup {
             let detail = format!(
                 "it has events, but the running processors of the group '{}' listed the partitions \
                  before it was added. Restart them all, or give them discover_partitions",
+                self.name
+            );
+            let warning =
+                Decision::new(DecisionKind::PartitionUnwatched, call.now, hub_name, detail);
+            call.record(warning.at(Some(partition), None));
+        }
+    }
+
+    pub(super) fn attached_readers(&self) -> MutexGuard<'_, AttachedReaders> {
+        self.attached_readers.lock()
+    }
+
+    /// Call it for a partition that has events, and that the readers of an SDK have missed. It warns,
+    /// once, unless a processor of this process will read that partition.
+    pub(super) fn warn_of_sdk_readers(
+        &self,
+        hub_name: &str,
+        partition: usize,
+        call: &mut Call<'_>,
+    ) {
+        let mut coverage = self.coverage.lock();
+        let is_watched = coverage.processors.iter().any(|processor| processor.reach > partition);
+        if !is_watched && coverage.reported.insert(partition) {
+            let detail = format!(
+                "it has events, but the clients of the group '{}' read only the partitions from \
+                 before it was added. Restart them all, so that they list the partitions again",
                 self.name
             );
             let warning =

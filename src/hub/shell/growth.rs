@@ -39,6 +39,7 @@ impl Hub {
         self.growth_count.store(layout.growths.len(), Ordering::SeqCst);
         let detail = format!("from {from} to {to}; stored events stay, and keys are placed anew");
         call.record(Decision::new(DecisionKind::PartitionsAdded, call.now, &self.name, detail));
+        self.plan_look_for_unwatched(layout, call);
     }
 
     /// How often the hub has grown. It takes no lock.

@@ -4,6 +4,7 @@
 //! Locks are taken in this order: the layout, the log's order, one partition, then anything else.
 
 mod admin;
+pub(crate) mod attached;
 mod checkpoints;
 mod cleanup;
 mod clearing;
@@ -22,6 +23,7 @@ mod restoring;
 mod saving;
 mod send;
 pub(crate) mod throttle;
+mod unwatched;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
@@ -60,6 +62,8 @@ pub(crate) struct Hub {
     pub(crate) waiters: Waiters,
     /// Rings when there are expired events to free.
     alarm: Alarm,
+    /// Rings when the readers of an SDK have had the time to find new partitions.
+    unwatched_alarm: Alarm,
     /// While decisions are recorded, a send holds it from appending until it has told the log. So
     /// no history has an event's read before its send.
     log_order: Mutex<()>,
@@ -90,6 +94,7 @@ impl Hub {
             rotation: AtomicUsize::new(0),
             waiters: Waiters::default(),
             alarm: Alarm::new(hub.clone(), Hub::free_expired),
+            unwatched_alarm: Alarm::new(hub.clone(), Hub::look_for_unwatched),
             log_order: Mutex::new(()),
         })
     }
@@ -156,5 +161,6 @@ impl Drop for Hub {
     fn drop(&mut self) {
         // The clock may outlive the namespace, and should not keep its timers.
         self.alarm.stop(&self.services.clock);
+        self.unwatched_alarm.stop(&self.services.clock);
     }
 }

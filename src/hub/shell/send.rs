@@ -177,6 +177,7 @@ impl Hub {
         for group in layout.groups.values() {
             group.warn_if_unwatched(&self.name, appended.partition, call);
         }
+        self.warn_if_readers_miss(layout, appended.partition, call);
     }
 
     /// The partition that `send` would append to.

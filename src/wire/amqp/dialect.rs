@@ -1,5 +1,7 @@
 //! Where one SDK needs what another cannot take.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use fe2o3_amqp_types::performatives::Open;
 
@@ -76,6 +78,13 @@ impl Dialect {
     /// connection does. It has a connection for each link.
     pub(super) fn reopens_links(self) -> bool {
         self != Dialect::PythonHubs
+    }
+
+    /// How long its processor may take to attach to a partition that was added. Python lists the
+    /// partitions only at its start, and then takes all that it will. The others get three of the
+    /// slowest SDK's cycles.
+    pub(super) fn discovery_time(self) -> Duration {
+        Duration::from_secs(if self == Dialect::PythonHubs { 5 } else { 90 })
     }
 
     /// Gives an application property in the form that the client can read. .NET and Python read a

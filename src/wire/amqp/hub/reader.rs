@@ -70,9 +70,11 @@ impl AmqpPeer {
         attach: &Attach,
     ) -> Result<(), AmqpError> {
         let address = ReaderAddress::parse(path)?;
-        let mut options = ReaderOptions::new(start_position(attach)?)
-            .consumer_group(address.group)
-            .for_link(text_property(attach, READER_NAME));
+        let mut options =
+            ReaderOptions::new(start_position(attach)?).consumer_group(address.group).for_link(
+                text_property(attach, READER_NAME),
+                self.connection.dialect().discovery_time(),
+            );
         if let Some(owner_level) = number_property(attach, OWNER_LEVEL) {
             options = options.owner_level(owner_level);
         }
