@@ -1,10 +1,15 @@
-//! A lost lock's error says how the lock ended. The decision log is off in all of these.
+//! A lost lock's error says how the lock ended. That needs no decision log.
+
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Wake, Waker};
 
 use crate::shop::*;
 
 const AZURES_TEXT: &str = "The lock supplied is invalid. Either the lock expired, or the message \
                            has already been removed from the queue. ";
 const EXPIRED: &str = "This lock expired at 2030-01-01T00:01:00.000Z";
+const CLEARED: &str = "from before the namespace was cleared";
 
 fn with_locked_message() -> (Shop, Sender, Receiver, ReceivedMessage) {
     let (shop, sender, receiver) = Shop::with(queue().max_delivery_count(2000));
@@ -93,7 +98,14 @@ fn a_forgotten_end_is_not_guessed() {
 fn a_cleared_message_is_not_taken_for_a_completed_one() {
     let (shop, _sender, receiver, received) = with_locked_message();
     shop.clear().unwrap();
-    receiver.complete_message(&received).fails(MessageLockLost, &format!("{AZURES_TEXT}Renew"));
+    receiver.complete_message(&received).fails(MessageLockLost, CLEARED);
+}
+
+#[test]
+fn a_held_sessions_message_says_that_it_was_cleared() {
+    let (shop, session, received) = with_locked_session();
+    shop.clear().unwrap();
+    session.complete_message(&received).fails(SessionLockLost, CLEARED);
 }
 
 #[test]
@@ -125,4 +137,37 @@ fn a_sessions_message_says_that_it_was_completed() {
     let (_shop, session, received) = with_locked_session();
     session.complete_message(&received).now();
     session.complete_message(&received).fails(SessionLockLost, "it was completed");
+}
+
+/// Completes a message when it is woken, and keeps the refusal.
+struct LateWorker {
+    receiver: Receiver,
+    message: OnceLock<ReceivedMessage>,
+    refusal: OnceLock<Error>,
+}
+
+impl Wake for LateWorker {
+    fn wake(self: Arc<Self>) {
+        let completed = self.receiver.complete_message(self.message.get().unwrap()).try_now();
+        self.refusal.set(completed.unwrap_err()).unwrap();
+    }
+}
+
+#[test]
+fn an_overdue_lock_says_that_it_expired_before_its_deadline_is_played() {
+    let shop = Shop(Namespace::for_test());
+    send(&shop.queue("q", queue()), &["a"]);
+    let receiver = shop.receiver("q");
+    let worker =
+        Arc::new(LateWorker { receiver, message: OnceLock::new(), refusal: OnceLock::new() });
+    // This timer is set before the lock's, so it is the first to fire at that instant.
+    let mut sleep = pin!(shop.clock().sleep(secs(60)));
+    let waker = Waker::from(worker.clone());
+    assert!(sleep.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+    worker.message.set(worker.receiver.receive_message().now()).unwrap();
+    shop.pass(60);
+
+    assert!(worker.refusal.get().unwrap().to_string().contains(EXPIRED));
+    let history = shop.history("a");
+    assert_eq!(history[2].kind(), DecisionKind::Refused, "{history}");
 }

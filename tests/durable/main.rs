@@ -8,6 +8,7 @@ pub mod client;
 mod clocks;
 mod crashes;
 mod directories;
+mod explaining;
 mod fixture;
 #[cfg(feature = "amqp")]
 mod fixture_wire;

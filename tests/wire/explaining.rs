@@ -77,3 +77,19 @@ fn a_retry_after_a_lost_reply_does_not_warn_though_a_client_holds_the_message() 
     client.send(sender, &message_a()).unwrap();
     shop.assert_no_warnings();
 }
+
+#[test]
+fn links_stay_open_when_the_namespace_is_cleared() {
+    let (shop, _endpoint, mut client, sender) = with_message();
+    client.receiver("q", 2);
+    let before = client.receive();
+    shop.clear().unwrap();
+    let refusal = client.settle(&before, ACCEPTED, list![]).unwrap_err();
+    assert_eq!(refusal, "com.microsoft:message-lock-lost");
+
+    client.send(sender, &message_a()).unwrap();
+    let after = client.receive();
+    client.settle(&after, ACCEPTED, list![]).unwrap();
+    assert_eq!(kinds(&shop.history("a")), [Routed, Received, Completed]);
+    shop.assert_no_warnings();
+}

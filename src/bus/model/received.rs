@@ -73,6 +73,11 @@ pub(crate) struct Stamps {
 }
 
 impl Stamps {
+    /// The nonce of the broker that delivered it. Each opening of a namespace has another.
+    pub(crate) fn broker_nonce(&self) -> u64 {
+        self.origin ^ self.token_seed
+    }
+
     /// Turns the stamps of a peek into those of a delivery.
     pub(crate) fn delivered(self, delivery_kind: DeliveryKind) -> Stamps {
         Stamps { delivery_kind, deliveries: self.deliveries + 1, ..self }

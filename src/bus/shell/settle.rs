@@ -2,7 +2,7 @@
 
 use super::link::ReceiverLink;
 use crate::bus::fragment::{CatchUp, Fragment, lock_lost};
-use crate::bus::model::received::{DeliveryKind, ReceivedMessage};
+use crate::bus::model::received::{DeliveryKind, ReceivedMessage, Stamps};
 use crate::bus::model::settlement::Settlement;
 use crate::call::{Addressee, Call};
 use crate::error::{Error, Result, error};
@@ -90,7 +90,7 @@ impl ReceiverLink {
     pub(crate) fn fragment_of_lock(&self, message: &ReceivedMessage) -> Result<usize> {
         let stamps = &message.stamps;
         if stamps.delivery_kind != DeliveryKind::Locked || stamps.origin != self.requester.origin {
-            return Err(self.refuse_without_lock_here(stamps.delivery_kind));
+            return Err(self.refuse_without_lock_here(stamps));
         }
         let index = self.entity.fragment_of_number(stamps.number)?;
         if !self.may_use_fragment(index) {
@@ -99,8 +99,9 @@ impl ReceiverLink {
         Ok(index)
     }
 
-    fn refuse_without_lock_here(&self, delivery_kind: DeliveryKind) -> Error {
-        match delivery_kind {
+    #[cold]
+    fn refuse_without_lock_here(&self, stamps: &Stamps) -> Error {
+        match stamps.delivery_kind {
             DeliveryKind::Peeked => {
                 error!(InvalidOperation, "a peeked message has no lock; receive it first")
             }
@@ -112,6 +113,11 @@ impl ReceiverLink {
                 InvalidOperation,
                 "the message was made or changed for a test, so it has no lock; to settle a \
                  message, send it and receive it"
+            ),
+            DeliveryKind::Locked if stamps.broker_nonce() != self.broker().nonce => Error::new(
+                lock_lost(&self.requester, None).kind(),
+                "The lock supplied is invalid: the message was received before this namespace \
+                 restarted, or from another entity in another namespace. No lock outlives a restart",
             ),
             DeliveryKind::Locked => Error::new(
                 lock_lost(&self.requester, None).kind(),

@@ -24,6 +24,8 @@ pub(crate) enum LockEnd {
     Settled(Disposition),
     /// Its holder gave the session up, or gave the message back.
     Released,
+    /// The namespace was cleared, which also forgot whether the lock had ended already.
+    Cleared,
     /// The process that held it has ended.
     #[cfg_attr(not(feature = "durable"), expect(dead_code, reason = "memory has no restart"))]
     Restarted,
@@ -49,6 +51,7 @@ impl fmt::Display for LockEnd {
                 write!(f, "This delivery was already settled: it was {settled}")
             }
             LockEnd::Released => f.write_str("This lock was released by its holder"),
+            LockEnd::Cleared => f.write_str("This lock is from before the namespace was cleared"),
             LockEnd::Restarted => f.write_str("This lock ended when the broker restarted"),
         }
     }

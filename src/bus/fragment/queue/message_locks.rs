@@ -47,7 +47,13 @@ impl QueueState {
         }
         let Some(entry) = self.entry(kind, lock.number) else {
             // Transfers are numbered apart, so the queue's numbers say nothing of them.
-            let was_issued = kind != SubQueueKind::TransferDead && lock.number < self.next_number;
+            if kind == SubQueueKind::TransferDead {
+                return None;
+            }
+            if lock.number < self.cleared_below {
+                return Some(LockEnd::Cleared);
+            }
+            let was_issued = lock.number < self.next_number;
             let was_completed = was_issued && self.ended_locks.knows_all_of(lock.number);
             return was_completed.then_some(LockEnd::Settled(Disposition::Complete));
         };

@@ -173,7 +173,6 @@ impl QueueState {
         self.cancelled.clear();
         self.cleared_below = self.next_number;
         self.ended_locks = EndedLocks::default();
-        self.ended_locks.doubt_below(self.next_number);
         for (id, lock) in held_sessions {
             self.set_session_lock(&id, lock, context);
         }
