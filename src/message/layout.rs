@@ -88,8 +88,9 @@ impl Message {
         self.parts_mut().extras.get_or_insert_default()
     }
 
-    pub(super) fn has_extras(&self) -> bool {
-        self.extras().is_some()
+    /// Extras that only hold the message's mark do not count.
+    pub(super) fn has_rare_fields(&self) -> bool {
+        self.extras().is_some_and(|extras| *extras != Extras::default())
     }
 
     /// Drops the message. Unlike a plain drop, this takes no atomic write for the last holder.
@@ -149,7 +150,7 @@ impl Message {
 
     /// Forgets what describes a body that has been replaced: its kind, and its sections' lengths.
     pub(super) fn forget_body_form(&mut self) {
-        if self.has_extras() {
+        if self.extras().is_some() {
             let extras = self.extras_mut();
             extras.body_kind = BodyKind::Data;
             extras.carried.retain(|(part, _)| *part != Carried::DataSections);

@@ -63,8 +63,9 @@ fn put_head(message: &Message, out: &mut Vec<u8>) {
     if let Some(key) = partition_key {
         put_bytes(key, out);
     }
-    message.has_extras().put(out);
-    if message.has_extras() {
+    let has_extras = message.has_rare_fields();
+    has_extras.put(out);
+    if has_extras {
         put_extras(message, out);
     }
     put_length(message.body().len(), out);

@@ -15,3 +15,28 @@ fn a_lock_from_before_a_restart_says_so() {
     assert!(refusal.to_string().contains("before this namespace restarted"), "{refusal}");
     receiver.complete_message(&after).done();
 }
+
+/// The bytes that are saved for a copy of a received message, from its id up to its body.
+fn saved_head_of_a_copy(log_capacity: usize) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let logged = builder(Tier::Unrestricted).decision_log(log_capacity);
+    let store = Store { shop: logged.directory(folder.path()).build().unwrap(), folder };
+    store.queue("q", QueueOptions::new());
+    store.send("q", Message::new("the body"));
+    let (_, received) = store.receive("q");
+    store.send("q", received.into_message().with_message_id("the copy"));
+    store.close().unwrap();
+
+    let file = std::fs::read(store.folder.path().join("hearthbus.redb")).unwrap();
+    let from_id = &file[position_of(b"the copy", &file)..];
+    from_id[..position_of(b"the body", from_id)].to_vec()
+}
+
+fn position_of(text: &[u8], bytes: &[u8]) -> usize {
+    bytes.windows(text.len()).position(|window| window == text).unwrap()
+}
+
+#[test]
+fn the_log_does_not_change_what_is_saved() {
+    assert_eq!(saved_head_of_a_copy(100), saved_head_of_a_copy(0));
+}
