@@ -215,7 +215,9 @@ impl Message {
     }
 
     pub(crate) fn set_scheduled_enqueue_time(&mut self, time: SystemTime) {
-        self.extras_mut().scheduled_enqueue_time = Some(time);
+        let extras = self.extras_mut();
+        extras.scheduled_enqueue_time = Some(time);
+        extras.mark.keeps_old_schedule = false;
     }
 
     /// Sets a text field, or with `None` removes it.

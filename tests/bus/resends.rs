@@ -136,3 +136,11 @@ fn the_old_schedule_of_a_received_message_does_not_warn() {
     sender.send_message(shop.drain("q").remove(0).into_message()).now();
     shop.assert_no_warnings();
 }
+
+#[test]
+fn a_received_message_that_is_scheduled_anew_for_long_ago_warns() {
+    let (shop, sender, _receiver, received) = with_locked_message();
+    let copy = received.into_message().with_message_id("a-2");
+    sender.schedule_message(copy, shop.clock().now() - secs(10 * DAY)).now();
+    assert_eq!(warned(&shop), [ScheduleLongPast]);
+}

@@ -50,7 +50,7 @@ impl Fragment {
         let subject = self.queues.top_level.subject(number, message);
         let mut step = self.context.decision(DecisionKind::Scheduled, subject, detail).routine();
         // The epoch stands for no time at all, and a received message's copy keeps its old time.
-        let is_chosen_by_sender = at != Time(0) && message.receipt_mark().is_none();
+        let is_chosen_by_sender = at != Time(0) && !message.keeps_old_schedule();
         if has_passed && is_chosen_by_sender {
             step = step.with_clue(Clue::Overdue { by: self.context.now.since(at) });
         }
