@@ -47,10 +47,7 @@ impl<'a, A: Addressee> Request<'a, A> {
         work: impl FnOnce(C, &mut Call<'_>) -> Result<T>,
     ) -> impl Future<Output = Result<T>> {
         async move {
-            // Only the steps keep what the log needs to know of a request that fails.
-            if let Some(request) = Request::at_once(addressee)
-                && !request.services.log.keeps_decisions()
-            {
+            if let Some(request) = Request::at_once(addressee) {
                 return request.perform(|call| work(cargo, call));
             }
             Request::run_in_steps(addressee, operation, cargo, work).await
@@ -72,11 +69,13 @@ impl<'a, A: Addressee> Request<'a, A> {
         })
     }
 
-    /// The only fast path. In memory and with no fault in place, a request has nothing to wait for
-    /// before or after its work, and is let in at once.
+    /// The only fast path. In memory, with no fault in place and no log that must hear of a refusal,
+    /// a request has nothing to do before or after its work, and is let in at once.
     pub(crate) fn at_once(addressee: &'a A) -> Option<Request<'a, A>> {
         let services = addressee.services();
-        let has_no_steps = services.faults.is_empty() && !services.store.is_durable();
+        let has_no_steps = services.faults.is_empty()
+            && !services.store.is_durable()
+            && !services.log.keeps_decisions();
         has_no_steps.then_some(Request { addressee, services, injected: Injected::default() })
     }
 

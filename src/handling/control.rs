@@ -115,7 +115,10 @@ impl Control {
 
     /// Makes a call that takes on new work, again after each transient error. It answers `None` once
     /// the processor is stopping, and then drops the call.
-    pub(crate) async fn until_stopping<T, F>(&self, call: impl Fn() -> F) -> Result<Option<T>>
+    pub(crate) async fn until_stopping<T, F>(
+        &self,
+        mut call: impl FnMut() -> F,
+    ) -> Result<Option<T>>
     where
         F: Future<Output = Result<T>>,
     {

@@ -71,13 +71,12 @@ impl Sender {
     #[expect(clippy::manual_async_fn, reason = "an async fn would keep its arguments twice")]
     pub fn send_message(&self, message: Message) -> impl Future<Output = Result<Receipt>> + Send {
         async move {
-            if self.retrier.is_some() {
-                return Ok(self.send_messages([message]).await?[0]);
+            if self.retrier.is_none()
+                && let Some(request) = Request::at_once(&*self.entity)
+            {
+                return request.perform(|call| self.send_one(message, call));
             }
-            Request::run_with(&*self.entity, Operation::Send, message, |message, call| {
-                self.send_one(message, call)
-            })
-            .await
+            Ok(self.send_messages([message]).await?[0])
         }
     }
 

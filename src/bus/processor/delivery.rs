@@ -4,7 +4,7 @@ use std::fmt;
 use std::future::{pending, poll_fn};
 use std::ops::Deref;
 use std::task::{Poll, Waker};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use triomphe::Arc;
@@ -73,12 +73,8 @@ pub(super) enum Standing {
 }
 
 impl Delivery {
-    pub(super) fn new(message: ReceivedMessage, holder: Holder) -> Delivery {
-        Delivery(Arc::new(SharedDelivery {
-            message: Some(message),
-            holder,
-            progress: Mutex::default(),
-        }))
+    fn new(message: Option<ReceivedMessage>, holder: Holder) -> Delivery {
+        Delivery(Arc::new(SharedDelivery { message, holder, progress: Mutex::default() }))
     }
 
     /// Moves the message to the dead-letter queue, with this as its `DeadLetterReason`.
@@ -233,13 +229,20 @@ impl DeliveryMaker {
         DeliveryMaker { holder, spare: None }
     }
 
-    pub(super) fn make(&mut self, message: ReceivedMessage) -> Delivery {
-        let Some(mut spare) = self.spare.take() else {
-            return Delivery::new(message, self.holder.clone());
-        };
-        let shared = Arc::get_mut(&mut spare.0).expect("a spare delivery has no clone");
-        shared.message = Some(message);
-        spare
+    /// Receives a message straight into its delivery, since a pointer is cheaper than a message to
+    /// pass up through futures. It gives `None` after `max_wait`.
+    pub(super) fn receive<'a>(
+        &mut self,
+        receiver: &'a Receiver,
+        max_wait: Duration,
+    ) -> impl Future<Output = Result<Option<Delivery>>> + use<'a> {
+        let mut delivery =
+            self.spare.take().unwrap_or_else(|| Delivery::new(None, self.holder.clone()));
+        async move {
+            let shared = Arc::get_mut(&mut delivery.0).expect("a spare delivery has no clone");
+            shared.message = receiver.receive_message_with_max_wait_time(max_wait).await?;
+            Ok(shared.message.is_some().then_some(delivery))
+        }
     }
 
     pub(super) fn take_back(&mut self, mut delivery: Delivery) {
@@ -255,7 +258,7 @@ impl DeliveryMaker {
 impl From<ReceivedMessage> for Delivery {
     /// A delivery for a test. Settling it succeeds and reaches no broker, and its lock is never lost.
     fn from(message: ReceivedMessage) -> Delivery {
-        Delivery::new(message, Holder::Nobody)
+        Delivery::new(Some(message), Holder::Nobody)
     }
 }
 

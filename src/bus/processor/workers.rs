@@ -8,7 +8,6 @@ use super::handle::{Verdict, back_off, handle, outlive_lost_lock};
 use super::lock::LockKeeper;
 use crate::bus::client::receiver::Receiver;
 use crate::bus::client::session::{SessionReceiver, Sessions};
-use crate::bus::model::received::ReceivedMessage;
 use crate::error::Result;
 use crate::handling::{Control, First, HandlerResult, Task, first_of};
 use crate::time::Time;
@@ -31,10 +30,10 @@ pub(super) async fn work_on_messages<'a, F: Future<Output = HandlerResult>>(
     let mut deliveries = DeliveryMaker::new(Holder::Receiver(receiver.clone()));
     let mut handled = 0;
     while control.may_go_on(handled).await
-        && let Some(message) = control.until_stopping(|| receiver.receive_message()).await?
+        && let Some(mut delivery) =
+            control.until_stopping(|| deliveries.receive(receiver, Duration::MAX)).await?.flatten()
     {
-        let mut keeper = LockKeeper::of_message(control, &message);
-        let mut delivery = deliveries.make(message);
+        let mut keeper = LockKeeper::of_message(control, &delivery);
         handled += 1;
         if let Verdict::BackOff(delay) = handle(&mut delivery, &mut keeper, handler).await? {
             return Ok(backs_off(delivery, keeper, delay));
@@ -59,9 +58,9 @@ pub(super) async fn work_on_sessions<'a, F: Future<Output = HandlerResult>>(
         // A session counts too, or a run of sessions that turn out empty would never yield.
         handled += 1;
         while control.may_go_on(handled).await
-            && let Some(message) = next_in_session(&session, &mut keeper).await?
+            && let Some(mut delivery) =
+                next_in_session(&session, &mut deliveries, &mut keeper).await?
         {
-            let mut delivery = deliveries.make(message);
             handled += 1;
             match handle(&mut delivery, &mut keeper, handler).await? {
                 Verdict::Settled => deliveries.take_back(delivery),
@@ -77,11 +76,12 @@ pub(super) async fn work_on_sessions<'a, F: Future<Output = HandlerResult>>(
 /// `None` if the session is idle or lost, or the processor is stopping.
 async fn next_in_session(
     session: &SessionReceiver,
+    deliveries: &mut DeliveryMaker,
     keeper: &mut LockKeeper<'_>,
-) -> Result<Option<ReceivedMessage>> {
+) -> Result<Option<Delivery>> {
     let control = keeper.control;
     let renew = || session.renew_session_lock();
-    let receive = || session.receive_message_with_max_wait_time(control.options.idle_limit());
+    let receive = || deliveries.receive(session, control.options.idle_limit());
     let receiving = async {
         // Handlers that never wait give the keeper no other turn.
         keeper.renew_if_due(renew).await?;
