@@ -38,17 +38,13 @@ impl EntityStatus {
     }
 
     pub(crate) fn check_send(self, path: &str) -> Result<()> {
-        match self {
-            EntityStatus::Active | EntityStatus::ReceiveDisabled => Ok(()),
-            EntityStatus::Disabled | EntityStatus::SendDisabled => Err(self.refusal(path)),
-        }
+        let allows = matches!(self, EntityStatus::Active | EntityStatus::ReceiveDisabled);
+        if allows { Ok(()) } else { Err(self.refusal(path)) }
     }
 
     pub(crate) fn check_receive(self, path: &str) -> Result<()> {
-        match self {
-            EntityStatus::Active | EntityStatus::SendDisabled => Ok(()),
-            EntityStatus::Disabled | EntityStatus::ReceiveDisabled => Err(self.refusal(path)),
-        }
+        let allows = matches!(self, EntityStatus::Active | EntityStatus::SendDisabled);
+        if allows { Ok(()) } else { Err(self.refusal(path)) }
     }
 
     /// Checks a call that neither sends nor receives.
@@ -57,15 +53,20 @@ impl EntityStatus {
     }
 
     fn refusal(self, path: &str) -> Error {
-        let extent = match self {
+        error!(
+            MessagingEntityDisabled,
+            "Messaging entity '{path}' is currently disabled{}. Set its status to Active",
+            self.extent()
+        )
+    }
+
+    /// What is disabled, as the end of a sentence.
+    fn extent(self) -> &'static str {
+        match self {
             EntityStatus::Active => unreachable!("an active entity accepts every call"),
             EntityStatus::Disabled => "",
             EntityStatus::SendDisabled => " for Send operations",
             EntityStatus::ReceiveDisabled => " for Receive operations",
-        };
-        error!(
-            MessagingEntityDisabled,
-            "Messaging entity '{path}' is currently disabled{extent}. Set its status to Active"
-        )
+        }
     }
 }

@@ -51,6 +51,7 @@ impl Fragment {
     /// Fills the tray, and tells whether there may be more.
     pub(crate) fn receive(&mut self, requester: &Requester, tray: &mut Tray<'_>) -> Result<bool> {
         if self.is_passed_over(requester)? {
+            // Its messages are still there for when the outage ends.
             return Ok(true);
         }
         self.queues.of(requester).receive(requester, tray, &mut self.context)
