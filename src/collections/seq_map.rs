@@ -90,7 +90,7 @@ impl<T> SeqMap<T> {
     }
 
     /// Like `remove`, and spares moving the value.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn discard(&mut self, number: u64) {
         if self.is_in_first_slot(number) {
             self.pop_first_slot();

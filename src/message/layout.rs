@@ -110,6 +110,11 @@ impl Message {
         self.parts().id.len() > 0
     }
 
+    /// Whether it has a partition key, or extras among which a session id may be.
+    pub(crate) fn may_have_key(&self) -> bool {
+        self.parts().partition_key.is_some() || self.extras().is_some()
+    }
+
     /// The partition key as the sender set it, whatever the session id.
     pub(crate) fn partition_key_bytes(&self) -> Option<&[u8]> {
         self.parts().partition_key.as_ref().map(Text::as_bytes)

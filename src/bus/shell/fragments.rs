@@ -56,6 +56,8 @@ pub(super) struct GuardedFragment {
     /// A stalled forward is tried again once the fragment holds fewer bytes than this.
     has_room_below: u64,
     pub(super) seen: SeenMeasurements,
+    /// The sizes at which none of the three above needs a look, so that one test serves for them all.
+    quiet_bytes: Range<u64>,
 }
 
 impl GuardedFragment {
@@ -75,9 +77,17 @@ impl GuardedFragment {
     fn has_news(&self) -> bool {
         self.fragment.has_effects()
             || self.fragment.due() != self.published_due
-            || self.megabytes() != self.published_megabytes
-            || self.fragment.bytes() < self.has_room_below
-            || !self.seen.is_empty()
+            || !self.quiet_bytes.contains(&self.fragment.bytes())
+    }
+
+    /// Call it after changing what the broker was told, a stalled forward's mark, or what was seen.
+    pub(super) fn update_quiet_bytes(&mut self) {
+        let same_megabyte = self.published_megabytes << 20..(self.published_megabytes + 1) << 20;
+        self.quiet_bytes = if self.seen.is_empty() {
+            same_megabyte.start.max(self.has_room_below)..same_megabyte.end
+        } else {
+            0..0
+        };
     }
 }
 
@@ -202,6 +212,7 @@ impl Fragments {
         if !guarded.seen.is_empty() {
             guarded.seen.wake_if_outdated(&mut guarded.fragment, &self.watchers, call);
         }
+        guarded.update_quiet_bytes();
     }
 
     fn relay_signals(&self, index: usize, guarded: &mut GuardedFragment, call: &mut Call<'_>) {
@@ -287,6 +298,7 @@ impl Fragments {
         for cell in &self.cells {
             let mut guarded = cell.guarded.lock();
             guarded.has_room_below = guarded.fragment.bytes();
+            guarded.update_quiet_bytes();
             full_until = full_until.min(guarded.fragment.index_full_until());
         }
         full_until
@@ -343,6 +355,7 @@ impl FragmentCell {
             published_megabytes: 0,
             has_room_below: 0,
             seen: SeenMeasurements::default(),
+            quiet_bytes: 0..0,
         };
         FragmentCell {
             guarded: Mutex::new(guarded),

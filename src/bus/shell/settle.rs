@@ -99,7 +99,6 @@ impl ReceiverLink {
         Ok(index)
     }
 
-    #[cold]
     fn refuse_without_lock_here(&self, stamps: &Stamps) -> Error {
         match stamps.delivery_kind {
             DeliveryKind::Peeked => {

@@ -72,6 +72,7 @@ impl Entity {
             let mut guarded = self.fragments.lock(index, CatchUp::All, &mut call);
             let measurement = guarded.fragment.measure(inspector)?;
             guarded.seen.add(inspector, measurement);
+            guarded.update_quiet_bytes();
             measurements.push(measurement);
         }
         Ok(Metrics::new(measurements, call.now))

@@ -27,9 +27,9 @@ impl IdentityRule {
         }
     }
 
-    /// `None` for a message without an id, which is never a duplicate. An identity that is more
+    /// `None` for a message without an id, which is never a duplicate. An identity that may be more
     /// than the id is built in `scratch`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn identify<'a>(
         self,
         message: &'a Message,
@@ -39,10 +39,11 @@ impl IdentityRule {
         if id.is_empty() {
             return None;
         }
-        let Some(key) = self.key_before_id(message) else { return Some(id) };
+        if self == IdentityRule::IdAlone || !message.may_have_key() {
+            return Some(id);
+        }
         scratch.clear();
-        append_key(key, scratch);
-        scratch.extend_from_slice(id);
+        self.append_identity(message, scratch);
         Some(scratch)
     }
 
@@ -60,7 +61,6 @@ impl IdentityRule {
 
     /// `None` if the id alone identifies the message. Without a key the id is the key, so a key
     /// that only repeats the id adds nothing.
-    #[inline(always)]
     fn key_before_id(self, message: &Message) -> Option<Key<'_>> {
         if self == IdentityRule::IdAlone {
             return None;

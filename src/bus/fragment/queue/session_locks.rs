@@ -29,7 +29,6 @@ impl QueueState {
     }
 
     /// After Azure's text the error says how the lock ended, if that is known.
-    #[cold]
     fn refuse_former_session_holder(&self, lease: &SessionLease) -> Error {
         let end = self.ended_locks.find(LockId::Session { serial: lease.serial });
         let cause = end.map(|end| format!(". {end}")).unwrap_or_default();
