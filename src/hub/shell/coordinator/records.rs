@@ -27,8 +27,9 @@ impl From<&Commit> for CommitV1 {
     }
 }
 
-impl From<(&CommitKeyV1, CommitV1)> for Commit {
-    fn from((key, record): (&CommitKeyV1, CommitV1)) -> Commit {
-        Commit::new(&key.topic, key.partition.into(), record.offset).with_metadata(record.metadata)
+#[cfg(feature = "durable")]
+impl CommitV1 {
+    pub(super) fn into_commit(self, key: &CommitKeyV1) -> Commit {
+        Commit::new(&key.topic, key.partition.into(), self.offset).with_metadata(self.metadata)
     }
 }

@@ -9,7 +9,7 @@ use crate::store::{Family, Store};
 impl Coordinator {
     pub(crate) fn restore(&self, store: &Store) -> Result<()> {
         store.each(Family::KafkaCommit, |key: CommitKeyV1, record: CommitV1| {
-            Some(self.restore_commit(&key.group_id, Commit::from((&key, record))))
+            Some(self.restore_commit(&key.group_id, record.into_commit(&key)))
         })
     }
 
