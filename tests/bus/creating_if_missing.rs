@@ -3,7 +3,7 @@
 use crate::shop::*;
 
 #[test]
-fn a_queue_is_created_once_and_keeps_its_settings() {
+fn an_existing_queue_keeps_its_settings() {
     let shop = Shop::new();
     for count in [3, 4] {
         let created = shop.create_queue_if_missing("Q", queue().max_delivery_count(count));
@@ -12,7 +12,7 @@ fn a_queue_is_created_once_and_keeps_its_settings() {
 }
 
 #[test]
-fn a_topic_is_created_once_and_keeps_its_settings() {
+fn an_existing_topic_keeps_its_settings() {
     let shop = Shop::new();
     for options in [TopicOptions::new().partitioned(), TopicOptions::new()] {
         assert!(shop.create_topic_if_missing("t", options).unwrap().is_partitioned());
@@ -20,7 +20,7 @@ fn a_topic_is_created_once_and_keeps_its_settings() {
 }
 
 #[test]
-fn a_subscription_is_created_once_and_keeps_its_rules() {
+fn an_existing_subscription_keeps_its_rules() {
     let shop = Shop::new();
     shop.topic(TopicOptions::new());
     for name in ["first", "second"] {
@@ -41,7 +41,7 @@ fn an_outage_prevents_creating_a_subscription_but_not_finding_it() {
 }
 
 #[test]
-fn a_hub_is_created_once_and_keeps_its_settings() {
+fn an_existing_hub_keeps_its_settings() {
     let shop = Shop::new();
     for count in [2, 3] {
         let created = shop.create_hub_if_missing("h", HubOptions::new().partitions(count));

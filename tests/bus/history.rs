@@ -93,7 +93,7 @@ fn a_deletion_is_told() {
 }
 
 #[test]
-fn a_sessions_renewal_and_release_are_told_of_its_locked_messages() {
+fn the_steps_of_a_sessions_lock_are_told_of_its_locked_messages() {
     let shop = Shop(Namespace::for_test());
     shop.queue("q", queue().requires_session()).send_message(in_session("a", "s")).now();
     let session = shop.sessions("q").unwrap().accept_session("s").now();
@@ -104,7 +104,7 @@ fn a_sessions_renewal_and_release_are_told_of_its_locked_messages() {
 }
 
 #[test]
-fn copies_and_forwards_follow_the_messages_way() {
+fn a_message_is_followed_from_entity_to_entity() {
     let shop = Shop(Namespace::for_test());
     shop.queue("last", queue());
     shop.queue("next", queue().forward_to("last"));
@@ -152,7 +152,7 @@ fn an_id_that_is_too_long_is_found() {
 }
 
 #[test]
-fn injected_failures_and_lost_replies_are_told() {
+fn injected_faults_are_told() {
     let (shop, sender, _receiver) = logged(detecting());
     shop.inject(Fault::fail(ServiceBusy).times(1)).unwrap();
     shop.inject(Fault::lose_reply().times(1)).unwrap();
@@ -194,13 +194,23 @@ fn a_refused_step_of_a_transaction_is_told() {
     assert_eq!(kinds(&shop.history("b")), [Refused]);
 }
 
-#[test]
-fn routine_steps_stay_out_of_the_decisions_and_within_the_capacity() {
+fn completed_under_a_log_of_two() -> Shop {
     let shop = Shop(builder(Tier::Standard).decision_log(2).build().unwrap());
     send(&shop.queue("q", queue()), &["a"]);
     let receiver = shop.receiver("q");
     receiver.complete_message(&receiver.receive_message().now()).now();
+    shop
+}
+
+#[test]
+fn routine_steps_stay_out_of_the_decisions() {
+    let shop = completed_under_a_log_of_two();
     assert_eq!(kinds(&shop.decisions()), [Routed]);
+}
+
+#[test]
+fn routine_steps_stay_within_the_capacity() {
+    let shop = completed_under_a_log_of_two();
     let history = shop.history("a");
     assert_eq!(kinds(&history), [Received, Completed]);
     assert!(history.to_string().starts_with("the log is full"), "{history}");

@@ -123,10 +123,16 @@ fn a_session_says_that_its_loss_was_injected() {
 }
 
 #[test]
-fn a_released_session_says_so_to_its_holder_and_to_the_next() {
-    let (shop, session, received) = with_locked_session();
+fn a_released_session_says_so_to_its_holder() {
+    let (_shop, session, _) = with_locked_session();
     session.close().now();
     session.session_state().fails(SessionLockLost, "released by its holder");
+}
+
+#[test]
+fn a_released_session_says_so_to_its_next_holder() {
+    let (shop, session, received) = with_locked_session();
+    session.close().now();
     let next = shop.sessions("q").unwrap().accept_session("s").now();
     next.complete_message(&next.receive_message().now()).now();
     next.complete_message(&received).fails(SessionLockLost, "released by its holder");

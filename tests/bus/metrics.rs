@@ -60,7 +60,7 @@ fn a_message_has_an_age_again_once_it_is_not_to_be_forwarded() {
 }
 
 #[test]
-fn totals_count_sends_and_duplicates() {
+fn totals_count_sends_by_their_outcome() {
     let (shop, sender, _) = Shop::with(detecting());
     send(&sender, &["a", "a", "b"]);
     sender.schedule_message(message("c"), shop.later(1)).now();

@@ -44,32 +44,59 @@ fn a_condition_that_fails_is_no_match() {
     sender.send_message(message("a").with_property("qty", 0)).now();
 }
 
-#[test]
-fn a_filter_picks_settlements_and_renewals_and_spares_receives() {
+fn received_under_a_fault_for_the_first() -> (Shop, Receiver, Vec<ReceivedMessage>) {
     let (shop, sender, receiver) = Shop::with(queue());
     send(&sender, &["a", "b"]);
     shop.inject(busy().matching(with_id("a"))).unwrap();
     let received = receiver.try_receive_messages(2).now();
+    (shop, receiver, received)
+}
+
+#[test]
+fn a_filter_spares_receives() {
+    let (_shop, _receiver, received) = received_under_a_fault_for_the_first();
+    assert_eq!(ids(&received), ["a", "b"]);
+}
+
+#[test]
+fn a_filter_picks_renewals() {
+    let (_shop, receiver, received) = received_under_a_fault_for_the_first();
     receiver.renew_message_lock(&received[0]).fails(ServiceBusy, "injected");
+}
+
+#[test]
+fn a_filter_picks_settlements() {
+    let (_shop, receiver, received) = received_under_a_fault_for_the_first();
     receiver.complete_message(&received[0]).fails(ServiceBusy, "injected");
     receiver.complete_messages(&received).fails(ServiceBusy, "injected");
     receiver.complete_message(&received[1]).now();
 }
 
+fn fail_commits_of(shop: &Shop, id: &str) {
+    shop.inject(busy().during(Operation::Commit).matching(with_id(id))).unwrap();
+}
+
+fn sending(shop: &Shop, sender: &Sender, id: &str) -> Transaction {
+    let mut transaction = shop.transaction().unwrap();
+    transaction.send_message(sender, message(id)).now();
+    transaction
+}
+
 #[test]
-fn a_filter_picks_commits_by_their_sends_and_settlements() {
+fn a_filter_picks_commits_by_their_sends() {
+    let (shop, sender, _) = Shop::with(queue());
+    fail_commits_of(&shop, "a");
+    sending(&shop, &sender, "a").commit().fails(ServiceBusy, "injected");
+    sending(&shop, &sender, "b").commit().now();
+}
+
+#[test]
+fn a_filter_picks_commits_by_their_settlements() {
     let (shop, sender, receiver) = Shop::with(queue());
     send(&sender, &["a"]);
     let received = receiver.receive_message().now();
-    shop.inject(busy().during(Operation::Commit).matching(with_id("a"))).unwrap();
-    let sending = |id| {
-        let mut transaction = shop.transaction().unwrap();
-        transaction.send_message(&sender, message(id)).now();
-        transaction
-    };
-    sending("a").commit().fails(ServiceBusy, "injected");
-    sending("b").commit().now();
-    let mut settling = sending("b");
+    fail_commits_of(&shop, "a");
+    let mut settling = sending(&shop, &sender, "b");
     settling.complete_message(&receiver, &received).now();
     settling.commit().fails(ServiceBusy, "injected");
 }

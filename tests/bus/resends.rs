@@ -37,7 +37,7 @@ fn a_completed_message_that_is_sent_again_warns() {
 }
 
 #[test]
-fn a_message_that_was_forwarded_and_is_sent_to_its_topic_again_warns() {
+fn a_forwarded_message_that_is_sent_to_its_topic_again_warns() {
     let shop = Shop(Namespace::for_test());
     shop.queue("q", queue());
     let sender = shop.topic(TopicOptions::new().duplicate_detection(secs(600)));

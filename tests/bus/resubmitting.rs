@@ -37,14 +37,22 @@ fn a_dead_letter_joins_the_tail_under_a_new_number() {
     assert_eq!(shop.counts("q").unwrap().total(), 0);
 }
 
-#[test]
-fn it_has_a_fresh_delivery_count_and_no_cause() {
+fn resubmitted_after_its_last_delivery() -> ReceivedMessage {
     let (shop, sender, receiver) = Shop::with(queue().max_delivery_count(1));
     sender.send_message(message("a").with_property("qty", 2)).now();
     receiver.abandon_message(&receiver.receive_message().now()).now();
     resubmit_all(&shop, "q");
-    let received = receiver.receive_message().now();
-    assert_eq!(received.delivery_count(), 1);
+    receiver.receive_message().now()
+}
+
+#[test]
+fn it_has_a_fresh_delivery_count() {
+    assert_eq!(resubmitted_after_its_last_delivery().delivery_count(), 1);
+}
+
+#[test]
+fn it_loses_the_cause_of_its_death() {
+    let received = resubmitted_after_its_last_delivery();
     assert_eq!(*received, message("a").with_property("qty", 2));
 }
 
@@ -100,7 +108,7 @@ fn the_oldest_go_first_across_partitions() {
 }
 
 #[test]
-fn only_picked_messages_go_back_and_count_towards_the_most() {
+fn picked_messages_go_back_up_to_the_most() {
     let shop = with_dead_letters(queue(), &["no", "yes-1", "no", "yes-2", "yes-3"]);
     let pick = |dead: &ReceivedMessage| {
         assert_eq!(dead.dead_letter_reason(), Some("Bad"));
@@ -110,8 +118,8 @@ fn only_picked_messages_go_back_and_count_towards_the_most() {
     assert_eq!(ids(&shop.drain("q")), ["yes-1", "yes-2"]);
 }
 
-#[test]
-fn a_long_backlog_is_offered_once_and_keeps_its_order() {
+/// Resubmits the last 400 of 700 numbered dead letters, and counts those that were offered.
+fn resubmit_from_a_long_backlog() -> (Shop, usize) {
     let names: Vec<String> = (0..700).map(|number| number.to_string()).collect();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     let shop = with_dead_letters(queue(), &names);
@@ -121,8 +129,20 @@ fn a_long_backlog_is_offered_once_and_keeps_its_order() {
         offered > 300
     };
     assert_eq!(shop.resubmit_dead_letters_where("q", usize::MAX, pick).now(), 400);
+    (shop, offered)
+}
+
+#[test]
+fn a_long_backlog_is_offered_once() {
+    let (_shop, offered) = resubmit_from_a_long_backlog();
     assert_eq!(offered, 700);
-    assert_eq!(ids(&shop.drain("q")), names[300..]);
+}
+
+#[test]
+fn a_long_backlog_keeps_its_order() {
+    let (shop, _) = resubmit_from_a_long_backlog();
+    let names: Vec<String> = (300..700).map(|number| number.to_string()).collect();
+    assert_eq!(ids(&shop.drain("q")), names);
 }
 
 #[test]
@@ -140,11 +160,19 @@ fn a_dead_letter_that_is_locked_while_it_is_picked_stays() {
 }
 
 #[test]
-fn locked_and_deferred_dead_letters_stay() {
-    let shop = with_dead_letters(queue(), &["deferred", "locked", "free"]);
+fn a_locked_dead_letter_stays() {
+    let shop = with_dead_letters(queue(), &["locked", "free"]);
+    let dead = shop.receiver(DEAD);
+    dead.receive_message().now();
+    assert_eq!(resubmit_all(&shop, "q"), 1);
+    assert_eq!(ids(&shop.drain("q")), ["free"]);
+}
+
+#[test]
+fn a_deferred_dead_letter_stays() {
+    let shop = with_dead_letters(queue(), &["deferred", "free"]);
     let dead = shop.receiver(DEAD);
     dead.defer_message(&dead.receive_message().now()).now();
-    dead.receive_message().now();
     assert_eq!(resubmit_all(&shop, "q"), 1);
     assert_eq!(ids(&shop.drain("q")), ["free"]);
 }
@@ -181,7 +209,7 @@ fn a_dead_letter_whose_session_is_in_another_partition_stays() {
 }
 
 #[test]
-fn a_message_returns_to_its_session_and_wakes_the_holder() {
+fn a_message_returns_to_the_waiting_holder_of_its_session() {
     let shop = Shop::new();
     shop.queue("q", queue().requires_session()).send_message(in_session("a", "s")).now();
     let session = shop.sessions("q").unwrap().accept_session("s").now();
@@ -219,11 +247,22 @@ fn a_queue_that_takes_no_sends_refuses() {
     shop.resubmit_dead_letters("q", 1).fails(MessagingEntityDisabled, "for Send");
 }
 
-#[test]
-fn a_partition_that_is_down_is_passed_over_and_then_reported() {
+fn with_one_of_two_dead_letters_in_an_outage() -> Shop {
     let shop = with_dead_letters(queue().partitioned(), &["in 0", "in 1"]);
     shop.set_partition_available("q", 0, false).unwrap();
+    shop
+}
+
+#[test]
+fn a_partition_that_is_down_is_passed_over() {
+    let shop = with_one_of_two_dead_letters_in_an_outage();
     assert_eq!(resubmit_all(&shop, "q"), 1);
+}
+
+#[test]
+fn a_partition_that_is_down_is_reported_once_nothing_else_can_move() {
+    let shop = with_one_of_two_dead_letters_in_an_outage();
+    resubmit_all(&shop, "q");
     shop.resubmit_dead_letters("q", 1).fails(ServiceBusy, "fragment 0");
 }
 

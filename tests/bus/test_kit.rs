@@ -5,16 +5,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use crate::shop::*;
 
 #[test]
-fn a_namespace_for_tests_has_a_manual_clock_and_a_log() {
+fn a_namespace_for_tests_has_a_manual_clock() {
+    let shop = Shop(Namespace::for_test());
+    assert_eq!(shop.clock().now(), Clock::manual().now());
+}
+
+#[test]
+fn a_namespace_for_tests_has_a_log() {
     let shop = Shop(Namespace::for_test());
     send(&shop.queue("q", queue()), &["a"]);
-    assert_eq!(shop.clock().now(), Clock::manual().now());
     assert_eq!(shop.decisions().len(), 1);
     shop.assert_no_warnings();
 }
 
 #[test]
-fn a_builder_for_tests_keeps_its_tier_and_name() {
+fn a_builder_for_tests_keeps_its_settings() {
     let shop = Namespace::builder("shop").tier(Tier::Premium).for_test().build().unwrap();
     assert_eq!((shop.name(), shop.tier()), ("shop", Tier::Premium));
     shop.assert_no_warnings();

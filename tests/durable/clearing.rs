@@ -8,13 +8,31 @@ fn clear_and_reopen(store: &mut Store) {
     store.check_invariants().unwrap();
 }
 
-#[test]
-fn messages_and_ids_stay_forgotten_and_numbers_go_on() {
+/// The topic "t" detects duplicates, and had the message "a".
+fn with_a_cleared_topic() -> Store {
     let mut store = Store::empty();
     store.create_topic("t", TopicOptions::new().duplicate_detection(secs(600))).unwrap();
     store.create_subscription("t", "s", SubscriptionOptions::new()).unwrap();
     store.send("t", message("a"));
     clear_and_reopen(&mut store);
+    store
+}
+
+#[test]
+fn messages_stay_forgotten() {
+    let store = with_a_cleared_topic();
+    assert!(store.inspect_messages("t/Subscriptions/s", 0, 9).unwrap().is_empty());
+}
+
+#[test]
+fn ids_stay_forgotten() {
+    let store = with_a_cleared_topic();
+    assert!(!store.send("t", message("a")).is_duplicate());
+}
+
+#[test]
+fn message_numbers_go_on() {
+    let store = with_a_cleared_topic();
     assert_eq!(store.send("t", message("a")).sequence_number(), Some(2));
     let page = store.inspect_messages("t/Subscriptions/s", 0, 9).unwrap();
     assert!(page.iter().map(ReceivedMessage::sequence_number).eq([2]));
@@ -70,24 +88,42 @@ fn with_a_long_log() -> Store {
     store
 }
 
-#[test]
-fn events_stay_forgotten_and_numbers_go_on() {
+fn with_a_cleared_long_log() -> Store {
     let mut store = with_a_long_log();
     assert_eq!(store.inspect_events("h", 0, 0, usize::MAX).unwrap().len(), 4000);
     clear_and_reopen(&mut store);
+    store
+}
+
+#[test]
+fn events_stay_forgotten() {
+    let store = with_a_cleared_long_log();
+    assert!(store.inspect_events("h", 0, 0, 9).unwrap().is_empty());
+}
+
+#[test]
+fn event_numbers_go_on() {
+    let store = with_a_cleared_long_log();
     store.create_producer("h").unwrap().send_event(Message::new("after")).done();
     let page = store.inspect_events("h", 0, 0, 9).unwrap();
     assert!(page.iter().map(ReceivedEvent::sequence_number).eq([4000]));
 }
 
 #[test]
-fn checkpoints_and_commits_stay_forgotten() {
+fn checkpoints_stay_forgotten() {
     let mut store = Store::empty();
     store.create_hub("h", HubOptions::new()).unwrap();
     let scope = CheckpointScope::new("shop", "h", "$Default");
     store.checkpoint_store().update_checkpoint(&scope, Checkpoint::new(0, 5)).done();
-    store.kafka().unwrap().commit_offsets("g", &[kafka::Commit::new("h", 0, 5)]).done();
     clear_and_reopen(&mut store);
     assert!(store.checkpoint_store().list_checkpoints(&scope).done().is_empty());
+}
+
+#[test]
+fn commits_stay_forgotten() {
+    let mut store = Store::empty();
+    store.create_hub("h", HubOptions::new()).unwrap();
+    store.kafka().unwrap().commit_offsets("g", &[kafka::Commit::new("h", 0, 5)]).done();
+    clear_and_reopen(&mut store);
     assert!(store.kafka().unwrap().list_groups().unwrap().is_empty());
 }

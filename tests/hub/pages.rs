@@ -2,17 +2,23 @@
 
 use crate::site::*;
 
-#[test]
-fn a_page_starts_at_its_number_and_has_at_most_its_size() {
+/// The sequence numbers on one page of a log of 700 events.
+fn page_of_700(from: i64, max: usize) -> Vec<i64> {
     let site = Site::new(2);
     site.put(1, &["event"; 700]);
-    let numbers = |from, max| -> Vec<i64> {
-        let page = site.inspect_events("h", 1, from, max).unwrap();
-        page.iter().map(ReceivedEvent::sequence_number).collect()
-    };
-    assert!(numbers(10, 600).into_iter().eq(10..610));
-    assert_eq!(numbers(698, usize::MAX), [698, 699]);
-    assert!(numbers(i64::MAX, 1).is_empty());
+    let page = site.inspect_events("h", 1, from, max).unwrap();
+    page.iter().map(ReceivedEvent::sequence_number).collect()
+}
+
+#[test]
+fn a_page_starts_at_its_number() {
+    assert_eq!(page_of_700(698, usize::MAX), [698, 699]);
+    assert!(page_of_700(i64::MAX, 1).is_empty());
+}
+
+#[test]
+fn a_page_has_at_most_its_size() {
+    assert!(page_of_700(10, 600).into_iter().eq(10..610));
 }
 
 #[test]

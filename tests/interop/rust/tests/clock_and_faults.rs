@@ -14,7 +14,7 @@ async fn place_order(sender: &mut ServiceBusSender, number: u32, items: &str) ->
 }
 
 #[tokio::test]
-async fn an_order_survives_a_lost_reply_and_a_stalled_worker() -> Result {
+async fn an_order_is_completed_once_despite_faults() -> Result {
     let shop = Namespace::builder("shop").clock(Clock::manual()).build()?;
     let options = QueueOptions::new()
         .duplicate_detection(Duration::from_secs(600))

@@ -71,7 +71,7 @@ async fn a_keyed_batch_arrives_whole_in_its_keys_partition() -> Result {
 }
 
 #[tokio::test]
-async fn properties_describe_the_hub_and_its_partitions() -> Result {
+async fn properties_describe_the_hub_with_its_partitions() -> Result {
     let (site, endpoint) = site()?;
     let producer = producer(&endpoint, "clicks").await?;
     let hub = producer.get_eventhub_properties().await?;
