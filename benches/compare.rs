@@ -2,6 +2,9 @@
 //!
 //! `cargo bench --bench compare -- [part of a row's name]` prints a Markdown table.
 
+// It is no part of `support`, which `count-instructions` also builds against older releases.
+#[path = "support/processor.rs"]
+mod processor;
 pub mod support;
 
 use std::time::{Duration, Instant};
@@ -128,7 +131,7 @@ fn main() {
         support::routing::rows(),
         support::dedup::rows(),
         support::queue::rows(),
-        support::processor::rows(),
+        processor::rows(),
         support::topic::rows(),
         support::hub::rows(),
         support::scale::rows(),

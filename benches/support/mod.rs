@@ -8,7 +8,6 @@ pub mod durable;
 pub mod file_size;
 pub mod hub;
 pub mod ids;
-pub mod processor;
 pub mod queue;
 pub mod routing;
 pub mod scale;

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use hearthbus::{HandlerOptions, Message, Namespace, QueueOptions, Receiver, Wait};
 use tokio::sync::Notify;
 
-use super::ids::{Id, body};
-use super::{Row, Work};
+use crate::support::ids::{Id, body};
+use crate::support::{Row, Work};
 
 /// The messages that one step drains.
 const BACKLOG: u64 = 10_000;
