@@ -3,6 +3,8 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
 
+#[cfg_attr(not(feature = "durable"), allow(dead_code, reason = "memory has no blobs"))]
+mod blob;
 mod brief;
 mod bus;
 mod call;

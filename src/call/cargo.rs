@@ -2,17 +2,31 @@
 //!
 //! Faults that match a message look at them, and a failure goes into the history of each.
 
+use std::sync::OnceLock;
+
 use super::Addressee;
 use super::services::Services;
-use crate::error::{Error, Reason};
+use crate::error::{Error, Reason, Result};
 use crate::explain::{Decision, DecisionKind};
 use crate::faults::Operation;
 use crate::message::Message;
+use crate::store::Room;
 
 /// What a request to an `A` may carry.
 pub(crate) trait Cargo<A> {
     /// It may take locks, so the caller must hold none.
     fn items(&self, addressee: &A) -> Vec<CargoItem>;
+
+    /// About how much it adds to the store. A full disk refuses only a request that adds something.
+    fn new_bytes(&self) -> u64 {
+        0
+    }
+}
+
+/// About what a message, event or state of this size takes in the store, with its records.
+pub(crate) fn bytes_to_store(size: usize) -> u64 {
+    const RECORD_BYTES: u64 = 512;
+    size as u64 + RECORD_BYTES
 }
 
 pub(crate) struct CargoItem {
@@ -39,11 +53,19 @@ impl<A: Addressee> Cargo<A> for Message {
     fn items(&self, addressee: &A) -> Vec<CargoItem> {
         vec![CargoItem::sent(addressee.path(), self)]
     }
+
+    fn new_bytes(&self) -> u64 {
+        bytes_to_store(self.size())
+    }
 }
 
 impl<A: Addressee> Cargo<A> for &[Message] {
     fn items(&self, addressee: &A) -> Vec<CargoItem> {
         self.iter().map(|message| CargoItem::sent(addressee.path(), message)).collect()
+    }
+
+    fn new_bytes(&self) -> u64 {
+        self.iter().map(|message| bytes_to_store(message.size())).sum()
     }
 }
 
@@ -51,11 +73,19 @@ impl<A: Addressee, const N: usize> Cargo<A> for [Message; N] {
     fn items(&self, addressee: &A) -> Vec<CargoItem> {
         self.as_slice().items(addressee)
     }
+
+    fn new_bytes(&self) -> u64 {
+        Cargo::<A>::new_bytes(&self.as_slice())
+    }
 }
 
 impl<A: Addressee> Cargo<A> for Vec<Message> {
     fn items(&self, addressee: &A) -> Vec<CargoItem> {
         self.as_slice().items(addressee)
+    }
+
+    fn new_bytes(&self) -> u64 {
+        Cargo::<A>::new_bytes(&self.as_slice())
     }
 }
 
@@ -65,6 +95,9 @@ pub(crate) struct Manifest<'a> {
     pub(super) operation: Operation,
     /// It is empty if neither a fault nor the log could want it.
     items: Vec<CargoItem>,
+    new_bytes: u64,
+    /// The room on the disk that is set aside for the cargo, until the request is over.
+    room: OnceLock<Room>,
 }
 
 impl<'a> Manifest<'a> {
@@ -76,7 +109,17 @@ impl<'a> Manifest<'a> {
         let services = addressee.services();
         let is_wanted = services.log.keeps_decisions() || !services.faults.is_empty();
         let items = if is_wanted { cargo.items(addressee) } else { Vec::new() };
-        Manifest { services, operation, items }
+        let new_bytes = if services.store.is_durable() { cargo.new_bytes() } else { 0 };
+        Manifest { services, operation, items, new_bytes, room: OnceLock::new() }
+    }
+
+    /// Waits until the store can take the request. It fails if the disk has no room for the cargo.
+    pub(super) async fn reserve_room(&self) -> Result<()> {
+        if let Some(room) = self.services.store.reserve(self.new_bytes).await? {
+            // A retry has the room of its first attempt already.
+            let _ = self.room.set(room);
+        }
+        Ok(())
     }
 
     pub(super) fn messages(&self) -> Vec<&Message> {

@@ -18,7 +18,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::task::Waker;
 
-pub(crate) use cargo::{Cargo, CargoItem, Manifest};
+pub(crate) use cargo::{Cargo, CargoItem, Manifest, bytes_to_store};
 pub(crate) use request::{Addressee, Request};
 use services::Services;
 pub(crate) use wait_loop::{Look, Watch, wait_for};
@@ -52,6 +52,7 @@ struct Deferred {
     wakers: Vec<Waker>,
     keeps_time: bool,
     plays_timers: bool,
+    garbage: Vec<Box<dyn Send + Sync>>,
 }
 
 /// Work that a call has caused, and that must be done before the call returns.
@@ -103,6 +104,13 @@ impl<'a> Call<'a> {
 
     pub(crate) fn follow_up_with(&mut self, work: Arc<dyn FollowUp>) {
         self.deferred().follow_up = Some(work);
+    }
+
+    /// Frees something large once the call holds no lock, and holds up no other call's commit.
+    pub(crate) fn drop_later<T: Send + Sync + 'static>(&mut self, garbage: T) {
+        if std::mem::needs_drop::<T>() {
+            self.deferred().garbage.push(Box::new(garbage));
+        }
     }
 
     /// Has the clock fire its timers even while nobody calls, which may start its thread.

@@ -69,6 +69,19 @@ impl<'a, A: Addressee> Request<'a, A> {
         })
     }
 
+    /// Like `run_with`, without the last step, so that many requests can share one sync. Wait for
+    /// the store's commit before anyone is told the result.
+    pub(crate) async fn run_uncommitted<C: Cargo<A>, T>(
+        addressee: &'a A,
+        operation: Operation,
+        cargo: C,
+        work: impl FnOnce(C, &mut Call<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let manifest = Manifest::of(addressee, operation, &cargo);
+        let request = Request::begin_with(addressee, &manifest).await?;
+        request.perform(|call| work(cargo, call)).inspect_err(|error| manifest.explain(error))
+    }
+
     /// The only fast path. In memory, with no fault in place and no log that must hear of a refusal,
     /// a request has nothing to do before or after its work, and is let in at once.
     pub(crate) fn at_once(addressee: &'a A) -> Option<Request<'a, A>> {
@@ -138,6 +151,6 @@ async fn admit(addressee: &impl Addressee, manifest: &Manifest<'_>) -> Result<In
     let request =
         RequestFacts { operation: manifest.operation, paths: &paths, messages: &messages };
     let injected = services.faults.apply(request, &services.clock).await?;
-    services.store.reserve().await?;
+    manifest.reserve_room().await.map_err(|error| error.on(addressee.path()))?;
     Ok(injected)
 }

@@ -3,10 +3,15 @@
 //! `primitives` encodes numbers, texts and lists. Everything else is a frozen record, whose name
 //! ends in its format's number, in a file named `records.rs`. A live type is converted to its
 //! record, so it can gain, lose or reorder fields without changing what is stored.
+//!
+//! Whoever reads a stored value ignores any bytes after the fields that it knows. So the record that
+//! ends a value can gain an [`Added`] field without a new format.
 
 mod primitives;
 mod records;
 
+#[cfg(feature = "durable")]
+pub(crate) use primitives::get_bytes;
 pub(crate) use primitives::{get_text, put_bytes, put_length, put_list};
 
 /// A value that can be written to disk and read back.
@@ -16,6 +21,20 @@ pub(crate) trait Codec: Sized {
 
     /// Takes one value off the front of `input`. Returns `None` if the bytes are not such a value.
     fn get(input: &mut &[u8]) -> Option<Self>;
+}
+
+/// A field that was added to the end of a record. A value from before then reads as the default.
+pub(crate) struct Added<T>(pub(crate) T);
+
+impl<T: Codec + Default> Codec for Added<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.0.put(out);
+    }
+
+    fn get(input: &mut &[u8]) -> Option<Added<T>> {
+        let value = if input.is_empty() { T::default() } else { T::get(input)? };
+        Some(Added(value))
+    }
 }
 
 /// Encodes a record as its fields, in the order given: `fields!(DatesV1 { created, updated })`.

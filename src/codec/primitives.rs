@@ -88,7 +88,8 @@ pub(crate) fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
-fn get_bytes<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
+/// Reads what `put_bytes` wrote, without copying it.
+pub(crate) fn get_bytes<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = u32::get(input)? as usize;
     input.split_off(..length)
 }

@@ -1,4 +1,4 @@
-//! Format 1. Never edit a record: add a new one.
+//! Stored records. Never change one: `codec` says how a record gains a field.
 //!
 //! These are the records that queues, topics and hubs have in common.
 

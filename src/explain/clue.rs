@@ -58,8 +58,10 @@ impl Clue {
 
     /// The clue of a message that has passed the duplicate check of the entity with this identity.
     pub(crate) fn checked(entity: u64, window: Duration, message: &Message) -> Clue {
-        let watches_body = looks_generated(message.id_bytes()) && !message.body().is_empty();
-        let body = watches_body.then(|| xxh3_64(message.body()));
+        let watches_body = looks_generated(message.id_bytes()) && message.body_len() > 0;
+        // A forwarded message's body may be only on disk, and is not worth reading for this.
+        let body = watches_body.then(|| message.body_at_hand()).flatten();
+        let body = body.map(|bytes| xxh3_64(&bytes));
         Clue::Checked { entity, window, body, outline: Outline::of(message) }
     }
 }

@@ -1,4 +1,4 @@
-//! Format 1. Never edit a record: add a new one.
+//! Stored records. Never change one: `codec` says how a record gains a field.
 //!
 //! These are the records of a rule. SQL is kept as text, and compiled again when it is read.
 

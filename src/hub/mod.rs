@@ -39,6 +39,8 @@ pub use model::description::{HubDescription, PartitionProperties};
 pub use model::event::{EventReceipt, ReceivedEvent};
 pub use model::options::{CleanupPolicy, HubOptions};
 pub use model::position::StartPosition;
+#[cfg(feature = "durable")]
+pub(crate) use partition::EventUpgrader;
 pub(crate) use processor::BuiltInStore;
 pub use processor::{Checkpointer, LoadBalancing, Processor, ProcessorOptions};
 pub(crate) use shell::Hub;

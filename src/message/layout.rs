@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! Message ──> Parts, shared by clones
-//!               body
+//!               body             its bytes, or in a durable queue its blob
 //!               id               in place, if it is short
 //!               partition key    in place, if it is short
 //!               extras ──> Extras, which most messages lack
@@ -15,6 +15,7 @@ use triomphe::Arc;
 
 use super::amqp::Carried;
 use super::mark::ReceiptMark;
+use super::stored::{Body, StoredBody};
 use super::text::Text;
 use super::{BodyKind, Field, IdKind, Message, MessageId, Properties, PropertyValue};
 
@@ -28,7 +29,7 @@ const INLINE_KEY_BYTES: usize = 22;
 /// atomic write.
 #[derive(Clone, Default)]
 pub(super) struct Parts {
-    pub(super) body: Bytes,
+    pub(super) body: Body,
     /// The id is empty when there is none.
     pub(super) id: Text<INLINE_ID_BYTES>,
     pub(super) partition_key: Option<Text<INLINE_KEY_BYTES>>,
@@ -37,7 +38,7 @@ pub(super) struct Parts {
 
 impl Parts {
     pub(super) fn new(body: Bytes) -> Parts {
-        Parts { body, id: Text::default(), partition_key: None, extras: None }
+        Parts { body: Body::InMemory(body), id: Text::default(), partition_key: None, extras: None }
     }
 }
 
@@ -45,7 +46,7 @@ impl PartialEq for Parts {
     /// Empty extras equal none, since a message may have them only to hold its mark.
     fn eq(&self, other: &Parts) -> bool {
         let empty = Extras::default();
-        self.body == other.body
+        self.body.bytes() == other.body.bytes()
             && self.id == other.id
             && self.partition_key == other.partition_key
             && self.extras.as_deref().unwrap_or(&empty) == other.extras.as_deref().unwrap_or(&empty)
@@ -149,8 +150,13 @@ impl Message {
 
 /// Setters.
 impl Message {
-    pub(super) fn set_body(&mut self, body: Bytes) {
-        self.parts_mut().body = body;
+    /// Keeps what describes the body's form.
+    pub(crate) fn set_body(&mut self, body: Bytes) {
+        self.parts_mut().body = Body::InMemory(body);
+    }
+
+    pub(super) fn set_stored_body(&mut self, body: StoredBody) {
+        self.parts_mut().body = Body::Stored(body);
     }
 
     /// Forgets what describes a body that has been replaced: its kind, and its sections' lengths.

@@ -25,7 +25,7 @@ impl Message {
     /// The bytes that count against size limits: the body, and the names and values of all
     /// properties. Azure also counts a few bytes of encoding for each, so leave a margin.
     pub fn size(&self) -> usize {
-        self.body().len() + self.header_size()
+        self.body_len() + self.header_size()
     }
 
     /// The size of everything but the body.

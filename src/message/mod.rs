@@ -16,6 +16,7 @@ mod limits;
 mod mark;
 mod properties;
 mod records;
+mod stored;
 mod text;
 #[cfg_attr(not(feature = "amqp"), allow(dead_code, reason = "only the endpoint reads every type"))]
 pub(crate) mod type_code;
@@ -36,6 +37,7 @@ use layout::Parts;
 pub(crate) use limits::{check_id_length, check_size};
 pub(crate) use properties::{Properties, folded_name, same_name};
 pub(crate) use records::{MessageV1, PropertyValueV1};
+pub(crate) use stored::{BodyContent, StoredBody};
 use triomphe::Arc;
 pub use uuid::Uuid;
 pub use value::PropertyValue;
@@ -65,7 +67,7 @@ impl Message {
 
     /// The body.
     pub fn body(&self) -> &Bytes {
-        &self.parts().body
+        self.parts().body.bytes()
     }
 
     /// Replaces the body with plain bytes, and keeps all else. For another form, call

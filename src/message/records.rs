@@ -1,15 +1,18 @@
-//! Format 1. Never edit a record: add a new one.
+//! Stored records. Never change one: `codec` says how a record gains a field.
 //!
 //! A message is written while a lock is held, so its record borrows from it and copies nothing.
 //! The record goes through the message's getters and setters, and knows nothing of its layout.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 
 use super::amqp::Carried;
+use super::stored::StoredBody;
 use super::{BodyKind, Decimal, Field, IdKind, Message, Properties, PropertyValue, Uuid};
+use crate::blob::Blob;
 use crate::codec::{
     Codec, fields, get_text, put_bytes, put_length, put_list, same_variants, variants,
 };
@@ -41,16 +44,8 @@ impl Codec for MessageV1<'_> {
     }
 
     fn get(input: &mut &[u8]) -> Option<Self> {
-        let mut message = Message::default().with_message_id(get_text(input)?);
-        let has_partition_key = bool::get(input)?;
-        if has_partition_key {
-            message.set_partition_key(Some(get_text(input)?));
-        }
-        let has_extras = bool::get(input)?;
-        if has_extras {
-            get_extras(input, &mut message)?;
-        }
-        message.set_body(Bytes::get(input)?);
+        let (mut message, body_len) = Message::get_head(input)?;
+        message.set_body(Bytes::copy_from_slice(input.split_off(..body_len)?));
         Some(message.into())
     }
 }
@@ -68,7 +63,7 @@ fn put_head(message: &Message, out: &mut Vec<u8>) {
     if has_extras {
         put_extras(message, out);
     }
-    put_length(message.body().len(), out);
+    put_length(message.body_len(), out);
 }
 
 fn put_extras(message: &Message, out: &mut Vec<u8>) {
@@ -156,10 +151,33 @@ impl Codec for Message {
 }
 
 impl Message {
-    /// Writes all but the body's bytes. The caller appends those later, so that they are not copied
-    /// while a lock is held.
+    /// Writes all but the body's bytes, which are kept elsewhere.
     pub(crate) fn put_head(&self, out: &mut Vec<u8>) {
         put_head(self, out);
+    }
+
+    /// Reads what `put_head` wrote: a message that has no body yet, and the length of its body.
+    pub(crate) fn get_head(input: &mut &[u8]) -> Option<(Message, usize)> {
+        let mut message = Message::default().with_message_id(get_text(input)?);
+        let has_partition_key = bool::get(input)?;
+        if has_partition_key {
+            message.set_partition_key(Some(get_text(input)?));
+        }
+        let has_extras = bool::get(input)?;
+        if has_extras {
+            get_extras(input, &mut message)?;
+        }
+        Some((message, u32::get(input)? as usize))
+    }
+
+    /// Reads a head whose body is in `blob`. Only an empty body has none.
+    #[cfg_attr(not(feature = "durable"), expect(dead_code, reason = "memory reads no records"))]
+    pub(crate) fn get_stored(input: &mut &[u8], blob: Option<&Arc<Blob>>) -> Option<Message> {
+        let (mut message, len) = Message::get_head(input)?;
+        if len > 0 {
+            message.set_stored_body(StoredBody { blob: blob?.clone(), len });
+        }
+        Some(message)
     }
 }
 

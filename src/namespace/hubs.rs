@@ -12,6 +12,7 @@ use crate::hub::{
     PartitionProperties, Processor, ProcessorOptions, Producer, Reader, ReaderOptions, kafka,
 };
 use crate::name;
+use crate::wait::Wait;
 
 /// Event hubs. A hub or consumer group that does not exist is `ResourceNotFound`.
 impl Namespace {
@@ -97,7 +98,7 @@ impl Namespace {
 
     /// Where a partition begins and ends.
     pub fn partition_properties(&self, hub: &str, partition: usize) -> Result<PartitionProperties> {
-        self.0.hubs.find(hub)?.partition_properties(partition)
+        self.0.hubs.find(hub)?.partition_properties(partition).wait()
     }
 
     /// Creates a consumer group. Its name has up to 50 letters, digits, `.`, `-` and `_`.

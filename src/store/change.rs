@@ -1,14 +1,17 @@
 //! Keys, and the changes that are made to them.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use bytes::Bytes;
 
+use crate::blob::{Blob, Content};
 use crate::codec::{Codec, put_bytes};
-use crate::message::Message;
 
 /// Enough for most keys, so that adding their parts does not allocate again.
 const USUAL_KEY_BYTES: usize = 32;
-/// Enough for the stamps and fields of most messages.
-const USUAL_HEAD_BYTES: usize = 128;
+/// Enough for most values.
+const USUAL_VALUE_BYTES: usize = 128;
 /// About what a change takes in memory apart from its value.
 const CHANGE_OVERHEAD_BYTES: usize = 128;
 /// The keys of one batch differ only in the low bytes of a number, which are among their last few.
@@ -29,11 +32,13 @@ pub(crate) enum Family {
     Checkpoint = 8,
     Producer = 9,
     KafkaCommit = 10,
+    /// What the files of blobs hold. It is the store's own, and comes after all that shells write.
+    Pack = 254,
 }
 
 /// A family and then any number of parts. Keys sort by their parts, so that all that belongs to one
 /// thing shares a prefix.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RecordKey(Vec<u8>);
 
 impl RecordKey {
@@ -64,6 +69,20 @@ impl RecordKey {
         self
     }
 
+    /// Every key but those of the header and the packs.
+    pub(super) fn of_shells() -> Range<RecordKey> {
+        RecordKey::of(Family::Namespace).end()..RecordKey::of(Family::Pack)
+    }
+
+    /// Every key that starts with this one.
+    pub(super) fn and_anything(self) -> Range<RecordKey> {
+        self.clone()..self.end()
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> RecordKey {
+        RecordKey(bytes.to_vec())
+    }
+
     pub(super) fn as_bytes(&self) -> &[u8] {
         &self.0
     }
@@ -75,80 +94,74 @@ impl RecordKey {
     }
 }
 
-#[derive(Debug)]
 pub(crate) enum Change {
-    /// Stores `head` and `tail` joined. They are apart so that a message's body is not copied while
-    /// a shell holds its lock.
+    /// Stores a record. The blob that it links to is kept for as long as the record is.
     Put {
         key: RecordKey,
-        head: Vec<u8>,
-        tail: Bytes,
+        value: Vec<u8>,
+        link: Option<Arc<Blob>>,
     },
     Delete(RecordKey),
     /// Deletes from the first key up to the second, which stays.
     DeleteRange(RecordKey, RecordKey),
+    /// Adds an item to the end of a blob.
+    Append(Arc<Blob>, Item),
+    /// Keeps a finished blob in memory until it can be read back, and then leaves it to the cache.
+    Hold(Held),
+}
+
+/// The part of a blob that has a checksum of its own: a body, or one event. Its two parts are apart
+/// so that a body is not copied while a shell holds its lock.
+pub(crate) struct Item {
+    pub(crate) head: Bytes,
+    pub(crate) body: Bytes,
+}
+
+/// A blob, with the content that keeps it warm.
+pub(crate) struct Held {
+    pub(crate) blob: Arc<Blob>,
+    pub(crate) content: Content,
+    /// About how much memory the content takes.
+    pub(crate) bytes: usize,
 }
 
 impl Change {
     pub(crate) fn put(key: RecordKey, value: &impl Codec) -> Change {
-        let mut head = Vec::new();
-        value.put(&mut head);
-        Change::Put { key, head, tail: Bytes::new() }
+        Change::put_linked(key, None, |out| value.put(out))
     }
 
-    /// Stores `stamps` and then the message.
-    pub(crate) fn put_message(key: RecordKey, stamps: &impl Codec, message: &Message) -> Change {
-        let mut head = Vec::with_capacity(USUAL_HEAD_BYTES);
-        stamps.put(&mut head);
-        message.put_head(&mut head);
-        Change::Put { key, head, tail: message.body().clone() }
+    /// For a value that is encoded already.
+    pub(crate) fn put_bytes(key: RecordKey, value: &[u8]) -> Change {
+        Change::Put { key, value: value.to_vec(), link: None }
+    }
+
+    /// `fill` appends the value's bytes.
+    pub(crate) fn put_linked(
+        key: RecordKey,
+        link: Option<&Arc<Blob>>,
+        fill: impl FnOnce(&mut Vec<u8>),
+    ) -> Change {
+        let mut value = Vec::with_capacity(USUAL_VALUE_BYTES);
+        fill(&mut value);
+        Change::Put { key, value, link: link.cloned() }
     }
 
     pub(crate) fn delete_prefix(prefix: RecordKey) -> Change {
         Change::DeleteRange(prefix.clone(), prefix.end())
     }
 
-    pub(super) fn delete_all_but_header() -> Change {
-        let after_header = RecordKey::of(Family::Namespace).end();
-        let after_every_family = RecordKey(vec![u8::MAX]);
-        Change::DeleteRange(after_header, after_every_family)
+    /// Deletes every record but the store's own.
+    pub(super) fn delete_all() -> Change {
+        let keys = RecordKey::of_shells();
+        Change::DeleteRange(keys.start, keys.end)
     }
 
-    /// The key that is changed, or the first key of a range.
-    pub(super) fn key(&self) -> &RecordKey {
-        match self {
-            Change::Put { key, .. } | Change::Delete(key) | Change::DeleteRange(key, _) => key,
-        }
-    }
-
-    /// About how many bytes the change holds in memory.
+    /// About how many bytes the change holds in memory, and will take on disk.
     pub(super) fn size(&self) -> usize {
         match self {
-            Change::Put { head, tail, .. } => CHANGE_OVERHEAD_BYTES + head.len() + tail.len(),
-            Change::Delete(_) | Change::DeleteRange(..) => CHANGE_OVERHEAD_BYTES,
+            Change::Put { value, .. } => CHANGE_OVERHEAD_BYTES + value.len(),
+            Change::Append(_, item) => CHANGE_OVERHEAD_BYTES + item.head.len() + item.body.len(),
+            Change::Delete(_) | Change::DeleteRange(..) | Change::Hold(_) => CHANGE_OVERHEAD_BYTES,
         }
     }
-
-    fn is_range(&self) -> bool {
-        matches!(self, Change::DeleteRange(..))
-    }
-}
-
-/// Sorts the changes by key and keeps only the last for each key, without altering their effect.
-///
-/// No change moves past the deletion of a range, since the range may cover its key.
-pub(super) fn in_key_order(mut changes: Vec<Change>) -> Vec<Change> {
-    for between_ranges in changes.split_mut(Change::is_range) {
-        // The sort is stable, so the changes to one key stay in their order.
-        between_ranges.sort_by(|left, right| left.key().as_bytes().cmp(right.key().as_bytes()));
-    }
-    changes.dedup_by(|later, earlier| {
-        let replaces = !later.is_range() && !earlier.is_range() && later.key() == earlier.key();
-        if replaces {
-            // `dedup_by` keeps the earlier place, and it is the later change that counts.
-            std::mem::swap(later, earlier);
-        }
-        replaces
-    });
-    changes
 }

@@ -1,25 +1,31 @@
-//! Persistence of opaque records. In memory, a store does nothing.
+//! Persistence of opaque records, and of the blobs that they link to. In memory, a store does
+//! nothing.
 //!
 //! A shell writes its changes while it still holds its lock, which only queues them and fixes their
 //! order. The disk always holds a prefix of that order. Before a call returns, it waits for all that
 //! was queued by then, so it reveals nothing that a crash could take back.
+//!
+//! Records are read only at opening. Blobs are read when they are needed, with no lock held.
 
+mod batch;
 mod change;
 #[cfg(feature = "durable")]
-mod disk;
+pub(crate) mod disk;
 
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
-pub(crate) use change::{Change, Family, RecordKey};
-#[cfg(feature = "durable")]
-pub(crate) use disk::DiskStore;
-#[cfg(all(test, feature = "durable"))]
-pub(crate) use disk::{file::DataFile, header::Header};
+pub(crate) use batch::WriteBatch;
+pub(crate) use change::{Change, Family, Held, Item, RecordKey};
 use parking_lot::RwLockReadGuard;
 
+use crate::blob::{Blob, Content};
 use crate::codec::Codec;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::wait::Reply;
+
+const ONLY_DURABLE: &str = "only a durable namespace has blobs";
 
 /// A namespace's store. Code that uses it needs no condition on the `durable` feature.
 #[derive(Default)]
@@ -30,59 +36,62 @@ pub(crate) struct Store {
 /// Where a durable store keeps its records. [`Store`] says what each method does.
 pub(crate) trait Backend: Send + Sync {
     fn submit(&self, changes: Vec<Change>) -> Ticket;
-    fn next_serial(&self) -> u64;
+    fn serials(&self) -> &AtomicU64;
     fn save_time(&self);
     fn atomic_commit(&self) -> RwLockReadGuard<'_, ()>;
-    fn progress(&self) -> Progress;
-    fn reserve(&self) -> Reply<'_, ()>;
+    fn visible(&self) -> Ticket;
+    fn reserve(&self, new_bytes: u64) -> Reply<'_, Option<Room>>;
     fn commit(&self) -> Reply<'_, ()>;
     fn check_may_block(&self) -> Result<()>;
-    fn scan(&self, from: RecordKey, to: RecordKey, visit: &mut Visitor<'_>) -> Result<()>;
+    fn load(&self, loads: Vec<Load>) -> Reply<'_, Vec<Content>>;
+    fn read_ahead(&self, loads: Vec<Load>);
+    fn read_ahead_bytes(&self) -> usize;
+    fn scan(&self, from: RecordKey, to: RecordKey, visit: &mut LinkVisitor<'_>) -> Result<()>;
     fn tell_of_failure(&self, dependant: Weak<dyn Dependant>);
+    fn back_up(&self, directory: &Path) -> Result<()>;
     fn close(&self) -> Result<()>;
 }
 
 /// The number of a write. Tickets rise in the order in which writes reach the disk.
 pub(crate) type Ticket = u64;
 
-/// How far the writes have come.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Progress {
-    /// The last write whose changes can be read back.
-    pub(crate) committed: Ticket,
-    /// The last write whose changes callers may be shown.
-    pub(crate) visible: Ticket,
-}
-
 /// Is shown a record's key, without its family, and the record's value. It answers `None` for a
 /// record that makes no sense.
 pub(crate) type Visitor<'a> = dyn FnMut(&mut &[u8], &mut &[u8]) -> Option<Result<()>> + 'a;
+
+/// Like a [`Visitor`], and is also shown the blob that the record links to.
+pub(crate) type LinkVisitor<'a> =
+    dyn FnMut(&mut &[u8], &mut &[u8], Option<&Arc<Blob>>) -> Option<Result<()>> + 'a;
 
 /// Something with sleeping callers, who must be told when the disk has failed.
 pub(crate) trait Dependant: Send + Sync {
     fn fail(&self, error: Error);
 }
 
-/// Changes that are made together or not at all.
-pub(crate) struct WriteBatch<'a> {
-    backend: &'a dyn Backend,
-    changes: Vec<Change>,
+/// A request to read a blob.
+pub(crate) struct Load {
+    pub(crate) blob: Arc<Blob>,
+    /// Makes the content from the blob's items. An item that is damaged is `None`.
+    pub(crate) decode: Box<dyn FnOnce(Vec<Option<Item>>) -> Content + Send>,
 }
 
-impl WriteBatch<'_> {
-    pub(crate) fn push(&mut self, change: Change) {
-        self.changes.push(change);
-    }
+/// Room on the disk that is set aside for a call until this is dropped.
+pub(crate) struct Room {
+    /// The sum of all the rooms' bytes.
+    set_aside: Arc<AtomicU64>,
+    bytes: u64,
+}
 
-    /// A number above any that was given out before, in any opening.
-    pub(crate) fn next_serial(&self) -> u64 {
-        self.backend.next_serial()
+impl Room {
+    fn new(set_aside: &Arc<AtomicU64>, bytes: u64) -> Room {
+        set_aside.fetch_add(bytes, Ordering::SeqCst);
+        Room { set_aside: set_aside.clone(), bytes }
     }
 }
 
-impl Extend<Change> for WriteBatch<'_> {
-    fn extend<I: IntoIterator<Item = Change>>(&mut self, changes: I) {
-        self.changes.extend(changes);
+impl Drop for Room {
+    fn drop(&mut self) {
+        self.set_aside.fetch_sub(self.bytes, Ordering::SeqCst);
     }
 }
 
@@ -103,7 +112,7 @@ impl Store {
     /// Queues the changes that `fill` makes, and gives their ticket. In memory `fill` is not run.
     pub(crate) fn write(&self, fill: impl FnOnce(&mut WriteBatch<'_>)) -> Ticket {
         let Some(backend) = self.backend() else { return 0 };
-        let mut batch = WriteBatch { backend, changes: Vec::new() };
+        let mut batch = WriteBatch::new(backend.serials());
         fill(&mut batch);
         backend.submit(batch.changes)
     }
@@ -117,7 +126,7 @@ impl Store {
 
     /// Deletes all that the namespace holds.
     pub(crate) fn erase_all(&self) {
-        self.write(|batch| batch.push(Change::delete_all_but_header()));
+        self.write(|batch| batch.push(Change::delete_all()));
     }
 
     /// All the writes that are made while the guard lives reach the disk together.
@@ -125,16 +134,20 @@ impl Store {
         self.backend().map(Backend::atomic_commit)
     }
 
-    /// `None` in memory, where nothing is written and everything may be shown.
-    pub(crate) fn progress(&self) -> Option<Progress> {
-        self.backend().map(Backend::progress)
+    /// The last write whose changes callers may be shown. It is `None` in memory, where nothing is
+    /// written and everything may be shown.
+    pub(crate) fn visible(&self) -> Option<Ticket> {
+        self.backend().map(Backend::visible)
     }
 
-    /// Waits until the queue of writes has room. It fails if the store has stopped.
-    pub(crate) async fn reserve(&self) -> Result<()> {
+    /// Waits until the store can take another call's changes. It fails if the store has stopped.
+    ///
+    /// A call that brings `new_bytes` is refused if the disk is full, and must keep the room that it
+    /// is given until it has written them. A call that brings none is never refused for that.
+    pub(crate) async fn reserve(&self, new_bytes: u64) -> Result<Option<Room>> {
         match self.backend() {
-            Some(backend) => backend.reserve().await,
-            None => Ok(()),
+            Some(backend) => backend.reserve(new_bytes).await,
+            None => Ok(None),
         }
     }
 
@@ -152,12 +165,38 @@ impl Store {
         self.backend().map_or(Ok(()), Backend::check_may_block)
     }
 
+    /// Has the store's own thread read cold blobs. They stay warm while the answer is held. Hold no
+    /// lock.
+    pub(crate) fn load(&self, loads: Vec<Load>) -> Reply<'_, Vec<Content>> {
+        self.backend().expect(ONLY_DURABLE).load(loads)
+    }
+
+    /// Starts reading blobs that will probably be needed soon.
+    pub(crate) fn read_ahead(&self, loads: Vec<Load>) {
+        self.backend().expect(ONLY_DURABLE).read_ahead(loads);
+    }
+
+    /// How far it is worth reading ahead of one receiver.
+    pub(crate) fn read_ahead_bytes(&self) -> usize {
+        self.backend().map_or(0, Backend::read_ahead_bytes)
+    }
+
     /// Shows `visit` each record from one key up to another, and stops at the first error.
     pub(crate) fn scan(
         &self,
         from: RecordKey,
         to: RecordKey,
         visit: &mut Visitor<'_>,
+    ) -> Result<()> {
+        self.scan_linked(from, to, &mut |key, value, _link| visit(key, value))
+    }
+
+    /// Like `scan`, for records that may link to blobs.
+    pub(crate) fn scan_linked(
+        &self,
+        from: RecordKey,
+        to: RecordKey,
+        visit: &mut LinkVisitor<'_>,
     ) -> Result<()> {
         self.backend().map_or(Ok(()), |backend| backend.scan(from, to, visit))
     }
@@ -175,6 +214,14 @@ impl Store {
     pub(crate) fn tell_of_failure(&self, dependant: Weak<dyn Dependant>) {
         if let Some(backend) = self.backend() {
             backend.tell_of_failure(dependant);
+        }
+    }
+
+    /// Copies all that was written so far to a new directory. It blocks.
+    pub(crate) fn back_up(&self, directory: &Path) -> Result<()> {
+        match self.backend() {
+            Some(backend) => backend.back_up(directory),
+            None => Err(error!(InvalidOperation, "a namespace in memory has nothing to back up")),
         }
     }
 

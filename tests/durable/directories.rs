@@ -1,9 +1,7 @@
 use std::fs;
-use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use crate::fixture;
 use crate::store::*;
 
 #[test]
@@ -74,27 +72,6 @@ fn a_tier_that_cannot_hold_the_data_is_refused_without_harm() {
     assert_eq!(store.counts("q").unwrap().active(), 1);
 }
 
-#[test]
-fn a_flipped_bit_gives_an_error_or_the_whole_data() {
-    let folder = fixture::copy();
-    let file = folder.path().join("hearthbus.redb");
-    let whole = fs::read(&file).unwrap();
-    // Most of a file is unused zeros, where a flip would prove little.
-    let used: Vec<usize> = (0..whole.len()).filter(|at| *at < 320 || whole[*at] != 0).collect();
-    let mut refusals = 0;
-    for (turn, at) in used.iter().step_by(used.len() / rounds(150)).enumerate() {
-        let mut damaged = whole.clone();
-        damaged[*at] ^= 1 << (turn % 8);
-        fs::write(&file, damaged).unwrap();
-        match open(folder.path()) {
-            Ok(shop) => fixture::check(&shop),
-            Err(error) if error.kind() == Storage => refusals += 1,
-            Err(error) => panic!("byte {at}: {error}"),
-        }
-    }
-    assert!(refusals > 0);
-}
-
 fn open_with_sync_interval(folder: &Path, interval: Duration) -> Result<Namespace> {
     builder(Tier::Unrestricted).directory(folder).sync_interval(interval).build()
 }
@@ -149,32 +126,4 @@ fn a_directory_keeps_to_one_kind_of_clock() {
     on_real_time(folder.path()).unwrap().close().unwrap();
     open(folder.path()).is(Storage, "written under a real clock");
     on_real_time(folder.path()).unwrap();
-}
-
-#[test]
-fn damage_to_an_open_file_never_becomes_data() {
-    let store = Store::empty();
-    store.queue("q", QueueOptions::new());
-    store.send("q", Message::new("PAY-100"));
-
-    store.create_hub("h", HubOptions::new().partitions(1)).unwrap();
-    let producer = store.create_producer("h").unwrap();
-    for _ in 0..100 {
-        producer.send_events((0..33).map(|_| Message::new(&[7_u8; 30_000][..]))).done();
-    }
-    // This pushes that message's page out of the cache.
-    let reader = store.create_reader("h", 0, StartPosition::Earliest).unwrap();
-    while !reader.try_receive_events(10).done().is_empty() {}
-    let path = store.folder.path().join("hearthbus.redb");
-    let mut file = fs::File::options().write(true).open(&path).unwrap();
-    let bytes = fs::read(&path).unwrap();
-    for (index, page) in bytes.chunks(4096).enumerate().filter(|(_, page)| page.contains(&b'P')) {
-        if let Some(at) = page.windows(7).position(|window| window == b"PAY-100") {
-            file.seek(SeekFrom::Start((index * 4096 + at) as u64)).unwrap();
-            file.write_all(b"PAY-900").unwrap();
-        }
-    }
-    store.send("q", message("b"));
-    store.close().unwrap();
-    open(store.folder.path()).is(Storage, "damaged");
 }

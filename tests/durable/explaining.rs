@@ -1,5 +1,6 @@
 //! Explanations in a namespace that is on disk.
 
+use crate::records::read_records;
 use crate::store::*;
 
 #[test]
@@ -16,7 +17,7 @@ fn a_lock_from_before_a_restart_says_so() {
     receiver.complete_message(&after).done();
 }
 
-/// The bytes that are saved for a copy of a received message, from its id up to its body.
+/// The record that is saved for a copy of a received message, from its id on.
 fn saved_head_of_a_copy(log_capacity: usize) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let logged = builder(Tier::Unrestricted).decision_log(log_capacity);
@@ -27,13 +28,9 @@ fn saved_head_of_a_copy(log_capacity: usize) -> Vec<u8> {
     store.send("q", received.into_message().with_message_id("the copy"));
     store.close().unwrap();
 
-    let file = std::fs::read(store.folder.path().join("hearthbus.redb")).unwrap();
-    let from_id = &file[position_of(b"the copy", &file)..];
-    from_id[..position_of(b"the body", from_id)].to_vec()
-}
-
-fn position_of(text: &[u8], bytes: &[u8]) -> usize {
-    bytes.windows(text.len()).position(|window| window == text).unwrap()
+    let position_of_id = |value: &[u8]| value.windows(8).position(|window| window == b"the copy");
+    let mut values = read_records(store.folder.path()).into_values();
+    values.find_map(|value| Some(value[position_of_id(&value)?..].to_vec())).unwrap()
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A directory of format 1 with every kind of record. Every later release must open it.
+//! Directories of each format with every kind of record. Every later release must open them.
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::store::*;
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/format-1");
+const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data");
 
 fn at(seconds: u64) -> SystemTime {
     Clock::manual().now() + secs(seconds)
@@ -185,7 +185,7 @@ fn fill_hub(shop: &Namespace) {
         .done();
 }
 
-fn fill(folder: &Path) {
+fn fill(folder: &Path) -> Namespace {
     let shop = open(folder).unwrap();
     fill_queue(&shop);
     fill_topic(&shop);
@@ -196,7 +196,7 @@ fn fill(folder: &Path) {
     shop.clock().advance(secs(5));
     shop.update_queue("via", QueueOptions::new()).unwrap();
     shop.update_hub("plain", shop.get_hub("plain").unwrap().to_options()).unwrap();
-    shop.close().unwrap();
+    shop
 }
 
 fn check_queue(shop: &Namespace) {
@@ -311,29 +311,43 @@ pub fn check(shop: &Namespace) {
     check_hub(shop);
 }
 
-pub fn copy() -> TempDir {
+/// A copy of one of the stored directories.
+pub fn copy(name: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::copy(Path::new(FOLDER).join("hearthbus.redb"), folder.path().join("hearthbus.redb"))
-        .unwrap();
+    copy_files(&Path::new(DATA).join(name), folder.path());
     folder
 }
 
 #[test]
-fn the_stored_directory_of_format_1_opens_whole() {
-    let folder = copy();
-    let shop = open(folder.path()).unwrap();
-    check(&shop);
-    #[cfg(feature = "amqp")]
-    crate::fixture_wire::check(&shop);
+fn every_stored_directory_opens_whole() {
+    for name in ["format-1", "format-2", "format-2-killed"] {
+        let folder = copy(name);
+        let shop = open(folder.path()).unwrap();
+        check(&shop);
+        #[cfg(feature = "amqp")]
+        crate::fixture_wire::check(&shop, name);
+    }
 }
 
-/// `HEARTHBUS_FIXTURE` keeps what it writes, as the fixture of a new format.
+#[test]
+fn an_upgraded_directory_opens_whole_again() {
+    let folder = copy("format-1");
+    open(folder.path()).unwrap().close().unwrap();
+    check(&open(folder.path()).unwrap());
+}
+
+/// `HEARTHBUS_FIXTURE` keeps what it writes, as the fixtures of a new format.
 #[test]
 fn every_kind_of_record_survives() {
     let folder = tempfile::tempdir().unwrap();
-    fill(folder.path());
-    if let Some(kept) = std::env::var_os("HEARTHBUS_FIXTURE") {
-        std::fs::copy(folder.path().join("hearthbus.redb"), kept).unwrap();
+    let kept = std::env::var("HEARTHBUS_FIXTURE");
+    let shop = fill(folder.path());
+    if let Ok(kept) = &kept {
+        copy_files(folder.path(), format!("{kept}-killed").as_ref());
+    }
+    shop.close().unwrap();
+    if let Ok(kept) = &kept {
+        copy_files(folder.path(), kept.as_ref());
     }
     open(folder.path()).unwrap().close().unwrap();
     check(&open(folder.path()).unwrap());

@@ -11,7 +11,7 @@ const QUEUE: &str = "<EnableExpress>true</EnableExpress><AuthorizationRules><Aut
 const RULE: &str = "<Filter i:type='SqlFilter'><SqlExpression>at = @at</SqlExpression><Parameters><Pair>\
     <Key>@at</Key><Value i:type='x:dateTime'>2020-07-05T11:12:13</Value></Pair></Parameters></Filter>";
 
-fn sections(property: Value) -> [(u64, Value); 6] {
+fn sections(property: Value, time_to_live: Value) -> [(u64, Value); 6] {
     let expiry = Timestamp::from(9);
     let creation = Timestamp::from(8);
     let properties = list![
@@ -30,7 +30,7 @@ fn sections(property: Value) -> [(u64, Value); 6] {
         Null
     ];
     [
-        (HEADER, list![true, 7_u8, u32::MAX, true, 0_u32]),
+        (HEADER, list![true, 7_u8, time_to_live, true, 0_u32]),
         (DELIVERY_ANNOTATIONS, map([(symbol("hop"), 1.into())])),
         (PROPERTIES, properties),
         (APPLICATION_PROPERTIES, map([("list", property)])),
@@ -52,12 +52,11 @@ pub fn fill(shop: &Namespace) {
     }
     let mut client = Client::new(&endpoint);
     let sender = client.sender("wire");
-    let sections = sections(symbol("kept")).map(|(code, section)| described(code, section));
+    let sections = sections(symbol("kept"), Null).map(|(code, section)| described(code, section));
     client.send(sender, &[&sections[..], &[data("second")]].concat()).unwrap();
 }
 
-/// The stored directory has a list for its property, which a sender can no longer set.
-pub fn check(shop: &Namespace) {
+pub fn check(shop: &Namespace, fixture: &str) {
     let endpoint = Endpoint::amqp(shop, EndpointOptions::new()).unwrap();
     let get = |path| http(&endpoint, &format!("GET /{path}"), LOCAL, "").1;
     for text in
@@ -70,7 +69,10 @@ pub fn check(shop: &Namespace) {
     let receiver = client.attach("wire", Role::Receiver, SETTLED, Null, Null);
     client.flow(receiver, 0, 1);
     let received = client.receive();
-    for (code, sent) in sections(list![1]) {
+    // A sender could once set a list as a property.
+    let property = if fixture == "format-1" { list![1] } else { symbol("kept") };
+    let for_ever = u32::MAX.into();
+    for (code, sent) in sections(property, for_ever) {
         assert_eq!(received.sections(code)[0], sent);
     }
     assert_eq!(received.section(DATA), binary("second"));

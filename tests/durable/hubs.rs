@@ -5,9 +5,9 @@ use crate::store::*;
 
 const EVENTS: i64 = 6000;
 
-/// Far more segments than stay in memory.
+/// More segments than stay in memory.
 fn long_log(options: HubOptions) -> (Store, Bytes) {
-    let store = Store::empty();
+    let store = Store::cramped();
     let body = Bytes::from(vec![7; 10]);
     store.create_hub("h", options.partitions(1)).unwrap();
     let producer = store.create_producer("h").unwrap();
@@ -183,4 +183,25 @@ proptest! {
             prop_assert!(read.iter().map(|event| event.message_id()).eq(kept));
         }
     }
+}
+
+#[test]
+fn compaction_on_disk_leaves_what_it_leaves_in_memory() {
+    let left_in = |shop: &Namespace| {
+        let options = HubOptions::new().partitions(1).cleanup_policy(CleanupPolicy::Compact);
+        shop.create_hub("h", options).unwrap();
+        let producer = shop.create_producer("h").unwrap();
+        for n in 0..600 {
+            let event = Message::new(vec![0; 20_000]).with_partition_key((n * n % 311).to_string());
+            producer.send_event(event).done();
+            if n % 250 == 0 {
+                shop.clock().advance(secs(1));
+            }
+        }
+        let events = shop.create_reader("h", 0, Earliest).unwrap().try_receive_events(600).done();
+        Vec::from_iter(events.iter().map(ReceivedEvent::sequence_number))
+    };
+    let in_memory = left_in(&namespace(Tier::Unrestricted));
+    assert!(in_memory.len() < 400, "{}", in_memory.len());
+    assert_eq!(left_in(&Store::cramped()), in_memory);
 }

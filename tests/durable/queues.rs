@@ -201,8 +201,8 @@ fn a_receive_that_is_dropped_while_it_waits_for_the_disk_takes_nothing() {
 }
 
 #[test]
-fn the_file_stops_growing_under_steady_traffic() {
-    let store = Store::empty();
+fn the_directory_stops_growing_under_steady_traffic() {
+    let store = Store::cramped();
     store.queue("q", QueueOptions::new().duplicate_detection(secs(20)));
     store.create_hub("h", HubOptions::new().partitions(1).retention(secs(20))).unwrap();
     let sender = store.create_sender("q").unwrap();
@@ -210,16 +210,17 @@ fn the_file_stops_growing_under_steady_traffic() {
     let producer = store.create_producer("h").unwrap();
     let mut round = |serial: usize| {
         let batch = || {
-            (0..100).map(|n| Message::new(vec![0; 256]).with_message_id(format!("{serial}-{n}")))
+            (0..100).map(|n| Message::new(vec![0; 4000]).with_message_id(format!("{serial}-{n}")))
         };
         sender.send_messages(batch()).done();
         producer.send_events(batch()).done();
         receiver.complete_messages(&receiver.receive_messages(100).done()).done();
         store.pass(1);
-        store.file_size()
+        store.stored_bytes()
     };
-    let early = (0..80).map(&mut round).max();
-    assert!((80..400).map(round).max() <= early);
+    // What passes through makes up 160 MB. Up to three packs of 8 MiB may be mostly garbage.
+    let most = (0..200).map(&mut round).max().unwrap();
+    assert!(most < 48 << 20, "{most}");
 }
 
 #[test]

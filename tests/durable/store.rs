@@ -1,5 +1,8 @@
 //! A namespace in a temporary directory, on a manual clock.
 
+use std::io::{Seek, SeekFrom, Write};
+use std::path::Path;
+
 pub use hearthbus::ErrorKind::*;
 pub use hearthbus::*;
 use tempfile::TempDir;
@@ -19,14 +22,46 @@ impl std::ops::Deref for Store {
     }
 }
 
-pub fn open(folder: &std::path::Path) -> Result<Namespace> {
+pub fn open(folder: &Path) -> Result<Namespace> {
     builder(Tier::Unrestricted).directory(folder).build()
+}
+
+/// Copies a namespace's files, but for the reserve, which holds no data.
+pub fn copy_files(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for file in std::fs::read_dir(from).unwrap().map(|entry| entry.unwrap()) {
+        if file.file_name() != "hearthbus.reserve" {
+            std::fs::copy(file.path(), to.join(file.file_name())).unwrap();
+        }
+    }
+}
+
+/// Changes the first byte of `text` wherever a file holds it, and tells how often that was.
+pub fn damage(folder: &Path, text: &str) -> usize {
+    let mut count = 0;
+    for entry in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap()) {
+        let bytes = std::fs::read(entry.path()).unwrap();
+        let mut file = std::fs::File::options().write(true).open(entry.path()).unwrap();
+        for at in (0..bytes.len()).filter(|at| bytes[*at..].starts_with(text.as_bytes())) {
+            file.seek(SeekFrom::Start(at as u64)).unwrap();
+            file.write_all(b"#").unwrap();
+            count += 1;
+        }
+    }
+    count
 }
 
 impl Store {
     pub fn empty() -> Store {
         let folder = tempfile::tempdir().unwrap();
         Store { shop: open(folder.path()).unwrap(), folder }
+    }
+
+    /// With the least budget of memory, so that a short test has bodies that are only on disk.
+    pub fn cramped() -> Store {
+        let folder = tempfile::tempdir().unwrap();
+        let cramped = builder(Tier::Unrestricted).memory_budget_in_megabytes(1);
+        Store { shop: cramped.directory(folder.path()).build().unwrap(), folder }
     }
 
     /// On a new clock, which starts where manual clocks do.
@@ -61,8 +96,12 @@ impl Store {
         self.clock().advance(secs(seconds));
     }
 
-    pub fn file_size(&self) -> u64 {
-        self.folder.path().join("hearthbus.redb").metadata().unwrap().len()
+    /// The bytes of the directory's files, but for the reserve, which holds no data.
+    pub fn stored_bytes(&self) -> u64 {
+        let files = std::fs::read_dir(&self.folder).unwrap().map(|entry| entry.unwrap());
+        let data = files.filter(|file| file.file_name() != "hearthbus.reserve");
+        // A pack may be removed at any moment.
+        data.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
     }
 }
 

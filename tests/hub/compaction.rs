@@ -99,6 +99,53 @@ fn a_full_partition_compacts_itself_again_once_its_events_have_aged() {
     send().unwrap();
 }
 
+/// Sends 20 MB under ten keys, and gives the sequence numbers that are left.
+fn left_after_rewriting_ten_keys(site: &Site) -> Vec<i64> {
+    for n in 0..2000 {
+        site.send(Message::new(vec![0; 10_000]).with_partition_key((n % 10).to_string()));
+    }
+    site.read(0, Earliest).iter().map(ReceivedEvent::sequence_number).collect()
+}
+
+#[test]
+fn a_partition_that_is_far_from_full_stays_near_its_live_size() {
+    let left = left_after_rewriting_ten_keys(&compacted(hub(1)));
+    assert!(left.len() < 300, "{}", left.len());
+    assert!(left.ends_with(&Vec::from_iter(1990..2000)));
+}
+
+#[test]
+fn compaction_by_itself_repeats_on_a_manual_clock() {
+    let [first, second] = [(); 2].map(|()| left_after_rewriting_ten_keys(&compacted(hub(1))));
+    assert_eq!(first, second);
+}
+
+/// It has enough for a compaction to be due, and too little for a send to help with it.
+fn send_one_key_until_due(producer: &Producer) {
+    for _ in 0..120 {
+        producer.send_event(Message::new(vec![0; 10_000]).with_partition_key("k")).now();
+    }
+}
+
+#[test]
+fn a_manual_clock_compacts_when_it_is_advanced() {
+    let site = compacted(hub(1));
+    send_one_key_until_due(&site.producer);
+    assert_eq!(site.read(0, Earliest).len(), 120);
+    site.pass(1);
+    assert_eq!(site.read(0, Earliest).len(), 1);
+}
+
+#[test]
+fn a_real_clock_compacts_with_no_further_call() {
+    let options = hub(1).cleanup_policy(CleanupPolicy::Compact);
+    let site = Site::of(Namespace::builder("site").build().unwrap(), options);
+    send_one_key_until_due(&site.producer);
+    while site.read(0, Earliest).len() > 30 {
+        std::thread::yield_now();
+    }
+}
+
 #[test]
 fn the_cleanup_policy_is_fixed() {
     let site = Site::new(1);

@@ -1,6 +1,7 @@
 //! What the test programs share.
 
 pub mod processing;
+mod rounds;
 
 use std::fmt::Debug;
 use std::pin::Pin;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 use hearthbus::{Clock, ErrorKind, Namespace, NamespaceBuilder, Result, Tier};
 use proptest::test_runner::{Config, RngSeed};
+pub use rounds::rounds;
 
 pub fn secs(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -113,9 +115,4 @@ impl<F: Future> Task<F> {
 /// The folder of other people's data, which is not part of the project.
 pub fn corpus() -> std::path::PathBuf {
     std::env::var_os("HEARTHBUS_CORPUS").expect("set HEARTHBUS_CORPUS to the corpus folder").into()
-}
-
-/// How often a long test goes round: `HEARTHBUS_ROUNDS`, or else what suits a quick run.
-pub fn rounds(quick: usize) -> usize {
-    std::env::var("HEARTHBUS_ROUNDS").map_or(quick, |rounds| rounds.parse().unwrap())
 }

@@ -23,6 +23,12 @@ fn batch(name: &str) -> [Message; 3] {
     })
 }
 
+#[track_caller]
+pub fn check_body(message: &Message) {
+    let (_, position) = message.message_id().split_once('/').unwrap();
+    assert_eq!(message.body(), &vec![position.parse::<u8>().unwrap(); 300]);
+}
+
 /// One step of work. `acknowledge` hears of each thing after its call has returned.
 pub fn step(shop: &Namespace, name: &str, acknowledge: &mut impl FnMut(String)) -> Result<()> {
     shop.create_sender("front")?.send_messages(batch(name)).wait()?;
@@ -58,6 +64,7 @@ fn in_whole_batches(ids: Vec<String>) -> BTreeSet<String> {
 fn held(shop: &Namespace, path: &str) -> Vec<String> {
     let snapshot = shop.inspect(path).unwrap();
     assert_eq!(shop.counts(path).unwrap().total(), snapshot.available().len(), "{path}");
+    snapshot.available().iter().for_each(|message| check_body(message));
     snapshot.available().iter().map(|message| message.message_id().to_owned()).collect()
 }
 
@@ -66,6 +73,7 @@ fn event_ids(shop: &Namespace) -> Vec<String> {
     for partition in 0..shop.get_hub("h").unwrap().partition_count() {
         let reader = shop.create_reader("h", partition, StartPosition::Earliest).unwrap();
         let events = reader.try_receive_events(usize::MAX).wait().unwrap();
+        events.iter().for_each(|event| check_body(event));
         ids.extend(events.iter().map(|event| event.message_id().to_owned()));
     }
     ids

@@ -36,6 +36,10 @@ impl Received for ReadAhead {
         &self.messages
     }
 
+    fn messages_mut(&mut self) -> &mut [ReceivedMessage] {
+        &mut self.messages
+    }
+
     fn add(&mut self, message: ReceivedMessage, _max: usize) -> ControlFlow<()> {
         self.bytes += message.size();
         self.messages.push(message);

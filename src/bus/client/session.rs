@@ -11,7 +11,7 @@ use bytes::Bytes;
 use super::receiver::Receiver;
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::shell::{AcceptedSession, ReceiverLink};
-use crate::call::Addressee;
+use crate::call::{Addressee, Call};
 use crate::clock::Clock;
 use crate::error::{Result, error};
 use crate::faults::Operation;
@@ -176,7 +176,8 @@ impl SessionReceiver {
 
     async fn replace_state(&self, state: Option<Bytes>) -> Result<()> {
         let link = self.link();
-        link.request(Operation::Session, |call| link.set_session_state(state, call)).await
+        let set = |state, call: &mut Call<'_>| link.set_session_state(state, call);
+        link.request_with(Operation::Session, state, set).await
     }
 
     /// Releases the session for every clone. Its unsettled messages are freed, and their

@@ -59,7 +59,7 @@ impl Fragment {
     /// message too large to move.
     fn check_forwarded_sizes(&self, messages: &[Message]) -> Result<()> {
         for message in messages {
-            check_size("message", message.body().len(), self.config().message_bytes)?;
+            check_size("message", message.body_len(), self.config().message_bytes)?;
         }
         Ok(())
     }

@@ -83,8 +83,9 @@ impl Fragment {
 
     /// Holds a message of a transaction for another entity. It is not checked for duplicates
     /// here, and takes none of this entity's sequence numbers.
-    pub(crate) fn store_in_transfer(&mut self, message: Message, target: &str) -> Receipt {
+    pub(crate) fn store_in_transfer(&mut self, mut message: Message, target: &str) -> Receipt {
         let context = &mut self.context;
+        context.effects.journal.adopt_body(&mut message);
         let accepted = Accepted::new(self.next_transfer, message, &mut context.random);
         self.next_transfer += 1;
         let path = &self.queues.top_level.config.path;
@@ -136,7 +137,8 @@ impl Fragment {
     }
 
     #[inline(always)]
-    fn accept(&mut self, message: Message, provenance: &Provenance) -> Receipt {
+    fn accept(&mut self, mut message: Message, provenance: &Provenance) -> Receipt {
+        self.context.effects.journal.adopt_body(&mut message);
         if self.config().settings.duplicate_window.is_some() {
             self.context.effects.journal.note_id(&message);
         }

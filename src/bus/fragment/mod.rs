@@ -16,10 +16,11 @@
 //! | What happens by itself | `deadlines`, `forwarding` |
 //! | Administration | `admin`, `clearing` |
 //! | Questions | `inspection`, `forecast`, `invariants` |
-//! | Disk | `journal`, `records`, `saving`, `restoring` |
+//! | Disk | `journal`, `records`, `saving`, `restoring`, `bodies` |
 
 mod admin;
 mod admission;
+mod bodies;
 mod clearing;
 mod context;
 mod deadlines;
@@ -48,6 +49,7 @@ mod subqueue;
 
 use std::sync::Arc;
 
+pub(crate) use bodies::read_cost;
 use context::{Context, FragmentPosition};
 pub(crate) use deadlines::CatchUp;
 pub(crate) use duplicates::{DuplicateMemory, Duplicates, EntityWideMemory};
@@ -59,7 +61,10 @@ pub(crate) use records::queue_key;
 pub(crate) use resubmitting::DEAD_LETTERS_PER_SLICE;
 pub(crate) use subqueue::Provenance;
 #[cfg(feature = "durable")]
-pub(crate) use {records::ids_key, restoring::Restoration};
+pub(crate) use {
+    records::{AcceptedIdsV1, ids_key},
+    restoring::{EntryUpgrader, Restoration},
+};
 
 use super::model::config::Config;
 use crate::error::{Error, Result, ensure};

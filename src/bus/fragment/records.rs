@@ -1,4 +1,4 @@
-//! Format 1. Never edit a record: add a new one.
+//! Stored records. Never change one: `codec` says how a record gains a field.
 //!
 //! The keys and values under which a fragment is saved. `docs/format.md` describes the bytes.
 
@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::subqueue::{Entry, EntryState, SessionState};
 use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::config::Config;
-use crate::codec::{fields, variants};
+use crate::codec::{Added, fields, variants};
 use crate::name::fold;
 use crate::store::{Family, RecordKey};
 use crate::time::Time;
@@ -46,7 +46,8 @@ impl From<SubQueueKind> for SectionV1 {
 /// Which of an entry's two records this is. It is the last byte of the key.
 #[derive(Clone, Copy)]
 pub(super) enum EntryPartV1 {
-    /// An [`EntryV1`], and then the message.
+    /// An [`EntryV1`], and then the message without its body, to which the record links. Format 1
+    /// had the body there too.
     Whole,
     /// A later [`StandingV1`], which overrides the whole's. It is small, so that a lock or a
     /// settlement does not write the message again.
@@ -161,6 +162,15 @@ impl From<SessionStateV1> for SessionState {
     }
 }
 
+/// The identities that a fragment accepted at one time.
+pub(crate) struct AcceptedIdsV1 {
+    pub(crate) ids: Vec<Bytes>,
+    /// The record was ahead of the clock at an opening, and was copied to that time.
+    pub(crate) is_copied: Added<bool>,
+}
+
+fields!(AcceptedIdsV1 { ids, is_copied });
+
 /// The keys of the records of one fragment's share of one queue.
 pub(super) struct QueueKeys {
     prefix: RecordKey,
@@ -205,7 +215,7 @@ pub(crate) fn ids_key(entity: &Config) -> RecordKey {
     RecordKey::of(Family::Ids).and(entity.key.unwrap_or(0))
 }
 
-/// The key of the identities that a fragment accepted at one time. The value is a list of them.
+/// The key of an [`AcceptedIdsV1`].
 pub(super) fn accepted_ids_key(
     entity: &Config,
     time: Time,

@@ -1,5 +1,6 @@
 //! Saving a fragment: from the journal's notes to changes of records.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,13 +11,15 @@ use super::journal::Dirty;
 use super::queue::QueueState;
 use super::queues::TOP_LEVEL_SLOT;
 use super::records::{
-    CountersV1, EntryPartV1, EntryV1, QueueKeys, SessionStateV1, StandingV1, accepted_ids_key,
-    ids_key,
+    AcceptedIdsV1, CountersV1, EntryPartV1, EntryV1, QueueKeys, SessionStateV1, StandingV1,
+    accepted_ids_key, ids_key,
 };
+use crate::blob::{Blob, Content};
 use crate::bus::model::address::SubQueueId;
 use crate::bus::model::config::Config;
-use crate::message::Message;
-use crate::store::{Change, WriteBatch};
+use crate::codec::{Added, Codec};
+use crate::message::{BodyContent, Message};
+use crate::store::{Change, Held, Item, WriteBatch};
 use crate::time::Time;
 
 /// How often a fragment that accepts ids deletes the expired ones from the disk.
@@ -35,6 +38,9 @@ impl Config {
 impl Fragment {
     /// Writes all that has changed since the last time.
     pub(crate) fn save_into(&mut self, batch: &mut WriteBatch<'_>) {
+        for (blob, content) in self.context.effects.journal.take_new_bodies() {
+            save_body(blob, content, batch);
+        }
         let mut changes = Vec::new();
         let mut identities = Vec::new();
         for dirty in self.context.effects.journal.take() {
@@ -69,7 +75,15 @@ impl Fragment {
         // An entry that is gone again has a later note, which deletes its records.
         if let Some(entry) = queue.entry(subqueue.kind, number) {
             let key = self.keys_of(queue).entry(subqueue.kind, number, EntryPartV1::Whole);
-            changes.push(Change::put_message(key, &EntryV1::from(entry), &entry.message));
+            let body = entry.message.stored_body().map(|body| &body.blob);
+            debug_assert!(
+                body.is_some() || entry.message.body_len() == 0,
+                "a body was not adopted"
+            );
+            changes.push(Change::put_linked(key, body, |value| {
+                EntryV1::from(entry).put(value);
+                entry.message.put_head(value);
+            }));
         }
     }
 
@@ -134,7 +148,7 @@ impl Fragment {
     fn save_identities(&mut self, identities: Vec<Bytes>, serial: u64, changes: &mut Vec<Change>) {
         let now = self.context.now;
         let key = accepted_ids_key(self.config(), now, serial, self.index_in_keys());
-        changes.push(Change::put(key, &identities));
+        changes.push(Change::put(key, &AcceptedIdsV1 { ids: identities, is_copied: Added(false) }));
         if now.since(self.ids_purged_at) >= PURGE_INTERVAL {
             changes.extend(self.config().purge_ids(now));
             self.ids_purged_at = now;
@@ -154,4 +168,14 @@ impl Fragment {
     fn index_in_keys(&self) -> u16 {
         self.context.fragment_index().unwrap_or(0) as u16
     }
+}
+
+fn save_body(blob: Arc<Blob>, content: Content, batch: &mut WriteBatch<'_>) {
+    let BodyContent::Intact(body) = BodyContent::of(&content) else {
+        unreachable!("only a body that was read from the disk can be damaged")
+    };
+    let bytes = body.len();
+    blob.set_id(batch.next_serial());
+    batch.append(&blob, Item { head: Bytes::new(), body });
+    batch.hold(Held { blob, content, bytes });
 }

@@ -53,6 +53,11 @@ impl Cause {
         Cause::new("RuleActionException", text)
     }
 
+    /// Azure has no such reason.
+    pub(crate) fn damaged_body() -> Cause {
+        Cause::new("BodyDamaged", "The message's body is damaged on disk, and is left out.")
+    }
+
     /// The target of a forward refused the message.
     pub(crate) fn refused(error: &Error) -> Cause {
         if error.reason() == Some(Reason::MissingSessionId) {

@@ -99,6 +99,10 @@ impl ReceivedMessage {
         ReceivedMessage { message: Some(message), stamps }
     }
 
+    pub(crate) fn message_mut(&mut self) -> &mut Message {
+        self.message.as_mut().expect(PRESENT)
+    }
+
     pub(crate) fn lock(&self) -> Lock {
         Lock { number: self.stamps.number, generation: self.stamps.generation }
     }

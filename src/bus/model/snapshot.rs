@@ -39,6 +39,18 @@ impl Snapshot {
         }
     }
 
+    pub(crate) fn lists_mut(&mut self) -> [&mut Vec<ReceivedMessage>; 7] {
+        [
+            &mut self.available,
+            &mut self.locked,
+            &mut self.deferred,
+            &mut self.scheduled,
+            &mut self.in_transfer,
+            &mut self.dead_letters,
+            &mut self.transfer_dead_letters,
+        ]
+    }
+
     /// The messages that wait for a receiver.
     pub fn available(&self) -> &[ReceivedMessage] {
         &self.available

@@ -41,6 +41,8 @@ impl<'a> Tray<'a> {
 pub(crate) trait Received {
     fn messages(&self) -> &[ReceivedMessage];
 
+    fn messages_mut(&mut self) -> &mut [ReceivedMessage];
+
     /// Adds one of at most `max` messages. It breaks if it wants no more, even below `max`.
     fn add(&mut self, message: ReceivedMessage, max: usize) -> ControlFlow<()>;
 }
@@ -48,6 +50,10 @@ pub(crate) trait Received {
 impl Received for Option<ReceivedMessage> {
     fn messages(&self) -> &[ReceivedMessage] {
         self.as_slice()
+    }
+
+    fn messages_mut(&mut self) -> &mut [ReceivedMessage] {
+        self.as_mut_slice()
     }
 
     fn add(&mut self, message: ReceivedMessage, _max: usize) -> ControlFlow<()> {
@@ -58,6 +64,10 @@ impl Received for Option<ReceivedMessage> {
 
 impl Received for Vec<ReceivedMessage> {
     fn messages(&self) -> &[ReceivedMessage] {
+        self
+    }
+
+    fn messages_mut(&mut self) -> &mut [ReceivedMessage] {
         self
     }
 

@@ -1,9 +1,11 @@
-//! The messages that a settlement, a renewal or a commit carries.
+//! The messages that a settlement, a renewal or a commit carries, and a session's new state.
+
+use bytes::Bytes;
 
 use super::link::ReceiverLink;
 use super::transact::Steps;
 use crate::bus::model::received::ReceivedMessage;
-use crate::call::{Addressee, Cargo, CargoItem};
+use crate::call::{Addressee, Cargo, CargoItem, bytes_to_store};
 use crate::message::Message;
 
 impl Cargo<ReceiverLink> for &ReceivedMessage {
@@ -27,6 +29,21 @@ impl<A: Addressee> Cargo<A> for Steps {
         });
         let sent = self.sends.iter().map(|step| CargoItem::sent(entity.path(), &step.message));
         settled.chain(sent).collect()
+    }
+
+    fn new_bytes(&self) -> u64 {
+        self.sends.iter().map(|step| bytes_to_store(step.message.size())).sum()
+    }
+}
+
+/// A session's new state, or `None` to remove it.
+impl Cargo<ReceiverLink> for Option<Bytes> {
+    fn items(&self, _: &ReceiverLink) -> Vec<CargoItem> {
+        Vec::new()
+    }
+
+    fn new_bytes(&self) -> u64 {
+        self.as_ref().map_or(0, |state| bytes_to_store(state.len()))
     }
 }
 

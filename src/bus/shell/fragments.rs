@@ -140,18 +140,18 @@ impl Fragments {
         result
     }
 
-    /// Changes each fragment in turn. What `change` returns is dropped outside the lock, as it may
-    /// be a whole backlog.
-    pub(super) fn change_each<T>(
+    /// Changes each fragment in turn. What `change` returns is dropped when the call ends, as it
+    /// may be a whole backlog.
+    pub(super) fn change_each<T: Send + Sync + 'static>(
         &self,
         call: &mut Call<'_>,
         mut change: impl FnMut(usize, &mut GuardedFragment, &mut Call<'_>) -> T,
     ) {
         for index in self.indexes() {
             let mut guarded = self.lock(index, CatchUp::All, call);
-            let _removed = change(index, &mut guarded, call);
+            let removed = change(index, &mut guarded, call);
             self.publish(index, &mut guarded, call);
-            drop(guarded);
+            call.drop_later(removed);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Questions about an entity that change nothing.
 
+use super::bodies::attach_bodies;
 use super::entity::Entity;
 use super::queue::QueueShell;
 use crate::bus::fragment::{CatchUp, Fragment};
@@ -10,6 +11,7 @@ use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::snapshot::Snapshot;
 use crate::call::{Addressee, Call};
 use crate::error::Result;
+use crate::wait::Wait;
 
 /// The messages of a page that are copied in one hold of a fragment's lock.
 const MESSAGES_PER_SLICE: usize = 256;
@@ -39,6 +41,9 @@ impl Entity {
         let inspector = queue.inspector();
         let mut snapshot = Snapshot::empty();
         self.visit_fragments(|fragment| fragment.inspect(&inspector, &mut snapshot))?;
+        for list in snapshot.lists_mut() {
+            attach_bodies(&self.services().store, list).wait()?;
+        }
         snapshot.sessions.sort_by(|left, right| left.id.cmp(&right.id));
         if let Some(shards) = &self.shards {
             let now = self.clock().time();
@@ -73,6 +78,7 @@ impl Entity {
             }
             page.extend(slice);
         }
+        attach_bodies(&self.services().store, &mut page).wait()?;
         Ok(page)
     }
 

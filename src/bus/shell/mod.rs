@@ -7,6 +7,7 @@
 //! entity's subscriptions, duplicate shards by index, one fragment, then anything else.
 
 mod admin;
+mod bodies;
 mod broker;
 mod cargo;
 mod clearing;

@@ -3,19 +3,28 @@
 
 use std::time::Duration;
 
+use super::bodies::attach_bodies;
 use super::entity::Entity;
 use super::link::{Attempt, ReceiverLink};
 use crate::bus::fragment::{CatchUp, not_found};
-use crate::bus::model::address::Requester;
+use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::tray::{Received, Tray};
 use crate::call::{Addressee, Call, Request};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::faults::Operation;
 use crate::routing::fragment_of_sequence_number;
 use crate::time::Time;
 
 const MAX_PEEK: usize = 250;
+
+/// How a receive's last step ends.
+enum Handover<T> {
+    Done(T),
+    /// The body of the message with this number is damaged. All the damaged messages have been
+    /// dead-lettered, and the others have gone back.
+    Damaged(u64),
+}
 
 impl ReceiverLink {
     /// Receives up to `max` messages, waiting up to `max_wait` for the first.
@@ -44,13 +53,22 @@ impl ReceiverLink {
     ) -> Result<T> {
         let request = Request::begin(self, Operation::Receive).await?;
         let max = request.injected().cap(max);
-        let mut received = T::default();
-        let look = |attempt: Attempt, call: &mut Call<'_>| {
-            self.fill(&mut received, max, attempt, call)?;
-            Ok((!received.messages().is_empty()).then_some(()))
-        };
-        let waited = self.wait_for(&request, max_wait, look).await;
-        self.hand_over(request.reply(waited).map(|_| received)).await
+        let clock = self.entity.clock();
+        let deadline = clock.time().plus(max_wait);
+        let mut time_left = max_wait;
+        loop {
+            let mut received = T::default();
+            let look = |attempt: Attempt, call: &mut Call<'_>| {
+                self.fill(&mut received, max, attempt, call)?;
+                Ok((!received.messages().is_empty()).then_some(()))
+            };
+            let waited = self.wait_for(&request, time_left, look).await;
+            let reply = request.reply(waited).map(|_| received);
+            match self.hand_over(&self.requester, reply).await? {
+                Handover::Done(received) => return Ok(received),
+                Handover::Damaged(_) => time_left = deadline.since(clock.time()),
+            }
+        }
     }
 
     /// Fills an empty `received` with the messages that are there now, as far as the throttle allows.
@@ -114,22 +132,44 @@ impl ReceiverLink {
         })
     }
 
-    /// The last step of a receive: it waits until the delivery is on disk. If the receive is dropped
-    /// meanwhile, the messages go back.
-    async fn hand_over<T: Received>(&self, reply: Result<T>) -> Result<T> {
+    /// The last step of a receive. In a durable namespace it gives the messages their bodies, and
+    /// waits until the delivery is on disk. If the receive is dropped meanwhile, the messages go back.
+    async fn hand_over<T: Received>(
+        &self,
+        requester: &Requester,
+        reply: Result<T>,
+    ) -> Result<Handover<T>> {
         let services = self.services();
-        let pending = match &reply {
-            Ok(received) if services.store.is_durable() => {
-                let deliveries = &self.broker().pending_deliveries;
-                Some(deliveries.add(&self.entity, &self.requester, received.messages()))
-            }
-            _ => None,
+        let mut received = match reply {
+            Ok(received) if services.store.is_durable() => received,
+            reply => return services.committed(reply.map(Handover::Done)).await,
         };
+        let deliveries = &self.broker().pending_deliveries;
+        let pending = deliveries.add(&self.entity, requester, received.messages());
+        self.read_ahead_of(received.messages());
+        let damaged = attach_bodies(&services.store, received.messages_mut()).await?;
+        // A dead letter has nowhere else to go, and is delivered without its body.
+        if !damaged.is_empty() && requester.subqueue.kind == SubQueueKind::Main {
+            drop(pending);
+            self.dead_letter_damaged(&damaged)?;
+            return Ok(Handover::Damaged(damaged[0]));
+        }
         services.store.commit().await?;
-        if pending.is_some_and(|pending| !pending.hand_over()) {
+        if !pending.hand_over() {
             return Err(services.closed());
         }
-        reply
+        Ok(Handover::Done(received))
+    }
+
+    fn dead_letter_damaged(&self, numbers: &[u64]) -> Result<()> {
+        let call = &mut Call::internal(self.services());
+        for &number in numbers {
+            let index = self.entity.fragment_of_number(number)?;
+            self.fragments().with(index, CatchUp::All, call, |fragment| {
+                fragment.dead_letter_damaged(&self.requester, number);
+            });
+        }
+        Ok(())
     }
 
     /// Receives all of the deferred messages in order of their numbers, or none.
@@ -154,7 +194,17 @@ impl ReceiverLink {
             })
         };
         let request = Request::begin(self, Operation::Receive).await?;
-        self.hand_over(request.perform(fetch)).await
+        match self.hand_over(&requester, request.perform(fetch)).await? {
+            Handover::Done(received) => Ok(received),
+            Handover::Damaged(number) => {
+                let refusal = error!(
+                    MessageNotFound,
+                    "the body of message {} is damaged on disk, so it was dead-lettered",
+                    number as i64
+                );
+                request.finish(Err(refusal)).await
+            }
+        }
     }
 
     fn fragment_of_deferred(&self, first: u64, last: u64) -> Result<usize> {
@@ -173,15 +223,17 @@ impl ReceiverLink {
 
     /// Up to `max` messages from the number `from` upwards, all of the first fragment that has any.
     pub(crate) async fn peek(&self, from: u64, max: usize) -> Result<Vec<ReceivedMessage>> {
-        self.request(Operation::Peek, |call| {
+        let peek = self.request(Operation::Peek, |call| {
             check_asks_for_any(max)?;
             let throttle = &self.broker().throttle;
             let max = throttle.afford(1, call.injected.cap(max.min(MAX_PEEK)))?;
             let peeked = self.peek_first_fragment(from, max, call)?;
             throttle.charge(peeked.len());
             Ok(peeked)
-        })
-        .await
+        });
+        let mut peeked = peek.await?;
+        attach_bodies(&self.services().store, &mut peeked).await?;
+        Ok(peeked)
     }
 
     fn peek_first_fragment(

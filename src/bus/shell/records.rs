@@ -1,7 +1,6 @@
 //! The definition of a queue, topic or subscription on disk.
 //!
-//! Format 1. Never edit a record: add a new one. A setting that is added later gets its default in
-//! the conversion from these.
+//! Stored records. Never change one: `codec` says how a record gains a field.
 
 use std::time::Duration;
 

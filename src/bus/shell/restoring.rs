@@ -7,16 +7,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use bytes::Bytes;
-
 use super::entity::Entity;
 use super::queue::QueueShell;
 use super::records::DefinitionV1;
-use crate::bus::fragment::{Restoration, ids_key, queue_key};
+pub(crate) use crate::bus::fragment::EntryUpgrader;
+use crate::bus::fragment::{AcceptedIdsV1, Restoration, ids_key, queue_key};
 use crate::bus::model::config::Config;
 use crate::call::services::Services;
 use crate::call::{Addressee, Call};
-use crate::codec::Codec;
+use crate::codec::{Added, Codec};
 use crate::error::{Result, ensure};
 use crate::filter::Rule;
 use crate::store::{Change, Family, Store};
@@ -135,10 +134,10 @@ impl Entity {
     fn restore_queue(&self, queue: &QueueShell, restoration: &mut Restoration) -> Result<()> {
         let config = queue.config();
         let prefix = queue_key(&self.fixed_config, &config);
-        self.services().store.scan(prefix.clone(), prefix.end(), &mut |key, value| {
+        self.services().store.scan_linked(prefix.clone(), prefix.end(), &mut |key, value, body| {
             let (_entity, _queue, index) = <(u64, u64, u16)>::get(key)?;
             let is_session_state = self.fragments.untimed(index.into(), |fragment| {
-                fragment.restore(config.slot, key, value, restoration)
+                fragment.restore(config.slot, key, value, body, restoration)
             })??;
             if is_session_state {
                 queue.session_states.fetch_add(1, Ordering::Relaxed);
@@ -159,18 +158,17 @@ impl Entity {
         let prefix = ids_key(&self.fixed_config);
         store.scan(prefix.clone().and(window_start), prefix.clone().end(), &mut |key, value| {
             let (_entity, seen, serial, index) = <(u64, Time, u64, u16)>::get(key)?;
-            let ids = Vec::<Bytes>::get(value)?;
+            let AcceptedIdsV1 { ids, is_copied: Added(is_copied) } = AcceptedIdsV1::get(value)?;
             if seen > now {
-                let is_copied = bool::get(value) == Some(true);
                 if is_copied {
                     return Some(Ok(()));
                 }
                 store.write(|batch| {
+                    let record = |is_copied| AcceptedIdsV1 { ids: ids.clone(), is_copied };
                     let copy_key = prefix.clone().and((now, batch.next_serial(), index));
-                    batch.push(Change::put(copy_key, &ids));
+                    batch.push(Change::put(copy_key, &record(Added(false))));
                     let first_key = prefix.clone().and((seen, serial, index));
-                    let is_copied = true;
-                    batch.push(Change::put(first_key, &(ids.clone(), is_copied)));
+                    batch.push(Change::put(first_key, &record(Added(true))));
                 });
             }
             for id in ids {

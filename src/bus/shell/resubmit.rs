@@ -4,13 +4,15 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
+use super::bodies::attach_bodies;
 use super::link::ReceiverLink;
-use crate::bus::fragment::{CatchUp, DEAD_LETTERS_PER_SLICE};
+use crate::bus::fragment::{CatchUp, DEAD_LETTERS_PER_SLICE, read_cost};
 use crate::bus::model::address::SubQueueKind;
 use crate::bus::model::received::ReceivedMessage;
 use crate::call::{Addressee, Request};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::faults::Operation;
+use crate::store::Store;
 use crate::time::Time;
 
 impl ReceiverLink {
@@ -67,6 +69,24 @@ struct Cursor {
     unread: Range<u64>,
 }
 
+impl Cursor {
+    /// Bodies are read a few at a time, as a slice of large ones might not fit in memory.
+    async fn take_first(&mut self, store: &Store) -> Result<ReceivedMessage> {
+        let copies = self.copies.make_contiguous();
+        let first = copies.first().expect("a cursor in line has a copy");
+        if first.stored_body().is_some() {
+            let mut bytes = 0;
+            let fits = |copy: &&ReceivedMessage| {
+                bytes += read_cost(copy.body_len());
+                bytes <= store.read_ahead_bytes()
+            };
+            let count = copies.iter().take_while(fits).count().max(1);
+            attach_bodies(store, &mut copies[..count]).await?;
+        }
+        Ok(self.copies.pop_front().expect("it has just been seen"))
+    }
+}
+
 impl<'a> Resubmission<'a> {
     fn new(link: &'a ReceiverLink, request: &'a Request<'a, ReceiverLink>) -> Resubmission<'a> {
         Resubmission {
@@ -87,9 +107,9 @@ impl<'a> Resubmission<'a> {
         let throttle = &self.link.broker().throttle;
         self.open_cursors()?;
         while self.moved < max && !self.by_age.is_empty() {
-            self.link.services().store.reserve().await?;
+            self.link.services().store.reserve(0).await?;
             let wanted = throttle.afford(1, DEAD_LETTERS_PER_SLICE.min(max - self.moved))?;
-            for (index, numbers) in self.pick_slice(wanted, &mut pick)? {
+            for (index, numbers) in self.pick_slice(wanted, &mut pick).await? {
                 self.move_back(index, &numbers)?;
             }
         }
@@ -132,17 +152,17 @@ impl<'a> Resubmission<'a> {
     }
 
     /// Offers dead letters to `pick` until it has taken `wanted`. It gives their numbers by fragment.
-    fn pick_slice(
+    async fn pick_slice(
         &mut self,
         wanted: usize,
-        pick: &mut impl FnMut(&ReceivedMessage) -> bool,
+        pick: &mut (impl FnMut(&ReceivedMessage) -> bool + Send),
     ) -> Result<BTreeMap<usize, Vec<u64>>> {
         let mut picked: BTreeMap<usize, Vec<u64>> = BTreeMap::new();
         let mut count = 0;
         while count < wanted
             && let Some((_, index)) = self.by_age.pop_first()
         {
-            let copy = self.cursors[index].copies.pop_front().expect("a cursor in line has a copy");
+            let copy = self.cursors[index].take_first(&self.link.services().store).await?;
             if pick(&copy) {
                 picked.entry(index).or_default().push(copy.stamps.number);
                 count += 1;

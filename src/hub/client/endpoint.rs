@@ -9,6 +9,7 @@ use super::reader_options::ReaderOptions;
 use crate::call::Request;
 use crate::error::{Result, excerpt};
 use crate::faults::Operation;
+use crate::hub::model::description::PartitionProperties;
 pub(crate) use crate::hub::model::setting_table::{
     CLEANUP_POLICIES, HUB_SETTINGS, HubSetting, HubValue, policy_name,
 };
@@ -88,6 +89,7 @@ impl ReaderOptions {
             identifier: identifier.map(excerpt),
             discovery_time: Some(discovery_time),
             max_bytes: READ_AHEAD_BYTES,
+            reports_damage: false,
             ..self.without_retry()
         }
     }
@@ -101,5 +103,10 @@ impl Reader {
         hub.config().check_read()?;
         let read = *self.attachment.read.lock();
         hub.check_attached(&read)
+    }
+
+    /// The partition's properties, of which only those about its end hold. It never needs the disk.
+    pub(crate) fn partition_end(&self) -> Result<PartitionProperties> {
+        Ok(PartitionProperties { first: None, last: self.hub().last_event(self.partition())? })
     }
 }

@@ -15,7 +15,7 @@ use crate::hub::model::event::ReceivedEvent;
 use crate::hub::partition::Applicant;
 use crate::hub::shell::attached::AttachedReader;
 use crate::hub::shell::consumer_group::ConsumerGroup;
-use crate::hub::shell::{Hub, ReadPosition};
+use crate::hub::shell::{Hub, ReadPosition, ReadSoFar};
 use crate::time::Time;
 use crate::wait_key::WaitKey;
 
@@ -23,7 +23,8 @@ use crate::wait_key::WaitKey;
 ///
 /// Reading removes nothing, and a read that is dropped before it returns has not moved on. Every
 /// call fails with `ConsumerDisconnected` once a reader with an owner level has taken its place,
-/// and with `ResourceNotFound` if the hub or group is gone.
+/// and with `ResourceNotFound` if the hub or group is gone. An event that is damaged on disk fails
+/// one receive with `Storage`, and the next goes on after it.
 #[derive(Clone)]
 pub struct Reader {
     pub(super) attachment: Arc<ReaderAttachment>,
@@ -51,6 +52,7 @@ impl Reader {
             Applicant { owner_level: options.owner_level, identifier: options.identifier };
         let mut read = hub.attach(&group, partition, options.start, applicant)?;
         read.max_bytes = options.max_bytes;
+        read.reports_damage = options.reports_damage;
         let attached = AttachedReader {
             partition,
             has_owner_level: options.owner_level.is_some(),
@@ -115,11 +117,14 @@ impl Reader {
         request.reply(found.map(Option::unwrap_or_default))
     }
 
-    fn read(&self, max: usize, call: &Call<'_>) -> Result<Vec<ReceivedEvent>> {
+    async fn read(&self, max: usize, call: &Call<'_>) -> Result<Vec<ReceivedEvent>> {
         let ReaderAttachment { link, group, read, .. } = &*self.attachment;
         link.check()?;
         group.check_exists(&link.hub.name)?;
-        link.hub.read(&mut read.lock(), max, call)
+        let mut so_far = ReadSoFar::default();
+        link.hub
+            .until_answered(|| link.hub.try_read(&mut read.lock(), max, &mut so_far, call))
+            .await
     }
 }
 
@@ -139,7 +144,7 @@ impl<'a> Watch<'a> for PartitionWatch<'a> {
         // Readers see only what is on disk, so they wait for the disk before they look.
         hub.services.store.commit().await?;
         let call = self.request.call();
-        let events = self.reader.read(self.max, &call)?;
+        let events = self.reader.read(self.max, &call).await?;
         if events.is_empty() {
             return Ok(Look::Nothing { retry_at: hub.retry_at(call.now) });
         }

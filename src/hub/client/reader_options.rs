@@ -19,6 +19,8 @@ pub struct ReaderOptions {
     pub(super) discovery_time: Option<Duration>,
     /// One read stops once it has this many bytes.
     pub(super) max_bytes: usize,
+    /// A damaged event fails one read, and is not merely logged.
+    pub(super) reports_damage: bool,
 }
 
 impl ReaderOptions {
@@ -32,6 +34,7 @@ impl ReaderOptions {
             identifier: None,
             discovery_time: None,
             max_bytes: usize::MAX,
+            reports_damage: true,
         }
     }
 

@@ -21,6 +21,7 @@ use crate::hub::shell::kafka::EventsAhead;
 use crate::hub::shell::registry::{HubDirectory, Hubs};
 use crate::tier::Tier;
 use crate::time::{days, hours};
+use crate::wait::Wait;
 
 /// The partitions of a topic that a client creates without saying how many.
 pub(super) const DEFAULT_PARTITIONS: usize = 1;
@@ -109,7 +110,7 @@ impl Cluster {
     /// The offset of the first record that was enqueued at or after that time, or else the end.
     pub fn offset_for_time(&self, topic: &str, partition: usize, time: SystemTime) -> Result<i64> {
         let hub = self.hubs().find(topic)?;
-        Ok(first_enqueued_from(&hub, partition, time)?.offset())
+        Ok(first_enqueued_from(&hub, partition, time).wait()?.offset())
     }
 
     /// The ids of the groups that have members, sorted.
@@ -220,12 +221,12 @@ pub(super) fn topic_options(partitions: usize) -> HubOptions {
 }
 
 /// Looks up the first record that was enqueued at or after a time.
-pub(super) fn first_enqueued_from(
+pub(super) async fn first_enqueued_from(
     hub: &Hub,
     partition: usize,
     time: SystemTime,
 ) -> Result<EventsAhead> {
-    hub.look_up_record(partition, StartPosition::AtTime(time).resolve(None)?)
+    hub.look_up_record(partition, StartPosition::AtTime(time).resolve(None)?).await
 }
 
 /// Gives every refusal of a new topic's settings one code, whichever code it had before.

@@ -77,7 +77,7 @@ fn check_segment(segment: &Segment) -> Result<()> {
     );
     let bytes: u64 = events.iter().map(StoredEvent::charge).sum();
     ensure!(
-        segment.bytes == bytes,
+        segment.bytes == bytes || !events.damaged().is_empty(),
         InvalidOperation,
         "a segment counts {} bytes of {bytes}",
         segment.bytes

@@ -24,6 +24,13 @@ pub(super) struct EventLog {
     pub(super) freed_end: u64,
 }
 
+/// The segment that one step of a compaction has looked at.
+#[derive(Clone, Copy)]
+pub(super) struct Sifted {
+    pub(super) first_sequence: u64,
+    pub(super) has_changed: bool,
+}
+
 impl EventLog {
     /// The sequence number after the last expired event's. Compaction does not move it.
     pub(super) fn start(&self) -> Answer<u64> {
@@ -55,19 +62,16 @@ impl EventLog {
     /// Stamps a message and appends it. `time` must not go back.
     pub(super) fn push(&mut self, message: Message, time: Time) {
         let stamp = Stamp { sequence: self.end(), offset: self.next_offset, time };
-        self.push_stamped(StoredEvent { message, stamp });
-    }
-
-    pub(super) fn push_stamped(&mut self, event: StoredEvent) {
+        let event = StoredEvent { message, stamp };
         let charge = event.charge();
         self.last = Some(event.stamp);
         self.next_offset = event.stamp.offset + charge;
         self.bytes += charge;
         match self.segments.back_mut() {
-            Some(newest) if newest.takes_more() => newest.push(event, charge),
+            Some(newest) if newest.takes_more => newest.push(event, charge),
             newest => {
                 // The next segment will probably hold as many events as the one before it.
-                let capacity = newest.map_or(1, |full| full.events_in_memory().len());
+                let capacity = newest.map_or(1, |full| full.own_events.len().max(1));
                 let mut segment = Segment::starting_at(event.stamp, capacity);
                 segment.push(event, charge);
                 self.segments.push_back(segment);
@@ -75,18 +79,15 @@ impl EventLog {
         }
     }
 
-    /// The unexpired events from the cursor on, a segment at a time, found by bisection.
-    pub(super) fn runs_from(
-        &self,
-        mut cursor: Stamp,
-    ) -> impl Iterator<Item = Answer<&[StoredEvent]>> {
-        cursor.time = cursor.time.max(self.floor);
-        let first = self.segments.partition_point(|segment| segment.last.is_short_of(&cursor));
-        self.segments.range(first..).map(move |segment| {
-            let events = segment.events()?;
-            let skipped = events.partition_point(|event| event.stamp.is_short_of(&cursor));
-            Ok(&events[skipped..])
-        })
+    /// The same cursor, moved past the expired events.
+    pub(super) fn unexpired(&self, cursor: Stamp) -> Stamp {
+        Stamp { time: cursor.time.max(self.floor), ..cursor }
+    }
+
+    /// The segments that have events from the cursor on, found by bisection.
+    pub(super) fn segments_from(&self, cursor: &Stamp) -> impl Iterator<Item = &Segment> + use<'_> {
+        let first = self.segments.partition_point(|segment| segment.last.is_short_of(cursor));
+        self.segments.range(first..)
     }
 
     /// The last unexpired event with a sequence number below `end`.
@@ -135,23 +136,22 @@ impl EventLog {
         std::mem::take(&mut self.segments)
     }
 
-    /// Sifts the newest segment that ends before the sequence number `end`. It gives the `end` for
-    /// the next call, or `None` if there was no such segment.
+    /// Sifts the newest segment that ends before the sequence number `end`, if there is one.
     pub(super) fn sift_before(
         &mut self,
         end: u64,
         keeps: impl FnMut(&StoredEvent) -> bool,
-    ) -> Answer<Option<u64>> {
+    ) -> Answer<Option<Sifted>> {
         let Some(index) = self.index_reaching(end).checked_sub(1) else { return Ok(None) };
         let segment = &mut self.segments[index];
         let bytes_before = segment.bytes;
-        segment.sift(keeps)?;
+        let has_changed = segment.sift(keeps)?;
         self.bytes -= bytes_before - segment.bytes;
-        let next_end = segment.last.sequence;
-        if segment.events_in_memory().is_empty() {
+        let sifted = Sifted { first_sequence: segment.first.sequence, has_changed };
+        if has_changed && segment.own_events.is_empty() {
             self.remove_segment(index);
         }
-        Ok(Some(next_end))
+        Ok(Some(sifted))
     }
 
     fn remove_segment(&mut self, index: usize) {

@@ -17,17 +17,18 @@ mod segment;
 
 use std::sync::Arc;
 
-pub(crate) use compaction::Compaction;
-use compaction::LastCompaction;
-pub(crate) use loading::SegmentLoad;
+use compaction::Compactions;
+pub(crate) use compaction::{Compaction, Urgency};
 use log::EventLog;
 use producers::Producers;
 pub(crate) use producers::{Claim, Epoch, ProducerId, ProducerLink, number_after};
-pub(crate) use read::Allowance;
+pub(crate) use read::{Allowance, Reading};
 use readers::Readers;
 pub(crate) use readers::{Applicant, Seat};
+#[cfg(feature = "durable")]
+pub(crate) use restoring::EventUpgrader;
 use saving::PartitionJournal;
-pub(crate) use segment::Answer;
+pub(crate) use segment::{Answer, SEGMENT_BYTES};
 
 use super::model::config::Config;
 use crate::error::{Result, ensure};
@@ -42,7 +43,7 @@ pub(crate) struct Partition {
     log: EventLog,
     readers: Readers,
     producers: Producers,
-    last_compaction: LastCompaction,
+    compactions: Compactions,
     /// Where the log ended when it was last cleared.
     cleared_end: u64,
     /// An outage that lasts until a test ends it.
@@ -65,7 +66,7 @@ impl Partition {
             log: EventLog::default(),
             readers: Readers::default(),
             producers: Producers::default(),
-            last_compaction: LastCompaction::default(),
+            compactions: Compactions::default(),
             cleared_end: 0,
             is_down: false,
             seems_down: false,
@@ -108,8 +109,9 @@ impl Partition {
 
     /// Forgets the events, the producers and any outage, and keeps the readers. It returns the
     /// events, for the caller to free outside its lock.
-    pub(crate) fn clear(&mut self) -> impl Sized + use<> {
+    pub(crate) fn clear(&mut self) -> impl Send + Sync + use<> {
         self.is_down = false;
+        self.compactions = Compactions::default();
         self.producers.forget_all();
         self.cleared_end = self.log.end();
         self.log.clear()

@@ -1,7 +1,7 @@
 //! Reading a partition's events, and finding where they begin and end.
 
 use super::Partition;
-use super::segment::{Answer, StoredEvent};
+use super::segment::{Answer, ColdSegment, StoredEvent};
 use crate::hub::model::description::PartitionProperties;
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::stamp::Stamp;
@@ -14,6 +14,24 @@ pub(crate) struct Allowance {
     pub(crate) bytes: usize,
     /// No event with this sequence number or a later one is read.
     pub(crate) end: u64,
+}
+
+/// One read, as far as it has come.
+pub(crate) struct Reading {
+    /// It is moved past the events that have been read.
+    pub(crate) cursor: Stamp,
+    pub(crate) allowance: Allowance,
+    pub(crate) events: Vec<ReceivedEvent>,
+    /// Otherwise a damaged event is passed over, as a compacted one is.
+    pub(crate) stops_at_damage: bool,
+    /// The sequence number of the damaged event that the read did not go past.
+    pub(crate) damaged: Option<u64>,
+}
+
+impl Reading {
+    pub(crate) fn new(cursor: Stamp, allowance: Allowance) -> Reading {
+        Reading { cursor, allowance, events: Vec::new(), stops_at_damage: false, damaged: None }
+    }
 }
 
 impl Allowance {
@@ -47,30 +65,37 @@ impl Allowance {
 }
 
 impl Partition {
-    /// Adds to `events` from the cursor on, and moves the cursor past them. If it stops at a cold
-    /// segment, a second call with the same arguments goes on from there.
-    pub(crate) fn read(
-        &self,
-        cursor: &mut Stamp,
-        allowance: &mut Allowance,
-        events: &mut Vec<ReceivedEvent>,
-    ) -> Answer<()> {
-        let end = self.log.end().min(allowance.end).min(self.visible_end);
-        let mut runs = self.log.runs_from(*cursor);
-        // The next run is asked for only if it is needed, since it may have to be loaded.
-        while cursor.sequence < end && !allowance.is_spent() {
-            let Some(run) = runs.next().transpose()? else { break };
+    /// Goes on with a read. If it stops at a cold segment, a second call goes on from there.
+    pub(crate) fn read(&self, reading: &mut Reading) -> Answer<()> {
+        let Reading { cursor, allowance, events, stops_at_damage, damaged } = reading;
+        let mut end = self.log.end().min(allowance.end).min(self.visible_end);
+        let start = self.log.unexpired(*cursor);
+        for segment in self.log.segments_from(&start) {
+            // A segment is looked into only if it is needed, since it may have to be loaded.
+            if cursor.sequence.max(segment.first.sequence) >= end || allowance.is_spent() {
+                break;
+            }
+            let all = segment.events()?;
+            if *stops_at_damage {
+                let is_ahead = |stamp: &&Stamp| !stamp.is_short_of(&start) && stamp.sequence < end;
+                *damaged = all.damaged().iter().find(is_ahead).map(|stamp| stamp.sequence);
+                end = damaged.unwrap_or(end);
+            }
+            let run = all.from(&start);
             let before_end = run.partition_point(|event| event.stamp.sequence < end);
             let taken = allowance.spend_on(&run[..before_end]);
             events.extend(taken.iter().map(|event| self.copy_out(event)));
             if let Some(last) = taken.last() {
                 *cursor = Stamp::at(last.stamp.sequence + 1);
             }
-            if before_end < run.len() {
-                break;
-            }
         }
         Ok(())
+    }
+
+    /// The first two segments from the cursor on, as far as they are cold.
+    pub(crate) fn cold_ahead(&self, cursor: Stamp) -> impl Iterator<Item = ColdSegment> {
+        let ahead = self.log.segments_from(&self.log.unexpired(cursor)).take(2);
+        ahead.filter_map(|segment| segment.events().err())
     }
 
     fn copy_out(&self, event: &StoredEvent) -> ReceivedEvent {
@@ -86,8 +111,9 @@ impl Partition {
 
     /// The first event that a reader at the cursor would get.
     pub(crate) fn first_from(&self, cursor: Stamp) -> Answer<Option<Stamp>> {
-        for run in self.log.runs_from(cursor) {
-            if let Some(first) = run?.first() {
+        let start = self.log.unexpired(cursor);
+        for segment in self.log.segments_from(&start) {
+            if let Some(first) = segment.events()?.from(&start).first() {
                 return Ok(Some(first.stamp));
             }
         }
@@ -113,6 +139,11 @@ impl Partition {
     /// The sequence number that the next event will get.
     pub(crate) fn end(&self) -> u64 {
         self.log.end()
+    }
+
+    /// Whether any event has not expired, as far as that is known without loading one.
+    pub(crate) fn has_events(&self) -> bool {
+        self.log.segments.back().is_some_and(|newest| !self.log.has_expired(newest.last.time))
     }
 
     pub(crate) fn properties(&self) -> Answer<PartitionProperties> {

@@ -1,18 +1,24 @@
-//! Format 1. Never edit a record: add a new one.
+//! Stored records. Never change one: `codec` says how a record gains a field.
 //!
-//! These are the keys and values of a partition's events, summary and producers.
+//! These are the keys and values of a partition's segments, summary and producers, and the items
+//! that hold its events.
+
+use bytes::Bytes;
 
 use super::log::EventLog;
 use super::producers::{Epoch, ProducerId, ProducerState, RecentBatch};
-use super::segment::StoredEvent;
+use super::segment::{Segment, StoredEvent};
 use crate::codec::{Codec, fields, variants};
 use crate::hub::model::config::Config;
 use crate::hub::model::stamp::Stamp;
 use crate::message::Message;
-use crate::store::{Change, Family, RecordKey};
+use crate::store::{Change, Family, Item, RecordKey};
 use crate::time::Time;
 
-/// The sequence number in the key of a partition's summary. It puts the summary after the events,
+/// Enough for the stamp and fields of most events.
+const USUAL_HEAD_BYTES: usize = 96;
+
+/// The sequence number in the key of a partition's summary. It puts the summary after the segments,
 /// in the page that a send writes anyway.
 pub(super) const SUMMARY_SEQUENCE: u64 = u64::MAX;
 
@@ -31,12 +37,12 @@ impl PartitionIdV1 {
         PartitionIdV1 { hub, index: index as u16 }
     }
 
-    pub(super) fn event_key(self, sequence: u64) -> RecordKey {
-        RecordKey::of(Family::Partition).and(self).and(sequence)
+    pub(super) fn segment_key(self, first_sequence: u64) -> RecordKey {
+        RecordKey::of(Family::Partition).and(self).and(first_sequence)
     }
 
     pub(super) fn summary_key(self) -> RecordKey {
-        self.event_key(SUMMARY_SEQUENCE)
+        self.segment_key(SUMMARY_SEQUENCE)
     }
 
     pub(super) fn producer_key(self, id: ProducerId) -> RecordKey {
@@ -44,25 +50,38 @@ impl PartitionIdV1 {
     }
 }
 
-/// What comes before the message in an event's value. The sequence number is in the key.
-struct EventHeadV1 {
-    offset: u64,
-    time: Time,
+/// All that opening needs to know of a segment. The record links to the blob that has its events.
+pub(super) struct SegmentV2 {
+    pub(super) first: StampV1,
+    pub(super) last: StampV1,
+    pub(super) bytes: u64,
 }
 
-fields!(EventHeadV1 { offset, time });
+fields!(SegmentV2 { first, last, bytes });
 
-pub(super) fn put_event(partition: PartitionIdV1, event: &StoredEvent) -> Change {
-    let Stamp { sequence, offset, time } = event.stamp;
-    let head = EventHeadV1 { offset, time };
-    Change::put_message(partition.event_key(sequence), &head, &event.message)
+pub(super) fn put_segment(partition: PartitionIdV1, segment: &Segment) -> Change {
+    let record =
+        SegmentV2 { first: segment.first.into(), last: segment.last.into(), bytes: segment.bytes };
+    let key = partition.segment_key(segment.first.sequence);
+    Change::put_linked(key, segment.blob.as_ref(), |value| record.put(value))
 }
 
-/// `None` if the value makes no sense.
-pub(super) fn get_event(sequence: u64, value: &mut &[u8]) -> Option<StoredEvent> {
-    let EventHeadV1 { offset, time } = EventHeadV1::get(value)?;
-    let message = Message::get(value)?;
-    Some(StoredEvent { message, stamp: Stamp { sequence, offset, time } })
+/// The item's head is the event's stamp, and then its message without the body.
+pub(super) fn item_of(event: &StoredEvent) -> Item {
+    let mut head = Vec::with_capacity(USUAL_HEAD_BYTES);
+    StampV1::from(event.stamp).put(&mut head);
+    event.message.put_head(&mut head);
+    Item { head: head.into(), body: event.message.body().clone() }
+}
+
+/// `None` if the item makes no sense.
+pub(super) fn get_event(item: &Item) -> Option<StoredEvent> {
+    let mut head = &item.head[..];
+    let stamp = StampV1::get(&mut head)?.into();
+    let (mut message, _body_len) = Message::get_head(&mut head)?;
+    // The body is copied, or one event that is kept would keep its whole segment's bytes.
+    message.set_body(Bytes::copy_from_slice(&item.body));
+    Some(StoredEvent { message, stamp })
 }
 
 /// What a partition's events do not say, since they may all be gone.

@@ -1,16 +1,19 @@
 //! Writing a durable partition's changes, and showing events to readers once they are on disk.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::Partition;
-use super::loading::WarmSegments;
 use super::log::EventLog;
-use super::records::{PartitionIdV1, ProducerV1, SummaryV1, put_event};
-use super::segment::Segment;
+use super::records::{PartitionIdV1, ProducerV1, SummaryV1, item_of, put_segment};
+use super::segment::{Segment, SegmentContent};
+use crate::blob::Content;
 use crate::hub::model::config::Config;
-use crate::store::{Change, Ticket, WriteBatch};
+use crate::store::{Change, Held, Ticket, WriteBatch};
 
 pub(super) const ONLY_DURABLE: &str = "a store with a disk has only durable partitions";
+/// About what an event takes in memory beyond its charge.
+const EVENT_MEMORY_BYTES: usize = 128;
 
 /// How a durable partition differs from its records.
 pub(super) struct PartitionJournal {
@@ -19,14 +22,14 @@ pub(super) struct PartitionJournal {
     saved_end: u64,
     /// The log's `freed_end` at the last save.
     saved_freed_end: u64,
-    /// The sequence numbers that compaction has removed since the last save.
-    removed: Vec<u64>,
+    /// The first sequence number of the segment that compaction has changed or removed since the
+    /// last save. There is at most one, because each step of a compaction is saved.
+    sifted: Option<u64>,
     /// The log's floor follows from the time and the retention. So it needs a save of its own only
     /// when the settings change.
     is_reconfigured: bool,
     /// The appends that readers may not see yet, oldest first.
     hidden_appends: VecDeque<HiddenAppend>,
-    pub(super) warm: WarmSegments,
 }
 
 struct HiddenAppend {
@@ -41,15 +44,14 @@ impl PartitionJournal {
             id: PartitionIdV1::new(config, index),
             saved_end: 0,
             saved_freed_end: 0,
-            removed: Vec::new(),
+            sifted: None,
             is_reconfigured: false,
             hidden_appends: VecDeque::new(),
-            warm: WarmSegments::default(),
         }
     }
 
-    pub(super) fn note_removed(&mut self, sequence: u64) {
-        self.removed.push(sequence);
+    pub(super) fn note_sifted(&mut self, first_sequence: u64) {
+        self.sifted = Some(first_sequence);
     }
 
     pub(super) fn note_reconfigured(&mut self) {
@@ -60,21 +62,27 @@ impl PartitionJournal {
     pub(super) fn catch_up_with(&mut self, log: &EventLog) {
         self.saved_end = log.end();
         self.saved_freed_end = log.freed_end;
-        self.removed = Vec::new();
+        self.sifted = None;
         self.is_reconfigured = false;
     }
 
-    /// The segments that have been given events since the last save.
-    fn grown_segments<'a>(&self, log: &'a EventLog) -> impl Iterator<Item = &'a Segment> + use<'a> {
-        log.segments.range(log.index_reaching(self.saved_end)..)
-    }
-
-    /// The segment that compaction has sifted since the last save, unless it removed all of it.
-    /// There is at most one, because each step of a compaction is saved.
-    fn sifted_segment<'a>(&self, log: &'a EventLog) -> Option<&'a Segment> {
-        let removed = *self.removed.last()?;
-        let segment = log.segments.get(log.index_reaching(removed))?;
-        (segment.first.sequence <= removed).then_some(segment)
+    /// Writes the events that the segment's blob lacks, and the segment's record.
+    fn save_segment(&self, segment: &mut Segment, batch: &mut WriteBatch<'_>) {
+        let first_unsaved = if segment.blob.is_some() { self.saved_end } else { 0 };
+        let blob = segment.blob.get_or_insert_with(|| batch.new_blob()).clone();
+        let events = &segment.own_events;
+        for event in &events[events.partition_point(|event| event.stamp.sequence < first_unsaved)..]
+        {
+            batch.append(&blob, item_of(event));
+        }
+        batch.push(put_segment(self.id, segment));
+        if !segment.takes_more {
+            let events = std::mem::take(&mut segment.own_events);
+            let bytes = segment.bytes as usize + events.len() * EVENT_MEMORY_BYTES;
+            let content: Content = Arc::new(SegmentContent { events, damaged: Vec::new() });
+            blob.set_content(&content);
+            batch.hold(Held { blob, content, bytes });
+        }
     }
 }
 
@@ -83,25 +91,30 @@ impl Partition {
         let journal = self.journal.as_ref().expect(ONLY_DURABLE);
         self.log.end() > journal.saved_end
             || self.log.freed_end > journal.saved_freed_end
-            || !journal.removed.is_empty()
+            || journal.sifted.is_some()
             || journal.is_reconfigured
             || !self.producers.unsaved().is_empty()
     }
 
     /// Writes what has changed since the last save. Call `note_saved` with the batch's ticket.
-    pub(crate) fn save_into(&self, batch: &mut WriteBatch<'_>) {
+    pub(crate) fn save_into(&mut self, batch: &mut WriteBatch<'_>) {
         let journal = self.journal.as_ref().expect(ONLY_DURABLE);
         let id = journal.id;
-        for event in journal.grown_segments(&self.log).flat_map(Segment::events_in_memory) {
-            if event.stamp.sequence >= journal.saved_end {
-                batch.push(put_event(id, event));
+        if let Some(first_sequence) = journal.sifted {
+            let index = self.log.index_reaching(first_sequence);
+            match self.log.segments.get_mut(index) {
+                Some(segment) if segment.first.sequence == first_sequence => {
+                    journal.save_segment(segment, batch);
+                }
+                _ => batch.push(Change::Delete(id.segment_key(first_sequence))),
             }
         }
-        for &sequence in &journal.removed {
-            batch.push(Change::Delete(id.event_key(sequence)));
+        let first_grown = self.log.index_reaching(journal.saved_end);
+        for segment in self.log.segments.range_mut(first_grown..) {
+            journal.save_segment(segment, batch);
         }
         if self.log.freed_end > journal.saved_freed_end {
-            batch.push(Change::DeleteRange(id.event_key(0), id.event_key(self.log.freed_end)));
+            batch.push(Change::DeleteRange(id.segment_key(0), id.segment_key(self.log.freed_end)));
         }
         for &producer_id in self.producers.unsaved() {
             let key = id.producer_key(producer_id);
@@ -113,16 +126,9 @@ impl Partition {
         batch.push(Change::put(id.summary_key(), &SummaryV1::from(&self.log)));
     }
 
-    /// Until the write with this ticket is done, the segments that it changes must stay in memory,
-    /// and the events that it adds must stay hidden.
+    /// Until the write with this ticket is done, the events that it adds must stay hidden.
     pub(crate) fn note_saved(&mut self, ticket: Ticket) {
         let journal = self.journal.as_mut().expect(ONLY_DURABLE);
-        if let Some(segment) = journal.sifted_segment(&self.log) {
-            journal.warm.note_changed(segment, ticket);
-        }
-        for segment in journal.grown_segments(&self.log) {
-            journal.warm.note_changed(segment, ticket);
-        }
         if self.log.end() > journal.saved_end {
             journal.hidden_appends.push_back(HiddenAppend { ticket, end: self.log.end() });
         }

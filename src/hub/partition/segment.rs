@@ -1,18 +1,26 @@
 //! A run of neighbouring events, which is freed, compacted or loaded from disk as one.
+//!
+//! In a durable partition, a segment that takes no more events leaves them to its blob. It is *warm*
+//! while the store keeps that in memory, and *cold* otherwise.
 
+use std::ops::Deref;
+use std::sync::Arc;
+
+use crate::blob::Blob;
 use crate::hub::model::stamp::Stamp;
 use crate::message::Message;
 use crate::time::Time;
 
 /// A segment takes no more events once it has this many, or this many bytes.
-const SEGMENT_EVENTS: usize = 256;
-const SEGMENT_BYTES: u64 = 256 * 1024;
+pub(super) const SEGMENT_EVENTS: usize = 256;
+pub(crate) const SEGMENT_BYTES: u64 = 256 * 1024;
 
 /// What an event is charged beyond its size.
 const EVENT_OVERHEAD_BYTES: u64 = 56;
 /// Every offset is a multiple of this.
 const OFFSET_ALIGNMENT: u64 = 8;
 
+#[derive(Clone)]
 pub(super) struct StoredEvent {
     pub(super) message: Message,
     pub(super) stamp: Stamp,
@@ -28,18 +36,58 @@ impl StoredEvent {
 /// The answer to a question about events, or else the segment to load before asking again.
 pub(crate) type Answer<T> = Result<T, ColdSegment>;
 
-/// Names a segment whose events are only on disk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A segment whose events are only on disk.
 pub(crate) struct ColdSegment {
-    pub(super) first_sequence: u64,
-    pub(super) last_sequence: u64,
-    /// Tells whether compaction has changed the segment while it was being loaded.
-    bytes: u64,
+    pub(super) blob: Arc<Blob>,
+    pub(super) first: Stamp,
+    pub(super) last: Stamp,
+}
+
+/// The content of a segment's blob.
+pub(super) struct SegmentContent {
+    pub(super) events: Vec<StoredEvent>,
+    /// Where the events were that could not be read, in order.
+    pub(super) damaged: Vec<Stamp>,
+}
+
+/// A segment's events, wherever they are kept.
+pub(super) enum Events<'a> {
+    Own(&'a [StoredEvent]),
+    OfBlob(Arc<SegmentContent>),
+}
+
+impl Events<'_> {
+    pub(super) fn damaged(&self) -> &[Stamp] {
+        match self {
+            Events::Own(_) => &[],
+            Events::OfBlob(content) => &content.damaged,
+        }
+    }
+
+    /// Those that a reader at the cursor would get.
+    pub(super) fn from(&self, cursor: &Stamp) -> &[StoredEvent] {
+        &self[self.partition_point(|event| event.stamp.is_short_of(cursor))..]
+    }
+}
+
+impl Deref for Events<'_> {
+    type Target = [StoredEvent];
+
+    fn deref(&self) -> &[StoredEvent] {
+        match self {
+            Events::Own(events) => events,
+            Events::OfBlob(content) => &content.events,
+        }
+    }
 }
 
 pub(super) struct Segment {
-    /// Empty while the segment is cold. A segment that loses all of its events is removed.
-    events: Vec<StoredEvent>,
+    /// Empty once they are left to the blob. A segment that loses all of its events is removed.
+    pub(super) own_events: Vec<StoredEvent>,
+    /// `None` in memory, and until the segment's present events are first saved.
+    pub(super) blob: Option<Arc<Blob>>,
+    /// Only the newest segment takes more events, and only until it is first full.
+    pub(super) takes_more: bool,
     /// The stamps of the first and last events that it was given. Compaction may remove either.
     pub(super) first: Stamp,
     pub(super) last: Stamp,
@@ -50,68 +98,48 @@ pub(super) struct Segment {
 impl Segment {
     /// A segment that is about to be given its first event, which has this stamp.
     pub(super) fn starting_at(first: Stamp, capacity: usize) -> Segment {
-        Segment { events: Vec::with_capacity(capacity), first, last: first, bytes: 0 }
+        let own_events = Vec::with_capacity(capacity);
+        Segment { own_events, blob: None, takes_more: true, first, last: first, bytes: 0 }
     }
 
-    pub(super) fn events(&self) -> Answer<&[StoredEvent]> {
-        if self.is_cold() {
-            return Err(ColdSegment {
-                first_sequence: self.first.sequence,
-                last_sequence: self.last.sequence,
-                bytes: self.bytes,
-            });
+    pub(super) fn events(&self) -> Answer<Events<'_>> {
+        let Some(blob) = self.blob.as_ref().filter(|_| self.own_events.is_empty()) else {
+            return Ok(Events::Own(&self.own_events));
+        };
+        match blob.content() {
+            Some(content) => {
+                Ok(Events::OfBlob(content.downcast().expect("a segment's blob holds events")))
+            }
+            None => Err(ColdSegment { blob: blob.clone(), first: self.first, last: self.last }),
         }
-        Ok(&self.events)
-    }
-
-    /// Its events, or none if it is cold.
-    pub(super) fn events_in_memory(&self) -> &[StoredEvent] {
-        &self.events
-    }
-
-    fn is_cold(&self) -> bool {
-        self.events.is_empty()
-    }
-
-    pub(super) fn takes_more(&self) -> bool {
-        !self.is_cold() && self.events.len() < SEGMENT_EVENTS && self.bytes < SEGMENT_BYTES
     }
 
     pub(super) fn push(&mut self, event: StoredEvent, charge: u64) {
         self.last = event.stamp;
         self.bytes += charge;
-        self.events.push(event);
+        self.own_events.push(event);
+        self.takes_more = self.own_events.len() < SEGMENT_EVENTS && self.bytes < SEGMENT_BYTES;
     }
 
-    /// Offers each event to `keeps`, newest first, and removes those that it refuses.
-    pub(super) fn sift(&mut self, keeps: impl FnMut(&StoredEvent) -> bool) -> Answer<()> {
-        self.events()?;
-        self.events.reverse();
-        self.events.retain(keeps);
-        self.events.reverse();
-        self.events.shrink_to_fit();
-        self.bytes = self.events.iter().map(StoredEvent::charge).sum();
-        Ok(())
+    /// Offers each event to `keeps`, newest first, and removes those that it refuses. It tells
+    /// whether there were any.
+    pub(super) fn sift(&mut self, mut keeps: impl FnMut(&StoredEvent) -> bool) -> Answer<bool> {
+        let events = self.events()?;
+        let kept: Vec<&StoredEvent> = events.iter().rev().filter(|event| keeps(event)).collect();
+        if kept.len() == events.len() {
+            return Ok(false);
+        }
+        self.own_events = kept.into_iter().rev().cloned().collect();
+        self.blob = None;
+        self.bytes = self.own_events.iter().map(StoredEvent::charge).sum();
+        Ok(true)
     }
 
-    /// Drops its events from memory. They must be on disk.
-    pub(super) fn cool(&mut self) {
-        self.events = Vec::new();
-    }
-
-    /// Takes its events back from disk, where their times are as they were first written.
-    pub(super) fn warm(&mut self, events: Vec<StoredEvent>) {
-        self.events = events;
-        self.rewind(self.last.time);
-    }
-
-    /// Lowers each time that is after `latest`, or after a later event's.
-    pub(super) fn rewind(&mut self, mut latest: Time) {
+    /// Lowers each time that is after `latest`. It is for a cold segment, whose events are lowered
+    /// in their turn when they are loaded.
+    #[cfg_attr(not(feature = "durable"), expect(dead_code, reason = "only opening rewinds"))]
+    pub(super) fn rewind(&mut self, latest: Time) {
         self.last.time = self.last.time.min(latest);
         self.first.time = self.first.time.min(latest);
-        for event in self.events.iter_mut().rev() {
-            latest = latest.min(event.stamp.time);
-            event.stamp.time = latest;
-        }
     }
 }

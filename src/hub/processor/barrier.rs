@@ -13,7 +13,6 @@ use crate::error::Result;
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::position::StartPosition;
 use crate::hub::model::stamp::Stamp;
-use crate::hub::shell::Hub;
 use crate::shield::report;
 use crate::time::Time;
 
@@ -36,15 +35,11 @@ impl BarrierSchedule {
 }
 
 impl OwnedPartition {
-    /// Marks the last event of a read, if the group is waiting for a checkpoint at it.
-    pub(super) fn mark_if_awaited(
-        &mut self,
-        event: &mut ReceivedEvent,
-        hub: &Hub,
-        call: &Call<'_>,
-    ) {
+    /// Marks the last event of a read, if the group is waiting for a checkpoint at it. `awaited` is
+    /// the partition's last event before the growth.
+    pub(super) fn mark_if_awaited(&mut self, event: &mut ReceivedEvent, awaited: Option<u64>) {
         let sequence = event.stamp.sequence;
-        if hub.last_before_growth(&self.read, call).is_some_and(|last| last <= sequence) {
+        if awaited.is_some_and(|last| last <= sequence) {
             event.is_last_before_growth = true;
             self.marked = Some(sequence);
         }
@@ -79,20 +74,20 @@ impl Processor {
     async fn try_barrier(&mut self) -> Result<bool> {
         let passed_before = self.passed_growths;
         let checkpoints = self.instance.list_checkpoints().await?;
-        self.pass_growths(&checkpoints)?;
+        self.pass_growths(&checkpoints).await?;
         if self.passed_growths > passed_before {
             return Ok(true);
         }
-        Ok(self.rewind_unmarked(&checkpoints))
+        Ok(self.rewind_unmarked(&checkpoints).await)
     }
 
     /// Passes each growth that the group is done with.
-    pub(super) fn pass_growths(&mut self, checkpoints: &Checkpoints) -> Result<()> {
+    pub(super) async fn pass_growths(&mut self, checkpoints: &Checkpoints) -> Result<()> {
         if !self.instance.options.orders_growth {
             return Ok(());
         }
         while let Some(growth) = self.link.hub.growth(self.passed_growths)
-            && self.is_group_past(&growth.ends, checkpoints)?
+            && self.is_group_past(&growth.ends, checkpoints).await?
         {
             self.passed_growths += 1;
         }
@@ -100,12 +95,12 @@ impl Processor {
     }
 
     /// Whether every event before each partition's end is checkpointed, gone or before the start.
-    fn is_group_past(&self, ends: &[u64], checkpoints: &Checkpoints) -> Result<bool> {
+    async fn is_group_past(&self, ends: &[u64], checkpoints: &Checkpoints) -> Result<bool> {
         let hub = &self.link.hub;
         let call = Call::internal(&hub.services);
         for (partition, &end) in ends.iter().enumerate() {
             let cursor = self.resume_cursor(checkpoints.get(&partition).copied())?;
-            let next = hub.backlog(partition, cursor, &call)?.first;
+            let next = hub.backlog(partition, cursor, &call).await?.first;
             if next.is_some_and(|next| next.sequence < end) {
                 report!(debug, target: "hearthbus", entity = &*hub.name, partition, end, "ordered growth is waiting for a checkpoint");
                 return Ok(false);
@@ -128,7 +123,7 @@ impl Processor {
 
     /// Steps back to each partition's last event before the growth, if it went out before anyone
     /// knew that it was the last, or if its checkpoint failed. It tells whether there was any.
-    fn rewind_unmarked(&mut self, checkpoints: &Checkpoints) -> bool {
+    async fn rewind_unmarked(&mut self, checkpoints: &Checkpoints) -> bool {
         let hub = &self.link.hub;
         let call = Call::internal(&hub.services);
         let mut has_rewound = false;
@@ -136,7 +131,7 @@ impl Processor {
             if owned.marked.is_some() && self.instance.take_failed_mark(partition) {
                 owned.marked = None;
             }
-            let Some(last) = hub.last_before_growth(&owned.read, &call) else { continue };
+            let Some(last) = hub.last_before_growth(&owned.read, &call).await else { continue };
             let is_delivered = owned.delivered.is_some_and(|delivered| delivered >= last);
             let is_marked = owned.marked.is_some_and(|marked| marked >= last);
             let is_checkpointed =

@@ -129,7 +129,8 @@ impl Instance {
             if checkpoints.contains_key(&partition) {
                 continue;
             }
-            let last = self.hub.partition_properties(partition)?.last_enqueued_sequence_number();
+            let last = self.hub.last_event(partition)?;
+            let last = last.map_or(Checkpoint::BEFORE_FIRST, |last| last.sequence as i64);
             // A checkpoint must not name an event that a crash could take back.
             self.hub.services.store.commit().await?;
             let first_growth = self.hub.growth(0);

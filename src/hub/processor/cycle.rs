@@ -29,7 +29,10 @@ impl Processor {
         let cycle = self.cycle.get_mut().as_mut().expect("a cycle is under way");
         let holdings = cycle.await;
         *self.cycle.get_mut() = None;
-        let result = holdings.and_then(|holdings| self.take_up(holdings));
+        let result = match holdings {
+            Ok(holdings) => self.take_up(holdings).await,
+            Err(error) => Err(error),
+        };
         // A cycle that fails waits out its interval, so that reading goes on meanwhile. With
         // nothing to read, the next receive tries again at once.
         if result.is_err() && self.owned.is_empty() {
@@ -57,7 +60,7 @@ impl Processor {
         }
         let mut call = Call::internal(&hub.services);
         for partition in self.reach..hub.partition_count() {
-            if hub.partition_properties(partition).is_ok_and(|properties| !properties.is_empty()) {
+            if hub.has_events(partition, &call) {
                 self.instance.group.warn_if_unwatched(&hub.name, partition, &mut call);
             }
         }
@@ -65,16 +68,13 @@ impl Processor {
 
     /// Stops reading the partitions that it has lost, and starts on those that it has gained. An
     /// error keeps no other partition from being opened, and the first is reported at the end.
-    fn take_up(&mut self, holdings: Holdings) -> Result<()> {
+    async fn take_up(&mut self, holdings: Holdings) -> Result<()> {
         for partition in self.owned_partitions() {
             if !holdings.partitions.contains(&partition) {
                 self.stop_reading(partition);
             }
         }
-        // Growths are passed anew, since a partition that it has just gained may be short of an
-        // old growth's end.
-        self.passed_growths = 0;
-        let mut result = self.pass_growths(&holdings.checkpoints);
+        let mut result = Ok(());
         for partition in holdings.partitions {
             if !self.owned.contains_key(&partition) {
                 let checkpoint = holdings.checkpoints.get(&partition).copied();
@@ -82,7 +82,10 @@ impl Processor {
                 result = result.and(started);
             }
         }
-        result
+        // Growths are passed anew, since a partition that it has just gained may be short of an
+        // old growth's end. If the receive is dropped here, the barrier's next try does the rest.
+        self.passed_growths = 0;
+        self.pass_growths(&holdings.checkpoints).await.and(result)
     }
 
     fn start_reading(&mut self, partition: usize, checkpoint: Option<i64>) -> Result<()> {

@@ -38,14 +38,14 @@ impl Processor {
 
     /// Reads from the first of its partitions that has events, starting with the one whose turn it
     /// is.
-    fn read_in_turn(&mut self, max: usize, call: &Call<'_>) -> Result<Vec<ReceivedEvent>> {
+    async fn read_in_turn(&mut self, max: usize, call: &Call<'_>) -> Result<Vec<ReceivedEvent>> {
         self.instance.check_exists()?;
         self.link.check()?;
         let mut partitions = self.owned_partitions();
         let before_turn = partitions.partition_point(|partition| *partition < self.turn);
         partitions.rotate_left(before_turn);
         for partition in partitions {
-            match self.read_partition(partition, max, call) {
+            match self.read_partition(partition, max, call).await {
                 Ok(events) if events.is_empty() => {}
                 Ok(events) => {
                     self.turn = partition + 1;
@@ -63,7 +63,7 @@ impl Processor {
         Ok(Vec::new())
     }
 
-    fn read_partition(
+    async fn read_partition(
         &mut self,
         partition: usize,
         max: usize,
@@ -79,10 +79,12 @@ impl Processor {
         if self.instance.options.orders_growth {
             owned.read.stops_at_growth = Some(self.passed_growths);
         }
-        let mut events = hub.read(&mut owned.read, max, call)?;
+        // This is asked first, because a receive that is dropped after the read would lose events.
+        let awaited = hub.last_before_growth(&owned.read, call).await;
+        let mut events = hub.read(&mut owned.read, max, call).await?;
         if let Some(last) = events.last_mut() {
             owned.delivered = Some(last.stamp.sequence);
-            owned.mark_if_awaited(last, hub, call);
+            owned.mark_if_awaited(last, awaited);
         }
         Ok(events)
     }
@@ -103,7 +105,7 @@ impl ProcessorWatch<'_> {
     async fn read(&mut self) -> Result<Vec<ReceivedEvent>> {
         // Readers see only what is on disk, so they wait for the disk before they look.
         self.hub.services.store.commit().await?;
-        let events = self.processor.read_in_turn(self.max, &self.request.call());
+        let events = self.processor.read_in_turn(self.max, &self.request.call()).await;
         events.map_err(|error| error.on(&self.hub.name))
     }
 }

@@ -52,11 +52,11 @@ impl Hub {
         for group in layout.groups.values() {
             group.drop_progress();
         }
-        // Freeing these may take long, so they are dropped only after the lock.
-        let _slots = std::mem::take(&mut layout.slots);
+        call.drop_later(std::mem::take(&mut layout.slots));
         let _groups = std::mem::take(&mut layout.groups);
         drop(layout);
         self.alarm.stop(&self.services.clock);
+        self.compaction_alarm.stop(&self.services.clock);
         call.wake_all(&self.waiters);
     }
 

@@ -17,8 +17,8 @@ impl Hubs {
 impl Hub {
     fn clear(&self, call: &mut Call<'_>) -> Result<()> {
         for index in 0..self.partition_count() {
-            // Freeing the events may take long, so they are dropped only after the locks.
-            let _events = self.with_partition(index, call, |partition| Ok(partition.clear()))?;
+            let events = self.with_partition(index, call, |partition| Ok(partition.clear()))?;
+            call.drop_later(events);
         }
         for group in self.groups() {
             self.clear_group(&group)?;

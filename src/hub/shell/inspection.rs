@@ -1,12 +1,13 @@
 //! Copying a partition's events without reading them: no seat is taken, nothing is throttled, and
-//! neither a status nor an outage prevents it.
+//! neither a status nor an outage prevents it. These calls block while a segment is loaded.
 
 use super::Hub;
 use crate::call::Call;
 use crate::error::Result;
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::stamp::Stamp;
-use crate::hub::partition::Allowance;
+use crate::hub::partition::{Allowance, Reading};
+use crate::wait::Wait;
 
 /// The partition is locked for no more than this many events at a time.
 const SLICE_EVENTS: usize = 256;
@@ -50,9 +51,10 @@ impl Hub {
         max: usize,
         call: &Call<'_>,
     ) -> Result<Vec<ReceivedEvent>> {
-        let mut allowance = Allowance { events: max.min(SLICE_EVENTS), ..Allowance::UNLIMITED };
-        let mut events = Vec::new();
-        self.ask(index, call, |partition| partition.read(cursor, &mut allowance, &mut events))?;
-        Ok(events)
+        let allowance = Allowance { events: max.min(SLICE_EVENTS), ..Allowance::UNLIMITED };
+        let mut reading = Reading::new(*cursor, allowance);
+        self.ask(index, call, |partition| partition.read(&mut reading)).wait()?;
+        *cursor = reading.cursor;
+        Ok(reading.events)
     }
 }

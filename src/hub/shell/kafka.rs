@@ -15,7 +15,7 @@ impl EventsAhead {
 
 impl Hub {
     /// Finds the first record from a cursor on.
-    pub(crate) fn look_up_record(&self, index: usize, cursor: Stamp) -> Result<EventsAhead> {
-        self.backlog(index, cursor, &Call::internal(&self.services))
+    pub(crate) async fn look_up_record(&self, index: usize, cursor: Stamp) -> Result<EventsAhead> {
+        self.backlog(index, cursor, &Call::internal(&self.services)).await
     }
 }

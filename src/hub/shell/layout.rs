@@ -10,7 +10,7 @@ use super::growth::Growth;
 use crate::call::Call;
 use crate::error::{Error, Reason, Result, ensure};
 use crate::hub::model::config::Config;
-use crate::hub::partition::{Answer, Partition, SegmentLoad};
+use crate::hub::partition::Partition;
 use crate::name::fold;
 use crate::store::Store;
 
@@ -91,39 +91,14 @@ impl Layout {
         let mut partition = self.slots[index].partition.lock();
         partition.begin(call.now, call.injected.is_down(index));
         let store = &call.services.store;
-        // In memory there is nothing to reveal, save or cool.
-        let Some(progress) = store.progress() else { return operation(&mut partition) };
-        partition.reveal(progress.visible);
+        // In memory there is nothing to reveal or save.
+        let Some(visible) = store.visible() else { return operation(&mut partition) };
+        partition.reveal(visible);
         let result = operation(&mut partition);
         if partition.has_unsaved_changes() {
             let ticket = store.write(|batch| partition.save_into(batch));
             partition.note_saved(ticket);
         }
-        partition.cool(progress.committed);
         result
-    }
-
-    /// Like `with_partition`, for a question that may need events which are only on disk. It loads
-    /// one segment after another, with no partition locked, until the question has its answer.
-    pub(super) fn ask<T>(
-        &self,
-        index: usize,
-        call: &Call<'_>,
-        mut question: impl FnMut(&mut Partition) -> Result<Answer<T>>,
-    ) -> Result<T> {
-        let mut answer = self.with_partition(index, call, &mut question)?;
-        loop {
-            let mut load = match answer {
-                Ok(found) => return Ok(found),
-                Err(cold) => SegmentLoad::new(&self.config, index, cold),
-            };
-            let keys = load.keys();
-            let store = &call.services.store;
-            store.scan(keys.start, keys.end, &mut |key, value| load.push(key, value).map(Ok))?;
-            answer = self.with_partition(index, call, |partition| {
-                partition.warm(load)?;
-                question(partition)
-            })?;
-        }
     }
 }

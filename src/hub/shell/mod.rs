@@ -6,10 +6,11 @@
 mod admin;
 pub(crate) mod attached;
 mod checkpoints;
-mod cleanup;
 mod clearing;
+mod compaction;
 pub(crate) mod consumer_group;
 pub(crate) mod coordinator;
+mod expiry;
 mod growth;
 mod inspection;
 pub(crate) mod kafka;
@@ -31,7 +32,7 @@ use std::sync::{Arc, Weak};
 use consumer_group::ConsumerGroup;
 use layout::Layout;
 use parking_lot::{Mutex, RwLock};
-pub(crate) use read::ReadPosition;
+pub(crate) use read::{ReadPosition, ReadSoFar};
 pub(crate) use send::{Destination, EventBatch};
 use throttle::HubThrottle;
 
@@ -62,6 +63,8 @@ pub(crate) struct Hub {
     pub(crate) waiters: Waiters,
     /// Rings when there are expired events to free.
     alarm: Alarm,
+    /// Rings when a partition wants to be compacted.
+    compaction_alarm: Alarm,
     /// Rings when the readers of an SDK have had the time to find new partitions.
     unwatched_alarm: Alarm,
     /// While decisions are recorded, a send holds it from appending until it has told the log. So
@@ -94,6 +97,7 @@ impl Hub {
             rotation: AtomicUsize::new(0),
             waiters: Waiters::default(),
             alarm: Alarm::new(hub.clone(), Hub::free_expired),
+            compaction_alarm: Alarm::new(hub.clone(), Hub::compact_in_background),
             unwatched_alarm: Alarm::new(hub.clone(), Hub::look_for_unwatched),
             log_order: Mutex::new(()),
         })
@@ -128,16 +132,32 @@ impl Hub {
         result.map_err(|error| error.on(&self.name))
     }
 
-    /// Asks one partition about its events, loading from disk those that the answer needs. A
-    /// refusal names the hub.
-    fn ask<T>(
+    /// Asks one partition about its events, and has those loaded that the answer needs. A refusal
+    /// names the hub.
+    async fn ask<T>(
         &self,
         index: usize,
         call: &Call<'_>,
         mut question: impl FnMut(&mut Partition) -> Answer<T>,
     ) -> Result<T> {
-        let result = self.layout.read().ask(index, call, |partition| Ok(question(partition)));
-        result.map_err(|error| error.on(&self.name))
+        let attempt = || self.with_partition(index, call, |partition| Ok(question(partition)));
+        self.until_answered(attempt).await
+    }
+
+    /// Repeats an attempt until it meets no cold segment. Nothing is locked while one is loaded.
+    pub(crate) async fn until_answered<T>(
+        &self,
+        mut attempt: impl FnMut() -> Result<Answer<T>>,
+    ) -> Result<T> {
+        // Holding what was loaded keeps it warm, however small the cache.
+        let mut loaded = Vec::new();
+        loop {
+            let cold = match attempt()? {
+                Ok(answer) => return Ok(answer),
+                Err(cold) => cold,
+            };
+            loaded.extend(self.services.store.load(vec![cold.into()]).await?);
+        }
     }
 
     /// Wakes everyone who could be waiting for news of this partition.
@@ -161,6 +181,7 @@ impl Drop for Hub {
     fn drop(&mut self) {
         // The clock may outlive the namespace, and should not keep its timers.
         self.alarm.stop(&self.services.clock);
+        self.compaction_alarm.stop(&self.services.clock);
         self.unwatched_alarm.stop(&self.services.clock);
     }
 }

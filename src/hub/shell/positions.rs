@@ -7,6 +7,8 @@ use crate::call::Call;
 use crate::error::Result;
 use crate::hub::model::description::PartitionProperties;
 use crate::hub::model::stamp::Stamp;
+use crate::hub::partition::Partition;
+use crate::wait::Wait;
 
 /// What lies ahead of a cursor, as of one instant.
 pub(crate) struct EventsAhead {
@@ -17,18 +19,32 @@ pub(crate) struct EventsAhead {
 }
 
 impl Hub {
-    pub(crate) fn partition_properties(&self, index: usize) -> Result<PartitionProperties> {
-        self.ask(index, &Call::internal(&self.services), |partition| partition.properties())
+    pub(crate) async fn partition_properties(&self, index: usize) -> Result<PartitionProperties> {
+        self.ask(index, &Call::internal(&self.services), |partition| partition.properties()).await
+    }
+
+    /// The newest event, even if it is gone. Unlike the properties, this never needs the disk.
+    pub(crate) fn last_event(&self, index: usize) -> Result<Option<Stamp>> {
+        self.with_partition(
+            index,
+            &Call::internal(&self.services),
+            |partition| Ok(partition.last()),
+        )
+    }
+
+    /// False if the hub has ended.
+    pub(crate) fn has_events(&self, index: usize, call: &Call<'_>) -> bool {
+        self.with_partition(index, call, |partition| Ok(partition.has_events())).unwrap_or(false)
     }
 
     /// The lowest offset that a Kafka consumer may ask for, and the one that the next record gets.
-    pub(crate) fn offsets(&self, index: usize) -> Result<Range<i64>> {
-        self.ask(index, &Call::internal(&self.services), |partition| {
-            Ok(partition.start()? as i64..partition.end() as i64)
-        })
+    pub(crate) async fn offsets(&self, index: usize) -> Result<Range<i64>> {
+        let offsets =
+            |partition: &mut Partition| Ok(partition.start()? as i64..partition.end() as i64);
+        self.ask(index, &Call::internal(&self.services), offsets).await
     }
 
-    pub(crate) fn backlog(
+    pub(crate) async fn backlog(
         &self,
         index: usize,
         cursor: Stamp,
@@ -37,16 +53,17 @@ impl Hub {
         self.ask(index, call, |partition| {
             Ok(EventsAhead { first: partition.first_from(cursor)?, end: partition.end() })
         })
+        .await
     }
 
     /// For each partition, how many sequence numbers a consumer has yet to pass. `next_sequence`
-    /// tells where the consumer would resume in a partition, if it has begun there.
+    /// tells where the consumer would resume in a partition, if it has begun there. It blocks.
     pub(crate) fn lag(&self, next_sequence: impl Fn(usize) -> Option<i64>) -> Result<Vec<u64>> {
         let call = Call::internal(&self.services);
         let mut lags = Vec::new();
         for index in 0..self.partition_count() {
             let cursor = Stamp::at(next_sequence(index).unwrap_or(0).max(0) as u64);
-            let backlog = self.backlog(index, cursor, &call)?;
+            let backlog = self.backlog(index, cursor, &call).wait()?;
             lags.push(backlog.first.map_or(0, |first| backlog.end - first.sequence));
         }
         Ok(lags)
@@ -54,10 +71,14 @@ impl Hub {
 
     /// The sequence number of the last event that a partition still has from before the growth at
     /// which `read` stops. It is also `None` if the hub has ended, which a read reports.
-    pub(crate) fn last_before_growth(&self, read: &ReadPosition, call: &Call<'_>) -> Option<u64> {
+    pub(crate) async fn last_before_growth(
+        &self,
+        read: &ReadPosition,
+        call: &Call<'_>,
+    ) -> Option<u64> {
         let growth = self.growth(read.stops_at_growth?)?;
         let end = growth.end_of(read.partition)?;
-        let last = self.ask(read.partition, call, |partition| partition.last_before(end)).ok()?;
-        last.map(|stamp| stamp.sequence)
+        let last = self.ask(read.partition, call, |partition| partition.last_before(end)).await;
+        last.ok()?.map(|stamp| stamp.sequence)
     }
 }

@@ -4,12 +4,13 @@ use super::Hub;
 use super::consumer_group::ConsumerGroup;
 use super::layout::Layout;
 use crate::call::Call;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::explain::{Decision, DecisionKind};
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::position::StartPosition;
 use crate::hub::model::stamp::Stamp;
-use crate::hub::partition::{Allowance, Applicant, Seat};
+use crate::hub::partition::{Allowance, Answer, Applicant, Partition, Reading, Seat};
+use crate::store::Load;
 use crate::time::Time;
 
 /// Where a reader is in its partition, and what bounds its reads.
@@ -23,7 +24,14 @@ pub(crate) struct ReadPosition {
     pub(crate) stops_at_growth: Option<usize>,
     /// One read stops once it has this many bytes.
     pub(crate) max_bytes: usize,
+    /// A damaged event fails one read. Otherwise it is only logged, which suits a client that would
+    /// come back to the same place after an error.
+    pub(crate) reports_damage: bool,
 }
+
+/// What the attempts of one read have gathered, with the cursor at which they began.
+#[derive(Default)]
+pub(crate) struct ReadSoFar(Option<(Stamp, Reading)>);
 
 impl ReadPosition {
     /// Reads from a sequence number without attaching, as Kafka's consumers do.
@@ -32,7 +40,14 @@ impl ReadPosition {
     }
 
     fn from_cursor(partition: usize, cursor: Stamp) -> ReadPosition {
-        ReadPosition { partition, cursor, seat: None, stops_at_growth: None, max_bytes: usize::MAX }
+        ReadPosition {
+            partition,
+            cursor,
+            seat: None,
+            stops_at_growth: None,
+            max_bytes: usize::MAX,
+            reports_damage: false,
+        }
     }
 }
 
@@ -78,33 +93,88 @@ impl Hub {
     }
 
     /// Reads up to `max` of the events that are there now, and moves the cursor past them. Only
-    /// events that are on disk are seen, so wait for the store's commit first.
-    pub(crate) fn read(
+    /// events that are on disk are seen, so wait for the store's commit first. If it is dropped
+    /// before it returns, the cursor has not moved.
+    pub(crate) async fn read(
         &self,
         read: &mut ReadPosition,
         max: usize,
         call: &Call<'_>,
     ) -> Result<Vec<ReceivedEvent>> {
+        let mut so_far = ReadSoFar::default();
+        self.until_answered(|| self.try_read(read, max, &mut so_far, call)).await
+    }
+
+    /// One attempt of a `read`, for `until_answered`.
+    pub(crate) fn try_read(
+        &self,
+        read: &mut ReadPosition,
+        max: usize,
+        so_far: &mut ReadSoFar,
+        call: &Call<'_>,
+    ) -> Result<Answer<Vec<ReceivedEvent>>> {
         ensure!(max > 0, Argument, "ask for at least one event");
         let layout = self.layout.read();
-        let mut allowance = self.allowance(&layout, read, max, call);
-        // The reader's own cursor moves only if the events reach the caller.
-        let mut cursor = read.cursor;
-        let mut events = Vec::new();
-        layout.ask(read.partition, call, |partition| {
+        let mut reading = match so_far.0.take() {
+            // A reader's clone may have moved the cursor while a segment was loaded.
+            Some((start, reading)) if start == read.cursor => reading,
+            _ => Reading::new(read.cursor, self.allowance(read, max, call)),
+        };
+        reading.stops_at_damage = read.reports_damage;
+        reading.allowance.end = layout.end_of_read(read);
+        let answer = layout.with_partition(read.partition, call, |partition| {
             layout.config.check_read()?;
             if let Some(seat) = read.seat {
                 partition.check_seat(seat)?;
             }
             partition.check_available()?;
-            Ok(partition.read(&mut cursor, &mut allowance, &mut events))
+            let answer = partition.read(&mut reading);
+            if answer.is_ok() {
+                self.read_ahead(partition, reading.cursor);
+            }
+            Ok(answer)
         })?;
+        if let Err(cold) = answer {
+            so_far.0 = Some((read.cursor, reading));
+            return Ok(Err(cold));
+        }
+        self.finish_read(&layout, read, reading, call).map(Ok)
+    }
+
+    fn read_ahead(&self, partition: &Partition, cursor: Stamp) {
+        let store = &self.services.store;
+        if store.is_durable() {
+            let loads: Vec<Load> = partition.cold_ahead(cursor).map(Load::from).collect();
+            if !loads.is_empty() {
+                store.read_ahead(loads);
+            }
+        }
+    }
+
+    /// Moves the reader's own cursor, now that the events will reach the caller.
+    fn finish_read(
+        &self,
+        layout: &Layout,
+        read: &mut ReadPosition,
+        reading: Reading,
+        call: &Call<'_>,
+    ) -> Result<Vec<ReceivedEvent>> {
+        let Reading { cursor, events, damaged, .. } = reading;
+        if let Some(sequence) = damaged.filter(|_| events.is_empty()) {
+            read.cursor = Stamp::at(sequence + 1);
+            return Err(error!(
+                Storage,
+                "event {sequence} of partition {} is damaged on disk. The next receive goes on \
+                 after it",
+                read.partition
+            ));
+        }
         read.cursor = cursor;
         if let Some(throttle) = &self.throttle {
             throttle.spend_egress(&events);
         }
         if call.is_recording {
-            self.explain_read(&layout, read, &events, call);
+            self.explain_read(layout, read, &events, call);
         }
         Ok(events)
     }
@@ -133,22 +203,12 @@ impl Hub {
     }
 
     /// What one read may return, given the reader's bounds, injected faults and throttling.
-    fn allowance(
-        &self,
-        layout: &Layout,
-        read: &ReadPosition,
-        max: usize,
-        call: &Call<'_>,
-    ) -> Allowance {
+    fn allowance(&self, read: &ReadPosition, max: usize, call: &Call<'_>) -> Allowance {
         let mut allowance = Allowance {
             events: call.injected.cap(max),
             bytes: read.max_bytes,
             ..Allowance::UNLIMITED
         };
-        if let Some(growth) = read.stops_at_growth.and_then(|index| layout.growths.get(index)) {
-            // A partition that did not exist yet has no event from before the growth.
-            allowance.end = growth.end_of(read.partition).unwrap_or(0);
-        }
         if let Some(throttle) = &self.throttle {
             let left = throttle.egress_left(call.now);
             allowance.events = allowance.events.min(left.events);
@@ -163,6 +223,17 @@ impl Hub {
         match &self.throttle {
             Some(throttle) => throttle.egress_retry_at(looked_at, &self.services.clock),
             None => Time::NEVER,
+        }
+    }
+}
+
+impl Layout {
+    /// The sequence number at which a read must stop, because a growth came there.
+    fn end_of_read(&self, read: &ReadPosition) -> u64 {
+        match read.stops_at_growth.and_then(|index| self.growths.get(index)) {
+            // A partition that did not exist yet has no event from before the growth.
+            Some(growth) => growth.end_of(read.partition).unwrap_or(0),
+            None => Allowance::UNLIMITED.end,
         }
     }
 }

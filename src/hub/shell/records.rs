@@ -1,4 +1,4 @@
-//! Format 1. Never edit a record: add a new one.
+//! Stored records. Never change one: `codec` says how a record gains a field.
 //!
 //! These are the keys and values of a hub's definition, consumer groups and checkpoints. Its
 //! partitions' records are in `partition/records.rs`.

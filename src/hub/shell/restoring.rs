@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::hub::model::checkpoint::Checkpoint;
 use crate::hub::model::config::Config;
 use crate::hub::partition::Partition;
-use crate::store::{Family, Store, Visitor};
+use crate::store::{Family, LinkVisitor, Store};
 use crate::time::{Dates, Time};
 
 impl Hubs {
@@ -55,14 +55,14 @@ impl Hub {
     }
 
     fn restore_groups(&self, store: &Store) -> Result<()> {
-        scan_hub(store, Family::ConsumerGroup, &self.config(), &mut |_, value| {
+        scan_hub(store, Family::ConsumerGroup, &self.config(), &mut |_, value, _| {
             let group = ConsumerGroupV1::get(value)?;
             Some(self.add_group(&group.name))
         })
     }
 
     fn restore_checkpoints(&self, store: &Store) -> Result<()> {
-        scan_hub(store, Family::Checkpoint, &self.config(), &mut |key, value| {
+        scan_hub(store, Family::Checkpoint, &self.config(), &mut |key, value, _| {
             let group = self.group(&String::get(key)?).ok()?;
             let partition = usize::from(u16::get(key)?);
             let checkpoint = Checkpoint::new(partition, CheckpointV1::get(value)?.sequence_number);
@@ -73,10 +73,10 @@ impl Hub {
 
 impl Layout {
     fn restore_partitions(&self, store: &Store) -> Result<()> {
-        scan_hub(store, Family::Partition, &self.config, &mut |key, value| {
-            self.lock_partition_in(key)?.restore_log(key, value).map(Ok)
+        scan_hub(store, Family::Partition, &self.config, &mut |key, value, blob| {
+            self.lock_partition_in(key)?.restore_log(key, value, blob).map(Ok)
         })?;
-        scan_hub(store, Family::Producer, &self.config, &mut |key, value| {
+        scan_hub(store, Family::Producer, &self.config, &mut |key, value, _| {
             self.lock_partition_in(key)?.restore_producer(key, value).map(Ok)
         })
     }
@@ -99,10 +99,15 @@ impl Layout {
 }
 
 /// Shows `visit` each of a hub's records in one family, with what follows the hub in its key.
-fn scan_hub(store: &Store, family: Family, config: &Config, visit: &mut Visitor<'_>) -> Result<()> {
+fn scan_hub(
+    store: &Store,
+    family: Family,
+    config: &Config,
+    visit: &mut LinkVisitor<'_>,
+) -> Result<()> {
     let prefix = hub_prefix(family, config);
-    store.scan(prefix.clone(), prefix.end(), &mut |key, value| {
+    store.scan_linked(prefix.clone(), prefix.end(), &mut |key, value, blob| {
         let _hub = u64::get(key)?;
-        visit(key, value)
+        visit(key, value, blob)
     })
 }

@@ -11,7 +11,7 @@ use crate::call::{Call, Cargo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::explain::{Clue, Decision, DecisionKind};
 use crate::hub::model::event::Appended;
-use crate::hub::partition::{Claim, Partition, ProducerId, ProducerLink};
+use crate::hub::partition::{Claim, Partition, ProducerId, ProducerLink, Urgency};
 use crate::message::Message;
 use crate::routing::Placement;
 use crate::tier::MIB;
@@ -93,8 +93,9 @@ impl Hub {
             Some(index) => index,
             None => self.take_turn(&layout, call)?,
         };
-        if layout.wants_compaction(index, call) {
-            RwLockReadGuard::unlocked(&mut layout, || self.compact_partition(index, call))?;
+        let urgency = layout.compaction_urgency(index, call);
+        if urgency != Urgency::Low {
+            RwLockReadGuard::unlocked(&mut layout, || self.help_compact(index, urgency, call))?;
             // The hub may have grown or been disabled meanwhile.
             layout.check_batch(events, target)?;
             index = layout.place(events, target).unwrap_or(index);
@@ -118,7 +119,8 @@ impl Hub {
         Ok(index)
     }
 
-    /// Appends to a partition, and sees to it that the events are freed when they expire.
+    /// Appends to a partition, and sees to it that the events are freed when they expire, and
+    /// compacted.
     fn append(
         &self,
         layout: &Layout,
@@ -137,6 +139,11 @@ impl Hub {
         }
         if bytes >= BYTES_WORTH_A_TIMER {
             call.keep_time();
+        }
+        if layout.config.compacts() {
+            let due =
+                layout.with_partition(index, call, |partition| Ok(partition.compaction_due()));
+            self.compact_by(due?, call);
         }
         Ok(appended)
     }
@@ -195,7 +202,7 @@ impl Hub {
         };
         layout.with_partition(index, call, |partition| {
             // A send would compact first, and nobody can tell whether that would make room.
-            if partition.wants_compaction() {
+            if partition.compaction_urgency() == Urgency::Full {
                 partition.check_available()
             } else {
                 partition.admit()
@@ -255,14 +262,14 @@ impl Layout {
         Err(refusal.expect("a hub that exists has a partition"))
     }
 
-    /// Whether a partition is full, and compacting it could let a send in.
-    fn wants_compaction(&self, index: usize, call: &Call<'_>) -> bool {
+    fn compaction_urgency(&self, index: usize, call: &Call<'_>) -> Urgency {
         if !self.config.compacts() {
-            return false;
+            return Urgency::Low;
         }
         // If there is no such partition, the append reports it.
-        let wants = self.with_partition(index, call, |partition| Ok(partition.wants_compaction()));
-        wants.unwrap_or(false)
+        let asked =
+            self.with_partition(index, call, |partition| Ok(partition.compaction_urgency()));
+        asked.unwrap_or(Urgency::Low)
     }
 
     /// Whether any processor is running, and all that are keep each key's order across a growth.

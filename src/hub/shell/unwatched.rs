@@ -44,8 +44,8 @@ impl Hub {
         let layout = self.layout.read();
         let first_added = layout.growths.first().map_or(0, |growth| growth.partitions_before());
         for index in first_added..layout.slots.len() {
-            let properties = layout.ask(index, call, |partition| Ok(partition.properties()));
-            if properties.is_ok_and(|properties| !properties.is_empty()) {
+            let asked = layout.with_partition(index, call, |partition| Ok(partition.has_events()));
+            if asked.unwrap_or(false) {
                 self.warn_if_readers_miss(&layout, index, call);
             }
         }

@@ -2,10 +2,13 @@
 
 #[cfg(test)]
 mod tests;
+mod upgrading;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
+
+use upgrading::RecordUpgrader;
 
 use super::catalog::Catalog;
 use super::{Namespace, NamespaceBuilder};
@@ -15,15 +18,21 @@ use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::random::derive;
 use crate::shield::report;
-use crate::store::{Dependant, DiskStore, Store};
+use crate::store::disk::volume::{Directory, Drive};
+use crate::store::disk::{DiskOptions, DiskStore, Sizes};
+use crate::store::{Dependant, Store};
 use crate::tier::check_range;
 use crate::time::{Time, hours, minutes};
 use crate::wait::Wait;
+
+const DEFAULT_MEMORY_MEGABYTES: u64 = 64;
+const MOST_MEMORY_MEGABYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Storage {
     directory: Option<PathBuf>,
     sync_interval: Option<Duration>,
+    memory_megabytes: Option<u64>,
 }
 
 impl NamespaceBuilder {
@@ -48,19 +57,60 @@ impl NamespaceBuilder {
         self.storage.sync_interval = Some(interval);
         self
     }
+
+    /// The memory in which a namespace with a directory keeps bodies and events: 64 MiB by default,
+    /// and at least 1. The rest are read from the disk when they are needed.
+    ///
+    /// Each queued message also takes about 400 bytes and its properties, wherever its body is.
+    pub fn memory_budget_in_megabytes(mut self, megabytes: u64) -> NamespaceBuilder {
+        self.storage.memory_megabytes = Some(megabytes);
+        self
+    }
+}
+
+impl Namespace {
+    /// Copies the namespace to a directory that is new or empty, while other calls go on. The copy
+    /// has the effect of every call that returned before this one began, and is as of one moment.
+    ///
+    /// To restore it, open the copy as the namespace's directory. This call blocks until the copy
+    /// is on disk.
+    ///
+    /// # Errors
+    /// `InvalidOperation` for a namespace in memory. `Storage` if the directory is not empty, or the
+    /// copy cannot be written. The namespace is unharmed, and a part of a copy refuses to open.
+    pub fn back_up(&self, directory: impl AsRef<Path>) -> Result<()> {
+        self.0.check_open()?;
+        self.0.services.store.back_up(directory.as_ref())
+    }
 }
 
 impl Storage {
     pub(super) fn open(self, services: Services) -> Result<Namespace> {
+        let setting = if self.sync_interval.is_some() { "sync interval" } else { "memory budget" };
         let directory =
-            self.directory.ok_or_else(|| error!(Argument, "a sync interval needs a directory"))?;
+            self.directory.ok_or_else(|| error!(Argument, "a {setting} needs a directory"))?;
         if let Some(interval) = self.sync_interval {
             check_range("the sync interval", interval, Duration::from_millis(1), hours(1))?;
         }
-        DiskStore::open(&directory, &services.name, self.sync_interval)
+        let megabytes = self.memory_megabytes.unwrap_or(DEFAULT_MEMORY_MEGABYTES);
+        check_range("the memory budget in megabytes", megabytes, 1, MOST_MEMORY_MEGABYTES)?;
+        let sizes = Sizes::for_budget(megabytes << 20);
+        Directory::open(&directory)
+            .and_then(|drive| open_disk(Box::new(drive), &services, self.sync_interval, sizes))
             .and_then(|disk| reopen(services, disk))
             .map_err(|error| name_directory(&error, &directory))
     }
+}
+
+fn open_disk(
+    drive: Box<dyn Drive>,
+    services: &Services,
+    sync_interval: Option<Duration>,
+    sizes: Sizes,
+) -> Result<Arc<DiskStore>> {
+    let name = services.name.clone();
+    let options = DiskOptions { name, clock: services.clock.clone(), sync_interval, sizes };
+    DiskStore::open(drive, options, &mut RecordUpgrader::new()).map(Arc::new)
 }
 
 /// Any failure but the disk's own is a limit of the namespace that the stored entities pass.
@@ -78,12 +128,10 @@ fn name_directory(error: &Error, directory: &Path) -> Error {
     Error::new(error.kind(), text)
 }
 
-/// Reads the namespace back. The disk is left as it is unless all of it can be read.
-fn reopen(mut services: Services, disk: DiskStore) -> Result<Namespace> {
-    let disk = Arc::new(disk);
+/// Reads the namespace back. No record is changed unless all of them can be read.
+fn reopen(mut services: Services, disk: Arc<DiskStore>) -> Result<Namespace> {
     let header = &disk.header;
     let clock = services.clock.clone();
-    header.check_clock(&clock)?;
     reconcile(&clock, header.time);
     // Each opening has its own seed, so that no id or token repeats.
     if header.openings > 0 {
@@ -103,7 +151,7 @@ fn reopen(mut services: Services, disk: DiskStore) -> Result<Namespace> {
     })?;
     clock.play_due();
     store.tell_of_failure(Arc::downgrade(&catalog) as _);
-    disk.start(clock).wait()?;
+    disk.start().wait()?;
     Ok(Namespace(catalog))
 }
 

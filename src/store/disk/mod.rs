@@ -1,139 +1,278 @@
-//! The durable store: a queue of changes, and one thread that writes them to a directory.
+//! The durable store.
+//!
+//! ```text
+//! callers ──> queue ──writer──> log ──checkpointer──> archive: the table, and the packs
+//!    ^                                                             │
+//!    └─────────────────────── cache <──loader──────────────────────┘
+//! ```
+//!
+//! A call is answered once its changes are in the log. They also stay in memory until their
+//! checkpoint, so the log is read only after a crash.
+//!
+//! | Job | Files |
+//! |---|---|
+//! | The three threads | `writer`, `checkpointer`, `loader`; `threads` and `milestone` serve all |
+//! | What is on disk | `log`, `archive`, `header`, and under them `volume` |
+//! | Limits of memory and disk | `sizes`, `cache`, `admission` |
+//! | Whole directories | `opening`, `upgrade`, `backup` |
 
-pub(super) mod file;
-pub(super) mod header;
-mod sync;
+mod admission;
+mod archive;
+mod backup;
+mod cache;
+mod checkpointer;
+mod header;
+mod loader;
+mod log;
+mod milestone;
+mod opening;
+mod sizes;
+mod threads;
+mod upgrade;
+pub(crate) mod volume;
 mod writer;
 
-use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock, Weak};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock, Weak, mpsc};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
-use file::DataFile;
+use archive::Archive;
+use cache::Cache;
 use header::Header;
+use loader::Loader;
+use log::LogFile;
+use milestone::Milestone;
 use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
-use sync::{Sleeper, SleeperId};
+pub(crate) use sizes::Sizes;
+use threads::{Role, current_role};
+pub(crate) use upgrade::Upgrader;
+use volume::{Directory, Drive, Volume};
+use writer::Writer;
 
-use super::{Backend, Change, Dependant, Progress, RecordKey, Ticket, Visitor};
+use super::{Backend, Change, Dependant, LinkVisitor, Load, RecordKey, Room, Ticket};
+use crate::blob::Content;
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result, ensure, error};
+use crate::shield::{report, shielded};
 use crate::wait::Reply;
 
-/// A call does not start while the queue holds this much.
-const QUEUE_BYTES: usize = 16 << 20;
 /// Each opening has serial numbers of its own, which start at its count shifted by this.
 const SERIAL_BITS: u32 = 40;
+
+pub(crate) struct DiskOptions {
+    /// The namespace's name and clock.
+    pub(crate) name: String,
+    pub(crate) clock: Clock,
+    pub(crate) sync_interval: Option<Duration>,
+    pub(crate) sizes: Sizes,
+}
 
 pub(crate) struct DiskStore {
     shared: Arc<Shared>,
     /// The header as it was found at opening.
     pub(crate) header: Header,
     serials: AtomicU64,
-    /// The namespace's clock, once the store has started.
-    clock: OnceLock<Clock>,
+    /// The file that the writer will start with, until it is started.
+    first_log: Mutex<Option<LogFile>>,
     writer: Mutex<Option<JoinHandle<()>>>,
 }
 
-/// What the callers and the writer share.
-#[derive(Default)]
+/// What the callers and the store's threads share.
 struct Shared {
-    /// `None` once the store is closed.
-    file: RwLock<Option<DataFile>>,
+    /// `None` once the store is closed. It comes first, so that it is closed before the volume lets
+    /// go of the directory.
+    archive: Mutex<Option<Archive>>,
+    volume: Arc<Volume>,
+    cache: Cache,
+    loader: Loader,
+    clock: Clock,
     sync_interval: Option<Duration>,
+    sizes: Sizes,
     queue: Mutex<WriteQueue>,
     /// Tells the writer that the queue has changed.
     work: Condvar,
     /// Callers hold it for reading while several writes must go into one commit.
     atomic_commits: RwLock<()>,
-    /// The ticket of the last write.
+    /// The tickets of the last write, of the last that is in the log, and of the last that is in
+    /// the archive.
     submitted: AtomicU64,
-    /// The ticket of the last write that is on disk.
-    committed: AtomicU64,
-    /// Why the writer has stopped.
+    committed: Milestone,
+    checkpointed: Milestone,
+    /// The size of the changes that have been submitted, and are not yet in the archive.
+    backlog: AtomicU64,
+    /// The bytes that calls have been promised room for.
+    set_aside: Arc<AtomicU64>,
+    /// The archive's `value_bytes`, readable without its lock.
+    value_bytes: AtomicU64,
+    /// Why the store has stopped.
     end: OnceLock<Error>,
 }
 
 #[derive(Default)]
 struct WriteQueue {
     changes: Vec<Change>,
-    bytes: usize,
-    sleepers: BTreeMap<SleeperId, Sleeper>,
+    bytes: u64,
+    /// When the first of the changes came.
+    queued_at: Option<Instant>,
+    /// The latest write whose checkpoint a caller has waited for.
+    awaited_ticket: Ticket,
+    /// The log's other file, unless it is waiting for its checkpoint.
+    spare_log: Option<LogFile>,
     dependants: Vec<Weak<dyn Dependant>>,
-    /// A caller is waiting, so the writer must not wait for the end of its interval.
-    is_urgent: bool,
     is_closing: bool,
 }
 
 impl DiskStore {
+    /// Makes the directory ready to be read. What is submitted is written only after `start`.
     pub(crate) fn open(
-        directory: &Path,
-        name: &str,
-        sync_interval: Option<Duration>,
+        drive: Box<dyn Drive>,
+        options: DiskOptions,
+        upgrader: &mut dyn Upgrader,
     ) -> Result<DiskStore> {
-        let file = DataFile::open(directory, Header::new(name).change())?;
-        DiskStore::on(file, name, sync_interval)
-    }
-
-    /// Nothing is written until `start`.
-    pub(crate) fn on(
-        file: DataFile,
-        name: &str,
-        sync_interval: Option<Duration>,
-    ) -> Result<DiskStore> {
-        let header = Header::read(&file, name)?;
-        let shared = Shared { file: RwLock::new(Some(file)), sync_interval, ..Shared::default() };
+        let volume = Volume::new(drive);
+        let opened = opening::open(&volume, &options, upgrader)?;
+        let shared = Shared {
+            loader: Loader::new(opened.archive.new_reader()),
+            value_bytes: AtomicU64::new(opened.archive.value_bytes()),
+            archive: Mutex::new(Some(opened.archive)),
+            volume,
+            cache: Cache::new(options.sizes.cache),
+            clock: options.clock,
+            sync_interval: options.sync_interval,
+            sizes: options.sizes,
+            queue: Mutex::new(WriteQueue {
+                spare_log: Some(opened.spare_log),
+                ..WriteQueue::default()
+            }),
+            work: Condvar::new(),
+            atomic_commits: RwLock::new(()),
+            submitted: AtomicU64::new(0),
+            committed: Milestone::default(),
+            checkpointed: Milestone::default(),
+            backlog: AtomicU64::new(0),
+            set_aside: Arc::default(),
+            end: OnceLock::new(),
+        };
         Ok(DiskStore {
             shared: Arc::new(shared),
-            serials: AtomicU64::new(header.openings << SERIAL_BITS),
-            header,
-            clock: OnceLock::new(),
+            serials: AtomicU64::new(opened.header.openings << SERIAL_BITS),
+            header: opened.header,
+            first_log: Mutex::new(Some(opened.next_log)),
             writer: Mutex::default(),
         })
     }
 
     /// Counts this opening on disk before it returns, so that the next opening has another seed.
-    pub(crate) async fn start(&self, clock: Clock) -> Result<()> {
+    pub(crate) async fn start(&self) -> Result<()> {
+        self.shared.fill_reserve()?;
         let mut header = self.header.clone();
         header.openings += 1;
-        header.has_manual_clock = clock.is_manual();
-        self.submit(vec![header.change()]);
-        self.clock.get_or_init(|| clock.clone());
-        let shared = self.shared.clone();
-        let writer = thread::Builder::new()
-            .name("hearthbus-writer".into())
-            .spawn(move || writer::run(&shared, header, &clock))
-            .map_err(|cause| error!(Storage, "cannot start its writer: {cause}"))?;
-        *self.writer.lock() = Some(writer);
-        self.sync().await
+        header.has_manual_clock = self.shared.clock.is_manual();
+        let ticket = self.submit(vec![header.change()]);
+        if self.shared.sync_interval.is_some() {
+            self.shared.hurry(ticket);
+        }
+        self.start_threads(header).inspect_err(|cause| self.shared.fail(cause))?;
+        self.shared.committed.wait_for(ticket, &self.shared.clock).await
     }
 
+    fn start_threads(&self, header: Header) -> Result<()> {
+        let shared = self.shared.clone();
+        threads::spawn(Role::Loader, move || loader::run(&shared))?;
+
+        let (to_checkpointer, generations) = mpsc::channel();
+        let shared = self.shared.clone();
+        let checkpointer =
+            threads::spawn(Role::Checkpointer, move || checkpointer::run(&shared, &generations))?;
+
+        let log = self.first_log.lock().take().expect("a store is started once");
+        let writer = Writer::new(header, log, to_checkpointer);
+        let shared = self.shared.clone();
+        let writer = threads::spawn(Role::Writer, move || writer.run(&shared, checkpointer))?;
+        *self.writer.lock() = Some(writer);
+        Ok(())
+    }
+
+    #[cfg(test)]
+    pub(crate) fn back_up_to(&self, drive: Box<dyn Drive>) -> Result<()> {
+        self.shared.back_up_to(drive)
+    }
+}
+
+impl Shared {
     fn check_running(&self) -> Result<()> {
-        self.shared.end.get().cloned().map_or(Ok(()), Err)
+        self.end.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn with_archive<T>(&self, work: impl FnOnce(&mut Archive) -> Result<T>) -> Result<T> {
+        self.check_running()?;
+        let mut archive = self.archive.lock();
+        let archive = archive.as_mut().ok_or_else(closed)?;
+        let result = work(archive);
+        self.value_bytes.store(archive.value_bytes(), Ordering::SeqCst);
+        result
+    }
+
+    fn fail(&self, cause: &Error) {
+        self.stop(error!(Storage, "{}. Open the namespace again", cause.text()));
+    }
+
+    /// Answers every waiting and later call with `end`, unless the store has stopped already.
+    fn stop(&self, end: Error) {
+        let end = self.end.get_or_init(|| end);
+        let _unwritten = std::mem::take(&mut self.queue.lock().changes);
+        self.work.notify_one();
+        self.loader.end(end);
+        self.committed.end(end);
+        self.checkpointed.end(end);
+        self.cache.clear();
+    }
+
+    /// `None` while the store runs, and after it has closed in good order.
+    fn failure(&self) -> Option<&Error> {
+        self.end.get().filter(|end| end.kind() != ErrorKind::Closed)
+    }
+
+    fn tell_dependants_of_failure(&self) {
+        let Some(error) = self.failure() else { return };
+        report!(error, target: "hearthbus", %error, "the namespace has stopped");
+        let dependants = std::mem::take(&mut self.queue.lock().dependants);
+        for dependant in dependants.iter().filter_map(Weak::upgrade) {
+            shielded(|| dependant.fail(error.clone()));
+        }
     }
 }
 
 impl Backend for DiskStore {
     fn submit(&self, mut changes: Vec<Change>) -> Ticket {
+        let shared = &self.shared;
         // The writer sleeps while its queue is empty, so it would never answer a ticket for nothing.
         if changes.is_empty() {
-            return self.shared.submitted.load(Ordering::SeqCst);
+            return shared.submitted.load(Ordering::SeqCst);
         }
-        let mut queue = self.shared.queue.lock();
-        if self.shared.end.get().is_none() {
-            queue.bytes += changes.iter().map(Change::size).sum::<usize>();
+        let bytes = changes.iter().map(Change::size).sum::<usize>() as u64;
+        let mut queue = shared.queue.lock();
+        let is_first = queue.changes.is_empty();
+        if shared.end.get().is_none() {
+            queue.bytes += bytes;
+            queue.queued_at.get_or_insert_with(Instant::now);
             queue.changes.append(&mut changes);
+            shared.backlog.fetch_add(bytes, Ordering::SeqCst);
         }
-        let ticket = self.shared.submitted.fetch_add(1, Ordering::SeqCst) + 1;
+        let ticket = shared.submitted.fetch_add(1, Ordering::SeqCst) + 1;
+        let is_news = is_first || queue.bytes >= shared.sizes.generation;
         drop(queue);
-        self.shared.work.notify_one();
+        if is_news {
+            shared.work.notify_one();
+        }
         ticket
     }
 
-    fn next_serial(&self) -> u64 {
-        self.serials.fetch_add(1, Ordering::Relaxed)
+    fn serials(&self) -> &AtomicU64 {
+        &self.serials
     }
 
     fn save_time(&self) {
@@ -145,51 +284,55 @@ impl Backend for DiskStore {
         self.shared.atomic_commits.read_recursive()
     }
 
-    fn progress(&self) -> Progress {
-        let committed = self.shared.committed.load(Ordering::SeqCst);
-        let visible = if self.shared.sync_interval.is_some() { Ticket::MAX } else { committed };
-        Progress { committed, visible }
+    fn visible(&self) -> Ticket {
+        match self.shared.sync_interval {
+            Some(_) => Ticket::MAX,
+            None => self.shared.committed.reached(),
+        }
     }
 
-    fn reserve(&self) -> Reply<'_, ()> {
-        Reply::new(async {
-            self.check_running()?;
-            while self.shared.queue.lock().bytes >= QUEUE_BYTES {
-                self.sync().await?;
-            }
-            Ok(())
-        })
+    fn reserve(&self, new_bytes: u64) -> Reply<'_, Option<Room>> {
+        Reply::new(self.shared.admit(new_bytes))
     }
 
     fn commit(&self) -> Reply<'_, ()> {
+        let shared = &self.shared;
         Reply::new(async {
-            match self.shared.sync_interval {
-                Some(_) => self.check_running(),
-                None => self.sync().await,
+            if shared.sync_interval.is_some() {
+                return shared.check_running();
             }
+            let ticket = shared.submitted.load(Ordering::SeqCst);
+            shared.committed.wait_for(ticket, &shared.clock).await
         })
     }
 
     fn check_may_block(&self) -> Result<()> {
         ensure!(
-            !writer::is_this_thread(),
+            current_role().is_none(),
             InvalidOperation,
             "a management call waits for the disk, so it cannot be made from inside a waker"
         );
         Ok(())
     }
 
-    fn scan(&self, from: RecordKey, to: RecordKey, visit: &mut Visitor<'_>) -> Result<()> {
-        let file = self.shared.file.read();
-        let Some(file) = file.as_ref() else { return self.check_running() };
-        let mut result = Ok(());
-        file.scan(&from, &to, |key, mut value| {
-            let damaged = || Err(error!(Storage, "the record {key:02x?} is damaged"));
-            let mut key_without_family = &key[1..];
-            result = visit(&mut key_without_family, &mut value).unwrap_or_else(damaged);
-            result.is_ok()
-        })?;
-        result
+    fn load(&self, loads: Vec<Load>) -> Reply<'_, Vec<Content>> {
+        Reply::new(
+            self.shared.run_on_loader(|loading| {
+                loads.into_iter().map(|load| loading.load(load)).collect()
+            }),
+        )
+    }
+
+    fn read_ahead(&self, loads: Vec<Load>) {
+        self.shared.loader.read_ahead(loads);
+    }
+
+    fn read_ahead_bytes(&self) -> usize {
+        self.shared.sizes.read_ahead as usize
+    }
+
+    fn scan(&self, from: RecordKey, to: RecordKey, visit: &mut LinkVisitor<'_>) -> Result<()> {
+        self.shared.with_archive(|archive| archive.scan(from..to, visit))
     }
 
     fn tell_of_failure(&self, dependant: Weak<dyn Dependant>) {
@@ -198,19 +341,27 @@ impl Backend for DiskStore {
         dependants.push(dependant);
     }
 
+    fn back_up(&self, directory: &Path) -> Result<()> {
+        self.check_may_block()?;
+        self.shared.check_running()?;
+        let copied = Directory::open_empty(directory)
+            .and_then(|directory| self.shared.back_up_to(Box::new(directory)));
+        copied.map_err(|cause| {
+            let text = format!("cannot back up to '{}': {}", directory.display(), cause.text());
+            Error::new(cause.kind(), text)
+        })
+    }
+
     fn close(&self) -> Result<()> {
         self.shared.queue.lock().is_closing = true;
         self.shared.work.notify_one();
-        // A waker that the writer runs may drop the last handle, and a thread cannot join itself.
-        if !writer::is_this_thread()
+        // A waker that one of the store's threads runs may drop the last handle, and must not wait.
+        if current_role().is_none()
             && let Some(writer) = self.writer.lock().take()
         {
             let _ = writer.join();
         }
-        match self.check_running() {
-            Err(end) if end.kind() != ErrorKind::Closed => Err(end),
-            _ => Ok(()),
-        }
+        self.shared.failure().cloned().map_or(Ok(()), Err)
     }
 }
 
@@ -219,4 +370,12 @@ impl Drop for DiskStore {
         // The writer has logged any failure.
         let _ = self.close();
     }
+}
+
+fn closed() -> Error {
+    error!(Closed, "the namespace is closed")
+}
+
+fn failure(action: &str, cause: impl Display) -> Error {
+    error!(Storage, "cannot {action}: {cause}")
 }

@@ -1,93 +1,205 @@
-//! The one thread that writes. Each commit takes all that has been submitted, so callers that come
-//! during one sync share the next.
+//! The thread that writes the log. Each commit takes all that has been submitted, so callers that
+//! come during one sync share the next.
 
-use std::cell::Cell;
-use std::sync::Weak;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::sync::mpsc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
+use super::checkpointer::Generation;
 use super::header::Header;
-use super::{QUEUE_BYTES, Shared, WriteQueue};
-use crate::clock::Clock;
-use crate::error::{Error, Result, error};
-use crate::shield::{report, shielded};
+use super::log::LogFile;
+use super::threads::catching;
+use super::{Shared, WriteQueue, closed};
+use crate::error::Result;
 use crate::store::{Change, Ticket};
 
-thread_local!(static IS_WRITER: Cell<bool> = const { Cell::new(false) });
+/// A change waits no longer than this for its checkpoint, so that a deletion soon frees its room.
+/// It is real time, as the sync interval is, since the disk does not go by the namespace's clock.
+const MOST_CHECKPOINT_DELAY: Duration = Duration::from_secs(2);
 
-pub(super) fn is_this_thread() -> bool {
-    IS_WRITER.get()
+pub(super) struct Writer {
+    /// The header of the last frame.
+    header: Header,
+    log: LogFile,
+    /// The committed changes that have not been handed to the checkpointer, and their size.
+    changes: Vec<Change>,
+    bytes: u64,
+    /// When the first of those changes was committed.
+    changed_at: Option<Instant>,
+    /// The last write that was committed, and the last that was handed over.
+    committed: Ticket,
+    handed_over: Ticket,
+    to_checkpointer: mpsc::Sender<Generation>,
 }
 
-pub(super) fn run(shared: &Shared, header: Header, clock: &Clock) {
-    IS_WRITER.set(true);
-    match shared.write_until_closed(header, clock) {
-        Ok(()) => shared.stop(error!(Closed, "the namespace is closed")),
-        Err(cause) => {
-            let failure = error!(Storage, "{}. Open the namespace again", cause.text());
-            shared.stop(failure.clone());
-            shared.tell_dependants(&failure);
+/// What the writer does next.
+enum Turn {
+    Commit,
+    /// Start a generation in this file, and hand over the one before it.
+    Rotate(LogFile),
+    Close,
+}
+
+impl Writer {
+    pub(super) fn new(
+        header: Header,
+        log: LogFile,
+        to_checkpointer: mpsc::Sender<Generation>,
+    ) -> Writer {
+        Writer {
+            header,
+            log,
+            changes: Vec::new(),
+            bytes: 0,
+            changed_at: None,
+            committed: 0,
+            handed_over: 0,
+            to_checkpointer,
         }
     }
-}
 
-impl Shared {
-    fn write_until_closed(&self, mut header: Header, clock: &Clock) -> Result<()> {
+    /// Writes until the store is closed or fails, and then lets go of the directory.
+    pub(super) fn run(mut self, shared: &Shared, checkpointer: JoinHandle<()>) {
+        if let Err(cause) = catching(|| self.write_until_closed(shared)) {
+            shared.fail(&cause);
+        }
+        // The checkpointer ends once it has done all that it was sent.
+        drop(self);
+        let _ = checkpointer.join();
+        let archive = shared.archive.lock().take();
+        if let Err(cause) = archive.map_or(Ok(()), |archive| archive.close()) {
+            shared.fail(&cause);
+        }
+        shared.volume.release();
+        shared.stop(closed());
+        shared.tell_dependants_of_failure();
+    }
+
+    fn write_until_closed(&mut self, shared: &Shared) -> Result<()> {
         loop {
-            self.wait_for_work();
-            let (changes, ticket) = self.take_commit(&mut header, clock);
-            let file = self.file.read();
-            file.as_ref().expect("only the writer closes the file").write(changes)?;
-            drop(file);
-            self.committed.store(ticket, Ordering::SeqCst);
-            self.wake_through(ticket);
-            if header.is_closed {
-                return Ok(());
+            match self.wait_for_turn(shared)? {
+                Turn::Commit => self.commit(shared)?,
+                Turn::Rotate(log) => self.rotate(log, shared)?,
+                Turn::Close => return self.close(shared),
             }
         }
     }
 
-    fn wait_for_work(&self) {
-        let mut queue = self.queue.lock();
-        self.work.wait_while(&mut queue, |queue| queue.changes.is_empty() && !queue.is_closing);
-        if let Some(interval) = self.sync_interval {
-            let can_wait = |queue: &mut WriteQueue| {
-                !queue.is_closing && !queue.is_urgent && queue.bytes < QUEUE_BYTES / 2
-            };
-            // This is real time, since a power cut does not go by the namespace's clock.
-            self.work.wait_while_until(&mut queue, can_wait, Instant::now() + interval);
+    fn wait_for_turn(&self, shared: &Shared) -> Result<Turn> {
+        let mut queue = shared.queue.lock();
+        loop {
+            shared.check_running()?;
+            if queue.is_closing {
+                return Ok(Turn::Close);
+            }
+            let now = Instant::now();
+            let rotation_due = self.rotation_due(&queue, shared, now);
+            if rotation_due.is_some_and(|due| due <= now) {
+                return Ok(Turn::Rotate(queue.spare_log.take().expect("a rotation has a file")));
+            }
+            let commit_due = self.commit_due(&queue, shared, now);
+            match commit_due.into_iter().chain(rotation_due).min() {
+                Some(due) if due <= now => return Ok(Turn::Commit),
+                Some(due) => drop(shared.work.wait_until(&mut queue, due)),
+                None => shared.work.wait(&mut queue),
+            }
         }
     }
 
-    /// Takes every queued change, adds the header as it is now, and gives the last write's ticket.
-    fn take_commit(&self, header: &mut Header, clock: &Clock) -> (Vec<Change>, Ticket) {
-        let _between_atomic_commits = self.atomic_commits.write();
-        let mut queue = self.queue.lock();
+    /// `None` while there is nothing to hand over, or the checkpointer still has the other file.
+    fn rotation_due(&self, queue: &WriteQueue, shared: &Shared, now: Instant) -> Option<Instant> {
+        queue.spare_log.as_ref()?;
+        let changed_at = self.changed_at?;
+        let is_full = self.bytes.max(self.log.used()) >= shared.sizes.generation;
+        let is_awaited = (self.handed_over + 1..=self.committed).contains(&queue.awaited_ticket);
+        Some(if is_full || is_awaited { now } else { changed_at + MOST_CHECKPOINT_DELAY })
+    }
+
+    fn commit_due(&self, queue: &WriteQueue, shared: &Shared, now: Instant) -> Option<Instant> {
+        let queued_at = queue.queued_at?;
+        let is_urgent =
+            queue.awaited_ticket > self.committed || queue.bytes >= shared.sizes.generation;
+        Some(match shared.sync_interval {
+            Some(interval) if !is_urgent => queued_at + interval,
+            _ => now,
+        })
+    }
+
+    /// Writes every queued change as one frame, with the header as it is now.
+    fn commit(&mut self, shared: &Shared) -> Result<()> {
+        let between_atomic_commits = shared.atomic_commits.write();
+        let mut queue = shared.queue.lock();
+        // A store that has failed drops changes, so their tickets must not count as committed.
+        shared.check_running()?;
         let mut changes = std::mem::take(&mut queue.changes);
-        queue.bytes = 0;
-        queue.is_urgent = false;
-        header.is_closed = queue.is_closing;
-        header.time = clock.time();
-        changes.push(header.change());
-        (changes, self.submitted.load(Ordering::SeqCst))
+        self.bytes += std::mem::take(&mut queue.bytes);
+        queue.queued_at = None;
+        self.header.is_closed = queue.is_closing;
+        self.header.time = shared.clock.time();
+        self.committed = shared.submitted.load(Ordering::SeqCst);
+        drop((queue, between_atomic_commits));
+
+        self.write_frame(&changes)?;
+        shared.committed.reach(self.committed);
+        if !changes.is_empty() {
+            self.changed_at.get_or_insert_with(Instant::now);
+        }
+        self.changes.append(&mut changes);
+        Ok(())
     }
 
-    /// Answers every waiting and later call with `end`.
-    fn stop(&self, end: Error) {
-        let _ = self.end.set(end);
-        if let Some(file) = self.file.write().take() {
-            // Either all was synced, or the failure is being reported.
-            let _ = file.close();
-        }
-        self.queue.lock().changes = Vec::new();
-        self.wake_through(Ticket::MAX);
+    fn write_frame(&mut self, changes: &[Change]) -> Result<()> {
+        self.header.frame += 1;
+        self.log.commit(changes, &self.header)
     }
 
-    fn tell_dependants(&self, error: &Error) {
-        report!(error, target: "hearthbus", %error, "the namespace has stopped");
-        let dependants = std::mem::take(&mut self.queue.lock().dependants);
-        for dependant in dependants.iter().filter_map(Weak::upgrade) {
-            shielded(|| dependant.fail(error.clone()));
+    /// The new file gets a frame before the old one is given up. So the log always shows how far
+    /// it has come, and a table that has lost its last checkpoint is noticed.
+    fn rotate(&mut self, log: LogFile, shared: &Shared) -> Result<()> {
+        let generation = self.end_generation(log);
+        self.commit(shared)?;
+        self.hand_over(generation);
+        Ok(())
+    }
+
+    fn end_generation(&mut self, next_log: LogFile) -> Generation {
+        let mut changes = std::mem::take(&mut self.changes);
+        changes.push(self.header.change());
+        self.changed_at = None;
+        self.handed_over = self.committed;
+        Generation {
+            changes,
+            bytes: std::mem::take(&mut self.bytes),
+            ticket: self.committed,
+            log: std::mem::replace(&mut self.log, next_log),
+            is_last: false,
         }
+    }
+
+    fn hand_over(&self, generation: Generation) {
+        // A checkpointer that has gone has reported why, and the next turn sees that.
+        let _ = self.to_checkpointer.send(generation);
+    }
+
+    /// Leaves nothing in the log but the header, so that the next opening reads no body.
+    fn close(&mut self, shared: &Shared) -> Result<()> {
+        self.commit(shared)?;
+        let mut queue = shared.queue.lock();
+        let mut next_log = loop {
+            shared.check_running()?;
+            match queue.spare_log.take() {
+                Some(log) => break log,
+                None => shared.work.wait(&mut queue),
+            }
+        };
+        drop(queue);
+        next_log.recycle(0)?;
+        let generation = Generation { is_last: true, ..self.end_generation(next_log) };
+        // With two frames, damage to one still leaves the proof of how far the log had come.
+        self.write_frame(&[])?;
+        self.write_frame(&[])?;
+        self.hand_over(generation);
+        Ok(())
     }
 }

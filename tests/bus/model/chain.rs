@@ -106,7 +106,7 @@ impl Run {
     }
 
     fn receive(&mut self, receiver: Receiver, max: usize) {
-        for message in receiver.try_receive_messages(max).now() {
+        for message in receiver.try_receive_messages(max).wait().unwrap() {
             self.held.push((receiver.clone(), message));
         }
     }

@@ -47,8 +47,8 @@ fn peek_all(shop: &Shop, path: &str) -> Vec<ReceivedMessage> {
     loop {
         let from = messages.last().map_or(0, |last| last.sequence_number() + 1);
         let page = match &receiver {
-            Ok(receiver) => receiver.peek_messages_from(from, 250).now(),
-            Err(_) => sessions.as_ref().unwrap().peek_messages_from(from, 250).now(),
+            Ok(receiver) => receiver.peek_messages_from(from, 250).wait().unwrap(),
+            Err(_) => sessions.as_ref().unwrap().peek_messages_from(from, 250).wait().unwrap(),
         };
         if page.is_empty() {
             return messages;

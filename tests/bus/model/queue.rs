@@ -220,7 +220,7 @@ impl Run {
                 }
             }
             Step::Receive(max) => {
-                let received = self.receiver.try_receive_messages(max).now();
+                let received = self.receiver.try_receive_messages(max).wait().unwrap();
                 assert_eq!(
                     received.len(),
                     self.model.serials(|place| place == Place::Ready).len().min(max)
@@ -281,7 +281,7 @@ impl Run {
 
     fn fetch(&mut self, which: usize) {
         let Some(old) = recent(&self.received, which) else { return };
-        let fetched = self.receiver.receive_deferred_message(old.sequence_number()).try_now();
+        let fetched = self.receiver.receive_deferred_message(old.sequence_number()).wait();
         let stored = self.model.stored.get_mut(&serial_of(old));
         if let Some(deferred) = stored.filter(|stored| stored.place == Place::Deferred) {
             if deferred.expires > self.model.now {

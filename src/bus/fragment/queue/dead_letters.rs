@@ -9,7 +9,7 @@ use crate::explain::DecisionKind;
 
 impl QueueState {
     /// Moves a live message to the dead-letter queue, for a cause of the broker's.
-    pub(super) fn dead_letter(&mut self, number: u64, cause: Cause, context: &mut Context) {
+    pub(crate) fn dead_letter(&mut self, number: u64, cause: Cause, context: &mut Context) {
         let entry = self.subqueue_mut(SubQueueKind::Main).take(number, context);
         self.store_dead_letter(SubQueueKind::Dead, number, entry, cause, context);
     }

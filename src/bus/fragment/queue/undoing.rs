@@ -44,7 +44,8 @@ impl QueueState {
             first_number: stamps.first_number,
             dead_letter_source: stamps.dead_letter_source.clone(),
         };
-        let message = Message::clone(received);
+        let mut message = Message::clone(received);
+        context.effects.journal.adopt_body(&mut message);
         let mut entry = Entry::new(message, &provenance, stamps.enqueued, stamps.expires);
         entry.deliveries = stamps.deliveries - 1;
         // Otherwise its next lock could have the token of an earlier one.

@@ -33,34 +33,41 @@ impl Consumer {
     }
 
     /// Up to `max` of the records that are there now.
-    pub(super) fn fetch(&mut self, feeds: &Feeds<'_>, max: usize) -> Result<Vec<ConsumerRecord>> {
+    pub(super) async fn fetch(
+        &mut self,
+        feeds: &Feeds<'_>,
+        max: usize,
+    ) -> Result<Vec<ConsumerRecord>> {
         let mut partitions: Vec<TopicPartition> = self.positions.keys().cloned().collect();
         for assigned in &partitions {
             if let Some(feed) = feeds.get(assigned.topic.as_str()) {
-                self.resolve_position(&feed.hub, assigned)?;
+                self.resolve_position(&feed.hub, assigned).await?;
             }
         }
         // It starts after the partition that was read last, so that none starves the others.
         let first = partitions.partition_point(|assigned| *assigned <= self.last_read);
         partitions.rotate_left(first);
         let max = feeds.values().fold(max, |max, feed| feed.request.injected().cap(max));
-        self.read_in_turn(partitions, feeds, max)
+        self.read_in_turn(partitions, feeds, max).await
     }
 
-    fn read_in_turn(
+    async fn read_in_turn(
         &mut self,
         partitions: Vec<TopicPartition>,
         feeds: &Feeds<'_>,
         max: usize,
     ) -> Result<Vec<ConsumerRecord>> {
         let mut records = Vec::new();
+        // The positions move only at the end, since the poll may be dropped while a read waits.
+        let mut passed = Vec::new();
         for assigned in partitions {
             // A topic or a partition may have gone since the group assigned it.
             let Some(feed) = feeds.get(assigned.topic.as_str()) else { continue };
-            let Some(Some(position)) = self.positions.get_mut(&assigned) else { continue };
+            let Some(Some(position)) = self.positions.get(&assigned) else { continue };
             let hub = &feed.hub;
             let mut read = ReadPosition::at(assigned.partition, *position as u64);
-            let events = match hub.read(&mut read, max - records.len(), &feed.request.call()) {
+            let events = match hub.read(&mut read, max - records.len(), &feed.request.call()).await
+            {
                 Ok(events) if events.is_empty() => continue,
                 Ok(events) => events,
                 Err(error) if concerns_one_partition(&error) => continue,
@@ -68,22 +75,25 @@ impl Consumer {
                 Err(_) if !records.is_empty() => break,
                 Err(error) => return Err(error.on(&hub.name)),
             };
-            *position = read.cursor.sequence as i64;
             let timestamp_type = TimestampType::of(hub);
             records.extend(
                 events.iter().map(|event| ConsumerRecord::of(event, &hub.name, timestamp_type)),
             );
-            self.last_read = assigned;
+            passed.push((assigned, read.cursor.sequence as i64));
             if records.len() == max {
                 break;
             }
+        }
+        for (assigned, position) in passed {
+            self.last_read = assigned.clone();
+            self.positions.insert(assigned, Some(position));
         }
         Ok(records)
     }
 
     /// Gives a new partition its committed offset, and resets one that has none or has expired.
-    fn resolve_position(&mut self, hub: &Hub, assigned: &TopicPartition) -> Result<()> {
-        let Range { start, end } = match hub.offsets(assigned.partition) {
+    async fn resolve_position(&mut self, hub: &Hub, assigned: &TopicPartition) -> Result<()> {
+        let Range { start, end } = match hub.offsets(assigned.partition).await {
             Ok(offsets) => offsets,
             Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
             // The hub may have been replaced by a smaller one, which the next refresh will show.

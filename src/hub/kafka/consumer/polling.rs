@@ -124,7 +124,7 @@ impl<'w> Watch<'w> for PollWatch<'w> {
         self.consumer.auto_commit_if_due(now);
         // Consumers see only what is on disk, and a poll waits for its own commit too.
         services.store.commit().await?;
-        let records = self.consumer.fetch(self.feeds, self.max)?;
+        let records = self.consumer.fetch(self.feeds, self.max).await?;
         if records.is_empty() {
             return Ok(Look::Nothing { retry_at: self.retry_at(now)? });
         }

@@ -118,15 +118,18 @@ struct FetchWatch<'w> {
 }
 
 impl FetchWatch<'_> {
-    fn read_every_partition(&mut self) {
+    async fn read_every_partition(&mut self) {
         for slot in &mut *self.partitions {
             let Ok(fetch) = slot else { continue };
             let room = AnswerRoom {
                 bytes: self.limits.max_bytes.saturating_sub(self.bytes),
                 is_answer_empty: self.bytes == 0,
             };
-            let request = self.requests[fetch.topic.name()].as_ref().map_err(Error::clone);
-            match request.and_then(|request| fetch.read(room, request)) {
+            let read = match &self.requests[fetch.topic.name()] {
+                Ok(request) => fetch.read(room, request).await,
+                Err(refusal) => Err(refusal.clone()),
+            };
+            match read {
                 Ok(added_bytes) => self.bytes += added_bytes,
                 Err(error) => *slot = Err(error),
             }
@@ -157,7 +160,7 @@ impl<'w> Watch<'w> for FetchWatch<'w> {
             self.fail_every_partition(&error);
         }
         let now = self.services.clock.time();
-        self.read_every_partition();
+        self.read_every_partition().await;
         if self.is_ready() {
             return Ok(Look::Found(()));
         }
@@ -201,8 +204,8 @@ impl PartitionFetch {
     }
 
     /// Adds the records that have come since the last look, and tells how many bytes they have.
-    fn read(&mut self, room: AnswerRoom, request: &Request<'_, Hub>) -> Result<usize> {
-        let start = self.topic.offsets(self.partition)?.start;
+    async fn read(&mut self, room: AnswerRoom, request: &Request<'_, Hub>) -> Result<usize> {
+        let start = self.topic.offsets(self.partition).await?.start;
         if self.next_offset < start {
             self.next_offset = self.topic.hub.skip_cleared(self.partition, self.next_offset)?;
         }
@@ -215,14 +218,18 @@ impl PartitionFetch {
             );
             return Ok(0);
         }
-        let added_bytes = self.read_records(room, request)?;
+        let added_bytes = self.read_records(room, request).await?;
         if self.records.is_empty() {
-            self.gap = self.find_gap()?;
+            self.gap = self.find_gap().await?;
         }
         Ok(added_bytes)
     }
 
-    fn read_records(&mut self, room: AnswerRoom, request: &Request<'_, Hub>) -> Result<usize> {
+    async fn read_records(
+        &mut self,
+        room: AnswerRoom,
+        request: &Request<'_, Hub>,
+    ) -> Result<usize> {
         // A fault that shortens batches limits the partition's whole answer, and not each look.
         let max_events = request.injected().cap(usize::MAX) - self.records.len();
         if max_events == 0 {
@@ -232,7 +239,7 @@ impl PartitionFetch {
         let max_bytes = room.bytes.min(self.bytes_left);
         let mut read =
             ReadPosition { max_bytes, ..ReadPosition::at(self.partition, self.next_offset as u64) };
-        let mut events = request.reply(hub.read(&mut read, max_events, &request.call()))?;
+        let mut events = request.reply(hub.read(&mut read, max_events, &request.call()).await)?;
         let mut bytes: usize = events.iter().map(|event| event.event_size()).sum();
         self.next_offset = read.cursor.sequence as i64;
         self.bytes_left = self.bytes_left.saturating_sub(bytes);
@@ -253,16 +260,16 @@ impl PartitionFetch {
     }
 
     /// The offsets from the next one to the partition's end, if there are some and all are empty.
-    fn find_gap(&self) -> Result<Option<Range<i64>>> {
+    async fn find_gap(&self) -> Result<Option<Range<i64>>> {
         let cursor = Stamp::at(self.next_offset as u64);
-        let lookup = self.topic.hub.look_up_record(self.partition, cursor)?;
+        let lookup = self.topic.hub.look_up_record(self.partition, cursor).await?;
         let is_gap = lookup.first.is_none() && self.next_offset < lookup.offset();
         Ok(is_gap.then_some(self.next_offset..lookup.offset()))
     }
 
-    pub(crate) fn finish(self) -> Result<Fetched> {
+    pub(crate) async fn finish(self) -> Result<Fetched> {
         Ok(Fetched {
-            offsets: self.topic.offsets(self.partition)?,
+            offsets: self.topic.offsets(self.partition).await?,
             timestamp_type: TimestampType::of(&self.topic.hub),
             content: match self.gap {
                 Some(gap) => FetchedContent::Gap(gap),

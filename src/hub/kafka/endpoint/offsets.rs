@@ -40,13 +40,14 @@ impl FoundOffset {
 
 impl KafkaTopic {
     /// Whether the answer may take reading a whole partition. Producers' times are in no order.
+    /// Such a query blocks, so it needs a thread of its own.
     pub(crate) fn must_search_for(&self, query: OffsetQuery) -> bool {
         matches!(query, OffsetQuery::NewestRecord | OffsetQuery::FirstFrom { .. })
             && TimestampType::of(&self.hub) == TimestampType::CreateTime
     }
 
     /// It answers `None` if it is asked for the newest record, and there is no record.
-    pub(crate) fn find_offset(
+    pub(crate) async fn find_offset(
         &self,
         partition: usize,
         query: OffsetQuery,
@@ -54,22 +55,24 @@ impl KafkaTopic {
         use TimestampType::{CreateTime, LogAppendTime};
         Ok(match (query, TimestampType::of(&self.hub)) {
             (OffsetQuery::Earliest, _) => {
-                Some(FoundOffset::untimed(self.offsets(partition)?.start))
+                Some(FoundOffset::untimed(self.offsets(partition).await?.start))
             }
-            (OffsetQuery::Latest, _) => Some(FoundOffset::untimed(self.offsets(partition)?.end)),
-            (OffsetQuery::NewestRecord, LogAppendTime) => self.last_enqueued(partition)?,
+            (OffsetQuery::Latest, _) => {
+                Some(FoundOffset::untimed(self.offsets(partition).await?.end))
+            }
+            (OffsetQuery::NewestRecord, LogAppendTime) => self.last_enqueued(partition).await?,
             (OffsetQuery::NewestRecord, CreateTime) => self.newest_created(partition)?,
             (OffsetQuery::FirstFrom { unix_millis }, LogAppendTime) => {
-                Some(self.first_enqueued_from(partition, unix_millis)?)
+                Some(self.first_enqueued_from(partition, unix_millis).await?)
             }
             (OffsetQuery::FirstFrom { unix_millis }, CreateTime) => {
-                Some(self.first_created_from(partition, unix_millis)?)
+                Some(self.first_created_from(partition, unix_millis).await?)
             }
         })
     }
 
-    fn last_enqueued(&self, partition: usize) -> Result<Option<FoundOffset>> {
-        let properties = self.hub.partition_properties(partition)?;
+    async fn last_enqueued(&self, partition: usize) -> Result<Option<FoundOffset>> {
+        let properties = self.hub.partition_properties(partition).await?;
         if properties.is_empty() {
             return Ok(None);
         }
@@ -78,10 +81,10 @@ impl KafkaTopic {
         Ok(time.map(|time| FoundOffset::timed(offset, to_unix_millis(time))))
     }
 
-    fn first_enqueued_from(&self, partition: usize, unix_millis: i64) -> Result<FoundOffset> {
+    async fn first_enqueued_from(&self, partition: usize, unix_millis: i64) -> Result<FoundOffset> {
         let time = from_unix_millis(unix_millis)
             .ok_or_else(|| error!(Argument, "there is no time {unix_millis}"))?;
-        let lookup = first_enqueued_from(&self.hub, partition, time)?;
+        let lookup = first_enqueued_from(&self.hub, partition, time).await?;
         let found_millis = match lookup.first {
             Some(record) => to_unix_millis(record.time.into()),
             // The end has no record, but Java throws on an offset that comes without a time.
@@ -104,8 +107,8 @@ impl KafkaTopic {
         Ok(newest)
     }
 
-    fn first_created_from(&self, partition: usize, unix_millis: i64) -> Result<FoundOffset> {
-        let mut found = FoundOffset::timed(self.offsets(partition)?.end, unix_millis);
+    async fn first_created_from(&self, partition: usize, unix_millis: i64) -> Result<FoundOffset> {
+        let mut found = FoundOffset::timed(self.offsets(partition).await?.end, unix_millis);
         self.visit_create_times(partition, |offset, created_millis| {
             if created_millis < unix_millis {
                 return ControlFlow::Continue(());

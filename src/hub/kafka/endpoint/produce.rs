@@ -67,10 +67,16 @@ impl Cluster {
     pub(crate) fn new_producer_id(&self) -> i64 {
         producer_id_from(self.hubs().services.draw())
     }
+
+    /// Waits until all that was appended so far is on disk.
+    pub(crate) async fn commit(&self) -> Result<()> {
+        self.hubs().services.store.commit().await
+    }
 }
 
 impl KafkaTopic {
-    /// Stores all of the batch or none. Throttling delays it, for up to `timeout`.
+    /// Stores all of the batch or none. Throttling delays it, for up to `timeout`. It does not wait
+    /// for the disk, so the producer may be told only after [`Cluster::commit`].
     pub(crate) async fn append(
         &self,
         partition: usize,
@@ -91,19 +97,19 @@ impl KafkaTopic {
             produce(hub, &events, Destination::Kafka(partition, claim), deadline).await?;
 
         let base_offset = appended.receipt(0).sequence_number();
-        let append_time = match timestamp_type {
-            TimestampType::LogAppendTime => {
-                base_offset.and_then(|offset| self.enqueued_time(partition, offset))
+        let append_time = match (timestamp_type, base_offset) {
+            (TimestampType::LogAppendTime, Some(offset)) => {
+                self.enqueued_time(partition, offset).await
             }
-            TimestampType::CreateTime => None,
+            _ => None,
         };
-        let start_offset = self.offsets(partition).ok().map(|offsets| offsets.start);
+        let start_offset = self.offsets(partition).await.ok().map(|offsets| offsets.start);
         Ok(StoredBatch { base_offset, append_time, start_offset })
     }
 
     /// `None` if the record or the hub has gone already.
-    fn enqueued_time(&self, partition: usize, offset: i64) -> Option<SystemTime> {
-        let lookup = self.hub.look_up_record(partition, Stamp::at(offset as u64)).ok()?;
+    async fn enqueued_time(&self, partition: usize, offset: i64) -> Option<SystemTime> {
+        let lookup = self.hub.look_up_record(partition, Stamp::at(offset as u64)).await.ok()?;
         Some(lookup.first?.time.into())
     }
 }

@@ -31,8 +31,8 @@ impl KafkaTopic {
     }
 
     /// From the lowest offset that a consumer may ask for, up to the one that the next record gets.
-    pub(super) fn offsets(&self, partition: usize) -> Result<Range<i64>> {
-        self.hub.offsets(partition)
+    pub(super) async fn offsets(&self, partition: usize) -> Result<Range<i64>> {
+        self.hub.offsets(partition).await
     }
 }
 

@@ -33,7 +33,8 @@ pub(super) async fn deliver(
     let events = [message];
     let mut retries = 0;
     loop {
-        let error = match produce(hub, &events, target, request_deadline).await {
+        let produced = produce(hub, &events, target, request_deadline).await;
+        let error = match hub.services.committed(produced).await {
             Ok(appended) => return Ok(appended.receipt(0)),
             Err(error) => error,
         };
@@ -49,7 +50,8 @@ pub(super) async fn deliver(
     }
 }
 
-/// The broker's side of one Produce request. Throttling delays it, until the deadline.
+/// The broker's side of a Produce request, for one partition. Throttling delays it, until the
+/// deadline. Wait for the store's commit before the producer is told the result.
 pub(in crate::hub::kafka) async fn produce(
     hub: &Hub,
     events: &[Message],
@@ -58,7 +60,7 @@ pub(in crate::hub::kafka) async fn produce(
 ) -> Result<Appended> {
     let clock = &hub.services.clock;
     loop {
-        let send = Request::run_with(hub, Operation::Send, events, |events, call| {
+        let send = Request::run_uncommitted(hub, Operation::Send, events, |events, call| {
             hub.send(events.to_vec(), target, call)
         });
         match send.await {

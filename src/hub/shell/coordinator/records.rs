@@ -1,4 +1,4 @@
-//! Format 1. Never edit a record: add a new one.
+//! Stored records. Never change one: `codec` says how a record gains a field.
 //!
 //! Only a group's commits are stored. Its members do not outlive the process.
 

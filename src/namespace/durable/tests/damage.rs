@@ -1,30 +1,144 @@
-//! Opening a file whose records this release cannot use.
+//! Flipped bits in each file of a directory whose process was killed.
 
-use super::drive::Drive;
-use crate::store::{Change, DataFile, Family, RecordKey};
+use std::collections::{BTreeMap, BTreeSet};
 
-/// The text with which a namespace refuses to open after this change to its file.
-fn refusal_after(change: Change) -> String {
-    let drive = Drive::with_workload();
-    drive.open().close().unwrap();
-    drop(DataFile::on_backend(drive.clone(), Some(change)).unwrap());
-    drive.try_open(None).unwrap_err().to_string()
+use super::drive::SimulatedDrive;
+use super::opening::{TINY, assert_storage_failed};
+use super::rounds::rounds;
+use super::workload;
+use crate::random::Random;
+use crate::store::disk::volume::names;
+use crate::{ErrorKind, Message, Namespace, ReceiveMode, StartPosition, Wait};
+
+type Files = BTreeMap<String, Vec<u8>>;
+
+/// What a namespace gives to receivers and readers who take everything.
+#[derive(Default)]
+struct Yield {
+    /// Where each message or event was, and its id.
+    intact: BTreeSet<String>,
+    /// The same for the messages that were dead-lettered as damaged.
+    damaged_messages: BTreeSet<String>,
+    damaged_events: usize,
+}
+
+impl Yield {
+    fn of(shop: &Namespace) -> Yield {
+        let mut found = Yield::default();
+        for path in ["done", "t/Subscriptions/work", "t/Subscriptions/audit"] {
+            found.drain(shop, path);
+        }
+        for partition in 0..shop.get_hub("h").unwrap().partition_count() {
+            found.read(shop, partition);
+        }
+        found
+    }
+
+    fn drain(&mut self, shop: &Namespace, path: &str) {
+        let receiver = shop.create_receiver_with_mode(path, ReceiveMode::ReceiveAndDelete).unwrap();
+        while let Some(message) = receiver.try_receive_message().wait().unwrap() {
+            workload::check_body(&message);
+            self.intact.insert(format!("{path} {}", message.message_id()));
+        }
+        for message in shop.inspect(path).unwrap().dead_letters() {
+            assert_eq!(message.dead_letter_reason(), Some("BodyDamaged"));
+            self.damaged_messages.insert(format!("{path} {}", message.message_id()));
+        }
+    }
+
+    fn read(&mut self, shop: &Namespace, partition: usize) {
+        let reader = shop.create_reader("h", partition, StartPosition::Earliest).unwrap();
+        while let Some(read) = reader.try_receive_event().wait().transpose() {
+            match read {
+                Ok(event) => {
+                    workload::check_body(&event);
+                    self.intact.insert(format!("h {}", event.message_id()));
+                }
+                Err(error) => {
+                    assert!(error.to_string().contains("is damaged on disk"), "{error}");
+                    self.damaged_events += 1;
+                }
+            }
+        }
+    }
+}
+
+/// The files of a killed process, with work in the table, in packs and in the log.
+fn killed_files() -> Files {
+    let drive = SimulatedDrive::with_workload();
+    let work = |shop: &Namespace, steps: std::ops::Range<usize>| {
+        steps.for_each(|step| workload::step(shop, &step.to_string(), &mut drop).unwrap());
+    };
+    work(&drive.open_with(TINY), 0..10);
+    let shop = drive.open();
+    work(&shop, 10..14);
+    // Damage to the very last commit looks like a torn write, so that one holds nothing.
+    shop.0.services.store.save_time();
+    shop.0.services.store.commit().wait().unwrap();
+    drive.files()
 }
 
 #[test]
-fn a_newer_format_is_refused() {
-    let refusal = refusal_after(Change::put(RecordKey::of(Family::Namespace), &2_u32));
-    assert!(refusal.contains("has format 2"), "{refusal}");
+fn a_flipped_bit_never_goes_unreported() {
+    let mut random = Random::new(1);
+    let files = killed_files();
+    let whole = Yield::of(&SimulatedDrive::holding(files.clone()).open()).intact;
+    // Most of a file may be unused zeros, where a flip would prove little.
+    let used =
+        |bytes: &[u8]| -> Vec<usize> { (0..bytes.len()).filter(|at| bytes[*at] != 0).collect() };
+    let targets = files.iter().map(|(name, bytes)| (name, used(bytes)));
+    let targets: Vec<_> = targets.filter(|(_, used)| !used.is_empty()).collect();
+    let (mut refusals, mut reports) = (0, 0);
+    for (name, used) in targets.iter().cycle().take(rounds(150)) {
+        let mut damaged = files.clone();
+        let at = used[random.below(used.len())];
+        damaged.get_mut(*name).unwrap()[at] ^= 1 << random.below(8);
+        match SimulatedDrive::holding(damaged).try_open(TINY) {
+            Ok(shop) => {
+                let found = Yield::of(&shop);
+                let missing = &(&whole - &found.intact) - &found.damaged_messages;
+                assert!(found.intact.is_subset(&whole), "byte {at} of {name}");
+                assert_eq!(missing.len(), found.damaged_events, "byte {at} of {name}: {missing:?}");
+                // One body may be in two subscriptions.
+                assert!(found.damaged_messages.len() + 2 * found.damaged_events <= 2);
+                reports += usize::from(found.intact != whole);
+            }
+            Err(error) => {
+                assert_eq!(error.kind(), ErrorKind::Storage, "byte {at} of {name}: {error}");
+                assert!(names::pack_number(name).is_none(), "{name} blocked everything: {error}");
+                refusals += 1;
+            }
+        }
+    }
+    assert!(refusals > 0 && reports > 0, "{refusals} refusals, {reports} reports");
 }
 
 #[test]
-fn a_file_without_a_header_is_refused() {
-    let refusal = refusal_after(Change::Delete(RecordKey::of(Family::Namespace)));
-    assert!(refusal.contains("not written by hearthbus"), "{refusal}");
+fn damage_before_the_last_commit_of_the_log_is_an_error() {
+    let drive = SimulatedDrive::with_workload();
+    let shop = drive.open();
+    let sender = shop.create_sender("done").unwrap();
+    for body in ["the first order", "the second order"] {
+        sender.send_message(Message::new(body)).wait().unwrap();
+    }
+    let mut files = drive.files();
+    for bytes in files.values_mut() {
+        if let Some(at) = bytes.windows(11).position(|window| window == b"first order") {
+            bytes[at] ^= 1;
+        }
+    }
+    let refusal = SimulatedDrive::holding(files).try_open(TINY).unwrap_err();
+    assert!(refusal.to_string().contains("its log is damaged"), "{refusal}");
 }
 
 #[test]
-fn a_record_that_makes_no_sense_is_refused() {
-    let refusal = refusal_after(Change::put(RecordKey::of(Family::Hub).and(1_u64), &1_u8));
-    assert!(refusal.contains("is damaged"), "{refusal}");
+fn a_file_that_is_missing_or_emptied_is_an_error() {
+    let files = killed_files();
+    for name in files.keys().filter(|name| *name != names::RESERVE) {
+        let mut damaged = files.clone();
+        damaged.insert(name.clone(), Vec::new());
+        assert_storage_failed(SimulatedDrive::holding(damaged.clone()).try_open(TINY));
+        damaged.remove(name);
+        assert_storage_failed(SimulatedDrive::holding(damaged).try_open(TINY));
+    }
 }

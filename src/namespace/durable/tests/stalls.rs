@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::task::{Context, Wake, Waker};
 use std::time::Duration;
 
-use super::drive::Drive;
+use super::drive::SimulatedDrive;
 use crate::kafka::{ConsumerOptions, OffsetReset};
 use crate::{
     CleanupPolicy, ErrorKind, HubOptions, IdempotentOptions, Message, Namespace, QueueOptions,
@@ -20,7 +20,7 @@ fn assert_waits<T>(call: &mut Reply<'_, T>, waker: &Waker) {
 /// Starts a call while the drive is stalled, and checks that it waits. The drive then goes on, and
 /// the writer's thread wakes `waker`.
 fn start_stalled<'a, T>(
-    drive: &Drive,
+    drive: &SimulatedDrive,
     call: impl Future<Output = Result<T>> + Send + 'a,
     waker: &Waker,
 ) -> Reply<'a, T> {
@@ -30,7 +30,7 @@ fn start_stalled<'a, T>(
 }
 
 /// Opens the namespace, and gives it the queue "q" with one message.
-fn open_with_a_message(drive: &Drive, options: QueueOptions) -> Namespace {
+fn open_with_a_message(drive: &SimulatedDrive, options: QueueOptions) -> Namespace {
     let shop = drive.open();
     shop.create_queue("q", options).unwrap();
     shop.create_sender("q").unwrap().send_message(Message::new("")).wait().unwrap();
@@ -51,7 +51,7 @@ fn waker_that(on_wake: impl Fn() + Send + Sync + 'static) -> Waker {
 /// A call that blocked its thread until the sync, where it should return `Pending`, would hang here.
 #[test]
 fn no_call_reveals_what_is_not_yet_on_disk() {
-    let drive = Drive::with_workload();
+    let drive = SimulatedDrive::with_workload();
     let shop = drive.open();
     let sender = shop.create_sender("front").unwrap();
     let receiver = shop.create_receiver("t/Subscriptions/work").unwrap();
@@ -80,7 +80,7 @@ fn no_call_reveals_what_is_not_yet_on_disk() {
 #[test]
 fn closing_takes_back_what_has_not_reached_its_receiver() {
     for mode in [ReceiveMode::PeekLock, ReceiveMode::ReceiveAndDelete] {
-        let drive = Drive::with_workload();
+        let drive = SimulatedDrive::with_workload();
         let shop = open_with_a_message(&drive, QueueOptions::new().max_delivery_count(1));
         let receiver = shop.create_receiver_with_mode("q", mode).unwrap();
         let receive = start_stalled(&drive, receiver.receive_message(), Waker::noop());
@@ -92,7 +92,7 @@ fn closing_takes_back_what_has_not_reached_its_receiver() {
 
 #[test]
 fn a_dropped_receive_does_not_revive_an_old_lock() {
-    let drive = Drive::with_workload();
+    let drive = SimulatedDrive::with_workload();
     let shop = open_with_a_message(&drive, QueueOptions::new());
     let receiver = shop.create_receiver("q").unwrap();
     let old = receiver.receive_message().wait().unwrap();
@@ -109,7 +109,7 @@ fn a_dropped_receive_does_not_revive_an_old_lock() {
 
 #[test]
 fn a_waker_that_blocks_or_panics_does_not_stop_the_writer() {
-    let drive = Drive::with_workload();
+    let drive = SimulatedDrive::with_workload();
     let shop = drive.open();
     let (report, reports) = mpsc::channel();
     let wakers_shop = shop.clone();
@@ -126,7 +126,7 @@ fn a_waker_that_blocks_or_panics_does_not_stop_the_writer() {
 
 #[test]
 fn a_kafka_poll_waits_for_its_automatic_commit() {
-    let drive = Drive::with_workload();
+    let drive = SimulatedDrive::with_workload();
     let shop = drive.open();
     let second = Duration::from_secs(1);
     let options =
@@ -142,7 +142,7 @@ fn a_kafka_poll_waits_for_its_automatic_commit() {
 
 #[test]
 fn every_call_that_blocks_on_the_disk_is_refused_inside_the_writers_waker() {
-    let drive = Drive::with_workload();
+    let drive = SimulatedDrive::with_workload();
     let shop = drive.open();
     shop.create_hub("compacted", HubOptions::new().cleanup_policy(CleanupPolicy::Compact)).unwrap();
     let (report, reports) = mpsc::channel();
@@ -169,7 +169,7 @@ fn every_call_that_blocks_on_the_disk_is_refused_inside_the_writers_waker() {
 
 #[test]
 fn submitting_nothing_leaves_nothing_to_wait_for() {
-    let shop = Drive::with_workload().open();
+    let shop = SimulatedDrive::with_workload().open();
     let store = &shop.0.services.store;
-    assert_eq!(store.write(|_| ()), store.progress().unwrap().committed);
+    assert_eq!(store.write(|_| ()), store.visible().unwrap());
 }

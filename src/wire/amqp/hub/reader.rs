@@ -1,15 +1,13 @@
 //! Links on which the client reads one partition of a hub.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use fe2o3_amqp_types::performatives::Attach;
 use futures_util::FutureExt;
 
 use super::{parse_partition, partition_end};
+use crate::clock::Clock;
 use crate::error::{Result, error};
 use crate::hub::{Reader, ReaderOptions, StartPosition};
-use crate::namespace::Namespace;
 use crate::time::from_unix_millis;
 use crate::wire::amqp::address::{CONSUMER_GROUPS, PARTITIONS};
 use crate::wire::amqp::attach::{desires_capability, filter_value, number_property, text_property};
@@ -34,8 +32,7 @@ pub(crate) struct HubReader {
 /// Finds out where a partition ends, for a client that wants to hear that with each event.
 #[derive(Clone)]
 struct EndReporter {
-    namespace: Namespace,
-    hub: Arc<str>,
+    clock: Clock,
 }
 
 /// `<hub>/ConsumerGroups/<group>/Partitions/<id>`.
@@ -79,10 +76,9 @@ impl AmqpPeer {
             options = options.owner_level(owner_level);
         }
         let namespace = self.namespace();
-        let hub = namespace.get_hub(address.hub)?;
         let reader = namespace.create_reader(address.hub, address.partition, options)?;
         let end_reporter = desires_capability(attach, END_REPORTS)
-            .then(|| EndReporter { namespace: namespace.clone(), hub: hub.name().into() });
+            .then(|| EndReporter { clock: namespace.clock().clone() });
         let kind = LinkKind::HubReader(HubReader { reader, end_reporter });
         self.accept(id, kind, LinkTerms::for_receiver());
         Ok(())
@@ -100,7 +96,7 @@ impl HubReader {
             let events =
                 reader.receive_events_with_max_wait_time(fetch.max_count, fetch.max_wait()).await?;
             let end_report = match &end_reporter {
-                Some(reporter) => reporter.report(reader.partition()),
+                Some(reporter) => reporter.report(&reader),
                 None => Vec::new(),
             };
             let deliver = |event| OutgoingDelivery {
@@ -117,9 +113,9 @@ impl HubReader {
 
 impl EndReporter {
     /// The report is empty if the partition cannot be asked. The events go without it then.
-    fn report(&self, partition: usize) -> Vec<Annotation> {
-        let now = self.namespace.clock().now();
-        let Ok(properties) = self.namespace.partition_properties(&self.hub, partition) else {
+    fn report(&self, reader: &Reader) -> Vec<Annotation> {
+        let now = self.clock.now();
+        let Ok(properties) = reader.partition_end() else {
             return Vec::new();
         };
         let end = partition_end(&properties).map(|(name, value)| Annotation::new(name, value));

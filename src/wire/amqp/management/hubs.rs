@@ -1,5 +1,7 @@
 //! Requests for the properties of an event hub or a partition.
 
+use futures_util::FutureExt;
+
 use super::reply::{NodeReply, ReplyJob};
 use super::request::NodeRequest;
 use crate::error::{error, excerpt};
@@ -26,20 +28,26 @@ impl AmqpPeer {
         let type_name = request.text_property("type");
         let mut entries = vec![("name", hub.name().into()), ("type", type_name.into())];
         match type_name {
-            "com.microsoft:eventhub" => entries.extend(hub_entries(&hub)),
+            "com.microsoft:eventhub" => {
+                entries.extend(hub_entries(&hub));
+                Ok(NodeReply::of(entries).into_job())
+            }
             "com.microsoft:partition" => {
-                let id = request.text_property("partition");
-                let partition =
-                    self.namespace().partition_properties(name, parse_partition(id)?)?;
-                entries.extend(partition_end(&partition));
-                entries.extend(partition_entries(id, &partition));
+                let id = request.text_property("partition").to_owned();
+                let index = parse_partition(&id)?;
+                let namespace = self.namespace().clone();
+                let job = async move {
+                    let partition = namespace.ask_partition(hub.name(), index).await?;
+                    entries.extend(partition_end(&partition));
+                    entries.extend(partition_entries(&id, &partition));
+                    Ok(NodeReply::of(entries))
+                };
+                Ok(job.boxed())
             }
             unknown => {
-                let unknown = excerpt(unknown);
-                return Err(error!(Argument, "there is no type '{unknown}' to read").into());
+                Err(error!(Argument, "there is no type '{}' to read", excerpt(unknown)).into())
             }
         }
-        Ok(NodeReply::of(entries).into_job())
     }
 
     fn check_may_read_hub(&mut self, name: &str, token: &str) -> Result<(), AmqpError> {

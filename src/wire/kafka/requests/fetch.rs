@@ -64,7 +64,10 @@ pub(super) async fn answer(
         let mut partitions = Vec::new();
         for asked in &topic.partitions {
             let fetch = fetches.next().expect("there is a fetch for each partition, in order");
-            let fetched = fetch.and_then(PartitionFetch::finish);
+            let fetched = match fetch {
+                Ok(fetch) => fetch.finish().await,
+                Err(refusal) => Err(refusal),
+            };
             partitions.push(partition_data(fetched).with_partition_index(asked.partition));
         }
         topics.push(

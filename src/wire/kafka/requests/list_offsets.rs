@@ -11,6 +11,7 @@ use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
 use super::fields::{NO_OFFSET, NO_TIMESTAMP, partition_of};
 use crate::error::{Result, error};
 use crate::hub::kafka::endpoint::{FoundOffset, OffsetQuery};
+use crate::wait::Wait;
 use crate::wire::auth::key::Right;
 use crate::wire::kafka::codes::topic_code;
 use crate::wire::kafka::connection::KafkaConnection;
@@ -57,9 +58,9 @@ async fn find(
     let partition = partition_of(asked.partition_index)?;
     let query = query_of(asked.timestamp)?;
     if topic.must_search_for(query) {
-        blocking(move || topic.find_offset(partition, query)).await
+        blocking(move || topic.find_offset(partition, query).wait()).await
     } else {
-        topic.find_offset(partition, query)
+        topic.find_offset(partition, query).await
     }
 }
 

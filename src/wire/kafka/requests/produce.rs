@@ -8,6 +8,7 @@ use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 
 use super::fields::{NO_OFFSET, NO_TIMESTAMP, duration_of, partition_of};
 use crate::error::{Result, ensure};
+use crate::hub::kafka::Cluster;
 use crate::hub::kafka::endpoint::{StoredBatch, no_transactions};
 use crate::time::to_unix_millis;
 use crate::wire::auth::key::Right;
@@ -39,30 +40,34 @@ pub(super) async fn answer(
     request: ProduceRequest,
 ) -> ProduceResponse {
     let mut reader = BatchReader::new(connection.batch_limits(), connection.max_request_bytes());
-    let mut has_failed = false;
-    let mut topics = Vec::new();
+    let cluster = connection.cluster();
+    let mut appended = Vec::new();
     for topic in &request.topic_data {
-        let mut partitions = Vec::new();
         for data in &topic.partition_data {
-            let stored = store(connection, &request, &topic.name, data, &mut reader).await;
-            has_failed |= stored.is_err();
-            partitions.push(partition_response(stored).with_index(data.index));
+            appended.push(append(connection, &request, &topic.name, data, &mut reader).await);
             // Other clients have their turn between the batches of a large request.
             tokio::task::yield_now().await;
         }
-        topics.push(
-            TopicProduceResponse::default()
-                .with_name(topic.name.clone())
-                .with_partition_responses(partitions),
-        );
     }
+    let stored = match cluster {
+        Ok(cluster) => commit(&cluster, appended).await,
+        // Every batch has been refused for the same reason.
+        Err(_) => appended,
+    };
     if request.acks == ACKS_NONE {
+        let has_failed = stored.iter().any(Result::is_err);
         connection.ending = if has_failed { RequestEnding::Close } else { RequestEnding::Silence };
     }
-    ProduceResponse::default().with_responses(topics)
+    response(&request, stored)
 }
 
-async fn store(
+/// All the batches of a request share one wait for the disk.
+async fn commit(cluster: &Cluster, appended: Vec<Result<StoredBatch>>) -> Vec<Result<StoredBatch>> {
+    let committed = cluster.commit().await;
+    appended.into_iter().map(|batch| committed.clone().and(batch)).collect()
+}
+
+async fn append(
     connection: &KafkaConnection,
     request: &ProduceRequest,
     topic: &str,
@@ -81,6 +86,20 @@ async fn store(
     let partition = partition_of(data.index)?;
     let batch = reader.read(data.records.as_deref().unwrap_or_default())?;
     topic.append(partition, batch, duration_of(request.timeout_ms)).await
+}
+
+/// `stored` has a result for each of the request's batches, in their order.
+fn response(request: &ProduceRequest, stored: Vec<Result<StoredBatch>>) -> ProduceResponse {
+    let mut stored = stored.into_iter();
+    let topics = request.topic_data.iter().map(|topic| {
+        let batches = topic.partition_data.iter().zip(stored.by_ref());
+        let partitions =
+            batches.map(|(data, batch)| partition_response(batch).with_index(data.index));
+        TopicProduceResponse::default()
+            .with_name(topic.name.clone())
+            .with_partition_responses(partitions.collect())
+    });
+    ProduceResponse::default().with_responses(topics.collect())
 }
 
 fn partition_response(stored: Result<StoredBatch>) -> PartitionProduceResponse {

@@ -138,7 +138,7 @@ impl Run {
     fn receive(&mut self, inbox: usize, session: u8, most: usize) {
         let before = self.shop.inspect(INBOXES[inbox]).unwrap();
         let outcome = self.receiver(inbox, session).and_then(|(receiver, until)| {
-            Ok((receiver.try_receive_messages(most).try_now()?, receiver, until))
+            Ok((receiver.try_receive_messages(most).wait()?, receiver, until))
         });
         if !self.model.is_up(inbox) || self.model.inboxes[inbox].settings.target.is_some() {
             assert!(outcome.map_or(true, |(received, ..)| received.is_empty()));

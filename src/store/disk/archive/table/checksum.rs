@@ -11,13 +11,10 @@ fn checksum(key: &[u8], value: &[u8]) -> [u8; CHECKSUM_BYTES] {
     xxh3_64_with_seed(value, xxh3_64(key)).to_be_bytes()
 }
 
-/// The bytes to store under `key`: the two parts of the value, and then the checksum.
-pub(super) fn seal(key: &[u8], head: Vec<u8>, tail: &[u8]) -> Vec<u8> {
-    let mut stored = head;
-    stored.reserve_exact(tail.len() + CHECKSUM_BYTES);
-    stored.extend_from_slice(tail);
-    stored.extend_from_slice(&checksum(key, &stored));
-    stored
+/// The bytes to store under `key`: the value, and then the checksum.
+pub(super) fn seal(key: &[u8], mut value: Vec<u8>) -> Vec<u8> {
+    value.extend_from_slice(&checksum(key, &value));
+    value
 }
 
 /// The value in the bytes stored under `key`, or `None` if the record is damaged.

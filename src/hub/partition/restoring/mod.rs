@@ -3,37 +3,48 @@
 //! Each `key` here is what follows the hub and the partition in a record's key. An answer of `None`
 //! means that the record makes no sense.
 
+mod upgrading;
+
+use std::sync::Arc;
+
+pub(crate) use upgrading::EventUpgrader;
+
 use super::Partition;
-use super::loading::ALREADY_WRITTEN;
-use super::records::{ProducerIdV1, ProducerV1, SUMMARY_SEQUENCE, SummaryV1, get_event};
+use super::records::{ProducerIdV1, ProducerV1, SUMMARY_SEQUENCE, SegmentV2, SummaryV1};
 use super::saving::ONLY_DURABLE;
-use super::segment::StoredEvent;
+use super::segment::Segment;
+use crate::blob::Blob;
 use crate::codec::Codec;
 use crate::hub::model::stamp::Stamp;
 use crate::time::Time;
 
 impl Partition {
-    /// Takes in the next record of the log. The events come in order, and then the summary.
-    pub(crate) fn restore_log(&mut self, key: &mut &[u8], value: &mut &[u8]) -> Option<()> {
+    /// Takes in the next record of the log, and the blob that it links to. The segments come in
+    /// order, and then the summary.
+    pub(crate) fn restore_log(
+        &mut self,
+        key: &mut &[u8],
+        value: &mut &[u8],
+        blob: Option<&Arc<Blob>>,
+    ) -> Option<()> {
         match u64::get(key)? {
             SUMMARY_SEQUENCE => self.restore_summary(SummaryV1::get(value)?),
-            sequence => self.restore_event(get_event(sequence, value)?),
+            _ => self.restore_segment(SegmentV2::get(value)?, blob?.clone()),
         }
         Some(())
     }
 
-    fn restore_event(&mut self, event: StoredEvent) {
-        let stamp = event.stamp;
-        self.log.push_stamped(event);
-        let segment = self.log.segments.back_mut().expect("an event has just been appended");
-        // The segment may be cold by the time that the log is rewound, so its earliest time is
-        // worked out now.
-        segment.first.time = segment.first.time.min(stamp.time);
-        let is_new_segment = segment.first.sequence == stamp.sequence;
-        if is_new_segment {
-            self.journal.as_mut().expect(ONLY_DURABLE).warm.note_loaded(segment);
-            self.cool(ALREADY_WRITTEN);
-        }
+    /// Even the newest segment stays cold, so the next event starts a new one.
+    fn restore_segment(&mut self, record: SegmentV2, blob: Arc<Blob>) {
+        self.log.bytes += record.bytes;
+        self.log.segments.push_back(Segment {
+            own_events: Vec::new(),
+            blob: Some(blob),
+            takes_more: false,
+            first: record.first.into(),
+            last: record.last.into(),
+            bytes: record.bytes,
+        });
     }
 
     fn restore_summary(&mut self, summary: SummaryV1) {

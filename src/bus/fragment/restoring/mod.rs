@@ -2,9 +2,12 @@
 //!
 //! Throughout, `None` means that a record makes no sense, and that opening must fail.
 
+mod upgrading;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub(crate) use upgrading::EntryUpgrader;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::duplicates::Duplicates;
@@ -14,6 +17,7 @@ use super::records::{
 };
 use super::subqueue::{Entry, Provenance};
 use super::{Fragment, LockEnd};
+use crate::blob::Blob;
 use crate::bus::model::address::{SubQueueId, SubQueueKind};
 use crate::codec::Codec;
 use crate::message::Message;
@@ -24,8 +28,9 @@ pub(crate) struct Restoration {
     opened_at: Time,
     /// The messages that were locked: the index of the fragment, the subqueue and the number.
     pub(crate) locked: Vec<(usize, SubQueueId, u64)>,
-    /// A topic's copies by the hash of their bytes, so that they share one message again.
-    copies: HashMap<u128, Message>,
+    /// A topic's copies by their body's id and the hash of the rest, so that they share one message
+    /// again.
+    copies: HashMap<(Option<u64>, u128), Message>,
 }
 
 impl Restoration {
@@ -34,26 +39,28 @@ impl Restoration {
     }
 
     /// Reads a subscription's message, and shares it with the equal copies that were read before.
-    fn read_copy(&mut self, value: &mut &[u8]) -> Option<Message> {
-        let hash = xxh3_128(value);
-        let message = Message::get(value)?;
-        Some(self.copies.entry(hash).or_insert(message).clone())
+    fn read_copy(&mut self, value: &mut &[u8], body: Option<&Arc<Blob>>) -> Option<Message> {
+        let key = (body.map(|blob| blob.id()), xxh3_128(value));
+        let message = Message::get_stored(value, body)?;
+        Some(self.copies.entry(key).or_insert(message).clone())
     }
 }
 
 impl Fragment {
     /// Takes in one record of the queue in `slot`. `key` is what follows the fragment's index.
-    /// Tells whether the record was a session's state.
+    /// `body` is what the record links to. Tells whether the record was a session's state.
     pub(crate) fn restore(
         &mut self,
         slot: u32,
         key: &mut &[u8],
         value: &mut &[u8],
+        body: Option<&Arc<Blob>>,
         restoration: &mut Restoration,
     ) -> Option<bool> {
         let section = SectionV1::get(key)?;
-        let mut restore_in =
-            |kind| self.restore_in_subqueue(SubQueueId { slot, kind }, key, value, restoration);
+        let mut restore_in = |kind| {
+            self.restore_in_subqueue(SubQueueId { slot, kind }, key, value, body, restoration)
+        };
         match section {
             SectionV1::Main => restore_in(SubQueueKind::Main)?,
             SectionV1::Dead => restore_in(SubQueueKind::Dead)?,
@@ -92,6 +99,7 @@ impl Fragment {
         subqueue: SubQueueId,
         key: &mut &[u8],
         value: &mut &[u8],
+        body: Option<&Arc<Blob>>,
         restoration: &mut Restoration,
     ) -> Option<()> {
         let number = u64::get(key)?;
@@ -100,7 +108,7 @@ impl Fragment {
             return self.restore_counters(subqueue.slot, CountersV1::get(value)?);
         }
         let standing = match EntryPartV1::get(key)? {
-            EntryPartV1::Whole => self.restore_entry(subqueue, number, value, restoration)?,
+            EntryPartV1::Whole => self.restore_entry(subqueue, number, value, body, restoration)?,
             EntryPartV1::Standing => StandingV1::get(value)?,
         };
         self.restore_standing(subqueue, number, standing)?;
@@ -120,13 +128,14 @@ impl Fragment {
         id: SubQueueId,
         number: u64,
         value: &mut &[u8],
+        body: Option<&Arc<Blob>>,
         restoration: &mut Restoration,
     ) -> Option<StandingV1> {
         let mut record = EntryV1::get(value)?;
         record.move_back_to(restoration.opened_at);
         let message = match id.slot {
-            TOP_LEVEL_SLOT => Message::get(value)?,
-            _ => restoration.read_copy(value)?,
+            TOP_LEVEL_SLOT => Message::get_stored(value, body)?,
+            _ => restoration.read_copy(value, body)?,
         };
         let standing = record.standing;
         let entry = record.into_entry(message);

@@ -1,9 +1,8 @@
-//! Getting rid of events: freeing those that have expired, and compacting.
+//! Freeing the events that have expired.
 
 use super::Hub;
 use crate::call::Call;
-use crate::error::{Result, ensure};
-use crate::hub::partition::Compaction;
+use crate::error::Result;
 use crate::time::Time;
 
 impl Hub {
@@ -24,24 +23,5 @@ impl Hub {
     fn tidy_partition(&self, index: usize, call: &Call<'_>) -> Result<Time> {
         while self.with_partition(index, call, |partition| Ok(partition.tidy()))? {}
         self.with_partition(index, call, |partition| Ok(partition.tidy_due()))
-    }
-
-    /// Compacts every partition, and tells how many events it removed.
-    pub(crate) fn compact(&self) -> Result<usize> {
-        let call = Call::internal(&self.services);
-        ensure!(
-            self.config().compacts(),
-            InvalidOperation,
-            "the cleanup policy of '{}' is Delete; only a hub created with Compact can be compacted",
-            self.name
-        );
-        (0..self.partition_count()).map(|index| self.compact_partition(index, &call)).sum()
-    }
-
-    /// Nothing is locked between segments, so that other calls get their turn.
-    pub(super) fn compact_partition(&self, index: usize, call: &Call<'_>) -> Result<usize> {
-        let mut compaction = Compaction::default();
-        while self.ask(index, call, |partition| partition.compact(&mut compaction))? {}
-        Ok(compaction.removed())
     }
 }
