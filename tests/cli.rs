@@ -119,7 +119,7 @@ impl Drop for Server {
 
 #[test]
 fn every_command_has_help() {
-    for command in ["serve", "check", "route", "set-partitions", "status"] {
+    for command in ["serve", "check", "route", "set-partitions", "status", "backup"] {
         assert!(
             run(&[command, "--help"]).unwrap().contains(&format!("Usage: hearthbus {command}"))
         );
@@ -306,7 +306,7 @@ fn a_server_whose_write_fails_exits_with_the_cause() {
     let folder = tempfile::tempdir().unwrap();
     let flags = ["--tier", "unrestricted", "--data", folder.path().to_str().unwrap()];
     Server::start(&flags).stop("TERM");
-    // The file may hardly grow, and passing the limit is an error and not a signal.
+    // The table may hardly grow, and passing the limit is an error and not a signal.
     let blocks = folder.path().join("hearthbus.redb").metadata().unwrap().len() / 512 + 2048;
     let mut server = Server::start_after(&format!("trap '' XFSZ; ulimit -f {blocks}"), &flags);
     let padding = format!("<UserMetadata>{}</UserMetadata>", "€".repeat(1000));
@@ -363,4 +363,54 @@ fn a_client_that_hangs_up_is_not_logged_as_a_failure() {
     assert!(server.create_queue("q", ""));
     server.signal("TERM");
     assert_eq!(server.log(), "");
+}
+
+#[test]
+fn a_backup_of_a_running_server_can_be_served() {
+    let [data, backups] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let [data_path, backups_path] = [&data, &backups].map(|it| it.path().to_str().unwrap());
+    let server = Server::start(&["--data", data_path, "--backups", backups_path]);
+    assert!(server.create_queue("before", ""));
+    let copy = run(&["backup", "--connection-string", server.field("connection_string")]).unwrap();
+    assert!(copy.starts_with(backups_path), "{copy}");
+    assert!(server.create_queue("after", ""));
+
+    let restored = Server::start(&["--data", copy.trim_end()]);
+    let status = run(&["status", "--connection-string", restored.field("connection_string")]);
+    let status = status.unwrap();
+    assert!(status.contains("before") && !status.contains("after"), "{status}");
+}
+
+#[test]
+fn a_backup_needs_a_directory_for_backups() {
+    let server = Server::start(&[]);
+    fails(&["backup", "--connection-string", server.field("connection_string")], "--backups");
+    fails(&["serve", "--backups", "copies"], "--data");
+}
+
+#[test]
+fn a_backup_needs_the_right_to_manage_the_whole_namespace() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name).to_str().unwrap().to_owned();
+    let keys = [
+        "SharedAccessKeyName=reader;SharedAccessKey=a;Rights=Listen",
+        "SharedAccessKeyName=owner;SharedAccessKey=b;EntityPath=q",
+    ];
+    std::fs::write(path("keys"), keys.join("\n")).unwrap();
+    let flags = ["--data", &path("data"), "--backups", &path("copies"), "--keys", &path("keys")];
+    let server = Server::start(&flags);
+    for key in keys {
+        let connection_string =
+            format!("Endpoint=sb://127.0.0.1:{};{key}", server.greeting["port"]);
+        fails(&["backup", "--connection-string", &connection_string], "401");
+    }
+    assert!(!folder.path().join("copies").exists());
+}
+
+#[test]
+fn a_memory_budget_reaches_the_namespace() {
+    let folder = tempfile::tempdir().unwrap();
+    let data = folder.path().to_str().unwrap();
+    fails(&["serve", "--data", data, "--memory-budget", "0"], "the memory budget");
+    fails(&["serve", "--memory-budget", "8"], "--data");
 }

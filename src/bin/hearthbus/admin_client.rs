@@ -68,9 +68,15 @@ impl AdminClient {
         self.ask(Method::PUT, path, body).await
     }
 
+    /// Has the server do the work that `path` stands for, however long that takes.
+    pub async fn post(&self, path: &str) -> Result<Vec<AtomEntry>> {
+        self.ask(Method::POST, path, String::new()).await
+    }
+
     /// `target` is a path without its first slash, and perhaps a query.
     async fn ask(&self, method: Method, target: &str, body: String) -> Result<Vec<AtomEntry>> {
         let authority = self.authority()?;
+        let patience = if method == Method::POST { Duration::MAX } else { ANSWER_TIMEOUT };
         let request = Request::builder()
             .method(method)
             .uri(format!("/{target}"))
@@ -79,7 +85,7 @@ impl AdminClient {
             // Without this, a PUT would create an entity and not update one.
             .header("If-Match", "*")
             .body(Full::from(body))?;
-        let answer = timeout(ANSWER_TIMEOUT, exchange(&authority, request))
+        let answer = timeout(patience, exchange(&authority, request))
             .await
             .unwrap_or_else(|_elapsed| Err("it did not answer in time".into()))
             .map_err(|cause| format!("cannot ask the server at {authority}: {cause}"))?;

@@ -1,6 +1,7 @@
 //! The `hearthbus` program: a namespace as a server, and tools around it.
 
 mod admin_client;
+mod backup;
 mod check;
 mod keys;
 mod log;
@@ -42,6 +43,8 @@ enum Command {
     SetPartitions(set_partitions::SetPartitions),
     /// List the entities of a running server, with their counts
     Status(status::Status),
+    /// Have a running server copy its data to a new folder of its --backups, and print that
+    Backup(backup::Backup),
 }
 
 impl Command {
@@ -52,6 +55,7 @@ impl Command {
             Command::Route(command) => command.run(),
             Command::SetPartitions(command) => block_on(command.run()),
             Command::Status(command) => block_on(command.run()),
+            Command::Backup(command) => block_on(command.run()),
         }
     }
 }

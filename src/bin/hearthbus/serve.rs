@@ -28,6 +28,12 @@ pub struct Serve {
     /// Keep the namespace in this directory, so that it survives a restart
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
+    /// The memory for bodies and events. The rest are read from --data when needed [default: 64]
+    #[arg(long, value_name = "MEGABYTES", requires = "data")]
+    memory_budget: Option<u64>,
+    /// Let the backup command put copies of --data in this directory
+    #[arg(long, value_name = "DIR", requires = "data")]
+    backups: Option<PathBuf>,
     #[command(flatten)]
     setup: Setup,
     /// The port for AMQP and the admin API, or 0 for a free one
@@ -93,6 +99,10 @@ impl Serve {
         if let Some(max_connections) = self.max_connections {
             options = options.max_connections(max_connections);
         }
+        if let Some(directory) = &self.backups {
+            // Whoever asks for a backup is told its path, and may be working elsewhere.
+            options = options.backups(std::path::absolute(directory)?);
+        }
         if let Some(file) = &self.keys {
             let keys = read_keys(file).map_err(|error| format!("{}: {error}", file.display()))?;
             for key in keys {
@@ -132,6 +142,9 @@ impl Serve {
         }
         if let Some(directory) = &self.data {
             builder = builder.directory(directory);
+        }
+        if let Some(megabytes) = self.memory_budget {
+            builder = builder.memory_budget_in_megabytes(megabytes);
         }
         Ok(builder.build()?)
     }

@@ -1,6 +1,8 @@
 //! Where an endpoint listens, and whom it lets in.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+#[cfg(all(feature = "amqp", feature = "durable"))]
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::tls::Issuer;
@@ -26,6 +28,8 @@ pub struct EndpointOptions {
     pub(crate) idle_timeout: Duration,
     #[cfg(feature = "kafka")]
     pub(crate) creates_topics: bool,
+    #[cfg(all(feature = "amqp", feature = "durable"))]
+    pub(crate) backups: Option<PathBuf>,
     pub(crate) issuer: Issuer,
 }
 
@@ -41,6 +45,8 @@ impl EndpointOptions {
             idle_timeout: minutes(10),
             #[cfg(feature = "kafka")]
             creates_topics: false,
+            #[cfg(all(feature = "amqp", feature = "durable"))]
+            backups: None,
             issuer: Issuer::default(),
         }
     }
@@ -90,6 +96,14 @@ impl EndpointOptions {
     #[cfg(feature = "kafka")]
     pub fn kafka_create_topics(self) -> EndpointOptions {
         EndpointOptions { creates_topics: true, ..self }
+    }
+
+    /// Lets a client that may manage the whole namespace have it [backed up](crate::Namespace::back_up),
+    /// by a `POST` to the admin API's `/$Resources/Backups`. Each copy is a new folder of this
+    /// directory, named by its time. A Kafka endpoint has no admin API.
+    #[cfg(all(feature = "amqp", feature = "durable"))]
+    pub fn backups(self, directory: impl Into<PathBuf>) -> EndpointOptions {
+        EndpointOptions { backups: Some(directory.into()), ..self }
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

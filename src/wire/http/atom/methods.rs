@@ -28,6 +28,10 @@ impl AtomRequest {
                 let status = if self.is_update() { StatusCode::OK } else { StatusCode::CREATED };
                 Ok(Answer { status, document: Some(self.put(resource)?) })
             }
+            #[cfg(feature = "durable")]
+            Method::POST if matches!(resource, Resource::Backups) => {
+                Ok(Answer { status: StatusCode::CREATED, document: Some(self.back_up()?) })
+            }
             Method::DELETE => {
                 self.delete(resource)?;
                 Ok(Answer { status: StatusCode::OK, document: None })
@@ -47,6 +51,7 @@ impl AtomRequest {
             Resource::Queues => self.feed(namespace.list_queues()?, |queue| self.bus_entry(queue)),
             Resource::Topics => self.feed(namespace.list_topics()?, |topic| self.bus_entry(topic)),
             Resource::Hubs => self.feed(namespace.list_hubs()?, |hub| self.hub_entry(&hub)),
+            Resource::Backups => Err(error!(Argument, "backups are not listed; a POST makes one")),
             Resource::Entity { name } => self.get_entity(name),
             Resource::Subscriptions { topic } => {
                 let subscriptions = namespace.list_subscriptions(topic)?;

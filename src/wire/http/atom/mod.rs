@@ -4,6 +4,8 @@
 //! other files translate one kind of description each, from and to the trees of `xml`.
 
 mod authorization;
+#[cfg(feature = "durable")]
+mod backups;
 mod entities;
 #[cfg(hearthbus_fuzz)]
 pub(in crate::wire) mod exercise;

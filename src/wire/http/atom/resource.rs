@@ -9,15 +9,17 @@ pub(in crate::wire::http) enum AtomRoute {
     Queues,
     Topics,
     Hubs,
+    Backups,
     /// Any other path. It starts with the name of an entity.
     Named,
 }
 
-pub(in crate::wire::http) const ROUTES: [(&str, AtomRoute); 4] = [
+pub(in crate::wire::http) const ROUTES: [(&str, AtomRoute); 5] = [
     ("/$namespaceinfo", AtomRoute::NamespaceInfo),
     ("/$resources/queues", AtomRoute::Queues),
     ("/$resources/topics", AtomRoute::Topics),
     ("/$resources/eventhubs", AtomRoute::Hubs),
+    ("/$resources/backups", AtomRoute::Backups),
 ];
 
 #[derive(Clone, Copy)]
@@ -26,6 +28,7 @@ pub(super) enum Resource<'a> {
     Queues,
     Topics,
     Hubs,
+    Backups,
     /// A queue, topic or hub.
     Entity {
         name: &'a str,
@@ -62,6 +65,7 @@ impl<'a> Resource<'a> {
             AtomRoute::Queues => Resource::Queues,
             AtomRoute::Topics => Resource::Topics,
             AtomRoute::Hubs => Resource::Hubs,
+            AtomRoute::Backups => Resource::Backups,
             AtomRoute::Named => Resource::named(path, namespace),
         }
     }
@@ -99,7 +103,11 @@ impl<'a> Resource<'a> {
     /// The queue, topic or hub that it belongs to. Empty if it belongs to the namespace.
     pub(super) fn entity(self) -> &'a str {
         match self {
-            Resource::NamespaceInfo | Resource::Queues | Resource::Topics | Resource::Hubs => "",
+            Resource::NamespaceInfo
+            | Resource::Queues
+            | Resource::Topics
+            | Resource::Hubs
+            | Resource::Backups => "",
             Resource::Entity { name } => name,
             Resource::Subscriptions { topic }
             | Resource::Subscription { topic, .. }
