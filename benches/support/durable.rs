@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::Write;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use hearthbus::{Clock, Message, Namespace, QueueOptions, Sender, Wait};
@@ -11,8 +12,8 @@ use tempfile::TempDir;
 use super::ids::{BODY_BYTES, ID_BYTES, Id, body, partition_key};
 use super::{BATCH, Row, Work, sized, timed};
 
-/// The sends in one step of `send_from_tasks`, however many tasks share them.
-const SENDS_PER_STEP: u64 = 64;
+/// Each of them sends once in a step of `send_from_tasks`.
+const TASKS: u64 = 64;
 /// The size of the batches that fill a queue before it is opened again.
 const FILLING_BATCH: u64 = 500;
 
@@ -23,23 +24,35 @@ pub fn folder() -> TempDir {
 
 /// Naming the folder inside a `move` closure makes the closure own it, so that the folder lasts as
 /// long as the work does.
-fn keep(folder: &TempDir) {
+pub fn keep(folder: &TempDir) {
     black_box(folder);
 }
 
-fn open(folder: &TempDir) -> Namespace {
+pub fn open(folder: &TempDir) -> Namespace {
     Namespace::builder("shop").clock(Clock::manual()).directory(folder.path()).build().unwrap()
 }
 
-fn queue(folder: &TempDir) -> Sender {
+/// A namespace with the queue "orders", which has partitions and detects duplicates.
+pub fn shop(folder: &TempDir) -> Namespace {
     let shop = open(folder);
     let options = QueueOptions::new().partitioned().duplicate_detection(Duration::from_secs(600));
     shop.create_queue("orders", options).unwrap();
-    shop.create_sender("orders").unwrap()
+    shop
+}
+
+fn queue(folder: &TempDir) -> Sender {
+    shop(folder).create_sender("orders").unwrap()
+}
+
+/// The bytes of all of a folder's files.
+pub fn folder_bytes(folder: &Path) -> u64 {
+    let files = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    // A running namespace may remove a file at any moment.
+    files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
 }
 
 /// `count` messages of one key, whose ids are numbered from `first`.
-fn batch(first: u64, count: u64) -> impl Iterator<Item = Message> {
+pub fn batch(first: u64, count: u64) -> impl Iterator<Item = Message> {
     let body = body();
     let mut id = Id::default();
     let key = partition_key(first / count);
@@ -48,7 +61,7 @@ fn batch(first: u64, count: u64) -> impl Iterator<Item = Message> {
     })
 }
 
-fn send(count: u64) -> Work {
+pub fn send(count: u64) -> Work {
     let folder = folder();
     let sender = queue(&folder);
     let mut first = 0;
@@ -59,7 +72,7 @@ fn send(count: u64) -> Work {
     })
 }
 
-fn append(count: u64) -> Work {
+pub fn append(count: u64) -> Work {
     let folder = folder();
     let mut file = File::create(folder.path().join("log")).unwrap();
     let bytes = vec![7; count as usize * (ID_BYTES + BODY_BYTES)];
@@ -70,7 +83,12 @@ fn append(count: u64) -> Work {
     })
 }
 
-fn send_from_tasks(task_count: u64) -> Work {
+fn append_one_by_one() -> Work {
+    let mut append_one = append(1);
+    Box::new(move |steps| append_one(steps * TASKS))
+}
+
+fn send_from_tasks() -> Work {
     let folder = folder();
     let sender = queue(&folder);
     let mut next_number = 0;
@@ -78,11 +96,10 @@ fn send_from_tasks(task_count: u64) -> Work {
     Box::new(move |steps| {
         keep(&folder);
         let start = Instant::now();
-        let sends_per_task = steps * SENDS_PER_STEP / task_count;
-        let mut tasks = Vec::with_capacity(task_count as usize);
-        for _ in 0..task_count {
+        let mut tasks = Vec::new();
+        for _ in 0..TASKS {
             let sender = sender.clone();
-            let numbers = next_number..next_number + sends_per_task;
+            let numbers = next_number..next_number + steps;
             next_number = numbers.end;
             tasks.push(runtime.spawn(async move {
                 for number in numbers {
@@ -141,16 +158,16 @@ pub fn rows() -> Vec<Row> {
         ),
         Row::new(
             "durable sends from 64 tasks",
-            SENDS_PER_STEP,
-            || send_from_tasks(64),
-            "one task",
-            || send_from_tasks(1),
+            TASKS,
+            send_from_tasks,
+            "append and fdatasync, one message each",
+            append_one_by_one,
         ),
         Row::new(
             "durable opening, 1000000 messages",
             count,
             move || reopen(count),
-            "reading its file",
+            "reading its table's file",
             move || read_file(count),
         ),
     ]

@@ -1,10 +1,10 @@
-//! The size of a durable namespace's file, which must not grow while its backlog stays the same.
+//! The size of a durable namespace's directory, which must not grow while its backlog stays the same.
 
 use std::time::Duration;
 
 use hearthbus::{Clock, HubOptions, Message, Namespace, QueueOptions, Tier, Wait};
 
-use super::durable::folder;
+use super::durable::{folder, folder_bytes};
 use super::ids::{Id, body};
 use super::{BATCH, sized};
 
@@ -45,11 +45,11 @@ pub fn print_rows() {
         shop.clock().advance(Duration::from_secs(1));
         if turn.is_multiple_of(2 * batches_held) {
             let turnovers = turn / batches_held;
-            let file_bytes = folder.path().join("hearthbus.redb").metadata().unwrap().len();
+            let disk_bytes = folder_bytes(folder.path());
             let held_by_both = 2 * batches_held * BATCH;
             println!(
-                "| file for each message or event held, after {turnovers} turnovers | {} B |",
-                file_bytes / held_by_both
+                "| disk for each message or event held, after {turnovers} turnovers | {} B |",
+                disk_bytes / held_by_both
             );
         }
     }
