@@ -43,6 +43,7 @@ impl Fragment {
         }
         let mut changes = Vec::new();
         let mut identities = Vec::new();
+        let mut scratch = Vec::new();
         for dirty in self.context.effects.journal.take() {
             match dirty {
                 Dirty::Entry { subqueue, number } => {
@@ -59,7 +60,7 @@ impl Fragment {
                 }
                 Dirty::Cancellation { number } => self.save_cancellation(number, &mut changes),
                 Dirty::Cleared => self.save_clearing(&mut changes),
-                Dirty::Id(message) => identities.extend(self.identity_of(&message)),
+                Dirty::Id(message) => identities.extend(self.identity_of(&message, &mut scratch)),
             }
         }
         // These can move with no entry to show for it, as when no subscription takes a message.
@@ -156,9 +157,9 @@ impl Fragment {
     }
 
     /// `None` for a message that was sent without an id.
-    fn identity_of(&self, message: &Message) -> Option<Bytes> {
+    fn identity_of(&self, message: &Message, scratch: &mut Vec<u8>) -> Option<Bytes> {
         let rule = IdentityRule::of(self.config());
-        rule.identify(message, &mut Vec::new()).map(Bytes::copy_from_slice)
+        rule.identify(message, scratch).map(Bytes::copy_from_slice)
     }
 
     fn keys_of(&self, queue: &QueueState) -> QueueKeys {

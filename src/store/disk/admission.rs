@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::{Shared, failure};
 use crate::error::{Error, Result, ensure};
-use crate::store::{Room, Ticket};
+use crate::store::{Change, Room, Ticket};
 
 /// A change is written twice: to the log, and then to the archive.
 const COPIES_OF_A_CHANGE: u64 = 2;
@@ -15,7 +15,8 @@ const COPIED_PART_OF_TABLE: u64 = 8;
 impl Shared {
     pub(super) async fn admit(&self, new_bytes: u64) -> Result<Option<Room>> {
         self.check_running()?;
-        while self.backlog() >= self.sizes.backlog {
+        // A call waits for one checkpoint at most, so that busier callers cannot keep it out.
+        if self.backlog_ahead_of(new_bytes) >= self.sizes.backlog {
             self.checkpoint_through(self.checkpointed.reached() + 1).await?;
         }
         if new_bytes == 0 {
@@ -41,6 +42,14 @@ impl Shared {
 
     fn backlog(&self) -> u64 {
         self.backlog.load(Ordering::SeqCst)
+    }
+
+    /// Deletions hold up only the calls that may add to them, so that a purge stalls no sender.
+    fn backlog_ahead_of(&self, new_bytes: u64) -> u64 {
+        match new_bytes {
+            0 => self.backlog(),
+            _ => self.backlog().saturating_sub(self.deletion_backlog.load(Ordering::SeqCst)),
+        }
     }
 
     fn needed_reserve(&self) -> u64 {
@@ -92,6 +101,12 @@ impl Shared {
         queue.awaited_ticket = queue.awaited_ticket.max(ticket);
         self.work.notify_one();
     }
+}
+
+/// The size of those changes that delete a record.
+pub(super) fn deletion_bytes(changes: &[Change]) -> u64 {
+    let deletions = changes.iter().filter(|change| matches!(change, Change::Delete(_)));
+    deletions.map(Change::size).sum::<usize>() as u64
 }
 
 fn with_margin(bytes: u64) -> u64 {

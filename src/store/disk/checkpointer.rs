@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use super::Shared;
+use super::admission::deletion_bytes;
 use super::archive::Archive;
 use super::log::LogFile;
 use super::threads::catching;
@@ -63,6 +64,7 @@ impl Shared {
 
     fn checkpoint(&self, generation: Generation) -> Result<()> {
         let Generation { changes, bytes, ticket, mut log, is_last } = generation;
+        let deleted = deletion_bytes(&changes);
         self.cache.keep(self.with_archive(|archive| archive.checkpoint(changes))?);
         let wants_all_room_back = is_last || self.volume.reserve.is_short();
         if wants_all_room_back {
@@ -73,6 +75,7 @@ impl Shared {
             log.recycle(2 * self.sizes.generation)?;
         }
         self.backlog.fetch_sub(bytes, Ordering::SeqCst);
+        self.deletion_backlog.fetch_sub(deleted, Ordering::SeqCst);
         if is_last {
             self.trim_reserve()?;
         }
@@ -83,8 +86,11 @@ impl Shared {
     }
 
     fn reclaim_packs(&self) -> Result<Chore> {
+        let has_any_died = self.with_archive(|archive| Ok(archive.release_dead_blobs()))?;
+        if has_any_died {
+            self.cache.drop_dead();
+        }
         let has_removed_any = self.with_archive(Archive::reclaim_packs)?;
-        self.cache.drop_dead();
         Ok(if has_removed_any { Chore::ReclaimPacks } else { Chore::Rest })
     }
 

@@ -39,6 +39,7 @@ use std::sync::{Arc, OnceLock, Weak, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use admission::deletion_bytes;
 use archive::Archive;
 use cache::Cache;
 use header::Header;
@@ -103,6 +104,8 @@ struct Shared {
     checkpointed: Milestone,
     /// The size of the changes that have been submitted, and are not yet in the archive.
     backlog: AtomicU64,
+    /// The part of the backlog that deletes records.
+    deletion_backlog: AtomicU64,
     /// The bytes that calls have been promised room for.
     set_aside: Arc<AtomicU64>,
     /// The archive's `value_bytes`, readable without its lock.
@@ -153,6 +156,7 @@ impl DiskStore {
             committed: Milestone::default(),
             checkpointed: Milestone::default(),
             backlog: AtomicU64::new(0),
+            deletion_backlog: AtomicU64::new(0),
             set_aside: Arc::default(),
             end: OnceLock::new(),
         };
@@ -254,12 +258,14 @@ impl Backend for DiskStore {
             return shared.submitted.load(Ordering::SeqCst);
         }
         let bytes = changes.iter().map(Change::size).sum::<usize>() as u64;
+        let deleted = deletion_bytes(&changes);
         let mut queue = shared.queue.lock();
         let is_first = queue.changes.is_empty();
         if shared.end.get().is_none() {
             queue.bytes += bytes;
             queue.queued_at.get_or_insert_with(Instant::now);
             queue.changes.append(&mut changes);
+            shared.deletion_backlog.fetch_add(deleted, Ordering::SeqCst);
             shared.backlog.fetch_add(bytes, Ordering::SeqCst);
         }
         let ticket = shared.submitted.fetch_add(1, Ordering::SeqCst) + 1;

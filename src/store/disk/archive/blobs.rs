@@ -2,16 +2,19 @@
 //!
 //! None of this is stored. Opening counts the links anew, and a blob without any is dead.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use crate::blob::Blob;
 
 #[derive(Default)]
 pub(super) struct Blobs {
-    by_id: HashMap<u64, Linked>,
-    /// The blobs without a link. One that somebody still holds may be linked again.
-    unlinked: HashSet<u64>,
+    /// Blobs come and go in about the order of their ids, so a tree misses the processor's cache
+    /// far less than a hash table would.
+    by_id: BTreeMap<u64, Linked>,
+    /// Every blob without a link is here, and so are some that have gained one since.
+    suspects: Vec<u64>,
 }
 
 struct Linked {
@@ -27,7 +30,7 @@ impl Blobs {
     /// Does nothing for a blob that is known.
     pub(super) fn add(&mut self, blob: &Arc<Blob>) {
         self.by_id.entry(blob.id()).or_insert_with(|| {
-            self.unlinked.insert(blob.id());
+            self.suspects.push(blob.id());
             Linked { blob: blob.clone(), links: 0 }
         });
     }
@@ -35,7 +38,6 @@ impl Blobs {
     /// `None` if there is no such blob.
     pub(super) fn link(&mut self, id: u64) -> Option<()> {
         self.by_id.get_mut(&id)?.links += 1;
-        self.unlinked.remove(&id);
         Some(())
     }
 
@@ -43,24 +45,27 @@ impl Blobs {
         let linked = self.by_id.get_mut(&id).expect("a blob is kept while it has a link");
         linked.links -= 1;
         if linked.links == 0 {
-            self.unlinked.insert(id);
+            self.suspects.push(id);
         }
     }
 
     /// Whether some blob may yet die without any change to the records.
-    pub(super) fn has_unlinked(&self) -> bool {
-        !self.unlinked.is_empty()
+    pub(super) fn has_suspects(&self) -> bool {
+        !self.suspects.is_empty()
     }
 
-    /// Removes the blobs that have no link and no other handle.
+    /// Removes the blobs that have no link and no other handle. One that somebody still holds may be
+    /// linked again.
     pub(super) fn take_dead(&mut self) -> Vec<Arc<Blob>> {
-        let is_dead = |id: &u64| Arc::strong_count(&self.by_id[id].blob) == 1;
-        let ids: Vec<u64> = self.unlinked.extract_if(is_dead).collect();
-        let dead = ids.iter().filter_map(|id| self.by_id.remove(id)).map(|linked| linked.blob);
-        let dead = dead.collect();
-        self.unlinked.shrink_to_fit();
-        if self.by_id.capacity() > 8 * self.by_id.len() {
-            self.by_id.shrink_to(2 * self.by_id.len());
+        let mut dead = Vec::new();
+        for id in std::mem::take(&mut self.suspects) {
+            let Entry::Occupied(entry) = self.by_id.entry(id) else { continue };
+            let Linked { blob, links: 0 } = entry.get() else { continue };
+            if Arc::strong_count(blob) == 1 {
+                dead.push(entry.remove().blob);
+            } else {
+                self.suspects.push(id);
+            }
         }
         dead
     }

@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use blobs::Blobs;
-use folding::{Folded, Growth, Record};
+use folding::{Folded, Growth, Record, RecordChange};
 use items::put_item;
 use packs::Packs;
 pub(super) use reading::PackReader;
@@ -122,7 +122,7 @@ impl Archive {
         }
         let listings = self.packs.sync()?;
         let mut edits = Vec::with_capacity(records.len() + listings.len());
-        for (key, record) in records {
+        for RecordChange { key, record, .. } in records {
             let value = record.map(|record| self.link(&key, record)).transpose()?;
             edits.push((key, value));
         }

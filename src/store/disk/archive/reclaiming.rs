@@ -13,12 +13,18 @@ use crate::store::disk::volume::names;
 const MOST_TABLE_SLACK: u64 = 8;
 
 impl Archive {
+    /// Counts the bytes of the blobs that have died as garbage, and tells whether there were any.
+    pub(in crate::store::disk) fn release_dead_blobs(&mut self) -> bool {
+        let dead = self.blobs.take_dead();
+        for blob in &dead {
+            self.packs.release(blob);
+        }
+        !dead.is_empty()
+    }
+
     /// Removes some packs, and tells whether it did. It copies no more than about one pack's worth,
     /// so that the next checkpoint does not wait long.
     pub(in crate::store::disk) fn reclaim_packs(&mut self) -> Result<bool> {
-        for blob in self.blobs.take_dead() {
-            self.packs.release(&blob);
-        }
         let doomed = self.choose_packs();
         if doomed.is_empty() || self.has_snapshots() {
             return Ok(false);
@@ -103,6 +109,6 @@ impl Archive {
 
     /// Whether a later attempt may reclaim more, even if nothing is written meanwhile.
     pub(in crate::store::disk) fn may_reclaim_later(&self) -> bool {
-        self.blobs.has_unlinked() || self.has_snapshots()
+        self.blobs.has_suspects() || self.has_snapshots()
     }
 }

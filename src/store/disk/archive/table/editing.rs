@@ -30,41 +30,46 @@ impl<F: FnMut(&[u8])> Editor<'_, F> {
     pub(super) fn edit(&mut self, edits: impl Iterator<Item = Edit>) -> Result<(), redb::Error> {
         let mut edits = edits.peekable();
         while let Some((key, value)) = edits.next() {
-            let is_put = value.is_some();
             let old = match value {
                 Some(value) => self.table.insert(key.as_bytes(), &*seal(key.as_bytes(), value))?,
                 None => self.table.remove(key.as_bytes())?,
             };
-            let was_there = old.is_some();
             if let Some(old) = &old {
                 report(&mut self.on_removed, key.as_bytes(), old.value());
             }
             drop(old);
-            let may_be_in_gap = is_put || !was_there;
-            if may_be_in_gap && edits.peek().is_some_and(|(next, _)| key.is_near(next)) {
-                self.fill_gap(&key, &mut edits)?;
+            if edits.peek().is_some_and(|(next, _)| key.is_near(next)) {
+                self.edit_run(&key, &mut edits)?;
             }
         }
         Ok(())
     }
 
-    /// Takes the edits that fall between `after` and the next key on disk, and makes them. A cursor
-    /// builds each page once, where separate inserts would rebuild it for every record. A deletion
-    /// there is of a record that never reached the table.
-    fn fill_gap(
+    /// Makes the edits that follow `after`, up to the first record on disk that is not deleted. A
+    /// cursor builds each page once, where separate edits would rebuild it for every record.
+    fn edit_run(
         &mut self,
         after: &RecordKey,
         edits: &mut Peekable<impl Iterator<Item = Edit>>,
     ) -> Result<(), redb::Error> {
         let mut cursor = self.table.lower_bound_mut(Bound::Excluded(after.as_bytes()))?;
-        let next_on_disk = cursor.peek_next()?.map(|(key, _)| RecordKey::from_bytes(key.value()));
-        let is_in_gap = |(key, _): &Edit| next_on_disk.as_ref().is_none_or(|end| key < end);
-        while let Some((key, value)) = edits.next_if(is_in_gap) {
-            if let Some(value) = value {
-                cursor.insert_before(key.as_bytes(), &*seal(key.as_bytes(), value))?;
+        loop {
+            let on_disk = cursor.peek_next()?.map(|(key, _)| RecordKey::from_bytes(key.value()));
+            let is_in_gap = |(key, _): &Edit| on_disk.as_ref().is_none_or(|end| key < end);
+            while let Some((key, value)) = edits.next_if(is_in_gap) {
+                // A deletion in the gap is of a record that never reached the table.
+                if let Some(value) = value {
+                    cursor.insert_before(key.as_bytes(), &*seal(key.as_bytes(), value))?;
+                }
+            }
+            let deletes_it = |(key, value): &Edit| value.is_none() && Some(key) == on_disk.as_ref();
+            if edits.next_if(deletes_it).is_none() {
+                return Ok(cursor.close()?);
+            }
+            if let Some((key, stored)) = cursor.remove_next()? {
+                report(&mut self.on_removed, key.value(), stored.value());
             }
         }
-        Ok(cursor.close()?)
     }
 }
 
