@@ -15,6 +15,9 @@ use crate::error::Result;
 use crate::faults::Operation;
 use crate::time::Time;
 
+/// A purge deletes no more than this at a time, since other calls wait for each step's commit.
+const LONGEST_PURGE_STEP: usize = 4000;
+
 static COMPLETE: Settlement = Settlement::complete();
 
 /// Receives from one address. Clones are cheap and share the peek cursor.
@@ -255,9 +258,10 @@ impl Receiver {
         let services = self.link().services();
         // The cut-off is fixed, so that a busy sender cannot keep this going.
         let before = before.unwrap_or_else(|| services.clock.now() + Duration::from_nanos(1));
+        let step = services.plan.longest_batch_delete().min(LONGEST_PURGE_STEP);
         let mut total = 0;
         loop {
-            match self.delete_messages(services.plan.longest_batch_delete(), Some(before)).await? {
+            match self.delete_messages(step, Some(before)).await? {
                 0 => return Ok(total),
                 deleted => total += deleted,
             }
