@@ -24,7 +24,7 @@ pub enum ErrorKind {
     SessionCannotBeLocked,
     /// A message or batch is too large.
     MessageSizeExceeded,
-    /// An entity is full, or a count is at its limit.
+    /// An entity or a durable namespace's disk is full, or a count is at its limit.
     QuotaExceeded,
     /// The namespace is throttled or a fragment is down. Transient.
     ServiceBusy,
@@ -44,8 +44,8 @@ pub enum ErrorKind {
     ProducerDisconnected,
     /// The client is out of step: a gap in its sequence numbers, or a past generation of its group.
     InvalidClientState,
-    /// A durable namespace's directory cannot be used, or a write failed. After a failed write,
-    /// every call fails until the namespace is opened again.
+    /// A durable namespace's directory cannot be used, an event on disk is damaged, or a write
+    /// failed. After a failed write, every call fails until the namespace is opened again.
     Storage,
     /// An endpoint cannot listen there, most often because the port is in use.
     AddressUnavailable,

@@ -87,8 +87,8 @@ impl Namespace {
         })
     }
 
-    /// Compacts a hub now, and tells how many events that removed. Otherwise a partition is
-    /// compacted only when it is full.
+    /// Compacts a hub now, and tells how many events that removed. A partition is also
+    /// compacted by itself, once it has 1 MiB of new events and as much that is new as old.
     ///
     /// # Errors
     /// `InvalidOperation` if its cleanup policy is `Delete`.
