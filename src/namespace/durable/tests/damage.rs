@@ -142,3 +142,46 @@ fn a_file_that_is_missing_or_emptied_is_an_error() {
         assert_storage_failed(SimulatedDrive::holding(damaged).try_open(TINY));
     }
 }
+
+#[test]
+fn a_log_that_is_cut_anywhere_is_an_error() {
+    let drive = SimulatedDrive::with_workload();
+    let shop = drive.open();
+    for _ in 0..4 {
+        shop.create_sender("done")
+            .unwrap()
+            .send_message(Message::new(vec![7; 3000]))
+            .wait()
+            .unwrap();
+    }
+    let files = drive.files();
+    let name = names::LOGS.into_iter().max_by_key(|name| files[*name].len()).unwrap();
+    let used = files[name].iter().rposition(|byte| *byte == 7).unwrap();
+    for len in (0..used).step_by(700) {
+        let mut cut = files.clone();
+        cut.get_mut(name).unwrap().truncate(len);
+        assert_storage_failed(SimulatedDrive::holding(cut).try_open(TINY));
+    }
+}
+
+#[test]
+fn a_frame_that_one_crash_tore_does_not_refuse_the_opening_after_the_next() {
+    let drive = SimulatedDrive::with_workload();
+    let shop = drive.open();
+    let sender = shop.create_sender("done").unwrap();
+    // This lengthens the log, which the next closing shortens again.
+    sender.send_message(Message::new(vec![7; 3000])).wait().unwrap();
+    let mut files = drive.files();
+    for name in names::LOGS {
+        let log = files.get_mut(name).unwrap();
+        if let Some(at) = log.iter().rposition(|byte| *byte == 7) {
+            log[at] = 0;
+        }
+    }
+    for operations in 0..60 {
+        let drive = SimulatedDrive::holding(files.clone());
+        drive.fail_after(operations);
+        drop(drive.try_open(TINY));
+        drive.after_kill().open_with(TINY);
+    }
+}

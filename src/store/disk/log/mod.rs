@@ -7,7 +7,7 @@
 mod records;
 mod recovery;
 
-use records::{FramePlace, put_frame};
+use records::{FramePlace, SECTOR_BYTES, put_head, put_payload};
 pub(super) use recovery::recover;
 
 use super::header::Header;
@@ -52,21 +52,28 @@ impl LogFile {
         let place = FramePlace { salt: header.salt, offset: self.end };
         let header_change = header.change();
         let changes = changes.iter().chain([&header_change]);
-        put_frame(place, header.frame, self.len, changes, &mut self.buffer);
-        let end = self.end + self.buffer.len() as u64;
-        let mut len = self.len;
-        if end > len {
-            len = (end + len.min(MOST_GROWTH_BYTES)).next_multiple_of(LEAST_FILE_BYTES);
-            self.buffer.resize((len - self.end) as usize, 0);
-        }
+        put_payload(changes, &mut self.buffer);
+        let end = self.end + self.buffer.len().next_multiple_of(SECTOR_BYTES) as u64;
+        let written_end = if end < self.len { end } else { self.grow_past(end)? };
+        put_head(place, header.frame, self.len, &mut self.buffer);
+        self.buffer.resize((written_end - self.end) as usize, 0);
         self.file.write(self.end, &self.buffer)?;
         self.file.sync()?;
         self.end = end;
-        self.len = len;
         if self.buffer.capacity() > MOST_KEPT_BUFFER_BYTES {
             self.buffer = Vec::new();
         }
         Ok(())
+    }
+
+    /// Gives the new length, up to which the caller writes zeros. The length is synced first, so
+    /// that a frame can promise a file that goes on after it, and any cut is noticed.
+    fn grow_past(&mut self, end: u64) -> Result<u64> {
+        let len = (end + self.len.min(MOST_GROWTH_BYTES)).next_multiple_of(LEAST_FILE_BYTES);
+        self.file.set_len(len)?;
+        self.file.sync()?;
+        self.len = len;
+        Ok(len)
     }
 
     /// Starts the file again, and keeps at most `most_bytes` of it. A checkpoint must have stored

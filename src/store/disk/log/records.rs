@@ -60,17 +60,15 @@ impl FrameHeadV2 {
     }
 }
 
-/// Makes `out` hold a whole frame, padded to the end of its last sector.
-pub(super) fn put_frame<'a>(
-    place: FramePlace,
-    number: u64,
-    file_len: u64,
-    changes: impl Iterator<Item = &'a Change>,
-    out: &mut Vec<u8>,
-) {
+/// Makes `out` hold a frame whose head is still blank.
+pub(super) fn put_payload<'a>(changes: impl Iterator<Item = &'a Change>, out: &mut Vec<u8>) {
     out.clear();
     out.resize(HEAD_BYTES, 0);
     changes.for_each(|change| put_change(change, out));
+}
+
+/// Fills in the head of what `put_payload` made.
+pub(super) fn put_head(place: FramePlace, number: u64, file_len: u64, out: &mut [u8]) {
     let payload = &out[HEAD_BYTES..];
     let payload_checksum = place.checksum(payload);
     let head = FrameHeadV2 { number, file_len, payload_len: payload.len(), payload_checksum };
@@ -78,7 +76,6 @@ pub(super) fn put_frame<'a>(
     head.put(&mut head_bytes);
     place.checksum(&head_bytes).put(&mut head_bytes);
     out[..HEAD_BYTES].copy_from_slice(&head_bytes);
-    out.resize(out.len().next_multiple_of(SECTOR_BYTES), 0);
 }
 
 fn put_change(change: &Change, out: &mut Vec<u8>) {

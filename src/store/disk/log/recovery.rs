@@ -24,9 +24,14 @@ pub(in crate::store::disk) struct Recovered {
 }
 
 /// What one file holds.
+#[derive(Default)]
 struct Findings {
     /// The intact frames that the table lacks, by number.
     payloads: BTreeMap<u64, Vec<u8>>,
+    /// How long the intact ones say that the file was.
+    promised_len: u64,
+    /// The heads of the frames that the table lacks, and whose payloads are torn or cut off.
+    torn: Vec<FrameHeadV2>,
     /// The highest number of any frame, even a torn one.
     last_begun: u64,
     /// The highest number of a frame that is intact, or that the table has.
@@ -41,6 +46,8 @@ pub(in crate::store::disk) fn recover(
 ) -> Result<Recovered> {
     let (first_file, mut first) = open(volume, names::LOGS[0], header)?;
     let (second_file, mut second) = open(volume, names::LOGS[1], header)?;
+    first.check_not_cut(&first_file, &second)?;
+    second.check_not_cut(&second_file, &first)?;
     let mut changes = Vec::new();
     let mut number = header.frame + 1;
     while let Some(payload) =
@@ -79,20 +86,40 @@ fn open(volume: &Volume, name: &str, header: &Header) -> Result<(LogFile, Findin
     file.sync()?;
     let len = file.len()?;
     let bytes = file.read(0, len as usize)?;
-    let mut least_len = LEAST_FILE_BYTES;
-    let mut findings = Findings { payloads: BTreeMap::new(), last_begun: 0, last_whole: 0 };
+    let mut findings = Findings::default();
     // Every sector is tried, so that the frames after a damaged one are found too.
     for offset in (0..bytes.len()).step_by(SECTOR_BYTES) {
         let place = FramePlace { salt: header.salt, offset: offset as u64 };
         let Some(head) = FrameHeadV2::read(place, &bytes[offset..]) else { continue };
         findings.last_begun = findings.last_begun.max(head.number);
         if head.number > header.frame {
-            least_len = least_len.max(head.file_len);
-            let Some(payload) = head.payload(place, &bytes[offset..]) else { continue };
+            let Some(payload) = head.payload(place, &bytes[offset..]) else {
+                findings.torn.push(head);
+                continue;
+            };
+            findings.promised_len = findings.promised_len.max(head.file_len);
             findings.payloads.insert(head.number, payload.to_vec());
         }
         findings.last_whole = findings.last_whole.max(head.number);
     }
-    ensure!(len >= least_len, Storage, "its {name} is damaged: it has {len} of {least_len} bytes");
     Ok((LogFile { file, end: 0, len, buffer: Vec::new() }, findings))
+}
+
+impl Findings {
+    /// Frames that were cut off the end of a file would otherwise be lost without a trace.
+    fn check_not_cut(&self, log: &LogFile, other: &Findings) -> Result<()> {
+        // An earlier crash may have torn a frame that was then written anew in the other file. This
+        // file may have been shortened since.
+        let torn = self.torn.iter().filter(|head| !other.payloads.contains_key(&head.number));
+        let promised = torn.map(|head| head.file_len).fold(self.promised_len, u64::max);
+        let least_len = promised.max(LEAST_FILE_BYTES);
+        ensure!(
+            log.len >= least_len,
+            Storage,
+            "its {} is damaged: it has {} of {least_len} bytes",
+            log.file.name,
+            log.len
+        );
+        Ok(())
+    }
 }
