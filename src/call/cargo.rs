@@ -17,16 +17,23 @@ pub(crate) trait Cargo<A> {
     /// It may take locks, so the caller must hold none.
     fn items(&self, addressee: &A) -> Vec<CargoItem>;
 
-    /// About how much it adds to the store. A full disk refuses only a request that adds something.
-    fn new_bytes(&self) -> u64 {
+    /// About how much it adds to the store, if each message is copied this often. A full disk refuses
+    /// only a request that adds something.
+    fn new_bytes(&self, _copies: u64) -> u64 {
         0
     }
 }
 
-/// About what a message, event or state of this size takes in the store, with its records.
-pub(crate) fn bytes_to_store(size: usize) -> u64 {
-    const RECORD_BYTES: u64 = 512;
-    size as u64 + RECORD_BYTES
+/// About what a message, an event or a state takes in the store beyond its size.
+pub(crate) const RECORD_BYTES: u64 = 512;
+/// Filters seldom let every copy through, so no more room than this is asked for a request's copies.
+const MOST_BYTES_FOR_COPIES: u64 = 64 << 20;
+
+/// About what the copies of a message take in the store. They share its body.
+pub(crate) fn bytes_to_store(message: &Message, copies: u64) -> u64 {
+    let body = message.body_len() as u64;
+    let record = (message.size() as u64).saturating_sub(body) + RECORD_BYTES;
+    body + copies * record
 }
 
 pub(crate) struct CargoItem {
@@ -54,8 +61,8 @@ impl<A: Addressee> Cargo<A> for Message {
         vec![CargoItem::sent(addressee.path(), self)]
     }
 
-    fn new_bytes(&self) -> u64 {
-        bytes_to_store(self.size())
+    fn new_bytes(&self, copies: u64) -> u64 {
+        bytes_to_store(self, copies)
     }
 }
 
@@ -64,8 +71,8 @@ impl<A: Addressee> Cargo<A> for &[Message] {
         self.iter().map(|message| CargoItem::sent(addressee.path(), message)).collect()
     }
 
-    fn new_bytes(&self) -> u64 {
-        self.iter().map(|message| bytes_to_store(message.size())).sum()
+    fn new_bytes(&self, copies: u64) -> u64 {
+        self.iter().map(|message| bytes_to_store(message, copies)).sum()
     }
 }
 
@@ -74,8 +81,8 @@ impl<A: Addressee, const N: usize> Cargo<A> for [Message; N] {
         self.as_slice().items(addressee)
     }
 
-    fn new_bytes(&self) -> u64 {
-        Cargo::<A>::new_bytes(&self.as_slice())
+    fn new_bytes(&self, copies: u64) -> u64 {
+        Cargo::<A>::new_bytes(&self.as_slice(), copies)
     }
 }
 
@@ -84,8 +91,8 @@ impl<A: Addressee> Cargo<A> for Vec<Message> {
         self.as_slice().items(addressee)
     }
 
-    fn new_bytes(&self) -> u64 {
-        Cargo::<A>::new_bytes(&self.as_slice())
+    fn new_bytes(&self, copies: u64) -> u64 {
+        Cargo::<A>::new_bytes(&self.as_slice(), copies)
     }
 }
 
@@ -109,7 +116,8 @@ impl<'a> Manifest<'a> {
         let services = addressee.services();
         let is_wanted = services.log.keeps_decisions() || !services.faults.is_empty();
         let items = if is_wanted { cargo.items(addressee) } else { Vec::new() };
-        let new_bytes = if services.store.is_durable() { cargo.new_bytes() } else { 0 };
+        let new_bytes =
+            if services.store.is_durable() { new_bytes_of(addressee, cargo) } else { 0 };
         Manifest { services, operation, items, new_bytes, room: OnceLock::new() }
     }
 
@@ -155,4 +163,12 @@ impl<'a> Manifest<'a> {
         }
         log.record_routine(step);
     }
+}
+
+fn new_bytes_of<A: Addressee>(addressee: &A, cargo: &impl Cargo<A>) -> u64 {
+    let without_copies = cargo.new_bytes(1);
+    if without_copies == 0 {
+        return 0;
+    }
+    cargo.new_bytes(addressee.most_copies()).min(without_copies + MOST_BYTES_FOR_COPIES)
 }

@@ -18,7 +18,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::task::Waker;
 
-pub(crate) use cargo::{Cargo, CargoItem, Manifest, bytes_to_store};
+pub(crate) use cargo::{Cargo, CargoItem, Manifest, RECORD_BYTES, bytes_to_store};
 pub(crate) use request::{Addressee, Request};
 use services::Services;
 pub(crate) use wait_loop::{Look, Watch, wait_for};

@@ -18,6 +18,11 @@ pub(crate) trait Addressee: Sync {
     fn fault_paths(&self) -> Vec<&str> {
         vec![self.path()]
     }
+
+    /// How many copies it may store of a message that is sent to it. Hold no lock.
+    fn most_copies(&self) -> u64 {
+        1
+    }
 }
 
 /// A request that the injected faults and the store have let in.

@@ -18,7 +18,6 @@ use std::sync::{Arc, Weak};
 
 pub(crate) use batch::WriteBatch;
 pub(crate) use change::{Change, Family, Held, Item, RecordKey};
-use parking_lot::RwLockReadGuard;
 
 use crate::blob::{Blob, Content};
 use crate::codec::Codec;
@@ -38,9 +37,11 @@ pub(crate) trait Backend: Send + Sync {
     fn submit(&self, changes: Vec<Change>) -> Ticket;
     fn serials(&self) -> &AtomicU64;
     fn save_time(&self);
-    fn atomic_commit(&self) -> RwLockReadGuard<'_, ()>;
+    fn begin_atomic_commit(&self);
+    fn end_atomic_commit(&self);
     fn visible(&self) -> Ticket;
     fn reserve(&self, new_bytes: u64) -> Reply<'_, Option<Room>>;
+    fn reserve_for_cleaning(&self, new_bytes: u64) -> Reply<'_, Room>;
     fn commit(&self) -> Reply<'_, ()>;
     fn check_may_block(&self) -> Result<()>;
     fn load(&self, loads: Vec<Load>) -> Reply<'_, Vec<Content>>;
@@ -95,6 +96,14 @@ impl Drop for Room {
     }
 }
 
+pub(crate) struct AtomicCommit<'a>(&'a dyn Backend);
+
+impl Drop for AtomicCommit<'_> {
+    fn drop(&mut self) {
+        self.0.end_atomic_commit();
+    }
+}
+
 impl Store {
     pub(crate) fn backed_by(backend: Arc<dyn Backend>) -> Store {
         Store { backend: Some(backend) }
@@ -130,8 +139,10 @@ impl Store {
     }
 
     /// All the writes that are made while the guard lives reach the disk together.
-    pub(crate) fn atomic_commit(&self) -> Option<RwLockReadGuard<'_, ()>> {
-        self.backend().map(Backend::atomic_commit)
+    pub(crate) fn atomic_commit(&self) -> Option<AtomicCommit<'_>> {
+        let backend = self.backend()?;
+        backend.begin_atomic_commit();
+        Some(AtomicCommit(backend))
     }
 
     /// The last write whose changes callers may be shown. It is `None` in memory, where nothing is
@@ -147,6 +158,15 @@ impl Store {
     pub(crate) async fn reserve(&self, new_bytes: u64) -> Result<Option<Room>> {
         match self.backend() {
             Some(backend) => backend.reserve(new_bytes).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Like `reserve`, for work that writes in order to free room. It may go on a little further
+    /// than a send.
+    pub(crate) async fn reserve_for_cleaning(&self, new_bytes: u64) -> Result<Option<Room>> {
+        match self.backend() {
+            Some(backend) => backend.reserve_for_cleaning(new_bytes).await.map(Some),
             None => Ok(None),
         }
     }

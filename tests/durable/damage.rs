@@ -118,3 +118,21 @@ fn damage_to_an_open_table_never_becomes_data() {
         refused => refused.is(Storage, "damaged"),
     }
 }
+
+#[test]
+fn compaction_does_not_hide_a_damaged_event() {
+    let mut store = Store::empty();
+    let options = HubOptions::new().partitions(1).cleanup_policy(CleanupPolicy::Compact);
+    store.create_hub("h", options).unwrap();
+    for (key, body) in [("price", "old"), ("other", "a"), ("price", "PAY-new"), ("other", "b")] {
+        let event = Message::new(body).with_partition_key(key);
+        store.create_producer("h").unwrap().send_event(event).done();
+    }
+    store.close().unwrap();
+    damage(store.folder.path(), "PAY-new");
+    store.reopen();
+    store.compact_hub("h").unwrap();
+    let reader = store.create_reader("h", 0, StartPosition::Earliest).unwrap();
+    reader.receive_events(9).done();
+    reader.try_receive_events(9).wait().is(Storage, "event 2 of partition 0 is damaged");
+}

@@ -336,6 +336,14 @@ fn an_upgraded_directory_opens_whole_again() {
     check(&open(folder.path()).unwrap());
 }
 
+#[test]
+fn an_opening_that_is_refused_does_not_upgrade() {
+    let folder = copy("format-1");
+    builder(Tier::Basic).directory(folder.path()).build().unwrap_err();
+    assert_eq!(crate::records::read_records(folder.path())[&[0][..]][..4], 1_u32.to_be_bytes());
+    check(&open(folder.path()).unwrap());
+}
+
 /// `HEARTHBUS_FIXTURE` keeps what it writes, as the fixtures of a new format.
 #[test]
 fn every_kind_of_record_survives() {

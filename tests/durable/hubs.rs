@@ -205,3 +205,18 @@ fn compaction_on_disk_leaves_what_it_leaves_in_memory() {
     assert!(in_memory.len() < 400, "{}", in_memory.len());
     assert_eq!(left_in(&Store::cramped()), in_memory);
 }
+
+#[test]
+fn events_that_expire_after_an_opening_give_their_room_back_with_no_further_call() {
+    let folder = tempfile::tempdir().unwrap();
+    let builder = Namespace::builder("shop").tier(Tier::Unrestricted).directory(folder.path());
+    let shop = builder.clone().build().unwrap();
+    shop.create_hub("h", HubOptions::new().partitions(1).retention(secs(1))).unwrap();
+    let events = (0..40).map(|_| Message::new(vec![7; 100_000]));
+    shop.create_producer("h").unwrap().send_events(events).done();
+    shop.close().unwrap();
+    let store = Store { shop: builder.build().unwrap(), folder };
+    while store.stored_bytes() > 1 << 20 {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+}

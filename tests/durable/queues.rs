@@ -218,7 +218,7 @@ fn the_directory_stops_growing_under_steady_traffic() {
         store.pass(1);
         store.stored_bytes()
     };
-    // What passes through makes up 160 MB. Up to three packs of 8 MiB may be mostly garbage.
+    // What passes through makes up 160 MB. A few packs may be mostly garbage.
     let most = (0..200).map(&mut round).max().unwrap();
     assert!(most < 48 << 20, "{most}");
 }

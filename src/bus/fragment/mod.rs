@@ -55,7 +55,7 @@ pub(crate) use deadlines::CatchUp;
 pub(crate) use duplicates::{DuplicateMemory, Duplicates, EntityWideMemory};
 pub(crate) use effects::Signal;
 use journal::Journal;
-pub(crate) use queue::{Forward, ForwardProgress, LockEnd, lock_lost, not_found};
+pub(crate) use queue::{Forward, ForwardProgress, LockEnd, MAX_HOPS, lock_lost, not_found};
 use queues::Queues;
 pub(crate) use records::queue_key;
 pub(crate) use resubmitting::DEAD_LETTERS_PER_SLICE;

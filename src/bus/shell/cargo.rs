@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::link::ReceiverLink;
 use super::transact::Steps;
 use crate::bus::model::received::ReceivedMessage;
-use crate::call::{Addressee, Cargo, CargoItem, bytes_to_store};
+use crate::call::{Addressee, Cargo, CargoItem, RECORD_BYTES, bytes_to_store};
 use crate::message::Message;
 
 impl Cargo<ReceiverLink> for &ReceivedMessage {
@@ -31,8 +31,8 @@ impl<A: Addressee> Cargo<A> for Steps {
         settled.chain(sent).collect()
     }
 
-    fn new_bytes(&self) -> u64 {
-        self.sends.iter().map(|step| bytes_to_store(step.message.size())).sum()
+    fn new_bytes(&self, copies: u64) -> u64 {
+        self.sends.iter().map(|step| bytes_to_store(&step.message, copies)).sum()
     }
 }
 
@@ -42,8 +42,8 @@ impl Cargo<ReceiverLink> for Option<Bytes> {
         Vec::new()
     }
 
-    fn new_bytes(&self) -> u64 {
-        self.as_ref().map_or(0, |state| bytes_to_store(state.len()))
+    fn new_bytes(&self, _copies: u64) -> u64 {
+        self.as_ref().map_or(0, |state| state.len() as u64 + RECORD_BYTES)
     }
 }
 

@@ -10,7 +10,7 @@ use super::fragments::Fragments;
 use super::queue::QueueShell;
 use super::shards::Shards;
 use super::subscriptions::Subscriptions;
-use crate::bus::fragment::not_found;
+use crate::bus::fragment::{MAX_HOPS, not_found};
 use crate::bus::model::config::Config;
 use crate::call::services::Services;
 use crate::call::{Addressee, Call};
@@ -81,6 +81,12 @@ impl Entity {
         index.filter(|index| *index < count).ok_or_else(|| not_found(number))
     }
 
+    fn forward_target(&self) -> Option<Arc<Entity>> {
+        let config = self.top_level.config();
+        let name = config.settings.forward_to.as_deref()?;
+        self.broker.directory.upgrade()?.find(name).ok()
+    }
+
     /// Uses up the serial number of a generated message id.
     pub(crate) fn take_id_serial(&self) -> u64 {
         self.generated_ids.fetch_add(1, Ordering::Relaxed)
@@ -116,6 +122,17 @@ impl Addressee for Entity {
 
     fn path(&self) -> &str {
         Entity::path(self)
+    }
+
+    /// A topic makes at most one copy for each rule. A queue may forward to a topic.
+    fn most_copies(&self) -> u64 {
+        let mut last_target = None;
+        for _ in 0..MAX_HOPS {
+            let entity = last_target.as_deref().unwrap_or(self);
+            let Some(target) = entity.forward_target() else { break };
+            last_target = Some(target);
+        }
+        last_target.as_deref().unwrap_or(self).rule_count.load(Ordering::Relaxed).max(1) as u64
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::Partition;
-use super::segment::{Answer, StoredEvent};
+use super::segment::{Answer, Sifting, StoredEvent};
 use crate::hub::model::options::HubOptions;
 use crate::message::BodyKind;
 use crate::tier::MIB;
@@ -50,6 +50,8 @@ pub(crate) struct Compaction {
     newer_keys: HashSet<Box<[u8]>>,
     /// The sequence numbers of the tombstones that the second pass has yet to remove.
     old_tombstones: HashSet<u64>,
+    /// A damaged segment may hold any key's old value, so no tombstone may go.
+    has_met_damage: bool,
     removed: usize,
     spared_bytes: u64,
 }
@@ -101,7 +103,7 @@ impl Compaction {
         match self.pass {
             Pass::Superseded if has_pass_ended => {
                 self.pass = Pass::OldTombstones;
-                !self.old_tombstones.is_empty()
+                !self.old_tombstones.is_empty() && !self.has_met_damage
             }
             Pass::Superseded => true,
             Pass::OldTombstones => !has_pass_ended && !self.old_tombstones.is_empty(),
@@ -118,7 +120,9 @@ impl Partition {
             compaction.removed += usize::from(!keeps);
             keeps
         })?;
-        if let Some(sifted) = sifted.filter(|sifted| sifted.has_changed)
+        compaction.has_met_damage |=
+            sifted.is_some_and(|sifted| sifted.outcome == Sifting::Damaged);
+        if let Some(sifted) = sifted.filter(|sifted| sifted.outcome == Sifting::Changed)
             && let Some(journal) = &mut self.journal
         {
             journal.note_sifted(sifted.first_sequence);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::segment::{Answer, Segment, StoredEvent};
+use super::segment::{Answer, Segment, Sifting, StoredEvent};
 use crate::hub::model::stamp::Stamp;
 use crate::message::Message;
 use crate::time::Time;
@@ -28,7 +28,7 @@ pub(super) struct EventLog {
 #[derive(Clone, Copy)]
 pub(super) struct Sifted {
     pub(super) first_sequence: u64,
-    pub(super) has_changed: bool,
+    pub(super) outcome: Sifting,
 }
 
 impl EventLog {
@@ -145,10 +145,10 @@ impl EventLog {
         let Some(index) = self.index_reaching(end).checked_sub(1) else { return Ok(None) };
         let segment = &mut self.segments[index];
         let bytes_before = segment.bytes;
-        let has_changed = segment.sift(keeps)?;
+        let outcome = segment.sift(keeps)?;
         self.bytes -= bytes_before - segment.bytes;
-        let sifted = Sifted { first_sequence: segment.first.sequence, has_changed };
-        if has_changed && segment.own_events.is_empty() {
+        let sifted = Sifted { first_sequence: segment.first.sequence, outcome };
+        if outcome == Sifting::Changed && segment.own_events.is_empty() {
             self.remove_segment(index);
         }
         Ok(Some(sifted))

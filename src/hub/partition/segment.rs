@@ -95,6 +95,16 @@ pub(super) struct Segment {
     pub(super) bytes: u64,
 }
 
+/// What one step of a compaction did to a segment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sifting {
+    Unchanged,
+    Changed,
+    /// It was left alone. Writing it anew would hide the damage from readers, and make it last even
+    /// if the disk had failed only for a moment.
+    Damaged,
+}
+
 impl Segment {
     /// A segment that is about to be given its first event, which has this stamp.
     pub(super) fn starting_at(first: Stamp, capacity: usize) -> Segment {
@@ -121,18 +131,20 @@ impl Segment {
         self.takes_more = self.own_events.len() < SEGMENT_EVENTS && self.bytes < SEGMENT_BYTES;
     }
 
-    /// Offers each event to `keeps`, newest first, and removes those that it refuses. It tells
-    /// whether there were any.
-    pub(super) fn sift(&mut self, mut keeps: impl FnMut(&StoredEvent) -> bool) -> Answer<bool> {
+    /// Offers each event to `keeps`, newest first, and removes those that it refuses.
+    pub(super) fn sift(&mut self, mut keeps: impl FnMut(&StoredEvent) -> bool) -> Answer<Sifting> {
         let events = self.events()?;
+        if !events.damaged().is_empty() {
+            return Ok(Sifting::Damaged);
+        }
         let kept: Vec<&StoredEvent> = events.iter().rev().filter(|event| keeps(event)).collect();
         if kept.len() == events.len() {
-            return Ok(false);
+            return Ok(Sifting::Unchanged);
         }
         self.own_events = kept.into_iter().rev().cloned().collect();
         self.blob = None;
         self.bytes = self.own_events.iter().map(StoredEvent::charge).sum();
-        Ok(true)
+        Ok(Sifting::Changed)
     }
 
     /// Lowers each time that is after `latest`. It is for a cold segment, whose events are lowered

@@ -135,14 +135,14 @@ impl Hub {
         pin!(step).poll(&mut Context::from_waker(Waker::noop()))
     }
 
-    /// A step may write a segment anew, so it needs room as a send does.
+    /// A step may write a segment anew, so it needs room.
     async fn step(
         &self,
         index: usize,
         call: &Call<'_>,
         compact: impl FnMut(&mut Partition) -> Answer<bool>,
     ) -> Result<bool> {
-        let _room = self.services.store.reserve(SEGMENT_BYTES).await?;
+        let _room = self.services.store.reserve_for_cleaning(SEGMENT_BYTES).await?;
         self.ask(index, call, compact).await
     }
 }

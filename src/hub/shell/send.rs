@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use parking_lot::RwLockReadGuard;
 
 use super::Hub;
+use super::expiry::keep_time_for;
 use super::layout::Layout;
 use super::throttle::Traffic;
 use crate::call::{Call, Cargo};
@@ -14,10 +15,6 @@ use crate::hub::model::event::Appended;
 use crate::hub::partition::{Claim, Partition, ProducerId, ProducerLink, Urgency};
 use crate::message::Message;
 use crate::routing::Placement;
-use crate::tier::MIB;
-
-/// A partition that holds this much is worth a running timer, to free its events when they expire.
-const BYTES_WORTH_A_TIMER: u64 = MIB as u64;
 
 /// Events that can be looked at, and then moved into a partition. One event comes as an array, and
 /// so needs no allocation.
@@ -137,9 +134,7 @@ impl Hub {
         if tidy_due < self.alarm.due() {
             self.alarm.ring_by(tidy_due, &self.services.clock);
         }
-        if bytes >= BYTES_WORTH_A_TIMER {
-            call.keep_time();
-        }
+        keep_time_for(bytes, call);
         if layout.config.compacts() {
             let due =
                 layout.with_partition(index, call, |partition| Ok(partition.compaction_due()));

@@ -13,6 +13,7 @@ use upgrading::RecordUpgrader;
 use super::catalog::Catalog;
 use super::{Namespace, NamespaceBuilder};
 use crate::bus::restoring::{LastCommit, restore_entities};
+use crate::call::Call;
 use crate::call::services::Services;
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result, error};
@@ -141,17 +142,22 @@ fn reopen(mut services: Services, disk: Arc<DiskStore>) -> Result<Namespace> {
     let catalog = Catalog::new(Arc::new(services));
     let store = &catalog.services.store;
     let last_commit = LastCommit { time: header.time, was_closing: header.is_closed };
-    catalog.with_admin_lock(|call| -> Result<()> {
+    let entities = catalog.with_admin_lock(|call| {
         let entities = restore_entities(call, |config, call| catalog.insert(config, call))?;
-        catalog.hubs.restore(store)?;
-        for entity in entities {
-            entity.resume(last_commit, call);
-        }
-        Ok(())
+        catalog.hubs.restore(store).map(|()| entities)
     })?;
-    clock.play_due();
     store.tell_of_failure(Arc::downgrade(&catalog) as _);
     disk.start().wait()?;
+    // A whole backlog may have expired while the namespace was closed.
+    disk.paced(|| {
+        let mut call = Call::internal(&catalog.services);
+        for entity in entities {
+            entity.resume(last_commit, &mut call);
+        }
+        drop(call);
+        clock.play_due();
+    });
+    store.commit().wait()?;
     Ok(Namespace(catalog))
 }
 

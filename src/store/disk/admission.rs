@@ -2,45 +2,66 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{Shared, failure};
-use crate::error::{Error, Result, ensure};
+use super::Shared;
+use crate::error::{Error, Result, error};
 use crate::store::{Change, Room, Ticket};
+use crate::wait::Wait;
 
-/// A change is written twice: to the log, and then to the archive.
-const COPIES_OF_A_CHANGE: u64 = 2;
-/// The table copies the pages that it changes, even to delete. The reserve allows for one in this
-/// many being copied at once.
-const COPIED_PART_OF_TABLE: u64 = 8;
+/// Work that frees room may use one part in this many of the least reserve.
+const CLEANING_PART_OF_RESERVE: u64 = 8;
 
 impl Shared {
     pub(super) async fn admit(&self, new_bytes: u64) -> Result<Option<Room>> {
-        self.check_running()?;
-        // A call waits for one checkpoint at most, so that busier callers cannot keep it out.
-        if self.backlog_ahead_of(new_bytes) >= self.sizes.backlog {
-            self.checkpoint_through(self.checkpointed.reached() + 1).await?;
-        }
+        self.wait_for_backlog(new_bytes).await?;
+        // Calls that only receive, settle or delete are never refused.
         if new_bytes == 0 {
-            // Calls that only receive, settle or delete are never refused. On a full disk they go on
-            // in steps that are small enough for what is left of the reserve.
-            if self.backlog() >= self.sizes.backlog_when_full && !self.is_covered().await? {
-                self.checkpoint_all().await?;
-            }
             return Ok(None);
         }
         let room = Room::new(&self.set_aside, new_bytes);
-        if !self.is_covered().await? {
-            // A checkpoint leaves less to cover, and may free room.
-            self.checkpoint_all().await?;
-            ensure!(
-                self.is_covered().await?,
-                QuotaExceeded,
-                "the namespace's disk is full. Receive or delete messages, or free some of the disk"
-            );
+        if self.is_covered() || self.run_on_loader(|loading| loading.shared.cover()).await? {
+            return Ok(Some(room));
         }
-        Ok(Some(room))
+        // A checkpoint leaves less to cover, and may leave garbage.
+        self.checkpoint_all().await?;
+        let is_covered = self.run_on_loader(|loading| loading.shared.reclaim_to_cover()).await?;
+        if is_covered { Ok(Some(room)) } else { Err(disk_is_full()) }
     }
 
-    fn backlog(&self) -> u64 {
+    /// On a full disk it leaves the loader alone, so that even a caller who cannot wait is answered.
+    pub(super) async fn admit_cleaning(&self, new_bytes: u64) -> Result<Room> {
+        self.wait_for_backlog(0).await?;
+        let room = Room::new(&self.set_aside, new_bytes);
+        let allowance = self.sizes.least_reserve / CLEANING_PART_OF_RESERVE;
+        let is_allowed = || self.volume.reserve.len() + allowance >= self.needed_reserve();
+        if !is_allowed() && !self.volume.reserve.is_short() {
+            self.run_on_loader(|loading| loading.shared.cover()).await?;
+        }
+        if !is_allowed() {
+            self.checkpoint_all().await?;
+        }
+        if is_allowed() { Ok(room) } else { Err(disk_is_full()) }
+    }
+
+    /// A call waits for one checkpoint at most, so that busier callers cannot keep it out.
+    async fn wait_for_backlog(&self, new_bytes: u64) -> Result<()> {
+        self.check_running()?;
+        if self.backlog_ahead_of(new_bytes) >= self.sizes.backlog {
+            self.checkpoint_through(self.checkpointed.reached() + 1).await?;
+        }
+        Ok(())
+    }
+
+    /// Blocks while the backlog is at its limit. The caller may be inside an atomic commit.
+    pub(super) fn wait_for_room(&self) {
+        if self.backlog() >= self.sizes.backlog {
+            let last_ready = self.inbox.lock().queue.last_ready();
+            let next = self.checkpointed.reached() + 1;
+            // A store that has failed says so at the next commit.
+            let _ = self.checkpoint_through(next.min(last_ready)).wait();
+        }
+    }
+
+    pub(super) fn backlog(&self) -> u64 {
         self.backlog.load(Ordering::SeqCst)
     }
 
@@ -50,37 +71,6 @@ impl Shared {
             0 => self.backlog(),
             _ => self.backlog().saturating_sub(self.deletion_backlog.load(Ordering::SeqCst)),
         }
-    }
-
-    fn needed_reserve(&self) -> u64 {
-        let unstored = self.backlog() + self.set_aside.load(Ordering::SeqCst);
-        let table = self.value_bytes.load(Ordering::SeqCst) / COPIED_PART_OF_TABLE;
-        self.sizes.least_reserve + table + COPIES_OF_A_CHANGE * unstored
-    }
-
-    /// Whether the reserve could take all that is on its way to the disk, or can be made to.
-    async fn is_covered(&self) -> Result<bool> {
-        let needed = self.needed_reserve();
-        if self.volume.reserve.len() >= needed {
-            return Ok(true);
-        }
-        let reserve = self.volume.reserve.clone();
-        self.run_on_loader(move |_| {
-            // Growing by more than is needed spares the next calls this wait.
-            let grown = reserve.grow_to(with_margin(needed));
-            grown.and_then(|has_grown| Ok(has_grown || reserve.grow_to(needed)?)).map_err(unresized)
-        })
-        .await
-    }
-
-    /// Takes the first of the reserve, as far as the disk allows.
-    pub(super) fn fill_reserve(&self) -> Result<()> {
-        self.volume.reserve.grow_to(with_margin(self.needed_reserve())).map_err(unresized)?;
-        Ok(())
-    }
-
-    pub(super) fn trim_reserve(&self) -> Result<()> {
-        self.volume.reserve.shrink_to(with_margin(self.needed_reserve())).map_err(unresized)
     }
 
     /// Waits until the archive has all that was submitted so far.
@@ -97,8 +87,8 @@ impl Shared {
 
     /// Has the writer commit that write and start its checkpoint, without waiting for their time.
     pub(super) fn hurry(&self, ticket: Ticket) {
-        let mut queue = self.queue.lock();
-        queue.awaited_ticket = queue.awaited_ticket.max(ticket);
+        let mut inbox = self.inbox.lock();
+        inbox.awaited_ticket = inbox.awaited_ticket.max(ticket);
         self.work.notify_one();
     }
 }
@@ -109,10 +99,9 @@ pub(super) fn deletion_bytes(changes: &[Change]) -> u64 {
     deletions.map(Change::size).sum::<usize>() as u64
 }
 
-fn with_margin(bytes: u64) -> u64 {
-    bytes + bytes / 2
-}
-
-fn unresized(cause: std::io::Error) -> Error {
-    failure("resize its reserve", cause)
+fn disk_is_full() -> Error {
+    error!(
+        QuotaExceeded,
+        "the namespace's disk is full. Receive or delete messages, or free some of the disk"
+    )
 }

@@ -7,6 +7,7 @@ use super::archive::table::{Edit, Table};
 use super::archive::{Archive, Snapshot};
 use super::header::Header;
 use super::opening::publish_draft;
+use super::upgrade::remove_leftovers;
 use super::volume::{Drive, Volume, names};
 use crate::error::Result;
 use crate::store::{Family, RecordKey};
@@ -24,11 +25,19 @@ impl Shared {
         let copy = Volume::new(drive);
         // With the mark first, a copy that was cut short can never be opened as an empty namespace.
         copy.mark()?;
-        for &(number, len) in &snapshot.packs {
-            self.copy_pack(&names::pack(number), len, &copy)?;
+        if let Err(cause) = self.write_draft(&snapshot, &copy) {
+            // The copy may have filled a disk that others need.
+            let _ = remove_leftovers(&copy);
+            return Err(cause);
         }
-        self.copy_table(&snapshot, &copy)?;
         publish_draft(&copy)
+    }
+
+    fn write_draft(&self, snapshot: &Snapshot, copy: &Arc<Volume>) -> Result<()> {
+        for &(number, len) in &snapshot.packs {
+            self.copy_pack(&names::pack(number), len, copy)?;
+        }
+        self.copy_table(snapshot, copy)
     }
 
     fn copy_pack(&self, name: &str, len: u64, copy: &Volume) -> Result<()> {

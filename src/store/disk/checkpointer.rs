@@ -53,10 +53,10 @@ impl Shared {
                 (Ok(generation), _) => {
                     self.checkpoint(generation)?;
                     // One round follows every checkpoint, however busy the store is.
-                    self.reclaim_packs()?
+                    self.reclaim()?
                 }
                 (Err(RecvTimeoutError::Disconnected), _) => return Ok(()),
-                (Err(RecvTimeoutError::Timeout), Chore::ReclaimPacks) => self.reclaim_packs()?,
+                (Err(RecvTimeoutError::Timeout), Chore::ReclaimPacks) => self.reclaim()?,
                 (Err(RecvTimeoutError::Timeout), _) => self.rest()?,
             };
         }
@@ -66,41 +66,36 @@ impl Shared {
         let Generation { changes, bytes, ticket, mut log, is_last } = generation;
         let deleted = deletion_bytes(&changes);
         self.cache.keep(self.with_archive(|archive| archive.checkpoint(changes))?);
-        let wants_all_room_back = is_last || self.volume.reserve.is_short();
-        if wants_all_room_back {
-            log.recycle(0)?;
-            self.reclaim_packs()?;
-            self.with_archive(Archive::reclaim_table)?;
-        } else {
-            log.recycle(2 * self.sizes.generation)?;
-        }
+        let is_short = self.volume.reserve.is_short();
+        // On a full disk the log keeps what it will need again, since others would take that room.
+        let generation = if is_short { self.sizes.small_generation } else { self.sizes.generation };
+        log.recycle(if is_last { 0 } else { 2 * generation.log })?;
         self.backlog.fetch_sub(bytes, Ordering::SeqCst);
         self.deletion_backlog.fetch_sub(deleted, Ordering::SeqCst);
-        if is_last {
-            self.trim_reserve()?;
+        if is_last || is_short {
+            self.reclaim_packs()?;
+            self.with_archive(Archive::reclaim_table)?;
         }
-        self.queue.lock().spare_log = Some(log);
+        if is_last {
+            self.fit_reserve()?;
+        }
+        self.inbox.lock().spare_log = Some(log);
         self.work.notify_one();
         self.checkpointed.reach(ticket);
         Ok(())
     }
 
-    fn reclaim_packs(&self) -> Result<Chore> {
-        let has_any_died = self.with_archive(|archive| Ok(archive.release_dead_blobs()))?;
-        if has_any_died {
-            self.cache.drop_dead();
-        }
-        let has_removed_any = self.with_archive(Archive::reclaim_packs)?;
-        Ok(if has_removed_any { Chore::ReclaimPacks } else { Chore::Rest })
+    fn reclaim(&self) -> Result<Chore> {
+        Ok(if self.reclaim_packs()? { Chore::ReclaimPacks } else { Chore::Rest })
     }
 
     /// Gives back the room that a busy store would soon use again.
     fn rest(&self) -> Result<Chore> {
-        if let Chore::ReclaimPacks = self.reclaim_packs()? {
+        if self.reclaim_packs()? {
             return Ok(Chore::ReclaimPacks);
         }
         self.with_archive(Archive::reclaim_table)?;
-        self.trim_reserve()?;
+        self.fit_reserve()?;
         let may_reclaim_later = self.with_archive(|archive| Ok(archive.may_reclaim_later()))?;
         Ok(if may_reclaim_later { Chore::Rest } else { Chore::Nothing })
     }

@@ -7,7 +7,6 @@ use parking_lot::{Condvar, Mutex};
 
 use super::Shared;
 use super::archive::PackReader;
-use super::cache::Cache;
 use super::milestone::Milestone;
 use super::threads::{Role, catching, current_role};
 use crate::blob::Content;
@@ -43,7 +42,7 @@ struct Jobs {
 /// What an errand works with.
 pub(super) struct Loading<'a> {
     reader: PackReader,
-    cache: &'a Cache,
+    pub(super) shared: &'a Shared,
 }
 
 impl Loader {
@@ -112,7 +111,7 @@ impl Loading<'_> {
         let bytes = sizes.map(|size| size + ITEM_OVERHEAD_BYTES).sum();
         let content = decode(items);
         blob.set_content(&content);
-        self.cache.keep([Held { blob, content: content.clone(), bytes }]);
+        self.shared.cache.keep([Held { blob, content: content.clone(), bytes }]);
         Ok(content)
     }
 }
@@ -144,6 +143,6 @@ impl Shared {
     }
 
     fn loading(&self) -> Loading<'_> {
-        Loading { reader: self.loader.reader.sibling(), cache: &self.cache }
+        Loading { reader: self.loader.reader.sibling(), shared: self }
     }
 }

@@ -11,9 +11,9 @@
 //!
 //! | Job | Files |
 //! |---|---|
-//! | The three threads | `writer`, `checkpointer`, `loader`; `threads` and `milestone` serve all |
+//! | The three threads | `writer` and its `queue`, `checkpointer`, `loader`; `threads` and `milestone` serve all |
 //! | What is on disk | `log`, `archive`, `header`, and under them `volume` |
-//! | Limits of memory and disk | `sizes`, `cache`, `admission` |
+//! | Limits of memory and disk | `sizes`, `cache`, `admission`, `space` |
 //! | Whole directories | `opening`, `upgrade`, `backup` |
 
 mod admission;
@@ -26,7 +26,9 @@ mod loader;
 mod log;
 mod milestone;
 mod opening;
+mod queue;
 mod sizes;
+mod space;
 mod threads;
 mod upgrade;
 pub(crate) mod volume;
@@ -34,10 +36,10 @@ mod writer;
 
 use std::fmt::Display;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak, mpsc};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use admission::deletion_bytes;
 use archive::Archive;
@@ -46,7 +48,10 @@ use header::Header;
 use loader::Loader;
 use log::LogFile;
 use milestone::Milestone;
-use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
+use parking_lot::{Condvar, Mutex};
+use queue::{Write, WriteQueue};
+#[cfg(test)]
+pub(crate) use sizes::GenerationSize;
 pub(crate) use sizes::Sizes;
 use threads::{Role, current_role};
 pub(crate) use upgrade::Upgrader;
@@ -79,6 +84,10 @@ pub(crate) struct DiskStore {
     /// The file that the writer will start with, until it is started.
     first_log: Mutex<Option<LogFile>>,
     writer: Mutex<Option<JoinHandle<()>>>,
+    /// The table is the draft of an upgrade, which takes the old one's place only at the start.
+    is_upgrading: bool,
+    /// Whether `submit` waits for room.
+    is_paced: AtomicBool,
 }
 
 /// What the callers and the store's threads share.
@@ -92,11 +101,9 @@ struct Shared {
     clock: Clock,
     sync_interval: Option<Duration>,
     sizes: Sizes,
-    queue: Mutex<WriteQueue>,
-    /// Tells the writer that the queue has changed.
+    inbox: Mutex<Inbox>,
+    /// Tells the writer that its inbox has changed.
     work: Condvar,
-    /// Callers hold it for reading while several writes must go into one commit.
-    atomic_commits: RwLock<()>,
     /// The tickets of the last write, of the last that is in the log, and of the last that is in
     /// the archive.
     submitted: AtomicU64,
@@ -108,18 +115,16 @@ struct Shared {
     deletion_backlog: AtomicU64,
     /// The bytes that calls have been promised room for.
     set_aside: Arc<AtomicU64>,
-    /// The archive's `value_bytes`, readable without its lock.
-    value_bytes: AtomicU64,
+    /// The archive's `most_growth`, readable without its lock.
+    table_growth: AtomicU64,
     /// Why the store has stopped.
     end: OnceLock<Error>,
 }
 
+/// What the writer is told.
 #[derive(Default)]
-struct WriteQueue {
-    changes: Vec<Change>,
-    bytes: u64,
-    /// When the first of the changes came.
-    queued_at: Option<Instant>,
+struct Inbox {
+    queue: WriteQueue,
     /// The latest write whose checkpoint a caller has waited for.
     awaited_ticket: Ticket,
     /// The log's other file, unless it is waiting for its checkpoint.
@@ -139,19 +144,15 @@ impl DiskStore {
         let opened = opening::open(&volume, &options, upgrader)?;
         let shared = Shared {
             loader: Loader::new(opened.archive.new_reader()),
-            value_bytes: AtomicU64::new(opened.archive.value_bytes()),
+            table_growth: AtomicU64::new(opened.archive.most_growth()),
             archive: Mutex::new(Some(opened.archive)),
             volume,
             cache: Cache::new(options.sizes.cache),
             clock: options.clock,
             sync_interval: options.sync_interval,
             sizes: options.sizes,
-            queue: Mutex::new(WriteQueue {
-                spare_log: Some(opened.spare_log),
-                ..WriteQueue::default()
-            }),
+            inbox: Mutex::new(Inbox { spare_log: Some(opened.spare_log), ..Inbox::default() }),
             work: Condvar::new(),
-            atomic_commits: RwLock::new(()),
             submitted: AtomicU64::new(0),
             committed: Milestone::default(),
             checkpointed: Milestone::default(),
@@ -166,12 +167,18 @@ impl DiskStore {
             header: opened.header,
             first_log: Mutex::new(Some(opened.next_log)),
             writer: Mutex::default(),
+            is_upgrading: opened.is_upgrading,
+            is_paced: AtomicBool::new(false),
         })
     }
 
     /// Counts this opening on disk before it returns, so that the next opening has another seed.
     pub(crate) async fn start(&self) -> Result<()> {
-        self.shared.fill_reserve()?;
+        let log = self.first_log.lock().take().expect("a store is started once");
+        if self.is_upgrading {
+            opening::rename_draft(&self.shared.volume)?;
+        }
+        self.shared.fit_reserve()?;
         let mut header = self.header.clone();
         header.openings += 1;
         header.has_manual_clock = self.shared.clock.is_manual();
@@ -179,11 +186,19 @@ impl DiskStore {
         if self.shared.sync_interval.is_some() {
             self.shared.hurry(ticket);
         }
-        self.start_threads(header).inspect_err(|cause| self.shared.fail(cause))?;
+        self.start_threads(header, log).inspect_err(|cause| self.shared.fail(cause))?;
         self.shared.committed.wait_for(ticket, &self.shared.clock).await
     }
 
-    fn start_threads(&self, header: Header) -> Result<()> {
+    /// Runs work that may write without limit, and makes each of its writes wait for room. It waits
+    /// under the shells' locks, so nobody else may have the namespace yet.
+    pub(crate) fn paced(&self, work: impl FnOnce()) {
+        self.is_paced.store(true, Ordering::SeqCst);
+        work();
+        self.is_paced.store(false, Ordering::SeqCst);
+    }
+
+    fn start_threads(&self, header: Header, log: LogFile) -> Result<()> {
         let shared = self.shared.clone();
         threads::spawn(Role::Loader, move || loader::run(&shared))?;
 
@@ -192,7 +207,6 @@ impl DiskStore {
         let checkpointer =
             threads::spawn(Role::Checkpointer, move || checkpointer::run(&shared, &generations))?;
 
-        let log = self.first_log.lock().take().expect("a store is started once");
         let writer = Writer::new(header, log, to_checkpointer);
         let shared = self.shared.clone();
         let writer = threads::spawn(Role::Writer, move || writer.run(&shared, checkpointer))?;
@@ -216,7 +230,7 @@ impl Shared {
         let mut archive = self.archive.lock();
         let archive = archive.as_mut().ok_or_else(closed)?;
         let result = work(archive);
-        self.value_bytes.store(archive.value_bytes(), Ordering::SeqCst);
+        self.table_growth.store(archive.most_growth(), Ordering::SeqCst);
         result
     }
 
@@ -227,7 +241,7 @@ impl Shared {
     /// Answers every waiting and later call with `end`, unless the store has stopped already.
     fn stop(&self, end: Error) {
         let end = self.end.get_or_init(|| end);
-        let _unwritten = std::mem::take(&mut self.queue.lock().changes);
+        let _unwritten = self.inbox.lock().queue.take(u64::MAX);
         self.work.notify_one();
         self.loader.end(end);
         self.committed.end(end);
@@ -243,7 +257,7 @@ impl Shared {
     fn tell_dependants_of_failure(&self) {
         let Some(error) = self.failure() else { return };
         report!(error, target: "hearthbus", %error, "the namespace has stopped");
-        let dependants = std::mem::take(&mut self.queue.lock().dependants);
+        let dependants = std::mem::take(&mut self.inbox.lock().dependants);
         for dependant in dependants.iter().filter_map(Weak::upgrade) {
             shielded(|| dependant.fail(error.clone()));
         }
@@ -251,7 +265,7 @@ impl Shared {
 }
 
 impl Backend for DiskStore {
-    fn submit(&self, mut changes: Vec<Change>) -> Ticket {
+    fn submit(&self, changes: Vec<Change>) -> Ticket {
         let shared = &self.shared;
         // The writer sleeps while its queue is empty, so it would never answer a ticket for nothing.
         if changes.is_empty() {
@@ -259,20 +273,21 @@ impl Backend for DiskStore {
         }
         let bytes = changes.iter().map(Change::size).sum::<usize>() as u64;
         let deleted = deletion_bytes(&changes);
-        let mut queue = shared.queue.lock();
-        let is_first = queue.changes.is_empty();
+        let mut inbox = shared.inbox.lock();
+        let ticket = shared.submitted.fetch_add(1, Ordering::SeqCst) + 1;
+        let is_first = inbox.queue.ready_since().is_none();
         if shared.end.get().is_none() {
-            queue.bytes += bytes;
-            queue.queued_at.get_or_insert_with(Instant::now);
-            queue.changes.append(&mut changes);
             shared.deletion_backlog.fetch_add(deleted, Ordering::SeqCst);
             shared.backlog.fetch_add(bytes, Ordering::SeqCst);
+            inbox.queue.push(Write { changes, bytes, ticket });
         }
-        let ticket = shared.submitted.fetch_add(1, Ordering::SeqCst) + 1;
-        let is_news = is_first || queue.bytes >= shared.sizes.generation;
-        drop(queue);
+        let is_news = is_first || inbox.queue.ready_bytes() >= shared.sizes.generation.changes;
+        drop(inbox);
         if is_news {
             shared.work.notify_one();
+        }
+        if self.is_paced.load(Ordering::SeqCst) && current_role().is_none() {
+            shared.wait_for_room();
         }
         ticket
     }
@@ -286,8 +301,13 @@ impl Backend for DiskStore {
         self.submit(vec![self.header.change()]);
     }
 
-    fn atomic_commit(&self) -> RwLockReadGuard<'_, ()> {
-        self.shared.atomic_commits.read_recursive()
+    fn begin_atomic_commit(&self) {
+        self.shared.inbox.lock().queue.begin_atomic_commit();
+    }
+
+    fn end_atomic_commit(&self) {
+        self.shared.inbox.lock().queue.end_atomic_commit();
+        self.shared.work.notify_one();
     }
 
     fn visible(&self) -> Ticket {
@@ -299,6 +319,10 @@ impl Backend for DiskStore {
 
     fn reserve(&self, new_bytes: u64) -> Reply<'_, Option<Room>> {
         Reply::new(self.shared.admit(new_bytes))
+    }
+
+    fn reserve_for_cleaning(&self, new_bytes: u64) -> Reply<'_, Room> {
+        Reply::new(self.shared.admit_cleaning(new_bytes))
     }
 
     fn commit(&self) -> Reply<'_, ()> {
@@ -342,7 +366,7 @@ impl Backend for DiskStore {
     }
 
     fn tell_of_failure(&self, dependant: Weak<dyn Dependant>) {
-        let dependants = &mut self.shared.queue.lock().dependants;
+        let dependants = &mut self.shared.inbox.lock().dependants;
         dependants.retain(|known| known.strong_count() > 0);
         dependants.push(dependant);
     }
@@ -359,8 +383,14 @@ impl Backend for DiskStore {
     }
 
     fn close(&self) -> Result<()> {
-        self.shared.queue.lock().is_closing = true;
+        self.shared.inbox.lock().is_closing = true;
         self.shared.work.notify_one();
+        self.shared.volume.stop_waiting_for_descriptors();
+        let was_never_started = self.first_log.lock().take().is_some();
+        if was_never_started && self.is_upgrading {
+            drop(self.shared.archive.lock().take());
+            upgrade::remove_leftovers(&self.shared.volume)?;
+        }
         // A waker that one of the store's threads runs may drop the last handle, and must not wait.
         if current_role().is_none()
             && let Some(writer) = self.writer.lock().take()

@@ -19,6 +19,8 @@ pub(super) struct Opened {
     /// The file of the log to write first, and the other.
     pub(super) next_log: LogFile,
     pub(super) spare_log: LogFile,
+    /// The table is the draft of an upgrade, and the old one is still in its place.
+    pub(super) is_upgrading: bool,
 }
 
 pub(super) fn open(
@@ -37,17 +39,18 @@ pub(super) fn open(
     let mut table = Table::open(volume, names::TABLE)?;
     let mut header = Header::read(&table.records()?)?;
     header.check_name(&options.name)?;
-    if header.needs_upgrade() {
+    let is_upgrading = header.needs_upgrade();
+    if is_upgrading {
         header.check_clock(&options.clock)?;
         upgrade(table, &header, volume, options.sizes, upgrader)?;
-        table = Table::open(volume, names::TABLE)?;
+        table = Table::open(volume, names::DRAFT)?;
         header = Header::read(&table.records()?)?;
     }
     volume.open_reserve()?;
     volume.mark()?;
     let opened = replay(Archive::open(table, volume, options.sizes)?, &header, volume)?;
     opened.header.check_clock(&options.clock)?;
-    Ok(opened)
+    Ok(Opened { is_upgrading, ..opened })
 }
 
 /// Makes the files of a directory that has never had data.
@@ -62,10 +65,14 @@ fn create(volume: &Arc<Volume>, options: &DiskOptions, present: &[String]) -> Re
     publish_draft(volume)
 }
 
-/// Gives a whole draft an empty log, and makes it the directory's table. Until that one renaming, a
-/// crash leaves the directory as it was.
+/// Gives a whole draft an empty log, and makes it the directory's table.
 pub(super) fn publish_draft(volume: &Volume) -> Result<()> {
     log::create(volume)?;
+    rename_draft(volume)
+}
+
+/// Until this one renaming, a crash leaves the directory as it was.
+pub(super) fn rename_draft(volume: &Volume) -> Result<()> {
     volume.sync_names()?;
     volume.rename(names::DRAFT, names::TABLE)?;
     volume.sync_names()
@@ -87,5 +94,11 @@ fn replay(mut archive: Archive, header: &Header, volume: &Volume) -> Result<Open
         archive.checkpoint(recovered.changes)?;
     }
     let header = archive.header()?;
-    Ok(Opened { archive, header, next_log: recovered.next, spare_log: recovered.spare })
+    Ok(Opened {
+        archive,
+        header,
+        next_log: recovered.next,
+        spare_log: recovered.spare,
+        is_upgrading: false,
+    })
 }

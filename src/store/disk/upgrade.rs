@@ -1,5 +1,6 @@
 //! From format 1 to format 2. The new table is written beside the old one, and takes its place only
-//! when it is whole, so an upgrade that is cut short just starts again.
+//! when it is whole and the namespace has accepted it. So an upgrade that is cut short just starts
+//! again, and an opening that is refused changes nothing.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -7,7 +8,7 @@ use std::sync::atomic::AtomicU64;
 use super::archive::Archive;
 use super::archive::table::{Table, damaged};
 use super::header::Header;
-use super::opening::publish_draft;
+use super::log;
 use super::sizes::Sizes;
 use super::volume::{Volume, names};
 use crate::error::{Result, error};
@@ -21,6 +22,7 @@ pub(crate) trait Upgrader {
     fn upgrade(&mut self, key: &[u8], value: &[u8], batch: &mut WriteBatch<'_>) -> Option<()>;
 }
 
+/// Leaves a whole draft, with an empty log.
 pub(super) fn upgrade(
     old: Table,
     header: &Header,
@@ -28,16 +30,14 @@ pub(super) fn upgrade(
     sizes: Sizes,
     upgrader: &mut dyn Upgrader,
 ) -> Result<()> {
-    let megabytes = old.file_len()?.div_ceil(1 << 20) + 1;
+    // A very small message gains about as much in format 2 as it took in format 1.
+    let megabytes = (2 * old.file_len()?).div_ceil(1 << 20) + 1;
     report!(info, target: "hearthbus", megabytes, "upgrading the directory to format 2");
     remove_leftovers(volume)?;
     let written = write_draft(&old, header, volume, sizes, upgrader);
-    let upgraded = written.and(old.close()).and_then(|()| publish_draft(volume));
+    let upgraded = written.and(old.close()).and_then(|()| log::create(volume));
     let Err(cause) = upgraded else { return Ok(()) };
-    // The draft is gone if the failure came after its renaming, and then the packs must stay.
-    if volume.names()?.iter().any(|name| name == names::DRAFT) {
-        let _ = remove_leftovers(volume);
-    }
+    let _ = remove_leftovers(volume);
     if volume.reserve.is_short() {
         return Err(error!(
             Storage,
@@ -48,8 +48,8 @@ pub(super) fn upgrade(
     Err(error!(Storage, "cannot upgrade it from format 1: {}", cause.text()))
 }
 
-/// Removes what an earlier attempt wrote.
-fn remove_leftovers(volume: &Volume) -> Result<()> {
+/// Removes a draft, with its log and its packs. The directory must have no table of format 2.
+pub(super) fn remove_leftovers(volume: &Volume) -> Result<()> {
     for name in volume.names()? {
         let is_log = names::LOGS.contains(&name.as_str());
         if name == names::DRAFT || is_log || names::pack_number(&name).is_some() {
@@ -76,7 +76,7 @@ fn write_draft(
         upgrader.upgrade(key, value, &mut batch).ok_or_else(|| damaged(key))?;
         bytes += batch.changes.iter().map(Change::size).sum::<usize>() as u64;
         changes.append(&mut batch.changes);
-        if bytes >= sizes.generation {
+        if bytes >= sizes.pack {
             draft.checkpoint(std::mem::take(&mut changes))?;
             bytes = 0;
         }

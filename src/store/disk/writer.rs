@@ -1,7 +1,9 @@
-//! The thread that writes the log. Each commit takes all that has been submitted, so callers that
-//! come during one sync share the next.
+//! The thread that writes the log. A commit takes all that has been submitted, up to a generation, so
+//! callers that come during one sync share the next.
+//!
+//! When the reserve cannot cover the backlog, the writer keeps to small generations and waits for
+//! each checkpoint. So however much is written at once, the log needs little room.
 
-use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -9,8 +11,10 @@ use std::time::{Duration, Instant};
 use super::checkpointer::Generation;
 use super::header::Header;
 use super::log::LogFile;
+use super::queue::Write;
+use super::sizes::GenerationSize;
 use super::threads::catching;
-use super::{Shared, WriteQueue, closed};
+use super::{Inbox, Shared, closed};
 use crate::error::Result;
 use crate::store::{Change, Ticket};
 
@@ -48,7 +52,7 @@ impl Writer {
         to_checkpointer: mpsc::Sender<Generation>,
     ) -> Writer {
         Writer {
-            header,
+            header: header.as_open(),
             log,
             changes: Vec::new(),
             bytes: 0,
@@ -87,65 +91,76 @@ impl Writer {
     }
 
     fn wait_for_turn(&self, shared: &Shared) -> Result<Turn> {
-        let mut queue = shared.queue.lock();
+        let mut inbox = shared.inbox.lock();
         loop {
             shared.check_running()?;
-            if queue.is_closing {
+            let queue = &inbox.queue;
+            if inbox.is_closing && queue.ready_since().is_none() && !queue.has_open_atomic_commit()
+            {
                 return Ok(Turn::Close);
             }
             let now = Instant::now();
-            let rotation_due = self.rotation_due(&queue, shared, now);
+            let rotation_due = self.rotation_due(&inbox, shared, now);
             if rotation_due.is_some_and(|due| due <= now) {
-                return Ok(Turn::Rotate(queue.spare_log.take().expect("a rotation has a file")));
+                return Ok(Turn::Rotate(inbox.spare_log.take().expect("a rotation has a file")));
             }
-            let commit_due = self.commit_due(&queue, shared, now);
+            let commit_due = self.commit_due(&inbox, shared, now);
             match commit_due.into_iter().chain(rotation_due).min() {
                 Some(due) if due <= now => return Ok(Turn::Commit),
-                Some(due) => drop(shared.work.wait_until(&mut queue, due)),
-                None => shared.work.wait(&mut queue),
+                Some(due) => drop(shared.work.wait_until(&mut inbox, due)),
+                None => shared.work.wait(&mut inbox),
             }
         }
     }
 
+    fn has_reached(&self, size: GenerationSize) -> bool {
+        self.changed_at.is_some() && (self.bytes >= size.changes || self.log.used() >= size.log)
+    }
+
     /// `None` while there is nothing to hand over, or the checkpointer still has the other file.
-    fn rotation_due(&self, queue: &WriteQueue, shared: &Shared, now: Instant) -> Option<Instant> {
-        queue.spare_log.as_ref()?;
+    fn rotation_due(&self, inbox: &Inbox, shared: &Shared, now: Instant) -> Option<Instant> {
+        inbox.spare_log.as_ref()?;
         let changed_at = self.changed_at?;
-        let is_full = self.bytes.max(self.log.used()) >= shared.sizes.generation;
-        let is_awaited = (self.handed_over + 1..=self.committed).contains(&queue.awaited_ticket);
+        let is_full = self.has_reached(shared.generation_size());
+        let is_awaited = (self.handed_over + 1..=self.committed).contains(&inbox.awaited_ticket);
         Some(if is_full || is_awaited { now } else { changed_at + MOST_CHECKPOINT_DELAY })
     }
 
-    fn commit_due(&self, queue: &WriteQueue, shared: &Shared, now: Instant) -> Option<Instant> {
-        let queued_at = queue.queued_at?;
-        let is_urgent =
-            queue.awaited_ticket > self.committed || queue.bytes >= shared.sizes.generation;
+    /// `None` while there is nothing to commit, or no room for it until the next rotation.
+    fn commit_due(&self, inbox: &Inbox, shared: &Shared, now: Instant) -> Option<Instant> {
+        let ready_since = inbox.queue.ready_since()?;
+        if shared.is_out_of_room() && self.has_reached(shared.sizes.small_generation) {
+            return None;
+        }
+        let is_urgent = inbox.is_closing
+            || inbox.awaited_ticket > self.committed
+            || inbox.queue.ready_bytes() >= shared.sizes.generation.changes;
         Some(match shared.sync_interval {
-            Some(interval) if !is_urgent => queued_at + interval,
+            Some(interval) if !is_urgent => ready_since + interval,
             _ => now,
         })
     }
 
-    /// Writes every queued change as one frame, with the header as it is now.
+    /// Writes the first of the queued changes as one frame, with the header as it is now.
     fn commit(&mut self, shared: &Shared) -> Result<()> {
-        let between_atomic_commits = shared.atomic_commits.write();
-        let mut queue = shared.queue.lock();
+        // Timers and forwards write without asking for room.
+        shared.try_to_cover()?;
+        let mut inbox = shared.inbox.lock();
         // A store that has failed drops changes, so their tickets must not count as committed.
         shared.check_running()?;
-        let mut changes = std::mem::take(&mut queue.changes);
-        self.bytes += std::mem::take(&mut queue.bytes);
-        queue.queued_at = None;
-        self.header.is_closed = queue.is_closing;
+        let nothing = || Write { ticket: self.committed, ..Write::default() };
+        let mut write = inbox.queue.take(shared.generation_size().changes).unwrap_or_else(nothing);
         self.header.time = shared.clock.time();
-        self.committed = shared.submitted.load(Ordering::SeqCst);
-        drop((queue, between_atomic_commits));
+        drop(inbox);
 
-        self.write_frame(&changes)?;
+        self.write_frame(&write.changes)?;
+        self.committed = write.ticket;
         shared.committed.reach(self.committed);
-        if !changes.is_empty() {
+        if !write.changes.is_empty() {
             self.changed_at.get_or_insert_with(Instant::now);
         }
-        self.changes.append(&mut changes);
+        self.bytes += write.bytes;
+        self.changes.append(&mut write.changes);
         Ok(())
     }
 
@@ -184,16 +199,17 @@ impl Writer {
 
     /// Leaves nothing in the log but the header, so that the next opening reads no body.
     fn close(&mut self, shared: &Shared) -> Result<()> {
+        self.header.is_closed = true;
         self.commit(shared)?;
-        let mut queue = shared.queue.lock();
+        let mut inbox = shared.inbox.lock();
         let mut next_log = loop {
             shared.check_running()?;
-            match queue.spare_log.take() {
+            match inbox.spare_log.take() {
                 Some(log) => break log,
-                None => shared.work.wait(&mut queue),
+                None => shared.work.wait(&mut inbox),
             }
         };
-        drop(queue);
+        drop(inbox);
         next_log.recycle(0)?;
         let generation = Generation { is_last: true, ..self.end_generation(next_log) };
         // With two frames, damage to one still leaves the proof of how far the log had come.

@@ -250,6 +250,10 @@ impl Addressee for CommitTarget<'_> {
         self.entity.path()
     }
 
+    fn most_copies(&self) -> u64 {
+        self.entity.most_copies()
+    }
+
     fn fault_paths(&self) -> Vec<&str> {
         self.settled_path.as_deref().into_iter().chain([self.path()]).collect()
     }

@@ -15,7 +15,7 @@ use crate::explain::DecisionKind;
 use crate::message::Message;
 
 /// A message that has been forwarded this many times goes no further.
-const MAX_HOPS: u8 = 4;
+pub(crate) const MAX_HOPS: u8 = 4;
 
 /// A copy of the next message to move.
 pub(crate) struct Forward {

@@ -35,7 +35,7 @@ pub(crate) use delivery::not_found;
 use ended_locks::EndedLocks;
 pub(crate) use ended_locks::LockEnd;
 pub(super) use forwarding::waits_for_target;
-pub(crate) use forwarding::{Forward, ForwardProgress};
+pub(crate) use forwarding::{Forward, ForwardProgress, MAX_HOPS};
 pub(crate) use message_locks::lock_lost;
 
 use super::context::{Context, DecisionSubject};

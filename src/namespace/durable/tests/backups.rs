@@ -62,3 +62,15 @@ fn a_backup_that_was_cut_short_opens_whole_or_not_at_all() {
     }
     workload::step(&shop, "b", &mut drop).unwrap();
 }
+
+#[test]
+fn a_backup_that_fills_its_disk_gives_the_room_back() {
+    let (shop, store) = SimulatedDrive::with_workload().open_store(TINY, None).unwrap();
+    for step in 0..20 {
+        workload::step(&shop, &step.to_string(), &mut drop).unwrap();
+    }
+    let copy = SimulatedDrive::default();
+    copy.leave_room(16 << 10);
+    assert_storage_failed(store.back_up_to(Box::new(copy.clone())));
+    assert!(copy.files().is_empty());
+}

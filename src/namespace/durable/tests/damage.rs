@@ -185,3 +185,22 @@ fn a_frame_that_one_crash_tore_does_not_refuse_the_opening_after_the_next() {
         drive.after_kill().open_with(TINY);
     }
 }
+
+#[test]
+fn a_lost_block_of_the_log_costs_no_more_than_the_last_commit() {
+    let drive = SimulatedDrive::with_workload();
+    let shop = drive.open();
+    for _ in 0..12 {
+        shop.create_sender("done").unwrap().send_message(Message::new("order")).wait().unwrap();
+    }
+    let files = drive.files();
+    for name in names::LOGS {
+        for block in 0..files[name].len() / 4096 {
+            let mut damaged = files.clone();
+            damaged.get_mut(name).unwrap()[block * 4096..][..4096].fill(0);
+            if let Ok(shop) = SimulatedDrive::holding(damaged).try_open(TINY) {
+                assert!(shop.counts("done").unwrap().active() >= 11);
+            }
+        }
+    }
+}

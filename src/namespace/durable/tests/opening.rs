@@ -6,18 +6,18 @@ use std::time::Duration;
 use super::drive::SimulatedDrive;
 use super::workload;
 use crate::namespace::durable::{open_disk, reopen};
-use crate::store::disk::{DiskStore, Sizes};
+use crate::store::disk::{DiskStore, GenerationSize, Sizes};
 use crate::{Clock, ErrorKind, Namespace, Result, Tier};
 
 /// Sizes so small that a few calls bring a checkpoint, a reused log, a new pack and a cold body.
 pub(super) const TINY: Sizes = Sizes {
-    generation: 8 << 10,
+    generation: GenerationSize { changes: 8 << 10, log: 24 << 10 },
+    small_generation: GenerationSize { changes: 4 << 10, log: 16 << 10 },
     backlog: 24 << 10,
     cache: 4 << 10,
     read_ahead: 8 << 10,
     pack: 8 << 10,
     least_reserve: 64 << 10,
-    backlog_when_full: 8 << 10,
 };
 
 /// The sizes of the least budget that users can set.
@@ -60,7 +60,16 @@ impl SimulatedDrive {
         sizes: Sizes,
         sync_interval: Option<Duration>,
     ) -> Result<(Namespace, Arc<DiskStore>)> {
-        let builder = Namespace::builder("shop").tier(Tier::Unrestricted).clock(Clock::manual());
+        self.open_on(Clock::manual(), sizes, sync_interval)
+    }
+
+    pub(super) fn open_on(
+        &self,
+        clock: Clock,
+        sizes: Sizes,
+        sync_interval: Option<Duration>,
+    ) -> Result<(Namespace, Arc<DiskStore>)> {
+        let builder = Namespace::builder("shop").tier(Tier::Unrestricted).clock(clock);
         let services = builder.into_services()?;
         let store = open_disk(Box::new(self.clone()), &services, sync_interval, sizes)?;
         Ok((reopen(services, store.clone())?, store))

@@ -2,10 +2,12 @@
 
 use super::drive::{Access, AccessKind, SimulatedDrive};
 use super::opening::least_budget;
+use crate::store::disk::Sizes;
 use crate::store::disk::volume::names;
+use crate::time::hours;
 use crate::{
-    HubOptions, Message, Namespace, QueueOptions, StartPosition, SubscriptionOptions, TopicOptions,
-    Wait,
+    Clock, HubOptions, Message, Namespace, QueueOptions, StartPosition, SubscriptionOptions,
+    TopicOptions, Wait,
 };
 
 const BODY_BYTES: usize = 4096;
@@ -37,7 +39,7 @@ fn pack_bytes(drive: &SimulatedDrive) -> usize {
 /// A namespace whose queue "q" and hub "h" each hold several times its budget.
 fn with_backlog() -> (SimulatedDrive, Namespace) {
     let drive = SimulatedDrive::default();
-    let shop = drive.open_with(least_budget());
+    let shop = drive.open_with(Sizes { pack: 256 << 10, ..least_budget() });
     shop.create_queue("q", QueueOptions::new()).unwrap();
     shop.create_hub("h", HubOptions::new().partitions(1)).unwrap();
     for _ in 0..MESSAGES / 20 {
@@ -140,4 +142,25 @@ fn room_comes_back_while_the_namespace_runs() {
         receiver.complete_message(&receiver.receive_message().wait().unwrap()).wait().unwrap();
     }
     assert!(pack_bytes(&drive) < ALL_BODIES / 10, "{}", pack_bytes(&drive));
+}
+
+#[test]
+fn an_opening_that_finds_everything_expired_keeps_to_its_budget() {
+    let drive = SimulatedDrive::default();
+    let shop = drive.open_with(least_budget());
+    shop.create_queue("q", QueueOptions::new().default_message_time_to_live(hours(1))).unwrap();
+    for _ in 0..100 {
+        let messages = (0..100).map(|_| Message::new(""));
+        shop.create_sender("q").unwrap().send_messages(messages).wait().unwrap();
+    }
+    shop.close().unwrap();
+    let later = Clock::manual();
+    later.advance(hours(2));
+    drive.take_traffic();
+    let (shop, _store) = drive.open_on(later, least_budget(), None).unwrap();
+    // Each checkpoint syncs the table, and no more than the backlog's limit waits for one.
+    let is_checkpoint =
+        |access: &&Access| access.kind == AccessKind::Sync && access.file == names::TABLE;
+    assert!(drive.take_traffic().iter().filter(is_checkpoint).count() > 8);
+    assert_eq!(shop.counts("q").unwrap().active(), 0);
 }

@@ -33,6 +33,11 @@ use crate::blob::Blob;
 use crate::error::Result;
 use crate::store::{Change, Family, Held, LinkVisitor, RecordKey};
 
+/// A message gains about this much when the broker dead-letters it, or counts a delivery.
+const GROWTH_OF_A_RECORD: u64 = 192;
+/// The table copies the pages that it changes, even to delete. One in this many may be copied at once.
+const COPIED_PART_OF_TABLE: u64 = 8;
+
 pub(super) struct Archive {
     table: Table,
     packs: Packs,
@@ -40,7 +45,8 @@ pub(super) struct Archive {
     reader: PackReader,
     volume: Arc<Volume>,
     sizes: Sizes,
-    /// About how many bytes the table's values have.
+    /// About how many records the table has, and how many bytes their values have.
+    record_count: u64,
     value_bytes: u64,
     /// Each snapshot holds a clone.
     snapshot_token: Arc<()>,
@@ -56,6 +62,7 @@ impl Archive {
             reader: PackReader::new(volume.clone()),
             volume: volume.clone(),
             sizes,
+            record_count: 0,
             value_bytes: 0,
             snapshot_token: Arc::default(),
         }
@@ -66,12 +73,12 @@ impl Archive {
         let records = table.records()?;
         let mut archive = Archive::empty(table, volume, sizes);
         records.scan(RecordKey::of(Family::Pack).and_anything(), |key, mut value| {
-            archive.value_bytes += value.len() as u64;
+            archive.count(value);
             let restored = archive.packs.restore(&mut &key[1..], &mut value, &mut archive.blobs);
             restored.ok_or_else(|| damaged(key))
         })?;
         records.scan(RecordKey::of_shells(), |key, value| {
-            archive.value_bytes += value.len() as u64;
+            archive.count(value);
             match split_link(value).ok_or_else(|| damaged(key))? {
                 (_, Some(id)) => archive.blobs.link(id).ok_or_else(|| damaged(key)),
                 (_, None) => Ok(()),
@@ -81,7 +88,7 @@ impl Archive {
         Ok(archive)
     }
 
-    /// Removes the packs that a crash left behind.
+    /// Removes the packs, and the ends of packs, that a crash left behind.
     pub(super) fn remove_unlisted_packs(&self) -> Result<()> {
         self.packs.remove_unlisted()
     }
@@ -98,8 +105,14 @@ impl Archive {
         self.reader.sibling()
     }
 
-    pub(super) fn value_bytes(&self) -> u64 {
-        self.value_bytes
+    /// The room that the table may yet take without any send.
+    pub(super) fn most_growth(&self) -> u64 {
+        self.record_count * GROWTH_OF_A_RECORD + self.value_bytes / COPIED_PART_OF_TABLE
+    }
+
+    fn count(&mut self, value: &[u8]) {
+        self.record_count += 1;
+        self.value_bytes += value.len() as u64;
     }
 
     pub(super) fn scan(&self, keys: Range<RecordKey>, visit: &mut LinkVisitor<'_>) -> Result<()> {
@@ -160,9 +173,11 @@ impl Archive {
     }
 
     fn write(&mut self, ranges: &[Range<RecordKey>], edits: Vec<Edit>) -> Result<()> {
-        let values = edits.iter().filter_map(|(_, value)| value.as_ref());
-        self.value_bytes += values.map(|value| value.len() as u64).sum::<u64>();
+        for value in edits.iter().filter_map(|(_, value)| value.as_ref()) {
+            self.count(value);
+        }
         self.table.write(ranges, edits.into_iter(), |removed| {
+            self.record_count = self.record_count.saturating_sub(1);
             self.value_bytes = self.value_bytes.saturating_sub(removed.len() as u64);
             if let Some((_, Some(id))) = split_link(removed) {
                 self.blobs.unlink(id);

@@ -39,6 +39,8 @@ pub(super) struct Pack {
     pub(super) live: u64,
     /// The id of each extent's blob.
     pub(super) blobs: Vec<u64>,
+    /// An attempt to empty it has failed, so it stays until it is all garbage or is opened again.
+    pub(super) is_unreadable: bool,
 }
 
 struct OpenPack {
@@ -99,11 +101,17 @@ impl Packs {
         Ok(())
     }
 
-    /// Removes the files of the packs that nothing lists.
+    /// Removes the packs, and the ends of packs, that nothing lists.
     pub(super) fn remove_unlisted(&self) -> Result<()> {
         for name in self.volume.names()? {
-            if names::pack_number(&name).is_some_and(|pack| !self.by_number.contains_key(&pack)) {
+            let Some(number) = names::pack_number(&name) else { continue };
+            let Some(pack) = self.by_number.get(&number) else {
                 self.volume.remove(&name)?;
+                continue;
+            };
+            let file = self.volume.open(&name)?;
+            if file.len()? > pack.len {
+                file.set_len(pack.len)?;
             }
         }
         Ok(())
@@ -185,11 +193,11 @@ impl Packs {
     }
 
     /// Takes a pack out of use. Call it only after a sync.
-    pub(super) fn retire(&mut self, number: u32) -> Pack {
+    pub(super) fn retire(&mut self, number: u32) {
         if number == self.last_number {
             self.open = None;
         }
-        self.by_number.remove(&number).expect("the caller has just seen the pack")
+        self.by_number.remove(&number);
     }
 }
 

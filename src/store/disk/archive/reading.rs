@@ -38,7 +38,10 @@ impl PackReader {
         let reading = reads.read();
         for extent in blob.extents() {
             let positions = extent.first_item..extent.first_item + extent.items;
-            let found = get_items(blob.id(), positions, &self.read_extent(extent)?.into());
+            // Bytes that the disk cannot read count as damaged, since an error would hold up every
+            // message behind them. They stay where they are, in case the disk recovers.
+            let bytes = self.file(extent.pack)?.read(extent.offset.into(), extent.len as usize);
+            let found = get_items(blob.id(), positions, &bytes.unwrap_or_default().into());
             if found.iter().any(Option::is_none) {
                 damaged_extent = Some(extent);
             }
@@ -52,15 +55,11 @@ impl PackReader {
         Ok(items)
     }
 
-    /// Bytes that the disk cannot read come as zeros, and so count as damaged. An error would hold
-    /// up every message behind them.
     pub(super) fn read_extent(&mut self, extent: Extent) -> Result<Vec<u8>> {
-        let len = extent.len as usize;
-        let read = self.file(extent.pack)?.read(extent.offset.into(), len);
-        Ok(read.unwrap_or_else(|_| vec![0; len]))
+        self.file(extent.pack)?.read(extent.offset.into(), extent.len as usize)
     }
 
-    pub(super) fn file(&mut self, pack: u32) -> Result<&VolumeFile> {
+    fn file(&mut self, pack: u32) -> Result<&VolumeFile> {
         self.open.take_if(|(number, _)| *number != pack);
         let (_, file) = match &mut self.open {
             Some(open) => open,

@@ -53,6 +53,11 @@ impl Header {
         Header { format: FORMAT, salt: entropy(), frame: 0, ..self.clone() }
     }
 
+    /// The header of the commits that come before the one that closes.
+    pub(super) fn as_open(&self) -> Header {
+        Header { is_closed: false, ..self.clone() }
+    }
+
     /// Reads a table's header. It fails for a format that is newer than ours.
     pub(super) fn read(records: &Records) -> Result<Header> {
         Header::decode(&read_record(records)?)

@@ -7,7 +7,7 @@
 mod records;
 mod recovery;
 
-use records::{FramePlace, SECTOR_BYTES, put_head, put_payload};
+use records::{BLOCK_BYTES, FramePlace, put_head, put_payload};
 pub(super) use recovery::recover;
 
 use super::header::Header;
@@ -16,9 +16,9 @@ use crate::error::Result;
 use crate::store::Change;
 
 /// No file of the log is ever shorter than this.
-const LEAST_FILE_BYTES: u64 = 4 << 10;
+const LEAST_FILE_BYTES: u64 = 16 << 10;
 /// A file doubles as it grows, but by no more than this, since callers wait for the growth.
-const MOST_GROWTH_BYTES: u64 = 1 << 20;
+const MOST_GROWTH_BYTES: u64 = 512 << 10;
 /// The buffer of a frame that was larger than this is not kept for the next.
 const MOST_KEPT_BUFFER_BYTES: usize = 1 << 20;
 
@@ -53,7 +53,7 @@ impl LogFile {
         let header_change = header.change();
         let changes = changes.iter().chain([&header_change]);
         put_payload(changes, &mut self.buffer);
-        let end = self.end + self.buffer.len().next_multiple_of(SECTOR_BYTES) as u64;
+        let end = self.end + self.buffer.len().next_multiple_of(BLOCK_BYTES) as u64;
         let written_end = if end < self.len { end } else { self.grow_past(end)? };
         put_head(place, header.frame, self.len, &mut self.buffer);
         self.buffer.resize((written_end - self.end) as usize, 0);

@@ -9,8 +9,8 @@ use crate::blob::Blob;
 use crate::codec::{Codec, fields, get_bytes, put_bytes};
 use crate::store::change::{Change, Item, RecordKey};
 
-/// A frame starts at a multiple of this, so that no sector holds parts of two.
-pub(super) const SECTOR_BYTES: usize = 512;
+/// A frame starts at a multiple of this, so that a block which the disk loses holds only one.
+pub(super) const BLOCK_BYTES: usize = 4096;
 /// A frame's head, with its checksum.
 const HEAD_BYTES: usize = 40;
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::records::{FrameHeadV2, FramePlace, SECTOR_BYTES, get_change};
+use super::records::{BLOCK_BYTES, FrameHeadV2, FramePlace, get_change};
 use super::{LEAST_FILE_BYTES, LogFile};
 use crate::blob::Blob;
 use crate::error::{Result, ensure, error};
@@ -87,8 +87,8 @@ fn open(volume: &Volume, name: &str, header: &Header) -> Result<(LogFile, Findin
     let len = file.len()?;
     let bytes = file.read(0, len as usize)?;
     let mut findings = Findings::default();
-    // Every sector is tried, so that the frames after a damaged one are found too.
-    for offset in (0..bytes.len()).step_by(SECTOR_BYTES) {
+    // Every block is tried, so that the frames after a damaged one are found too.
+    for offset in (0..bytes.len()).step_by(BLOCK_BYTES) {
         let place = FramePlace { salt: header.salt, offset: offset as u64 };
         let Some(head) = FrameHeadV2::read(place, &bytes[offset..]) else { continue };
         findings.last_begun = findings.last_begun.max(head.number);

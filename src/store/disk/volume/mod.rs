@@ -9,20 +9,28 @@ mod reserve;
 use std::fmt;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 pub(crate) use directory::Directory;
 pub(crate) use drive::{Drive, DriveFile};
 use reserve::Reserve;
 
 use super::failure;
+use super::threads::current_role;
 use crate::error::{Error, Result, error};
+use crate::shield::report;
 
 /// A write that finds the disk full is repeated, so a long one is made in parts.
-const WRITE_PART_BYTES: usize = 1 << 20;
+const WRITE_PART_BYTES: usize = 256 << 10;
+/// `ENFILE` and `EMFILE`, on every Unix.
+const NO_DESCRIPTOR_CODES: [i32; 2] = [23, 24];
+const DESCRIPTOR_PAUSE: Duration = Duration::from_millis(20);
 
 pub(super) struct Volume {
     drive: Box<dyn Drive>,
     pub(super) reserve: Arc<Reserve>,
+    waits_for_descriptors: AtomicBool,
 }
 
 pub(super) struct VolumeFile {
@@ -33,7 +41,11 @@ pub(super) struct VolumeFile {
 
 impl Volume {
     pub(super) fn new(drive: Box<dyn Drive>) -> Arc<Volume> {
-        Arc::new(Volume { drive, reserve: Arc::default() })
+        Arc::new(Volume {
+            drive,
+            reserve: Arc::default(),
+            waits_for_descriptors: AtomicBool::new(true),
+        })
     }
 
     /// Until this is called, a full disk fails a write at once.
@@ -53,7 +65,7 @@ impl Volume {
     }
 
     pub(super) fn open(&self, name: &str) -> Result<VolumeFile> {
-        match self.drive.open(name) {
+        match self.with_descriptor(|| self.drive.open(name)) {
             Ok(file) => Ok(self.wrap(name, file)),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(missing(name)),
             Err(cause) => Err(file_failure("open", name, cause)),
@@ -61,7 +73,7 @@ impl Volume {
     }
 
     pub(super) fn create(&self, name: &str) -> Result<VolumeFile> {
-        let file = self.reserve.backing(|| self.drive.create(name));
+        let file = self.reserve.backing(0, || self.with_descriptor(|| self.drive.create(name)));
         Ok(self.wrap(name, file.map_err(|cause| file_failure("create", name, cause))?))
     }
 
@@ -74,7 +86,7 @@ impl Volume {
     }
 
     pub(super) fn sync_names(&self) -> Result<()> {
-        self.drive.sync_names().map_err(|cause| failure("sync it", cause))
+        self.with_descriptor(|| self.drive.sync_names()).map_err(|cause| failure("sync it", cause))
     }
 
     pub(super) fn is_marked(&self) -> bool {
@@ -82,12 +94,37 @@ impl Volume {
     }
 
     pub(super) fn mark(&self) -> Result<()> {
-        let marked = self.reserve.backing(|| self.drive.mark());
+        let marked = self.reserve.backing(0, || self.drive.mark());
         marked.map_err(|cause| file_failure("write", names::LOCK, cause))
     }
 
     pub(super) fn release(&self) {
         self.drive.release();
+    }
+
+    /// Call it at closing, which must not wait for ever.
+    pub(super) fn stop_waiting_for_descriptors(&self) {
+        self.waits_for_descriptors.store(false, Ordering::SeqCst);
+    }
+
+    /// Runs an operation that opens a file. A server's connections may have taken every descriptor
+    /// for a while, so the store's own threads wait for one.
+    fn with_descriptor<T>(&self, operation: impl Fn() -> io::Result<T>) -> io::Result<T> {
+        let must_wait = |cause: &io::Error| {
+            cfg!(unix)
+                && cause.raw_os_error().is_some_and(|code| NO_DESCRIPTOR_CODES.contains(&code))
+                && current_role().is_some()
+                && self.waits_for_descriptors.load(Ordering::SeqCst)
+        };
+        let mut result = operation();
+        if result.as_ref().is_err_and(must_wait) {
+            report!(warn, target: "hearthbus", "the process has too many open files, and the disk waits");
+        }
+        while result.as_ref().is_err_and(must_wait) {
+            std::thread::sleep(DESCRIPTOR_PAUSE);
+            result = operation();
+        }
+        result
     }
 
     fn wrap(&self, name: &str, file: Box<dyn DriveFile>) -> VolumeFile {
@@ -112,7 +149,7 @@ impl VolumeFile {
 
     pub(super) fn write(&self, mut offset: u64, bytes: &[u8]) -> Result<()> {
         for part in bytes.chunks(WRITE_PART_BYTES) {
-            let written = self.reserve.backing(|| self.file.write(offset, part));
+            let written = self.reserve.backing(part.len(), || self.file.write(offset, part));
             written.map_err(|cause| file_failure("write", &self.name, cause))?;
             offset += part.len() as u64;
         }
@@ -120,7 +157,7 @@ impl VolumeFile {
     }
 
     pub(super) fn set_len(&self, len: u64) -> Result<()> {
-        let resized = self.reserve.backing(|| self.file.set_len(len));
+        let resized = self.reserve.backing(0, || self.file.set_len(len));
         resized.map_err(|cause| file_failure("resize", &self.name, cause))
     }
 

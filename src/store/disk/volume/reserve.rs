@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 
 use super::drive::DriveFile;
 
-/// The reserve is given up in steps of this.
-const SLICE_BYTES: u64 = 256 << 10;
+/// The reserve is given up in small steps, since others may take what a write leaves of one.
+const LEAST_SLICE_BYTES: u64 = 16 << 10;
 
 #[derive(Default)]
 pub(crate) struct Reserve {
@@ -68,8 +68,14 @@ impl Reserve {
         file.sync()
     }
 
-    /// Runs an operation that needs room, and gives up as much of the reserve as it takes.
-    pub(super) fn backing<T>(&self, mut operation: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    /// Runs an operation that needs about `bytes` of room, and gives up as much of the reserve as it
+    /// takes.
+    pub(super) fn backing<T>(
+        &self,
+        bytes: usize,
+        mut operation: impl FnMut() -> io::Result<T>,
+    ) -> io::Result<T> {
+        let slice = (bytes as u64).next_multiple_of(LEAST_SLICE_BYTES).max(LEAST_SLICE_BYTES);
         loop {
             match operation() {
                 Err(cause) if is_full(&cause) => {
@@ -77,7 +83,7 @@ impl Reserve {
                     if self.len() == 0 {
                         return Err(cause);
                     }
-                    self.shrink_to(self.len().saturating_sub(SLICE_BYTES))?;
+                    self.shrink_to(self.len().saturating_sub(slice))?;
                 }
                 result => return result,
             }

@@ -14,6 +14,8 @@ use platter::{FileId, Naming, Platter};
 use crate::random::Random;
 use crate::store::disk::volume::{Drive, DriveFile};
 
+const EMFILE: i32 = 24;
+
 /// Clones share the drive.
 #[derive(Clone, Default)]
 pub(super) struct SimulatedDrive {
@@ -29,6 +31,12 @@ pub(super) struct Access {
     pub(super) file: String,
     pub(super) bytes: usize,
     pub(super) thread: std::thread::ThreadId,
+}
+
+impl Access {
+    pub(super) fn is_read_of_a_pack(&self) -> bool {
+        self.kind == AccessKind::Read && self.file.ends_with(".pack")
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +79,14 @@ impl SimulatedDrive {
     /// Lets this many more changes and syncs succeed, and fails all that follow.
     pub(super) fn fail_after(&self, operations: usize) {
         self.platter.lock().operations_left = Some(operations);
+    }
+
+    pub(super) fn fail_next_reads_of_packs(&self, count: usize) {
+        self.platter.lock().failing_reads = count;
+    }
+
+    pub(super) fn lack_descriptors_for_next_creations(&self, count: usize) {
+        self.platter.lock().failing_creations = count;
     }
 
     /// Lets the files grow by no more than this many bytes in all.
@@ -124,6 +140,10 @@ impl Drive for SimulatedDrive {
 
     fn create(&self, name: &str) -> io::Result<Box<dyn DriveFile>> {
         let id = self.change(|platter| {
+            if let Some(left) = platter.failing_creations.checked_sub(1) {
+                platter.failing_creations = left;
+                return Err(io::Error::from_raw_os_error(EMFILE));
+            }
             let Ok(id) = platter.find(name) else { return Ok(platter.add(name, File::default())) };
             platter.files[id].edit(Edit::Resize(0));
             Ok(id)
@@ -192,7 +212,13 @@ impl DriveFile for OpenFile {
     fn read(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
         self.note(AccessKind::Read, out.len());
         let offset = offset as usize;
-        let platter = self.drive.platter.lock();
+        let mut platter = self.drive.platter.lock();
+        if self.name.ends_with(".pack")
+            && let Some(left) = platter.failing_reads.checked_sub(1)
+        {
+            platter.failing_reads = left;
+            return Err(io::Error::other("the drive cannot read"));
+        }
         let bytes = platter.files[self.id].cached.get(offset..offset + out.len());
         out.copy_from_slice(bytes.ok_or(io::ErrorKind::UnexpectedEof)?);
         Ok(())

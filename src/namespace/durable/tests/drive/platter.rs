@@ -21,6 +21,10 @@ pub(super) struct Platter {
     pub(super) operations_left: Option<usize>,
     /// The named files cannot take more bytes than this.
     pub(super) capacity: Option<usize>,
+    /// This many of the next reads of packs fail.
+    pub(super) failing_reads: usize,
+    /// This many of the next creations find that the process has too many open files.
+    pub(super) failing_creations: usize,
 }
 
 /// A creation, a removal or a renaming, which a power cut keeps whole or not at all.
