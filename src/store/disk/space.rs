@@ -5,6 +5,7 @@
 
 use std::sync::atomic::Ordering;
 
+use super::archive::Garbage;
 use super::sizes::GenerationSize;
 use super::{Shared, failure};
 use crate::error::{Error, Result};
@@ -62,8 +63,9 @@ impl Shared {
     pub(super) fn reclaim_to_cover(&self) -> Result<bool> {
         while !self.cover()? {
             // The archive may be left halfway through a change.
-            if !self.reclaim_packs().inspect_err(|cause| self.fail(cause))? {
-                return Ok(false);
+            if !self.reclaim_packs_with(Garbage::Unwanted).inspect_err(|cause| self.fail(cause))? {
+                // The checkpointer may have done the work meanwhile.
+                return self.cover();
             }
         }
         Ok(true)
@@ -71,16 +73,21 @@ impl Shared {
 
     /// Removes some packs, and tells whether it did.
     pub(super) fn reclaim_packs(&self) -> Result<bool> {
+        let is_short = self.volume.reserve.is_short();
+        self.reclaim_packs_with(if is_short { Garbage::Unwanted } else { Garbage::Tolerated })
+    }
+
+    fn reclaim_packs_with(&self, policy: Garbage) -> Result<bool> {
         let has_any_died = self.with_archive(|archive| Ok(archive.release_dead_blobs()))?;
         if has_any_died {
             self.cache.drop_dead();
         }
         let has_removed_any = self.with_archive(|archive| {
-            let wanted = archive.bytes_worth_copying();
+            let wanted = archive.bytes_worth_copying(policy);
             // A copy is written once, where a change is written twice.
             let _room = Room::new(&self.set_aside, wanted.div_ceil(COPIES_OF_A_CHANGE));
             let is_affordable = wanted == 0 || self.cover()?;
-            archive.reclaim_packs(if is_affordable { wanted } else { self.spare_reserve() })
+            archive.reclaim_packs(policy, if is_affordable { wanted } else { self.spare_reserve() })
         })?;
         if has_removed_any {
             // Otherwise someone else may take the room that the copies had from the reserve.

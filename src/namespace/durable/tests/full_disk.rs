@@ -97,7 +97,8 @@ fn each_way_of_emptying_a_full_disk_lets_sends_in_again() {
         let (_drive, shop, count) = filled(4 << 20, 4000);
         empty(&shop);
         let count_again = fill(&shop, 4000);
-        assert!(count_again >= count * 3 / 4, "{count}, and then {count_again}");
+        // The log may have grown meanwhile, by up to a quarter of the room.
+        assert!(count_again >= count / 2, "{count}, and then {count_again}");
     }
 }
 

@@ -22,6 +22,7 @@ use folding::{Folded, Growth, Record, RecordChange};
 use items::put_item;
 use packs::Packs;
 pub(super) use reading::PackReader;
+pub(super) use reclaiming::Garbage;
 use records::{put_link, split_link};
 pub(super) use snapshot::Snapshot;
 use table::{Edit, Table, damaged};

@@ -16,6 +16,13 @@ const MOST_TABLE_SLACK: u64 = 8;
 /// The garbage that is never worth a copy while the disk has room.
 const TOLERATED_PACKS: u64 = 4;
 
+#[derive(Clone, Copy)]
+pub(in crate::store::disk) enum Garbage {
+    /// A queue's oldest pack is soon all garbage by itself, so some is left while there is room.
+    Tolerated,
+    Unwanted,
+}
+
 /// A live extent of a pack that is being emptied.
 struct Survivor {
     blob: Arc<Blob>,
@@ -35,9 +42,9 @@ impl Archive {
 
     /// What the next `reclaim_packs` would copy, given the room. It is about two packs at most, so
     /// that the next checkpoint does not wait long.
-    pub(in crate::store::disk) fn bytes_worth_copying(&self) -> u64 {
+    pub(in crate::store::disk) fn bytes_worth_copying(&self, policy: Garbage) -> u64 {
         let mut bytes = 0;
-        for (_, pack) in self.packs_worth_emptying() {
+        for (_, pack) in self.packs_worth_emptying(policy) {
             if bytes < 2 * self.sizes.pack {
                 bytes += pack.live;
             }
@@ -46,9 +53,13 @@ impl Archive {
     }
 
     /// Removes some packs, and tells whether it did. It copies no more than `may_copy` bytes.
-    pub(in crate::store::disk) fn reclaim_packs(&mut self, mut may_copy: u64) -> Result<bool> {
+    pub(in crate::store::disk) fn reclaim_packs(
+        &mut self,
+        policy: Garbage,
+        mut may_copy: u64,
+    ) -> Result<bool> {
         let mut affordable = Vec::new();
-        for (number, pack) in self.packs_worth_emptying() {
+        for (number, pack) in self.packs_worth_emptying(policy) {
             let Some(left) = may_copy.checked_sub(pack.live) else { break };
             may_copy = left;
             affordable.push(number);
@@ -70,17 +81,17 @@ impl Archive {
     }
 
     /// Every pack that is all garbage, and the poorest of the others while there is too much of it.
-    /// A queue's oldest pack is soon all garbage by itself, so some is tolerated if there is room.
-    fn packs_worth_emptying(&self) -> Vec<(u32, &Pack)> {
+    fn packs_worth_emptying(&self, policy: Garbage) -> Vec<(u32, &Pack)> {
         if self.has_snapshots() {
             return Vec::new();
         }
         let packs = &self.packs.by_number;
         let live: u64 = packs.values().map(|pack| pack.live).sum();
         let mut garbage: u64 = packs.values().map(|pack| pack.garbage()).sum();
-        let is_short = self.volume.reserve.is_short();
-        let tolerated =
-            if is_short { 0 } else { (TOLERATED_PACKS * self.sizes.pack).max(live / 2) };
+        let tolerated = match policy {
+            Garbage::Tolerated => (TOLERATED_PACKS * self.sizes.pack).max(live / 2),
+            Garbage::Unwanted => 0,
+        };
         let is_poor = |pack: &Pack| {
             pack.live == 0 || (pack.live <= 2 * pack.garbage() && !pack.is_unreadable)
         };
