@@ -4,6 +4,7 @@
 //! When the reserve cannot cover the backlog, the writer keeps to small generations and waits for
 //! each checkpoint. So however much is written at once, the log needs little room.
 
+use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -21,6 +22,8 @@ use crate::store::{Change, Ticket};
 /// A change waits no longer than this for its checkpoint, so that a deletion soon frees its room.
 /// It is real time, as the sync interval is, since the disk does not go by the namespace's clock.
 const MOST_CHECKPOINT_DELAY: Duration = Duration::from_secs(2);
+/// How long the writer stays awake after a commit. A sync takes longer than this.
+const LINGER: Duration = Duration::from_micros(50);
 
 pub(super) struct Writer {
     /// The header of the last frame.
@@ -83,10 +86,22 @@ impl Writer {
     fn write_until_closed(&mut self, shared: &Shared) -> Result<()> {
         loop {
             match self.wait_for_turn(shared)? {
-                Turn::Commit => self.commit(shared)?,
+                Turn::Commit => {
+                    self.commit(shared)?;
+                    self.linger(shared);
+                }
                 Turn::Rotate(log) => self.rotate(log, shared)?,
                 Turn::Close => return self.close(shared),
             }
+        }
+    }
+
+    /// A caller that was just answered often writes again at once. Staying awake for that spares it
+    /// the time that waking a thread takes.
+    fn linger(&self, shared: &Shared) {
+        let end = Instant::now() + LINGER;
+        while shared.submitted.load(Ordering::Relaxed) == self.committed && Instant::now() < end {
+            std::thread::yield_now();
         }
     }
 
