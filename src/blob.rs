@@ -5,6 +5,7 @@
 //! handle, so a message can move between entities without its body being read or written again.
 
 use std::any::Any;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -21,6 +22,11 @@ pub(crate) struct Blob {
     /// No other lock is taken while this one is held.
     state: Mutex<BlobState>,
 }
+
+// A message holds a blob, and users may rely on a message being unwind safe. No panic can leave a
+// blob's state half changed.
+impl RefUnwindSafe for Blob {}
+impl UnwindSafe for Blob {}
 
 #[derive(Default)]
 struct BlobState {
