@@ -21,7 +21,7 @@ impl Shared {
     /// The copy has every write that was submitted before the call, and is as of one commit.
     pub(super) fn back_up_to(&self, drive: Box<dyn Drive>) -> Result<()> {
         self.checkpoint_all().wait()?;
-        let snapshot = self.with_archive(|archive| archive.snapshot())?;
+        let snapshot = self.with_archive(|archive| Ok(archive.snapshot()))??;
         let copy = Volume::new(drive);
         // With the mark first, a copy that was cut short can never be opened as an empty namespace.
         copy.mark()?;

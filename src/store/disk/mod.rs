@@ -92,8 +92,8 @@ pub(crate) struct DiskStore {
 
 /// What the callers and the store's threads share.
 struct Shared {
-    /// `None` once the store is closed. It comes first, so that it is closed before the volume lets
-    /// go of the directory.
+    /// `None` once the store has closed or failed. It comes first, so that it is closed before the
+    /// volume lets go of the directory.
     archive: Mutex<Option<Archive>>,
     volume: Arc<Volume>,
     cache: Cache,
@@ -225,12 +225,16 @@ impl Shared {
         self.end.get().cloned().map_or(Ok(()), Err)
     }
 
+    /// Work that fails may leave the archive halfway through a change, so nobody gets it again.
     fn with_archive<T>(&self, work: impl FnOnce(&mut Archive) -> Result<T>) -> Result<T> {
         self.check_running()?;
-        let mut archive = self.archive.lock();
-        let archive = archive.as_mut().ok_or_else(closed)?;
+        let mut slot = self.archive.lock();
+        let archive = slot.as_mut().ok_or_else(closed)?;
         let result = work(archive);
         self.table_growth.store(archive.most_growth(), Ordering::SeqCst);
+        if result.is_err() {
+            *slot = None;
+        }
         result
     }
 

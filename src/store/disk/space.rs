@@ -62,7 +62,6 @@ impl Shared {
     /// Like `cover`, and gives back as much of the packs' garbage as that takes.
     pub(super) fn reclaim_to_cover(&self) -> Result<bool> {
         while !self.cover()? {
-            // The archive may be left halfway through a change.
             if !self.reclaim_packs_with(Garbage::Unwanted).inspect_err(|cause| self.fail(cause))? {
                 // The checkpointer may have done the work meanwhile.
                 return self.cover();

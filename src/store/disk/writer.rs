@@ -1,5 +1,5 @@
-//! The thread that writes the log. A commit takes all that has been submitted, up to a generation, so
-//! callers that come during one sync share the next.
+//! The thread that writes the log. A commit takes all that has been submitted, up to a generation,
+//! so callers that come during one sync share the next.
 //!
 //! When the reserve cannot cover the backlog, the writer keeps to small generations and waits for
 //! each checkpoint. So however much is written at once, the log needs little room.

@@ -36,7 +36,8 @@ use crate::store::{Change, Family, Held, LinkVisitor, RecordKey};
 
 /// A message gains about this much when the broker dead-letters it, or counts a delivery.
 const GROWTH_OF_A_RECORD: u64 = 192;
-/// The table copies the pages that it changes, even to delete. One in this many may be copied at once.
+/// The table copies the pages that it changes, even to delete. One in this many may be copied at
+/// once.
 const COPIED_PART_OF_TABLE: u64 = 8;
 
 pub(super) struct Archive {
