@@ -70,10 +70,10 @@ impl Shared {
         Ok(true)
     }
 
-    /// Removes some packs, and tells whether it did.
+    /// Removes some packs, and tells whether it did. On a full disk it copies nothing, since whoever
+    /// else is writing there may take the room that the reserve gives up.
     pub(super) fn reclaim_packs(&self) -> Result<bool> {
-        let is_short = self.volume.reserve.is_short();
-        self.reclaim_packs_with(if is_short { Garbage::Unwanted } else { Garbage::Tolerated })
+        self.reclaim_packs_with(Garbage::Tolerated)
     }
 
     fn reclaim_packs_with(&self, policy: Garbage) -> Result<bool> {
@@ -85,8 +85,14 @@ impl Shared {
             let wanted = archive.bytes_worth_copying(policy);
             // A copy is written once, where a change is written twice.
             let _room = Room::new(&self.set_aside, wanted.div_ceil(COPIES_OF_A_CHANGE));
-            let is_affordable = wanted == 0 || self.cover()?;
-            archive.reclaim_packs(policy, if is_affordable { wanted } else { self.spare_reserve() })
+            let may_copy = match policy {
+                _ if wanted == 0 => 0,
+                Garbage::Tolerated if self.volume.reserve.is_short() => 0,
+                _ if self.cover()? => wanted,
+                Garbage::Tolerated => 0,
+                Garbage::Unwanted => self.spare_reserve(),
+            };
+            archive.reclaim_packs(policy, may_copy)
         })?;
         if has_removed_any {
             // Otherwise someone else may take the room that the copies had from the reserve.
@@ -95,7 +101,7 @@ impl Shared {
         Ok(has_removed_any)
     }
 
-    /// What may be copied on a full disk. The other half of the least reserve is for the log.
+    /// What may be copied to let a send in. The other half of the least reserve is for the log.
     fn spare_reserve(&self) -> u64 {
         let least = self.sizes.least_reserve;
         self.volume.reserve.len().min(least).saturating_sub(least / 2)

@@ -20,6 +20,7 @@ const TOLERATED_PACKS: u64 = 4;
 pub(in crate::store::disk) enum Garbage {
     /// A queue's oldest pack is soon all garbage by itself, so some is left while there is room.
     Tolerated,
+    /// A send would be refused for lack of room.
     Unwanted,
 }
 
