@@ -170,5 +170,8 @@ fn new_bytes_of<A: Addressee>(addressee: &A, cargo: &impl Cargo<A>) -> u64 {
     if without_copies == 0 {
         return 0;
     }
-    cargo.new_bytes(addressee.most_copies()).min(without_copies + MOST_BYTES_FOR_COPIES)
+    match addressee.most_copies() {
+        1 => without_copies,
+        copies => cargo.new_bytes(copies).min(without_copies + MOST_BYTES_FOR_COPIES),
+    }
 }
