@@ -1,6 +1,6 @@
 //! What the store reads and writes, and on whose thread.
 
-use super::drive::{Access, AccessKind, SimulatedDrive};
+use super::drive::{Access, AccessKind, SimulatedDrive, is_pack};
 use super::opening::least_budget;
 use crate::store::disk::Sizes;
 use crate::store::disk::volume::names;
@@ -16,10 +16,6 @@ const ALL_BODIES: usize = MESSAGES * BODY_BYTES;
 
 fn batch(count: usize) -> impl Iterator<Item = Message> {
     (0..count).map(|_| Message::new(vec![7; BODY_BYTES]))
-}
-
-fn is_pack(name: &str) -> bool {
-    names::pack_number(name).is_some()
 }
 
 fn pack_traffic(drive: &SimulatedDrive, kind: AccessKind) -> Vec<Access> {

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use platter::{FileId, Naming, Platter};
 
 use crate::random::Random;
-use crate::store::disk::volume::{Drive, DriveFile};
+use crate::store::disk::volume::{Drive, DriveFile, names};
 
 const EMFILE: i32 = 24;
 
@@ -33,9 +33,13 @@ pub(super) struct Access {
     pub(super) thread: std::thread::ThreadId,
 }
 
+pub(super) fn is_pack(name: &str) -> bool {
+    names::pack_number(name).is_some()
+}
+
 impl Access {
     pub(super) fn is_read_of_a_pack(&self) -> bool {
-        self.kind == AccessKind::Read && self.file.ends_with(".pack")
+        self.kind == AccessKind::Read && is_pack(&self.file)
     }
 }
 
@@ -213,7 +217,7 @@ impl DriveFile for OpenFile {
         self.note(AccessKind::Read, out.len());
         let offset = offset as usize;
         let mut platter = self.drive.platter.lock();
-        if self.name.ends_with(".pack")
+        if is_pack(&self.name)
             && let Some(left) = platter.failing_reads.checked_sub(1)
         {
             platter.failing_reads = left;
