@@ -113,8 +113,9 @@ impl Segment {
     }
 
     pub(super) fn events(&self) -> Answer<Events<'_>> {
-        let Some(blob) = self.blob.as_ref().filter(|_| self.own_events.is_empty()) else {
-            return Ok(Events::Own(&self.own_events));
+        let blob = match &self.blob {
+            Some(blob) if self.own_events.is_empty() => blob,
+            _ => return Ok(Events::Own(&self.own_events)),
         };
         match blob.content() {
             Some(content) => {

@@ -160,7 +160,9 @@ impl Hub {
         call: &Call<'_>,
     ) -> Result<Vec<ReceivedEvent>> {
         let Reading { cursor, events, damaged, .. } = reading;
-        if let Some(sequence) = damaged.filter(|_| events.is_empty()) {
+        if let Some(sequence) = damaged
+            && events.is_empty()
+        {
             read.cursor = Stamp::at(sequence + 1);
             return Err(error!(
                 Storage,

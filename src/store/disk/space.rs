@@ -85,20 +85,27 @@ impl Shared {
             let wanted = archive.bytes_worth_copying(policy);
             // A copy is written once, where a change is written twice.
             let _room = Room::new(&self.set_aside, wanted.div_ceil(COPIES_OF_A_CHANGE));
-            let may_copy = match policy {
-                _ if wanted == 0 => 0,
-                Garbage::Tolerated if self.volume.reserve.is_short() => 0,
-                _ if self.cover()? => wanted,
-                Garbage::Tolerated => 0,
-                Garbage::Unwanted => self.spare_reserve(),
-            };
-            archive.reclaim_packs(policy, may_copy)
+            archive.reclaim_packs(policy, self.affordable_copy(wanted, policy)?)
         })?;
         if has_removed_any {
             // Otherwise someone else may take the room that the copies had from the reserve.
             self.refill_reserve()?;
         }
         Ok(has_removed_any)
+    }
+
+    /// How many of the `wanted` bytes may be copied. Room for them must be set aside already.
+    fn affordable_copy(&self, wanted: u64, policy: Garbage) -> Result<u64> {
+        if wanted == 0 {
+            return Ok(0);
+        }
+        match policy {
+            Garbage::Tolerated => {
+                let has_room = !self.volume.reserve.is_short() && self.cover()?;
+                Ok(if has_room { wanted } else { 0 })
+            }
+            Garbage::Unwanted => Ok(if self.cover()? { wanted } else { self.spare_reserve() }),
+        }
     }
 
     /// What may be copied to let a send in. The other half of the least reserve is for the log.

@@ -172,7 +172,9 @@ impl Packs {
 
     /// Syncs what was added, and gives the records that list it, in the order of their keys.
     pub(super) fn sync(&mut self) -> Result<Vec<Edit>> {
-        if let Some(open) = self.open.as_mut().filter(|_| !self.listings.is_empty()) {
+        if let Some(open) = &mut self.open
+            && !self.listings.is_empty()
+        {
             open.sync(&self.volume)?;
         }
         let edit_of = |((pack, offset), listing): ((u32, u32), Vec<ListedV2>)| {

@@ -1,7 +1,7 @@
 //! A file that only takes up room, and gives it up when the disk is full.
 //!
-//! A send is let in only while the reserve could take all that is still to be written. So whoever
-//! fills the disk, what was acknowledged can be stored, and receiving and deleting go on.
+//! A send is let in only while the reserve could take all that is still to be written. So when the
+//! disk fills, what was acknowledged can be stored, and receiving and deleting go on.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -41,9 +41,10 @@ impl Reserve {
     /// Tells whether the disk had the room.
     pub(crate) fn grow_to(&self, len: u64) -> io::Result<bool> {
         let file = self.file.lock();
-        let Some(file) = file.as_ref().filter(|_| len > self.len()) else {
-            return Ok(len <= self.len());
-        };
+        if len <= self.len() {
+            return Ok(true);
+        }
+        let Some(file) = file.as_ref() else { return Ok(false) };
         let has_grown = match file.allocate(len) {
             Ok(()) => true,
             Err(cause) if is_full(&cause) => false,
@@ -61,7 +62,10 @@ impl Reserve {
 
     pub(crate) fn shrink_to(&self, len: u64) -> io::Result<()> {
         let file = self.file.lock();
-        let Some(file) = file.as_ref().filter(|_| len < self.len()) else { return Ok(()) };
+        if len >= self.len() {
+            return Ok(());
+        }
+        let Some(file) = file.as_ref() else { return Ok(()) };
         self.len.store(len, Ordering::SeqCst);
         file.set_len(len)?;
         // Some file systems reuse room only once its release is on disk.
