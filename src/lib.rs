@@ -8,6 +8,7 @@ mod blob;
 mod brief;
 mod bus;
 mod call;
+mod client;
 mod clock;
 #[cfg_attr(not(feature = "durable"), allow(dead_code, reason = "memory reads no records"))]
 mod codec;
@@ -36,7 +37,7 @@ mod time;
 mod topology;
 mod wait;
 mod wait_key;
-#[cfg(any(feature = "amqp", feature = "kafka"))]
+#[cfg(any(feature = "amqp", feature = "azure", feature = "kafka"))]
 mod wire;
 
 pub use bus::{
@@ -48,6 +49,7 @@ pub use bus::{
 pub use bytes::Bytes;
 pub use call::grouping::Outcomes;
 pub use call::retry::RetryPolicy;
+pub use client::Client;
 pub use clock::Clock;
 pub use error::{Error, ErrorKind, KafkaError, Result};
 pub use explain::{Decision, DecisionKind, Forecast, History, Original};
@@ -73,6 +75,8 @@ pub use wait::{Reply, Wait};
 pub use wire::exercise;
 #[cfg(any(feature = "amqp", feature = "kafka"))]
 pub use wire::{AccessKey, Endpoint, EndpointOptions, Right};
+#[cfg(feature = "azure")]
+pub use wire::{AccessToken, ClientOptions};
 
 #[cfg(all(test, feature = "durable"))]
 extern crate self as hearthbus;
@@ -85,5 +89,6 @@ extern crate self as hearthbus;
 #[doc = include_str!("../docs/testing.md")]
 #[doc = include_str!("../docs/durability.md")]
 #[cfg_attr(feature = "amqp", doc = include_str!("../docs/endpoints.md"))]
+#[cfg_attr(feature = "azure", doc = include_str!("../docs/azure.md"))]
 #[cfg_attr(feature = "kafka", doc = include_str!("../docs/kafka.md"))]
 struct Guides;

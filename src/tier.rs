@@ -8,6 +8,10 @@ use crate::time::{days, minutes};
 
 pub(crate) const KIB: usize = 1024;
 pub(crate) const MIB: usize = 1024 * KIB;
+/// The most messages in one of Azure's batches.
+pub(crate) const STANDARD_BATCH_MESSAGES: usize = 4500;
+/// The most messages that one call may delete on the lowest tiers, and so on any.
+pub(crate) const SHORTEST_BATCH_DELETE: usize = 500;
 /// An endpoint stops fetching for a link once it has this much, so a stalled client pins little.
 #[cfg(feature = "amqp")]
 pub(crate) const READ_AHEAD_BYTES: usize = 256 * KIB;
@@ -205,7 +209,7 @@ impl Plan {
     /// The most messages that one call may delete.
     pub(crate) fn longest_batch_delete(&self) -> usize {
         match self.tier {
-            Tier::Basic | Tier::Standard => 500,
+            Tier::Basic | Tier::Standard => SHORTEST_BATCH_DELETE,
             Tier::Premium | Tier::Dedicated => 4000,
             Tier::Unrestricted => self.limits.batch_messages,
         }
@@ -228,7 +232,7 @@ fn limits_of(tier: Tier, units: usize) -> Limits {
     let standard = Limits {
         message_bytes: 256 * KIB,
         batch_bytes: 256 * KIB,
-        batch_messages: 4500,
+        batch_messages: STANDARD_BATCH_MESSAGES,
         entities: 10_000,
         subscriptions: 2000,
         namespace_megabytes: 400 * 1024,

@@ -54,6 +54,22 @@ fn every_async_call_is_send() {
     sendable!(Checkpointer:
         checkpoint(_, _)
     );
+    sendable!(Client:
+        create_processor(_, _, _)
+        create_producer(_, _)
+        create_receiver(_, _)
+        create_receiver_with_mode(_, _, _)
+        create_sender(_, _)
+        partition_count(_, _)
+        partition_properties(_, _, _)
+        sessions(_, _)
+        sessions_with_mode(_, _, _)
+    );
+    #[cfg(feature = "azure")]
+    sendable!(Client:
+        connect(_)
+        connect_with_options(_, _)
+    );
     sendable!(Namespace:
         wait_for_receivers(_, _, _)
     );

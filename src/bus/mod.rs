@@ -3,7 +3,8 @@
 //! Imports run one way, and never back:
 //!
 //! 1. `processor` runs users' handlers, through `client`, which has the handles that users hold.
-//! 2. `shell` locks an entity's fragments, times them and wakes their receivers.
+//! 2. `shell` locks an entity's fragments, times them and wakes their receivers. For a connected
+//!    handle, `remote` stands in its place.
 //! 3. `fragment` is the pure state machine of one fragment.
 //! 4. `model` is plain data.
 
@@ -11,6 +12,8 @@ mod client;
 mod fragment;
 pub(crate) mod model;
 mod processor;
+#[cfg_attr(not(feature = "azure"), allow(dead_code, reason = "nothing is remote"))]
+pub(crate) mod remote;
 mod shell;
 
 #[cfg(feature = "amqp")]

@@ -6,7 +6,7 @@ use std::ops::Deref;
 
 use crate::brief;
 use crate::error::{Error, Result};
-use crate::message::Message;
+use crate::message::{Message, MessageBatch};
 use crate::routing::Key;
 use crate::wait::Reply;
 
@@ -50,6 +50,12 @@ impl<R> IntoIterator for Outcomes<R> {
 pub(crate) struct Capacity {
     pub(crate) bytes: usize,
     pub(crate) messages: usize,
+}
+
+impl From<&MessageBatch> for Capacity {
+    fn from(batch: &MessageBatch) -> Capacity {
+        Capacity { bytes: batch.max_size(), messages: batch.max_len() }
+    }
 }
 
 /// Messages that will be sent together.

@@ -9,6 +9,7 @@ pub(crate) mod grouping;
 mod request;
 pub(crate) mod retry;
 pub(crate) mod services;
+pub(crate) mod side;
 #[cfg(feature = "stream")]
 pub(crate) mod stream;
 mod wait_loop;

@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::services::Services;
 use crate::clock::Clock;
 use crate::error::{Error, Result, ensure};
 use crate::random::derive;
@@ -79,11 +78,15 @@ pub(crate) struct Retrier {
 }
 
 impl Retrier {
-    pub(crate) fn new(policy: RetryPolicy, services: &Services) -> Result<Retrier> {
+    /// `draw_seed` is called only for a valid policy, so that a refusal changes no later draw.
+    pub(crate) fn new(
+        policy: RetryPolicy,
+        clock: &Clock,
+        draw_seed: impl FnOnce() -> u64,
+    ) -> Result<Retrier> {
         check_range("the number of retries", policy.max_retries, 0, MAX_RETRIES)?;
         policy.back_off.validate()?;
-        let clock = services.clock.clone();
-        Ok(Retrier { policy, clock, seed: services.draw(), draws: AtomicU64::new(0) })
+        Ok(Retrier { policy, clock: clock.clone(), seed: draw_seed(), draws: AtomicU64::new(0) })
     }
 
     /// Makes attempts until one succeeds, fails for good, or is the last.

@@ -49,4 +49,6 @@ pub enum ErrorKind {
     Storage,
     /// An endpoint cannot listen there, most often because the port is in use.
     AddressUnavailable,
+    /// A connected client's key or token is refused, or the server's certificate is not trusted.
+    Unauthorized,
 }

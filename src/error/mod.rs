@@ -105,7 +105,7 @@ impl Error {
     }
 
     /// The text for a client of an endpoint, which may be written in any language.
-    #[cfg(feature = "_wire")]
+    #[cfg(any(feature = "_wire", feature = "azure"))]
     pub(crate) fn text_for_clients(&self) -> &str {
         &self.0.text[..self.0.text.len() - self.0.rust_hint_bytes]
     }

@@ -13,7 +13,7 @@ pub(crate) enum Reason {
     HubDisabled,
     /// The namespace has used up its throughput for this second.
     Throttled,
-    /// The call succeeded, and an injected fault hid that from its caller.
+    /// The call may have succeeded. An injected fault or a lost connection hid its reply.
     ReplyLost,
     /// The value of one setting is refused. Its name is from the `names` of the bus's settings or
     /// of the hub's options.

@@ -15,6 +15,9 @@ pub(crate) enum BoundFor {
         generates_ids: bool,
     },
     Hub,
+    /// A remote entity, whose limit is on the encoded messages. The function is its `measure`.
+    #[cfg_attr(not(feature = "azure"), expect(dead_code, reason = "nothing is remote"))]
+    Remote(fn(&Message) -> Result<usize>),
 }
 
 impl BoundFor {
@@ -33,6 +36,7 @@ impl BoundFor {
                 }
                 Ok(size)
             }
+            BoundFor::Remote(measure) => measure(message),
         }
     }
 }
@@ -52,6 +56,17 @@ pub struct MessageBatch {
 impl MessageBatch {
     pub(crate) fn new(max_size: usize, max_len: usize, bound_for: BoundFor) -> MessageBatch {
         MessageBatch { messages: Vec::new(), size: 0, max_size, max_len, bound_for }
+    }
+
+    /// The size that a valid message counts for, if it would fit an empty batch.
+    pub(crate) fn measure(&self, message: &Message) -> Result<usize> {
+        let size = self.bound_for.measure(message)?;
+        check_size("message", size, self.max_size)?;
+        Ok(size)
+    }
+
+    pub(crate) fn max_len(&self) -> usize {
+        self.max_len
     }
 
     /// Lowers the size at which the batch is full.
@@ -74,8 +89,7 @@ impl MessageBatch {
     /// # Errors
     /// If the message is invalid, or would not fit even an empty batch.
     pub fn try_add_message(&mut self, message: &Message) -> Result<bool> {
-        let size = self.bound_for.measure(message)?;
-        check_size("message", size, self.max_size)?;
+        let size = self.measure(message)?;
         let fits = self.size + size <= self.max_size && self.len() < self.max_len;
         if fits {
             self.size += size;

@@ -10,7 +10,6 @@ use super::Namespace;
 use crate::bus::{Kind, ReceiveMode, ReceivedMessage, ReceiverLink};
 use crate::call::{Look, Place, Watch, wait_for};
 use crate::error::Result;
-use crate::hub::PartitionProperties;
 use crate::time::Time;
 use crate::wait_key::WaitKey;
 
@@ -45,15 +44,6 @@ impl Namespace {
     ) -> Result<Vec<ReceivedMessage>> {
         let link = ReceiverLink::to(self.0.clone(), path, ReceiveMode::PeekLock)?;
         link.peek(from_sequence_number.max(0) as u64, max_count).await
-    }
-
-    /// Like `partition_properties`, without blocking while a segment is loaded.
-    pub(crate) async fn ask_partition(
-        &self,
-        hub: &str,
-        index: usize,
-    ) -> Result<PartitionProperties> {
-        self.0.hubs.find(hub)?.partition_properties(index).await
     }
 
     /// A count that rises after each management call.

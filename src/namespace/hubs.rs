@@ -98,7 +98,16 @@ impl Namespace {
 
     /// Where a partition begins and ends.
     pub fn partition_properties(&self, hub: &str, partition: usize) -> Result<PartitionProperties> {
-        self.0.hubs.find(hub)?.partition_properties(partition).wait()
+        self.ask_partition(hub, partition).wait()
+    }
+
+    /// Like `partition_properties`, without blocking while a segment is loaded.
+    pub(crate) async fn ask_partition(
+        &self,
+        hub: &str,
+        index: usize,
+    ) -> Result<PartitionProperties> {
+        self.0.hubs.find(hub)?.partition_properties(index).await
     }
 
     /// Creates a consumer group. Its name has up to 50 letters, digits, `.`, `-` and `_`.

@@ -108,7 +108,7 @@ pub(crate) fn from_signed_nanos(nanos: i128) -> Option<SystemTime> {
 }
 
 /// Milliseconds since the Unix epoch, negative before it. Rounds down, and saturates.
-#[cfg_attr(not(feature = "kafka"), allow(dead_code, reason = "only Kafka's endpoint writes these"))]
+#[cfg_attr(not(feature = "kafka"), allow(dead_code, reason = "only `wire` writes these"))]
 pub(crate) fn to_unix_millis(time: SystemTime) -> i64 {
     let millis = signed_nanos(time).div_euclid(NANOS_PER_MILLI.into());
     millis.clamp(i64::MIN.into(), i64::MAX.into()) as i64

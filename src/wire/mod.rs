@@ -1,114 +1,34 @@
-//! Endpoints, through which clients in any language reach a namespace.
+//! The network: endpoints, through which clients in any language reach a namespace, and the client
+//! by which this library reaches Azure.
 //!
-//! `amqp`, `http` and `kafka` only translate. They share `server`, which has the listener and TLS,
-//! and `auth`, which has the rules of access.
+//! `amqp`, `http` and `kafka` only translate. The endpoints share `server`, which has the listener and
+//! TLS, and `auth`, which has the rules of access.
 
-#[cfg(feature = "amqp")]
+#[cfg(any(feature = "amqp", feature = "azure"))]
 mod amqp;
+#[cfg(feature = "_wire")]
 mod auth;
+mod connection_string;
 #[cfg(feature = "amqp")]
 mod correlation;
-#[cfg(any(test, hearthbus_fuzz))]
+mod cryptography;
+#[cfg(feature = "_wire")]
+mod endpoint;
+#[cfg(all(feature = "_wire", any(test, hearthbus_fuzz)))]
 pub mod exercise;
 #[cfg(feature = "amqp")]
 mod http;
 #[cfg(feature = "kafka")]
 mod kafka;
+#[cfg(feature = "_wire")]
 mod server;
+mod signing;
 
-use std::fmt;
-use std::net::SocketAddr;
-
-pub use auth::key::{AccessKey, Right};
-use server::listener::Listener;
-pub use server::options::EndpointOptions;
-
-use crate::error::Result;
-use crate::namespace::Namespace;
-
-/// A namespace served on a port, by a thread of its own. Dropping it closes the port and every
-/// connection, and leaves the namespace open.
-///
-/// It needs no runtime, and may be started and dropped inside one. The port takes both plain
-/// connections and TLS.
-#[must_use = "an endpoint stops when it is dropped"]
-pub struct Endpoint {
-    listener: Listener,
-}
-
-impl Endpoint {
-    /// Serves the Service Bus and Event Hubs SDKs, over AMQP and the admin API.
-    ///
-    /// ```
-    /// use hearthbus::{Endpoint, EndpointOptions, Namespace};
-    ///
-    /// let shop = Namespace::builder("shop").build()?;
-    /// let endpoint = Endpoint::amqp(&shop, EndpointOptions::new())?;
-    /// assert!(endpoint.connection_string().starts_with("Endpoint=sb://127.0.0.1:"));
-    /// # Ok::<(), hearthbus::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `Argument` for a bad option, or an address beyond loopback without a key.
-    /// `AddressUnavailable` if the address cannot be bound.
-    #[cfg(feature = "amqp")]
-    pub fn amqp(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
-        // The older .NET clients have socket buffers of 8 KiB, and crawl under loopback's 64 KiB.
-        const MAX_SEGMENT_BYTES: u32 = 1400;
-        let serve = |endpoint, client: server::listener::Client| async move {
-            // No HTTP method that is served starts as "AMQP" does.
-            if client.first_byte == b'A' {
-                amqp::serve(endpoint, client).await
-            } else {
-                http::serve(endpoint, client).await
-            }
-        };
-        let listener = Listener::start(namespace, options, Some(MAX_SEGMENT_BYTES), serve)?;
-        Ok(Endpoint { listener })
-    }
-
-    /// Serves Kafka's clients, whose topics are the namespace's hubs. Their bootstrap server is
-    /// [`host_and_port`](Endpoint::host_and_port).
-    ///
-    /// # Errors
-    /// `Argument` for a bad option, or an address beyond loopback without a key.
-    /// `AddressUnavailable` if the address cannot be bound.
-    #[cfg(feature = "kafka")]
-    pub fn kafka(namespace: &Namespace, options: EndpointOptions) -> Result<Endpoint> {
-        Ok(Endpoint { listener: Listener::start(namespace, options, None, kafka::serve)? })
-    }
-
-    /// Where it listens.
-    pub fn address(&self) -> SocketAddr {
-        self.listener.endpoint().address
-    }
-
-    /// The host and port that clients are told to connect to, as `host:port`.
-    pub fn host_and_port(&self) -> String {
-        let host = self.listener.endpoint().options.public_host();
-        let port = self.address().port();
-        let is_ipv6 = host.contains(':');
-        if is_ipv6 { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
-    }
-
-    /// What this endpoint's clients need: an Azure SDK connects with it, without TLS, and a Kafka
-    /// client logs in with it. It holds the first key, secret included.
-    pub fn connection_string(&self) -> String {
-        let key = self.listener.endpoint().options.keys.first();
-        let key =
-            key.cloned().unwrap_or_else(|| AccessKey::new("RootManageSharedAccessKey", "any"));
-        key.connection_string(&self.host_and_port())
-    }
-
-    /// The certificate that a TLS client must trust, in PEM. Endpoints that were started from clones
-    /// of the same options have the same one.
-    pub fn ca_certificate(&self) -> &str {
-        &self.listener.endpoint().certificates.authority
-    }
-}
-
-impl fmt::Debug for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Endpoint").field(&self.address()).finish()
-    }
-}
+#[cfg(feature = "azure")]
+pub use amqp::client::{AccessToken, ClientOptions};
+#[cfg(feature = "_wire")]
+pub use {
+    auth::key::{AccessKey, Right},
+    endpoint::Endpoint,
+    server::options::EndpointOptions,
+};

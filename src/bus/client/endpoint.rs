@@ -18,6 +18,7 @@ pub(crate) use crate::bus::model::setting_table::{
 };
 pub(crate) use crate::bus::model::settings::{Kind, Settings};
 use crate::bus::model::tray::Received;
+use crate::bus::shell::ReceiverLink;
 use crate::call::Addressee;
 use crate::error::Result;
 use crate::message::{Message, Uuid};
@@ -51,16 +52,18 @@ impl Received for ReadAhead {
     }
 }
 
+const SERVED: &str = "serving an endpoint";
+
 impl Sender {
     /// Refuses a batch by its count and size, before its messages are decoded.
     pub(crate) fn check_batch_totals(&self, count: usize, bytes: usize) -> Result<()> {
-        self.entity.fixed_config.check_batch_totals(count, bytes)
+        self.entity(SERVED)?.fixed_config.check_batch_totals(count, bytes)
     }
 
     /// The largest message that its link takes now, if the link may stay open. It may while only
     /// sending is disabled, because Go and Python open it to cancel a scheduled message.
     pub(crate) fn check_link(&self) -> Result<usize> {
-        let config = self.entity.live_config()?;
+        let config = self.entity(SERVED)?.live_config()?;
         config.check_enabled()?;
         Ok(config.message_bytes)
     }
@@ -71,12 +74,18 @@ impl ReceivedMessage {
     pub(crate) fn earlier_deliveries(&self) -> u32 {
         match self.stamps.delivery_kind {
             DeliveryKind::Peeked | DeliveryKind::MadeUp => self.stamps.deliveries,
-            DeliveryKind::Locked | DeliveryKind::Deleted => self.stamps.deliveries - 1,
+            DeliveryKind::Locked | DeliveryKind::LockedRemotely | DeliveryKind::Deleted => {
+                self.stamps.deliveries - 1
+            }
         }
     }
 }
 
 impl Receiver {
+    fn link(&self) -> &ReceiverLink {
+        self.side().embedded(SERVED).expect("an endpoint takes its receivers from its namespace")
+    }
+
     /// Fails once its entity is gone, disabled or forwarded, or its session's lock has ended.
     pub(crate) fn check_link(&self) -> Result<()> {
         self.link().check_usable()

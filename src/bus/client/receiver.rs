@@ -5,14 +5,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
-use crate::bus::model::address::SubQueueKind;
+use crate::bus::model::address::{Address, SubQueueKind};
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
+use crate::bus::remote::RemoteReceiver;
 use crate::bus::shell::ReceiverLink;
 use crate::call::Addressee;
+use crate::call::side::Side;
 use crate::clock::Clock;
 use crate::error::Result;
 use crate::faults::Operation;
+use crate::tier::SHORTEST_BATCH_DELETE;
 use crate::time::Time;
 
 /// A purge deletes no more than this at a time, since other calls wait for each step's commit.
@@ -31,48 +34,72 @@ pub struct Receiver(Arc<SharedReceiver>);
 
 /// What the clones of a receiver share.
 struct SharedReceiver {
-    link: ReceiverLink,
+    side: ReceiverSide,
     /// The lowest number that the next peek returns.
     peek_cursor: AtomicU64,
 }
 
+pub(super) type ReceiverSide = Side<ReceiverLink, Box<dyn RemoteReceiver>>;
+
 impl Drop for SharedReceiver {
     fn drop(&mut self) {
-        if self.link.requester.session.is_some() {
-            self.link.release_session();
+        if let Side::Embedded(link) = &self.side
+            && link.requester.session.is_some()
+        {
+            link.release_session();
         }
     }
 }
 
 impl Receiver {
     pub(crate) fn new(link: ReceiverLink) -> Receiver {
-        Receiver(Arc::new(SharedReceiver { link, peek_cursor: AtomicU64::new(0) }))
+        Receiver::on(Side::Embedded(link))
     }
 
-    pub(super) fn link(&self) -> &ReceiverLink {
-        &self.0.link
+    pub(crate) fn connected(remote: Box<dyn RemoteReceiver>) -> Receiver {
+        Receiver::on(Side::Connected(remote))
+    }
+
+    fn on(side: ReceiverSide) -> Receiver {
+        Receiver(Arc::new(SharedReceiver { side, peek_cursor: AtomicU64::new(0) }))
+    }
+
+    pub(super) fn side(&self) -> &ReceiverSide {
+        &self.0.side
     }
 
     pub(in crate::bus) fn clock(&self) -> &Clock {
-        &self.link().services().clock
+        match self.side() {
+            Side::Embedded(link) => &link.services().clock,
+            Side::Connected(remote) => remote.clock(),
+        }
     }
 
     pub(in crate::bus) fn is_for_dead_letters(&self) -> bool {
-        self.link().requester.subqueue.kind != SubQueueKind::Main
+        Address::parse(self.entity_path()).kind != SubQueueKind::Main
     }
 
     pub(in crate::bus) fn has_session(&self) -> bool {
-        self.link().requester.session.is_some()
+        match self.side() {
+            Side::Embedded(link) => link.requester.session.is_some(),
+            Side::Connected(remote) => remote.session().is_some(),
+        }
     }
 
     /// The address that it receives from.
     pub fn entity_path(&self) -> &str {
-        self.link().path()
+        match self.side() {
+            Side::Embedded(link) => link.path(),
+            Side::Connected(remote) => remote.path(),
+        }
     }
 
     /// What receiving does to a message.
     pub fn receive_mode(&self) -> ReceiveMode {
-        self.link().requester.mode
+        match self.side() {
+            Side::Embedded(link) => link.requester.mode,
+            Side::Connected(remote) => remote.mode(),
+        }
     }
 
     /// Waits for a message, however long it takes.
@@ -86,7 +113,10 @@ impl Receiver {
 
     /// A message, if there is one now.
     pub async fn try_receive_message(&self) -> Result<Option<ReceivedMessage>> {
-        self.link().receive(1, Duration::ZERO).await
+        match self.side() {
+            Side::Embedded(link) => link.receive(1, Duration::ZERO).await,
+            Side::Connected(remote) => Ok(remote.receive(1, Duration::ZERO).await?.pop()),
+        }
     }
 
     /// Waits for a message for at most `max_wait` of the namespace's clock. A manual clock ends
@@ -95,7 +125,10 @@ impl Receiver {
         &self,
         max_wait: Duration,
     ) -> Result<Option<ReceivedMessage>> {
-        self.link().receive(1, max_wait).await
+        match self.side() {
+            Side::Embedded(link) => link.receive(1, max_wait).await,
+            Side::Connected(remote) => Ok(remote.receive(1, max_wait).await?.pop()),
+        }
     }
 
     /// Waits for a message, and returns it with those that are there by then, up to `max`.
@@ -114,7 +147,10 @@ impl Receiver {
         max: usize,
         max_wait: Duration,
     ) -> Result<Vec<ReceivedMessage>> {
-        self.link().receive(max, max_wait).await
+        match self.side() {
+            Side::Embedded(link) => link.receive(max, max_wait).await,
+            Side::Connected(remote) => remote.receive(max, max_wait).await,
+        }
     }
 
     /// Receives a deferred message.
@@ -134,7 +170,12 @@ impl Receiver {
         &self,
         sequence_numbers: &[i64],
     ) -> Result<Vec<ReceivedMessage>> {
-        self.link().receive_deferred(self.receive_mode(), sequence_numbers).await
+        match self.side() {
+            Side::Embedded(link) => {
+                link.receive_deferred(self.receive_mode(), sequence_numbers).await
+            }
+            Side::Connected(remote) => remote.receive_deferred(sequence_numbers).await,
+        }
     }
 
     /// Removes a locked message.
@@ -153,7 +194,10 @@ impl Receiver {
     /// # Errors
     /// If any is not. [`Error::failures`](crate::Error::failures) lists those.
     pub async fn complete_messages(&self, messages: &[ReceivedMessage]) -> Result<()> {
-        let link = self.link();
+        let link = match self.side() {
+            Side::Embedded(link) => link,
+            Side::Connected(remote) => return remote.complete_all(messages).await,
+        };
         link.request_with(Operation::Settle, messages, |messages, call| {
             link.settle_all(messages, &COMPLETE, call)
         })
@@ -190,15 +234,22 @@ impl Receiver {
         self.settle(message, &settlement).await
     }
 
+    #[expect(clippy::manual_async_fn, reason = "an async fn would keep its arguments twice")]
     pub(in crate::bus) fn settle(
         &self,
         message: &ReceivedMessage,
         settlement: &Settlement,
     ) -> impl Future<Output = Result<()>> + Send {
-        let link = self.link();
-        link.request_with(Operation::Settle, message, |message, call| {
-            link.settle(message, settlement, call)
-        })
+        async move {
+            let link = match self.side() {
+                Side::Embedded(link) => link,
+                Side::Connected(remote) => return remote.settle(message, settlement).await,
+            };
+            link.request_with(Operation::Settle, message, |message, call| {
+                link.settle(message, settlement, call)
+            })
+            .await
+        }
     }
 
     /// Makes a message's lock last one lock duration from now, and tells when that is.
@@ -207,7 +258,10 @@ impl Receiver {
     /// As for [`settle_message`](Receiver::settle_message). A session's messages have no lock of
     /// their own to renew.
     pub async fn renew_message_lock(&self, message: &ReceivedMessage) -> Result<SystemTime> {
-        let link = self.link();
+        let link = match self.side() {
+            Side::Embedded(link) => link,
+            Side::Connected(remote) => return remote.renew(message).await,
+        };
         let renewal =
             link.request_with(Operation::Renew, message, |message, call| link.renew(message, call));
         Ok(renewal.await?.into())
@@ -236,8 +290,11 @@ impl Receiver {
     async fn peek(&self, from: Option<u64>, max: usize) -> Result<Vec<ReceivedMessage>> {
         let cursor = &self.0.peek_cursor;
         let from = from.unwrap_or_else(|| cursor.load(Ordering::SeqCst));
-        let peeked = self.link().peek(from, max).await?;
-        let next = peeked.last().map_or(from, |last| last.stamps.number + 1);
+        let peeked = match self.side() {
+            Side::Embedded(link) => link.peek(from, max).await?,
+            Side::Connected(remote) => remote.peek(from as i64, max).await?,
+        };
+        let next = peeked.last().map_or(from, |last| last.stamps.number.saturating_add(1));
         cursor.store(next, Ordering::SeqCst);
         Ok(peeked)
     }
@@ -248,17 +305,26 @@ impl Receiver {
     /// # Errors
     /// `Argument` for more than 500, or on Premium 4,000. `InvalidOperation` if partitioned.
     pub async fn delete_messages(&self, max: usize, before: Option<SystemTime>) -> Result<usize> {
-        let link = self.link();
+        let link = match self.side() {
+            Side::Embedded(link) => link,
+            Side::Connected(remote) => {
+                return remote.delete(max, before.unwrap_or_else(|| self.just_after_now())).await;
+            }
+        };
         let before = before.map(Time::from);
         link.request(Operation::Receive, |call| link.delete(max, before, call)).await
     }
 
     /// Repeats [`delete_messages`](Receiver::delete_messages) until none is left.
     pub async fn purge_messages(&self, before: Option<SystemTime>) -> Result<usize> {
-        let services = self.link().services();
         // The cut-off is fixed, so that a busy sender cannot keep this going.
-        let before = before.unwrap_or_else(|| services.clock.now() + Duration::from_nanos(1));
-        let step = services.plan.longest_batch_delete().min(LONGEST_PURGE_STEP);
+        let before = before.unwrap_or_else(|| self.just_after_now());
+        let step = match self.side() {
+            Side::Embedded(link) => {
+                link.services().plan.longest_batch_delete().min(LONGEST_PURGE_STEP)
+            }
+            Side::Connected(_) => SHORTEST_BATCH_DELETE,
+        };
         let mut total = 0;
         loop {
             match self.delete_messages(step, Some(before)).await? {
@@ -266,6 +332,10 @@ impl Receiver {
                 deleted => total += deleted,
             }
         }
+    }
+
+    fn just_after_now(&self) -> SystemTime {
+        self.clock().now() + Duration::from_nanos(1)
     }
 }
 

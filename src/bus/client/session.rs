@@ -10,7 +10,9 @@ use bytes::Bytes;
 
 use super::receiver::Receiver;
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
+use crate::bus::remote::{RemoteReceiver, RemoteSession, RemoteSessions};
 use crate::bus::shell::{AcceptedSession, ReceiverLink};
+use crate::call::side::Side;
 use crate::call::{Addressee, Call};
 use crate::clock::Clock;
 use crate::error::{Result, error};
@@ -22,24 +24,37 @@ use crate::time::Time;
 /// Session ids ignore ASCII case, and the empty string is one.
 #[derive(Clone)]
 pub struct Sessions {
-    link: ReceiverLink,
+    side: Side<ReceiverLink, Arc<dyn RemoteSessions>>,
 }
 
 impl Sessions {
     pub(crate) fn new(link: ReceiverLink) -> Sessions {
-        Sessions { link }
+        Sessions { side: Side::Embedded(link) }
+    }
+
+    pub(crate) fn connected(remote: Arc<dyn RemoteSessions>) -> Sessions {
+        Sessions { side: Side::Connected(remote) }
     }
 
     pub(in crate::bus) fn clock(&self) -> &Clock {
-        &self.link.services().clock
+        match &self.side {
+            Side::Embedded(link) => &link.services().clock,
+            Side::Connected(remote) => remote.clock(),
+        }
     }
 
     pub(in crate::bus) fn entity_path(&self) -> &str {
-        self.link.path()
+        match &self.side {
+            Side::Embedded(link) => link.path(),
+            Side::Connected(remote) => remote.path(),
+        }
     }
 
     pub(in crate::bus) fn receive_mode(&self) -> ReceiveMode {
-        self.link.requester.mode
+        match &self.side {
+            Side::Embedded(link) => link.requester.mode,
+            Side::Connected(remote) => remote.mode(),
+        }
     }
 
     /// Locks a session, which need not have any messages yet.
@@ -47,7 +62,12 @@ impl Sessions {
     /// # Errors
     /// `SessionCannotBeLocked` if another receiver holds it.
     pub async fn accept_session(&self, session_id: &str) -> Result<SessionReceiver> {
-        let link = &self.link;
+        let link = match &self.side {
+            Side::Embedded(link) => link,
+            Side::Connected(remote) => {
+                return remote.accept(session_id).await.map(SessionReceiver::connected);
+            }
+        };
         link.request(Operation::Session, |call| {
             // The receiver is made at once, so that a call which is dropped later releases the session.
             link.accept_session(session_id, call).map(SessionReceiver::new)
@@ -79,11 +99,16 @@ impl Sessions {
                 "no unlocked session had messages within {max_wait:?}; try again"
             )
         };
-        self.accept_next(max_wait).await?.ok_or_else(|| timed_out().on(self.link.path()))
+        self.accept_next(max_wait).await?.ok_or_else(|| timed_out().on(self.entity_path()))
     }
 
     async fn accept_next(&self, max_wait: Duration) -> Result<Option<SessionReceiver>> {
-        self.link.accept_next_session(max_wait, SessionReceiver::new).await
+        match &self.side {
+            Side::Embedded(link) => link.accept_next_session(max_wait, SessionReceiver::new).await,
+            Side::Connected(remote) => {
+                Ok(remote.accept_next(max_wait).await?.map(SessionReceiver::connected))
+            }
+        }
     }
 
     /// The ids of the sessions that have messages or state, sorted.
@@ -93,11 +118,15 @@ impl Sessions {
 
     /// The ids of the sessions whose state was set after that instant, sorted.
     pub async fn list_sessions_updated_after(&self, time: SystemTime) -> Result<Vec<String>> {
-        self.list(Some(time.into())).await
+        self.list(Some(time)).await
     }
 
-    async fn list(&self, updated_after: Option<Time>) -> Result<Vec<String>> {
-        let link = &self.link;
+    async fn list(&self, updated_after: Option<SystemTime>) -> Result<Vec<String>> {
+        let link = match &self.side {
+            Side::Embedded(link) => link,
+            Side::Connected(remote) => return remote.list(updated_after).await,
+        };
+        let updated_after = updated_after.map(Time::from);
         link.request(Operation::Peek, |call| link.list_sessions(updated_after, call)).await
     }
 
@@ -108,13 +137,17 @@ impl Sessions {
         sequence_number: i64,
         max: usize,
     ) -> Result<Vec<ReceivedMessage>> {
-        self.link.peek(sequence_number.max(0) as u64, max).await
+        let from = sequence_number.max(0);
+        match &self.side {
+            Side::Embedded(link) => link.peek(from as u64, max).await,
+            Side::Connected(remote) => remote.peek(from, max).await,
+        }
     }
 }
 
 impl fmt::Debug for Sessions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Sessions").field(&self.link.path()).finish()
+        f.debug_tuple("Sessions").field(&self.entity_path()).finish()
     }
 }
 
@@ -137,9 +170,27 @@ impl SessionReceiver {
         }
     }
 
+    fn connected(remote: Box<dyn RemoteReceiver>) -> SessionReceiver {
+        let locked_until = Time::from(session_of(&*remote).first_locked_until());
+        SessionReceiver {
+            receiver: Receiver::connected(remote),
+            locked_until: Arc::new(AtomicU64::new(locked_until.0)),
+        }
+    }
+
+    fn holder(&self) -> Side<&ReceiverLink, &dyn RemoteSession> {
+        match self.side() {
+            Side::Embedded(link) => Side::Embedded(link),
+            Side::Connected(remote) => Side::Connected(session_of(&**remote)),
+        }
+    }
+
     /// The session's id, as it was first written.
     pub fn session_id(&self) -> &str {
-        &self.link().lease().id
+        match self.holder() {
+            Side::Embedded(link) => &link.lease().id,
+            Side::Connected(session) => session.id(),
+        }
     }
 
     /// When the lock ends, unless it is renewed.
@@ -149,16 +200,24 @@ impl SessionReceiver {
 
     /// Makes the lock last one lock duration from now, and tells when that is.
     pub async fn renew_session_lock(&self) -> Result<SystemTime> {
-        let link = self.link();
-        let locked_until = link.request(Operation::Renew, |call| link.renew_session(call)).await?;
+        let locked_until = match self.holder() {
+            Side::Embedded(link) => {
+                link.request(Operation::Renew, |call| link.renew_session(call)).await?
+            }
+            Side::Connected(session) => session.renew_lock().await?.into(),
+        };
         self.locked_until.store(locked_until.0, Ordering::SeqCst);
         Ok(locked_until.into())
     }
 
     /// The session's state, which outlives its messages.
     pub async fn session_state(&self) -> Result<Option<Bytes>> {
-        let link = self.link();
-        link.request(Operation::Session, |call| link.session_state(call)).await
+        match self.holder() {
+            Side::Embedded(link) => {
+                link.request(Operation::Session, |call| link.session_state(call)).await
+            }
+            Side::Connected(session) => session.state().await,
+        }
     }
 
     /// Sets the session's state, which may be as large as a message.
@@ -175,7 +234,10 @@ impl SessionReceiver {
     }
 
     async fn replace_state(&self, state: Option<Bytes>) -> Result<()> {
-        let link = self.link();
+        let link = match self.holder() {
+            Side::Embedded(link) => link,
+            Side::Connected(session) => return session.set_state(state).await,
+        };
         let set = |state, call: &mut Call<'_>| link.set_session_state(state, call);
         link.request_with(Operation::Session, state, set).await
     }
@@ -183,9 +245,18 @@ impl SessionReceiver {
     /// Releases the session for every clone. Its unsettled messages are freed, and their
     /// deliveries are not counted. Closing a session whose lock has ended does nothing.
     pub async fn close(&self) -> Result<()> {
-        self.link().release_session();
-        self.link().services().store.commit().await
+        match self.holder() {
+            Side::Embedded(link) => {
+                link.release_session();
+                link.services().store.commit().await
+            }
+            Side::Connected(session) => session.close().await,
+        }
     }
+}
+
+fn session_of(remote: &dyn RemoteReceiver) -> &dyn RemoteSession {
+    remote.session().expect("accepting a session gives a receiver that holds one")
 }
 
 impl fmt::Debug for SessionReceiver {

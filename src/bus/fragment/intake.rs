@@ -98,7 +98,7 @@ impl Fragment {
         entry.other_entity = Some(Arc::new(target.to_owned()));
         let transfers = self.queues.top_level.subqueue_mut(SubQueueKind::Transfer);
         transfers.put(accepted.number, entry, context);
-        Receipt::PENDING
+        Receipt::UNKNOWN
     }
 
     /// A scheduled message whose time has come joins the tail, as if it had just been sent.

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use super::dead_letter::{Cause, DESCRIPTION, REASON};
 use crate::brief;
+use crate::error::{Result, error};
 use crate::message::{Message, Uuid};
 use crate::time::{Time, rfc3339};
 
@@ -38,9 +39,28 @@ pub enum MessageState {
 pub(crate) enum DeliveryKind {
     Peeked,
     Locked,
+    /// A connected client received it under a lock.
+    LockedRemotely,
     Deleted,
     /// A test made it, or changed its stamps. It names no stored message.
     MadeUp,
+}
+
+impl DeliveryKind {
+    pub(crate) fn check_has_lock(self) -> Result<()> {
+        let cause = match self {
+            DeliveryKind::Locked | DeliveryKind::LockedRemotely => return Ok(()),
+            DeliveryKind::Peeked => "a peeked message has no lock; receive it first",
+            DeliveryKind::Deleted => {
+                "the message was removed when it was received; only PeekLock mode takes a lock"
+            }
+            DeliveryKind::MadeUp => {
+                "the message was made or changed for a test, so it has no lock; to settle a \
+                 message, send it and receive it"
+            }
+        };
+        Err(error!(InvalidOperation, "{cause}"))
+    }
 }
 
 /// One lock on one message.
@@ -81,6 +101,22 @@ impl Stamps {
     /// Turns the stamps of a peek into those of a delivery.
     pub(crate) fn delivered(self, delivery_kind: DeliveryKind) -> Stamps {
         Stamps { delivery_kind, deliveries: self.deliveries + 1, ..self }
+    }
+
+    /// A remote lock is kept in the fields that name an embedded one. Fields of its own would make
+    /// every received message larger.
+    pub(crate) fn locked_remotely(self, token: Uuid, delivery_id: u32) -> Stamps {
+        Stamps {
+            origin: (token.as_u128() >> 64) as u64,
+            token_seed: token.as_u128() as u64,
+            generation: delivery_id,
+            ..self.delivered(DeliveryKind::LockedRemotely)
+        }
+    }
+
+    pub(crate) fn remote_token(&self) -> Option<Uuid> {
+        let token = Uuid::from_u128(u128::from(self.origin) << 64 | u128::from(self.token_seed));
+        (self.delivery_kind == DeliveryKind::LockedRemotely).then_some(token)
     }
 }
 
@@ -143,8 +179,10 @@ impl ReceivedMessage {
 
     /// The lock's token, if the message was received under a lock.
     pub fn lock_token(&self) -> Option<Uuid> {
-        (self.stamps.delivery_kind == DeliveryKind::Locked)
-            .then(|| self.lock().to_token(self.stamps.token_seed))
+        match self.stamps.delivery_kind {
+            DeliveryKind::Locked => Some(self.lock().to_token(self.stamps.token_seed)),
+            _ => self.stamps.remote_token(),
+        }
     }
 
     /// When its lock was due to end, as of the moment it was received or peeked.

@@ -78,6 +78,11 @@ impl Settlement {
         }
     }
 
+    /// The properties that it sets.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = (&str, &PropertyValue)> {
+        self.changes.iter().flat_map(|changes| changes.iter())
+    }
+
     fn check_changes(&self, changes: &Properties, message: &Message) -> Result<()> {
         ensure!(
             self.disposition != Disposition::Complete,
@@ -106,10 +111,9 @@ impl Settlement {
 
     /// Tells whether there was anything to write.
     pub(crate) fn write_on(&self, message: &mut Message) -> bool {
-        let Some(changes) = &self.changes else { return false };
-        for (name, value) in changes.iter() {
+        for (name, value) in self.changes() {
             message.properties_mut().set(name.to_owned(), value.clone());
         }
-        true
+        self.changes.is_some()
     }
 }

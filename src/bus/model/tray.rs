@@ -3,9 +3,16 @@
 use std::ops::ControlFlow;
 
 use super::received::ReceivedMessage;
+use crate::error::{Result, ensure};
 
 /// A list starts with room for at most this many, however many were asked for.
 const MAX_RESERVED: usize = 256;
+
+#[inline]
+pub(crate) fn check_asks_for_any(max: usize) -> Result<()> {
+    ensure!(max > 0, Argument, "ask for at least one message");
+    Ok(())
+}
 
 /// Takes the messages of one receive, and knows when there are enough.
 pub(crate) struct Tray<'a> {

@@ -9,7 +9,7 @@ use super::link::{Attempt, ReceiverLink};
 use crate::bus::fragment::{CatchUp, not_found};
 use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
-use crate::bus::model::tray::{Received, Tray};
+use crate::bus::model::tray::{Received, Tray, check_asks_for_any};
 use crate::call::{Addressee, Call, Request};
 use crate::error::{Result, ensure, error};
 use crate::faults::Operation;
@@ -295,9 +295,4 @@ impl Entity {
             });
         }
     }
-}
-
-fn check_asks_for_any(max: usize) -> Result<()> {
-    ensure!(max > 0, Argument, "ask for at least one message");
-    Ok(())
 }

@@ -5,7 +5,7 @@ use crate::bus::fragment::{CatchUp, Fragment, lock_lost};
 use crate::bus::model::received::{DeliveryKind, ReceivedMessage, Stamps};
 use crate::bus::model::settlement::Settlement;
 use crate::call::{Addressee, Call};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result};
 use crate::faults::Injected;
 use crate::time::Time;
 
@@ -100,29 +100,18 @@ impl ReceiverLink {
     }
 
     fn refuse_without_lock_here(&self, stamps: &Stamps) -> Error {
-        match stamps.delivery_kind {
-            DeliveryKind::Peeked => {
-                error!(InvalidOperation, "a peeked message has no lock; receive it first")
-            }
-            DeliveryKind::Deleted => error!(
-                InvalidOperation,
-                "the message was removed when it was received; only PeekLock mode takes a lock"
-            ),
-            DeliveryKind::MadeUp => error!(
-                InvalidOperation,
-                "the message was made or changed for a test, so it has no lock; to settle a \
-                 message, send it and receive it"
-            ),
-            DeliveryKind::Locked if stamps.broker_nonce() != self.broker().nonce => Error::new(
-                lock_lost(&self.requester, None).kind(),
-                "The lock supplied is invalid: the message was received before this namespace \
-                 restarted, or from another entity in another namespace. No lock outlives a restart",
-            ),
-            DeliveryKind::Locked => Error::new(
-                lock_lost(&self.requester, None).kind(),
-                "The lock supplied is invalid: the message was received from another entity. \
-                 Settle it with a receiver of that one",
-            ),
+        if let Err(no_lock) = stamps.delivery_kind.check_has_lock() {
+            return no_lock;
         }
+        let is_from_this_broker = stamps.delivery_kind == DeliveryKind::Locked
+            && stamps.broker_nonce() == self.broker().nonce;
+        let text = if is_from_this_broker {
+            "The lock supplied is invalid: the message was received from another entity. Settle it \
+             with a receiver of that one"
+        } else {
+            "The lock supplied is invalid: the message was received before this namespace \
+             restarted, or from another entity in another namespace. No lock outlives a restart"
+        };
+        Error::new(lock_lost(&self.requester, None).kind(), text)
     }
 }

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use super::batch_keys::share_a_key;
+use super::embedded_producer::{EmbeddedProducer, Placer};
 use super::idempotent::IdempotentProducer;
-use super::producer::{Placer, Producer, share_a_key};
+use super::producer::Producer;
 use super::reader::Reader;
 use super::reader_options::ReaderOptions;
 use crate::call::Request;
@@ -17,6 +19,8 @@ use crate::hub::shell::Destination;
 use crate::message::{Message, check_id_length};
 use crate::tier::READ_AHEAD_BYTES;
 
+const SERVED: &str = "serving an endpoint";
+
 impl Producer {
     /// Sends a batch whose envelope may have a key. Buffered producers hash keys themselves and mix
     /// them in a batch. So the link's partition decides where the batch goes, or else the
@@ -29,7 +33,8 @@ impl Producer {
         if events.is_empty() {
             return Ok(());
         }
-        let target = if let Placer::Partition(index) = self.placer {
+        let producer = self.embedded(SERVED)?;
+        let target = if let Placer::Partition(index) = producer.placer {
             Destination::Partition(index)
         } else if let Some(key) = key.filter(|key| !key.is_empty()) {
             check_id_length("PartitionKey", key)?;
@@ -44,9 +49,16 @@ impl Producer {
         } else {
             Destination::Envelope(None)
         };
-        self.send_to(target, events).await
+        producer.send_to(target, events).await
     }
 
+    /// Fails once the hub is gone, or takes no sends.
+    pub(crate) fn check_link(&self) -> Result<()> {
+        self.embedded(SERVED)?.check_link()
+    }
+}
+
+impl EmbeddedProducer {
     /// Sends to `target`, without the checks of keys that go with choosing one.
     async fn send_to(&self, target: Destination<'_>, events: Vec<Message>) -> Result<()> {
         let hub = self.hub();
@@ -58,8 +70,7 @@ impl Producer {
         .await
     }
 
-    /// Fails once the hub is gone, or takes no sends.
-    pub(crate) fn check_link(&self) -> Result<()> {
+    fn check_link(&self) -> Result<()> {
         self.hub().check_exists()?;
         self.hub().config().check_send()
     }
@@ -98,15 +109,17 @@ impl ReaderOptions {
 impl Reader {
     /// Fails once the hub or group is gone or disabled, or another reader has taken over.
     pub(crate) fn check_link(&self) -> Result<()> {
-        let hub = self.hub();
-        self.attachment.group.check_exists(&hub.name)?;
+        let reader = self.side.embedded(SERVED)?;
+        let hub = reader.hub();
+        reader.group.check_exists(&hub.name)?;
         hub.config().check_read()?;
-        let read = *self.attachment.read.lock();
+        let read = *reader.read.lock();
         hub.check_attached(&read)
     }
 
     /// The partition's properties, of which only those about its end hold. It never needs the disk.
     pub(crate) fn partition_end(&self) -> Result<PartitionProperties> {
-        Ok(PartitionProperties { first: None, last: self.hub().last_event(self.partition())? })
+        let hub = self.side.embedded(SERVED)?.hub();
+        Ok(PartitionProperties { first: None, last: hub.last_event(self.partition())? })
     }
 }

@@ -1,8 +1,11 @@
 //! Publishing that stores a retried batch once.
 
 use std::fmt;
+use std::sync::Arc;
 
+use super::embedded_producer::EmbeddedProducer;
 use super::producer::Producer;
+use crate::call::retry::Retrier;
 use crate::call::{Manifest, Request};
 use crate::error::{Result, ensure};
 use crate::faults::Operation;
@@ -49,7 +52,8 @@ impl IdempotentOptions {
 /// After an error, send the same events again: they are stored once, whether or not the first try
 /// was. Sending other events gives up on them.
 pub struct IdempotentProducer {
-    pub(super) producer: Producer,
+    pub(super) producer: EmbeddedProducer,
+    retrier: Option<Arc<Retrier>>,
     partition: usize,
     group_id: i64,
     epoch: Epoch,
@@ -64,7 +68,8 @@ impl Producer {
     ///
     /// # Errors
     /// `Argument` for a partition that the hub lacks or a negative starting number, and
-    /// `ProducerDisconnected` if its group has a higher owner level.
+    /// `ProducerDisconnected` if its group has a higher owner level. `InvalidOperation` if the
+    /// client is connected.
     pub fn idempotent(
         &self,
         partition: usize,
@@ -76,8 +81,8 @@ impl Producer {
             Argument,
             "a starting number cannot be negative"
         );
-        let producer = self.to_partition(partition)?;
-        let hub = self.hub();
+        let producer = self.embedded("an idempotent producer")?.to_partition(partition)?;
+        let hub = producer.hub();
         // Dropping a bit keeps a generated id from being negative.
         let group_id = producer_group_id.unwrap_or_else(|| (hub.services.draw() >> 1) as i64);
         let id = ProducerId::Amqp(group_id);
@@ -88,6 +93,7 @@ impl Producer {
         };
         Ok(IdempotentProducer {
             producer,
+            retrier: self.retrier.clone(),
             partition,
             group_id,
             epoch: link.epoch,
@@ -121,7 +127,7 @@ impl IdempotentProducer {
     }
 
     async fn send(&mut self, events: Vec<Message>) -> Result<Vec<EventReceipt>> {
-        let Some(retrier) = self.producer.retrier.clone() else {
+        let Some(retrier) = self.retrier.clone() else {
             return self.send_once(events).await;
         };
         let mut failures = 0;
@@ -179,7 +185,7 @@ impl IdempotentProducer {
 impl fmt::Debug for IdempotentProducer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("IdempotentProducer")
-            .field("producer", &self.producer)
+            .field("hub", &self.producer.hub().name)
             .field("partition", &self.partition)
             .field("group_id", &self.group_id)
             .field("epoch", &self.epoch)

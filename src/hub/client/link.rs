@@ -9,6 +9,9 @@ use crate::hub::shell::Hub;
 use crate::shield::report;
 use crate::time::{Time, nanos};
 
+/// How often a buffered producer asks for the partition count.
+pub(super) const BUFFERED_REFRESH: Duration = Duration::from_secs(10);
+
 /// An AMQP client's connection to a hub. After the hub has grown, it breaks once.
 pub(in crate::hub) struct HubLink {
     pub(in crate::hub) hub: Arc<Hub>,

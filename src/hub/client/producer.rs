@@ -2,81 +2,74 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
-use parking_lot::Mutex;
-
-use super::link::{HubLink, KnownPartitionCount};
+use super::connected_producer::ConnectedProducer;
+use super::embedded_producer::EmbeddedProducer;
 use crate::call::grouping::{Capacity, Outcomes, send_grouped};
 use crate::call::retry::{Retrier, RetryPolicy};
-use crate::call::{Call, Manifest, Request};
-use crate::error::{Error, Result, ensure};
+use crate::call::side::Side;
+use crate::error::Result;
 use crate::explain::Forecast;
-use crate::faults::Operation;
 use crate::hub::model::event::{Appended, EventReceipt};
-use crate::hub::shell::{Destination, EventBatch, Hub};
-use crate::message::{BoundFor, Message, MessageBatch};
-use crate::routing::{Placement, key_of_event};
-use crate::time::Time;
+use crate::hub::remote::RemoteHub;
+use crate::hub::shell::{EventBatch, Hub};
+use crate::message::{Message, MessageBatch};
+use crate::random::entropy;
+use crate::routing::key_of_event;
 use crate::wait::Reply;
-
-/// How often a buffered producer asks for the partition count.
-const BUFFERED_REFRESH: Duration = Duration::from_secs(10);
 
 /// Sends to one event hub. Clones are cheap and share one link.
 ///
 /// An event is a [`Message`]. The hub places one with a partition key by
-/// [`Placement::Service`], and gives the others to the partitions in turn. A send whose reply was
+/// [`Placement::Service`](crate::routing::Placement::Service), and gives the others to the partitions in turn. A send whose reply was
 /// lost is stored again if it is retried, unless it is an
 /// [`IdempotentProducer`](crate::IdempotentProducer)'s.
 #[derive(Clone)]
 pub struct Producer {
-    pub(super) link: Arc<HubLink>,
-    pub(super) placer: Placer,
+    side: ProducerSide,
     pub(super) retrier: Option<Arc<Retrier>>,
 }
 
-/// How a producer's batches get their partitions.
-#[derive(Clone)]
-pub(super) enum Placer {
-    /// The hub places them.
-    Hub,
-    /// They all go to this partition.
-    Partition(usize),
-    /// The producer places those with a key, by the partition count that it last fetched.
-    Buffered(Arc<Mutex<KnownPartitionCount>>),
-}
+type ProducerSide = Side<EmbeddedProducer, ConnectedProducer>;
 
 impl Producer {
     pub(crate) fn new(hub: Arc<Hub>) -> Producer {
-        Producer { link: Arc::new(HubLink::open(hub)), placer: Placer::Hub, retrier: None }
+        Producer { side: Side::Embedded(EmbeddedProducer::new(hub)), retrier: None }
     }
 
-    /// A producer like this one, but with another placer and a link of its own.
-    fn with_placer(&self, placer: Placer) -> Producer {
-        Producer { link: Arc::new(self.link.open_another()), placer, retrier: self.retrier.clone() }
+    pub(crate) async fn connect(hub: Arc<dyn RemoteHub>) -> Result<Producer> {
+        Ok(Producer { side: Side::Connected(ConnectedProducer::open(hub).await?), retrier: None })
     }
 
-    pub(super) fn hub(&self) -> &Hub {
-        &self.link.hub
+    fn with_side(&self, side: ProducerSide) -> Producer {
+        Producer { side, retrier: self.retrier.clone() }
+    }
+
+    /// `what` names the call that needs the hub to be embedded.
+    pub(super) fn embedded(&self, what: &str) -> Result<&EmbeddedProducer> {
+        self.side.embedded(what).map_err(|error| error.on(self.hub_name()))
     }
 
     /// A producer that sends to one partition, and refuses events with a key.
     ///
     /// # Errors
-    /// `Argument` if the hub has no such partition.
+    /// `Argument` if the hub has no such partition. A connected producer gets that when it sends.
     pub fn to_partition(&self, partition: usize) -> Result<Producer> {
-        self.hub().check_partition(partition)?;
-        Ok(self.with_placer(Placer::Partition(partition)))
+        Ok(self.with_side(match &self.side {
+            Side::Embedded(producer) => Side::Embedded(producer.to_partition(partition)?),
+            Side::Connected(producer) => Side::Connected(producer.to_partition(partition)),
+        }))
     }
 
     /// A producer that places keys as the SDKs' buffered producers do: by
-    /// [`Placement::BufferedProducer`], with a partition count that it refreshes every 10 seconds.
-    /// It still sends at once.
+    /// [`Placement::BufferedProducer`](crate::routing::Placement::BufferedProducer), with a
+    /// partition count that it refreshes every 10 seconds. It still sends at once.
     #[must_use]
     pub fn with_buffered_placement(&self) -> Producer {
-        let metadata = Arc::new(Mutex::new(KnownPartitionCount::fetch(self.hub())));
-        self.with_placer(Placer::Buffered(metadata))
+        self.with_side(match &self.side {
+            Side::Embedded(producer) => Side::Embedded(producer.with_buffered_placement()),
+            Side::Connected(producer) => Side::Connected(producer.with_buffered_placement()),
+        })
     }
 
     /// A producer that tries a send again after a transient error. So do the producers that are
@@ -85,32 +78,52 @@ impl Producer {
     /// # Errors
     /// `Argument` for a policy that is out of range.
     pub fn with_retry(&self, policy: RetryPolicy) -> Result<Producer> {
-        let retrier = Some(Arc::new(Retrier::new(policy, &self.hub().services)?));
-        Ok(Producer { retrier, ..self.with_placer(self.placer.clone()) })
+        let (side, retrier) = match &self.side {
+            Side::Embedded(producer) => {
+                let services = &producer.hub().services;
+                let retrier = Retrier::new(policy, &services.clock, || services.draw())?;
+                (Side::Embedded(producer.reopened()), retrier)
+            }
+            Side::Connected(producer) => {
+                (self.side.clone(), Retrier::new(policy, producer.hub.clock(), entropy)?)
+            }
+        };
+        Ok(Producer { side, retrier: Some(Arc::new(retrier)) })
     }
 
     /// A producer whose first send after the hub has grown fails with the transient
     /// `ServiceCommunicationProblem` that an SDK would absorb. It has no retry policy either.
     #[must_use]
     pub fn without_retry(&self) -> Producer {
-        let link = self.link.open_another().with_retries(false);
-        Producer { link: Arc::new(link), placer: self.placer.clone(), retrier: None }
+        let side = match &self.side {
+            Side::Embedded(producer) => Side::Embedded(producer.without_retry()),
+            Side::Connected(producer) => Side::Connected(producer.without_retry()),
+        };
+        Producer { side, retrier: None }
     }
 
     /// How often growth has made it reopen its link.
     pub fn reopen_count(&self) -> u64 {
-        self.link.reopen_count()
+        match &self.side {
+            Side::Embedded(producer) => producer.link.reopen_count(),
+            Side::Connected(producer) => producer.remote.reopen_count(),
+        }
     }
 
     /// The name of the hub.
     pub fn hub_name(&self) -> &str {
-        &self.hub().name
+        match &self.side {
+            Side::Embedded(producer) => &producer.hub().name,
+            Side::Connected(producer) => producer.hub.path(),
+        }
     }
 
     /// An empty batch with this hub's limits.
     pub fn create_batch(&self) -> MessageBatch {
-        let limits = self.hub().config().limits;
-        MessageBatch::new(limits.batch_bytes, limits.batch_events, BoundFor::Hub)
+        match &self.side {
+            Side::Embedded(producer) => producer.empty_batch(),
+            Side::Connected(producer) => producer.remote.empty_batch(),
+        }
     }
 
     /// Sends one event.
@@ -119,8 +132,10 @@ impl Producer {
     /// If the event is too large or its key too long, or the partition is full or down, or the hub
     /// is disabled or gone. Nothing is stored then.
     pub async fn send_event(&self, event: Message) -> Result<EventReceipt> {
-        let appended = self.send([event]).await?;
-        Ok(appended.receipt(0))
+        match &self.side {
+            Side::Embedded(producer) => Ok(self.send_embedded(producer, [event]).await?.receipt(0)),
+            Side::Connected(producer) => self.send_connected(producer, vec![event]).await,
+        }
     }
 
     /// Sends a batch, which is stored whole in one partition or not at all.
@@ -136,8 +151,15 @@ impl Producer {
             if events.is_empty() {
                 return Ok(Vec::new());
             }
-            let appended = self.send(events).await?;
-            Ok(appended.receipts())
+            match &self.side {
+                Side::Embedded(producer) => {
+                    Ok(self.send_embedded(producer, events).await?.receipts())
+                }
+                Side::Connected(producer) => {
+                    let count = events.len();
+                    Ok(vec![self.send_connected(producer, events).await?; count])
+                }
+            }
         })
     }
 
@@ -148,17 +170,14 @@ impl Producer {
     ) -> Reply<'_, Outcomes<EventReceipt>> {
         let events: Vec<Message> = events.into_iter().collect();
         Reply::new(async move {
-            let config = self.hub().config();
-            let capacity =
-                Capacity { bytes: config.limits.batch_bytes, messages: config.limits.batch_events };
+            let batch = self.create_batch();
+            let capacity = Capacity::from(&batch);
             let key_and_size = |event| {
-                let size = config
-                    .check_batch(std::slice::from_ref(event), Message::event_size)
-                    .inspect_err(|error| {
-                        Manifest::of(self.hub(), Operation::Send, event).explain(error)
-                    })
-                    .map_err(|error| error.on(&config.name))?;
-                Ok((key_of_event(event), size))
+                let size = match &self.side {
+                    Side::Embedded(producer) => producer.check_alone(event),
+                    Side::Connected(_) => batch.measure(event),
+                };
+                Ok((key_of_event(event), size.map_err(|error| error.on(self.hub_name()))?))
             };
             Ok(send_grouped(&events, capacity, key_and_size, |batch| self.send_events(batch)).await)
         })
@@ -168,67 +187,34 @@ impl Producer {
     ///
     /// # Errors
     /// The one that the send would give, leaving aside injected faults, throttling, the error
-    /// after growth, and a full partition that it would first try to compact.
+    /// after growth, and a full partition that it would first try to compact. `InvalidOperation`
+    /// if the client is connected.
     pub fn dry_run(&self, events: &[Message]) -> Result<Vec<Forecast>> {
-        let Some(first) = events.first() else { return Ok(Vec::new()) };
-        let hub = self.hub();
-        let call = Call::internal(&hub.services);
-        let name_the_hub = |error: Error| error.on(&hub.name);
-        let target = self.target(events, call.now).map_err(name_the_hub)?;
-        let partition = hub.forecast(events, target, &call).map_err(name_the_hub)?;
-        Ok(vec![Forecast::placed(key_of_event(first), Some(partition)); events.len()])
+        self.embedded("a dry run")?.dry_run(events)
     }
 
-    async fn send(&self, batch: impl EventBatch + Clone) -> Result<Appended> {
+    async fn send_embedded(
+        &self,
+        producer: &EmbeddedProducer,
+        batch: impl EventBatch + Clone,
+    ) -> Result<Appended> {
         match &self.retrier {
-            Some(retrier) => Box::pin(retrier.run(move || self.send_once(batch.clone()))).await,
-            None => self.send_once(batch).await,
+            Some(retrier) => Box::pin(retrier.run(move || producer.send(batch.clone()))).await,
+            None => producer.send(batch).await,
         }
     }
 
-    async fn send_once(&self, batch: impl EventBatch) -> Result<Appended> {
-        let hub = self.hub();
-        Request::run_with(hub, Operation::Send, batch, |batch, call| {
-            let target = self.target(batch.as_ref(), call.now)?;
-            self.link.check()?;
-            hub.send(batch, target, call)
-        })
-        .await
-    }
-
-    /// Checks a batch's keys, and decides who chooses its partition.
-    pub(super) fn target(&self, events: &[Message], now: Time) -> Result<Destination<'static>> {
-        ensure!(
-            share_a_key(events),
-            InvalidOperation,
-            "all the events of a batch must have the same partition key, or none. Send each key's \
-             on their own"
-        );
-        let key = events.first().and_then(Message::event_key);
-        match &self.placer {
-            Placer::Hub => Ok(Destination::Hub),
-            Placer::Partition(index) => {
-                ensure!(
-                    key.is_none(),
-                    Argument,
-                    "a send can name a partition or have a partition key, but not both"
-                );
-                Ok(Destination::Partition(*index))
-            }
-            Placer::Buffered(metadata) => {
-                let Some(key) = key else { return Ok(Destination::Hub) };
-                let mut metadata = metadata.lock();
-                metadata.refresh(self.hub(), now, BUFFERED_REFRESH);
-                let index = Placement::BufferedProducer.partition(key, metadata.partitions);
-                Ok(Destination::Partition(index))
-            }
+    /// It is boxed, so that an embedded send has a small future.
+    fn send_connected<'a>(
+        &'a self,
+        producer: &'a ConnectedProducer,
+        events: Vec<Message>,
+    ) -> Reply<'a, EventReceipt> {
+        match &self.retrier {
+            Some(retrier) => Reply::new(retrier.run(move || producer.send(events.clone()))),
+            None => Reply::new(producer.send(events)),
         }
     }
-}
-
-/// Whether the events all have the same key, or all have none.
-pub(super) fn share_a_key(events: &[Message]) -> bool {
-    events.windows(2).all(|pair| pair[0].event_key() == pair[1].event_key())
 }
 
 impl fmt::Debug for Producer {

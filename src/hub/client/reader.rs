@@ -4,20 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
-use super::link::HubLink;
+use super::embedded_reader::EmbeddedReader;
 use super::reader_options::ReaderOptions;
-use crate::call::{Call, Look, Place, Request, Watch, wait_for};
+use crate::call::side::Side;
 use crate::error::Result;
-use crate::faults::Operation;
 use crate::hub::model::event::ReceivedEvent;
-use crate::hub::partition::Applicant;
-use crate::hub::shell::attached::AttachedReader;
-use crate::hub::shell::consumer_group::ConsumerGroup;
-use crate::hub::shell::{Hub, ReadPosition, ReadSoFar};
-use crate::time::Time;
-use crate::wait_key::WaitKey;
+use crate::hub::remote::{ReaderRequest, RemoteHub, RemoteReader};
+use crate::hub::shell::Hub;
 
 /// Reads one partition in order. Clones share one position, and dropping the last detaches it.
 ///
@@ -27,55 +20,46 @@ use crate::wait_key::WaitKey;
 /// one receive with `Storage`, and the next goes on after it.
 #[derive(Clone)]
 pub struct Reader {
-    pub(super) attachment: Arc<ReaderAttachment>,
-}
-
-/// What the clones of a reader share. Dropping it gives the reader's seat back.
-pub(super) struct ReaderAttachment {
-    link: HubLink,
-    pub(super) group: Arc<ConsumerGroup>,
-    attached: AttachedReader,
-    pub(super) read: Mutex<ReadPosition>,
-}
-
-impl Drop for ReaderAttachment {
-    fn drop(&mut self) {
-        self.link.hub.detach(self.read.get_mut());
-        self.link.hub.reader_detached(&self.group, self.attached);
-    }
+    pub(super) side: Side<Arc<EmbeddedReader>, Arc<dyn RemoteReader>>,
 }
 
 impl Reader {
     pub(crate) fn open(hub: Arc<Hub>, partition: usize, options: ReaderOptions) -> Result<Reader> {
-        let group = hub.group(&options.consumer_group)?;
-        let applicant =
-            Applicant { owner_level: options.owner_level, identifier: options.identifier };
-        let mut read = hub.attach(&group, partition, options.start, applicant)?;
-        read.max_bytes = options.max_bytes;
-        read.reports_damage = options.reports_damage;
-        let attached = AttachedReader {
-            partition,
-            has_owner_level: options.owner_level.is_some(),
-            discovery_time: options.discovery_time,
-        };
-        hub.reader_attached(&group, attached);
-        let link = HubLink::open(hub).with_retries(options.retries);
-        let attachment = ReaderAttachment { link, group, attached, read: Mutex::new(read) };
-        Ok(Reader { attachment: Arc::new(attachment) })
+        let reader = EmbeddedReader::open(hub, partition, options)?;
+        Ok(Reader { side: Side::Embedded(Arc::new(reader)) })
     }
 
-    pub(super) fn hub(&self) -> &Hub {
-        &self.attachment.link.hub
+    pub(crate) async fn connect(
+        hub: &dyn RemoteHub,
+        partition: usize,
+        options: ReaderOptions,
+    ) -> Result<Reader> {
+        let reader = hub.reader(ReaderRequest {
+            consumer_group: options.consumer_group,
+            partition,
+            start: options.start,
+            owner_level: options.owner_level,
+            retries: options.retries,
+            lingers: true,
+        });
+        reader.attached().await?;
+        Ok(Reader { side: Side::Connected(reader) })
     }
 
     /// The partition that it reads.
     pub fn partition(&self) -> usize {
-        self.attachment.attached.partition
+        match &self.side {
+            Side::Embedded(reader) => reader.partition(),
+            Side::Connected(reader) => reader.partition(),
+        }
     }
 
-    /// How often growth has made it reopen its link.
+    /// How often growth has made it reopen its link. A connected reader counts every cause.
     pub fn reopen_count(&self) -> u64 {
-        self.attachment.link.reopen_count()
+        match &self.side {
+            Side::Embedded(reader) => reader.link.reopen_count(),
+            Side::Connected(reader) => reader.reopen_count(),
+        }
     }
 
     /// Waits for an event, however long it takes.
@@ -109,60 +93,19 @@ impl Reader {
         max: usize,
         max_wait: Duration,
     ) -> Result<Vec<ReceivedEvent>> {
-        let hub = self.hub();
-        let request = Request::begin(hub, Operation::Receive).await?;
-        let mut watch = PartitionWatch { reader: self, request: &request, max, max_wait };
-        let found = wait_for(&mut watch, &hub.services.clock).await;
-        // A read stores nothing and sees only what is on disk, so its reply waits for no commit.
-        request.reply(found.map(Option::unwrap_or_default))
-    }
-
-    async fn read(&self, max: usize, call: &Call<'_>) -> Result<Vec<ReceivedEvent>> {
-        let ReaderAttachment { link, group, read, .. } = &*self.attachment;
-        link.check()?;
-        group.check_exists(&link.hub.name)?;
-        let mut so_far = ReadSoFar::default();
-        link.hub
-            .until_answered(|| link.hub.try_read(&mut read.lock(), max, &mut so_far, call))
-            .await
-    }
-}
-
-/// One receive's wait for the next events of the reader's partition.
-struct PartitionWatch<'a> {
-    reader: &'a Reader,
-    request: &'a Request<'a, Hub>,
-    max: usize,
-    max_wait: Duration,
-}
-
-impl<'a> Watch<'a> for PartitionWatch<'a> {
-    type Found = Vec<ReceivedEvent>;
-
-    async fn look(&mut self) -> Result<Look<Vec<ReceivedEvent>>> {
-        let hub = self.reader.hub();
-        // Readers see only what is on disk, so they wait for the disk before they look.
-        hub.services.store.commit().await?;
-        let call = self.request.call();
-        let events = self.reader.read(self.max, &call).await?;
-        if events.is_empty() {
-            return Ok(Look::Nothing { retry_at: hub.retry_at(call.now) });
+        match &self.side {
+            Side::Embedded(reader) => reader.receive(max, max_wait).await,
+            Side::Connected(reader) => reader.read(max, max_wait).await,
         }
-        Ok(Look::Found(events))
-    }
-
-    fn deadline(&self) -> Time {
-        self.reader.hub().services.clock.time().plus(self.max_wait)
-    }
-
-    fn join(&mut self) -> Result<Vec<Place<'a>>> {
-        let key = WaitKey::Partition(self.reader.partition());
-        Ok(vec![self.reader.hub().waiters.join(key)])
     }
 }
 
 impl fmt::Debug for Reader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Reader").field(&self.hub().name).field(&self.partition()).finish()
+        let hub: &str = match &self.side {
+            Side::Embedded(reader) => &reader.hub().name,
+            Side::Connected(reader) => reader.path(),
+        };
+        f.debug_tuple("Reader").field(&hub).field(&self.partition()).finish()
     }
 }

@@ -4,10 +4,18 @@ use std::ops::Deref;
 use std::time::SystemTime;
 
 use super::stamp::Stamp;
+use crate::error::{Result, ensure};
 use crate::message::Message;
 
 /// The sequence number in the receipt of a repeat whose first copy's number is not known.
 const UNKNOWN_SEQUENCE: i64 = -1;
+/// The partition in the receipt of an event that a remote hub placed.
+const UNKNOWN_PARTITION: u32 = u32::MAX;
+
+pub(crate) fn check_asks_for_any(max: usize) -> Result<()> {
+    ensure!(max > 0, Argument, "ask for at least one event");
+    Ok(())
+}
 
 /// An event of a partition. It dereferences to the [`Message`] that was sent.
 #[derive(Clone, Debug)]
@@ -73,7 +81,8 @@ impl Deref for ReceivedEvent {
     }
 }
 
-/// Where a sent event was stored. Azure's AMQP clients are not told this.
+/// Where a sent event was stored. Azure does not say, and the receipt is then not
+/// [known](EventReceipt::is_known).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EventReceipt {
     sequence: i64,
@@ -82,12 +91,28 @@ pub struct EventReceipt {
 }
 
 impl EventReceipt {
-    /// The partition that it went to.
-    pub fn partition(&self) -> usize {
-        self.partition as usize
+    /// For an event that a remote hub has taken, in the partition that its producer chose, if any.
+    pub(in crate::hub) fn unknown(partition: Option<usize>) -> EventReceipt {
+        EventReceipt {
+            sequence: UNKNOWN_SEQUENCE,
+            partition: partition.map_or(UNKNOWN_PARTITION, |index| index as u32),
+            is_duplicate: false,
+        }
     }
 
-    /// Its number there. An idempotent producer's repeat has none, except over Kafka.
+    /// Whether the hub has said where it stored the event. It has not if the client is connected.
+    pub fn is_known(&self) -> bool {
+        self.is_duplicate || self.sequence != UNKNOWN_SEQUENCE
+    }
+
+    /// The partition that it went to. It is `usize::MAX` if the receipt is not known and the hub
+    /// chose the partition.
+    pub fn partition(&self) -> usize {
+        if self.partition == UNKNOWN_PARTITION { usize::MAX } else { self.partition as usize }
+    }
+
+    /// Its number there. An idempotent producer's repeat has none, except over Kafka, and nor has a
+    /// receipt that is not known.
     pub fn sequence_number(&self) -> Option<i64> {
         (self.sequence != UNKNOWN_SEQUENCE).then_some(self.sequence)
     }

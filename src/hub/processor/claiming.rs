@@ -21,6 +21,22 @@ pub(super) struct Holdings {
     pub(super) checkpoints: Checkpoints,
 }
 
+/// How a cycle's holdings differ from the partitions that a processor is reading.
+pub(super) struct Change {
+    pub(super) lost: Vec<usize>,
+    pub(super) gained: Vec<usize>,
+}
+
+impl Holdings {
+    pub(super) fn change_from(&self, reading: &[usize]) -> Change {
+        let reading: BTreeSet<usize> = reading.iter().copied().collect();
+        Change {
+            lost: reading.difference(&self.partitions).copied().collect(),
+            gained: self.partitions.difference(&reading).copied().collect(),
+        }
+    }
+}
+
 impl Instance {
     /// One cycle's work in the store, for an instance that knows of `partition_count` partitions.
     pub(super) async fn renew_and_claim(
@@ -57,7 +73,7 @@ impl Instance {
         self.check_exists()?;
         for ownership in self.store.list_ownerships(&self.scope).await? {
             if ownership.owner_id() == self.owner_id {
-                let release = ownership.passed_to(Ownership::NOBODY, self.hub.services.clock.now());
+                let release = ownership.passed_to(Ownership::NOBODY, self.clock().now());
                 self.store.claim_ownership(&self.scope, release).await?;
             }
         }
@@ -87,7 +103,7 @@ impl Instance {
         partition_count: usize,
         random: &mut Random,
     ) -> Option<usize> {
-        let now = self.hub.services.clock.now();
+        let now = self.clock().now();
         let owners: Vec<Option<&str>> = (0..partition_count)
             .map(|partition| self.live_owner(ownerships.get(&partition)?, now))
             .collect();
@@ -105,7 +121,7 @@ impl Instance {
     /// Claims or renews a partition, and tells whether the store accepted that. If it did not, the
     /// ownership that was listed is out of date, and is dropped from `ownerships`.
     async fn claim(&self, partition: usize, ownerships: &mut Ownerships) -> Result<bool> {
-        let now = self.hub.services.clock.now();
+        let now = self.clock().now();
         let claim = match ownerships.remove(&partition) {
             Some(listed) => listed.passed_to(&self.owner_id, now),
             None => Ownership::new(partition, &self.owner_id, now),
@@ -124,16 +140,17 @@ impl Instance {
         partition_count: usize,
         checkpoints: &mut Checkpoints,
     ) -> Result<()> {
+        let hub = &self.site.embedded("ordered growth")?.hub;
         let is_first_start = checkpoints.is_empty();
         for partition in 0..partition_count {
             if checkpoints.contains_key(&partition) {
                 continue;
             }
-            let last = self.hub.last_event(partition)?;
+            let last = hub.last_event(partition)?;
             let last = last.map_or(Checkpoint::BEFORE_FIRST, |last| last.sequence as i64);
             // A checkpoint must not name an event that a crash could take back.
-            self.hub.services.store.commit().await?;
-            let first_growth = self.hub.growth(0);
+            hub.services.store.commit().await?;
+            let first_growth = hub.growth(0);
             let is_added =
                 first_growth.is_some_and(|growth| partition >= growth.partitions_before());
             let start = if is_added && !is_first_start { Checkpoint::BEFORE_FIRST } else { last };

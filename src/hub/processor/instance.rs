@@ -3,23 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::{Context, Poll, Waker};
 
 use parking_lot::Mutex;
 
 use super::options::ProcessorOptions;
-use crate::error::{Result, ensure};
+use crate::call::side::Side;
+use crate::clock::Clock;
+use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::hub::model::checkpoint::{Checkpoint, CheckpointScope, CheckpointStore};
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::shell::Hub;
 use crate::hub::shell::consumer_group::ConsumerGroup;
+use crate::message::Uuid;
+use crate::random::Random;
+use crate::shield::{self, report};
 
 /// The sequence number of each partition's checkpoint.
 pub(super) type Checkpoints = BTreeMap<usize, i64>;
 
 /// A processor shares this with its checkpointers, and with the cycle that is under way.
 pub(super) struct Instance {
-    pub(super) hub: Arc<Hub>,
-    pub(super) group: Arc<ConsumerGroup>,
+    pub(super) site: Side<EmbeddedSite, ConnectedSite>,
     pub(super) options: ProcessorOptions,
     pub(super) store: Arc<dyn CheckpointStore>,
     pub(super) scope: CheckpointScope,
@@ -29,6 +34,23 @@ pub(super) struct Instance {
     tenures_begun: AtomicU64,
     /// The partitions whose marked event could not be checkpointed, and must be delivered again.
     failed_marks: Mutex<BTreeSet<usize>>,
+}
+
+pub(super) struct EmbeddedSite {
+    pub(super) hub: Arc<Hub>,
+    pub(super) group: Arc<ConsumerGroup>,
+}
+
+pub(super) struct ConnectedSite {
+    clock: Clock,
+    /// The receive that must hear when a partition is resumed.
+    waiting_receive: Mutex<Option<Waker>>,
+}
+
+impl ConnectedSite {
+    pub(super) fn new(clock: Clock) -> ConnectedSite {
+        ConnectedSite { clock, waiting_receive: Mutex::new(None) }
+    }
 }
 
 /// One spell of reading a partition. One that is lost and regained has a new tenure.
@@ -48,30 +70,39 @@ struct TrackedPartition {
 
 impl Instance {
     pub(super) fn new(
-        hub: Arc<Hub>,
-        group: Arc<ConsumerGroup>,
+        site: Side<EmbeddedSite, ConnectedSite>,
+        scope: CheckpointScope,
         options: ProcessorOptions,
         store: Arc<dyn CheckpointStore>,
-        owner_id: String,
+        random: &mut Random,
     ) -> Instance {
+        // An id is drawn even if one is given, so that naming an instance changes no later draw.
+        let generated_id = Uuid::from_u128(random.next_u128()).to_string();
         Instance {
-            scope: CheckpointScope::new(&hub.services.name, &hub.name, &group.name),
-            hub,
-            group,
+            site,
+            scope,
+            owner_id: options.owner_id.clone().unwrap_or(generated_id),
             options,
             store,
-            owner_id,
             tracked: Mutex::default(),
             tenures_begun: AtomicU64::new(0),
             failed_marks: Mutex::default(),
         }
     }
 
+    pub(super) fn clock(&self) -> &Clock {
+        match &self.site {
+            Side::Embedded(site) => &site.hub.services.clock,
+            Side::Connected(site) => &site.clock,
+        }
+    }
+
     /// Call it before using the store, because the store goes by names, and a later hub or group
     /// may have taken these.
     pub(super) fn check_exists(&self) -> Result<()> {
-        self.hub.check_exists()?;
-        self.group.check_exists(&self.hub.name)
+        let Side::Embedded(EmbeddedSite { hub, group }) = &self.site else { return Ok(()) };
+        hub.check_exists()?;
+        group.check_exists(&hub.name)
     }
 
     pub(super) async fn checkpoint(&self, event: &ReceivedEvent) -> Result<()> {
@@ -93,9 +124,10 @@ impl Instance {
         if let Some(TrackedPartition { furthest, .. }) = self.tracked.lock().get_mut(&partition) {
             *furthest = event.sequence_number().max(*furthest);
         }
-        if event.is_last_before_growth || self.hub.grew_just_after(partition, event.stamp.sequence)
+        if let Side::Embedded(EmbeddedSite { hub, group }) = &self.site
+            && (event.is_last_before_growth || hub.grew_just_after(partition, event.stamp.sequence))
         {
-            self.hub.announce_awaited_checkpoint(&self.group);
+            hub.announce_awaited_checkpoint(group);
         }
         Ok(())
     }
@@ -107,7 +139,10 @@ impl Instance {
         for checkpoint in self.store.list_checkpoints(&self.scope).await? {
             stored.insert(checkpoint.partition(), checkpoint.sequence_number());
         }
-        if self.options.orders_growth && self.hub.growth_count() > 0 {
+        if let Side::Embedded(site) = &self.site
+            && self.options.orders_growth
+            && site.hub.growth_count() > 0
+        {
             for checkpoint in self.reconcile_with(&stored) {
                 self.store.update_checkpoint(&self.scope, checkpoint.clone()).await?;
                 stored.insert(checkpoint.partition(), checkpoint.sequence_number());
@@ -132,10 +167,11 @@ impl Instance {
     }
 
     /// Follows a partition's checkpoints from this one on, while the processor reads it.
-    pub(super) fn start_tracking(&self, partition: usize, checkpoint: i64) {
+    pub(super) fn start_tracking(&self, partition: usize, checkpoint: Option<i64>) {
+        let furthest = checkpoint.unwrap_or(Checkpoint::BEFORE_FIRST);
         let tenure =
             Tenure { partition, serial: self.tenures_begun.fetch_add(1, Ordering::Relaxed) };
-        let tracked = TrackedPartition { tenure, furthest: checkpoint, is_paused: false };
+        let tracked = TrackedPartition { tenure, furthest, is_paused: false };
         self.tracked.lock().insert(partition, tracked);
     }
 
@@ -169,7 +205,22 @@ impl Instance {
         {
             tracked.is_paused = false;
         }
-        self.hub.wake_processors();
+        match &self.site {
+            Side::Embedded(site) => site.hub.wake_processors(),
+            Side::Connected(site) => {
+                let waker = site.waiting_receive.lock().take();
+                waker.into_iter().for_each(shield::wake);
+            }
+        }
+    }
+
+    /// For a connected processor's receive: is ready once any of these partitions is resumed.
+    pub(super) fn poll_resumed(&self, paused: &[usize], context: &Context<'_>) -> Poll<()> {
+        if let Side::Connected(site) = &self.site {
+            *site.waiting_receive.lock() = Some(context.waker().clone());
+        }
+        let are_all_paused = paused.iter().all(|partition| self.is_paused(*partition));
+        if are_all_paused { Poll::Pending } else { Poll::Ready(()) }
     }
 
     /// Whether the processor is reading the event's partition, and knows no checkpoint that covers it.
@@ -182,4 +233,14 @@ impl Instance {
     pub(super) fn take_failed_mark(&self, partition: usize) -> bool {
         self.failed_marks.lock().remove(&partition)
     }
+}
+
+/// Absorbs the error by which a reader with a higher owner level keeps a processor from a partition
+/// that it owns. The next cycle tries again. Any other error is given back.
+pub(super) fn warn_of_higher_owner(error: Error, partition: usize) -> Result<()> {
+    if error.kind() != ErrorKind::ConsumerDisconnected {
+        return Err(error);
+    }
+    report!(warn, target: "hearthbus", partition, %error, "a processor cannot read a partition that it owns");
+    Ok(())
 }

@@ -112,9 +112,15 @@ impl ProcessorOptions {
     }
 
     /// Where ownerships and checkpoints are kept: in
-    /// [`Namespace::checkpoint_store`](crate::Namespace::checkpoint_store) by default.
+    /// [`Namespace::checkpoint_store`](crate::Namespace::checkpoint_store) by default. A connected
+    /// processor has no default.
     pub fn checkpoint_store(self, store: Arc<dyn CheckpointStore>) -> ProcessorOptions {
         ProcessorOptions { store: Some(store), ..self }
+    }
+
+    /// Where to start in a partition that has this checkpoint, or none.
+    pub(super) fn start_after(&self, checkpoint: Option<i64>) -> StartPosition {
+        checkpoint.map_or(self.start, StartPosition::AfterSequenceNumber)
     }
 
     pub(super) fn validate(&self) -> Result<()> {

@@ -4,9 +4,9 @@ use super::Hub;
 use super::consumer_group::ConsumerGroup;
 use super::layout::Layout;
 use crate::call::Call;
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, error};
 use crate::explain::{Decision, DecisionKind};
-use crate::hub::model::event::ReceivedEvent;
+use crate::hub::model::event::{ReceivedEvent, check_asks_for_any};
 use crate::hub::model::position::StartPosition;
 use crate::hub::model::stamp::Stamp;
 use crate::hub::partition::{Allowance, Answer, Applicant, Partition, Reading, Seat};
@@ -113,7 +113,7 @@ impl Hub {
         so_far: &mut ReadSoFar,
         call: &Call<'_>,
     ) -> Result<Answer<Vec<ReceivedEvent>>> {
-        ensure!(max > 0, Argument, "ask for at least one event");
+        check_asks_for_any(max)?;
         let layout = self.layout.read();
         let mut reading = match so_far.0.take() {
             // A reader's clone may have moved the cursor while a segment was loaded.

@@ -1,4 +1,4 @@
-//! Reading what a client asks for when it attaches a link.
+//! Reading what the other side says when it attaches a link.
 
 use fe2o3_amqp_types::performatives::Attach;
 use serde_amqp::Value;

@@ -6,7 +6,7 @@ use bytes::BytesMut;
 
 use super::codes::descriptor::{ATTACH, BEGIN, FLOW, OPEN};
 use super::encoded::Encoded;
-use super::machine::frame::{self, AMQP_HEADER, FRAME_HEADER_BYTES};
+use super::frame::{self, AMQP_HEADER, FRAME_HEADER_BYTES};
 use super::peer::AmqpPeer;
 use super::values::{Value, described, list};
 use crate::wire::server::listener::EndpointState;

@@ -12,7 +12,7 @@ use tokio::time::{Instant, Interval, MissedTickBehavior, interval, sleep_until, 
 
 use super::codes::ErrorCondition;
 use super::error::AmqpError;
-use super::machine::frame::MAX_FRAME_BYTES;
+use super::frame::MAX_FRAME_BYTES;
 use super::peer::AmqpPeer;
 use crate::wire::server::listener::{Client, EndpointState};
 

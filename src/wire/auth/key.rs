@@ -1,12 +1,13 @@
 //! Shared access keys, and the connection strings that hold them.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
 use ring::hmac;
 
 use crate::error::{Error, Result, ensure, error};
+use crate::wire::connection_string::{Part, parts_of};
+use crate::wire::signing::signer;
 
 /// The most characters in the name or the secret of a key.
 const LONGEST_TEXT: usize = 256;
@@ -115,7 +116,7 @@ impl AccessKey {
     }
 
     pub(super) fn signer(&self) -> hmac::Key {
-        hmac::Key::new(hmac::HMAC_SHA256, self.secret.as_bytes())
+        signer(&self.secret)
     }
 
     /// Compares two keys that the endpoint knows. The time that it takes depends on the secrets, so
@@ -140,16 +141,7 @@ impl FromStr for AccessKey {
     /// No error quotes the text, since any part of it may be the secret.
     fn from_str(text: &str) -> Result<AccessKey> {
         let mut key = AccessKey::new("", "");
-        let mut seen_names = BTreeSet::new();
-        for (position, part) in (1_usize..).zip(text.split(';')) {
-            if part.trim().is_empty() {
-                continue;
-            }
-            let (name, value) = part.split_once('=').unwrap_or_default();
-            let name = name.trim().to_ascii_lowercase();
-            let value = value.trim();
-            let is_new = seen_names.insert(name.clone());
-            ensure!(is_new, Argument, "part {position} repeats an earlier one");
+        for Part { position, name, value } in parts_of(text)? {
             match name.as_str() {
                 "sharedaccesskeyname" => key.name = value.to_owned(),
                 "sharedaccesskey" => key.secret = value.to_owned(),

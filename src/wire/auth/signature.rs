@@ -1,30 +1,22 @@
-//! Shared access signatures: the tokens by which the Azure SDKs prove a key.
+//! Checking shared access signatures: the tokens by which the Azure SDKs prove a key.
 
-use std::fmt::Display;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 use ring::hmac;
 
 use super::access::{AccessTarget, Denied, Grant, Permissions};
 use super::key::AccessKey;
 use crate::error::excerpt;
 use crate::wire::server::listener::EndpointState;
-
-const SCHEME: &str = "SharedAccessSignature ";
+use crate::wire::signing::{sign, signed_text, token_field};
 
 impl AccessKey {
     /// A token for the URL `resource` and the paths below it, as the SDKs make them.
     pub fn shared_access_signature(&self, resource: &str, expires: SystemTime) -> String {
-        let encode = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-        let expiry = expires.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        let resource = encode(resource);
-        let signature = hmac::sign(&self.signer(), signed_text(&resource, expiry).as_bytes());
-        let signature = encode(&STANDARD.encode(signature));
-        let name = encode(&self.name);
-        format!("{SCHEME}sr={resource}&sig={signature}&se={expiry}&skn={name}")
+        sign(&self.name, &self.secret, resource, expires)
     }
 }
 
@@ -53,11 +45,6 @@ impl Permissions {
     }
 }
 
-/// What a signature covers.
-fn signed_text(encoded_resource: &str, expiry: impl Display) -> String {
-    format!("{encoded_resource}\n{expiry}")
-}
-
 /// The fields of a token. Those that are signed stay as the client wrote them.
 struct Token<'a> {
     encoded_resource: &'a str,
@@ -69,10 +56,7 @@ struct Token<'a> {
 
 impl<'a> Token<'a> {
     fn parse(text: &'a str) -> Option<Token<'a>> {
-        let fields = text.strip_prefix(SCHEME)?;
-        let field = |name: &str| {
-            fields.split('&').find_map(|field| field.trim().strip_prefix(name)?.strip_prefix('='))
-        };
+        let field = |name| token_field(text, name);
         Some(Token {
             encoded_resource: field("sr")?,
             expiry: field("se")?,

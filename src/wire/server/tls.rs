@@ -10,10 +10,11 @@ use rcgen::{
     KeyPair, KeyUsagePurpose,
 };
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::{ServerConfig, crypto};
+use tokio_rustls::rustls::ServerConfig;
 
 use crate::error::{Result, error};
 use crate::random::entropy;
+use crate::wire::cryptography::tls_provider;
 
 pub(crate) struct Certificates {
     /// The authority's certificate, in PEM.
@@ -66,12 +67,7 @@ fn generate(host: &str) -> Result<Certificates, Box<dyn std::error::Error>> {
     let key = KeyPair::generate()?;
     let chain = vec![server.signed_by(&key, &authority)?.into()];
 
-    #[allow(
-        deprecated,
-        reason = "it lacks post-quantum key exchange; the other is far slower to build"
-    )]
-    let provider = Arc::new(crypto::ring::default_provider());
-    let config = ServerConfig::builder_with_provider(provider)
+    let config = ServerConfig::builder_with_provider(tls_provider())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, key.into())?;

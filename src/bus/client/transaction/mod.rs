@@ -18,7 +18,7 @@ use crate::bus::model::address::SubQueueId;
 use crate::bus::model::receipt::Receipt;
 use crate::bus::model::received::{Lock, ReceivedMessage};
 use crate::bus::model::settlement::{Disposition, Settlement};
-use crate::bus::shell::{Broker, Entity, SendStep, SettleStep, Steps};
+use crate::bus::shell::{Broker, Entity, ReceiverLink, SendStep, SettleStep, Steps};
 use crate::call::services::Services;
 use crate::call::{Addressee, Manifest, Request};
 use crate::error::{Result, ensure};
@@ -28,6 +28,7 @@ use crate::routing::{Key, KeySource};
 use crate::wait::Reply;
 
 const MAX_MESSAGES: usize = 100;
+const EMBEDDED_TRANSACTION: &str = "a step of a namespace's transaction";
 
 /// A unit of sends and settlements, from [`Namespace::transaction`](crate::Namespace::transaction).
 ///
@@ -80,9 +81,10 @@ impl Transaction {
         if messages.is_empty() {
             return Ok(());
         }
+        let target = sender.entity(EMBEDDED_TRANSACTION)?;
         sender.fill_ids(&mut messages);
-        let manifest = Manifest::of(&*sender.entity, Operation::Send, &messages);
-        let added = self.add_sends(&sender.entity, messages);
+        let manifest = Manifest::of(&**target, Operation::Send, &messages);
+        let added = self.add_sends(target, messages);
         let added = added.inspect_err(|error| manifest.explain(error));
         self.answer(added, sender.entity_path()).await
     }
@@ -166,19 +168,19 @@ impl Transaction {
         message: &ReceivedMessage,
         settlement: Settlement,
     ) -> Result<()> {
-        let added = self.add_settlement(receiver, message, settlement).inspect_err(|error| {
-            Manifest::of(receiver.link(), Operation::Settle, &message).explain(error);
+        let link = receiver.side().embedded(EMBEDDED_TRANSACTION)?;
+        let added = self.add_settlement(link, message, settlement).inspect_err(|error| {
+            Manifest::of(link, Operation::Settle, &message).explain(error);
         });
         self.answer(added, receiver.entity_path()).await
     }
 
     fn add_settlement(
         &mut self,
-        receiver: &Receiver,
+        link: &ReceiverLink,
         message: &ReceivedMessage,
         settlement: Settlement,
     ) -> Result<()> {
-        let link = receiver.link();
         let fragment = link.fragment_of_lock(message)?;
         let key = link.entity.fixed_config.key_of(message);
         self.check_namespace(&link.entity)?;

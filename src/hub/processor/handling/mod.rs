@@ -50,9 +50,10 @@ impl Processor {
         F: Future<Output = HandlerResult> + Send,
     {
         async move {
-            let hub = &self.link.hub;
-            let control = Control::new(options, Handled::Events, &hub.name, &hub.services.clock)?;
-            let checkpoints = CheckpointKeeper::new(&control, self.instance.clone());
+            let instance = self.instance().clone();
+            let hub = instance.scope.hub();
+            let control = Control::new(options, Handled::Events, hub, instance.clock())?;
+            let checkpoints = CheckpointKeeper::new(&control, instance);
             let mut supervisor = Supervisor::new(&control, shutdown);
             supervisor.start(Box::pin(receive_batch(&mut self, &control)));
             supervisor.start(Box::pin(async {
@@ -126,7 +127,7 @@ async fn receive_batch<'a>(processor: &'a mut Processor, control: &Control) -> R
         match received {
             First::Left(()) => return Ok(Ending::Stopped),
             First::Right(Ok(events)) => {
-                return Ok(Ending::Received(Batch::new(events, &processor.instance), processor));
+                return Ok(Ending::Received(Batch::new(events, processor.instance()), processor));
             }
             First::Right(Err(error)) => control.report_if_transient(error, None)?,
         }

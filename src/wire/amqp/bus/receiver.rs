@@ -1,8 +1,7 @@
 //! Links on which the client receives from a queue or subscription.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use bytes::Bytes;
 use fe2o3_amqp_types::definitions::SenderSettleMode;
 use fe2o3_amqp_types::performatives::Attach;
 use futures_util::FutureExt;
@@ -10,23 +9,16 @@ use futures_util::FutureExt;
 use super::{Unsettled, check_entity_type};
 use crate::bus::{ReceiveMode, ReceivedMessage, Receiver, SessionReceiver, Sessions};
 use crate::error::{ErrorKind, Result, error};
-use crate::message::Uuid;
-use crate::message::amqp::EPOCH_TICKS;
-use crate::time::signed_nanos;
 use crate::wire::amqp::attach::{filter_value, has_filter_like, number_property};
+use crate::wire::amqp::codes::name::{SESSION_FILTER, SESSION_LOCKED_UNTIL, TIMEOUT};
 use crate::wire::amqp::dialect::Dialect;
-use crate::wire::amqp::encoded::NANOS_PER_TICK;
+use crate::wire::amqp::dotnet::{tag_of, ticks_of};
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::machine::{LinkId, LinkTerms, OutgoingDelivery};
 use crate::wire::amqp::message::encode_message;
 use crate::wire::amqp::peer::{AmqpPeer, Fetch, FetchJob, LinkKind};
 
-/// It holds the id of the session that the client wants, or null for the next that has messages.
-const SESSION_FILTER: &str = "com.microsoft:session-filter";
 const NON_EXCLUSIVE_SESSION_FILTER: &str = "non-exclusive-session-filter";
-/// How many milliseconds the client will wait for the next session.
-const TIMEOUT: &str = "com.microsoft:timeout";
-const SESSION_LOCKED_UNTIL: &str = "com.microsoft:locked-until-utc";
 
 /// Azure is late to tell a waiting receiver that its session is lost, and clients rely on that.
 const LOST_SESSION_GRACE: Duration = Duration::from_secs(5);
@@ -151,18 +143,4 @@ fn delivery_of(
         messages: Some(Unsettled::new(receiver, [message])),
         is_final: false,
     }
-}
-
-/// The token's bytes in the order of .NET's `Guid`, whose first three fields are little-endian.
-fn tag_of(token: Uuid) -> Bytes {
-    let mut bytes = token.as_u128().to_be_bytes();
-    for field in [0..4, 4..6, 6..8] {
-        bytes[field].reverse();
-    }
-    Bytes::copy_from_slice(&bytes)
-}
-
-/// .NET's count of ticks since the year 1.
-fn ticks_of(time: SystemTime) -> i64 {
-    (signed_nanos(time) / NANOS_PER_TICK) as i64 + EPOCH_TICKS
 }

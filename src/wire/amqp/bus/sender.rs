@@ -6,13 +6,13 @@ use futures_util::FutureExt;
 use super::check_entity_type;
 use crate::bus::Sender;
 use crate::wire::amqp::attach::text_property;
+use crate::wire::amqp::codes::name::MAX_BATCH_SIZE;
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::machine::{IncomingDelivery, LinkId, LinkTerms};
 use crate::wire::amqp::message::unpack;
 use crate::wire::amqp::peer::{AmqpPeer, LinkKind, SendJob};
 
 const TRANSFER_DESTINATION: &str = "com.microsoft:transfer-destination-address";
-const MAX_BATCH_SIZE: &str = "com.microsoft:max-message-batch-size";
 
 impl AmqpPeer {
     pub(crate) fn open_bus_sender(
@@ -39,8 +39,10 @@ impl AmqpPeer {
 }
 
 pub(crate) fn send(sender: &Sender, delivery: &IncomingDelivery) -> Result<SendJob, AmqpError> {
-    let messages =
-        unpack(delivery, |batch| sender.check_batch_totals(batch.count, batch.bytes))?.messages;
+    let messages = unpack(delivery.format, &delivery.payload, |batch| {
+        sender.check_batch_totals(batch.count, batch.bytes)
+    })?
+    .messages;
     let sender = sender.clone();
     Ok(async move { sender.send_messages(messages).await.map(drop) }.boxed())
 }

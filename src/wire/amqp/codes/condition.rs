@@ -37,6 +37,63 @@ pub(crate) enum ErrorCondition {
 }
 
 impl ErrorCondition {
+    const ALL: [ErrorCondition; 27] = {
+        use ErrorCondition::*;
+        [
+            ConnectionForced,
+            DecodeError,
+            DetachForced,
+            FramingError,
+            HandleInUse,
+            IllegalState,
+            InternalError,
+            LinkStolen,
+            MessageSizeExceeded,
+            NotAllowed,
+            NotFound,
+            NotImplemented,
+            ResourceLimitExceeded,
+            UnattachedHandle,
+            UnauthorizedAccess,
+            ArgumentError,
+            ArgumentOutOfRange,
+            EntityAlreadyExists,
+            EntityDisabled,
+            MessageLockLost,
+            MessageNotFound,
+            OutOfOrderSequence,
+            ProducerEpochStolen,
+            ServerBusy,
+            SessionCannotBeLocked,
+            SessionLockLost,
+            Timeout,
+        ]
+    };
+
+    pub(crate) fn named(name: &str) -> Option<ErrorCondition> {
+        ErrorCondition::ALL.into_iter().find(|condition| condition.name() == name)
+    }
+
+    /// For the reply to a request that has a status and no condition.
+    pub(crate) fn of_status(code: i32) -> ErrorCondition {
+        use ErrorCondition::*;
+        let most_general = [
+            NotAllowed,
+            UnauthorizedAccess,
+            ResourceLimitExceeded,
+            NotFound,
+            Timeout,
+            EntityAlreadyExists,
+            MessageLockLost,
+            NotImplemented,
+            ServerBusy,
+        ];
+        most_general
+            .into_iter()
+            .find(|condition| condition.status() == code)
+            .unwrap_or(InternalError)
+    }
+
     /// How it is spelled on the wire.
     pub(crate) fn name(self) -> &'static str {
         use ErrorCondition::*;

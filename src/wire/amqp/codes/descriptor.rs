@@ -46,6 +46,10 @@ pub(crate) const TRUE_FILTER: u64 = 0x13_7000_0007;
 pub(crate) const FALSE_FILTER: u64 = 0x13_7000_0008;
 pub(crate) const CORRELATION_FILTER: u64 = 0x13_7000_0009;
 
+// The filters of a link's source.
+pub(crate) const SESSION_FILTER: u64 = 0x13_7000_000C;
+pub(crate) const SELECTOR_FILTER: u64 = 0x468C_0000_0004;
+
 /// A client may give a descriptor by its name in place of its code.
 pub(crate) fn by_name(name: &str) -> Option<u64> {
     Some(match name {
@@ -62,7 +66,9 @@ pub(crate) fn by_name(name: &str) -> Option<u64> {
         "amqp:rejected:list" => REJECTED,
         "amqp:released:list" => RELEASED,
         "amqp:modified:list" => MODIFIED,
+        "amqp:sasl-mechanisms:list" => SASL_MECHANISMS,
         "amqp:sasl-init:list" => SASL_INIT,
+        "amqp:sasl-outcome:list" => SASL_OUTCOME,
         "amqp:header:list" => HEADER,
         "amqp:delivery-annotations:map" => DELIVERY_ANNOTATIONS,
         "amqp:message-annotations:map" => MESSAGE_ANNOTATIONS,

@@ -2,6 +2,7 @@
 
 mod condition;
 pub(super) mod descriptor;
+pub(super) mod name;
 pub(super) mod status;
 
 pub(super) use condition::ErrorCondition;

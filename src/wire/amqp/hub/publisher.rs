@@ -114,7 +114,7 @@ impl HubPublisher {
 
     pub(crate) fn send(&self, delivery: &IncomingDelivery) -> Result<SendJob, AmqpError> {
         // A hub's link takes no more than a batch anyway, so there is no size to check.
-        let unpacked = unpack(delivery, |_| Ok(()))?;
+        let unpacked = unpack(delivery.format, &delivery.payload, |_| Ok(()))?;
         let events = unpacked.messages;
         let annotations = unpacked.envelope.message_annotations;
         let key = annotations.get(PARTITION_KEY).optional_text()?.map(str::to_owned);

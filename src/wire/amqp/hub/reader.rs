@@ -11,14 +11,12 @@ use crate::hub::{Reader, ReaderOptions, StartPosition};
 use crate::time::from_unix_millis;
 use crate::wire::amqp::address::{CONSUMER_GROUPS, PARTITIONS};
 use crate::wire::amqp::attach::{desires_capability, filter_value, number_property, text_property};
+use crate::wire::amqp::codes::name::{OWNER_LEVEL, SELECTOR_FILTER};
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::machine::{LinkId, LinkTerms, OutgoingDelivery};
 use crate::wire::amqp::message::{Annotation, encode_event};
 use crate::wire::amqp::peer::{AmqpPeer, Fetch, FetchJob, LinkKind};
 
-/// It holds the position at which the client starts to read.
-const SELECTOR_FILTER: &str = "apache.org:selector-filter:string";
-const OWNER_LEVEL: &str = "com.microsoft:epoch";
 const READER_NAME: &str = "com.microsoft:receiver-name";
 /// The capability by which a client asks to hear with each event where the partition ends.
 const END_REPORTS: &str = "com.microsoft:enable-receiver-runtime-metric";

@@ -1,7 +1,7 @@
 //! Dispositions: the client's, which settle what it was sent, and this side's answers to all that
 //! the client sends or settles.
 
-use super::frame::DispositionFrame;
+use super::frame_body::DispositionFrame;
 use super::links::{LinkId, LinkState};
 use super::session::{Session, UnsettledDelivery};
 use super::transport::Transport;

@@ -1,17 +1,17 @@
 //! How a connection opens: a protocol header, perhaps a login and a second header, and an open.
 
-use std::time::Duration;
-
 use bytes::BytesMut;
 use fe2o3_amqp_types::performatives::Open;
 use fe2o3_amqp_types::sasl::SaslInit;
 
-use super::frame::{self, AMQP_HEADER, CONNECTION_CHANNEL, MAX_FRAME_BYTES, SASL_HEADER};
 use super::{Connection, ConnectionEvent, ConnectionStage, MAX_SESSIONS};
 use crate::wire::amqp::codes::descriptor::{SASL_MECHANISMS, SASL_OUTCOME};
 use crate::wire::amqp::codes::type_code;
 use crate::wire::amqp::dialect::Dialect;
 use crate::wire::amqp::error::AmqpError;
+use crate::wire::amqp::frame::{
+    self, AMQP_HEADER, CONNECTION_CHANNEL, MAX_FRAME_BYTES, MIN_FRAME_BYTES, SASL_HEADER,
+};
 use crate::wire::amqp::values::{Value, array, described, list};
 use crate::wire::auth::access::{Login, plain_login};
 
@@ -20,9 +20,6 @@ const PLAIN: &str = "PLAIN";
 const MECHANISMS: [&str; 3] = ["MSSBCBS", "ANONYMOUS", PLAIN];
 const LOGIN_ACCEPTED: u8 = 0;
 const LOGIN_REFUSED: u8 = 1;
-/// The standard lets no client ask for smaller frames.
-const MIN_FRAME_BYTES: usize = 512;
-const MIN_HEARTBEAT_MILLIS: u32 = 10;
 
 /// A key's name and secret, as a client gave them.
 pub(crate) struct Credentials {
@@ -73,7 +70,7 @@ impl<T: Clone> Connection<T> {
         self.dialect = Dialect::of(request);
         self.transport.max_frame_bytes =
             (request.max_frame_size.0 as usize).clamp(MIN_FRAME_BYTES, MAX_FRAME_BYTES);
-        self.heartbeat_interval = heartbeat_interval_for(request);
+        self.heartbeat_interval = frame::heartbeat_interval_for(request);
         let answer = Open {
             container_id: "hearthbus".into(),
             hostname: None,
@@ -99,10 +96,4 @@ fn credentials_in(init: &SaslInit) -> Option<Credentials> {
     let response: &[u8] = init.initial_response.as_ref().map_or(&[], |response| response);
     let Login { name, secret } = plain_login(response);
     Some(Credentials { name, secret })
-}
-
-/// Half of the client's idle timeout, if it has one.
-fn heartbeat_interval_for(open: &Open) -> Option<Duration> {
-    let timeout_millis = open.idle_time_out.filter(|millis| *millis > 0)?;
-    Some(Duration::from_millis((timeout_millis / 2).max(MIN_HEARTBEAT_MILLIS).into()))
 }

@@ -5,11 +5,12 @@ use fe2o3_amqp_types::performatives::{Attach, Transfer};
 use super::links::{Credit, LinkState};
 use super::session::Session;
 use super::transport::Transport;
-use super::{AnswerTicket, ConnectionEvent, STANDARD_FORMAT};
+use super::{AnswerTicket, ConnectionEvent};
 use crate::message::check_size;
 use crate::tier::MIB;
 use crate::wire::amqp::codes::ErrorCondition;
 use crate::wire::amqp::error::AmqpError;
+use crate::wire::amqp::message::STANDARD_FORMAT;
 
 /// How many deliveries a link may have unanswered.
 const FULL_CREDIT: u32 = 1000;

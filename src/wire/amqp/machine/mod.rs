@@ -15,7 +15,7 @@
 //! - `dispositions`: settling the deliveries of both directions.
 
 mod dispositions;
-pub(super) mod frame;
+mod frame_body;
 mod handshake;
 mod incoming;
 mod links;
@@ -31,11 +31,11 @@ use std::time::Duration;
 use bytes::BytesMut;
 pub(super) use dispositions::AnswerTicket;
 use fe2o3_amqp_types::performatives::{Attach, Begin};
-use frame::{Frame, FrameBody};
+use frame_body::{FrameBody, read_body};
 pub(super) use handshake::Credentials;
 pub(super) use incoming::IncomingDelivery;
 pub(super) use links::LinkId;
-pub(super) use outgoing::{OutgoingDelivery, Payload};
+pub(super) use outgoing::OutgoingDelivery;
 use session::Session;
 pub(super) use terms::LinkTerms;
 use transport::Transport;
@@ -43,12 +43,11 @@ use transport::Transport;
 use super::codes::descriptor::CLOSE;
 use super::dialect::Dialect;
 use super::error::AmqpError;
+use super::frame::{self, Frame};
 use super::outcome::DeliveryOutcome;
 use super::values::{described, list};
 use crate::tier::MIB;
 
-/// The message format of a delivery that is one ordinary message.
-pub(super) const STANDARD_FORMAT: u32 = 0;
 const MAX_SESSIONS: usize = 5000;
 /// No more is read while this much waits to be written, or to be answered.
 const MAX_BACKLOG_BYTES: usize = 16 * MIB;
@@ -183,7 +182,7 @@ impl<T: Clone> Connection<T> {
     fn read_frame(&mut self, input: &mut BytesMut) -> Result<bool, AmqpError> {
         use ConnectionStage::*;
         let Some(Frame { channel, body }) = frame::take(input)? else { return Ok(false) };
-        match (self.stage, body) {
+        match (self.stage, read_body(body)?) {
             (_, FrameBody::Heartbeat) => {}
             (AwaitingLogin, FrameBody::SaslInit(init)) => self.begin_login(&init),
             (AwaitingOpen, FrameBody::Open(open)) => self.open(&open),

@@ -2,19 +2,20 @@
 
 use std::collections::VecDeque;
 
-use bytes::buf::Chain;
 use bytes::{Buf, Bytes};
 use fe2o3_amqp_types::definitions::SenderSettleMode;
 use fe2o3_amqp_types::performatives::{Attach, Flow};
 
+use super::ConnectionEvent;
 use super::links::{Credit, LinkId};
 use super::session::{Outbound, UnsettledDelivery, under_way};
 use super::transport::Transport;
-use super::{ConnectionEvent, STANDARD_FORMAT, frame};
 use crate::tier::KIB;
 use crate::wire::amqp::codes::ErrorCondition;
 use crate::wire::amqp::codes::descriptor::TRANSFER;
 use crate::wire::amqp::error::AmqpError;
+use crate::wire::amqp::frame;
+use crate::wire::amqp::message::{Payload, STANDARD_FORMAT};
 use crate::wire::amqp::values::{Value, described, encode, list};
 
 /// A client may settle by `$management` instead, so a session forgets its oldest unsettled
@@ -24,9 +25,6 @@ const MAX_UNSETTLED: usize = 100_000;
 const TRANSFER_OVERHEAD_BYTES: usize = 96;
 /// What any delivery counts for in a link's backlog, beside its payload.
 const DELIVERY_BYTES: usize = KIB;
-
-/// An encoded message: what comes before its body's bytes, those bytes, and what follows them.
-pub(crate) type Payload = Chain<Chain<Bytes, Bytes>, Bytes>;
 
 pub(crate) struct OutgoingDelivery<T> {
     pub(crate) tag: Bytes,

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, VecDeque};
 use fe2o3_amqp_types::performatives::{Begin, Flow};
 
 use super::ConnectionEvent;
-use super::frame::{self, FrameBody};
+use super::frame_body::FrameBody;
 use super::links::{Link, LinkId, LinkState, MAX_LINKS};
 use super::transport::Transport;
 use crate::wire::amqp::codes::descriptor::END;
 use crate::wire::amqp::error::AmqpError;
+use crate::wire::amqp::frame;
 use crate::wire::amqp::values::{Value, described, list};
 
 /// How many transfer frames the client may send. The window is opened again when half of it is used,

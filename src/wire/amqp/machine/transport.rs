@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use bytes::{Buf, BytesMut};
 
 use super::ConnectionEvent;
-use super::frame::{self, MAX_FRAME_BYTES};
+use crate::wire::amqp::frame::{self, MAX_FRAME_BYTES};
 use crate::wire::amqp::values::Value;
 
 pub(super) struct Transport<T> {

@@ -17,6 +17,10 @@ pub(super) const MESSAGE_STATE: &str = "x-opt-message-state";
 pub(super) const OFFSET: &str = "x-opt-offset";
 pub(super) const LOCK_TOKEN: &str = "x-opt-lock-token";
 
+// The values of `MESSAGE_STATE`.
+pub(super) const DEFERRED_STATE: i32 = 1;
+pub(super) const SCHEDULED_STATE: i32 = 2;
+
 pub(super) fn is_message_field(name: &str) -> bool {
     matches!(name, PARTITION_KEY | VIA_PARTITION_KEY | SCHEDULED_TIME)
 }

@@ -5,17 +5,14 @@ use std::time::Duration;
 use super::annotation::{PARTITION_KEY, SCHEDULED_TIME, VIA_PARTITION_KEY, is_stamp};
 use super::body::read_body;
 use super::sections::Sections;
+use super::{BATCH_FORMAT, LONGEST_TIME_IN_HEADER, STANDARD_FORMAT};
 use crate::error::{Result, error, excerpt};
 use crate::message::amqp::Carried;
 use crate::message::{Field, Message, MessageId};
 use crate::wire::amqp::codes::descriptor::DATA;
 use crate::wire::amqp::encoded::Encoded;
 use crate::wire::amqp::error::AmqpError;
-use crate::wire::amqp::machine::{IncomingDelivery, STANDARD_FORMAT};
 use crate::wire::amqp::values::{Value, map, raw};
-
-/// The message format in which each data section is a message.
-const BATCH_FORMAT: u32 = 0x8001_3700;
 
 /// An application property's name and value.
 pub(crate) type Property = (String, Value);
@@ -36,12 +33,13 @@ pub(crate) struct BatchSize {
 /// Decodes a delivery. `check_size` may first refuse a batch, which takes far more room once it is
 /// decoded.
 pub(crate) fn unpack(
-    delivery: &IncomingDelivery,
+    format: u32,
+    payload: &[u8],
     check_size: impl FnOnce(BatchSize) -> Result<()>,
 ) -> Result<Unpacked<'_>, AmqpError> {
-    let envelope = Sections::read(&delivery.payload)?;
+    let envelope = Sections::read(payload)?;
     let body = &envelope.body;
-    let messages = match delivery.format {
+    let messages = match format {
         STANDARD_FORMAT => vec![read_message(&envelope)?],
         BATCH_FORMAT if body.descriptor == DATA || body.parts.is_empty() => {
             read_batch(&body.parts, check_size)?
@@ -88,10 +86,29 @@ pub(crate) fn read_properties(map: Encoded<'_>) -> Result<Vec<Property>, AmqpErr
 
 fn read_message(sections: &Sections<'_>) -> Result<Message, AmqpError> {
     let fields = PropertiesSection::read(sections.properties);
+    let mut message = read_all_but_lifetime(
+        sections,
+        &fields,
+        read_properties(sections.application_properties)?,
+    )?;
+    if let Some(time_to_live) = time_to_live(sections.header, &fields) {
+        message.set_time_to_live(time_to_live);
+    }
+    carry(&mut message, Carried::AbsoluteExpiryTime, fields.absolute_expiry_time);
+    carry(&mut message, Carried::CreationTime, fields.creation_time);
+    Ok(message)
+}
+
+/// Leaves out the time to live and the two instants that go with it, since a broker rewrites those.
+pub(super) fn read_all_but_lifetime(
+    sections: &Sections<'_>,
+    fields: &PropertiesSection<'_>,
+    properties: Vec<Property>,
+) -> Result<Message, AmqpError> {
     let mut message = read_body(&sections.body);
-    set_header(&mut message, sections.header, &fields);
-    message = with_fields(message, &fields)?;
-    for (name, value) in read_properties(sections.application_properties)? {
+    carry_header(&mut message, sections.header);
+    message = with_fields(message, fields)?;
+    for (name, value) in properties {
         // A name that repeats came from Kafka's headers, and each of its values stays.
         message.properties_mut().push(name, value);
     }
@@ -102,7 +119,7 @@ fn read_message(sections: &Sections<'_>) -> Result<Message, AmqpError> {
 }
 
 /// The fields of the properties section, under the standard's names.
-struct PropertiesSection<'a> {
+pub(super) struct PropertiesSection<'a> {
     message_id: Encoded<'a>,
     user_id: Encoded<'a>,
     to: Encoded<'a>,
@@ -119,7 +136,7 @@ struct PropertiesSection<'a> {
 }
 
 impl<'a> PropertiesSection<'a> {
-    fn read(section: Encoded<'a>) -> PropertiesSection<'a> {
+    pub(super) fn read(section: Encoded<'a>) -> PropertiesSection<'a> {
         let mut fields = section.items();
         let mut next_field = || fields.next().unwrap_or(Encoded::NULL);
         PropertiesSection {
@@ -144,16 +161,24 @@ impl<'a> PropertiesSection<'a> {
     }
 }
 
-fn set_header(message: &mut Message, header: Encoded<'_>, fields: &PropertiesSection<'_>) {
-    let [durable, priority, time_to_live, first_acquirer] = header.fields();
+fn carry_header(message: &mut Message, header: Encoded<'_>) {
+    let [durable, priority, _time_to_live, first_acquirer] = header.fields();
     carry(message, Carried::Durable, durable);
     carry(message, Carried::Priority, priority);
     carry(message, Carried::FirstAcquirer, first_acquirer);
-    if let Some(millis) = time_to_live.number::<u32>() {
-        // The header holds 49 days at most. The SDKs give a longer time by two instants.
-        let longer = if millis == u32::MAX { fields.time_from_creation_to_expiry() } else { None };
-        message.set_time_to_live(longer.unwrap_or(Duration::from_millis(millis.into())));
+}
+
+/// The header holds 49 days at most. The SDKs give a longer time by two instants.
+pub(super) fn time_to_live(
+    header: Encoded<'_>,
+    fields: &PropertiesSection<'_>,
+) -> Option<Duration> {
+    let [_durable, _priority, millis] = header.fields();
+    let in_header = Duration::from_millis(millis.number::<u32>()?.into());
+    if in_header < LONGEST_TIME_IN_HEADER {
+        return Some(in_header);
     }
+    Some(fields.time_from_creation_to_expiry().unwrap_or_default().max(in_header))
 }
 
 fn with_fields(mut message: Message, fields: &PropertiesSection<'_>) -> Result<Message, AmqpError> {
@@ -173,8 +198,6 @@ fn with_fields(mut message: Message, fields: &PropertiesSection<'_>) -> Result<M
         message.carry(Carried::ContentEncoding, encoding.into());
     }
     carry(&mut message, Carried::UserId, fields.user_id);
-    carry(&mut message, Carried::AbsoluteExpiryTime, fields.absolute_expiry_time);
-    carry(&mut message, Carried::CreationTime, fields.creation_time);
     carry(&mut message, Carried::GroupSequence, fields.group_sequence);
     Ok(message)
 }

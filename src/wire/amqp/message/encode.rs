@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use bytes::{Buf, Bytes};
 
+use super::Payload;
 use super::annotation::{
     Annotation, SCHEDULED_TIME, VIA_PARTITION_KEY, is_message_field, is_stamp,
 };
@@ -15,7 +16,6 @@ use crate::wire::amqp::codes::descriptor::{
 };
 use crate::wire::amqp::dialect::Dialect;
 use crate::wire::amqp::encoded::Encoded;
-use crate::wire::amqp::machine::Payload;
 use crate::wire::amqp::values::{Value, described, encode, list, map, raw, symbol};
 
 /// Room for the sections before the body, in a message that has few properties.
@@ -24,7 +24,8 @@ const USUAL_HEAD_BYTES: usize = 256;
 /// A message, and all that differs between a queue's view of it and a hub's.
 pub(super) struct StampedMessage<'a> {
     pub(super) message: &'a Message,
-    pub(super) earlier_deliveries: u32,
+    /// `None` for a message that is on its way to a broker.
+    pub(super) earlier_deliveries: Option<u32>,
     pub(super) time_to_live: Option<Duration>,
     /// It takes the place of the creation and expiry times that the sender gave.
     pub(super) lifespan: Option<Lifespan>,
@@ -46,7 +47,13 @@ pub(super) fn last_instant() -> SystemTime {
 impl StampedMessage<'_> {
     pub(super) fn encode(&self, dialect: Dialect) -> Payload {
         let mut head = Vec::with_capacity(USUAL_HEAD_BYTES);
-        let mut put_section = |descriptor, value| described(descriptor, value).put_amqp(&mut head);
+        // Some clients fail on a delivery that lacks a section. A sender has no need to write one.
+        let writes_blank_sections = self.earlier_deliveries.is_some();
+        let mut put_section = |descriptor, value| {
+            if writes_blank_sections || !is_blank(&value) {
+                described(descriptor, value).put_amqp(&mut head);
+            }
+        };
         put_section(HEADER, self.header());
         put_section(DELIVERY_ANNOTATIONS, self.delivery_annotations());
         put_section(MESSAGE_ANNOTATIONS, self.message_annotations());
@@ -90,10 +97,6 @@ impl StampedMessage<'_> {
 
     fn properties(&self) -> Value {
         let message = self.message;
-        let message_id = match message.message_id() {
-            "" => Value::Null,
-            id => typed_id(id, message.message_id_kind()),
-        };
         let expiry_time = match self.lifespan {
             Some(lifespan) => lifespan.expires.min(last_instant()).into(),
             None => self.carried(Carried::AbsoluteExpiryTime),
@@ -103,7 +106,7 @@ impl StampedMessage<'_> {
             None => self.carried(Carried::CreationTime),
         };
         list([
-            message_id,
+            message_id_of(message),
             self.carried(Carried::UserId),
             message.to().into(),
             message.subject().into(),
@@ -153,6 +156,12 @@ impl StampedMessage<'_> {
     }
 }
 
+/// Whether a list or map has nothing in it but nulls.
+fn is_blank(section: &Value) -> bool {
+    let Value::Amqp(bytes) = section else { return false };
+    Encoded::take(&mut &bytes[..]).is_ok_and(|section| section.items().all(Encoded::is_null))
+}
+
 /// The keys and values of the annotations that have a value.
 fn entries_of(annotations: &[Annotation]) -> impl Iterator<Item = (Value, Value)> {
     annotations.iter().filter_map(|annotation| {
@@ -163,10 +172,17 @@ fn entries_of(annotations: &[Annotation]) -> impl Iterator<Item = (Value, Value)
 
 /// The library does not check a value that it is told is AMQP. One that is not goes as a binary, since
 /// it would otherwise break the connection of every receiver that met it.
-fn well_formed(value: &Value) -> Value {
+pub(super) fn well_formed(value: &Value) -> Value {
     match value {
         Value::Amqp(bytes) if !is_one_value(bytes) => Value::Binary(bytes.clone()),
         _ => value.clone(),
+    }
+}
+
+pub(super) fn message_id_of(message: &Message) -> Value {
+    match message.message_id() {
+        "" => Value::Null,
+        id => typed_id(id, message.message_id_kind()),
     }
 }
 

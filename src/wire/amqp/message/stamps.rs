@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
+use super::Payload;
 use super::annotation::{
-    Annotation, DEAD_LETTER_SOURCE, ENQUEUED_SEQUENCE_NUMBER, ENQUEUED_TIME, LOCK_TOKEN,
-    LOCKED_UNTIL, MESSAGE_STATE, OFFSET, PARTITION_KEY, SEQUENCE_NUMBER,
+    Annotation, DEAD_LETTER_SOURCE, DEFERRED_STATE, ENQUEUED_SEQUENCE_NUMBER, ENQUEUED_TIME,
+    LOCK_TOKEN, LOCKED_UNTIL, MESSAGE_STATE, OFFSET, PARTITION_KEY, SCHEDULED_STATE,
+    SEQUENCE_NUMBER,
 };
 use super::encode::{Lifespan, StampedMessage, last_instant};
 use crate::bus::{MessageState, ReceivedMessage};
 use crate::hub::ReceivedEvent;
 use crate::message::amqp::Carried;
 use crate::wire::amqp::dialect::Dialect;
-use crate::wire::amqp::machine::Payload;
 use crate::wire::amqp::values::Value;
 
 pub(crate) fn encode_message(received: &ReceivedMessage, dialect: Dialect) -> Payload {
@@ -32,7 +33,7 @@ pub(crate) fn encode_message(received: &ReceivedMessage, dialect: Dialect) -> Pa
     ];
     let mut stamped = StampedMessage {
         message: received,
-        earlier_deliveries: received.earlier_deliveries(),
+        earlier_deliveries: Some(received.earlier_deliveries()),
         time_to_live: None,
         lifespan: None,
         annotations: &annotations,
@@ -59,7 +60,7 @@ pub(crate) fn encode_event(
     ];
     let stamped = StampedMessage {
         message: event,
-        earlier_deliveries: 0,
+        earlier_deliveries: Some(0),
         time_to_live: event.time_to_live(),
         lifespan: None,
         annotations: &annotations,
@@ -72,8 +73,8 @@ pub(crate) fn encode_event(
 fn state_code(state: MessageState) -> Option<i32> {
     match state {
         MessageState::Active => None,
-        MessageState::Deferred => Some(1),
-        MessageState::Scheduled => Some(2),
+        MessageState::Deferred => Some(DEFERRED_STATE),
+        MessageState::Scheduled => Some(SCHEDULED_STATE),
     }
 }
 

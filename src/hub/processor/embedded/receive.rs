@@ -2,23 +2,23 @@
 
 use std::time::Duration;
 
-use super::Processor;
+use super::EmbeddedProcessor;
 use super::barrier::BarrierSchedule;
 use crate::call::{Call, Look, Place, Request, Watch, wait_for};
-use crate::error::{ErrorKind, Result, ensure};
+use crate::error::{ErrorKind, Result};
 use crate::faults::Operation;
-use crate::hub::model::event::ReceivedEvent;
+use crate::hub::model::event::{ReceivedEvent, check_asks_for_any};
 use crate::hub::shell::Hub;
 use crate::time::Time;
 use crate::wait_key::WaitKey;
 
-impl Processor {
-    pub(super) async fn receive(
+impl EmbeddedProcessor {
+    pub(in crate::hub::processor) async fn receive(
         &mut self,
         max: usize,
         max_wait: Duration,
     ) -> Result<Vec<ReceivedEvent>> {
-        ensure!(max > 0, Argument, "ask for at least one event");
+        check_asks_for_any(max)?;
         let hub = self.link.hub.clone();
         let request = Request::begin(&*hub, Operation::Receive).await?;
         let clock = &hub.services.clock;
@@ -92,7 +92,7 @@ impl Processor {
 
 /// One receive's wait for events from any of the processor's partitions.
 struct ProcessorWatch<'a> {
-    processor: &'a mut Processor,
+    processor: &'a mut EmbeddedProcessor,
     hub: &'a Hub,
     request: &'a Request<'a, Hub>,
     max: usize,
@@ -116,14 +116,14 @@ impl<'a> Watch<'a> for ProcessorWatch<'a> {
     async fn look(&mut self) -> Result<Look<Vec<ReceivedEvent>>> {
         loop {
             let now = self.hub.services.clock.time();
-            if self.processor.is_cycle_due(now) {
+            if self.processor.cycles.is_due(now) {
                 self.processor.run_cycle().await?;
             }
             let events = self.read().await?;
             if !events.is_empty() {
                 return Ok(Look::Found(events));
             }
-            let retry_at = self.processor.next_cycle.min(self.hub.retry_at(now));
+            let retry_at = self.processor.cycles.next.min(self.hub.retry_at(now));
             if !self.processor.is_held_at_barrier() {
                 return Ok(Look::Nothing { retry_at });
             }

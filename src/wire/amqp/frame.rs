@@ -1,25 +1,25 @@
-//! Frames, and the performatives in them.
+//! Frames: taking them off a connection's input, and putting them in its output.
+
+use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
-use fe2o3_amqp_types::performatives::{Attach, Begin, Detach, Flow, Open, Transfer};
-use fe2o3_amqp_types::sasl::SaslInit;
+use fe2o3_amqp_types::performatives::{Attach, Begin, Flow, Open};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::wire::amqp::codes::{ErrorCondition, descriptor};
-use crate::wire::amqp::encoded::Encoded;
-use crate::wire::amqp::error::AmqpError;
-use crate::wire::amqp::outcome::DeliveryOutcome;
-use crate::wire::amqp::values::{Value, described, encode, list, raw};
+use super::codes::{ErrorCondition, descriptor};
+use super::encoded::Encoded;
+use super::error::AmqpError;
+use super::values::{Value, described, encode, list, raw};
 
 /// What each side sends before its first AMQP frame.
-pub(crate) const AMQP_HEADER: &[u8] = b"AMQP\0\x01\0\0";
+pub(super) const AMQP_HEADER: &[u8] = b"AMQP\0\x01\0\0";
 /// What each side sends before a login.
 pub(super) const SASL_HEADER: &[u8] = b"AMQP\x03\x01\0\0";
 
-pub(crate) const MAX_FRAME_BYTES: usize = 64 * 1024;
+pub(super) const MAX_FRAME_BYTES: usize = 64 * 1024;
 /// A frame begins with its size, the offset of its body, its type and its channel.
-pub(crate) const FRAME_HEADER_BYTES: usize = 8;
+pub(super) const FRAME_HEADER_BYTES: usize = 8;
 /// The offset of the body is counted in words of this size.
 const WORD_BYTES: usize = 4;
 const AMQP_FRAME_TYPE: u8 = 0;
@@ -27,36 +27,14 @@ const SASL_FRAME_TYPE: u8 = 1;
 /// The channel of the frames that belong to no session.
 pub(super) const CONNECTION_CHANNEL: u16 = 0;
 
+/// The standard lets neither side ask for smaller frames.
+pub(super) const MIN_FRAME_BYTES: usize = 512;
+const MIN_HEARTBEAT_MILLIS: u32 = 10;
+
 pub(super) struct Frame {
     pub(super) channel: u16,
-    pub(super) body: FrameBody,
-}
-
-/// What a client may send.
-#[derive(Debug)]
-pub(super) enum FrameBody {
-    Heartbeat,
-    SaslInit(SaslInit),
-    Open(Box<Open>),
-    Begin(Box<Begin>),
-    Attach(Box<Attach>),
-    Flow(Box<Flow>),
-    Transfer { transfer: Box<Transfer>, payload: Bytes },
-    Disposition(DispositionFrame),
-    Detach(Box<Detach>),
-    End,
-    Close,
-}
-
-/// It is read without fe2o3's type, which refuses the string keys in JavaScript's dead-lettering.
-#[derive(Debug)]
-pub(super) struct DispositionFrame {
-    pub(super) is_from_receiver: bool,
-    /// The ids of the first and the last delivery that it is about.
-    pub(super) first: u32,
-    pub(super) last: u32,
-    pub(super) is_settled: bool,
-    pub(super) outcome: Option<DeliveryOutcome>,
+    /// A performative and perhaps a payload. A heartbeat has neither.
+    pub(super) body: Bytes,
 }
 
 /// Takes a frame off the input, once all of it is there.
@@ -76,51 +54,13 @@ pub(super) fn take(input: &mut BytesMut) -> Result<Option<Frame>, AmqpError> {
         return Ok(None);
     }
     let body = input.split_to(size).freeze().slice(body_start..);
-    Ok(Some(Frame { channel, body: read_body(body)? }))
+    Ok(Some(Frame { channel, body }))
 }
 
-fn read_body(body: Bytes) -> Result<FrameBody, AmqpError> {
-    if body.is_empty() {
-        return Ok(FrameBody::Heartbeat);
-    }
-    let unknown = || AmqpError::malformed("a frame holds no performative that a client may send");
-    let performative = Encoded::take(&mut &body[..])?;
-    let described = performative.described().ok_or_else(unknown)?;
-    Ok(match described.code().ok_or_else(unknown)? {
-        descriptor::SASL_INIT => FrameBody::SaslInit(deserialize(performative)?),
-        descriptor::OPEN => FrameBody::Open(deserialize(performative)?),
-        descriptor::BEGIN => FrameBody::Begin(deserialize(performative)?),
-        descriptor::ATTACH => FrameBody::Attach(deserialize(performative)?),
-        descriptor::FLOW => FrameBody::Flow(deserialize(performative)?),
-        descriptor::TRANSFER => FrameBody::Transfer {
-            transfer: deserialize(performative)?,
-            payload: body.slice(performative.whole().len()..),
-        },
-        descriptor::DISPOSITION => FrameBody::Disposition(read_disposition(described.value)?),
-        descriptor::DETACH => FrameBody::Detach(deserialize(performative)?),
-        descriptor::END => FrameBody::End,
-        descriptor::CLOSE => FrameBody::Close,
-        _ => return Err(unknown()),
-    })
-}
-
-fn deserialize<T: DeserializeOwned>(performative: Encoded<'_>) -> Result<T, AmqpError> {
+pub(super) fn deserialize<T: DeserializeOwned>(performative: Encoded<'_>) -> Result<T, AmqpError> {
     // The cause is left out, since it may quote a password.
     serde_amqp::from_slice(performative.whole())
         .map_err(|_| AmqpError::malformed("a performative has a field of the wrong type"))
-}
-
-fn read_disposition(fields: Encoded<'_>) -> Result<DispositionFrame, AmqpError> {
-    let [role, first, last, settled, state] = fields.fields();
-    let first =
-        first.number().ok_or_else(|| AmqpError::malformed("a disposition names no delivery"))?;
-    Ok(DispositionFrame {
-        is_from_receiver: role.is_true(),
-        first,
-        last: last.number().unwrap_or(first),
-        is_settled: settled.is_true(),
-        outcome: DeliveryOutcome::read(state),
-    })
 }
 
 /// A performative that this side builds as fe2o3's type.
@@ -162,11 +102,11 @@ pub(super) fn with_all_fields<P: Performative>(performative: &P) -> Value {
     described(P::DESCRIPTOR, list(padded))
 }
 
-pub(crate) fn put(out: &mut BytesMut, channel: u16, performative: &Value) {
+pub(super) fn put(out: &mut BytesMut, channel: u16, performative: &Value) {
     put_with_payload(out, channel, &encode(performative), Bytes::new());
 }
 
-pub(crate) fn put_with_payload(
+pub(super) fn put_with_payload(
     out: &mut BytesMut,
     channel: u16,
     performative: &[u8],
@@ -181,6 +121,12 @@ pub(super) fn put_sasl(out: &mut BytesMut, body: &Value) {
     let body = encode(body);
     put_header(out, SASL_FRAME_TYPE, CONNECTION_CHANNEL, body.len());
     out.put_slice(&body);
+}
+
+/// Half of the other side's idle timeout, if it has one.
+pub(super) fn heartbeat_interval_for(open: &Open) -> Option<Duration> {
+    let timeout_millis = open.idle_time_out.filter(|millis| *millis > 0)?;
+    Some(Duration::from_millis((timeout_millis / 2).max(MIN_HEARTBEAT_MILLIS).into()))
 }
 
 /// A heartbeat is a frame without a body.

@@ -6,13 +6,13 @@
 
 use std::time::Duration;
 
-use super::instance::Checkpoints;
-use super::{OwnedPartition, Processor};
+use super::{EmbeddedProcessor, OwnedPartition};
 use crate::call::Call;
 use crate::error::Result;
 use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::position::StartPosition;
 use crate::hub::model::stamp::Stamp;
+use crate::hub::processor::instance::Checkpoints;
 use crate::shield::report;
 use crate::time::Time;
 
@@ -46,7 +46,7 @@ impl OwnedPartition {
     }
 }
 
-impl Processor {
+impl EmbeddedProcessor {
     pub(super) fn is_held_at_barrier(&self) -> bool {
         self.instance.options.orders_growth && self.passed_growths < self.link.hub.growth_count()
     }
@@ -57,7 +57,7 @@ impl Processor {
         schedule: &mut BarrierSchedule,
         now: Time,
     ) -> Result<bool> {
-        let awaited_checkpoints = self.instance.group.awaited_checkpoints();
+        let awaited_checkpoints = self.group.awaited_checkpoints();
         let has_news = awaited_checkpoints != schedule.seen_checkpoints;
         schedule.seen_checkpoints = awaited_checkpoints;
         if !has_news && now < schedule.next_try {
