@@ -6,7 +6,7 @@ use bytes::Buf;
 use hearthbus::kafka::{Assignor, ConsumerOptions, GroupState, OffsetReset, Record};
 use hearthbus::*;
 
-use crate::kafka_socket::*;
+use crate::kafka_socket::{Client, *};
 use crate::support::*;
 
 const API_VERSIONS_OF_THE_FUTURE: Api = Api(18, 99);

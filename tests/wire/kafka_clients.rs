@@ -6,7 +6,7 @@ use bytes::Buf;
 use hearthbus::kafka::{ProducerOptions, Record};
 use hearthbus::*;
 
-use crate::kafka_socket::*;
+use crate::kafka_socket::{Client, *};
 use crate::support::*;
 
 const LIST_OFFSETS: Api = Api(2, 1);
