@@ -97,7 +97,7 @@ impl Receiver {
         max: usize,
         max_wait: Duration,
     ) -> Result<Vec<ReceivedMessage>> {
-        let received: ReadAhead = self.link().receive(max, max_wait).await?;
+        let received: ReadAhead = self.receive(max, max_wait).await?;
         self.note_remote_locks(&received.messages);
         Ok(received.messages)
     }

@@ -8,15 +8,17 @@ use std::time::{Duration, SystemTime};
 use crate::bus::model::address::{Address, SubQueueKind};
 use crate::bus::model::received::{ReceiveMode, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
+use crate::bus::model::tray::Received;
 use crate::bus::remote::RemoteReceiver;
-use crate::bus::shell::ReceiverLink;
-use crate::call::Addressee;
+use crate::bus::shell::{Attempt, ReceiverLink};
 use crate::call::side::Side;
+use crate::call::{Addressee, Request};
 use crate::clock::Clock;
 use crate::error::Result;
 use crate::faults::Operation;
 use crate::tier::SHORTEST_BATCH_DELETE;
 use crate::time::Time;
+use crate::wait::Reply;
 
 /// A purge deletes no more than this at a time, since other calls wait for each step's commit.
 const LONGEST_PURGE_STEP: usize = 4000;
@@ -113,10 +115,7 @@ impl Receiver {
 
     /// A message, if there is one now.
     pub async fn try_receive_message(&self) -> Result<Option<ReceivedMessage>> {
-        match self.side() {
-            Side::Embedded(link) => link.receive(1, Duration::ZERO).await,
-            Side::Connected(remote) => Ok(remote.receive(1, Duration::ZERO).await?.pop()),
-        }
+        self.receive(1, Duration::ZERO).await
     }
 
     /// Waits for a message for at most `max_wait` of the namespace's clock. A manual clock ends
@@ -125,10 +124,7 @@ impl Receiver {
         &self,
         max_wait: Duration,
     ) -> Result<Option<ReceivedMessage>> {
-        match self.side() {
-            Side::Embedded(link) => link.receive(1, max_wait).await,
-            Side::Connected(remote) => Ok(remote.receive(1, max_wait).await?.pop()),
-        }
+        self.receive(1, max_wait).await
     }
 
     /// Waits for a message, and returns it with those that are there by then, up to `max`.
@@ -147,9 +143,43 @@ impl Receiver {
         max: usize,
         max_wait: Duration,
     ) -> Result<Vec<ReceivedMessage>> {
+        self.receive(max, max_wait).await
+    }
+
+    /// Receives up to `max` messages, waiting up to `max_wait` for the first.
+    #[expect(clippy::manual_async_fn, reason = "an async fn would keep its arguments twice")]
+    pub(super) fn receive<T: Received + Default + Send>(
+        &self,
+        max: usize,
+        max_wait: Duration,
+    ) -> impl Future<Output = Result<T>> + Send {
+        async move {
+            if let Side::Embedded(link) = self.side()
+                && let Some(request) = Request::at_once(link)
+            {
+                let mut received = T::default();
+                request.perform(|call| link.fill(&mut received, max, Attempt::First, call))?;
+                if !received.messages().is_empty() || max_wait.is_zero() {
+                    return Ok(received);
+                }
+            }
+            Box::pin(self.receive_in_steps(max, max_wait)).await
+        }
+    }
+
+    async fn receive_in_steps<T: Received + Default + Send>(
+        &self,
+        max: usize,
+        max_wait: Duration,
+    ) -> Result<T> {
         match self.side() {
             Side::Embedded(link) => link.receive(max, max_wait).await,
-            Side::Connected(remote) => remote.receive(max, max_wait).await,
+            Side::Connected(remote) => {
+                let messages = remote.receive(max, max_wait).await?;
+                let mut received = T::default();
+                let _ = messages.into_iter().try_for_each(|message| received.add(message, max));
+                Ok(received)
+            }
         }
     }
 
@@ -241,14 +271,30 @@ impl Receiver {
         settlement: &Settlement,
     ) -> impl Future<Output = Result<()>> + Send {
         async move {
-            let link = match self.side() {
-                Side::Embedded(link) => link,
-                Side::Connected(remote) => return remote.settle(message, settlement).await,
-            };
-            link.request_with(Operation::Settle, message, |message, call| {
-                link.settle(message, settlement, call)
-            })
-            .await
+            if let Side::Embedded(link) = self.side()
+                && let Some(request) = Request::at_once(link)
+            {
+                return request.perform(|call| {
+                    link.record_activity(call.now);
+                    link.settle(message, settlement, call)
+                });
+            }
+            self.settle_in_steps(message, settlement).await
+        }
+    }
+
+    fn settle_in_steps<'a>(
+        &'a self,
+        message: &'a ReceivedMessage,
+        settlement: &'a Settlement,
+    ) -> Reply<'a, ()> {
+        match self.side() {
+            Side::Embedded(link) => {
+                Reply::new(link.request_with(Operation::Settle, message, |message, call| {
+                    link.settle(message, settlement, call)
+                }))
+            }
+            Side::Connected(remote) => remote.settle(message, settlement),
         }
     }
 

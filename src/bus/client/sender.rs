@@ -98,7 +98,7 @@ impl Sender {
     ///
     /// # Errors
     /// If the message is invalid or too large, or the entity is full, disabled or gone. Nothing is
-    /// stored then.
+    /// stored then. After a lost reply or a timeout, the message may have been stored.
     #[expect(clippy::manual_async_fn, reason = "an async fn would keep its arguments twice")]
     pub fn send_message(&self, message: Message) -> impl Future<Output = Result<Receipt>> + Send {
         async move {

@@ -134,7 +134,7 @@ impl ReceiverLink {
     }
 
     #[inline]
-    pub(super) fn record_activity(&self, now: Time) {
+    pub(crate) fn record_activity(&self, now: Time) {
         self.entity.record_activity(&self.queue, now);
     }
 
@@ -163,7 +163,7 @@ impl Addressee for ReceiverLink {
 
 /// Which of a request's looks this is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Attempt {
+pub(crate) enum Attempt {
     First,
     WhileWaiting,
 }

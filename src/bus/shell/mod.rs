@@ -40,7 +40,7 @@ mod watching;
 
 pub(crate) use broker::{Broker, Directory};
 pub(crate) use entity::Entity;
-pub(crate) use link::{ReceiverKind, ReceiverLink};
+pub(crate) use link::{Attempt, ReceiverKind, ReceiverLink};
 pub(crate) use queue::QueueShell;
 pub(super) use sessions::AcceptedSession;
 pub(crate) use throttle::MANAGEMENT_CREDITS;

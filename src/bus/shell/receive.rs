@@ -28,25 +28,7 @@ enum Handover<T> {
 
 impl ReceiverLink {
     /// Receives up to `max` messages, waiting up to `max_wait` for the first.
-    #[expect(clippy::manual_async_fn, reason = "an async fn would keep its arguments twice")]
-    pub(crate) fn receive<T: Received + Default + Send>(
-        &self,
-        max: usize,
-        max_wait: Duration,
-    ) -> impl Future<Output = Result<T>> + Send {
-        async move {
-            if let Some(request) = Request::at_once(self) {
-                let mut received = T::default();
-                request.perform(|call| self.fill(&mut received, max, Attempt::First, call))?;
-                if !received.messages().is_empty() || max_wait.is_zero() {
-                    return Ok(received);
-                }
-            }
-            Box::pin(self.receive_in_steps(max, max_wait)).await
-        }
-    }
-
-    async fn receive_in_steps<T: Received + Default + Send>(
+    pub(crate) async fn receive<T: Received + Default + Send>(
         &self,
         max: usize,
         max_wait: Duration,
@@ -72,7 +54,7 @@ impl ReceiverLink {
     }
 
     /// Fills an empty `received` with the messages that are there now, as far as the throttle allows.
-    fn fill(
+    pub(crate) fn fill(
         &self,
         received: &mut dyn Received,
         max: usize,
