@@ -26,6 +26,13 @@ impl BackOff {
         self.first.saturating_mul(factor).min(self.longest)
     }
 
+    /// The delay, shortened by up to half. Callers that failed together should not all come back
+    /// together.
+    pub(crate) fn jittered(self, failures: u32, draw: u64) -> Duration {
+        let delay = self.after(failures);
+        delay - Duration::from_nanos(draw % (nanos(delay) / 2 + 1))
+    }
+
     pub(crate) fn validate(self) -> Result<()> {
         ensure!(!self.first.is_zero(), Argument, "the first delay must be above zero");
         check_range("the longest delay", self.longest, self.first, days(1))
@@ -110,15 +117,10 @@ impl Retrier {
         if !error.is_transient() || failures > self.policy.max_retries {
             return Err(error);
         }
-        let delay = self.jittered(self.policy.back_off.after(failures));
+        let draw = derive(self.seed, self.draws.fetch_add(1, Ordering::Relaxed));
+        let delay = self.policy.back_off.jittered(failures, draw);
         report!(debug, target: "hearthbus", %error, ?delay, "a send will be tried again");
         self.clock.sleep(delay).await;
         Ok(())
-    }
-
-    /// Senders that failed together should not all come back together.
-    fn jittered(&self, delay: Duration) -> Duration {
-        let draw = derive(self.seed, self.draws.fetch_add(1, Ordering::Relaxed));
-        delay - Duration::from_nanos(draw % (nanos(delay) / 2 + 1))
     }
 }

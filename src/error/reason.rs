@@ -15,6 +15,9 @@ pub(crate) enum Reason {
     Throttled,
     /// The call may have succeeded. An injected fault or a lost connection hid its reply.
     ReplyLost,
+    /// A remote broker answered a send with the end of its link. It did not say what it had stored.
+    #[cfg_attr(not(feature = "azure"), allow(dead_code, reason = "nothing is remote"))]
+    AnsweredByBreak,
     /// The value of one setting is refused. Its name is from the `names` of the bus's settings or
     /// of the hub's options.
     Setting(&'static str),

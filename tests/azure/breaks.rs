@@ -295,3 +295,33 @@ fn a_cut_loses_a_session() {
     session.close().wait().unwrap();
     eventually("it can be accepted again", || sessions.accept_session("a").wait().is_ok());
 }
+
+#[test]
+fn a_processor_that_is_cut_off_says_so() {
+    let served = Served::standard();
+    let proxy = Proxy::to(served.endpoint.address());
+    let client = served.client_through(&proxy, ClientOptions::new().timeout(millis(1000)));
+    let options = ProcessorOptions::new().update_interval(millis(200));
+    let options = options.checkpoint_store(std::sync::Arc::new(OwnStore::default()));
+    let mut processor = client.create_processor("clicks", options).wait().unwrap();
+    eventually("it owns both partitions", || {
+        processor.try_receive_events(1).wait().unwrap();
+        processor.owned_partitions().len() == 2
+    });
+    proxy.refuse(true);
+    proxy.cut();
+    let read = processor.receive_events_with_max_wait_time(1, millis(5000)).wait();
+    assert!(read.unwrap_err().is_transient());
+}
+
+#[test]
+fn a_settlement_that_runs_out_of_time_is_in_doubt() {
+    let served = Served::standard();
+    let proxy = Proxy::to(served.endpoint.address());
+    let client = served.client_through(&proxy, ClientOptions::new().timeout(millis(1000)));
+    let receiver = client.create_receiver("plain").wait().unwrap();
+    served.fill("plain", &["a"]);
+    let message = next(&receiver);
+    proxy.hold(true);
+    receiver.complete_message(&message).wait().is(ErrorKind::ServiceTimeout, "may or may not");
+}

@@ -25,7 +25,7 @@ fn a_malformed_string_is_explained_without_its_secret() {
     let key = "SharedAccessKeyName=root;SharedAccessKey=hush";
     let cases = [
         (String::new(), "empty"),
-        ("hush".into(), "part 1 is none of"),
+        ("hush".into(), "part 1 is not of the form"),
         (key.into(), "no Endpoint="),
         (format!("\"Endpoint=sb://127.0.0.1:1;{key}\""), "quotes"),
         ("Endpoint=sb://127.0.0.1:1;SharedAccessKey=hush".into(), "SharedAccessKeyName="),
@@ -209,4 +209,11 @@ async fn a_client_does_not_depend_on_its_callers_runtime() {
         client.create_receiver("plain").await?.receive_message().await
     });
     assert_eq!(text(&task.await.unwrap().unwrap()), "a");
+}
+
+#[test]
+fn parts_that_mean_nothing_here_are_passed_over() {
+    let served = Served::standard();
+    let string = format!("OperationTimeout=00:01:00;{}", served.endpoint.connection_string());
+    Client::connect(&string).wait().unwrap().create_sender("plain").wait().unwrap();
 }

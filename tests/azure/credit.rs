@@ -184,3 +184,51 @@ fn a_message_larger_than_the_output_buffer_passes() {
         .unwrap();
     assert!(next(&client.create_receiver("large").wait().unwrap()).body() == &body);
 }
+
+#[test]
+fn credit_is_taken_back_while_another_receive_waits() {
+    let (served, _proxy, receiver) = through_proxy(ReceiveMode::ReceiveAndDelete);
+    let mut waiting = Task::waiting(receiver.receive_message());
+    assert!(receiver.try_receive_messages(50).wait().unwrap().is_empty());
+    served.fill("plain", &["a"; 30]);
+    eventually("one has come", || waiting.poll().is_some());
+    receiver.peek_message().wait().unwrap();
+    assert_eq!(served.shop.counts("plain").unwrap().active(), 29);
+}
+
+#[test]
+fn what_a_slow_receiver_leaves_is_released() {
+    let (served, proxy, receiver) = through_proxy(ReceiveMode::PeekLock);
+    drop_a_receive(&served, &proxy, &receiver, &["a"; 100]);
+    eventually("the rest are released", || {
+        receiver.complete_message(&next(&receiver)).wait().unwrap();
+        std::thread::sleep(millis(100));
+        served.locked("plain") == 0
+    });
+    assert!(served.shop.counts("plain").unwrap().active() > 0);
+}
+
+#[test]
+fn a_locked_message_does_not_outlive_its_link() {
+    let served = Served::standard();
+    let proxy = Proxy::to(served.endpoint.address());
+    let client = served.client_through(&proxy, ClientOptions::new().prefetch(5));
+    served.fill("plain", &["a"]);
+    let receiver = client.create_receiver("plain").wait().unwrap();
+    eventually("it is fetched", || served.locked("plain") == 1);
+    // The reply to the first peek comes after the message, and the second finds the cut.
+    receiver.peek_message().wait().unwrap();
+    proxy.cut();
+    receiver.peek_message().wait().unwrap();
+    is_empty(&receiver);
+}
+
+#[test]
+fn a_broker_that_gives_up_early_is_not_asked_without_pause() {
+    let served = Served::standard();
+    let sessions = served.client().sessions("sessions").wait().unwrap();
+    let fault = Fault::fail(ErrorKind::ServiceTimeout).during(Operation::Session);
+    let fault = served.shop.inject(fault).unwrap();
+    sessions.accept_next_session_with_max_wait_time(millis(900)).wait().unwrap_err();
+    assert!(fault.hits() <= 2, "{}", fault.hits());
+}

@@ -1,9 +1,11 @@
 //! Connected producers, readers and processors while their hub gains partitions.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use hearthbus::*;
 
+use crate::proxy::{Direction, Proxy};
 use crate::site::*;
 use crate::support::Refusal;
 
@@ -96,4 +98,31 @@ fn only_a_processor_that_discovers_sees_a_new_partition() {
     );
     assert!(fixed.try_receive_events(1).wait().unwrap().is_empty());
     assert_eq!(fixed.owned_partitions(), [0, 1]);
+}
+
+#[test]
+fn a_send_that_growth_leaves_unanswered_is_not_made_again() {
+    let served = Served::new(Tier::Unrestricted);
+    let shop = served.shop.clone();
+    let has_grown = AtomicBool::new(false);
+    // The first send's acceptance is hidden, as if it were still waiting for the disk.
+    let proxy = Proxy::meddling(served.endpoint.address(), move |chunk| {
+        let is_stored = !shop.partition_properties("clicks", 0).unwrap().is_empty();
+        if chunk.direction == Direction::ToClient && is_stored && !has_grown.load(SeqCst) {
+            chunk.bytes.clear();
+            shop.grow_hub("clicks", 3).unwrap();
+            has_grown.store(true, SeqCst);
+        }
+    });
+    let client = served.client_through(&proxy, ClientOptions::new());
+    let producer = client.create_producer("clicks").wait().unwrap().to_partition(0).unwrap();
+    std::thread::scope(|scope| {
+        let first = scope.spawn(|| producer.send_event(Message::new("a")).wait());
+        eventually("it has grown", || served.shop.partition_properties("clicks", 2).is_ok());
+        std::thread::sleep(millis(50));
+        producer.send_event(Message::new("b")).wait().unwrap();
+        first.join().unwrap().is(ErrorKind::ServiceCommunicationProblem, "may or may not");
+    });
+    let reader = served.shop.create_reader("clicks", 0, StartPosition::Earliest).unwrap();
+    assert_eq!(texts(&reader.try_receive_events(9).wait().unwrap()), ["a", "b"]);
 }

@@ -100,3 +100,25 @@ fn a_changed_byte_costs_at_most_an_error() {
     assert_eq!(CLIENT_PANICS.load(SeqCst), 0);
     assert!(noticed.into_inner() > 5);
 }
+
+#[test]
+fn a_field_of_the_wrong_type_costs_no_message() {
+    let served = Served::standard();
+    let proxy = Proxy::meddling(served.endpoint.address(), |chunk| {
+        // A string of seven letters becomes a number of eight bytes.
+        if let Some(at) = chunk.bytes.windows(9).position(|bytes| bytes == b"\xa1\x07STRANGE") {
+            chunk.bytes[at] = 0x81;
+        }
+    });
+    let client = served.client_through(&proxy, ClientOptions::new());
+    let odd = Message::new("a").with_subject("STRANGE");
+    let producer = served.shop.create_producer("clicks").unwrap().to_partition(0).unwrap();
+    producer.send_event(odd.clone()).wait().unwrap();
+    served.shop.create_sender("plain").unwrap().send_message(odd).wait().unwrap();
+
+    let reader = client.create_reader("clicks", 0, StartPosition::Earliest).wait().unwrap();
+    assert_eq!(texts(&read(&reader, 1)), ["a"]);
+    let receiver = client.create_receiver("plain").wait().unwrap();
+    assert_eq!(texts(&receiver.peek_messages(9).wait().unwrap()), ["a"]);
+    assert_eq!(next(&receiver).subject(), None);
+}

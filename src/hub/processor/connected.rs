@@ -156,7 +156,9 @@ impl ConnectedProcessor {
             let discovers = self.instance.options.discovers_partitions;
             let first_count = self.first_partition_count;
             let partition_count = async move {
-                if discovers { hub.partition_count().await } else { Ok(first_count) }
+                // It always asks, so that an instance that is cut off says so and renews nothing.
+                let count = hub.partition_count().await?;
+                Ok(if discovers { count } else { first_count })
             };
             self.cycles.begin(self.instance.clone(), self.hub.clock().time(), partition_count);
         }

@@ -10,7 +10,7 @@ use tokio_rustls::TlsConnector;
 use super::attaches::unique_name;
 use super::background::{Background, StopOnDrop};
 use super::credential::{Credential, Service};
-use super::machine::{ChannelRequest, Greeting, Machine, TICK};
+use super::machine::{ChannelRequest, Greeting, Machine, TICK, is_in_doubt, unanswered};
 use super::options::ClientOptions;
 use super::server::Access;
 use super::slot::{Attempt, RECONNECT_BACK_OFF, Slot};
@@ -19,9 +19,10 @@ use super::wire::{Channel, Wire};
 use crate::bus::Address;
 use crate::call::side::LEAST_REMOTE_WAIT;
 use crate::clock::{Clock, Sleep};
-use crate::error::{Error, ErrorKind, Reason, Result, ensure, error, excerpt};
+use crate::error::{Error, ErrorKind, Result, ensure, error, excerpt};
 use crate::handling::{First, first_of};
 use crate::name;
+use crate::random::entropy;
 use crate::shield::report;
 use crate::time::Time;
 
@@ -89,7 +90,7 @@ pub(super) enum Repeat {
 
 impl Repeat {
     fn allows(self, error: &Error) -> bool {
-        is_break(error) && (self == Repeat::Always || error.reason() != Some(Reason::ReplyLost))
+        is_break(error) && (self == Repeat::Always || !is_in_doubt(error))
     }
 }
 
@@ -254,22 +255,22 @@ impl RemoteBroker {
                     failures = 0;
                 }
                 if failures > 0 {
-                    self.clock.sleep(RECONNECT_BACK_OFF.after(failures)).await;
+                    self.clock.sleep(RECONNECT_BACK_OFF.jittered(failures, entropy())).await;
                 }
                 failures += 1;
             }
         };
         let result = self.before(deadline, attempts).await;
         result.unwrap_or_else(|| {
-            let timeout = self.no_answer(ErrorKind::ServiceTimeout);
-            let Some(cause) = last_break else { return Err(timeout) };
-            Err(error!(
-                ServiceCommunicationProblem,
-                "{}. Before that, {}",
-                timeout.text(),
-                cause.text()
-            ))
+            let timeout = self.timeout_after(last_break);
+            Err(if repeat == Repeat::IfUnsent { unanswered(&timeout) } else { timeout })
         })
+    }
+
+    fn timeout_after(&self, last_break: Option<Error>) -> Error {
+        let timeout = self.no_answer(ErrorKind::ServiceTimeout);
+        let Some(cause) = last_break else { return timeout };
+        error!(ServiceCommunicationProblem, "{}. Before that, {}", timeout.text(), cause.text())
     }
 
     /// The error of a call that has run out of time.

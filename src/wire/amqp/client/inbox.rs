@@ -20,14 +20,15 @@ pub(super) struct Demand<'a> {
     broker: &'a RemoteBroker,
     channel: &'a Channel,
     max: usize,
-    is_counted: bool,
+    /// How many deliveries it is asking for. It is `None` once the receive has left the link.
+    asked: Option<usize>,
 }
 
 impl<'a> Demand<'a> {
     pub(super) fn new(broker: &'a RemoteBroker, channel: &'a Channel, max: usize) -> Demand<'a> {
         let max = max.min(MAX_CREDIT);
-        channel.with(|state| state.receiver_mut().add_demand(max));
-        Demand { broker, channel, max, is_counted: true }
+        channel.with(|state| state.receiver_mut().add_taker(max));
+        Demand { broker, channel, max, asked: Some(max) }
     }
 
     /// Waits for a delivery, and tells whether one came in time.
@@ -53,14 +54,19 @@ impl<'a> Demand<'a> {
         if self.channel.look(|state| self.is_met(state)) {
             return Ok(());
         }
-        self.withdraw(|_| ());
+        let asked = self.asked.replace(0).unwrap_or(0);
+        self.channel.with(|state| state.receiver_mut().remove_demand(asked));
         self.wait_out_drain(|state| self.is_met(state)).await
     }
 
     /// Takes what has arrived. `read` runs under the connection's lock.
     pub(super) fn take<T>(mut self, read: impl FnOnce(Vec<Arrival>, &mut ChannelState) -> T) -> T {
-        let max = self.max;
-        self.withdraw(|state| read(state.receiver_mut().take(max), state))
+        let asked = self.asked.take().unwrap_or(0);
+        // Leaving and taking are one step, so that no credit is given in between.
+        self.channel.with(|state| {
+            state.receiver_mut().remove_taker(asked);
+            read(state.receiver_mut().take(self.max), state)
+        })
     }
 
     fn is_met(&self, state: &ChannelState) -> bool {
@@ -76,19 +82,12 @@ impl<'a> Demand<'a> {
             Err(error)
         })
     }
-
-    /// The change and the withdrawal are one step, so that no credit is given in between.
-    fn withdraw<T>(&mut self, change: impl FnOnce(&mut ChannelState) -> T) -> T {
-        let count = if std::mem::take(&mut self.is_counted) { self.max } else { 0 };
-        self.channel.with(|state| {
-            state.receiver_mut().remove_demand(count);
-            change(state)
-        })
-    }
 }
 
 impl Drop for Demand<'_> {
     fn drop(&mut self) {
-        self.withdraw(|_| ());
+        if let Some(asked) = self.asked {
+            self.channel.with(|state| state.receiver_mut().remove_taker(asked));
+        }
     }
 }

@@ -142,13 +142,9 @@ impl<'a> Parts<'a> {
                 let advice = "for a managed identity, call Client::connect_with_token";
                 return Err(error!(Argument, "it cannot have Authentication=; {advice}"));
             }
-            _ => {
-                return Err(error!(
-                    Argument,
-                    "part {position} is none of Endpoint=, SharedAccessKeyName=, SharedAccessKey=, \
-                     SharedAccessSignature=, EntityPath= and UseDevelopmentEmulator="
-                ));
-            }
+            "" => return Err(error!(Argument, "part {position} is not of the form Name=value")),
+            // Microsoft's clients also pass over the rest, such as an old string's OperationTimeout.
+            _ => {}
         }
         Ok(())
     }

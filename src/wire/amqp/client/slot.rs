@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use super::background::Background;
 use crate::call::retry::BackOff;
 use crate::error::{ErrorKind, Result, error};
+use crate::random::entropy;
 
 /// The pauses between attempts to reach a broker.
 pub(super) const RECONNECT_BACK_OFF: BackOff =
@@ -29,7 +30,8 @@ struct Ending<T> {
     result: Result<Arc<T>>,
     /// How many attempts in a row have not reached the broker.
     failures: u32,
-    at: Instant,
+    /// A failure counts as the answer until then.
+    stands_until: Instant,
 }
 
 impl<T: Send + Sync + 'static> Slot<T> {
@@ -81,8 +83,7 @@ impl<T> Attempt<T> {
         match &*self.0.borrow() {
             None => has_task,
             Some(Ending { result: Ok(opened), .. }) => is_usable(opened),
-            Some(Ending { failures: 0, .. }) => false,
-            Some(Ending { failures, at, .. }) => at.elapsed() < RECONNECT_BACK_OFF.after(*failures),
+            Some(Ending { stands_until, .. }) => Instant::now() < *stands_until,
         }
     }
 }
@@ -100,9 +101,11 @@ async fn run_attempt<T>(
     let is_unreached =
         result.as_ref().is_err_and(|error| error.kind() == ErrorKind::ServiceCommunicationProblem);
     let failures = if is_unreached { earlier_failures.saturating_add(1) } else { 0 };
-    report.send_replace(Some(Ending {
-        result: result.map(Arc::new),
-        failures,
-        at: Instant::now(),
-    }));
+    let pause = if is_unreached {
+        RECONNECT_BACK_OFF.jittered(failures, entropy())
+    } else {
+        Duration::ZERO
+    };
+    let stands_until = Instant::now() + pause;
+    report.send_replace(Some(Ending { result: result.map(Arc::new), failures, stands_until }));
 }

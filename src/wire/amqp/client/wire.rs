@@ -7,8 +7,8 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 
-use super::machine::{ChannelRequest, ChannelState, Machine, News, Ticket};
-use crate::error::{Error, Reason, Result, error};
+use super::machine::{ChannelRequest, ChannelState, Machine, News, Ticket, unanswered};
+use crate::error::{Error, Result, error};
 use crate::shield::shielded;
 use crate::wire::amqp::message::sending::Parcel;
 
@@ -165,7 +165,7 @@ pub(super) struct Answer(oneshot::Receiver<Result<Bytes>>);
 
 impl Answer {
     pub(super) async fn get(self) -> Result<Bytes> {
-        let unanswered = || error!(ServiceCommunicationProblem, "the broker never answered");
-        self.0.await.unwrap_or_else(|_| Err(unanswered().because(Reason::ReplyLost)))
+        let silence = || error!(ServiceCommunicationProblem, "the broker never answered");
+        self.0.await.unwrap_or_else(|_| Err(unanswered(&silence())))
     }
 }

@@ -86,11 +86,10 @@ pub(crate) fn read_properties(map: Encoded<'_>) -> Result<Vec<Property>, AmqpErr
 
 fn read_message(sections: &Sections<'_>) -> Result<Message, AmqpError> {
     let fields = PropertiesSection::read(sections.properties);
-    let mut message = read_all_but_lifetime(
-        sections,
-        &fields,
-        read_properties(sections.application_properties)?,
-    )?;
+    let properties = read_properties(sections.application_properties)?;
+    let mut texts = Texts::default();
+    let mut message = read_all_but_lifetime(sections, &fields, properties, &mut texts);
+    texts.check()?;
     if let Some(time_to_live) = time_to_live(sections.header, &fields) {
         message.set_time_to_live(time_to_live);
     }
@@ -104,18 +103,38 @@ pub(super) fn read_all_but_lifetime(
     sections: &Sections<'_>,
     fields: &PropertiesSection<'_>,
     properties: Vec<Property>,
-) -> Result<Message, AmqpError> {
+    texts: &mut Texts,
+) -> Message {
     let mut message = read_body(&sections.body);
     carry_header(&mut message, sections.header);
-    message = with_fields(message, fields)?;
+    message = with_fields(message, fields, texts);
     for (name, value) in properties {
         // A name that repeats came from Kafka's headers, and each of its values stays.
         message.properties_mut().push(name, value);
     }
-    message = with_annotations(message, sections.message_annotations)?;
+    message = with_annotations(message, sections.message_annotations, texts);
     carry_unstamped(&mut message, Carried::DeliveryAnnotations, sections.delivery_annotations);
     carry_unstamped(&mut message, Carried::Footer, sections.footer);
-    Ok(message)
+    message
+}
+
+/// Reads the values that must be text. One that is not counts as missing, and is remembered.
+#[derive(Default)]
+pub(super) struct Texts {
+    first_fault: Option<AmqpError>,
+}
+
+impl Texts {
+    pub(super) fn read<'a>(&mut self, value: Encoded<'a>) -> Option<&'a str> {
+        value.optional_text().unwrap_or_else(|fault| {
+            self.first_fault.get_or_insert(fault);
+            None
+        })
+    }
+
+    pub(super) fn check(self) -> Result<(), AmqpError> {
+        self.first_fault.map_or(Ok(()), Err)
+    }
 }
 
 /// The fields of the properties section, under the standard's names.
@@ -181,35 +200,37 @@ pub(super) fn time_to_live(
     Some(fields.time_from_creation_to_expiry().unwrap_or_default().max(in_header))
 }
 
-fn with_fields(mut message: Message, fields: &PropertiesSection<'_>) -> Result<Message, AmqpError> {
-    if let Some(id) = read_id(fields.message_id)? {
+fn with_fields(mut message: Message, fields: &PropertiesSection<'_>, texts: &mut Texts) -> Message {
+    if let Some(id) = read_id(fields.message_id, texts) {
         message.set_message_id(id);
     }
-    if let Some(id) = read_id(fields.correlation_id)? {
+    if let Some(id) = read_id(fields.correlation_id, texts) {
         message = message.with_correlation_id(id);
     }
-    set_text(&mut message, Field::To, fields.to)?;
-    set_text(&mut message, Field::Subject, fields.subject)?;
-    set_text(&mut message, Field::ReplyTo, fields.reply_to)?;
-    set_text(&mut message, Field::ContentType, fields.content_type)?;
-    set_text(&mut message, Field::SessionId, fields.group_id)?;
-    set_text(&mut message, Field::ReplyToSessionId, fields.reply_to_group_id)?;
-    if let Some(encoding) = fields.content_encoding.optional_text()? {
+    set_text(&mut message, Field::To, texts.read(fields.to));
+    set_text(&mut message, Field::Subject, texts.read(fields.subject));
+    set_text(&mut message, Field::ReplyTo, texts.read(fields.reply_to));
+    set_text(&mut message, Field::ContentType, texts.read(fields.content_type));
+    set_text(&mut message, Field::SessionId, texts.read(fields.group_id));
+    set_text(&mut message, Field::ReplyToSessionId, texts.read(fields.reply_to_group_id));
+    if let Some(encoding) = texts.read(fields.content_encoding) {
         message.carry(Carried::ContentEncoding, encoding.into());
     }
     carry(&mut message, Carried::UserId, fields.user_id);
     carry(&mut message, Carried::GroupSequence, fields.group_sequence);
-    Ok(message)
+    message
 }
 
-fn with_annotations(mut message: Message, annotations: Encoded<'_>) -> Result<Message, AmqpError> {
+fn with_annotations(mut message: Message, annotations: Encoded<'_>, texts: &mut Texts) -> Message {
     let (numbered, named): (Vec<_>, Vec<_>) =
         annotations.entries().partition(|(key, _)| key.number::<i128>().is_some());
     carry_entries(&mut message, Carried::NumberedAnnotations, &numbered);
     for (key, value) in named {
-        match key.optional_text()?.unwrap_or_default() {
-            PARTITION_KEY => message.set_partition_key(value.optional_text()?),
-            VIA_PARTITION_KEY => set_text(&mut message, Field::TransactionPartitionKey, value)?,
+        match texts.read(key).unwrap_or_default() {
+            PARTITION_KEY => message.set_partition_key(texts.read(value)),
+            VIA_PARTITION_KEY => {
+                set_text(&mut message, Field::TransactionPartitionKey, texts.read(value))
+            }
             SCHEDULED_TIME => {
                 if let Some(time) = value.time() {
                     message.set_scheduled_enqueue_time(time);
@@ -219,25 +240,24 @@ fn with_annotations(mut message: Message, annotations: Encoded<'_>) -> Result<Me
             name => message = message.with_annotation(name, value.to_value()),
         }
     }
-    Ok(message)
+    message
 }
 
-fn read_id(id: Encoded<'_>) -> Result<Option<MessageId<'_>>, AmqpError> {
+fn read_id<'a>(id: Encoded<'a>, texts: &mut Texts) -> Option<MessageId<'a>> {
     if let Some(number) = id.number::<u64>() {
-        return Ok(Some(number.into()));
+        return Some(number.into());
     }
-    Ok(match id.to_value() {
+    match id.to_value() {
         Value::Uuid(uuid) => Some(uuid.into()),
         Value::Binary(bytes) => Some(bytes.into()),
-        _ => id.optional_text()?.map(MessageId::from),
-    })
+        _ => texts.read(id).map(MessageId::from),
+    }
 }
 
-fn set_text(message: &mut Message, field: Field, value: Encoded<'_>) -> Result<(), AmqpError> {
-    if let Some(text) = value.optional_text()? {
+fn set_text(message: &mut Message, field: Field, text: Option<&str>) {
+    if let Some(text) = text {
         message.set_field(field, Some(text.to_owned()));
     }
-    Ok(())
 }
 
 /// Keeps a value that the broker does not read, so that receivers get it back.

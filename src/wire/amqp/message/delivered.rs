@@ -7,13 +7,14 @@ use super::annotation::{
     DEAD_LETTER_SOURCE, DEFERRED_STATE, ENQUEUED_SEQUENCE_NUMBER, ENQUEUED_TIME, LOCKED_UNTIL,
     MESSAGE_STATE, OFFSET, SCHEDULED_STATE, SEQUENCE_NUMBER,
 };
-use super::decode::{PropertiesSection, read_all_but_lifetime, time_to_live};
+use super::decode::{PropertiesSection, Texts, read_all_but_lifetime, time_to_live};
 use super::sections::Sections;
 use crate::bus::remote::{RemoteDelivery, RemoteStamps};
 use crate::bus::{MessageState, ReceivedMessage};
 use crate::hub::ReceivedEvent;
 use crate::hub::remote::RemoteStamp;
 use crate::message::Message;
+use crate::shield::report;
 use crate::time::Time;
 use crate::wire::amqp::encoded::Encoded;
 use crate::wire::amqp::error::AmqpError;
@@ -30,7 +31,7 @@ pub(crate) fn read_message(
     let sections = Sections::read(payload)?;
     let stamp = |name| sections.message_annotations.get(name);
     let enqueued_time = stamp(ENQUEUED_TIME).time().unwrap_or(now);
-    let (mut message, time_to_live) = read_content(&sections)?;
+    let (mut message, time_to_live) = read_content(&sections);
     let expires_at = time_to_live.and_then(|span| expiry_after(enqueued_time, span));
     if let (Some(time_to_live), Some(_)) = (time_to_live, expires_at) {
         message.set_time_to_live(time_to_live);
@@ -70,7 +71,7 @@ pub(crate) fn read_event(payload: &[u8], partition: usize) -> Result<ReceivedEve
         offset: read_offset(stamp(OFFSET)),
         enqueued_time: stamp(ENQUEUED_TIME).time().ok_or_else(|| lacks(ENQUEUED_TIME))?,
     };
-    let (mut event, time_to_live) = read_content(&sections)?;
+    let (mut event, time_to_live) = read_content(&sections);
     if let Some(time_to_live) = time_to_live {
         event.set_time_to_live(time_to_live);
     }
@@ -81,16 +82,20 @@ pub(crate) fn read_offset(offset: Encoded<'_>) -> i64 {
     offset.text().and_then(|text| text.parse().ok()).unwrap_or(NO_OFFSET)
 }
 
-/// A property of a kind that no sender may set is kept as it is encoded. The broker has taken the
-/// message, so refusing it now would only block its receiver.
-fn read_content(sections: &Sections<'_>) -> Result<(Message, Option<Duration>), AmqpError> {
+/// The broker has taken the message, so refusing it now would only block its receiver or lose it. A
+/// property of a kind that no sender may set is kept as it is encoded.
+fn read_content(sections: &Sections<'_>) -> (Message, Option<Duration>) {
+    let mut texts = Texts::default();
     let mut properties = Vec::new();
     for (name, value) in sections.application_properties.entries() {
-        properties.push((name.optional_text()?.unwrap_or_default().to_owned(), value.to_value()));
+        properties.push((texts.read(name).unwrap_or_default().to_owned(), value.to_value()));
     }
     let fields = PropertiesSection::read(sections.properties);
-    let message = read_all_but_lifetime(sections, &fields, properties)?;
-    Ok((message, time_to_live(sections.header, &fields)))
+    let message = read_all_but_lifetime(sections, &fields, properties, &mut texts);
+    if let Err(fault) = texts.check() {
+        report!(warn, target: "hearthbus", cause = fault.description, "a message's field is left out");
+    }
+    (message, time_to_live(sections.header, &fields))
 }
 
 /// A broker says "never" by the most that the header holds, or by a time near the year 9999.

@@ -15,7 +15,7 @@ use crate::bus::remote::{RemoteDelivery, RemoteLock, RemoteReceiver, RemoteSessi
 use crate::bus::{ReceiveMode, ReceivedMessage, Settlement};
 use crate::call::side::RemoteEntity;
 use crate::clock::Clock;
-use crate::error::{Error, ErrorKind, Reason, Result, ensure};
+use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::message::type_code;
 use crate::shield::report;
 use crate::time::Time;
@@ -23,7 +23,7 @@ use crate::wait::Reply;
 use crate::wire::amqp::client::attaches;
 use crate::wire::amqp::client::broker::{Link, RemoteBroker, Repeat};
 use crate::wire::amqp::client::inbox::Demand;
-use crate::wire::amqp::client::machine::Arrival;
+use crate::wire::amqp::client::machine::{Arrival, is_in_doubt, unanswered};
 use crate::wire::amqp::client::node::{NodeReply, lacks, nonsense};
 use crate::wire::amqp::client::slot::Slot;
 use crate::wire::amqp::encoded::Encoded;
@@ -38,7 +38,8 @@ pub(crate) struct AmqpReceiver {
 }
 
 enum Source {
-    /// Its link is opened again after a break, once all that the old one brought has been taken.
+    /// Its link is opened again after a break, once the deleted messages that the old one brought
+    /// have been taken.
     Entity(Slot<Link>),
     Session(HeldSession),
 }
@@ -148,7 +149,7 @@ impl AmqpReceiver {
         let now = self.clock().now();
         let mut messages = Vec::with_capacity(arrivals.len());
         let mut failure = None;
-        for Arrival { lock, payload } in arrivals {
+        for Arrival { lock, payload, .. } in arrivals {
             match read_message(&payload, self.delivery_with(lock), now).map_err(nonsense) {
                 Ok(message) => messages.push(message),
                 Err(error) => {
@@ -184,7 +185,7 @@ impl AmqpReceiver {
             None => by_request(Repeat::IfUnsent).await.map(drop),
         };
         match first_try {
-            Err(error) if error.reason() == Some(Reason::ReplyLost) => {
+            Err(error) if is_in_doubt(&error) => {
                 by_request(Repeat::Always).await.map(drop).map_err(explain_second_try)
             }
             result => result,
@@ -205,12 +206,7 @@ impl AmqpReceiver {
             Ok(())
         });
         let (Ok(answer), true) = (answer, is_asked) else { return None };
-        let answer = self.broker().before(self.broker().deadline(), answer.get()).await;
-        Some(
-            answer
-                .unwrap_or_else(|| Err(self.broker().no_answer(ErrorKind::ServiceTimeout)))
-                .map(drop),
-        )
+        Some(answer.get().await.map(drop))
     }
 }
 
@@ -301,7 +297,13 @@ impl RemoteReceiver for AmqpReceiver {
         message: &'a ReceivedMessage,
         settlement: &'a Settlement,
     ) -> Reply<'a, ()> {
-        self.management.reply(self.settle_somehow(message, settlement))
+        self.management.reply(async move {
+            let broker = self.broker();
+            let settled =
+                broker.before(broker.deadline(), self.settle_somehow(message, settlement));
+            let timeout = || unanswered(&broker.no_answer(ErrorKind::ServiceTimeout));
+            settled.await.unwrap_or_else(|| Err(timeout()))
+        })
     }
 
     fn complete_all<'a>(&'a self, messages: &'a [ReceivedMessage]) -> Reply<'a, ()> {

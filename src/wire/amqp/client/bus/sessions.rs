@@ -11,7 +11,7 @@ use super::session::HeldSession;
 use crate::bus::remote::{RemoteReceiver, RemoteSessions};
 use crate::bus::{ReceiveMode, ReceivedMessage};
 use crate::call::side::{LEAST_REMOTE_WAIT, RemoteEntity};
-use crate::clock::Clock;
+use crate::clock::{Clock, Sleep};
 use crate::error::{ErrorKind, Result};
 use crate::message::check_id_length;
 use crate::time::Time;
@@ -22,6 +22,8 @@ use crate::wire::amqp::client::node::lacks;
 
 /// The longest that the broker is asked to wait for a session. A longer wait asks again.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// A broker that gives up its wait early is asked no more often than this.
+const LEAST_PAUSE: Duration = Duration::from_secs(1);
 const IDS_PER_PAGE: usize = 100;
 /// Asking for the sessions that were updated after the start of the year 10000 lists them all.
 const NO_TIME_FILTER: Duration = Duration::from_secs(253_402_300_800);
@@ -108,12 +110,14 @@ impl RemoteSessions for AmqpSessions {
             let deadline = broker.clock.time().plus(max_wait);
             let last_moment = broker.deadline_after(deadline);
             loop {
+                let next_try = deadline.min(broker.clock.time().plus(LEAST_PAUSE));
                 let accepted = broker
                     .call_until(last_moment, Repeat::Always, || self.attach_next(deadline))
                     .await?;
                 if accepted.is_some() || broker.clock.time() >= deadline {
                     return Ok(accepted);
                 }
+                Sleep::until(&broker.clock, next_try).await;
             }
         })
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 use super::AmqpHub;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::hub::remote::{RemoteBatch, RemoteProducer};
 use crate::message::{Message, MessageBatch};
 use crate::wait::Reply;
@@ -77,10 +77,11 @@ impl AmqpProducer {
     ) -> Result<()> {
         let opened = self.links.link_to(partition).await?;
         let Err(error) = opened.link.send(parcel).await else { return Ok(()) };
-        if !is_break(&error) || !self.is_broken_by_growth(&opened).await {
+        let is_by_growth = is_break(&error) && self.is_broken_by_growth(&opened).await;
+        // A send that growth has refused is not stored. One that the break left unanswered may be.
+        if !is_by_growth || error.reason() != Some(Reason::AnsweredByBreak) {
             return Err(error);
         }
-        // A hub stores nothing from a link that its growth has broken, so the send is not in doubt.
         let unsent = Error::new(error.kind(), "the link was closed because partitions were added");
         Err(if retries { unsent } else { error })
     }

@@ -12,7 +12,7 @@ use super::performative::Performative;
 use super::receiving::{Intake, ReceivingLink};
 use super::sending::SendingLink;
 use super::window::{LinkFlow, Windows};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::wire::amqp::codes::descriptor::{DETACH, END};
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::frame::with_all_fields;
@@ -198,7 +198,7 @@ impl ChannelState {
                     _ => return Err(out_of_place()),
                 }
             }
-            (Stage::Begun, Performative::Detach(cause)) => self.fail(ended_by_broker(cause)),
+            (Stage::Begun, Performative::Detach(cause)) => self.take_detach(cause),
             _ => return Err(out_of_place()),
         }
         Ok(())
@@ -249,6 +249,15 @@ impl ChannelState {
         if flow.echo {
             self.windows.send_flow(own_state, outbox);
         }
+    }
+
+    fn take_detach(&mut self, cause: Option<AmqpError>) {
+        let failure = ended_by_broker(cause);
+        // A link that was let in has outlived its token. The next link brings a new one.
+        if self.is_attached() && failure.kind() == ErrorKind::Unauthorized {
+            return self.fail(Error::new(ErrorKind::ServiceCommunicationProblem, failure.text()));
+        }
+        self.fail(failure);
     }
 
     fn take_end(&mut self, cause: Option<AmqpError>, outbox: &mut Outbox) {

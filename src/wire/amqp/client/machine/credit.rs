@@ -57,9 +57,9 @@ impl Credit {
         self.is_draining && self.outstanding > 0
     }
 
-    /// Whether nothing is wanted, and nothing more can come.
-    pub(super) fn is_at_rest(&self) -> bool {
-        self.demand == 0 && self.outstanding == 0
+    /// Whether the broker may send more.
+    pub(super) fn is_outstanding(&self) -> bool {
+        self.outstanding > 0
     }
 
     pub(super) fn take_attach(&mut self, answer: &Attach) {
@@ -99,7 +99,7 @@ impl Credit {
             self.outstanding = (needed.max(self.prefetch) - held) as u32;
             return Some(self.state());
         }
-        let is_unwanted = self.demand == 0 && self.outstanding > 0 && expected > self.prefetch;
+        let is_unwanted = self.outstanding > 0 && expected > self.demand.max(self.prefetch);
         if is_unwanted && self.may_drain {
             self.is_draining = true;
             return Some(self.state());

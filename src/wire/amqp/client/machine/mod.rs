@@ -29,14 +29,14 @@ pub(super) use channel::{ChannelRequest, ChannelState};
 pub(super) use credit::MAX_CREDIT;
 pub(super) use handshake::Greeting;
 use outbox::Outbox;
-pub(super) use outbox::{News, Ticket, mark_if_in_doubt};
+pub(super) use outbox::{News, Ticket, is_in_doubt, mark_if_in_doubt, unanswered};
 pub(super) use performative::DEAD_LETTER_CONDITION;
 use performative::Performative;
 pub(super) use receiving::{Arrival, Intake};
 pub(super) use sending::max_message_bytes;
 use tokio::sync::Notify;
 
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::tier::MIB;
 use crate::wire::amqp::codes::descriptor::CLOSE;
 use crate::wire::amqp::error::AmqpError;
@@ -326,10 +326,14 @@ impl Machine {
     }
 
     fn take_close(&mut self, cause: Option<AmqpError>) {
+        let has_served = self.channels.values().any(ChannelState::is_attached);
         self.send_close();
-        match cause {
-            Some(cause) => self.abort(&format!("the broker closed it: {}", cause.description)),
-            None => self.abort("the broker closed it"),
+        let Some(cause) = cause else { return self.abort("the broker closed it") };
+        let cause = cause.into_error();
+        match cause.kind() {
+            // Connecting again would be refused in the same way.
+            ErrorKind::Unauthorized | ErrorKind::QuotaExceeded if !has_served => self.fail(cause),
+            _ => self.abort(&format!("the broker closed it: {}", cause.text())),
         }
     }
 

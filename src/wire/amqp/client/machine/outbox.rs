@@ -56,17 +56,29 @@ impl Outbox {
     /// Fails questions that the broker has been asked, and will not answer now.
     pub(super) fn fail_asked<K>(&mut self, tickets: &mut BTreeMap<K, Ticket>, failure: &Error) {
         for ticket in std::mem::take(tickets).into_values() {
-            self.answer_asked(ticket, Err(failure.clone()));
+            self.answer(ticket, Err(unanswered(failure)));
         }
     }
 }
 
-/// A break does not say whether the broker had done what it was asked.
-pub(crate) fn mark_if_in_doubt(error: Error) -> Error {
-    if error.kind() != ErrorKind::ServiceCommunicationProblem {
-        return error;
+/// The error of a question that was asked and never answered, whatever the cause.
+pub(crate) fn unanswered(cause: &Error) -> Error {
+    with_doubt(cause).because(Reason::ReplyLost)
+}
+
+/// An answer that tells of a break does not say whether the broker had done what it was asked.
+pub(crate) fn mark_if_in_doubt(answer: Error) -> Error {
+    if answer.kind() != ErrorKind::ServiceCommunicationProblem {
+        return answer;
     }
-    let text =
-        format!("{}. The call may or may not have happened", error.text().trim_end_matches('.'));
-    Error::new(error.kind(), text).because(Reason::ReplyLost)
+    with_doubt(&answer).because(Reason::AnsweredByBreak)
+}
+
+pub(crate) fn is_in_doubt(error: &Error) -> bool {
+    matches!(error.reason(), Some(Reason::ReplyLost | Reason::AnsweredByBreak))
+}
+
+fn with_doubt(error: &Error) -> Error {
+    let cause = error.text().trim_end_matches('.');
+    Error::new(error.kind(), format!("{cause}. The call may or may not have happened"))
 }

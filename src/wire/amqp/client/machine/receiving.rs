@@ -26,7 +26,7 @@ const MAX_DELIVERY_BYTES: usize = 128 * MIB;
 /// A link remembers no more locks than this. Older ones are settled by request.
 const MAX_UNSETTLED: usize = 100_000;
 /// How long messages that came late wait for the next receive. The first tick may come at once.
-const TICKS_BEFORE_RELEASE: u32 = 2;
+const TICKS_BEFORE_RELEASE: u64 = 2;
 
 /// What a link receives.
 #[derive(Clone, Copy)]
@@ -48,6 +48,8 @@ pub(crate) enum Intake {
 pub(crate) struct Arrival {
     pub(crate) lock: RemoteLock,
     pub(crate) payload: Bytes,
+    /// The link's count of ticks when it came.
+    tick: u64,
 }
 
 struct PartialArrival {
@@ -71,8 +73,10 @@ pub(crate) struct ReceivingLink {
     /// The requests that the broker has yet to answer, by message id.
     requests: BTreeMap<String, Ticket>,
     unwritten_dispositions: Vec<Value>,
-    /// For how many ticks no receive has been waiting.
-    idle_ticks: u32,
+    /// How many receives are under way.
+    takers: usize,
+    ticks: u64,
+    is_closing: bool,
     was_draining: bool,
     calls_for_a_taker: bool,
 }
@@ -98,7 +102,9 @@ impl ReceivingLink {
             settling: BTreeMap::new(),
             requests: BTreeMap::new(),
             unwritten_dispositions: Vec::new(),
-            idle_ticks: 0,
+            takers: 0,
+            ticks: 0,
+            is_closing: false,
             was_draining: false,
             calls_for_a_taker: false,
         }
@@ -113,15 +119,20 @@ impl ReceivingLink {
         self.credit.is_draining() || (self.was_draining && self.partial.is_some())
     }
 
-    pub(crate) fn add_demand(&mut self, count: usize) {
-        self.credit.add_demand(count);
-        self.idle_ticks = 0;
+    pub(crate) fn add_taker(&mut self, demand: usize) {
+        self.takers += 1;
+        self.credit.add_demand(demand);
+    }
+
+    /// A receive stops asking for more, and stays to take what has come.
+    pub(crate) fn remove_demand(&mut self, demand: usize) {
+        self.credit.remove_demand(demand);
     }
 
     /// A receive that leaves may have been woken for what is still there, and passes that on.
-    pub(crate) fn remove_demand(&mut self, count: usize) {
-        self.credit.remove_demand(count);
-        self.idle_ticks = 0;
+    pub(crate) fn remove_taker(&mut self, demand: usize) {
+        self.takers -= 1;
+        self.credit.remove_demand(demand);
         self.calls_for_a_taker = true;
     }
 
@@ -205,7 +216,7 @@ impl ReceivingLink {
         if let Intake::Replies = self.intake {
             return self.answer_request(payload, outbox);
         }
-        self.arrivals.push_back(Arrival { lock, payload });
+        self.arrivals.push_back(Arrival { lock, payload, tick: self.ticks });
         self.calls_for_a_taker = true;
         Ok(())
     }
@@ -248,14 +259,14 @@ impl ReceivingLink {
     }
 
     pub(super) fn tick(&mut self) {
-        self.idle_ticks = self.idle_ticks.saturating_add(1);
+        self.ticks += 1;
         self.settling.retain(|_, ticket| !ticket.is_closed());
         self.requests.retain(|_, ticket| !ticket.is_closed());
     }
 
     pub(super) fn close(&mut self) {
         self.credit.close();
-        self.idle_ticks = TICKS_BEFORE_RELEASE;
+        self.is_closing = true;
     }
 
     pub(super) fn flush(&mut self, windows: &mut Windows, outbox: &mut Outbox) {
@@ -277,16 +288,22 @@ impl ReceivingLink {
     /// Gives back the messages beyond the prefetch count, if no receive has come for them. It waits
     /// until no more are on their way, or a later one would overtake them.
     fn release_unwanted(&mut self) {
-        let is_at_rest = self.credit.is_at_rest() && self.partial.is_none();
-        let can_release = matches!(self.intake, Intake::LockedMessages { .. });
-        if !can_release || !is_at_rest || self.idle_ticks < TICKS_BEFORE_RELEASE {
+        let kept = self.credit.prefetch();
+        let Some(oldest) = self.arrivals.get(kept) else { return };
+        let is_due = self.is_closing || self.ticks - oldest.tick >= TICKS_BEFORE_RELEASE;
+        let is_more_coming = self.credit.is_outstanding() || self.partial.is_some();
+        if !is_due || is_more_coming || !self.holds_only_spare_locks() {
             return;
         }
-        let kept = self.credit.prefetch().min(self.arrivals.len());
         for Arrival { lock, .. } in self.arrivals.split_off(kept) {
             self.unsettled.remove(&lock.delivery_id);
             self.settle_unasked(lock.delivery_id, RELEASED);
         }
+    }
+
+    /// Whether what has arrived is locked, and no receive is there to take it.
+    fn holds_only_spare_locks(&self) -> bool {
+        matches!(self.intake, Intake::LockedMessages { .. }) && self.takers == 0
     }
 
     /// Tells, once, that a drain has ended.
@@ -300,8 +317,11 @@ impl ReceivingLink {
         std::mem::take(&mut self.calls_for_a_taker) && !self.arrivals.is_empty()
     }
 
-    /// What has arrived can still be taken.
+    /// Deleted messages can still be taken. Locked ones may be another receiver's by the next receive.
     pub(super) fn fail(&mut self, failure: &Error, outbox: &mut Outbox) {
+        if self.holds_only_spare_locks() {
+            self.arrivals.clear();
+        }
         self.partial = None;
         self.unsettled.clear();
         outbox.fail_asked(&mut self.settling, failure);
