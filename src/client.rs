@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::bus::remote::{RemoteReceiver, RemoteSender, RemoteSessions};
-use crate::bus::{ReceiveMode, Receiver, Sender, Sessions};
+use crate::bus::remote::{RemoteReceiver, RemoteSender, RemoteSessions, RemoteTransaction};
+use crate::bus::{ReceiveMode, Receiver, Sender, Sessions, Transaction, TransactionReach};
 use crate::call::side::Side;
 use crate::clock::Clock;
 use crate::error::Result;
@@ -57,6 +57,8 @@ pub(crate) trait RemoteNamespace: Send + Sync {
     ) -> Reply<'a, Arc<dyn RemoteSessions>>;
 
     /// It asks the broker nothing yet.
+    fn begin_transaction(&self) -> Reply<'_, Box<dyn RemoteTransaction>>;
+
     fn hub(&self, name: &str) -> Result<Arc<dyn RemoteHub>>;
 }
 
@@ -117,6 +119,25 @@ impl Client {
             Side::Embedded(namespace) => namespace.sessions_with_mode(path, mode),
             Side::Connected(remote) => {
                 remote.open_sessions(path, mode).await.map(Sessions::connected)
+            }
+        }
+    }
+
+    /// As [`Namespace::transaction`]. It takes only this client's handles.
+    pub async fn transaction(&self) -> Result<Transaction> {
+        self.begin(TransactionReach::OneEntity).await
+    }
+
+    /// As [`Namespace::cross_entity_transaction`].
+    pub async fn cross_entity_transaction(&self) -> Result<Transaction> {
+        self.begin(TransactionReach::CrossEntity).await
+    }
+
+    async fn begin(&self, reach: TransactionReach) -> Result<Transaction> {
+        match &self.0 {
+            Side::Embedded(namespace) => namespace.begin(reach).map(Transaction::embedded),
+            Side::Connected(remote) => {
+                Ok(Transaction::connected(remote.begin_transaction().await?, reach))
             }
         }
     }

@@ -22,7 +22,7 @@ pub use client::receiver::Receiver;
 pub use client::sender::Sender;
 pub use client::session::{SessionReceiver, Sessions};
 pub use client::transaction::Transaction;
-pub(crate) use client::transaction::TransactionReach;
+pub(crate) use client::transaction::{EmbeddedTransaction, TransactionReach};
 pub(crate) use model::address::{Address, SubQueueKind};
 pub(crate) use model::config::Config;
 pub use model::counts::Counts;

@@ -17,12 +17,12 @@ pub(crate) trait RemoteSender: RemoteEntity {
     /// Its messages are measured as if they had ids.
     fn empty_batch(&self) -> MessageBatch;
 
-    fn send(&self, messages: Vec<Message>) -> Reply<'_, ()>;
+    fn send<'a>(&'a self, messages: Vec<Message>, within: Within<'a>) -> Reply<'a, ()>;
 
     /// Sends a message that has a scheduled time, and gives its number.
     fn schedule(&self, message: Message) -> Reply<'_, i64>;
 
-    fn cancel_scheduled(&self, sequence_number: i64) -> Reply<'_, ()>;
+    fn cancel_scheduled<'a>(&'a self, sequence_number: i64, within: Within<'a>) -> Reply<'a, ()>;
 }
 
 pub(crate) trait RemoteReceiver: RemoteEntity {
@@ -41,6 +41,7 @@ pub(crate) trait RemoteReceiver: RemoteEntity {
         &'a self,
         message: &'a ReceivedMessage,
         settlement: &'a Settlement,
+        within: Within<'a>,
     ) -> Reply<'a, ()>;
 
     fn complete_all<'a>(&'a self, messages: &'a [ReceivedMessage]) -> Reply<'a, ()>;
@@ -60,7 +61,7 @@ pub(crate) trait RemoteSession: Send + Sync {
 
     fn state(&self) -> Reply<'_, Option<Bytes>>;
 
-    fn set_state(&self, state: Option<Bytes>) -> Reply<'_, ()>;
+    fn set_state<'a>(&'a self, state: Option<Bytes>, within: Within<'a>) -> Reply<'a, ()>;
 
     fn close(&self) -> Reply<'_, ()>;
 }
@@ -76,6 +77,27 @@ pub(crate) trait RemoteSessions: RemoteEntity {
 
     fn peek(&self, from: i64, max: usize) -> Reply<'_, Vec<ReceivedMessage>>;
 }
+
+/// Dropping it rolls it back.
+pub(crate) trait RemoteTransaction: Send + Sync {
+    /// It fails once a break has rolled the transaction back.
+    fn enlist(&self) -> Result<Enlistment>;
+
+    fn commit(self: Box<Self>) -> Reply<'static, ()>;
+}
+
+/// What makes a call a step of a remote transaction.
+#[derive(Clone)]
+pub(crate) struct Enlistment {
+    pub(crate) transaction_id: Bytes,
+    /// The id means nothing on another connection.
+    pub(crate) connection_id: u64,
+    /// The entity that a send must pass through.
+    pub(crate) via: Option<String>,
+}
+
+/// The transaction that a call is a step of, if any.
+pub(crate) type Within<'a> = Option<&'a Enlistment>;
 
 /// What a remote broker has added to a message.
 pub(crate) struct RemoteStamps {

@@ -18,6 +18,13 @@ pub(crate) enum Side<E, C> {
 }
 
 impl<E, C> Side<E, C> {
+    pub(crate) fn connected(&self) -> Option<&C> {
+        match self {
+            Side::Embedded(_) => None,
+            Side::Connected(connected) => Some(connected),
+        }
+    }
+
     /// For a call that only a namespace of this process can make. `what` names the call.
     pub(crate) fn embedded(&self, what: &str) -> Result<&E> {
         match self {

@@ -18,6 +18,8 @@ pub(crate) enum Reason {
     /// A remote broker answered a send with the end of its link. It did not say what it had stored.
     #[cfg_attr(not(feature = "azure"), allow(dead_code, reason = "nothing is remote"))]
     AnsweredByBreak,
+    /// A transaction has outlasted its time limit.
+    TransactionTimedOut,
     /// The value of one setting is refused. Its name is from the `names` of the bus's settings or
     /// of the hub's options.
     Setting(&'static str),
@@ -26,4 +28,11 @@ pub(crate) enum Reason {
 /// For `map_err`: marks a refusal as one of the named setting.
 pub(crate) fn blame(setting: &'static str) -> impl Fn(Error) -> Error {
     move |error| error.because(Reason::Setting(setting))
+}
+
+impl Error {
+    /// Whether the call may have happened all the same.
+    pub(crate) fn is_in_doubt(&self) -> bool {
+        matches!(self.reason(), Some(Reason::ReplyLost | Reason::AnsweredByBreak))
+    }
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::Namespace;
 use crate::bus::{
-    Address, Counts, Directory, Entity, Metrics, QueueShell, ReceiveMode, Receiver, ReceiverKind,
-    ReceiverLink, Sender, Sessions, SubQueueKind, Transaction, TransactionReach,
+    Address, Counts, Directory, EmbeddedTransaction, Entity, Metrics, QueueShell, ReceiveMode,
+    Receiver, ReceiverKind, ReceiverLink, Sender, Sessions, SubQueueKind, Transaction,
+    TransactionReach,
 };
 use crate::error::{Result, ensure, excerpt};
 use crate::tier::Tier;
@@ -60,24 +61,24 @@ impl Namespace {
     /// # Errors
     /// `InvalidOperation` on Basic.
     pub fn transaction(&self) -> Result<Transaction> {
-        self.begin(TransactionReach::OneEntity)
+        self.begin(TransactionReach::OneEntity).map(Transaction::embedded)
     }
 
     /// Starts a transaction that may also send to other entities. The first entity that it uses
     /// is its via entity: only that one's messages can be settled, and sends elsewhere pass
     /// through it.
     pub fn cross_entity_transaction(&self) -> Result<Transaction> {
-        self.begin(TransactionReach::CrossEntity)
+        self.begin(TransactionReach::CrossEntity).map(Transaction::embedded)
     }
 
-    fn begin(&self, reach: TransactionReach) -> Result<Transaction> {
+    pub(crate) fn begin(&self, reach: TransactionReach) -> Result<EmbeddedTransaction> {
         self.0.check_open()?;
         ensure!(
             self.tier() != Tier::Basic,
             InvalidOperation,
             "there are no transactions because the namespace is using the 'Basic' Tier; use Standard"
         );
-        Ok(Transaction::new(self.0.broker.clone(), reach))
+        Ok(EmbeddedTransaction::new(self.0.broker.clone(), reach))
     }
 
     /// How many messages a queue, topic or subscription holds. Asking is never throttled.

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use super::receiver::Receiver;
 use super::sender::Sender;
+pub(crate) use super::transaction::Step;
+use super::transaction::{EmbeddedTransaction, scope};
 use crate::bus::fragment::lock_lost;
 pub(crate) use crate::bus::model::access_keys::AuthorizationRule;
 pub(crate) use crate::bus::model::address::Address;
@@ -18,7 +20,7 @@ pub(crate) use crate::bus::model::setting_table::{
 };
 pub(crate) use crate::bus::model::settings::{Kind, Settings};
 use crate::bus::model::tray::Received;
-use crate::bus::shell::ReceiverLink;
+use crate::bus::shell::{ReceiverLink, Steps};
 use crate::call::Addressee;
 use crate::error::Result;
 use crate::message::{Message, Uuid};
@@ -66,6 +68,27 @@ impl Sender {
         let config = self.entity(SERVED)?.live_config()?;
         config.check_enabled()?;
         Ok(config.message_bytes)
+    }
+}
+
+impl EmbeddedTransaction {
+    /// Adds a step. A send passes through `via`, unless that is where it goes.
+    pub(crate) fn add_via(&mut self, step: Step<'_>, via: Option<&Sender>) -> Result<()> {
+        self.add(step, via.map(|via| via.entity(SERVED)).transpose()?)
+    }
+
+    pub(crate) fn check_time(&self, now: Time) -> Result<()> {
+        self.scope.as_ref().map_or(Ok(()), |scope| scope.check_time(now))
+    }
+
+    /// Whether its time is up. One without steps is given as long from its `beginning`.
+    pub(crate) fn is_overdue(&self, beginning: Time, now: Time) -> bool {
+        now >= self.scope.as_ref().map_or(beginning.plus(scope::TIME_LIMIT), |scope| scope.ends)
+    }
+
+    /// Lets go of the steps of a transaction that will never be committed.
+    pub(crate) fn drop_steps(&mut self) {
+        self.steps = Steps::default();
     }
 }
 

@@ -294,7 +294,7 @@ impl Receiver {
                     link.settle(message, settlement, call)
                 }))
             }
-            Side::Connected(remote) => remote.settle(message, settlement),
+            Side::Connected(remote) => remote.settle(message, settlement, None),
         }
     }
 

@@ -50,6 +50,10 @@ impl Sender {
         Ok(&link.entity)
     }
 
+    pub(super) fn remote(&self) -> Option<&Arc<dyn RemoteSender>> {
+        self.side.connected()
+    }
+
     /// Gives each message without an id a random one, as the old .NET client did.
     ///
     /// A partitioned entity with duplicate detection then accepts such a message, but a retry gets
@@ -142,7 +146,7 @@ impl Sender {
             Side::Connected(remote) => {
                 self.fill_ids(&mut batch);
                 let receipts = vec![Receipt::UNKNOWN; batch.len()];
-                remote.send(batch).await?;
+                remote.send(batch, None).await?;
                 Ok(receipts)
             }
         }
@@ -234,7 +238,7 @@ impl Sender {
                 self.with_retries(|| Request::run(&**entity, Operation::Send, cancel)).await
             }
             Side::Connected(remote) => {
-                self.with_retries(|| remote.cancel_scheduled(sequence_number)).await
+                self.with_retries(|| remote.cancel_scheduled(sequence_number, None)).await
             }
         }
     }

@@ -178,7 +178,7 @@ impl SessionReceiver {
         }
     }
 
-    fn holder(&self) -> Side<&ReceiverLink, &dyn RemoteSession> {
+    pub(super) fn holder(&self) -> Side<&ReceiverLink, &dyn RemoteSession> {
         match self.side() {
             Side::Embedded(link) => Side::Embedded(link),
             Side::Connected(remote) => Side::Connected(session_of(&**remote)),
@@ -236,7 +236,7 @@ impl SessionReceiver {
     async fn replace_state(&self, state: Option<Bytes>) -> Result<()> {
         let link = match self.holder() {
             Side::Embedded(link) => link,
-            Side::Connected(session) => return session.set_state(state).await,
+            Side::Connected(session) => return session.set_state(state, None).await,
         };
         let set = |state, call: &mut Call<'_>| link.set_session_state(state, call);
         link.request_with(Operation::Session, state, set).await

@@ -7,6 +7,7 @@ use crate::bus::model::received::{Lock, ReceivedMessage};
 use crate::bus::model::settlement::Settlement;
 use crate::bus::model::tray::Tray;
 use crate::error::Result;
+use crate::message::Message;
 use crate::name;
 use crate::time::Time;
 
@@ -105,12 +106,18 @@ impl Fragment {
         self.queues.of(requester).delete(requester, max, cutoff, &mut self.context)
     }
 
-    /// A sender asks for this. It adds nothing, so it is allowed while only sending is disabled.
-    pub(crate) fn cancel_scheduled(&mut self, number: u64) -> Result<()> {
+    /// A sender asks for this. It adds nothing, so it is allowed while only sending is disabled. It
+    /// gives the scheduled message, unless that is cancelled already.
+    pub(crate) fn check_cancellation(&self, number: u64) -> Result<Option<&Message>> {
         self.check_exists()?;
         self.config().check_enabled()?;
         self.check_up()?;
-        self.queues.top_level.cancel_scheduled(number, &mut self.context)
+        self.queues.top_level.check_cancellation(number)
+    }
+
+    /// Makes a cancellation that has been checked in the same operation.
+    pub(crate) fn cancel(&mut self, number: u64) {
+        self.queues.top_level.cancel(number, &mut self.context);
     }
 }
 
@@ -138,6 +145,11 @@ impl Fragment {
         queue.config.check_status(requester.subqueue.kind)?;
         self.check_up()?;
         queue.check_settlement(requester, lock, settlement, self.context.now)
+    }
+
+    pub(crate) fn locked_message(&self, requester: &Requester, lock: Lock) -> Result<&Message> {
+        let queue = self.find_queue(requester)?;
+        Ok(&queue.check_message_lock(requester, lock, self.context.now)?.message)
     }
 
     /// Makes a settlement that has been checked in the same operation. No message may be settled

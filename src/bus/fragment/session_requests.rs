@@ -78,23 +78,32 @@ impl Fragment {
         Ok(session.state.as_ref().map(|state| state.bytes.clone()))
     }
 
-    /// `None` clears the state. A full entity still allows a state to shrink.
+    /// A full entity still allows a state to shrink.
+    pub(crate) fn check_session_state(
+        &mut self,
+        requester: &Requester,
+        lease: &SessionLease,
+        state: Option<&Bytes>,
+    ) -> Result<()> {
+        let old_size = self.session_state(requester, lease)?.as_ref().map_or(0, Bytes::len);
+        let new_size = state.map_or(0, Bytes::len);
+        check_size("session state", new_size, self.config().message_bytes)?;
+        if new_size > old_size {
+            self.check_room()?;
+        }
+        Ok(())
+    }
+
+    /// Sets a state that has been checked, and tells whether there was one before. `None` clears it.
     pub(crate) fn set_session_state(
         &mut self,
         requester: &Requester,
         lease: &SessionLease,
         state: Option<Bytes>,
-    ) -> Result<()> {
-        let old_size = self.session_state(requester, lease)?.as_ref().map_or(0, Bytes::len);
-        let new_size = state.as_ref().map_or(0, Bytes::len);
-        check_size("session state", new_size, self.config().message_bytes)?;
-        if new_size > old_size {
-            self.check_room()?;
-        }
+    ) -> bool {
         let state = state.map(|bytes| SessionState { bytes, set_at: self.context.now });
         let subqueue = self.queues.of(requester).subqueue_mut(SubQueueKind::Main);
-        subqueue.set_session_state(&lease.id, state, &mut self.context);
-        Ok(())
+        subqueue.set_session_state(&lease.id, state, &mut self.context).is_some()
     }
 
     /// The ids of the sessions with messages or a state or, given an instant, of those whose state

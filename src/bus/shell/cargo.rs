@@ -32,7 +32,8 @@ impl<A: Addressee> Cargo<A> for Steps {
     }
 
     fn new_bytes(&self, copies: u64) -> u64 {
-        self.sends.iter().map(|step| bytes_to_store(&step.message, copies)).sum()
+        let sent = self.sends.iter().map(|step| bytes_to_store(&step.message, copies));
+        sent.chain(self.states.iter().map(|step| step.state.new_bytes(copies))).sum()
     }
 }
 

@@ -75,7 +75,7 @@ impl Entity {
     }
 
     /// The fragment that gave out a sequence number, if the number can be one of this entity's.
-    pub(super) fn fragment_of_number(&self, number: u64) -> Result<usize> {
+    pub(crate) fn fragment_of_number(&self, number: u64) -> Result<usize> {
         let Some(count) = self.fixed_config.fragments else { return Ok(0) };
         let index = fragment_of_sequence_number(number as i64);
         index.filter(|index| *index < count).ok_or_else(|| not_found(number))

@@ -44,4 +44,4 @@ pub(crate) use link::{Attempt, ReceiverKind, ReceiverLink};
 pub(crate) use queue::QueueShell;
 pub(super) use sessions::AcceptedSession;
 pub(crate) use throttle::MANAGEMENT_CREDITS;
-pub(super) use transact::{SendStep, SettleStep, Steps};
+pub(super) use transact::{SendStep, SettleStep, StateStep, Steps};

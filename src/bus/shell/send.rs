@@ -181,7 +181,11 @@ impl Entity {
     pub(crate) fn cancel_scheduled(&self, number: u64, call: &mut Call<'_>) -> Result<()> {
         self.broker.throttle.spend(1)?;
         let index = self.fragment_of_number(number)?;
-        self.fragments.with(index, CatchUp::All, call, |fragment| fragment.cancel_scheduled(number))
+        self.fragments.with(index, CatchUp::All, call, |fragment| {
+            fragment.check_cancellation(number)?;
+            fragment.cancel(number);
+            Ok(())
+        })
     }
 }
 

@@ -147,36 +147,41 @@ impl ReceiverLink {
         call: &mut Call<'_>,
     ) -> Result<()> {
         self.with_session_fragment(call, |fragment| {
-            let had_state = fragment.session_state(&self.requester, self.lease())?.is_some();
-            let is_added = !had_state && state.is_some();
-            let is_removed = had_state && state.is_none();
-            if is_added {
-                self.count_session_state()?;
-            }
-            let result = fragment.set_session_state(&self.requester, self.lease(), state);
-            let was_cleared = is_removed && result.is_ok();
-            let was_counted_in_vain = is_added && result.is_err();
-            if was_cleared || was_counted_in_vain {
-                self.queue.session_states.fetch_sub(1, Ordering::Relaxed);
-            }
-            result
+            self.check_session_state(fragment, state.as_ref())?;
+            self.write_session_state(fragment, state);
+            Ok(())
         })
     }
 
-    /// The count spans the fragments, so it is raised in one step with its check.
-    fn count_session_state(&self) -> Result<()> {
-        let is_capped = !self.services().plan.is_unrestricted();
-        let one_more = |count: usize| (!is_capped || count < MAX_SESSION_STATES).then(|| count + 1);
-        let states = &self.queue.session_states;
+    /// The count spans the fragments, so calls that race may pass it by one each.
+    pub(super) fn check_session_state(
+        &self,
+        fragment: &mut Fragment,
+        state: Option<&Bytes>,
+    ) -> Result<()> {
+        let had_state = fragment.session_state(&self.requester, self.lease())?.is_some();
+        let is_full = !self.services().plan.is_unrestricted()
+            && self.queue.session_states.load(Ordering::Relaxed) >= MAX_SESSION_STATES;
         ensure!(
-            states.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok(),
+            had_state || state.is_none() || !is_full,
             QuotaExceeded,
             "{MAX_SESSION_STATES} sessions have state; clear some"
         );
-        Ok(())
+        fragment.check_session_state(&self.requester, self.lease(), state)
     }
 
-    fn with_session_fragment<T>(
+    /// Sets a state that has been checked in the same operation.
+    pub(super) fn write_session_state(&self, fragment: &mut Fragment, state: Option<Bytes>) {
+        let has_state = state.is_some();
+        let had_state = fragment.set_session_state(&self.requester, self.lease(), state);
+        if has_state && !had_state {
+            self.queue.session_states.fetch_add(1, Ordering::Relaxed);
+        } else if had_state && !has_state {
+            self.queue.session_states.fetch_sub(1, Ordering::Relaxed);
+        }
+    }
+
+    pub(super) fn with_session_fragment<T>(
         &self,
         call: &mut Call<'_>,
         operation: impl FnOnce(&mut Fragment) -> T,

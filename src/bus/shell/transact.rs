@@ -1,7 +1,10 @@
 //! A transaction's way through the shell. Its steps are all in one fragment, so its commit checks
 //! them all and then makes them all, under one lock.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use bytes::Bytes;
 
 use super::entity::Entity;
 use super::link::ReceiverLink;
@@ -20,6 +23,9 @@ use crate::message::Message;
 pub(crate) struct Steps {
     pub(crate) sends: Vec<SendStep>,
     pub(crate) settlements: Vec<SettleStep>,
+    /// The numbers of scheduled messages.
+    pub(crate) cancellations: BTreeSet<u64>,
+    pub(crate) states: Vec<StateStep>,
 }
 
 pub(crate) struct SendStep {
@@ -34,6 +40,12 @@ pub(crate) struct SettleStep {
     /// The message under the lock, for faults and the log.
     pub(crate) message: Message,
     pub(crate) settlement: Settlement,
+}
+
+pub(crate) struct StateStep {
+    /// The link that holds the session.
+    pub(crate) link: ReceiverLink,
+    pub(crate) state: Option<Bytes>,
 }
 
 impl Steps {
@@ -51,14 +63,32 @@ impl Steps {
         has_staying_message || (!self.sends.is_empty() && !self.settlements.iter().any(completes))
     }
 
-    fn check_settlements(&self, fragment: &mut Fragment, loses_locks: bool) -> Result<()> {
+    fn check_all_but_sends(&self, fragment: &mut Fragment, loses_locks: bool) -> Result<()> {
         for SettleStep { requester, lock, settlement, .. } in &self.settlements {
             if loses_locks {
                 fragment.lose_lock(requester, *lock);
             }
             fragment.check_settlement(requester, *lock, settlement)?;
         }
+        for number in &self.cancellations {
+            fragment.check_cancellation(*number)?;
+        }
+        for StateStep { link, state } in &self.states {
+            link.check_session_state(fragment, state.as_ref())?;
+        }
         Ok(())
+    }
+
+    fn make_all_but_sends(&self, fragment: &mut Fragment) {
+        for SettleStep { requester, lock, settlement, .. } in &self.settlements {
+            fragment.settle(requester, *lock, settlement);
+        }
+        for number in &self.cancellations {
+            fragment.cancel(*number);
+        }
+        for StateStep { link, state } in &self.states {
+            link.write_session_state(fragment, state.clone());
+        }
     }
 }
 
@@ -74,6 +104,14 @@ impl Entity {
     pub(crate) fn check_onward_send_step(&self, messages: &[Message]) -> Result<()> {
         let call = &mut Call::internal(self.services());
         self.ask_any_fragment(call, |fragment| fragment.check_sizes(messages))
+    }
+
+    /// Checks a cancellation, and gives the stored message unless that is cancelled already.
+    pub(crate) fn check_cancel_step(&self, index: usize, number: u64) -> Result<Option<Message>> {
+        let call = &mut Call::internal(self.services());
+        self.fragments.with(index, CatchUp::All, call, |fragment| {
+            Ok(fragment.check_cancellation(number)?.cloned())
+        })
     }
 
     /// Makes all of the steps in one fragment, or none. It gives a receipt for each send.
@@ -92,15 +130,13 @@ impl Entity {
         self.top_level.record_activity(call.now);
         let loses_locks = call.injected.loses_lock;
         self.fragments.with(index, CatchUp::All, call, |fragment| {
-            steps.check_settlements(fragment, loses_locks)?;
+            steps.check_all_but_sends(fragment, loses_locks)?;
             if steps.need_room() {
                 self.broker.check_room()?;
                 fragment.admit(&staying, as_memory(&mut shards))?;
             }
             // Nothing can fail from here on.
-            for SettleStep { requester, lock, settlement, .. } in &steps.settlements {
-                fragment.settle(requester, *lock, settlement);
-            }
+            steps.make_all_but_sends(fragment);
             let store = |SendStep { message, onward_target }| match onward_target {
                 Some(target) => fragment.store_in_transfer(message, target.path()),
                 None => fragment.store(message, Provenance::FIRST_HAND, as_memory(&mut shards)),
@@ -122,11 +158,23 @@ impl Entity {
 }
 
 impl ReceiverLink {
-    /// Checks a settlement that a transaction is to make in that fragment.
-    pub(crate) fn check_settle_step(&self, index: usize, step: &SettleStep) -> Result<()> {
+    /// Checks a settlement that a transaction is to make in that fragment, and gives the stored
+    /// message.
+    pub(crate) fn check_settle_step(
+        &self,
+        index: usize,
+        lock: Lock,
+        settlement: &Settlement,
+    ) -> Result<Message> {
         let call = &mut Call::internal(self.services());
         self.fragments().with(index, CatchUp::ForSettlement, call, |fragment| {
-            fragment.check_settlement(&step.requester, step.lock, &step.settlement)
+            fragment.check_settlement(&self.requester, lock, settlement)?;
+            fragment.locked_message(&self.requester, lock).cloned()
         })
+    }
+
+    pub(crate) fn check_state_step(&self, state: Option<&Bytes>) -> Result<()> {
+        let call = &mut Call::internal(self.services());
+        self.with_session_fragment(call, |fragment| self.check_session_state(fragment, state))
     }
 }

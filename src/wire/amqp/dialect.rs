@@ -62,6 +62,11 @@ impl Dialect {
         self != Dialect::Go
     }
 
+    /// Java takes any answer to a send in a transaction for success.
+    pub(super) fn hears_of_refused_transactional_sends(self) -> bool {
+        self != Dialect::Java
+    }
+
     /// Whether a message says that it never expires, and that its number has not changed. Azure has
     /// been seen to do both, and Microsoft's tests of Python's client expect neither.
     pub(super) fn is_told_defaults(self) -> bool {

@@ -98,6 +98,7 @@ fn condition_of(error: &Error) -> ErrorCondition {
         (MessageSizeExceeded, _) => ErrorCondition::MessageSizeExceeded,
         (QuotaExceeded, _) => ErrorCondition::ResourceLimitExceeded,
         (ServiceBusy, _) => ErrorCondition::ServerBusy,
+        (ServiceTimeout, Some(Reason::TransactionTimedOut)) => ErrorCondition::TransactionTimeout,
         (ServiceTimeout, _) => ErrorCondition::Timeout,
         (ServiceCommunicationProblem | Closed, _) => ErrorCondition::DetachForced,
         (ConsumerDisconnected, _) => ErrorCondition::LinkStolen,
@@ -113,7 +114,9 @@ fn kind_of(condition: ErrorCondition) -> ErrorKind {
     use ErrorCondition::*;
     match condition {
         ArgumentError | ArgumentOutOfRange | DecodeError => ErrorKind::Argument,
-        NotAllowed | NotImplemented => ErrorKind::InvalidOperation,
+        NotAllowed | NotImplemented | TransactionRolledBack | TransactionUnknown => {
+            ErrorKind::InvalidOperation
+        }
         EntityDisabled => ErrorKind::MessagingEntityDisabled,
         NotFound => ErrorKind::MessagingEntityNotFound,
         EntityAlreadyExists => ErrorKind::MessagingEntityAlreadyExists,
@@ -124,7 +127,7 @@ fn kind_of(condition: ErrorCondition) -> ErrorKind {
         MessageSizeExceeded => ErrorKind::MessageSizeExceeded,
         ResourceLimitExceeded => ErrorKind::QuotaExceeded,
         ServerBusy => ErrorKind::ServiceBusy,
-        Timeout => ErrorKind::ServiceTimeout,
+        Timeout | TransactionTimeout => ErrorKind::ServiceTimeout,
         ConnectionForced | DetachForced | FramingError | HandleInUse | IllegalState
         | UnattachedHandle => ErrorKind::ServiceCommunicationProblem,
         LinkStolen => ErrorKind::ConsumerDisconnected,

@@ -4,8 +4,8 @@
 //!
 //! - `socket` moves one client's bytes and keeps its timeouts.
 //! - `machine` is the protocol, free of I/O. It turns bytes into events.
-//! - `peer` answers those events with calls to a namespace. It has three families of link, which
-//!   are `bus`, `hub` and `management`.
+//! - `peer` answers those events with calls to a namespace. It has four families of link, which
+//!   are `bus`, `hub`, `management` and `coordinator`.
 //!
 //! `client` is the other end of such a connection. Both ends share the rest:
 //!
@@ -27,6 +27,8 @@ mod bus;
 #[cfg(feature = "azure")]
 pub(super) mod client;
 mod codes;
+#[cfg(feature = "amqp")]
+mod coordinator;
 mod decimal;
 mod dialect;
 mod dotnet;
@@ -48,6 +50,7 @@ mod outcome;
 mod peer;
 #[cfg(feature = "amqp")]
 mod socket;
+mod transactional;
 mod values;
 
 #[cfg(feature = "amqp")]

@@ -57,6 +57,7 @@ pub(in crate::wire) async fn serve(endpoint: Arc<EndpointState>, client: Client)
             now = checks.tick() => {
                 timeouts.enforce(&mut peer, now);
                 peer.check_links();
+                peer.roll_back_overdue();
                 peer.connection.give_back_stalled();
             }
         }

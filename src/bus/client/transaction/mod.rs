@@ -1,50 +1,35 @@
 //! Sends and settlements that happen together or not at all.
-//!
-//! A transaction only collects its steps, so a rollback has nothing to undo. The shell makes them
-//! all at the commit.
 
-mod scope;
+mod connected;
+mod embedded;
+pub(super) mod scope;
 
-use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
 
-use scope::Scope;
+use bytes::Bytes;
+use connected::ConnectedTransaction;
+pub(crate) use embedded::EmbeddedTransaction;
 
 use super::receiver::Receiver;
 use super::sender::Sender;
-use crate::bus::fragment::{LockEnd, lock_lost};
-use crate::bus::model::address::SubQueueId;
+use super::session::SessionReceiver;
 use crate::bus::model::receipt::Receipt;
-use crate::bus::model::received::{Lock, ReceivedMessage};
-use crate::bus::model::settlement::{Disposition, Settlement};
-use crate::bus::shell::{Broker, Entity, ReceiverLink, SendStep, SettleStep, Steps};
-use crate::call::services::Services;
-use crate::call::{Addressee, Manifest, Request};
-use crate::error::{Result, ensure};
-use crate::faults::Operation;
+use crate::bus::model::received::ReceivedMessage;
+use crate::bus::model::settlement::Settlement;
+use crate::bus::remote::RemoteTransaction;
+use crate::call::side::Side;
+use crate::error::Result;
 use crate::message::Message;
-use crate::routing::{Key, KeySource};
 use crate::wait::Reply;
 
-const MAX_MESSAGES: usize = 100;
-const EMBEDDED_TRANSACTION: &str = "a step of a namespace's transaction";
-
-/// A unit of sends and settlements, from [`Namespace::transaction`](crate::Namespace::transaction).
+/// A unit of sends and settlements, from [`Namespace::transaction`](crate::Namespace::transaction)
+/// or [`Client::transaction`](crate::Client::transaction).
 ///
 /// It covers one queue or topic, with that topic's subscriptions, and on a partitioned entity one
 /// key. It sends at most 100 messages and ends two minutes after its first step. A step that is
 /// refused leaves it as it was. Dropping it rolls it back, which leaves its messages locked.
 #[must_use = "a transaction does nothing until it is committed"]
-pub struct Transaction {
-    broker: Arc<Broker>,
-    reach: TransactionReach,
-    /// `None` until the first step.
-    scope: Option<Scope>,
-    steps: Steps,
-    /// The locks of its settlements, so that none is settled twice.
-    settled: HashMap<(SubQueueId, Lock), Disposition>,
-}
+pub struct Transaction(Side<EmbeddedTransaction, ConnectedTransaction>);
 
 /// Where a transaction may send.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,9 +39,35 @@ pub(crate) enum TransactionReach {
     CrossEntity,
 }
 
+/// One thing that a transaction is asked to do.
+pub(crate) enum Step<'a> {
+    Send(&'a Sender, Vec<Message>),
+    Cancel(&'a Sender, i64),
+    Settle(&'a Receiver, &'a ReceivedMessage, Settlement),
+    /// `None` clears the state.
+    SetState(&'a SessionReceiver, Option<Bytes>),
+}
+
+impl<'a> Step<'a> {
+    fn entity_path(&self) -> &'a str {
+        match self {
+            Step::Send(sender, _) | Step::Cancel(sender, _) => sender.entity_path(),
+            Step::Settle(receiver, ..) => receiver.entity_path(),
+            Step::SetState(session, _) => session.entity_path(),
+        }
+    }
+}
+
 impl Transaction {
-    pub(crate) fn new(broker: Arc<Broker>, reach: TransactionReach) -> Transaction {
-        Transaction { broker, reach, scope: None, steps: Steps::default(), settled: HashMap::new() }
+    pub(crate) fn embedded(transaction: EmbeddedTransaction) -> Transaction {
+        Transaction(Side::Embedded(transaction))
+    }
+
+    pub(crate) fn connected(
+        remote: Box<dyn RemoteTransaction>,
+        reach: TransactionReach,
+    ) -> Transaction {
+        Transaction(Side::Connected(ConnectedTransaction::new(remote, reach)))
     }
 
     /// Adds a send. It is checked for duplicates at the commit.
@@ -81,72 +92,20 @@ impl Transaction {
         if messages.is_empty() {
             return Ok(());
         }
-        let target = sender.entity(EMBEDDED_TRANSACTION)?;
         sender.fill_ids(&mut messages);
-        let manifest = Manifest::of(&**target, Operation::Send, &messages);
-        let added = self.add_sends(target, messages);
-        let added = added.inspect_err(|error| manifest.explain(error));
-        self.answer(added, sender.entity_path()).await
+        self.add(Step::Send(sender, messages)).await
     }
 
-    fn add_sends(&mut self, target: &Arc<Entity>, messages: Vec<Message>) -> Result<()> {
-        ensure!(
-            self.steps.sends.len() + messages.len() <= MAX_MESSAGES,
-            QuotaExceeded,
-            "Cannot send more than {MAX_MESSAGES} messages in a single transaction"
-        );
-        messages.iter().try_for_each(Message::validate)?;
-        let batch_key = target.fixed_config.batch_key(&messages)?;
-        let via = self.via_entity_for(target);
-        let mut scope = self.scope.clone();
-        for message in &messages {
-            scope = Some(match &via {
-                Some(via) => {
-                    let key = message.transaction_partition_key();
-                    let key = key.map(|key| Key::new(KeySource::PartitionKey, key));
-                    self.scope_with_send(scope, via, key, "key as its transaction partition")?
-                }
-                None => self.scope_with_send(scope, target, batch_key, "partition")?,
-            });
-        }
-        self.check_namespace(target)?;
-        match via {
-            Some(_) => target.check_onward_send_step(&messages)?,
-            None => target.check_send_step(&messages)?,
-        }
-        target.pay_for_sending(messages.len())?;
-        self.scope = scope;
-        for message in messages {
-            let onward_target = via.is_some().then(|| target.clone());
-            self.steps.sends.push(SendStep { message, onward_target });
-        }
-        Ok(())
-    }
-
-    /// The transaction's own entity, if messages for `target` must pass through it.
-    fn via_entity_for(&self, target: &Arc<Entity>) -> Option<Arc<Entity>> {
-        let entity = &self.scope.as_ref()?.entity;
-        let goes_elsewhere = !Arc::ptr_eq(entity, target);
-        (self.reach == TransactionReach::CrossEntity && goes_elsewhere).then(|| entity.clone())
-    }
-
-    /// `key_name` says in a refusal which key the message lacks.
-    fn scope_with_send(
-        &self,
-        scope: Option<Scope>,
-        entity: &Arc<Entity>,
-        key: Option<Key<'_>>,
-        key_name: &str,
-    ) -> Result<Scope> {
-        ensure!(
-            key.is_some() || entity.fixed_config.fragments.is_none(),
-            InvalidOperation,
-            "Local transactions cannot span multiple entities or partitions. On a partitioned \
-             entity every send needs the transaction's {key_name} key"
-        );
-        let fragment = key.map_or(0, |key| entity.fixed_config.fragment_of(key));
-        self.check_namespace(entity)?;
-        Scope::with_step(scope, entity, fragment, key)
+    /// Adds the cancellation of a scheduled message, which must still be waiting at the commit.
+    ///
+    /// # Errors
+    /// As for [`Sender::cancel_scheduled_message`], and `InvalidOperation` for another entity or key.
+    pub async fn cancel_scheduled_message(
+        &mut self,
+        sender: &Sender,
+        sequence_number: i64,
+    ) -> Result<()> {
+        self.add(Step::Cancel(sender, sequence_number)).await
     }
 
     /// Adds the completion of a locked message.
@@ -168,52 +127,36 @@ impl Transaction {
         message: &ReceivedMessage,
         settlement: Settlement,
     ) -> Result<()> {
-        let link = receiver.side().embedded(EMBEDDED_TRANSACTION)?;
-        let added = self.add_settlement(link, message, settlement).inspect_err(|error| {
-            Manifest::of(link, Operation::Settle, &message).explain(error);
-        });
-        self.answer(added, receiver.entity_path()).await
+        self.add(Step::Settle(receiver, message, settlement)).await
     }
 
-    fn add_settlement(
-        &mut self,
-        link: &ReceiverLink,
-        message: &ReceivedMessage,
-        settlement: Settlement,
-    ) -> Result<()> {
-        let fragment = link.fragment_of_lock(message)?;
-        let key = link.entity.fixed_config.key_of(message);
-        self.check_namespace(&link.entity)?;
-        let scope = Scope::with_step(self.scope.clone(), &link.entity, fragment, key)?;
-        let settled_lock = (link.requester.subqueue, message.lock());
-        if let Some(&disposition) = self.settled.get(&settled_lock) {
-            return Err(lock_lost(&link.requester, Some(LockEnd::Settled(disposition))));
+    /// Adds the setting of a session's state. The session must still be held at the commit.
+    ///
+    /// # Errors
+    /// As for [`SessionReceiver::set_session_state`], and `InvalidOperation` for another entity or
+    /// key.
+    pub fn set_session_state<'a>(
+        &'a mut self,
+        session: &'a SessionReceiver,
+        state: impl Into<Bytes>,
+    ) -> Reply<'a, ()> {
+        Reply::new(self.add(Step::SetState(session, Some(state.into()))))
+    }
+
+    /// Adds the removal of a session's state.
+    pub async fn clear_session_state(&mut self, session: &SessionReceiver) -> Result<()> {
+        self.add(Step::SetState(session, None)).await
+    }
+
+    async fn add(&mut self, step: Step<'_>) -> Result<()> {
+        match &mut self.0 {
+            Side::Embedded(transaction) => {
+                let added = transaction.add(step, None);
+                // Adding a step meets no fault. It waits for the disk, as its checks saw the entity.
+                transaction.services().committed(added).await
+            }
+            Side::Connected(transaction) => transaction.add(step).await,
         }
-        let step = SettleStep {
-            requester: link.requester.clone(),
-            lock: message.lock(),
-            message: Message::clone(message),
-            settlement,
-        };
-        link.check_settle_step(fragment, &step)?;
-        self.scope = Some(scope);
-        self.settled.insert(settled_lock, step.settlement.disposition);
-        self.steps.settlements.push(step);
-        Ok(())
-    }
-
-    /// Adding a step meets no fault. It still waits for the disk, as its checks saw the entity.
-    async fn answer(&self, added: Result<()>, path: &str) -> Result<()> {
-        self.broker.services.committed(added.map_err(|error| error.on(path))).await
-    }
-
-    fn check_namespace(&self, entity: &Entity) -> Result<()> {
-        ensure!(
-            Arc::ptr_eq(&entity.broker, &self.broker),
-            InvalidOperation,
-            "a transaction cannot span namespaces"
-        );
-        Ok(())
     }
 
     /// Makes every step, and gives a receipt for each message sent.
@@ -222,51 +165,21 @@ impl Transaction {
     /// If a lock has ended, the entity is full or gone, or time is up (`ServiceTimeout`). The
     /// transaction is then rolled back.
     pub async fn commit(self) -> Result<Vec<Receipt>> {
-        let Some(scope) = self.scope else { return Ok(Vec::new()) };
-        self.broker.expire_if_full();
-        let settled_path = self.steps.settlements.first().map(|step| step.requester.path.clone());
-        let target = CommitTarget { entity: &scope.entity, settled_path };
-        Request::run_with(&target, Operation::Commit, self.steps, |steps, call| {
-            scope.check_time(call.now)?;
-            scope.entity.commit(scope.fragment, steps, call)
-        })
-        .await
+        match self.0 {
+            Side::Embedded(transaction) => transaction.commit().await,
+            Side::Connected(transaction) => transaction.commit().await,
+        }
     }
 
     /// Drops every step, as dropping the transaction does.
     pub fn rollback(self) {}
 }
 
-/// A fault applies to a commit if it is on the entity, or on where the first settlement was received.
-struct CommitTarget<'a> {
-    entity: &'a Entity,
-    settled_path: Option<Arc<str>>,
-}
-
-impl Addressee for CommitTarget<'_> {
-    fn services(&self) -> &Services {
-        self.entity.services()
-    }
-
-    fn path(&self) -> &str {
-        self.entity.path()
-    }
-
-    fn most_copies(&self) -> u64 {
-        self.entity.most_copies()
-    }
-
-    fn fault_paths(&self) -> Vec<&str> {
-        self.settled_path.as_deref().into_iter().chain([self.path()]).collect()
-    }
-}
-
 impl fmt::Debug for Transaction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Transaction")
-            .field("entity", &self.scope.as_ref().map(|scope| scope.entity.path()))
-            .field("sends", &self.steps.sends.len())
-            .field("settlements", &self.steps.settlements.len())
-            .finish()
+        match &self.0 {
+            Side::Embedded(transaction) => transaction.fmt(f),
+            Side::Connected(_) => f.debug_struct("Transaction").finish_non_exhaustive(),
+        }
     }
 }

@@ -5,20 +5,20 @@ use std::time::Duration;
 
 use crate::bus::shell::Entity;
 use crate::call::Addressee;
-use crate::error::{Result, ensure};
+use crate::error::{Reason, Result, ensure, error};
 use crate::routing::{Key, KeySource};
 use crate::time::{Time, minutes};
 
-const TIME_LIMIT: Duration = minutes(2);
+pub(crate) const TIME_LIMIT: Duration = minutes(2);
 
 /// What its first step bound a transaction to.
 #[derive(Clone)]
-pub(super) struct Scope {
+pub(crate) struct Scope {
     pub(super) entity: Arc<Entity>,
     pub(super) fragment: usize,
     /// `None` unless the entity is partitioned.
     key: Option<OwnedKey>,
-    ends: Time,
+    pub(crate) ends: Time,
 }
 
 #[derive(Clone)]
@@ -42,14 +42,7 @@ impl Scope {
             let first = Scope { entity: entity.clone(), fragment, key, ends: now.plus(TIME_LIMIT) };
             return Ok(first);
         };
-        scope.check_time(now)?;
-        ensure!(
-            Arc::ptr_eq(&scope.entity, entity),
-            InvalidOperation,
-            "Local transactions cannot span multiple top-level entities such as queue or topic. \
-             This one is on '{}'; a cross-entity transaction can also send elsewhere",
-            scope.entity.path()
-        );
+        scope.check_entity(entity)?;
         let bound_key = scope.key.as_ref().map(|key| Key::new(key.source, &key.text));
         ensure!(
             scope.fragment == fragment && Key::agree(bound_key, key),
@@ -60,12 +53,27 @@ impl Scope {
         Ok(scope)
     }
 
-    pub(super) fn check_time(&self, now: Time) -> Result<()> {
+    /// Whether a step on that entity may still be added.
+    pub(super) fn check_entity(&self, entity: &Arc<Entity>) -> Result<()> {
+        self.check_time(entity.services().clock.time())?;
         ensure!(
-            now < self.ends,
+            Arc::ptr_eq(&self.entity, entity),
+            InvalidOperation,
+            "Local transactions cannot span multiple top-level entities such as queue or topic. \
+             This one is on '{}'; a cross-entity transaction can also send elsewhere",
+            self.entity.path()
+        );
+        Ok(())
+    }
+
+    pub(crate) fn check_time(&self, now: Time) -> Result<()> {
+        if now < self.ends {
+            return Ok(());
+        }
+        let timeout = error!(
             ServiceTimeout,
             "the transaction timed out two minutes after its first operation; start a new one"
         );
-        Ok(())
+        Err(timeout.because(Reason::TransactionTimedOut))
     }
 }

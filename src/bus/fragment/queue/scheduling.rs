@@ -7,6 +7,7 @@ use crate::bus::fragment::subqueue::EntryState;
 use crate::bus::model::address::SubQueueKind;
 use crate::error::Result;
 use crate::explain::DecisionKind;
+use crate::message::Message;
 use crate::time::Time;
 
 /// How many cancelled numbers a queue remembers. The lowest is forgotten first.
@@ -19,20 +20,27 @@ impl QueueState {
         Some(activation.at)
     }
 
-    /// Removes a scheduled message. Cancelling it a second time succeeds too.
-    pub(crate) fn cancel_scheduled(&mut self, number: u64, context: &mut Context) -> Result<()> {
-        let entry = self.entry(SubQueueKind::Main, number);
-        if entry.is_some_and(|entry| entry.state() == EntryState::Scheduled) {
+    /// Gives the message that would be cancelled. Cancelling it a second time succeeds too.
+    pub(crate) fn check_cancellation(&self, number: u64) -> Result<Option<&Message>> {
+        match self.scheduled_message(number) {
+            None if !self.cancelled.contains(&number) => Err(not_found(number)),
+            message => Ok(message),
+        }
+    }
+
+    /// Removes the message, if it is still scheduled.
+    pub(crate) fn cancel(&mut self, number: u64, context: &mut Context) {
+        if self.scheduled_message(number).is_some() {
             let kind = SubQueueKind::Main;
             self.explain_step(DecisionKind::Cancelled, kind, number, "before its time", context);
             self.subqueue_mut(kind).discard(number, context);
             self.remember_cancellation(number, context);
-            Ok(())
-        } else if self.cancelled.contains(&number) {
-            Ok(())
-        } else {
-            Err(not_found(number))
         }
+    }
+
+    fn scheduled_message(&self, number: u64) -> Option<&Message> {
+        let entry = self.entry(SubQueueKind::Main, number)?;
+        (entry.state() == EntryState::Scheduled).then_some(&entry.message)
     }
 
     fn remember_cancellation(&mut self, number: u64, context: &mut Context) {

@@ -257,17 +257,19 @@ impl SubQueue {
         sessions.edit(id, context, edit)
     }
 
+    /// Gives the state that it replaces.
     pub(super) fn set_session_state(
         &mut self,
         id: &str,
         state: Option<SessionState>,
         context: &mut Context,
-    ) {
+    ) -> Option<SessionState> {
         context.effects.journal.note_session_state(self.indexes.id.slot, id);
         let new_charge = state.as_ref().map_or(0, SessionState::charge);
         let old_state =
             self.edit_session(id, context, |session| std::mem::replace(&mut session.state, state));
         let old_charge = old_state.as_ref().map_or(0, SessionState::charge);
         self.indexes.recharge(old_charge, new_charge, context);
+        old_state
     }
 }

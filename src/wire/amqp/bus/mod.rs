@@ -6,7 +6,7 @@ mod settling;
 
 use fe2o3_amqp_types::performatives::Attach;
 pub(super) use receiver::BusReceiver;
-pub(super) use sender::send;
+pub(super) use sender::BusSender;
 pub(super) use settling::{Unsettled, with_changes};
 
 use super::attach::number_property;

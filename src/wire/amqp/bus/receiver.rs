@@ -46,6 +46,8 @@ impl AmqpPeer {
             SenderSettleMode::Unsettled | SenderSettleMode::Mixed => ReceiveMode::PeekLock,
         };
         check_entity_type(attach, self.namespace().entity_facts(path)?.kind)?;
+        self.transactions.check_may_receive(id, path)?;
+        self.transactions.note_entity(id, path);
         match WantedSession::of(attach)? {
             None => {
                 let receiver = self.namespace().create_receiver_with_mode(path, mode)?;

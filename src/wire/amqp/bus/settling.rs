@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::bus::endpoint::{DESCRIPTION, REASON};
+use bytes::Bytes;
+
+use crate::bus::endpoint::{DESCRIPTION, REASON, Step};
 use crate::bus::{ReceivedMessage, Receiver, Settlement};
 use crate::error::{Result, error};
 use crate::wire::amqp::error::AmqpError;
@@ -65,13 +67,38 @@ impl AmqpPeer {
                 if is_undeliverable { Settlement::defer() } else { Settlement::abandon() },
                 changes,
             ),
+            DeliveryOutcome::Released if ticket.transaction_id().is_some() => {
+                let error = AmqpError::unsupported("a transaction cannot release; abandon instead");
+                return self.answer(ticket, outcome, Err(error));
+            }
             DeliveryOutcome::Released => {
                 unsettled.undo_delivery();
                 return self.answer(ticket, outcome, Ok(()));
             }
         };
-        let job = async move { Ok(unsettled.settle(with_changes(settlement, changes?)).await?) };
+        let settlement = changes.map(|changes| with_changes(settlement, changes));
+        if let Some(id) = ticket.transaction_id() {
+            let added = settlement.and_then(|settlement| self.enlist(id, &unsettled, settlement));
+            if let (Ok(()), Some(pending)) = (&added, ticket.pending_delivery()) {
+                self.transactions.conclude_at_commit(id, pending, outcome.confirmation());
+            }
+            return self.answer(ticket, outcome, added);
+        }
+        let job = async move { Ok(unsettled.settle(settlement?).await?) };
         self.spawn(job, |peer, settled| peer.answer(ticket, outcome, settled));
+    }
+
+    fn enlist(
+        &mut self,
+        transaction_id: &Bytes,
+        Unsettled { receiver, messages }: &Unsettled,
+        settlement: Settlement,
+    ) -> Result<(), AmqpError> {
+        for message in messages.iter() {
+            let step = Step::Settle(receiver, message, settlement.clone());
+            self.add_step(transaction_id, step, None)?;
+        }
+        Ok(())
     }
 
     fn check_may_settle(

@@ -5,6 +5,7 @@ use std::time::Duration;
 use fe2o3_amqp_types::definitions::{Fields, ReceiverSettleMode, Role, SenderSettleMode};
 use fe2o3_amqp_types::messaging::{FilterSet, Source, Target, TargetArchetype};
 use fe2o3_amqp_types::performatives::Attach;
+use fe2o3_amqp_types::transaction::Coordinator;
 use serde_amqp::Value;
 use serde_amqp::described::Described;
 use serde_amqp::descriptor::Descriptor;
@@ -29,6 +30,17 @@ pub(super) fn unique_name(prefix: &str) -> String {
 
 pub(super) fn for_sender(address: &str) -> ChannelRequest {
     ChannelRequest { sender: Some(sender(address)), receiver: None }
+}
+
+/// The link leads to `via`, and the broker passes its messages on to `destination`.
+pub(super) fn for_sender_via(via: &str, destination: &str) -> ChannelRequest {
+    let properties = Some(property(name::TRANSFER_DESTINATION, destination));
+    ChannelRequest { sender: Some(Attach { properties, ..sender(via) }), receiver: None }
+}
+
+pub(super) fn for_coordinator() -> ChannelRequest {
+    let target = Some(Box::new(TargetArchetype::Coordinator(Coordinator::default())));
+    ChannelRequest { sender: Some(Attach { target, ..sender("") }), receiver: None }
 }
 
 pub(super) fn for_node(address: &str) -> ChannelRequest {

@@ -10,13 +10,14 @@ use tokio_rustls::TlsConnector;
 use super::attaches::unique_name;
 use super::background::{Background, StopOnDrop};
 use super::credential::{Credential, Service};
-use super::machine::{ChannelRequest, Greeting, Machine, TICK, is_in_doubt, unanswered};
+use super::machine::{ChannelRequest, Greeting, Machine, TICK, unanswered};
 use super::options::ClientOptions;
 use super::server::Access;
 use super::slot::{Attempt, RECONNECT_BACK_OFF, Slot};
 use super::socket::{dial, drive, extra_roots, tls_connector};
 use super::wire::{Channel, Wire};
 use crate::bus::Address;
+use crate::bus::remote::Within;
 use crate::call::side::LEAST_REMOTE_WAIT;
 use crate::clock::{Clock, Sleep};
 use crate::error::{Error, ErrorKind, Result, ensure, error, excerpt};
@@ -53,10 +54,10 @@ impl Drop for Connection {
     }
 }
 
-/// A channel whose token is renewed for as long as it is kept.
+/// A channel whose tokens are renewed for as long as it is kept.
 pub(super) struct Link {
     channel: Channel,
-    _renewal: Option<StopOnDrop>,
+    _renewals: Vec<StopOnDrop>,
 }
 
 impl Deref for Link {
@@ -89,8 +90,13 @@ pub(super) enum Repeat {
 }
 
 impl Repeat {
+    /// For a call that may be made twice, unless it is a step of a transaction.
+    pub(super) fn unless_step(within: Within<'_>) -> Repeat {
+        if within.is_some() { Repeat::IfUnsent } else { Repeat::Always }
+    }
+
     fn allows(self, error: &Error) -> bool {
-        is_break(error) && (self == Repeat::Always || !is_in_doubt(error))
+        is_break(error) && (self == Repeat::Always || !error.is_in_doubt())
     }
 }
 
@@ -163,17 +169,20 @@ impl RemoteBroker {
         Ok(connection)
     }
 
-    /// Attaches a channel's links, after presenting a token for them unless the login was enough.
+    /// Attaches a channel's links, after presenting their tokens unless the login was enough.
     pub(super) async fn open_link(
         self: &Arc<Self>,
-        claim: Claim,
+        claims: Vec<Claim>,
         request: ChannelRequest,
     ) -> Result<Link> {
         let connection = self.connection().await?;
-        let has_logged_in = connection.wire.with(|machine| machine.has_logged_in());
-        let renewal =
-            if has_logged_in { None } else { self.keep_claim(&connection, claim).await? };
-        Ok(Link { channel: Channel::open(&connection.wire, request).await?, _renewal: renewal })
+        let mut renewals = Vec::new();
+        if !connection.wire.with(|machine| machine.has_logged_in()) {
+            for claim in claims {
+                renewals.extend(self.keep_claim(&connection, claim).await?);
+            }
+        }
+        Ok(Link { channel: Channel::open(&connection.wire, request).await?, _renewals: renewals })
     }
 
     /// What a slot holds, or else what `open` makes within the timeout.

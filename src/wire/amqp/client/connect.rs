@@ -6,13 +6,13 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 
 use super::broker::RemoteBroker;
-use super::bus::{AmqpReceiver, AmqpSender, AmqpSessions};
+use super::bus::{AmqpReceiver, AmqpSender, AmqpSessions, AmqpTransaction};
 use super::credential::{AccessToken, Credential};
 use super::hub::AmqpHub;
 use super::options::ClientOptions;
 use super::server::{Access, Server};
 use crate::bus::ReceiveMode;
-use crate::bus::remote::{RemoteReceiver, RemoteSender, RemoteSessions};
+use crate::bus::remote::{RemoteReceiver, RemoteSender, RemoteSessions, RemoteTransaction};
 use crate::client::{Client, RemoteNamespace};
 use crate::clock::Clock;
 use crate::error::Result;
@@ -100,6 +100,10 @@ impl RemoteNamespace for Arc<RemoteBroker> {
         mode: ReceiveMode,
     ) -> Reply<'a, Arc<dyn RemoteSessions>> {
         Reply::new(async move { Ok(Arc::new(AmqpSessions::open(self, path, mode).await?) as _) })
+    }
+
+    fn begin_transaction(&self) -> Reply<'_, Box<dyn RemoteTransaction>> {
+        Reply::new(async { Ok(Box::new(AmqpTransaction::declare(self).await?) as _) })
     }
 
     fn hub(&self, name: &str) -> Result<Arc<dyn RemoteHub>> {

@@ -7,30 +7,36 @@ use bytes::Bytes;
 use super::attaches::unique_name;
 use super::machine::mark_if_in_doubt;
 use super::wire::Channel;
+use crate::bus::remote::Enlistment;
 use crate::error::{Error, Result, error};
 use crate::handling::{First, first_of};
 use crate::wire::amqp::codes::ErrorCondition;
 use crate::wire::amqp::codes::descriptor::{APPLICATION_PROPERTIES, PROPERTIES, VALUE};
 use crate::wire::amqp::encoded::Encoded;
 use crate::wire::amqp::error::AmqpError;
+use crate::wire::amqp::message::Sections;
 use crate::wire::amqp::message::sending::Parcel;
-use crate::wire::amqp::message::{STANDARD_FORMAT, Sections};
 use crate::wire::amqp::values::{Value, described, list, map};
 
 #[derive(Clone)]
 pub(super) struct NodeRequest {
     properties: Vec<(&'static str, Value)>,
     body: Value,
+    enlistment: Option<Enlistment>,
 }
 
 impl NodeRequest {
     pub(super) fn new(operation: &str, body: Value) -> NodeRequest {
-        NodeRequest { properties: vec![("operation", operation.into())], body }
+        NodeRequest { properties: vec![("operation", operation.into())], body, enlistment: None }
     }
 
     pub(super) fn with(mut self, name: &'static str, value: impl Into<Value>) -> NodeRequest {
         self.properties.push((name, value.into()));
         self
+    }
+
+    pub(super) fn within(self, enlistment: Option<Enlistment>) -> NodeRequest {
+        NodeRequest { enlistment, ..self }
     }
 
     /// Sends it once, on a node's channel.
@@ -43,7 +49,8 @@ impl NodeRequest {
         })?;
         // A broker may reply before it accepts the request.
         let mut reply = pin!(reply.get());
-        let payload = match first_of(pin!(node.send(parcel)), reply.as_mut()).await {
+        let sending = node.send(parcel, self.enlistment.as_ref());
+        let payload = match first_of(pin!(sending), reply.as_mut()).await {
             First::Left(outcome) => {
                 outcome?;
                 reply.await?
@@ -62,7 +69,7 @@ impl NodeRequest {
         if self.body != Value::Null {
             described(VALUE, self.body.clone()).put_amqp(&mut payload);
         }
-        Parcel { format: STANDARD_FORMAT, payload: payload.into() }
+        Parcel::single(payload)
     }
 }
 

@@ -8,12 +8,15 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 
 use super::machine::{ChannelRequest, ChannelState, Machine, News, Ticket, unanswered};
-use crate::error::{Error, Result, error};
+use crate::bus::remote::Within;
+use crate::error::{Error, Result, ensure, error};
+use crate::random::entropy;
 use crate::shield::shielded;
 use crate::wire::amqp::message::sending::Parcel;
 
 /// What the socket and the callers of one connection share.
 pub(super) struct Wire {
+    pub(super) id: u64,
     machine: Mutex<Machine>,
     /// It rings when the connection opens or ends.
     bell: Arc<Notify>,
@@ -23,7 +26,12 @@ pub(super) struct Wire {
 
 impl Wire {
     pub(super) fn new(machine: Machine) -> Wire {
-        Wire { bell: machine.bell(), machine: Mutex::new(machine), output_bell: Notify::new() }
+        Wire {
+            id: entropy(),
+            bell: machine.bell(),
+            machine: Mutex::new(machine),
+            output_bell: Notify::new(),
+        }
     }
 
     pub(super) fn with<T>(&self, change: impl FnOnce(&mut Machine) -> T) -> T {
@@ -142,9 +150,30 @@ impl Channel {
         Ok(Answer(answer))
     }
 
+    /// Queues a delivery, which leaves at once if there is credit.
+    pub(super) fn post(&self, parcel: Parcel) -> Result<Answer> {
+        self.ask(|state, ticket| state.live_sender()?.send(parcel, ticket))
+    }
+
     /// Ends once the broker has accepted the delivery.
-    pub(super) async fn send(&self, parcel: Parcel) -> Result<()> {
-        self.ask(|state, ticket| state.live_sender()?.send(parcel, ticket))?.get().await.map(drop)
+    pub(super) async fn send(&self, parcel: Parcel, within: Within<'_>) -> Result<()> {
+        let transaction_id = self.transaction_id(within)?;
+        self.post(Parcel { transaction_id, ..parcel })?.get().await.map(drop)
+    }
+
+    pub(super) fn connection_id(&self) -> u64 {
+        self.wire.id
+    }
+
+    /// It fails for another connection's transaction.
+    pub(super) fn transaction_id(&self, within: Within<'_>) -> Result<Option<Bytes>> {
+        let Some(enlistment) = within else { return Ok(None) };
+        ensure!(
+            enlistment.connection_id == self.wire.id,
+            InvalidOperation,
+            "a transaction lasts as long as its connection, and takes only its own client's handles"
+        );
+        Ok(Some(enlistment.transaction_id.clone()))
     }
 
     /// Ends once the broker has let go of the links, or the connection has ended.
@@ -160,7 +189,8 @@ impl Drop for Channel {
     }
 }
 
-/// The broker's answer to a send, a settlement or a request. Only a request's has any bytes.
+/// The broker's answer to a send, a settlement or a request. Only a request's and a
+/// declare's have any bytes.
 pub(super) struct Answer(oneshot::Receiver<Result<Bytes>>);
 
 impl Answer {

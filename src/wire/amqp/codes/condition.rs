@@ -18,6 +18,9 @@ pub(crate) enum ErrorCondition {
     NotFound,
     NotImplemented,
     ResourceLimitExceeded,
+    TransactionRolledBack,
+    TransactionTimeout,
+    TransactionUnknown,
     UnattachedHandle,
     UnauthorizedAccess,
 
@@ -37,7 +40,7 @@ pub(crate) enum ErrorCondition {
 }
 
 impl ErrorCondition {
-    const ALL: [ErrorCondition; 27] = {
+    const ALL: [ErrorCondition; 30] = {
         use ErrorCondition::*;
         [
             ConnectionForced,
@@ -53,6 +56,9 @@ impl ErrorCondition {
             NotFound,
             NotImplemented,
             ResourceLimitExceeded,
+            TransactionRolledBack,
+            TransactionTimeout,
+            TransactionUnknown,
             UnattachedHandle,
             UnauthorizedAccess,
             ArgumentError,
@@ -111,6 +117,9 @@ impl ErrorCondition {
             NotFound => "amqp:not-found",
             NotImplemented => "amqp:not-implemented",
             ResourceLimitExceeded => "amqp:resource-limit-exceeded",
+            TransactionRolledBack => "amqp:transaction:rollback",
+            TransactionTimeout => "amqp:transaction:timeout",
+            TransactionUnknown => "amqp:transaction:unknown-id",
             UnattachedHandle => "amqp:session:unattached-handle",
             UnauthorizedAccess => "amqp:unauthorized-access",
             ArgumentError => "com.microsoft:argument-error",
@@ -132,14 +141,22 @@ impl ErrorCondition {
     pub(crate) fn status(self) -> i32 {
         use ErrorCondition::*;
         match self {
-            ArgumentError | ArgumentOutOfRange | DecodeError | EntityDisabled | FramingError
-            | HandleInUse | IllegalState | NotAllowed | OutOfOrderSequence | UnattachedHandle => {
-                status::BAD_REQUEST
-            }
+            ArgumentError
+            | ArgumentOutOfRange
+            | DecodeError
+            | EntityDisabled
+            | FramingError
+            | HandleInUse
+            | IllegalState
+            | NotAllowed
+            | OutOfOrderSequence
+            | TransactionRolledBack
+            | TransactionUnknown
+            | UnattachedHandle => status::BAD_REQUEST,
             UnauthorizedAccess => status::UNAUTHORIZED,
             MessageSizeExceeded | ResourceLimitExceeded => status::FORBIDDEN,
             MessageNotFound | NotFound => status::NOT_FOUND,
-            ConnectionForced | Timeout => status::REQUEST_TIMEOUT,
+            ConnectionForced | Timeout | TransactionTimeout => status::REQUEST_TIMEOUT,
             EntityAlreadyExists => status::CONFLICT,
             LinkStolen
             | MessageLockLost

@@ -19,6 +19,12 @@ pub(crate) const REJECTED: u64 = 0x25;
 pub(crate) const RELEASED: u64 = 0x26;
 pub(crate) const MODIFIED: u64 = 0x27;
 
+// What a client says to a coordinator of transactions, and the states that name a transaction.
+pub(crate) const DECLARE: u64 = 0x31;
+pub(crate) const DISCHARGE: u64 = 0x32;
+pub(crate) const DECLARED: u64 = 0x33;
+pub(crate) const TRANSACTIONAL_STATE: u64 = 0x34;
+
 // The frames of a login.
 pub(crate) const SASL_MECHANISMS: u64 = 0x40;
 pub(crate) const SASL_INIT: u64 = 0x41;
@@ -66,6 +72,10 @@ pub(crate) fn by_name(name: &str) -> Option<u64> {
         "amqp:rejected:list" => REJECTED,
         "amqp:released:list" => RELEASED,
         "amqp:modified:list" => MODIFIED,
+        "amqp:declare:list" => DECLARE,
+        "amqp:discharge:list" => DISCHARGE,
+        "amqp:declared:list" => DECLARED,
+        "amqp:transactional-state:list" => TRANSACTIONAL_STATE,
         "amqp:sasl-mechanisms:list" => SASL_MECHANISMS,
         "amqp:sasl-init:list" => SASL_INIT,
         "amqp:sasl-outcome:list" => SASL_OUTCOME,

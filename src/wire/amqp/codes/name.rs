@@ -11,3 +11,5 @@ pub(crate) const TIMEOUT: &str = "com.microsoft:timeout";
 pub(crate) const SESSION_LOCKED_UNTIL: &str = "com.microsoft:locked-until-utc";
 pub(crate) const MAX_BATCH_SIZE: &str = "com.microsoft:max-message-batch-size";
 pub(crate) const OWNER_LEVEL: &str = "com.microsoft:epoch";
+/// Where a sender's messages go, if its own address is only an entity that they pass through.
+pub(crate) const TRANSFER_DESTINATION: &str = "com.microsoft:transfer-destination-address";

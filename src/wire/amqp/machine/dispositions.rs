@@ -1,6 +1,8 @@
 //! Dispositions: the client's, which settle what it was sent, and this side's answers to all that
 //! the client sends or settles.
 
+use bytes::Bytes;
+
 use super::frame_body::DispositionFrame;
 use super::links::{LinkId, LinkState};
 use super::session::{Session, UnsettledDelivery};
@@ -8,6 +10,9 @@ use super::transport::Transport;
 use super::{Connection, ConnectionEvent};
 use crate::tier::KIB;
 use crate::wire::amqp::codes::descriptor::DISPOSITION;
+use crate::wire::amqp::error::AmqpError;
+use crate::wire::amqp::outcome::rejection;
+use crate::wire::amqp::transactional::state_within;
 use crate::wire::amqp::values::{Value, described, list};
 
 /// What any ticket counts for in the connection's backlog, beside the bytes of its message.
@@ -24,6 +29,17 @@ pub(crate) struct AnswerTicket {
     /// The id of the delivery, unless the client has settled it already and wants no answer.
     unsettled_id: Option<u32>,
     backlog_bytes: usize,
+    transaction_id: Option<Bytes>,
+    /// The delivery of a settlement that is made in a transaction.
+    pending: Option<PendingDelivery>,
+}
+
+/// A delivery to the client whose outcome waits for a commit. It stays unsettled until then, so that
+/// the client can give it another outcome after a rollback.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PendingDelivery {
+    link: LinkId,
+    number: u64,
 }
 
 /// What is answered.
@@ -50,6 +66,8 @@ impl AnswerTicket {
             channel: link.channel,
             unsettled_id,
             backlog_bytes,
+            transaction_id: None,
+            pending: None,
         }
     }
 
@@ -61,7 +79,32 @@ impl AnswerTicket {
     ) -> AnswerTicket {
         let backlog_bytes = TICKET_BYTES;
         transport.unanswered_bytes += backlog_bytes;
-        AnswerTicket { subject: Subject::Settlement, link, channel, unsettled_id, backlog_bytes }
+        AnswerTicket {
+            subject: Subject::Settlement,
+            link,
+            channel,
+            unsettled_id,
+            backlog_bytes,
+            transaction_id: None,
+            pending: None,
+        }
+    }
+
+    pub(super) fn within(self, transaction_id: Option<Bytes>) -> AnswerTicket {
+        AnswerTicket { transaction_id, ..self }
+    }
+
+    pub(crate) fn transaction_id(&self) -> Option<&Bytes> {
+        self.transaction_id.as_ref()
+    }
+
+    pub(crate) fn pending_delivery(&self) -> Option<PendingDelivery> {
+        self.pending
+    }
+
+    /// Whether the client waits to hear of it.
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.unsettled_id.is_some()
     }
 
     pub(crate) fn link(&self) -> Option<LinkId> {
@@ -89,23 +132,52 @@ impl<T: Clone> Session<T> {
             return;
         }
         for number in self.deliveries_named_by(frame) {
-            let delivery = self.outbound.unsettled.remove(&number);
-            // A delivery that is settled without an outcome is only forgotten.
-            let Some(outcome) = frame.outcome.clone() else { continue };
-            let unsettled_id = if frame.is_settled { None } else { Some(number as u32) };
-            if let Some(UnsettledDelivery { messages: None, .. }) = delivery {
-                // No outcome changes anything for it, so the owner is not asked.
-                if let Some(id) = unsettled_id {
-                    let answer = disposition(Subject::Settlement, id, outcome.confirmation());
-                    transport.put(self.channel, &answer);
-                }
-                continue;
-            }
-            let link = delivery.as_ref().map(|delivery| delivery.link);
-            let messages = delivery.and_then(|delivery| delivery.messages);
-            let ticket = AnswerTicket::for_settlement(link, self.channel, unsettled_id, transport);
-            transport.report(ConnectionEvent::Settlement { ticket, messages, outcome });
+            self.take_outcome(number, frame, transport);
         }
+    }
+
+    fn take_outcome(
+        &mut self,
+        number: u64,
+        frame: &DispositionFrame,
+        transport: &mut Transport<T>,
+    ) {
+        let delivery = self.outbound.unsettled.remove(&number);
+        // A delivery that is settled without an outcome is only forgotten.
+        let Some(outcome) = frame.outcome.clone() else { return };
+        let transaction_id = frame.transaction_id.clone();
+        let unsettled_id = if frame.is_settled { None } else { Some(number as u32) };
+        let mut pending = None;
+        match &delivery {
+            // No outcome changes anything for it, so the owner is not asked.
+            Some(UnsettledDelivery { messages: None, .. }) => {
+                if let Some(id) = unsettled_id {
+                    let state = outcome.confirmation();
+                    transport.put(self.channel, &disposition(Subject::Settlement, id, true, state));
+                }
+                return;
+            }
+            Some(delivery) if transaction_id.is_some() && !frame.is_settled => {
+                let kept = UnsettledDelivery {
+                    transaction_id: transaction_id.clone(),
+                    ..delivery.clone()
+                };
+                self.outbound.unsettled.insert(number, kept);
+                pending = Some(PendingDelivery { link: delivery.link, number });
+            }
+            // Java repeats the outcome as it settles what has been answered.
+            Some(delivery)
+                if transaction_id.is_some() && delivery.transaction_id == transaction_id =>
+            {
+                return;
+            }
+            _ => {}
+        }
+        let link = delivery.as_ref().map(|delivery| delivery.link);
+        let messages = delivery.and_then(|delivery| delivery.messages);
+        let ticket = AnswerTicket::for_settlement(link, self.channel, unsettled_id, transport);
+        let ticket = AnswerTicket { transaction_id, pending, ..ticket };
+        transport.report(ConnectionEvent::Settlement { ticket, messages, outcome });
     }
 
     /// The numbers of the unsettled deliveries in a disposition's range.
@@ -129,16 +201,44 @@ impl<T: Clone> Session<T> {
 }
 
 impl<T: Clone> Connection<T> {
-    /// Tells the client the state in which its delivery or settlement has ended. Nothing is written
-    /// if the ticket's link or session has ended.
-    pub(crate) fn answer(&mut self, ticket: AnswerTicket, state: Value) {
+    /// Tells the client that its delivery or settlement has this outcome, or will have at the commit.
+    pub(crate) fn confirm(&mut self, ticket: AnswerTicket, outcome: Value) {
+        let state = state_within(ticket.transaction_id(), outcome);
+        self.answer(ticket, state);
+    }
+
+    pub(crate) fn reject(&mut self, mut ticket: AnswerTicket, error: &AmqpError) {
+        if let Some(pending) = ticket.pending.take() {
+            self.forget(pending);
+        }
+        self.answer(ticket, rejection(error));
+    }
+
+    /// Settles a delivery whose transaction has been committed.
+    pub(crate) fn conclude(&mut self, pending: PendingDelivery, outcome: Value) {
+        if self.forget(pending) {
+            let frame = disposition(Subject::Settlement, pending.number as u32, true, outcome);
+            self.transport.put(pending.link.channel, &frame);
+        }
+    }
+
+    /// Tells whether the delivery was still unsettled.
+    fn forget(&mut self, PendingDelivery { link, number }: PendingDelivery) -> bool {
+        let Some(session) = self.sessions.get_mut(&link.channel) else { return false };
+        session.has_live_link(link) && session.outbound.unsettled.remove(&number).is_some()
+    }
+
+    /// Nothing is written if the ticket's link or session has ended.
+    fn answer(&mut self, ticket: AnswerTicket, state: Value) {
         self.transport.unanswered_bytes -= ticket.backlog_bytes;
         let Some(session) = self.sessions.get_mut(&ticket.channel) else { return };
         if ticket.link.is_some_and(|id| !session.has_live_link(id)) {
             return;
         }
         if let Some(id) = ticket.unsettled_id {
-            self.transport.put(ticket.channel, &disposition(ticket.subject, id, state));
+            // Python heeds only a disposition that is settled, and has no transactions.
+            let is_settled = ticket.pending.is_none();
+            self.transport.put(ticket.channel, &disposition(ticket.subject, id, is_settled, state));
         }
         if let Some(id) = ticket.link
             && let Some(link) = session.links.get_mut(&id.handle)
@@ -150,11 +250,9 @@ impl<T: Clone> Connection<T> {
     }
 }
 
-fn disposition(subject: Subject, delivery_id: u32, state: Value) -> Value {
+fn disposition(subject: Subject, delivery_id: u32, is_settled: bool, state: Value) -> Value {
     let is_from_receiver = subject == Subject::Delivery;
     let last_id = Value::Null;
-    // Python heeds only a disposition that is settled.
-    let is_settled = true;
     let is_batchable = false;
     let fields = [
         is_from_receiver.into(),

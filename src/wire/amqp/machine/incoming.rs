@@ -1,7 +1,9 @@
 //! Deliveries from the client: putting their frames together, and giving credit for more.
 
+use bytes::Bytes;
 use fe2o3_amqp_types::performatives::{Attach, Transfer};
 
+use super::frame_body::TransferFrame;
 use super::links::{Credit, LinkState};
 use super::session::Session;
 use super::transport::Transport;
@@ -37,6 +39,7 @@ pub(super) struct Receiving {
 struct Assembly {
     id: u32,
     is_settled: bool,
+    transaction_id: Option<Bytes>,
     /// The payload stops growing at the link's limit, and this does not.
     size: usize,
     delivery: IncomingDelivery,
@@ -49,7 +52,7 @@ impl Assembly {
         };
         let format = first_frame.message_format.unwrap_or(STANDARD_FORMAT);
         let delivery = IncomingDelivery { format, payload: Vec::new() };
-        Ok(Assembly { id, is_settled: false, size: 0, delivery })
+        Ok(Assembly { id, is_settled: false, transaction_id: None, size: 0, delivery })
     }
 }
 
@@ -77,16 +80,14 @@ impl Receiving {
     }
 
     /// Returns the delivery if this was its last frame, unless the client has aborted it.
-    fn add_frame(
-        &mut self,
-        transfer: &Transfer,
-        payload: &[u8],
-    ) -> Result<Option<Assembly>, AmqpError> {
+    fn add_frame(&mut self, frame: &TransferFrame) -> Result<Option<Assembly>, AmqpError> {
+        let TransferFrame { transfer, transaction_id, payload } = frame;
         let mut assembly = match self.partial.take() {
             Some(assembly) => assembly,
             None => Assembly::begin(transfer)?,
         };
         assembly.is_settled |= transfer.settled == Some(true);
+        assembly.transaction_id = assembly.transaction_id.or_else(|| transaction_id.clone());
         assembly.size = assembly.size.saturating_add(payload.len());
         if assembly.size <= self.max_message_bytes {
             assembly.delivery.payload.extend_from_slice(payload);
@@ -104,10 +105,10 @@ impl Receiving {
 impl<T: Clone> Session<T> {
     pub(super) fn on_transfer(
         &mut self,
-        transfer: &Transfer,
-        payload: &[u8],
+        frame: &TransferFrame,
         transport: &mut Transport<T>,
     ) -> Result<(), AmqpError> {
+        let transfer = &frame.transfer;
         let unattached = || AmqpError::new(ErrorCondition::UnattachedHandle, "no such sender");
         let link = self.links.get_mut(&transfer.handle.0).ok_or_else(unattached)?;
         let id = link.id;
@@ -123,14 +124,15 @@ impl<T: Clone> Session<T> {
         if bytes_of_other_links > MAX_PARTIAL_BYTES {
             return Err(AmqpError::over_limit("bytes of unfinished messages", MAX_PARTIAL_BYTES));
         }
-        let finished = receiving.add_frame(transfer, payload)?;
+        let finished = receiving.add_frame(frame)?;
         transport.partial_bytes = bytes_of_other_links + receiving.partial_bytes();
 
         if let Some(assembly) = finished {
             receiving.unanswered += 1;
             let unsettled_id = if assembly.is_settled { None } else { Some(assembly.id) };
             let bytes = assembly.delivery.payload.len();
-            let ticket = AnswerTicket::for_delivery(id, unsettled_id, bytes, transport);
+            let ticket = AnswerTicket::for_delivery(id, unsettled_id, bytes, transport)
+                .within(assembly.transaction_id);
             let delivery = match check_size("message", assembly.size, receiving.max_message_bytes) {
                 Ok(()) => Ok(assembly.delivery),
                 Err(too_large) => Err(too_large.into()),

@@ -29,7 +29,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use bytes::BytesMut;
-pub(super) use dispositions::AnswerTicket;
+pub(super) use dispositions::{AnswerTicket, PendingDelivery};
 use fe2o3_amqp_types::performatives::{Attach, Begin};
 use frame_body::{FrameBody, read_body};
 pub(super) use handshake::Credentials;
@@ -58,12 +58,13 @@ pub(super) enum ConnectionEvent<T> {
     Login(Option<Credentials>),
     /// The client asks for a link. Answer with `accept` or `detach`, now or later.
     Attach(LinkId, Box<Attach>),
-    /// The client has sent a delivery, which is an error if it is too large. Answer with `answer`.
+    /// The client has sent a delivery, which is an error if it is too large. Answer with `confirm` or
+    /// `reject`.
     Delivery { link: LinkId, ticket: AnswerTicket, delivery: Result<IncomingDelivery, AmqpError> },
     /// The link's `demand` may have changed.
     Demand(LinkId),
-    /// The client settles a delivery that it was sent. Answer with `answer`. There are no `messages`
-    /// if the delivery has been forgotten.
+    /// The client settles a delivery that it was sent. Answer as for a delivery. There are no
+    /// `messages` if the delivery has been forgotten.
     Settlement { ticket: AnswerTicket, messages: Option<T>, outcome: DeliveryOutcome },
     /// A delivery never left.
     Unsent(T),

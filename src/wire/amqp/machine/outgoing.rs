@@ -168,7 +168,8 @@ impl<T: Clone> Sending<T> {
         let delivery = self.backlog.pop_front().expect("it was just sent");
         if !heading.is_settled {
             let messages = if delivery.is_final { None } else { delivery.messages.clone() };
-            let unsettled = UnsettledDelivery { link: heading.link, messages };
+            let unsettled =
+                UnsettledDelivery { link: heading.link, messages, transaction_id: None };
             outbound.unsettled.insert(heading.number, unsettled);
             if outbound.unsettled.len() > MAX_UNSETTLED {
                 outbound.unsettled.pop_first();

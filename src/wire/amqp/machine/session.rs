@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use bytes::Bytes;
 use fe2o3_amqp_types::performatives::{Begin, Flow};
 
 use super::ConnectionEvent;
@@ -49,10 +50,13 @@ pub(super) struct Outbound<T> {
 }
 
 /// A delivery that has been sent, and that the client has yet to settle.
+#[derive(Clone)]
 pub(super) struct UnsettledDelivery<T> {
     pub(super) link: LinkId,
     /// There are none if the delivery's outcome changes nothing.
     pub(super) messages: Option<T>,
+    /// The transaction in which the client has last given it an outcome.
+    pub(super) transaction_id: Option<Bytes>,
 }
 
 impl<T: Clone> Session<T> {
@@ -101,10 +105,10 @@ impl<T: Clone> Session<T> {
             FrameBody::Detach(detach) => self.on_detach(&detach, transport),
             FrameBody::Flow(flow) => self.on_flow(&flow, transport, turns),
             FrameBody::Disposition(disposition) => self.on_disposition(&disposition, transport),
-            FrameBody::Transfer { transfer, payload } => {
+            FrameBody::Transfer(frame) => {
                 self.count_incoming_transfer(transport);
                 // A transfer cannot unblock a link.
-                return self.on_transfer(&transfer, &payload, transport);
+                return self.on_transfer(&frame, transport);
             }
             _ => {
                 return Err(AmqpError::illegal_state("the connection or session is open already"));

@@ -6,8 +6,9 @@ use futures_util::FutureExt;
 use super::reply::{NodeReply, ReplyJob};
 use super::request::NodeRequest;
 use crate::bus::endpoint::{DESCRIPTION, REASON};
-use crate::bus::{ReceiveMode, ReceivedMessage, Receiver, Sender, Settlement};
+use crate::bus::{Receipt, ReceiveMode, ReceivedMessage, Receiver, Sender, Settlement};
 use crate::error::{Result, error, excerpt};
+use crate::message::Message;
 use crate::tier::MIB;
 use crate::wire::amqp::bus::{Unsettled, with_changes};
 use crate::wire::amqp::codes::{status, type_code};
@@ -91,7 +92,10 @@ fn as_binary(message: &ReceivedMessage, dialect: Dialect) -> Value {
 }
 
 /// The messages that a request names by their lock tokens.
-fn locked_messages(receiver: &Receiver, request: &NodeRequest<'_>) -> Result<Vec<ReceivedMessage>> {
+pub(super) fn locked_messages(
+    receiver: &Receiver,
+    request: &NodeRequest<'_>,
+) -> Result<Vec<ReceivedMessage>> {
     let tokens = request.required_list("lock-tokens", |token| match token.to_value() {
         Value::Uuid(token) => Some(token),
         _ => None,
@@ -99,16 +103,22 @@ fn locked_messages(receiver: &Receiver, request: &NodeRequest<'_>) -> Result<Vec
     tokens.into_iter().map(|token| receiver.locked_by(token)).collect()
 }
 
-pub(super) fn schedule(sender: Sender, request: &NodeRequest<'_>) -> Result<ReplyJob, AmqpError> {
+pub(super) fn read_scheduled(
+    sender: &Sender,
+    request: &NodeRequest<'_>,
+) -> Result<Vec<Message>, AmqpError> {
     let encoded = request.required_list("messages", |entry| Some(entry.get("message")))?;
-    let messages =
-        read_batch(&encoded, |batch| sender.check_batch_totals(batch.count, batch.bytes))?;
-    Ok(async move {
-        let receipts = sender.send_messages(messages).await?;
-        let numbers = receipts.iter().map(|receipt| receipt.sequence_number().unwrap_or(0).into());
-        Ok(NodeReply::of([("sequence-numbers", array(type_code::LONG, numbers))]))
-    }
-    .boxed())
+    read_batch(&encoded, |batch| sender.check_batch_totals(batch.count, batch.bytes))
+}
+
+pub(super) fn reply_to_schedule(receipts: &[Receipt]) -> NodeReply {
+    let numbers = receipts.iter().map(|receipt| receipt.sequence_number().unwrap_or(0).into());
+    NodeReply::of([("sequence-numbers", array(type_code::LONG, numbers))])
+}
+
+pub(super) fn schedule(sender: Sender, request: &NodeRequest<'_>) -> Result<ReplyJob, AmqpError> {
+    let messages = read_scheduled(&sender, request)?;
+    Ok(async move { Ok(reply_to_schedule(&sender.send_messages(messages).await?)) }.boxed())
 }
 
 pub(super) fn cancel_scheduled(sender: Sender, request: &NodeRequest<'_>) -> Result<ReplyJob> {
@@ -164,7 +174,7 @@ pub(super) fn settle(receiver: Receiver, request: &NodeRequest<'_>) -> Result<Re
     .boxed())
 }
 
-fn read_settlement(request: &NodeRequest<'_>) -> Result<Settlement, AmqpError> {
+pub(super) fn read_settlement(request: &NodeRequest<'_>) -> Result<Settlement, AmqpError> {
     let mut changes = read_properties(request.argument("properties-to-modify"))?;
     let reason = request.argument("deadletter-reason").text();
     let description = request.argument("deadletter-description").text();

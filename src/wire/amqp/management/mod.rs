@@ -9,8 +9,10 @@ mod reply;
 mod request;
 mod rules;
 mod sessions;
+mod steps;
 mod tokens;
 
+use bytes::Bytes;
 use reply::{ReplyJob, StatusSpelling, encode_reply};
 use request::NodeRequest;
 
@@ -87,6 +89,7 @@ impl AmqpPeer {
         &mut self,
         id: LinkId,
         node: &str,
+        transaction_id: Option<&Bytes>,
         delivery: &IncomingDelivery,
     ) -> Result<(), AmqpError> {
         let sections = Sections::read(&delivery.payload)?;
@@ -100,7 +103,7 @@ impl AmqpPeer {
         let started = match (operation, bus_operation) {
             ("put-token", _) => self.put_token(&request),
             ("READ", _) => self.read_hub(&request),
-            (_, Some(operation)) => self.start_bus_operation(operation, &request),
+            (_, Some(operation)) => self.start_bus_operation(operation, transaction_id, &request),
             (_, None) => Err(unknown_operation(operation)),
         };
 
@@ -155,8 +158,9 @@ impl AmqpPeer {
     }
 
     fn start_bus_operation(
-        &self,
+        &mut self,
         operation: &str,
+        transaction_id: Option<&Bytes>,
         request: &NodeRequest<'_>,
     ) -> Result<ReplyJob, AmqpError> {
         let right = match operation {
@@ -164,6 +168,11 @@ impl AmqpPeer {
             _ => Right::Listen,
         };
         self.permissions.check(bus_target(request.node), &[right])?;
+        if let Some(id) = transaction_id
+            && let Some(reply) = self.add_request_as_steps(id, operation, request)?
+        {
+            return Ok(reply.into_job());
+        }
 
         let namespace = self.namespace();
         let dialect = self.connection.dialect();

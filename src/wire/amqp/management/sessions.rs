@@ -83,18 +83,21 @@ pub(super) fn get_state(session: SessionReceiver) -> ReplyJob {
     .boxed()
 }
 
+/// `None` clears the state, which Go does by setting an empty one.
+pub(super) fn read_state(request: &NodeRequest<'_>) -> Result<Option<Bytes>> {
+    if request.argument(SESSION_STATE).is_null() {
+        return Ok(None);
+    }
+    let state = request.required(SESSION_STATE, Encoded::bytes)?;
+    Ok(if state.is_empty() { None } else { Some(Bytes::copy_from_slice(state)) })
+}
+
 pub(super) fn set_state(session: SessionReceiver, request: &NodeRequest<'_>) -> Result<ReplyJob> {
-    let state = if request.argument(SESSION_STATE).is_null() {
-        Bytes::new()
-    } else {
-        Bytes::copy_from_slice(request.required(SESSION_STATE, Encoded::bytes)?)
-    };
+    let state = read_state(request)?;
     Ok(async move {
-        // Go clears the state by setting an empty one.
-        if state.is_empty() {
-            session.clear_session_state().await?;
-        } else {
-            session.set_session_state(state).await?;
+        match state {
+            Some(state) => session.set_session_state(state).await?,
+            None => session.clear_session_state().await?,
         }
         Ok(NodeReply::done())
     }

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use bytes::{Buf, BufMut, Bytes};
 
-use super::annotation::{Annotation, PARTITION_KEY};
+use super::annotation::{Annotation, PARTITION_KEY, VIA_PARTITION_KEY};
 use super::encode::{Lifespan, StampedMessage, last_instant, message_id_of, well_formed};
 use super::{BATCH_FORMAT, LONGEST_TIME_IN_HEADER, Payload, STANDARD_FORMAT};
 use crate::message::{Message, type_code};
@@ -13,7 +13,7 @@ use crate::wire::amqp::codes::descriptor::{DATA, MESSAGE_ANNOTATIONS, PROPERTIES
 use crate::wire::amqp::dialect::Dialect;
 use crate::wire::amqp::values::{Value, described, list, map, put_descriptor, symbol};
 
-/// The most that a batch's envelope takes: three ids or keys of the greatest length, and their syntax.
+/// The most that a batch's envelope takes: four ids or keys of the greatest length, and their syntax.
 pub(crate) const MAX_ENVELOPE_BYTES: usize = 2 * KIB;
 /// A data section's descriptor, type code and length.
 const DATA_SECTION_BYTES: usize = 8;
@@ -24,12 +24,20 @@ const BROKERS_DIALECT: Dialect = Dialect::DotNet;
 pub(crate) struct Parcel {
     pub(crate) format: u32,
     pub(crate) payload: Bytes,
+    pub(crate) transaction_id: Option<Bytes>,
+}
+
+impl Parcel {
+    /// One message of the standard format.
+    pub(crate) fn single(payload: impl Into<Bytes>) -> Parcel {
+        Parcel { format: STANDARD_FORMAT, payload: payload.into(), transaction_id: None }
+    }
 }
 
 /// The messages must be valid, and there must be at least one.
 pub(crate) fn pack(messages: &[Message]) -> Parcel {
     if let [only] = messages {
-        return Parcel { format: STANDARD_FORMAT, payload: encode_whole(only) };
+        return Parcel::single(encode_whole(only));
     }
     let mut payload = envelope_of(&messages[0]);
     for message in messages {
@@ -39,7 +47,7 @@ pub(crate) fn pack(messages: &[Message]) -> Parcel {
         payload.put_u32(encoded.remaining() as u32);
         payload.put(encoded);
     }
-    Parcel { format: BATCH_FORMAT, payload: payload.into() }
+    Parcel { format: BATCH_FORMAT, ..Parcel::single(payload) }
 }
 
 /// The room that a message takes in a batch.
@@ -85,9 +93,14 @@ fn long_lifespan(message: &Message) -> Option<Lifespan> {
 fn envelope_of(first: &Message) -> Vec<u8> {
     const GROUP_ID_FIELD: usize = 10;
     let mut envelope = Vec::new();
-    if let Some(key) = own_partition_key(first) {
-        let annotations = map([(symbol(PARTITION_KEY), key.into())]);
-        described(MESSAGE_ANNOTATIONS, annotations).put_amqp(&mut envelope);
+    let keys = [
+        (PARTITION_KEY, own_partition_key(first)),
+        (VIA_PARTITION_KEY, first.transaction_partition_key()),
+    ];
+    let keys: Vec<(Value, Value)> =
+        keys.into_iter().filter_map(|(name, key)| Some((symbol(name), key?.into()))).collect();
+    if !keys.is_empty() {
+        described(MESSAGE_ANNOTATIONS, map(keys)).put_amqp(&mut envelope);
     }
     if first.has_id() || first.session_id().is_some() {
         let mut fields = [const { Value::Null }; GROUP_ID_FIELD + 1];

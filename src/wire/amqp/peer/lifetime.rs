@@ -6,7 +6,7 @@ use crate::error::ErrorKind;
 use crate::wire::amqp::codes::ErrorCondition;
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::machine::{AnswerTicket, LinkId};
-use crate::wire::amqp::outcome::{DeliveryOutcome, rejection};
+use crate::wire::amqp::outcome::DeliveryOutcome;
 
 impl AmqpPeer {
     /// Wakes the connection after each management call, so that its links are checked at once.
@@ -38,14 +38,14 @@ impl AmqpPeer {
     fn check_link(&self, link: &PeerLink) -> Result<(), AmqpError> {
         link.check_right(&self.permissions)?;
         match &link.kind {
-            LinkKind::Unanswered | LinkKind::Replies { .. } => {}
+            LinkKind::Unanswered | LinkKind::Replies { .. } | LinkKind::Coordinator => {}
             LinkKind::Requests => {
                 // A node finds its entity anew for each request, so only its limit can go stale.
                 if let Ok(limit) = self.max_request_bytes(&link.path) {
                     link.check_told_limit(limit)?;
                 }
             }
-            LinkKind::BusSender(sender) => link.check_told_limit(sender.check_link()?)?,
+            LinkKind::BusSender(bus) => link.check_told_limit(bus.sender.check_link()?)?,
             LinkKind::BusReceiver(receiver) => match receiver.check_link() {
                 // The job that is waiting tells of this itself, as late as clients expect.
                 Err(error) if link.is_waiting && error.kind() == ErrorKind::SessionLockLost => {}
@@ -99,14 +99,15 @@ impl AmqpPeer {
         result: Result<(), AmqpError>,
     ) {
         let Err(error) = result else {
-            self.connection.answer(ticket, outcome.confirmation());
+            self.connection.confirm(ticket, outcome.confirmation());
             return;
         };
+        self.doom_if_unheard(&ticket, &error);
         match ticket.link() {
             Some(id) if self.ends_link(id, &ticket, &error) => {
                 self.reject_and_end_link(id, ticket, error);
             }
-            _ => self.connection.answer(ticket, rejection(&error)),
+            _ => self.connection.reject(ticket, &error),
         }
     }
 
@@ -138,7 +139,7 @@ impl AmqpPeer {
             // Once the link has ended, answering its ticket writes nothing.
             self.end_link(id, error.clone());
         }
-        self.connection.answer(ticket, rejection(&error));
+        self.connection.reject(ticket, &error);
         self.end_link(id, error);
     }
 

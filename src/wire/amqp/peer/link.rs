@@ -2,8 +2,8 @@
 
 use futures_util::future::AbortHandle;
 
-use crate::bus::Sender;
-use crate::wire::amqp::bus::BusReceiver;
+use crate::wire::amqp::address::bus_target;
+use crate::wire::amqp::bus::{BusReceiver, BusSender};
 use crate::wire::amqp::codes::ErrorCondition;
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::hub::{HubPublisher, HubReader};
@@ -36,16 +36,35 @@ pub(crate) enum LinkKind {
     Replies {
         address: Option<String>,
     },
-    BusSender(Sender),
+    /// The client declares and discharges transactions.
+    Coordinator,
+    BusSender(BusSender),
     BusReceiver(BusReceiver),
     HubPublisher(HubPublisher),
     HubReader(HubReader),
 }
 
 impl PeerLink {
+    /// A link that has yet to be accepted.
+    pub(super) fn new(name: &str, target: AccessTarget<'_>, right: Option<Right>) -> PeerLink {
+        PeerLink {
+            name: name.to_owned(),
+            path: target.path.to_owned(),
+            entity: target.entity.to_owned(),
+            kind: LinkKind::Unanswered,
+            right,
+            job: None,
+            is_waiting: false,
+            max_message_bytes: None,
+        }
+    }
+
     pub(super) fn check_right(&self, permissions: &Permissions) -> Result<(), AmqpError> {
         if let Some(right) = self.right {
             permissions.check(AccessTarget { path: &self.path, entity: &self.entity }, &[right])?;
+        }
+        if let LinkKind::BusSender(BusSender { sender, via: Some(_) }) = &self.kind {
+            permissions.check(bus_target(sender.entity_path()), &[Right::Send])?;
         }
         Ok(())
     }
@@ -67,7 +86,10 @@ impl PeerLink {
         match self.kind {
             LinkKind::BusSender(_) | LinkKind::HubPublisher(_) => true,
             LinkKind::BusReceiver(_) | LinkKind::HubReader(_) => !self.is_waiting,
-            LinkKind::Unanswered | LinkKind::Requests | LinkKind::Replies { .. } => false,
+            LinkKind::Unanswered
+            | LinkKind::Requests
+            | LinkKind::Replies { .. }
+            | LinkKind::Coordinator => false,
         }
     }
 }

@@ -12,7 +12,7 @@ mod opening;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 pub(super) use feeding::{Fetch, FetchJob};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
@@ -20,7 +20,8 @@ use futures_util::{FutureExt, StreamExt};
 use jobs::FinishJob;
 pub(super) use link::{LinkKind, PeerLink};
 
-use super::bus::{self, BusReceiver, Unsettled};
+use super::bus::{BusReceiver, Unsettled};
+use super::coordinator::Transactions;
 use super::error::AmqpError;
 use super::machine::{
     AnswerTicket, Connection, ConnectionEvent, Credentials, IncomingDelivery, LinkId,
@@ -40,6 +41,7 @@ pub(super) struct AmqpPeer {
     pub(super) connection: Connection<Unsettled>,
     /// A link stays here until the connection has reported its end.
     pub(super) links: BTreeMap<LinkId, PeerLink>,
+    pub(super) transactions: Transactions,
     pub(super) jobs: FuturesUnordered<BoxFuture<'static, FinishJob>>,
     /// The namespace's count of changes when the links were last checked.
     changes_seen: u64,
@@ -51,6 +53,7 @@ impl AmqpPeer {
             permissions: Permissions::new(&endpoint),
             connection: Connection::new(endpoint.options.idle_timeout),
             links: BTreeMap::new(),
+            transactions: Transactions::default(),
             jobs: FuturesUnordered::new(),
             changes_seen: endpoint.namespace.changes(),
             endpoint,
@@ -123,8 +126,11 @@ impl AmqpPeer {
         ticket: AnswerTicket,
         delivery: Result<IncomingDelivery, AmqpError>,
     ) {
+        if self.transactions.is_coordinator(id) {
+            return self.take_command(id, ticket, delivery);
+        }
         let outcome = DeliveryOutcome::Accepted;
-        match self.start_on_delivery(id, delivery) {
+        match self.start_on_delivery(id, ticket.transaction_id(), delivery) {
             Ok(Some(job)) => self.spawn(job, |peer, sent| {
                 peer.answer(ticket, outcome, sent.map_err(AmqpError::from));
             }),
@@ -134,24 +140,29 @@ impl AmqpPeer {
     }
 
     /// Returns the job that the delivery's answer must wait for. A request has none, since what it
-    /// comes to is told in a reply.
+    /// comes to is told in a reply. A transaction's step has none either.
     fn start_on_delivery(
         &mut self,
         id: LinkId,
+        transaction_id: Option<&Bytes>,
         delivery: Result<IncomingDelivery, AmqpError>,
     ) -> Result<Option<SendJob>, AmqpError> {
         self.enforce_right(id)?;
         let delivery = delivery?;
         let link = self.links.get(&id).expect("a link's end is reported after its deliveries");
         match &link.kind {
-            LinkKind::BusSender(sender) => Ok(Some(bus::send(sender, &delivery)?)),
+            LinkKind::BusSender(sender) => self.send(sender.clone(), transaction_id, &delivery),
+            LinkKind::HubPublisher(_) if transaction_id.is_some() => {
+                Err(AmqpError::unsupported("an event hub takes no part in transactions"))
+            }
             LinkKind::HubPublisher(publisher) => Ok(Some(publisher.send(&delivery)?)),
             LinkKind::Requests => {
                 let node = link.path.clone();
-                self.start_request(id, &node, &delivery)?;
+                self.start_request(id, &node, transaction_id, &delivery)?;
                 Ok(None)
             }
             LinkKind::Unanswered
+            | LinkKind::Coordinator
             | LinkKind::Replies { .. }
             | LinkKind::BusReceiver(_)
             | LinkKind::HubReader(_) => {
@@ -163,6 +174,7 @@ impl AmqpPeer {
     fn forget_link(&mut self, id: LinkId) {
         // A link that was refused for its address or its rights was never entered.
         let Some(link) = self.links.remove(&id) else { return };
+        self.transactions.close_coordinator(id);
         if let Some(job) = &link.job {
             job.abort();
         }

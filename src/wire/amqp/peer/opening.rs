@@ -5,7 +5,7 @@ use fe2o3_amqp_types::messaging::TargetArchetype;
 use fe2o3_amqp_types::performatives::Attach;
 
 use super::{AmqpPeer, LinkKind, PeerLink};
-use crate::wire::amqp::address::{Destination, Product, is_node};
+use crate::wire::amqp::address::{Destination, Product, bus_target, is_node};
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::machine::{LinkId, LinkTerms};
 use crate::wire::auth::key::Right;
@@ -17,7 +17,16 @@ const MAX_NAME_BYTES: usize = 2048;
 impl AmqpPeer {
     /// Accepts a link, or starts the job that will. The link is to be refused if this fails.
     pub(super) fn open_link(&mut self, id: LinkId, attach: &Attach) -> Result<(), AmqpError> {
-        let target = target_address(attach)?;
+        let target = match attach.target.as_deref() {
+            Some(TargetArchetype::Target(target)) => target.address.as_deref(),
+            Some(TargetArchetype::Coordinator(_)) if attach.role == Role::Sender => {
+                // Each step of a transaction needs the right of its own link.
+                self.links.insert(id, PeerLink::new("", bus_target(""), None));
+                self.open_coordinator(id);
+                return Ok(());
+            }
+            _ => None,
+        };
         let address = match attach.role {
             Role::Sender => target,
             Role::Receiver => attach.source.as_ref().and_then(|source| source.address.as_deref()),
@@ -36,16 +45,7 @@ impl AmqpPeer {
             Role::Sender => Some(Right::Send),
             Role::Receiver => Some(Right::Listen),
         };
-        let link = PeerLink {
-            name: attach.name.clone(),
-            path: path.to_owned(),
-            entity: destination.target.entity.to_owned(),
-            kind: LinkKind::Unanswered,
-            right,
-            job: None,
-            is_waiting: false,
-            max_message_bytes: None,
-        };
+        let link = PeerLink::new(&attach.name, destination.target, right);
         link.check_right(&self.permissions)?;
         self.links.insert(id, link);
 
@@ -66,15 +66,5 @@ impl AmqpPeer {
             link.max_message_bytes = terms.max_message_bytes();
         }
         self.connection.accept(id, terms);
-    }
-}
-
-fn target_address(attach: &Attach) -> Result<Option<&str>, AmqpError> {
-    match attach.target.as_deref() {
-        Some(TargetArchetype::Target(target)) => Ok(target.address.as_deref()),
-        Some(TargetArchetype::Coordinator(_)) => Err(AmqpError::unsupported(
-            "hearthbus has no transactions over AMQP; send and settle without one",
-        )),
-        None => Ok(None),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::claim_on;
 use crate::bus::ReceivedMessage;
 use crate::bus::model::tray::check_asks_for_any;
-use crate::bus::remote::RemoteDelivery;
+use crate::bus::remote::{Enlistment, RemoteDelivery, Within};
 use crate::error::Result;
 use crate::wait::Reply;
 use crate::wire::amqp::client::attaches;
@@ -30,11 +30,12 @@ pub(super) struct Operation {
     arguments: Vec<(&'static str, Value)>,
     /// The link whose messages or session it is about.
     link_name: Option<String>,
+    enlistment: Option<Enlistment>,
 }
 
 impl Operation {
     pub(super) fn new(name: &'static str) -> Operation {
-        Operation { name, arguments: Vec::new(), link_name: None }
+        Operation { name, arguments: Vec::new(), link_name: None, enlistment: None }
     }
 
     pub(super) fn with(mut self, name: &'static str, value: impl Into<Value>) -> Operation {
@@ -59,6 +60,10 @@ impl Operation {
         Operation { link_name, ..self }
     }
 
+    pub(super) fn within(self, within: Within<'_>) -> Operation {
+        Operation { enlistment: within.cloned(), ..self }
+    }
+
     pub(super) fn peek(from: i64, max: usize) -> Result<Operation> {
         check_asks_for_any(max)?;
         Ok(Operation::new("peek-message")
@@ -81,7 +86,7 @@ impl Management {
     pub(super) async fn link(&self) -> Result<Arc<Link>> {
         let open = |broker: Arc<RemoteBroker>| {
             let address = format!("{}/$management", self.path);
-            async move { broker.open_link(claim_on(&address), attaches::for_node(&address)).await }
+            async move { broker.open_link(vec![claim_on(&address)], attaches::for_node(&address)).await }
         };
         self.broker.reopen(&self.link, open).result().await
     }
@@ -100,7 +105,8 @@ impl Management {
         let name = format!("com.microsoft:{}", operation.name);
         let timeout_millis = self.broker.options.timeout.as_millis() as u32;
         let request = NodeRequest::new(&name, map(operation.arguments))
-            .with("com.microsoft:server-timeout", timeout_millis);
+            .with("com.microsoft:server-timeout", timeout_millis)
+            .within(operation.enlistment);
         match operation.link_name {
             Some(link_name) => request.with("associated-link-name", link_name),
             None => request,

@@ -6,10 +6,12 @@ mod sender;
 mod session;
 mod sessions;
 mod settling;
+mod transaction;
 
 pub(super) use receiver::AmqpReceiver;
 pub(super) use sender::AmqpSender;
 pub(super) use sessions::AmqpSessions;
+pub(super) use transaction::AmqpTransaction;
 
 use super::broker::Claim;
 use super::credential::Service;

@@ -11,7 +11,7 @@ use super::management::{Management, Operation, count};
 use super::session::{HeldSession, lost_with_link};
 use super::settling::{as_operation, as_outcome, lock_tokens};
 use crate::bus::model::tray::check_asks_for_any;
-use crate::bus::remote::{RemoteDelivery, RemoteLock, RemoteReceiver, RemoteSession};
+use crate::bus::remote::{RemoteDelivery, RemoteLock, RemoteReceiver, RemoteSession, Within};
 use crate::bus::{ReceiveMode, ReceivedMessage, Settlement};
 use crate::call::side::RemoteEntity;
 use crate::clock::Clock;
@@ -23,11 +23,12 @@ use crate::wait::Reply;
 use crate::wire::amqp::client::attaches;
 use crate::wire::amqp::client::broker::{Link, RemoteBroker, Repeat};
 use crate::wire::amqp::client::inbox::Demand;
-use crate::wire::amqp::client::machine::{Arrival, is_in_doubt, unanswered};
+use crate::wire::amqp::client::machine::{Arrival, unanswered};
 use crate::wire::amqp::client::node::{NodeReply, lacks, nonsense};
 use crate::wire::amqp::client::slot::Slot;
 use crate::wire::amqp::encoded::Encoded;
 use crate::wire::amqp::message::delivered::read_message;
+use crate::wire::amqp::transactional::state_within;
 use crate::wire::amqp::values::{Value, array};
 
 pub(crate) struct AmqpReceiver {
@@ -87,7 +88,7 @@ impl AmqpReceiver {
             let path = self.path();
             let request = attaches::for_receiver(path, self.mode, broker.options.prefetch, None);
             let claim = claim_on(path);
-            async move { broker.open_link(claim, request).await }
+            async move { broker.open_link(vec![claim], request).await }
         };
         self.broker().reopen(slot, open).result().await
     }
@@ -176,16 +177,18 @@ impl AmqpReceiver {
         &self,
         message: &ReceivedMessage,
         settlement: &Settlement,
+        within: Within<'_>,
     ) -> Result<()> {
         let lock = RemoteLock::of(message)?;
         settlement.check_fits(message)?;
-        let by_request = |repeat| self.request(repeat, as_operation(settlement, lock.token));
-        let first_try = match self.settle_on_link(lock, settlement).await {
+        let by_request =
+            |repeat| self.request(repeat, as_operation(settlement, lock.token).within(within));
+        let first_try = match self.settle_on_link(lock, settlement, within).await {
             Some(result) => result,
             None => by_request(Repeat::IfUnsent).await.map(drop),
         };
         match first_try {
-            Err(error) if is_in_doubt(&error) => {
+            Err(error) if error.is_in_doubt() && within.is_none() => {
                 by_request(Repeat::Always).await.map(drop).map_err(explain_second_try)
             }
             result => result,
@@ -197,9 +200,11 @@ impl AmqpReceiver {
         &self,
         lock: RemoteLock,
         settlement: &Settlement,
+        within: Within<'_>,
     ) -> Option<Result<()>> {
         let link = self.held_link()?;
-        let outcome = as_outcome(settlement);
+        let transaction_id = link.transaction_id(within).ok()?;
+        let outcome = state_within(transaction_id.as_ref(), as_outcome(settlement));
         let mut is_asked = false;
         let answer = link.ask(|state, ticket| {
             is_asked = state.live_receiver()?.settle(lock, outcome, ticket);
@@ -296,11 +301,12 @@ impl RemoteReceiver for AmqpReceiver {
         &'a self,
         message: &'a ReceivedMessage,
         settlement: &'a Settlement,
+        within: Within<'a>,
     ) -> Reply<'a, ()> {
         self.management.reply(async move {
             let broker = self.broker();
             let settled =
-                broker.before(broker.deadline(), self.settle_somehow(message, settlement));
+                broker.before(broker.deadline(), self.settle_somehow(message, settlement, within));
             let timeout = || unanswered(&broker.no_answer(ErrorKind::ServiceTimeout));
             settled.await.unwrap_or_else(|| Err(timeout()))
         })
@@ -310,7 +316,8 @@ impl RemoteReceiver for AmqpReceiver {
         Reply::new(async move {
             let complete = Settlement::complete();
             let results =
-                join_all(messages.iter().map(|message| self.settle(message, &complete))).await;
+                join_all(messages.iter().map(|message| self.settle(message, &complete, None)))
+                    .await;
             let failures = results
                 .into_iter()
                 .enumerate()

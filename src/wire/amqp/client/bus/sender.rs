@@ -1,10 +1,13 @@
 //! Sending to a remote queue or topic.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::claim_on;
 use super::management::{Management, Operation};
-use crate::bus::remote::RemoteSender;
+use crate::bus::remote::{RemoteSender, Within};
 use crate::call::side::RemoteEntity;
 use crate::clock::Clock;
 use crate::error::Result;
@@ -19,6 +22,8 @@ use crate::wire::amqp::values::{Value, array, list, map};
 pub(crate) struct AmqpSender {
     management: Management,
     link: Slot<Link>,
+    /// The links for transactions on other entities, by the path of each.
+    via_links: Mutex<BTreeMap<String, Arc<Slot<Link>>>>,
     empty_batch: MessageBatch,
 }
 
@@ -29,7 +34,21 @@ impl AmqpSender {
         let attached =
             management.reply(broker.call(Repeat::Always, || attach(&management, &link))).await?;
         let empty_batch = attached.look(|state| batches::for_messages(state.terms()));
-        Ok(AmqpSender { management, link, empty_batch })
+        Ok(AmqpSender { management, link, via_links: Mutex::default(), empty_batch })
+    }
+
+    async fn link_for(&self, within: Within<'_>) -> Result<Arc<Link>> {
+        let Some(via) = within.and_then(|enlistment| enlistment.via.as_ref()) else {
+            return attach(&self.management, &self.link).await;
+        };
+        let new_slot = || Arc::new(Link::slot());
+        let slot = self.via_links.lock().entry(via.clone()).or_insert_with(new_slot).clone();
+        let open = |broker: Arc<RemoteBroker>| {
+            let claims = vec![claim_on(via), claim_on(self.path())];
+            let request = attaches::for_sender_via(via, self.path());
+            async move { broker.open_link(claims, request).await }
+        };
+        self.management.broker.reopen(&slot, open).result().await
     }
 
     fn operation(&self, name: &'static str) -> Operation {
@@ -40,7 +59,7 @@ impl AmqpSender {
 async fn attach(management: &Management, link: &Slot<Link>) -> Result<Arc<Link>> {
     let open = |broker: Arc<RemoteBroker>| {
         let path = management.path.clone();
-        async move { broker.open_link(claim_on(&path), attaches::for_sender(&path)).await }
+        async move { broker.open_link(vec![claim_on(&path)], attaches::for_sender(&path)).await }
     };
     management.broker.reopen(link, open).result().await
 }
@@ -60,12 +79,12 @@ impl RemoteSender for AmqpSender {
         self.empty_batch.clone()
     }
 
-    fn send(&self, messages: Vec<Message>) -> Reply<'_, ()> {
+    fn send<'a>(&'a self, messages: Vec<Message>, within: Within<'a>) -> Reply<'a, ()> {
         self.management.reply(async move {
             messages.iter().try_for_each(Message::validate)?;
             let parcel = pack(&messages);
             let attempt =
-                || async { attach(&self.management, &self.link).await?.send(parcel.clone()).await };
+                || async { self.link_for(within).await?.send(parcel.clone(), within).await };
             self.management.broker.call(Repeat::IfUnsent, attempt).await
         })
     }
@@ -81,12 +100,15 @@ impl RemoteSender for AmqpSender {
         })
     }
 
-    fn cancel_scheduled(&self, sequence_number: i64) -> Reply<'_, ()> {
+    fn cancel_scheduled<'a>(&'a self, sequence_number: i64, within: Within<'a>) -> Reply<'a, ()> {
         self.management.reply(async move {
             let numbers = array(type_code::LONG, [sequence_number.into()]);
             let operation =
                 self.operation("cancel-scheduled-message").with("sequence-numbers", numbers);
-            self.management.request(Repeat::Always, operation).await.map(drop)
+            self.management
+                .request(Repeat::unless_step(within), operation.within(within))
+                .await
+                .map(drop)
         })
     }
 }

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 
 use super::management::{Management, Operation};
-use crate::bus::remote::RemoteSession;
+use crate::bus::remote::{RemoteSession, Within};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::wait::Reply;
 use crate::wire::amqp::attach::{filter_value, number_property};
@@ -90,9 +90,10 @@ impl RemoteSession for HeldSession {
         })
     }
 
-    fn set_state(&self, state: Option<Bytes>) -> Reply<'_, ()> {
+    fn set_state<'a>(&'a self, state: Option<Bytes>, within: Within<'a>) -> Reply<'a, ()> {
         let operation = Operation::new("set-session-state").with("session-state", state);
-        self.management.reply(async { self.request(Repeat::Always, operation).await.map(drop) })
+        let request = self.request(Repeat::unless_step(within), operation.within(within));
+        self.management.reply(async { request.await.map(drop) })
     }
 
     /// It never fails. If the broker does not hear of it, the lock ends by itself.

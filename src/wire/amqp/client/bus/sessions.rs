@@ -49,7 +49,7 @@ impl AmqpSessions {
         let Management { broker, path, .. } = &*self.management;
         let request =
             attaches::for_receiver(path, self.mode, broker.options.prefetch, Some(wanted));
-        let link = broker.open_link(claim_on(path), request).await?;
+        let link = broker.open_link(vec![claim_on(path)], request).await?;
         let session = HeldSession::on(link, self.management.clone())?;
         Ok(Box::new(AmqpReceiver::of_session(session, self.management.clone(), self.mode)))
     }

@@ -63,7 +63,7 @@ impl AmqpHub {
             request.with("name", &*self.name).with("security_token", token.secret.as_str());
         let open = |broker: Arc<RemoteBroker>| {
             let claim = self.claim_on(&format!("{}/{MANAGEMENT_NODE}", self.name));
-            async move { broker.open_link(claim, attaches::for_node(MANAGEMENT_NODE)).await }
+            async move { broker.open_link(vec![claim], attaches::for_node(MANAGEMENT_NODE)).await }
         };
         let node = self.broker.reopen(&self.node, open).result().await?;
         request.ask(&node).await.map_err(|error| token.hide_in(error))

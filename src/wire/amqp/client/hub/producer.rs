@@ -48,7 +48,7 @@ impl Links {
                     None => hub.name.to_string(),
                 };
                 let link = broker
-                    .open_link(hub.claim_on(&address), attaches::for_sender(&address))
+                    .open_link(vec![hub.claim_on(&address)], attaches::for_sender(&address))
                     .await?;
                 Ok(ProducerLink {
                     link,
@@ -76,7 +76,7 @@ impl AmqpProducer {
         retries: bool,
     ) -> Result<()> {
         let opened = self.links.link_to(partition).await?;
-        let Err(error) = opened.link.send(parcel).await else { return Ok(()) };
+        let Err(error) = opened.link.send(parcel, None).await else { return Ok(()) };
         let is_by_growth = is_break(&error) && self.is_broken_by_growth(&opened).await;
         // A send that growth has refused is not stored. One that the break left unanswered may be.
         if !is_by_growth || error.reason() != Some(Reason::AnsweredByBreak) {

@@ -91,7 +91,7 @@ impl Place {
         let selector = selector_of(self.pinned_position().await?);
         let attach =
             attaches::for_reader(&address, selector, *owner_level, hub.broker.options.prefetch);
-        let link = hub.broker.open_link(hub.claim_on(&address), attach).await?;
+        let link = hub.broker.open_link(vec![hub.claim_on(&address)], attach).await?;
         self.links_opened.fetch_add(1, Ordering::Relaxed);
         Ok(link)
     }

@@ -29,7 +29,7 @@ pub(super) use channel::{ChannelRequest, ChannelState};
 pub(super) use credit::MAX_CREDIT;
 pub(super) use handshake::Greeting;
 use outbox::Outbox;
-pub(super) use outbox::{News, Ticket, is_in_doubt, mark_if_in_doubt, unanswered};
+pub(super) use outbox::{News, Ticket, mark_if_in_doubt, unanswered};
 pub(super) use performative::DEAD_LETTER_CONDITION;
 use performative::Performative;
 pub(super) use receiving::{Arrival, Intake};

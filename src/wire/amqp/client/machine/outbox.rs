@@ -74,10 +74,6 @@ pub(crate) fn mark_if_in_doubt(answer: Error) -> Error {
     with_doubt(&answer).because(Reason::AnsweredByBreak)
 }
 
-pub(crate) fn is_in_doubt(error: &Error) -> bool {
-    matches!(error.reason(), Some(Reason::ReplyLost | Reason::AnsweredByBreak))
-}
-
 fn with_doubt(error: &Error) -> Error {
     let cause = error.text().trim_end_matches('.');
     Error::new(error.kind(), format!("{cause}. The call may or may not have happened"))

@@ -9,6 +9,7 @@ use crate::wire::amqp::codes::{ErrorCondition, descriptor};
 use crate::wire::amqp::encoded::Encoded;
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::frame::deserialize;
+use crate::wire::amqp::transactional::split_state;
 
 /// The condition with which a receiver dead-letters. Some brokers repeat it when they agree.
 pub(crate) const DEAD_LETTER_CONDITION: &str = "com.microsoft:dead-letter";
@@ -44,6 +45,8 @@ pub(super) struct Disposition {
 
 pub(super) enum Outcome {
     Accepted,
+    /// A transaction has begun, and has this id.
+    Declared(Bytes),
     Refused(AmqpError),
     /// Any other final state. It confirms a settlement, and does not confirm a send.
     Other,
@@ -114,9 +117,14 @@ impl Disposition {
 
 /// `None` for a state that is not final.
 fn read_outcome(state: Encoded<'_>) -> Option<Outcome> {
+    let (_transaction_id, state) = split_state(state);
     let state = state.described()?;
     match state.code()? {
         descriptor::ACCEPTED => Some(Outcome::Accepted),
+        descriptor::DECLARED => {
+            let [id] = state.value.fields();
+            Some(Outcome::Declared(Bytes::copy_from_slice(id.bytes()?)))
+        }
         descriptor::REJECTED => {
             let [error] = state.value.fields();
             let is_echo = fields_of(error)[0].text() == Some(DEAD_LETTER_CONDITION);

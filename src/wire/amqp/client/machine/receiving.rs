@@ -251,7 +251,7 @@ impl ReceivingLink {
         disposition.take_from(&mut self.unsettled);
         let answer = match &disposition.outcome {
             Some(Outcome::Refused(cause)) => Err(cause.clone().into_error()),
-            Some(Outcome::Accepted | Outcome::Other) | None => Ok(Bytes::new()),
+            _ => Ok(Bytes::new()),
         };
         for ticket in disposition.take_from(&mut self.settling) {
             outbox.answer_asked(ticket, answer.clone());

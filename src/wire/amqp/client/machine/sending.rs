@@ -13,6 +13,7 @@ use crate::message::check_size;
 use crate::wire::amqp::codes::descriptor::TRANSFER;
 use crate::wire::amqp::frame::{self, FRAME_HEADER_BYTES};
 use crate::wire::amqp::message::sending::Parcel;
+use crate::wire::amqp::transactional::state_within;
 use crate::wire::amqp::values::{Value, described, encode, list};
 
 pub(crate) struct SendingLink {
@@ -73,6 +74,7 @@ impl SendingLink {
         }
         let answer = match &disposition.outcome {
             Some(Outcome::Accepted) => Ok(Bytes::new()),
+            Some(Outcome::Declared(transaction_id)) => Ok(transaction_id.clone()),
             Some(Outcome::Refused(cause)) => Err(cause.clone().into_error()),
             Some(Outcome::Other) | None => Err(error!(
                 GeneralError,
@@ -124,7 +126,7 @@ impl SendingLink {
         let transfer = |has_more: bool| {
             let tag = Bytes::copy_from_slice(&delivery.id.to_be_bytes());
             let is_settled = false;
-            let fields: [Value; 6] = [
+            let mut fields: Vec<Value> = vec![
                 self.handle.into(),
                 delivery.id.into(),
                 tag.into(),
@@ -132,6 +134,10 @@ impl SendingLink {
                 is_settled.into(),
                 has_more.into(),
             ];
+            if let Some(id) = &delivery.rest.transaction_id {
+                let [receiver_settle_mode, outcome] = [const { Value::Null }; 2];
+                fields.extend([receiver_settle_mode, state_within(Some(id), outcome)]);
+            }
             encode(&described(TRANSFER, list(fields)))
         };
         let last_transfer = transfer(false);
