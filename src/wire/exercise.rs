@@ -39,6 +39,12 @@ pub fn admin(input: &[u8]) {
     with_endpoint(|endpoint| super::http::atom::exercise::exercise(endpoint, input));
 }
 
+/// Sends messages over HTTP, and feeds a WebSocket.
+#[cfg(hearthbus_fuzz)]
+pub fn http(input: &[u8]) {
+    with_endpoint(|endpoint| super::http::exercise::exercise(endpoint, input));
+}
+
 /// Reads a Kafka request, and a batch's records.
 #[cfg(hearthbus_fuzz)]
 pub fn kafka(input: &[u8]) {

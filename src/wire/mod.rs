@@ -20,6 +20,7 @@ pub mod exercise;
 mod http;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod runtime_thread;
 #[cfg(feature = "_wire")]
 mod server;
 mod signing;

@@ -325,3 +325,33 @@ fn a_settlement_that_runs_out_of_time_is_in_doubt() {
     proxy.hold(true);
     receiver.complete_message(&message).wait().is(ErrorKind::ServiceTimeout, "may or may not");
 }
+
+#[test]
+fn a_break_rolls_a_transaction_back() {
+    let served = Served::standard();
+    let proxy = Proxy::to(served.endpoint.address());
+    let client = served.client_through(&proxy, ClientOptions::new());
+    let sender = client.create_sender("plain").wait().unwrap();
+    let mut transaction = client.transaction().wait().unwrap();
+    transaction.send_message(&sender, Message::new("a")).wait().unwrap();
+    proxy.cut();
+    client.partition_count("clicks").wait().unwrap();
+    let step = transaction.send_message(&sender, Message::new("b")).wait();
+    step.is(ErrorKind::ServiceCommunicationProblem, "rolled back");
+    transaction.commit().wait().is(ErrorKind::ServiceCommunicationProblem, "rolled back");
+    assert_eq!(served.shop.counts("plain").unwrap().total(), 0);
+}
+
+#[test]
+fn a_transaction_with_a_dropped_step_cannot_be_committed() {
+    let served = Served::standard();
+    let proxy = Proxy::to(served.endpoint.address());
+    let client = served.client_through(&proxy, ClientOptions::new());
+    let sender = client.create_sender("plain").wait().unwrap();
+    let mut transaction = client.transaction().wait().unwrap();
+    proxy.hold(true);
+    drop(crate::support::Task::waiting(transaction.send_message(&sender, Message::new("a"))));
+    proxy.hold(false);
+    transaction.commit().wait().is(ErrorKind::ServiceCommunicationProblem, "was dropped");
+    assert_eq!(served.shop.counts("plain").unwrap().total(), 0);
+}

@@ -74,6 +74,16 @@ fn the_two_sides_do_not_mix() {
         .complete_message(&connected, &remote_message)
         .wait()
         .is(ErrorKind::InvalidOperation, "connected");
+
+    let mut transaction = served.client().transaction().wait().unwrap();
+    transaction
+        .complete_message(&embedded, &local_message)
+        .wait()
+        .is(ErrorKind::InvalidOperation, "an embedded handle");
+    transaction
+        .complete_message(&connected, &remote_message)
+        .wait()
+        .is(ErrorKind::InvalidOperation, "its own client's handles");
 }
 
 #[test]

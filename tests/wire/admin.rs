@@ -127,7 +127,7 @@ fn a_bad_request_is_refused_with_its_reason() {
         let answer = http(&endpoint, "PUT /new", LOCAL, &body);
         assert!(answer.0 == status && answer.1.contains(text), "{answer:?}");
     }
-    assert_eq!(http_status(&endpoint, "POST /q/messages", LOCAL, ""), 405);
+    assert_eq!(http_status(&endpoint, "POST /q", LOCAL, ""), 405);
     assert_eq!((shop.list_queues().unwrap().len(), shop.list_topics().unwrap().len()), (1, 0));
 }
 

@@ -17,6 +17,9 @@ mod kafka_socket;
 mod links;
 mod messages;
 mod protocol;
+mod rest;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod transactions;
 mod unwatched;
+mod websockets;

@@ -2,6 +2,9 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::pin::pin;
+use std::sync::{Arc, Barrier};
+use std::task::{Context, Wake};
 use std::time::Duration;
 
 use crate::client::*;
@@ -244,22 +247,36 @@ fn a_connections_links_have_a_limit() {
 }
 
 #[test]
-fn transactions_are_refused_by_name() {
-    let (_, _endpoint, mut client) = connected();
-    client.put(ATTACH, list!["t", 9_u32, false, Null, Null, Null, described(COORDINATOR, list![])]);
-    assert_eq!(client.attached().unwrap_err(), "amqp:not-implemented");
-}
+fn a_connection_that_is_held_up_holds_up_no_other() {
+    /// Holds the thread that wakes it, as a long call would.
+    struct Holding(Barrier, Barrier);
+    impl Wake for Holding {
+        fn wake(self: Arc<Self>) {
+            self.0.wait();
+            self.1.wait();
+        }
+    }
+    let (shop, endpoint, mut slow) = connected();
+    shop.create_queue("other", QueueOptions::new()).unwrap();
+    let receiver = shop.create_receiver("q").unwrap();
+    let holding = Arc::new(Holding(Barrier::new(2), Barrier::new(2)));
+    let mut receive = pin!(receiver.receive_message());
+    let waker = holding.clone().into();
+    assert!(receive.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+    let link = slow.sender("q");
+    slow.transfer(link, 0, &encode(&[data("a")]));
+    holding.0.wait();
 
-#[test]
-fn websockets_are_refused_by_name() {
-    let (_, endpoint) = serve(EndpointOptions::new());
-    let (status, text) = http(
-        &endpoint,
-        "GET /$servicebus/websocket",
-        "Host: localhost\r\nUpgrade: websocket\r\n",
-        "",
-    );
-    assert!(status == 501 && text.contains("WebSockets"), "{text}");
+    let sent = std::thread::scope(|scope| {
+        let quick = scope.spawn(|| {
+            let mut quick = Client::new(&endpoint);
+            let link = quick.sender("other");
+            quick.send(link, &[data("b")])
+        });
+        quick.join()
+    });
+    holding.1.wait();
+    assert_eq!(sent.unwrap(), Ok(()));
 }
 
 #[test]

@@ -4,16 +4,21 @@ use std::sync::Arc;
 
 use bytes::BytesMut;
 
-use super::codes::descriptor::{ATTACH, BEGIN, FLOW, OPEN};
+use super::codes::descriptor::{ATTACH, BEGIN, DECLARE, FLOW, OPEN, TRANSFER, VALUE};
 use super::encoded::Encoded;
 use super::frame::{self, AMQP_HEADER, FRAME_HEADER_BYTES};
 use super::peer::AmqpPeer;
-use super::values::{Value, described, list};
+use super::values::{Value, described, encode, list};
 use crate::wire::server::listener::EndpointState;
 
 /// The descriptors of a link's two addresses, which only a client has to write.
 const SOURCE: u64 = 0x28;
 const TARGET: u64 = 0x29;
+/// The target of a link to the coordinator of transactions.
+const COORDINATOR: u64 = 0x30;
+const COORDINATOR_HANDLE: u32 = 4;
+/// In the input this stands for the id of the greeting's transaction, which is random.
+const ID_STAND_IN: &[u8] = b"txn:0000000000000000";
 /// The channel of the greeting's session.
 const CHANNEL: u16 = 0;
 /// The greeting's windows, and the credit of its links.
@@ -25,16 +30,32 @@ const ZERO: Value = Value::U32(0);
 pub(in crate::wire) fn exercise(endpoint: Arc<EndpointState>, input: &[u8]) -> usize {
     let mut peer = AmqpPeer::new(endpoint);
     let mut output = Vec::new();
-    for mut bytes in [greeting(), input.into()] {
+    feed(&mut peer, greeting(), &mut output);
+    let input = with_transaction_id(input, &output);
+    feed(&mut peer, input, &mut output);
+    count_frames(&output[AMQP_HEADER.len()..])
+}
+
+fn feed(peer: &mut AmqpPeer, mut bytes: BytesMut, output: &mut Vec<u8>) {
+    peer.work(&mut bytes);
+    while !peer.connection.output().is_empty() {
+        let count = peer.connection.output().len();
+        output.extend_from_slice(peer.connection.output());
+        peer.connection.wrote(count);
         peer.work(&mut bytes);
-        while !peer.connection.output().is_empty() {
-            let count = peer.connection.output().len();
-            output.extend_from_slice(peer.connection.output());
-            peer.connection.wrote(count);
-            peer.work(&mut bytes);
+    }
+}
+
+fn with_transaction_id(input: &[u8], answers: &[u8]) -> BytesMut {
+    let mut ids = answers.windows(ID_STAND_IN.len()).filter(|bytes| bytes.starts_with(b"txn:"));
+    let id = ids.next().expect("the greeting declares a transaction");
+    let mut replaced = BytesMut::from(input);
+    for (start, bytes) in input.windows(id.len()).enumerate() {
+        if bytes == ID_STAND_IN {
+            replaced[start..][..id.len()].copy_from_slice(id);
         }
     }
-    count_frames(&output[AMQP_HEADER.len()..])
+    replaced
 }
 
 fn count_frames(mut bytes: &[u8]) -> usize {
@@ -49,7 +70,7 @@ fn count_frames(mut bytes: &[u8]) -> usize {
 }
 
 /// Opens a session, and attaches a sender and a receiver to a queue and to its node. The links with
-/// even handles are the senders.
+/// even handles are the senders. Then it declares a transaction.
 fn greeting() -> BytesMut {
     let mut bytes = BytesMut::from(AMQP_HEADER);
     let mut put = |performative: Value| frame::put(&mut bytes, CHANNEL, &performative);
@@ -59,6 +80,22 @@ fn greeting() -> BytesMut {
         put(attach(handle, address));
         put(described(FLOW, list([ZERO, PLENTY, ZERO, PLENTY, handle.into(), ZERO, PLENTY])));
     }
+    let [settle_mode, source] = [const { Value::Null }; 2];
+    let target = described(COORDINATOR, list([]));
+    let handle = Value::from(COORDINATOR_HANDLE);
+    let fields = [
+        "coordinator".into(),
+        handle.clone(),
+        false.into(),
+        settle_mode.clone(),
+        settle_mode,
+        source,
+        target,
+    ];
+    put(described(ATTACH, list(fields)));
+    let transfer = encode(&described(TRANSFER, list([handle, ZERO])));
+    let declare = encode(&described(VALUE, described(DECLARE, list([]))));
+    frame::put_with_payload(&mut bytes, CHANNEL, &transfer, &declare[..]);
     bytes
 }
 
@@ -85,17 +122,19 @@ mod tests {
 
     use super::*;
     use crate::wire::amqp::codes::descriptor::{
-        APPLICATION_PROPERTIES, CLOSE, ERROR, FOOTER, TRANSFER,
+        APPLICATION_PROPERTIES, CLOSE, DISCHARGE, ERROR, FOOTER,
     };
-    use crate::wire::amqp::values::{encode, map};
+    use crate::wire::amqp::transactional::state_within;
+    use crate::wire::amqp::values::map;
     use crate::wire::exercise::with_endpoint;
 
-    /// An open, a begin and four attaches.
-    const FRAMES_THAT_ANSWER_THE_GREETING: usize = 6;
+    /// An open, a begin and five attaches.
+    const FRAMES_THAT_ANSWER_THE_GREETING: usize = 7;
 
     fn any_value() -> impl Strategy<Value = Value> {
         let leaf = prop_oneof![
             Just(Value::Null),
+            Just(Value::Binary(ID_STAND_IN.into())),
             any::<bool>().prop_map(Value::from),
             (0..5_u32).prop_map(Value::from),
             any::<u32>().prop_map(Value::from),
@@ -119,6 +158,20 @@ mod tests {
         frame_of(&transfer, &message)
     }
 
+    /// A send in the greeting's transaction, and its commit.
+    fn committed_send() -> BytesMut {
+        let id = bytes::Bytes::from_static(ID_STAND_IN);
+        let mut fields = [const { Value::Null }; 8];
+        [fields[0], fields[1]] = [ZERO, ZERO];
+        fields[7] = state_within(Some(&id), Value::Null);
+        let message = encode(&described(VALUE, "a".into()));
+        let mut bytes = frame_of(&encode(&described(TRANSFER, list(fields))), &message);
+        let transfer = encode(&described(TRANSFER, list([COORDINATOR_HANDLE.into(), ZERO])));
+        let commit = encode(&described(VALUE, described(DISCHARGE, list([id.into()]))));
+        bytes.extend(frame_of(&transfer, &commit));
+        bytes
+    }
+
     fn frame_of(performative: &[u8], payload: &[u8]) -> BytesMut {
         let mut bytes = BytesMut::new();
         frame::put_with_payload(&mut bytes, CHANNEL, performative, payload);
@@ -134,6 +187,12 @@ mod tests {
         let with_message = frames_in_answer_to(&transfer_with_property(1.into()));
         // The sender gets an outcome, and the receiver gets a delivery.
         assert_eq!(with_message, frames_in_answer_to(&[]) + 2);
+    }
+
+    #[test]
+    fn the_greetings_transaction_can_be_committed() {
+        // The send and the commit get outcomes, and the receiver gets a delivery.
+        assert_eq!(frames_in_answer_to(&committed_send()), frames_in_answer_to(&[]) + 3);
     }
 
     proptest! {
@@ -155,10 +214,12 @@ mod tests {
             let framed_noise = frame_of(&[], &noise);
             let performative = frame_of(&encode(&described(descriptor, list(fields))), &[]);
             let mut transfer = transfer_with_property(property);
+            let mut transaction = committed_send();
             if let Some((index, byte)) = damage {
+                *index.get_mut(&mut transaction) = byte;
                 *index.get_mut(&mut transfer) = byte;
             }
-            for input in [&noise[..], &framed_noise, &performative, &transfer] {
+            for input in [&noise[..], &framed_noise, &performative, &transfer, &transaction] {
                 prop_assert!(frames_in_answer_to(input) >= FRAMES_THAT_ANSWER_THE_GREETING);
             }
         }

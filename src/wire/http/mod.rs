@@ -1,12 +1,18 @@
-//! The APIs that an endpoint serves over HTTP.
+//! What an endpoint serves over HTTP: the admin API in `atom`, messages in `rest`, and AMQP in
+//! `websocket`.
 //!
 //! This file serves connections, and hands each request to the API that `router` picks. `request`
-//! and `failure` are what the APIs share. Each API decides who may ask it, and how a failure looks.
+//! and `failure` are what the APIs share. Each API decides who may ask it.
 
 pub(super) mod atom;
+#[cfg(any(test, hearthbus_fuzz))]
+pub(super) mod exercise;
 mod failure;
 mod request;
+mod rest;
 mod router;
+mod spelling;
+mod websocket;
 
 use std::convert::Infallible;
 use std::io;
@@ -14,16 +20,17 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use failure::Failure;
 use http_body_util::Full;
-use hyper::StatusCode;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
+use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use parking_lot::Mutex;
 use request::RequestHead;
 use router::HttpRoute;
-use tokio::time::timeout;
+use spelling::{Spellings, Tapped};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::tier::KIB;
 use crate::wire::server::listener::{Client, EndpointState};
@@ -32,33 +39,66 @@ const MAX_HEAD_BYTES: usize = 64 * KIB;
 
 type Response = hyper::Response<Full<Bytes>>;
 
-/// Serves one connection to its end.
-pub(super) async fn serve(endpoint: Arc<EndpointState>, client: Client) -> io::Result<()> {
-    let patience = endpoint.options.handshake_timeout;
-    let lifetime = endpoint.options.idle_timeout;
-    let scheme = if client.has_tls { "https" } else { "http" };
-    let service = service_fn(move |request: hyper::Request<Incoming>| {
-        let (parts, body) = request.into_parts();
-        let head = RequestHead::new(endpoint.clone(), scheme, parts);
-        async move { Ok::<_, Infallible>(dispatch(head, body).await) }
-    });
-    let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(MAX_HEAD_BYTES);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(client.stream), service));
-    // No connection lasts for ever, so one that never reads its answers is closed too.
-    if let Ok(ended) = timeout(lifetime, &mut connection).await {
-        return ended.map_err(io::Error::other);
-    }
-    connection.as_mut().graceful_shutdown();
-    timeout(patience, connection).await?.map_err(io::Error::other)
+/// What the requests of one connection share.
+struct HttpConnection {
+    endpoint: Arc<EndpointState>,
+    scheme: &'static str,
+    /// When it stops taking requests. One that never reads its answers is closed so too.
+    ends: Instant,
+    spellings: Spellings,
+    /// It is set once the client has been told to switch to a WebSocket.
+    upgrade: Mutex<Option<OnUpgrade>>,
 }
 
-async fn dispatch(head: RequestHead, body: Incoming) -> Response {
-    if head.header("upgrade").is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket")) {
-        let text = "hearthbus has no AMQP over WebSockets; use the AMQP transport over TCP";
-        return atom::refuse(Failure::new(StatusCode::NOT_IMPLEMENTED, text));
+/// Serves one connection to its end.
+pub(super) async fn serve(endpoint: Arc<EndpointState>, client: Client) -> io::Result<()> {
+    let connection = HttpConnection {
+        scheme: if client.has_tls { "https" } else { "http" },
+        ends: Instant::now() + endpoint.options.idle_timeout,
+        spellings: Spellings::default(),
+        upgrade: Mutex::new(None),
+        endpoint,
+    };
+    connection.serve_requests(Tapped::new(client.stream, &connection.spellings)).await?;
+    let Some(upgrade) = connection.upgrade.into_inner() else { return Ok(()) };
+    let upgraded = upgrade.await.map_err(io::Error::other)?;
+    websocket::serve(
+        connection.endpoint,
+        Client { stream: Box::new(TokioIo::new(upgraded)), ..client },
+    )
+    .await
+}
+
+impl HttpConnection {
+    async fn serve_requests(&self, stream: Tapped) -> io::Result<()> {
+        let patience = self.endpoint.options.handshake_timeout;
+        let service = service_fn(|request| async {
+            let response = self.dispatch(request).await;
+            self.spellings.forget();
+            Ok::<_, Infallible>(response)
+        });
+        let mut builder = http1::Builder::new();
+        builder.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(MAX_HEAD_BYTES);
+        let mut requests =
+            pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
+        if let Ok(ended) = timeout_at(self.ends, &mut requests).await {
+            return ended.map_err(io::Error::other);
+        }
+        requests.as_mut().graceful_shutdown();
+        timeout(patience, requests).await?.map_err(io::Error::other)
     }
-    match router::route(&head.path) {
-        HttpRoute::Atom(route) => atom::respond(route, head, body).await,
+
+    async fn dispatch(&self, request: hyper::Request<Incoming>) -> Response {
+        let (parts, body) = request.into_parts();
+        let head = RequestHead::new(self.endpoint.clone(), self.scheme, parts);
+        let answered = match router::route(&head) {
+            HttpRoute::Atom(route) => atom::respond(route, head, body).await,
+            HttpRoute::Rest(route) => rest::respond(route, &head, body, self).await,
+            HttpRoute::WebSocket => websocket::accept(head).map(|(response, upgrade)| {
+                *self.upgrade.lock() = Some(upgrade);
+                response
+            }),
+        };
+        answered.unwrap_or_else(atom::refuse)
     }
 }

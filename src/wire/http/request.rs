@@ -13,12 +13,9 @@ use percent_encoding::percent_decode_str;
 use tokio::time::timeout;
 
 use super::failure::Failure;
-use crate::tier::MIB;
 use crate::wire::auth::access::{AccessTarget, Denied, Permissions};
 use crate::wire::auth::key::Right;
 use crate::wire::server::listener::EndpointState;
-
-const MAX_BODY_BYTES: usize = MIB;
 
 /// A request without its body, which is read only once the client has been let in.
 pub(super) struct RequestHead {
@@ -26,7 +23,7 @@ pub(super) struct RequestHead {
     pub(super) scheme: &'static str,
     /// The path, decoded and without a slash at either end.
     pub(super) path: String,
-    parts: Parts,
+    pub(super) parts: Parts,
 }
 
 impl RequestHead {
@@ -46,6 +43,11 @@ impl RequestHead {
 
     pub(super) fn has_header(&self, name: &str) -> bool {
         self.parts.headers.contains_key(name)
+    }
+
+    pub(super) fn has_body(&self) -> bool {
+        self.has_header("transfer-encoding")
+            || self.header("content-length").is_some_and(|length| length != "0")
     }
 
     /// A header that is not ASCII text counts as missing.
@@ -102,12 +104,16 @@ impl RequestHead {
         Ok(permissions)
     }
 
-    pub(super) async fn read_body(&self, body: Incoming) -> Result<Bytes, Failure> {
-        let whole_body = Limited::new(body, MAX_BODY_BYTES).collect();
+    pub(super) async fn read_body(
+        &self,
+        body: Incoming,
+        max_bytes: usize,
+    ) -> Result<Bytes, Failure> {
+        let whole_body = Limited::new(body, max_bytes).collect();
         match timeout(self.endpoint.options.handshake_timeout, whole_body).await {
             Ok(Ok(collected)) => Ok(collected.to_bytes()),
             Ok(Err(_)) => {
-                let text = format!("the body must be whole, and at most {MAX_BODY_BYTES} bytes");
+                let text = format!("the body must be whole, and at most {max_bytes} bytes");
                 Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, text))
             }
             Err(_elapsed) => {

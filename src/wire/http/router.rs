@@ -1,31 +1,43 @@
 //! Which API a path belongs to.
 //!
-//! To mount an API, give [`HttpRoute`] a variant, insert the API's paths in [`ROUTER`], and call the
-//! API from `dispatch`. Paths are matched in lower case, since Azure's ignore case.
+//! A fixed path is inserted in [`ROUTER`]. Paths are matched in lower case, since Azure's ignore case.
 
 use std::sync::LazyLock;
 
 use matchit::Router;
 
 use super::atom::{self, AtomRoute};
+use super::request::RequestHead;
+use super::rest::RestRoute;
+use super::websocket;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum HttpRoute {
     Atom(AtomRoute),
+    Rest(RestRoute),
+    WebSocket,
 }
 
 static ROUTER: LazyLock<Router<HttpRoute>> = LazyLock::new(|| {
+    let atom_routes = atom::ROUTES.map(|(path, route)| (path, HttpRoute::Atom(route)));
     let mut router = Router::new();
-    for (path, route) in atom::ROUTES {
-        router.insert(path, HttpRoute::Atom(route)).expect("no two routes have the same path");
+    for (path, route) in atom_routes.into_iter().chain([(websocket::PATH, HttpRoute::WebSocket)]) {
+        router.insert(path, route).expect("no two routes have the same path");
     }
     router
 });
 
+pub(super) fn route(head: &RequestHead) -> HttpRoute {
+    match RestRoute::of(head) {
+        Some(route) => HttpRoute::Rest(route),
+        None => route_by_path(&head.path),
+    }
+}
+
 /// `path` is decoded, and has no slash at either end.
-pub(super) fn route(path: &str) -> HttpRoute {
+fn route_by_path(path: &str) -> HttpRoute {
     match ROUTER.at(&format!("/{}", path.to_ascii_lowercase())) {
-        Ok(matched) => *matched.value,
+        Ok(matched) => matched.value.clone(),
         // An entity's name may have slashes, so any path that no route claims may be one.
         Err(_) => HttpRoute::Atom(AtomRoute::Named),
     }
@@ -37,13 +49,13 @@ mod tests {
 
     #[test]
     fn a_route_ignores_case() {
-        assert_eq!(route("$Resources/QUEUES"), HttpRoute::Atom(AtomRoute::Queues));
+        assert_eq!(route_by_path("$Resources/QUEUES"), HttpRoute::Atom(AtomRoute::Queues));
     }
 
     #[test]
     fn a_path_that_no_route_claims_names_an_entity() {
         for path in ["", "orders", "eu/orders", "$resources", "$resources/queues/more", "{a}"] {
-            assert_eq!(route(path), HttpRoute::Atom(AtomRoute::Named), "{path}");
+            assert_eq!(route_by_path(path), HttpRoute::Atom(AtomRoute::Named), "{path}");
         }
     }
 }

@@ -1,22 +1,23 @@
-//! The thread that accepts an endpoint's connections, and takes off their TLS.
+//! Accepting an endpoint's connections, and taking off their TLS.
 
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::runtime::Runtime;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use super::options::EndpointOptions;
 use super::tls::Certificates;
+use super::workers::{self, Workers};
 use crate::error::{Result, error};
 use crate::namespace::Namespace;
 use crate::shield::report;
+use crate::wire::runtime_thread::RuntimeThread;
 
 /// The first byte that a TLS client sends.
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -51,11 +52,11 @@ pub(crate) struct Client {
 /// Serves one connection to its end.
 type Serve<F> = fn(Arc<EndpointState>, Client) -> F;
 
-/// An endpoint's thread. Dropping it closes the port and every connection.
+/// An endpoint's threads. Dropping it closes the port and every connection.
 pub(crate) struct Listener {
-    /// Dropping this stops the thread. Both fields are `None` only while the listener is dropped.
-    stop: Option<oneshot::Sender<()>>,
-    thread: Option<JoinHandle<()>>,
+    /// It is `None` only while the listener is dropped.
+    acceptor: Option<RuntimeThread>,
+    workers: Arc<Mutex<Workers>>,
     endpoint: Arc<EndpointState>,
 }
 
@@ -88,40 +89,28 @@ impl Listener {
         &self.endpoint
     }
 
-    /// The runtime is made and dropped on its thread, since neither may happen inside another.
     fn spawn<F: Future<Output = io::Result<()>> + Send + 'static>(
         endpoint: Arc<EndpointState>,
         socket: std::net::TcpListener,
         serve: Serve<F>,
     ) -> io::Result<Listener> {
         socket.set_nonblocking(true)?;
-        let (stop, stopped) = oneshot::channel();
-        let (report_start, start_report) = std::sync::mpsc::channel();
-        let served = endpoint.clone();
-        let run = move || match start_runtime(served, socket, serve) {
-            Ok(runtime) => {
-                let _ = report_start.send(Ok(()));
-                let _ = runtime.block_on(stopped);
-            }
-            Err(cause) => {
-                let _ = report_start.send(Err(cause));
-            }
+        let acceptor = RuntimeThread::start("hearthbus-endpoint")?;
+        let socket = {
+            let _inside = acceptor.runtime.enter();
+            TcpListener::from_std(socket)?
         };
-        let thread = thread::Builder::new().name("hearthbus-endpoint".into()).spawn(run)?;
-        start_report.recv().map_err(io::Error::other)??;
-        Ok(Listener { stop: Some(stop), thread: Some(thread), endpoint })
+        let workers = Arc::new(Mutex::new(Workers::new()));
+        acceptor.runtime.spawn(accept(endpoint.clone(), socket, workers.clone(), serve));
+        Ok(Listener { acceptor: Some(acceptor), workers, endpoint })
     }
 }
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        drop(self.stop.take());
-        // A thread cannot wait for itself.
-        if let Some(thread) = self.thread.take()
-            && thread.thread().id() != thread::current().id()
-        {
-            let _ = thread.join();
-        }
+        workers::stop(self.acceptor.take());
+        let threads = self.workers.lock().take_threads();
+        workers::stop(threads);
     }
 }
 
@@ -134,22 +123,10 @@ fn limit_segments(socket: &std::net::TcpListener, bytes: u32) {
 #[cfg(not(unix))]
 fn limit_segments(_socket: &std::net::TcpListener, _bytes: u32) {}
 
-/// A runtime that accepts connections for as long as its thread blocks on it.
-fn start_runtime<F: Future<Output = io::Result<()>> + Send + 'static>(
-    endpoint: Arc<EndpointState>,
-    socket: std::net::TcpListener,
-    serve: Serve<F>,
-) -> io::Result<Runtime> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let inside = runtime.enter();
-    runtime.spawn(accept(endpoint, TcpListener::from_std(socket)?, serve));
-    drop(inside);
-    Ok(runtime)
-}
-
 async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
     endpoint: Arc<EndpointState>,
     socket: TcpListener,
+    workers: Arc<Mutex<Workers>>,
     serve: Serve<F>,
 ) {
     let permits = Arc::new(Semaphore::new(endpoint.options.max_connections));
@@ -168,22 +145,29 @@ async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
             continue;
         };
         let endpoint = endpoint.clone();
-        tokio::spawn(async move {
-            if let Err(cause) = greet_and_serve(endpoint, stream, serve).await
-                && !is_hang_up(&cause)
-            {
-                report!(info, target: "hearthbus::wire", %peer, %cause, "a connection failed");
-            }
-            drop(permit);
+        let spawned = stream.into_std().and_then(|stream| {
+            workers.lock().spawn(async move {
+                if let Err(cause) = greet_and_serve(endpoint, stream, serve).await
+                    && !is_hang_up(&cause)
+                {
+                    report!(info, target: "hearthbus::wire", %peer, %cause, "a connection failed");
+                }
+                drop(permit);
+            })
         });
+        if let Err(cause) = spawned {
+            report!(warn, target: "hearthbus::wire", %peer, %cause, "cannot serve a connection");
+        }
     }
 }
 
 async fn greet_and_serve<F: Future<Output = io::Result<()>>>(
     endpoint: Arc<EndpointState>,
-    socket: TcpStream,
+    socket: std::net::TcpStream,
     serve: Serve<F>,
 ) -> io::Result<()> {
+    // From here on, it is this thread that the socket wakes.
+    let socket = TcpStream::from_std(socket)?;
     let handshake_ends = Instant::now() + endpoint.options.handshake_timeout;
     let client = timeout_at(handshake_ends, greet(&endpoint, socket, handshake_ends)).await??;
     serve(endpoint, client).await
@@ -222,7 +206,7 @@ async fn peek(stream: &mut BufReader<impl ClientStream>) -> io::Result<u8> {
     buffered.first().copied().ok_or(io::ErrorKind::UnexpectedEof.into())
 }
 
-/// Runs a management call, which may wait for the disk, off the endpoint's thread.
+/// Runs a management call, which may wait for the disk, off its connection's thread.
 pub(crate) async fn blocking<T: Send + 'static>(
     call: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {

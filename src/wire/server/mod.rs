@@ -3,3 +3,4 @@
 pub(crate) mod listener;
 pub(crate) mod options;
 pub(crate) mod tls;
+mod workers;

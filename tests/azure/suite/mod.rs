@@ -5,3 +5,4 @@ mod processors;
 mod receiving;
 mod sending;
 mod sessions;
+mod transactions;

@@ -1,11 +1,10 @@
-"""Restarts, and what the server does not speak."""
+"""Restarts."""
 
 import signal
 
 import pytest
 from azure.eventhub import EventData
-from azure.servicebus import ServiceBusClient, ServiceBusMessage, TransportType
-from azure.servicebus.exceptions import ServiceBusError
+from azure.servicebus import ServiceBusClient, ServiceBusMessage
 
 from clients import Reader, admin_client, bus_client, producer, receive_one, send, stored
 from server import hub, queue
@@ -46,17 +45,3 @@ def test_an_open_sender_reconnects_after_a_restart(serve, tmp_path):
         server.restart()
         sender.send_messages(ServiceBusMessage("after"))
         assert stored(client, "orders") == ["before", "after"]
-
-
-def test_websockets_are_refused_by_name(serve):
-    server = serve(queues=[queue("orders")])
-    # Without a custom endpoint, the client would leave out the port.
-    client = bus_client(
-        server.connection_string,
-        transport_type=TransportType.AmqpOverWebsocket,
-        custom_endpoint_address=f"sb://127.0.0.1:{server.port}",
-    )
-    with client, pytest.raises(ServiceBusError, match=r"Handshake status \d+(?s:.*)WebSocket"):
-        send(client, "orders", "a")
-    with bus_client(server.connection_string) as client:
-        assert stored(client, "orders") == []

@@ -1,6 +1,7 @@
 //! A client that sends exactly the frames that a test asks for.
 
 mod serving;
+mod transacting;
 mod values;
 
 use std::collections::VecDeque;
@@ -229,9 +230,22 @@ impl Client {
     }
 
     pub fn transfer(&mut self, handle: u32, format: u32, payload: &[u8]) {
+        self.transfer_with_state(handle, format, Null, payload);
+    }
+
+    fn transfer_with_state(&mut self, handle: u32, format: u32, state: Value, payload: &[u8]) {
         let parts = payload.chunks(60_000);
         for (left, part) in (0..parts.len()).rev().zip(parts) {
-            let transfer = list![handle, self.deliveries, binary([1]), format, false, left > 0];
+            let transfer = list![
+                handle,
+                self.deliveries,
+                binary([1]),
+                format,
+                false,
+                left > 0,
+                Null,
+                state.clone()
+            ];
             self.put_bytes(&[&encode(&[described(TRANSFER, transfer)]), part].concat());
         }
         self.deliveries += 1;
@@ -274,17 +288,25 @@ impl Client {
 
     /// The status and the body of a node's reply.
     pub fn request(&mut self, node: &str, properties: Value, body: Value) -> (i32, Value) {
+        self.request_with_state(node, Null, properties, body)
+    }
+
+    fn request_with_state(
+        &mut self,
+        node: &str,
+        state: Value,
+        properties: Value,
+        body: Value,
+    ) -> (i32, Value) {
         let sender = self.sender(node);
         let receiver = self.receiver(node, 1);
-        self.send(
-            sender,
-            &[
-                described(PROPERTIES, list![7_u64]),
-                described(APPLICATION_PROPERTIES, properties),
-                described(VALUE, body),
-            ],
-        )
-        .unwrap();
+        let sections = [
+            described(PROPERTIES, list![7_u64]),
+            described(APPLICATION_PROPERTIES, properties),
+            described(VALUE, body),
+        ];
+        self.transfer_with_state(sender, 0, state, &encode(&sections));
+        self.outcome().unwrap();
         let reply = self.receive();
         assert_eq!(*reply.section(PROPERTIES).at(5), Value::Ulong(7));
         for handle in [sender, receiver] {

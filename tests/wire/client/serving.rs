@@ -27,6 +27,16 @@ pub fn fill(shop: &Namespace, count: usize, size: usize) {
 
 /// The status and the body of the answer to one request.
 pub fn http(endpoint: &Endpoint, line: &str, headers: &str, body: &str) -> (u16, String) {
+    let (status, _head, body) = http_with_head(endpoint, line, headers, body);
+    (status, body)
+}
+
+pub fn http_with_head(
+    endpoint: &Endpoint,
+    line: &str,
+    headers: &str,
+    body: &str,
+) -> (u16, String, String) {
     let mut socket = Client::raw(endpoint).socket;
     let request = format!(
         "{line} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n{body}",
@@ -37,8 +47,8 @@ pub fn http(endpoint: &Endpoint, line: &str, headers: &str, body: &str) -> (u16,
     let _ = socket.write_all(request.as_bytes());
     let _ = socket.read_to_string(&mut answer);
     let status = answer["HTTP/1.1 ".len()..][..3].parse().unwrap();
-    let (_head, body) = answer.split_once("\r\n\r\n").unwrap();
-    (status, body.to_owned())
+    let (head, body) = answer.split_once("\r\n\r\n").unwrap();
+    (status, head.to_owned(), body.to_owned())
 }
 
 pub fn http_status(endpoint: &Endpoint, line: &str, headers: &str, body: &str) -> u16 {

@@ -29,6 +29,11 @@ pub const SOURCE: u64 = 0x28;
 pub const TARGET: u64 = 0x29;
 pub const COORDINATOR: u64 = 0x30;
 
+// Transactions.
+pub const DECLARE: u64 = 0x31;
+pub const DISCHARGE: u64 = 0x32;
+pub const TRANSACTIONAL_STATE: u64 = 0x34;
+
 // How a link's sender settles its deliveries.
 pub const UNSETTLED: u8 = 0;
 pub const SETTLED: u8 = 1;

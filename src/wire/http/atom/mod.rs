@@ -33,9 +33,12 @@ use super::Response;
 use super::failure::Failure;
 use super::request::RequestHead;
 use crate::namespace::Namespace;
+use crate::tier::MIB;
 use crate::wire::auth::access::{AccessTarget, Permissions};
 use crate::wire::auth::key::Right;
 use crate::wire::server::listener::blocking;
+
+const MAX_BODY_BYTES: usize = MIB;
 
 /// A request that has been let in, and has all arrived.
 struct AtomRequest {
@@ -63,24 +66,17 @@ struct Answer {
     document: Option<Element>,
 }
 
-pub(super) async fn respond(route: AtomRoute, head: RequestHead, body: Incoming) -> Response {
-    match admit_and_answer(route, head, body).await {
-        Ok(answer) => answer.into_response(),
-        Err(failure) => refuse(failure),
-    }
-}
-
-async fn admit_and_answer(
+pub(super) async fn respond(
     route: AtomRoute,
     head: RequestHead,
     body: Incoming,
-) -> Result<Answer, Failure> {
+) -> Result<Response, Failure> {
     let host = head.check_host()?;
     let entity = Resource::at(route, &head.path, &head.endpoint.namespace).entity();
     let permissions = head.authorize(AccessTarget { path: &head.path, entity }, Right::Manage)?;
-    let body = head.read_body(body).await?;
+    let body = head.read_body(body, MAX_BODY_BYTES).await?;
     let request = AtomRequest { route, head, host, permissions, body };
-    blocking(move || Ok(request.answer())).await?
+    blocking(move || Ok(request.answer())).await?.map(Answer::into_response)
 }
 
 /// A failure as the SDKs expect it.

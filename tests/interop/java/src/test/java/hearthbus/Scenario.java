@@ -16,6 +16,7 @@ import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.AfterEach;
@@ -57,10 +58,11 @@ public abstract class Scenario {
         return server;
     }
 
-    protected final Server serveWithKey() throws Exception {
+    protected final Server serveWithKey(String... more) throws Exception {
         Path keys = directory.resolve("keys");
         Files.writeString(keys, "SharedAccessKeyName=root;SharedAccessKey=" + SECRET + "\n");
-        return serve("--keys", keys.toString(), "--kafka-port", "0");
+        Stream<String> arguments = Stream.of("--keys", keys.toString(), "--kafka-port", "0");
+        return serve(Stream.concat(arguments, Stream.of(more)).toArray(String[]::new));
     }
 
     /** Azure's AMQP clients take no certificate of their own, so the whole JVM must trust it. */

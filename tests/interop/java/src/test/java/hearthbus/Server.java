@@ -33,6 +33,7 @@ public final class Server {
     private final Path stderr;
     private final Process process;
     private Map<String, Object> ready;
+    private boolean isKilled;
 
     Server(Path directory, List<String> arguments) throws Exception {
         List<String> command = new ArrayList<>(List.of(PROGRAM, "serve", "--json"));
@@ -60,8 +61,17 @@ public final class Server {
         }
     }
 
+    /** Ends the server as a crash would. */
+    public void kill() throws Exception {
+        isKilled = true;
+        process.destroyForcibly().waitFor();
+    }
+
     /** Fails the test unless the server stops cleanly. */
     void stop() throws Exception {
+        if (isKilled) {
+            return;
+        }
         process.destroy();
         boolean hasStopped = process.waitFor(DEADLINE.toSeconds(), TimeUnit.SECONDS);
         process.destroyForcibly();

@@ -103,14 +103,6 @@ class RefusalsTest extends BusScenario {
         assertRefused(UNAUTHORIZED, () -> sender.sendMessage(new ServiceBusMessage("unwelcome")));
     }
 
-    /** Azure has transactions. The endpoint has none, and must say so and not leave the client waiting. */
-    @Test
-    void aTransactionIsRefused() {
-        ServiceBusSenderClient sender = sender("orders");
-
-        assertFailsWith(UnsupportedOperationException.class, sender::createTransaction);
-    }
-
     private void setStatus(EntityStatus status) {
         admin.updateQueue(admin.getQueue("orders").setStatus(status));
     }
