@@ -66,8 +66,9 @@ impl Workers {
 
 /// Ends the threads, and waits until they have dropped their tasks.
 pub(super) fn stop(threads: impl IntoIterator<Item = RuntimeThread>) {
-    // Collecting drops every lifeline before the first wait.
-    let threads: Vec<_> = threads.into_iter().map(|running| running.thread).collect();
+    let (lifelines, threads): (Vec<_>, Vec<_>) =
+        threads.into_iter().map(|running| (running.lifeline, running.thread)).unzip();
+    drop(lifelines);
     for ending in threads {
         // A thread cannot wait for itself.
         if ending.thread().id() != thread::current().id() {
