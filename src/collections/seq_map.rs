@@ -157,7 +157,7 @@ impl<T> SeqMap<T> {
         number == self.start && !self.slots.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     fn free_unused_slots(&mut self) {
         if self.empty_slots > 0 {
             self.trim_front();

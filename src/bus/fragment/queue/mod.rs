@@ -81,7 +81,7 @@ impl QueueState {
         self.subqueues[kind as usize].as_deref()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn subqueue_mut(&mut self, kind: SubQueueKind) -> &mut SubQueue {
         match &mut self.subqueues[kind as usize] {
             Some(subqueue) => subqueue,

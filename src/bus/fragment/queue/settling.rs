@@ -32,7 +32,7 @@ impl QueueState {
     }
 
     /// Makes a settlement that has been checked.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn settle(
         &mut self,
         kind: SubQueueKind,
