@@ -56,9 +56,9 @@ pub(crate) trait RemoteNamespace: Send + Sync {
         mode: ReceiveMode,
     ) -> Reply<'a, Arc<dyn RemoteSessions>>;
 
-    /// It asks the broker nothing yet.
     fn begin_transaction(&self) -> Reply<'_, Box<dyn RemoteTransaction>>;
 
+    /// It asks the broker nothing yet.
     fn hub(&self, name: &str) -> Result<Arc<dyn RemoteHub>>;
 }
 
@@ -124,6 +124,9 @@ impl Client {
     }
 
     /// As [`Namespace::transaction`]. It takes only this client's handles.
+    ///
+    /// # Errors
+    /// `InvalidOperation` on Basic, and a transient error if the broker cannot be reached.
     pub async fn transaction(&self) -> Result<Transaction> {
         self.begin(TransactionReach::OneEntity).await
     }

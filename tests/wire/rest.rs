@@ -1,5 +1,7 @@
 //! Sending and receiving over HTTP.
 
+use std::io::{Read, Write};
+use std::net::Shutdown;
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
@@ -30,7 +32,7 @@ fn headers_become_fields_or_properties() {
     let (shop, endpoint) = serve(EndpointOptions::new());
     let headers = "Content-Type: text/plain\r\nUser-Agent: curl\r\nAccept: */*\r\n\
         BrokerProperties: {\"MessageId\":\"m\",\"label\":\"café\",\"TimeToLive\":1.5,\"State\":1}\r\n\
-        Priority: \"High\"\r\nzipCode: \"0150\"\r\nCount: 3\r\nPrice: 2.5\r\nRush: True\r\nBare: 007\r\n\
+        Priority: \"High\"\r\nzipCode: \"0150\"\r\nCount: 3\r\nPrice: 2.5\r\nRush: True\r\nBare: 123456789012345678901234\r\n\
         Due: \"Tue, 01 Jan 2030 00:00:00 GMT\"\r\n";
     assert_eq!(post(&endpoint, "q", headers, "lamps").0, 201);
     let message = &stored(&shop)[0];
@@ -38,7 +40,7 @@ fn headers_become_fields_or_properties() {
     assert_eq!((message.subject(), message.content_type()), (Some("café"), Some("text/plain")));
     assert_eq!(message.time_to_live(), Some(Duration::from_millis(1500)));
     let expected: [(&str, PropertyValue); 7] = [
-        ("Bare", "007".into()),
+        ("Bare", "123456789012345678901234".into()),
         ("Count", 3_i64.into()),
         ("Due", shop.clock().now().into()),
         ("Price", 2.5.into()),
@@ -88,13 +90,14 @@ fn a_lock_is_used_at_its_location() {
     };
     let first = lock();
     assert_eq!(status(&endpoint, "POST /q/messages/head?timeout=0"), 204);
-    assert_eq!(status(&endpoint, &format!("PUT {first}")), 200);
+    assert_eq!(http_status(&endpoint, &format!("PUT {first}"), LOCAL, "{}"), 200);
     let second = lock();
     assert_eq!(status(&endpoint, &format!("DELETE {first}")), 404);
     shop.clock().advance(secs(50));
     assert_eq!(status(&endpoint, &format!("POST {second}")), 200);
     shop.clock().advance(secs(50));
-    assert_eq!(status(&endpoint, &format!("DELETE {second}")), 200);
+    let by_id = second.replace("/1/", "/a%2Fmessages%2Fb/");
+    assert_eq!(status(&endpoint, &format!("DELETE {by_id}")), 200);
     assert!(stored(&shop).is_empty());
 }
 
@@ -153,18 +156,24 @@ fn a_hub_takes_events_at_each_of_its_addresses() {
 
 #[test]
 fn each_refusal_has_azures_status() {
-    let (shop, endpoint) = serve(EndpointOptions::new());
+    let shop = namespace(Tier::Standard);
+    shop.create_queue("q", QueueOptions::new()).unwrap();
+    let endpoint = Endpoint::amqp(&shop, EndpointOptions::new()).unwrap();
+    let entries = |count| json!(vec![json!({"Body": 0}); count]).to_string();
+    let long_label =
+        format!("{BATCH}BrokerProperties: {{\"Label\":\"{}\"}}\r\n", "a".repeat(30_000));
     for (address, headers, body, expected, cause) in [
         ("missing", "", "a", 410, "missing"),
         ("q", "", &"a".repeat(1 << 21), 403, "at most"),
         ("q", "BrokerProperties: {Label:1}\r\n", "a", 400, "not JSON"),
         ("q", "BrokerProperties: {\"TimeToLive\":-1}\r\n", "a", 400, "TimeToLive must be"),
         ("q", BATCH, &"[".repeat(9999), 400, "recursion limit"),
+        ("q", BATCH, &entries(4501), 403, "at most 4500"),
+        ("q", &long_label, &entries(4000), 403, "start of the batch"),
     ] {
         let (status, text) = post(&endpoint, address, headers, body);
         assert!(status == expected && text.contains(cause), "{status} {text}");
     }
-    assert_eq!(status(&endpoint, "DELETE /q/messages/1/nonsense"), 400);
     assert_eq!(status(&endpoint, "DELETE /q/messages/head?timeout=soon"), 400);
     assert!(stored(&shop).is_empty());
 }
@@ -203,4 +212,44 @@ fn the_admin_api_still_reaches_names_that_look_like_messages() {
     shop.create_topic("t", TopicOptions::new()).unwrap();
     shop.create_subscription("t", "messages", SubscriptionOptions::new()).unwrap();
     assert_eq!(status(&endpoint, "DELETE /t/subscriptions/messages/rules/$Default"), 200);
+    shop.create_topic("eu/messages/t", TopicOptions::new()).unwrap();
+    shop.create_subscription("eu/messages/t", "s", SubscriptionOptions::new()).unwrap();
+    assert_eq!(status(&endpoint, "DELETE /eu/messages/t/subscriptions/s/rules/$Default"), 200);
+}
+
+#[test]
+fn a_token_for_a_url_is_not_one_for_an_entity_of_that_name() {
+    let key = AccessKey::new("root", "secret");
+    let (shop, endpoint) = serve(EndpointOptions::new().key(key.clone()));
+    let token =
+        key.shared_access_signature("http://host/q/messages", SystemTime::now() + secs(600));
+    let headers = format!("Host: broker.example\r\nAuthorization: {token}\r\n");
+    let receive = || http_status(&endpoint, "DELETE /q/messages/head?timeout=0", &headers, "");
+    assert_eq!(receive(), 204);
+    shop.create_queue("q/messages", QueueOptions::new()).unwrap();
+    assert_eq!(receive(), 401);
+}
+
+#[test]
+fn a_receive_whose_client_has_hung_up_takes_nothing() {
+    let (shop, endpoint) = serve(EndpointOptions::new());
+    let mut socket = Client::raw(&endpoint).socket;
+    let body = "a".repeat(20_000);
+    write!(
+        socket,
+        "DELETE /q/messages/head HTTP/1.1\r\n{LOCAL}Content-Length: 20000\r\n\r\n{body}"
+    )
+    .unwrap();
+    socket.shutdown(Shutdown::Write).unwrap();
+    assert_eq!(socket.read(&mut [0]).unwrap(), 0);
+    fill(&shop, 1, 1);
+    assert_eq!(status(&endpoint, "DELETE /q/messages/head?timeout=0"), 200);
+}
+
+#[test]
+fn a_string_value_is_received_as_its_text() {
+    let (_, endpoint, mut client) = connected();
+    let link = client.sender("q");
+    client.send(link, &[described(VALUE, "hello".into())]).unwrap();
+    assert_eq!(http(&endpoint, "DELETE /q/messages/head", LOCAL, ""), (200, "hello".into()));
 }

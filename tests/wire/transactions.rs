@@ -209,3 +209,31 @@ fn a_coordinator_outlives_nonsense() {
     assert_eq!(client.send_in(&transaction, hub, &[data("a")]), refused("amqp:not-implemented"));
     client.commit(&transaction).unwrap();
 }
+
+#[test]
+fn dotnets_second_coordinator_crosses_entities_too() {
+    let (shop, _endpoint, mut client) = connected();
+    shop.create_queue("far", QueueOptions::new()).unwrap();
+    fill(&shop, 1, 1);
+    client.coordinator();
+    client.receiver("q", 1);
+    let delivery = client.receive();
+    let far = client.sender("far");
+    let transaction = client.declare();
+    client.complete_in(&transaction, &delivery);
+    client.send_in(&transaction, far, &[data("a")]).unwrap();
+    client.commit(&transaction).unwrap();
+    assert_eq!((total(&shop, "q"), total(&shop, "far")), (0, 1));
+}
+
+#[test]
+fn half_of_a_request_is_never_committed() {
+    let (shop, _endpoint, mut client) = connected();
+    let sender = shop.create_sender("q").unwrap();
+    let number = sender.schedule_message(Message::new("a"), shop.clock().now() + secs(60)).now();
+    let transaction = client.declare();
+    let numbers = [("sequence-numbers", list![number, 999_i64])];
+    assert_eq!(client.manage_in(&transaction, "q", "cancel-scheduled-message", numbers), 404);
+    assert_eq!(client.commit(&transaction), refused("amqp:transaction:rollback"));
+    assert_eq!(total(&shop, "q"), 1);
+}

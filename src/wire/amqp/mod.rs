@@ -54,4 +54,4 @@ mod transactional;
 mod values;
 
 #[cfg(feature = "amqp")]
-pub(super) use socket::serve;
+pub(super) use {message::plain_body, socket::serve};

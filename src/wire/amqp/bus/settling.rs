@@ -94,11 +94,8 @@ impl AmqpPeer {
         Unsettled { receiver, messages }: &Unsettled,
         settlement: Settlement,
     ) -> Result<(), AmqpError> {
-        for message in messages.iter() {
-            let step = Step::Settle(receiver, message, settlement.clone());
-            self.add_step(transaction_id, step, None)?;
-        }
-        Ok(())
+        let settle = |message| Step::Settle(receiver, message, settlement.clone());
+        self.add_steps(transaction_id, messages.iter().map(settle))
     }
 
     fn check_may_settle(

@@ -105,6 +105,23 @@ impl AmqpPeer {
         self.transactions.add_step(id, step, via.as_ref())
     }
 
+    /// Adds the steps of one request. If only some are taken, the transaction must not be committed.
+    pub(super) fn add_steps<'a>(
+        &mut self,
+        id: &Bytes,
+        steps: impl IntoIterator<Item = Step<'a>>,
+    ) -> Result<(), AmqpError> {
+        for (taken, step) in steps.into_iter().enumerate() {
+            if let Err(refusal) = self.add_step(id, step, None) {
+                if taken > 0 {
+                    self.transactions.doom(id, &refusal);
+                }
+                return Err(refusal);
+            }
+        }
+        Ok(())
+    }
+
     /// A client that will not hear that a step was refused must not commit the rest without it.
     pub(super) fn doom_if_unheard(&mut self, ticket: &AnswerTicket, refusal: &AmqpError) {
         let is_understood = ticket.is_settlement()

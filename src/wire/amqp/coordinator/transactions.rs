@@ -27,7 +27,7 @@ pub(crate) struct Transactions {
     by_id: BTreeMap<Bytes, Declared>,
 }
 
-/// Where a coordinator's transactions may send.
+/// Where a coordinator lets the transactions of its session send.
 enum Reach {
     OneEntity,
     /// Anywhere, through the first entity that a link of its session leads to.
@@ -100,26 +100,26 @@ impl Transactions {
 
     /// A session whose transactions cross entities receives only from the one that they pass through.
     pub(crate) fn check_may_receive(&self, link: LinkId, path: &str) -> Result<()> {
-        for (coordinator, reach) in &self.coordinators {
-            if let Reach::Via(via) = reach
-                && coordinator.shares_session_with(link)
-            {
-                ensure!(
-                    via.eq_ignore_ascii_case(Address::parse(path).entity),
-                    InvalidOperation,
-                    "Local transactions cannot span multiple top-level entities such as queue or \
-                     topic. This client used '{via}' first, so it can receive only from there"
-                );
-            }
-        }
+        let Some(via) = self.via_entity_in_session_of(link) else { return Ok(()) };
+        ensure!(
+            via.eq_ignore_ascii_case(Address::parse(path).entity),
+            InvalidOperation,
+            "Local transactions cannot span multiple top-level entities such as queue or topic. \
+             This client used '{via}' first, so it can receive only from there"
+        );
         Ok(())
     }
 
+    /// .NET leads its session with one coordinator, and declares on another.
     pub(super) fn via_entity_of(&self, id: &Bytes) -> Option<&str> {
-        match self.coordinators.get(&self.by_id.get(id)?.coordinator)? {
-            Reach::Via(path) => Some(path),
-            Reach::OneEntity | Reach::AwaitingVia => None,
-        }
+        self.via_entity_in_session_of(self.by_id.get(id)?.coordinator)
+    }
+
+    fn via_entity_in_session_of(&self, link: LinkId) -> Option<&str> {
+        self.coordinators.iter().find_map(|(coordinator, reach)| match reach {
+            Reach::Via(path) if coordinator.shares_session_with(link) => Some(path.as_str()),
+            _ => None,
+        })
     }
 }
 

@@ -33,16 +33,18 @@ impl AmqpPeer {
             }
             "cancel-scheduled-message" => {
                 let sender = self.namespace().create_sender(request.entity_path)?;
-                for number in request.required_list("sequence-numbers", Encoded::number)? {
-                    self.add_step(id, Step::Cancel(&sender, number), None)?;
-                }
+                let numbers = request.required_list("sequence-numbers", Encoded::number)?;
+                self.add_steps(
+                    id,
+                    numbers.into_iter().map(|number| Step::Cancel(&sender, number)),
+                )?;
             }
             "update-disposition" => {
                 let receiver = self.receiver_for(request)?;
                 let settlement = read_settlement(request)?;
-                for message in locked_messages(&receiver, request)? {
-                    self.add_step(id, Step::Settle(&receiver, &message, settlement.clone()), None)?;
-                }
+                let messages = locked_messages(&receiver, request)?;
+                let settle = |message| Step::Settle(&receiver, message, settlement.clone());
+                self.add_steps(id, messages.iter().map(settle))?;
             }
             "set-session-state" => {
                 let session = self.session_for(request)?;

@@ -38,6 +38,18 @@ pub(super) fn read_body(body: &BodySections<'_>) -> Message {
     }
 }
 
+/// The body for a client that does not speak AMQP. A value that is text or binary loses its encoding.
+pub(crate) fn plain_body(message: &Message) -> Bytes {
+    let body = message.body();
+    if message.body_kind() == BodyKind::Value
+        && let Ok(value) = Encoded::take(&mut &body[..])
+        && let Some(content) = value.bytes().or(value.text().map(str::as_bytes))
+    {
+        return body.slice_ref(content);
+    }
+    body.clone()
+}
+
 /// Writes the body's sections, but for their last bytes. It returns those, so that they can follow
 /// without being copied.
 ///

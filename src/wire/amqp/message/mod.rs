@@ -19,6 +19,7 @@ mod stamps;
 use std::time::Duration;
 
 pub(super) use annotation::Annotation;
+pub(crate) use body::plain_body;
 use bytes::Bytes;
 use bytes::buf::Chain;
 pub(super) use decode::{Property, read_batch, read_properties, unpack};

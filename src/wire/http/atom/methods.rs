@@ -38,7 +38,7 @@ impl AtomRequest {
             }
             _ => {
                 let text =
-                    "the admin API has GET, PUT and DELETE. Messages go by AMQP, not by HTTP";
+                    "the admin API has GET, PUT and DELETE. Messages are sent to ENTITY/messages";
                 Err(Failure::new(StatusCode::METHOD_NOT_ALLOWED, text))
             }
         }

@@ -12,6 +12,8 @@ use crate::message::Message;
 use crate::time::{parse_instant, parse_time_span};
 
 pub(super) const NAME: &str = "brokerproperties";
+/// How .NET writes a time that has not been set.
+const DOTNET_NEVER: [&str; 2] = ["Mon, 01 Jan 0001 00:00:00 GMT", "0001-01-01T00:00:00"];
 
 /// Names may be in any case. Those that a sender cannot set are passed over, so that a client may send
 /// back what it has received.
@@ -40,7 +42,7 @@ pub(super) fn apply(mut message: Message, properties: &Value) -> Result<Message>
                 let span = parse_time_span(text()?);
                 message.with_time_to_live(span.ok_or_else(|| wrong("a span such as 1.02:30:00"))?)
             }
-            "scheduledenqueuetimeutc" => {
+            "scheduledenqueuetimeutc" if !DOTNET_NEVER.contains(&text()?) => {
                 let example =
                     "a time such as 'Tue, 01 Jan 2030 08:00:00 GMT' or 2030-01-01T08:00:00Z";
                 message.with_scheduled_enqueue_time(instant(text()?).ok_or_else(|| wrong(example))?)

@@ -45,14 +45,19 @@ pub(super) fn apply_headers(
 /// Quotes make a string or a date. Bare text is a boolean or a number if it can be.
 fn read_header(text: &str) -> PropertyValue {
     let Some(quoted) = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
-        let bare = serde_json::from_str(&text.to_ascii_lowercase()).ok();
-        let typed = bare.filter(|value: &Value| value.is_boolean() || value.is_number());
-        return typed.as_ref().and_then(simple_value).unwrap_or_else(|| text.into());
+        return read_bare(text).unwrap_or_else(|| text.into());
     };
     match httpdate::parse_http_date(quoted) {
         Ok(time) => time.into(),
         Err(_) => serde_json::from_str::<String>(text).unwrap_or_else(|_| quoted.to_owned()).into(),
     }
+}
+
+fn read_bare(text: &str) -> Option<PropertyValue> {
+    let value: Value = serde_json::from_str(&text.to_ascii_lowercase()).ok()?;
+    // A whole number that no integer holds would be rounded.
+    let is_rounded = value.is_f64() && !text.contains(['.', 'e', 'E']);
+    if value.is_null() || is_rounded { None } else { simple_value(&value) }
 }
 
 pub(super) fn apply_object(mut message: Message, properties: &Value) -> Result<Message> {

@@ -11,6 +11,8 @@ use super::route::LockVerb;
 use super::{broker_properties, custom_properties, empty_response, refusal};
 use crate::bus::{ReceiveMode, ReceivedMessage};
 use crate::error::{Result, error, excerpt};
+use crate::message::Uuid;
+use crate::wire::amqp::plain_body;
 use crate::wire::http::Response;
 use crate::wire::http::failure::Failure;
 use crate::wire::http::request::RequestHead;
@@ -29,7 +31,7 @@ pub(super) async fn receive(
     let Some(message) = take_next(address, mode, head, max_wait).await.map_err(refusal)? else {
         return Ok(empty_response(StatusCode::NO_CONTENT));
     };
-    let mut response = Response::new(message.body().clone().into());
+    let mut response = Response::new(plain_body(&message).into());
     let headers = response.headers_mut();
     custom_properties::put_in(headers, &message);
     headers.insert(broker_properties::NAME, broker_properties::header_of(&message));
@@ -70,12 +72,11 @@ async fn take_next(
 pub(super) async fn use_lock(
     address: &str,
     verb: LockVerb,
-    token: &str,
+    token: Uuid,
     head: &RequestHead,
 ) -> Result<Response> {
     let receiver = head.endpoint.namespace.create_receiver(address)?;
-    let no_token = |_| error!(Argument, "'{}' is not a lock token", excerpt(token));
-    let message = receiver.locked_by(token.parse().map_err(no_token)?)?;
+    let message = receiver.locked_by(token)?;
     let mut response = empty_response(StatusCode::OK);
     match verb {
         LockVerb::Complete => receiver.complete_message(&message).await?,

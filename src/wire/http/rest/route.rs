@@ -1,8 +1,10 @@
 //! Which requests are about messages, and what they ask for.
 
 use hyper::Method;
+use percent_encoding::percent_decode_str;
 
 use crate::bus::ReceiveMode;
+use crate::message::Uuid;
 use crate::wire::http::request::RequestHead;
 
 const MESSAGES: &str = "/messages";
@@ -18,7 +20,7 @@ pub(in crate::wire::http) struct RestRoute {
 pub(super) enum Action {
     Send,
     Receive(ReceiveMode),
-    OnLock { verb: LockVerb, token: String },
+    OnLock { verb: LockVerb, token: Uuid },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,10 +32,11 @@ pub(super) enum LockVerb {
 
 impl RestRoute {
     pub(in crate::wire::http) fn of(head: &RequestHead) -> Option<RestRoute> {
-        let route = RestRoute::parse(head.method(), &head.path)?;
+        let route = RestRoute::parse(head.method(), head.parts.uri.path().trim_matches('/'))?;
         (!route.is_for_admin(head)).then_some(route)
     }
 
+    /// The path is still encoded, so that a slash in a message's id divides nothing.
     fn parse(method: &Method, path: &str) -> Option<RestRoute> {
         let lower = path.to_ascii_lowercase();
         let (address, action) = if let Some(address) = lower.strip_suffix(MESSAGES) {
@@ -55,22 +58,22 @@ impl RestRoute {
                 Method::POST => LockVerb::Renew,
                 _ => return None,
             };
-            (address, Action::OnLock { verb, token: token.to_owned() })
+            (address, Action::OnLock { verb, token: token.parse().ok()? })
         };
-        Some(RestRoute { address: path[..address.len()].to_owned(), action })
+        let address = percent_decode_str(&path[..address.len()]).decode_utf8_lossy().into_owned();
+        Some(RestRoute { address, action })
     }
 
     /// An entity may have "messages" in its name, and the admin API must still reach it.
     fn is_for_admin(&self, head: &RequestHead) -> bool {
-        let is_of_a_subscription_so_named =
-            self.address.to_ascii_lowercase().ends_with("/subscriptions");
+        let exists = |path| head.endpoint.namespace.entity_facts(path).is_ok();
         match *head.method() {
             Method::POST => false,
-            Method::PUT if head.has_body() => true,
-            _ => {
-                is_of_a_subscription_so_named
-                    || head.endpoint.namespace.entity_facts(&head.path).is_ok()
-            }
+            _ if exists(&head.path) => true,
+            _ if exists(&self.address) => false,
+            Method::PUT => head.has_body(),
+            // It may be a rule of a subscription that is named "messages".
+            _ => self.address.to_ascii_lowercase().ends_with("/subscriptions"),
         }
     }
 }

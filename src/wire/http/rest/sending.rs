@@ -10,7 +10,7 @@ use super::text::{header_text, parse_json};
 use super::{broker_properties, custom_properties, empty_response, refusal};
 use crate::error::{Error, ErrorKind, Result, error, excerpt};
 use crate::hub::Producer;
-use crate::message::Message;
+use crate::message::{Message, check_size};
 use crate::name;
 use crate::namespace::Namespace;
 use crate::wire::http::Response;
@@ -46,7 +46,11 @@ pub(super) async fn to_bus(
         StatusCode::PAYLOAD_TOO_LARGE => Failure { status: StatusCode::FORBIDDEN, ..failure },
         _ => failure,
     })?;
-    sender.send_messages(read_messages(head, body, spellings)?).await.map_err(refusal)?;
+    let messages = read_messages(head, body, spellings, entity.max_batch_bytes).map_err(refusal)?;
+    // Over AMQP too many messages are a transient error, as on Azure. Here no client should retry.
+    let too_many = |error: Error| Failure { status: StatusCode::FORBIDDEN, ..error.into() };
+    sender.check_batch_totals(messages.len(), 0).map_err(too_many)?;
+    sender.send_messages(messages).await.map_err(refusal)?;
     Ok(empty_response(StatusCode::CREATED))
 }
 
@@ -58,8 +62,9 @@ pub(super) async fn to_hub(
 ) -> Result<Response, Failure> {
     let (producer, publisher) = open_producer(address, &head.endpoint.namespace)?;
     let growth = if is_batch(head) { JSON_GROWTH } else { 1 };
-    let body = head.read_body(body, growth * producer.create_batch().max_size()).await?;
-    let mut events = read_messages(head, body, spellings)?;
+    let max_bytes = producer.create_batch().max_size();
+    let body = head.read_body(body, growth * max_bytes).await?;
+    let mut events = read_messages(head, body, spellings, max_bytes).map_err(hub_refusal)?;
     if publisher.is_some() {
         events.iter_mut().for_each(|event| event.set_partition_key(publisher));
     }
@@ -100,14 +105,20 @@ fn is_batch(head: &RequestHead) -> bool {
 }
 
 /// The header `BrokerProperties` of a batch holds for each message, unless that has its own value.
-fn read_messages(head: &RequestHead, body: Bytes, spellings: &Spellings) -> Result<Vec<Message>> {
+fn read_messages(
+    head: &RequestHead,
+    body: Bytes,
+    spellings: &Spellings,
+    max_batch_bytes: usize,
+) -> Result<Vec<Message>> {
     let headers = &head.parts.headers;
     let properties = match headers.get(broker_properties::NAME) {
         Some(value) => parse_json("the header BrokerProperties", value.as_bytes())?,
         None => Value::Null,
     };
     if is_batch(head) {
-        return read_batch(&body, &broker_properties::apply(Message::default(), &properties)?);
+        let blank = broker_properties::apply(Message::default(), &properties)?;
+        return read_batch(&body, &blank, max_batch_bytes);
     }
     let mut message = Message::new(body);
     if let Some(content_type) = headers.get(CONTENT_TYPE) {
@@ -117,16 +128,22 @@ fn read_messages(head: &RequestHead, body: Bytes, spellings: &Spellings) -> Resu
     Ok(vec![custom_properties::apply_headers(message, headers, &spellings.by_lower_case())?])
 }
 
-fn read_batch(body: &[u8], blank: &Message) -> Result<Vec<Message>> {
+/// The size is checked as it grows, since each message gets a copy of `blank`.
+fn read_batch(body: &[u8], blank: &Message, max_bytes: usize) -> Result<Vec<Message>> {
     let Value::Array(entries) = parse_json("the batch", body)? else {
         return Err(error!(Argument, "a batch must be a JSON array"));
     };
-    let read = |(position, entry): (usize, Value)| {
-        read_entry(&entry, blank.clone()).map_err(|error| {
+    let mut messages = Vec::new();
+    let mut bytes = 0;
+    for (position, entry) in (1..).zip(entries) {
+        let message = read_entry(&entry, blank.clone()).map_err(|error| {
             error!(Argument, "in message {position} of the batch, {}", error.text())
-        })
-    };
-    (1..).zip(entries).map(read).collect()
+        })?;
+        bytes += message.size();
+        check_size("start of the batch", bytes, max_bytes)?;
+        messages.push(message);
+    }
+    Ok(messages)
 }
 
 fn read_entry(entry: &Value, blank: Message) -> Result<Message> {
