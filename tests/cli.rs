@@ -414,3 +414,98 @@ fn a_memory_budget_reaches_the_namespace() {
     fails(&["serve", "--data", data, "--memory-budget", "0"], "the memory budget");
     fails(&["serve", "--memory-budget", "8"], "--data");
 }
+
+/// Runs a command that talks to a server.
+fn ask(server: &Server, arguments: &[&str], input: &[u8]) -> Result<String, String> {
+    let connection = ["--connection-string", server.field("connection_string")];
+    run_with(&[arguments, &connection].concat(), input)
+}
+
+impl Server {
+    fn http(&self, line: &str, body: &str) -> String {
+        let mut socket = self.connect();
+        let head = "Host: localhost\r\nAuthorization: any\r\nConnection: close";
+        write!(socket, "{line} HTTP/1.1\r\n{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+            .unwrap();
+        std::io::read_to_string(socket).unwrap()
+    }
+}
+
+#[test]
+fn messages_are_handled_from_the_command_line() {
+    let server = Server::start(&["--clock", "manual"]);
+    assert!(server.create_queue("eu/q", "<MaxDeliveryCount>1</MaxDeliveryCount>"));
+    let say = |arguments: &[&str]| ask(&server, arguments, b"\xff\0").unwrap();
+    let sent = say(&[
+        "send",
+        "eu/q",
+        "a\u{1b}[2J",
+        "--id",
+        "a&b",
+        "--property",
+        "size=2",
+        "--property",
+        "to=x=y",
+    ]);
+    assert_eq!(sent, "sent, with the sequence number 1\n");
+    say(&["send", "eu/q", "--id", "binary"]);
+    assert_eq!(
+        say(&["peek", "eu/q"]),
+        "1  active  id=\"a&b\"  \"a\\u{1b}[2J\"\n2  active  id=\"binary\"  (2 bytes)\n"
+    );
+    let found: Value = say(&["peek", "eu/q", "--id", "a&b", "--json"]).parse().unwrap();
+    assert_eq!(
+        (&found["properties"][0]["type"], &found["properties"][1]["value"]),
+        (&json!("integer"), &json!("x=y"))
+    );
+
+    server.http("POST /eu/q/messages/head", "");
+    server.http("POST /$control/clock/advance", r#"{"seconds": 60}"#);
+    assert!(say(&["peek", "eu/q", "--state", "dead_letter"]).starts_with("1  dead_letter"));
+    assert_eq!(say(&["resubmit", "eu/q"]), "resubmitted 1\n");
+    let status: Value = say(&["status", "--json"]).parse().unwrap();
+    assert_eq!(status["entities"][0]["counts"]["active"], 2);
+    assert_eq!(say(&["purge", "eu/q"]), "deleted 2, and left 0\n");
+    assert!(ask(&server, &["peek", "missing"], b"").unwrap_err().contains("404"));
+}
+
+#[test]
+fn a_peek_goes_through_a_hubs_partitions() {
+    let server = start_with_sample(&[]);
+    for key in ["a", "b", "c", "d", "e"] {
+        ask(&server, &["send", "clicks", key, "--key", key], b"").unwrap();
+    }
+    let count = |flags: &[&str]| {
+        ask(&server, &[&["peek", "clicks"], flags].concat(), b"").unwrap().lines().count()
+    };
+    assert_eq!((count(&[]), count(&["--max", "4"])), (5, 4));
+}
+
+#[test]
+fn a_server_answers_on_each_of_its_ports() {
+    let mut server = Server::start(&["--port", "0"]);
+    let explorer = format!("http://127.0.0.1:{}/$explorer/", server.greeting["port"]);
+    assert_eq!(server.field("explorer"), explorer);
+    assert!(server.create_queue("q", ""));
+    assert_ne!(server.greeting["ports"][1], server.greeting["port"]);
+    server.greeting["port"] = server.greeting["ports"][1].clone();
+    assert!(server.http("GET /$control/entities", "").contains(r#""path":"q""#));
+}
+
+#[test]
+fn a_server_on_disk_is_staged_only_with_a_flag() {
+    let folder = tempfile::tempdir().unwrap();
+    let data = ["--data", folder.path().to_str().unwrap()];
+    let reset =
+        |flags: &[&str]| Server::start(&[&data, flags].concat()).http("POST /$control/reset", "");
+    assert!(reset(&[]).starts_with("HTTP/1.1 403"));
+    assert!(reset(&["--test-controls"]).starts_with("HTTP/1.1 200"));
+    fails(&[&["serve", "--port", "0", "--clock", "manual"][..], &data].concat(), "--test-controls");
+}
+
+#[test]
+fn a_server_keeps_a_log_unless_it_is_told_not_to() {
+    let warnings = |flags| Server::start(flags).http("GET /$control/warnings", "");
+    assert!(warnings(&[]).starts_with("HTTP/1.1 200"));
+    assert!(warnings(&["--decisions", "0"]).contains("log is off"));
+}

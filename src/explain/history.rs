@@ -29,7 +29,7 @@ pub(super) enum Extent {
 
 impl History {
     /// Why there may be less than the reader expects.
-    fn remark(&self) -> Option<String> {
+    pub(crate) fn remark(&self) -> Option<String> {
         let id = &self.message_id;
         match self.extent {
             Extent::Nothing => Some(format!(

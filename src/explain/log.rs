@@ -11,7 +11,7 @@ use super::history::Extent;
 use super::resends::ResendDetector;
 use super::timeline::Timeline;
 use super::traps::{TrapDetector, schedule_long_past};
-use super::{Decision, History};
+use super::{Decision, DecisionKind, History};
 use crate::error::excerpt;
 use crate::shield::shielded;
 
@@ -31,6 +31,10 @@ struct KeptDecisions {
     decisions: VecDeque<Arc<Decision>>,
     /// Warnings are kept here a second time, so that other decisions do not push them out.
     warnings: VecDeque<Arc<Decision>>,
+    /// The decisions and the calls that failed, for readers that follow the log by a cursor.
+    feed: VecDeque<Arc<Decision>>,
+    /// How many entries the feed has ever had. It is the cursor of the latest.
+    fed_count: u64,
     timeline: Timeline,
     traps: TrapDetector,
     resends: ResendDetector,
@@ -125,6 +129,16 @@ impl DecisionLog {
         copy_out(&self.kept.lock().decisions)
     }
 
+    /// Up to `max` entries of the feed with their cursors: those after `cursor`, or else the latest.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn feed(&self, cursor: Option<u64>, max: usize) -> Vec<(u64, Arc<Decision>)> {
+        let kept = self.kept.lock();
+        let first_cursor = kept.fed_count + 1 - kept.feed.len() as u64;
+        let cursor = cursor.unwrap_or(kept.fed_count.saturating_sub(max as u64));
+        let entries = (first_cursor..).zip(&kept.feed).skip_while(|(own, _)| *own <= cursor);
+        entries.take(max).map(|(own, decision)| (own, decision.clone())).collect()
+    }
+
     pub(crate) fn warnings(&self) -> Vec<Decision> {
         copy_out(&self.kept.lock().warnings)
     }
@@ -140,7 +154,8 @@ impl DecisionLog {
     }
 
     pub(crate) fn clear(&self) {
-        *self.kept.lock() = KeptDecisions::default();
+        let mut kept = self.kept.lock();
+        *kept = KeptDecisions { fed_count: kept.fed_count, ..KeptDecisions::default() };
     }
 }
 
@@ -149,6 +164,11 @@ impl KeptDecisions {
         self.timeline.add(decision, capacity);
         if !decision.is_routine {
             push_bounded(&mut self.decisions, decision, capacity);
+        }
+        let is_failure = matches!(decision.kind(), DecisionKind::Refused | DecisionKind::ReplyLost);
+        if !decision.is_routine || is_failure {
+            push_bounded(&mut self.feed, decision, capacity);
+            self.fed_count += 1;
         }
         if decision.kind().is_warning() {
             push_bounded(&mut self.warnings, decision, capacity);

@@ -17,7 +17,8 @@ const MAX_FAULTS: usize = 1000;
 /// A fault that has been injected. Dropping this leaves the fault in place.
 #[derive(Clone, Debug)]
 pub struct FaultHandle {
-    /// The counter is shared with the armed fault, and so also identifies it.
+    pub(crate) id: u64,
+    /// The counter is shared with the armed fault.
     hits: Arc<AtomicU64>,
     faults: Weak<Faults>,
 }
@@ -32,12 +33,21 @@ impl FaultHandle {
     pub fn remove(&self) {
         // If the namespace is gone, so is the fault.
         if let Some(faults) = self.faults.upgrade() {
-            faults.edit(|armed| armed.retain(|fault| !Arc::ptr_eq(&fault.hits, &self.hits)));
+            faults.remove(self.id);
         }
     }
 }
 
+/// A fault that is in place, as a client of an endpoint is told of it.
+#[cfg(feature = "amqp")]
+pub(crate) struct ListedFault {
+    pub(crate) id: u64,
+    pub(crate) fault: Fault,
+    pub(crate) hits: u64,
+}
+
 struct ArmedFault {
+    id: u64,
     fault: Fault,
     hits: Arc<AtomicU64>,
     left_to_spare: u64,
@@ -74,6 +84,7 @@ pub(crate) struct Faults {
     armed: Mutex<Vec<ArmedFault>>,
     /// Whether `armed` holds any fault, so that a request takes no lock while there is none.
     has_any: AtomicBool,
+    last_id: AtomicU64,
 }
 
 impl Faults {
@@ -97,9 +108,24 @@ impl Faults {
             let hits = Arc::new(AtomicU64::new(0));
             let left_to_spare = fault.spared;
             let random = Random::new(seed);
-            armed.push(ArmedFault { fault, hits: hits.clone(), left_to_spare, random });
-            Ok(FaultHandle { hits, faults: Arc::downgrade(self) })
+            let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
+            armed.push(ArmedFault { id, fault, hits: hits.clone(), left_to_spare, random });
+            Ok(FaultHandle { id, hits, faults: Arc::downgrade(self) })
         })
+    }
+
+    pub(crate) fn remove(&self, id: u64) {
+        self.edit(|armed| armed.retain(|fault| fault.id != id));
+    }
+
+    #[cfg(feature = "amqp")]
+    pub(crate) fn list(&self) -> Vec<ListedFault> {
+        let list = |ArmedFault { id, fault, hits, .. }: &ArmedFault| ListedFault {
+            id: *id,
+            fault: fault.clone(),
+            hits: hits.load(Ordering::SeqCst),
+        };
+        self.armed.lock().iter().map(list).collect()
     }
 
     pub(crate) fn unused(&self) -> Vec<Fault> {

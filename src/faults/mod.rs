@@ -9,6 +9,8 @@ mod rule;
 
 pub use armed::FaultHandle;
 pub(crate) use armed::Faults;
+#[cfg(feature = "amqp")]
+pub(crate) use armed::ListedFault;
 pub(crate) use injected::Injected;
 pub(crate) use rule::RequestFacts;
 pub use rule::{Fault, Operation};

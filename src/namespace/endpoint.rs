@@ -2,6 +2,7 @@
 //! as activity.
 
 mod admin;
+mod control;
 
 use std::sync::atomic::Ordering;
 use std::time::SystemTime;

@@ -9,7 +9,7 @@ use super::server::options::EndpointOptions;
 use crate::error::Result;
 use crate::namespace::Namespace;
 
-/// A namespace served on a port, by a thread of its own. Dropping it closes the port and every
+/// A namespace served on a port, by threads of its own. Dropping it closes the port and every
 /// connection, and leaves the namespace open.
 ///
 /// It needs no runtime, and may be started and dropped inside one. The port takes both plain
@@ -84,7 +84,7 @@ impl Endpoint {
     }
 
     /// The certificate that a TLS client must trust, in PEM. Endpoints that were started from clones
-    /// of the same options have the same one.
+    /// of the same options have the same one. Of a chain of your own, it is the last.
     pub fn ca_certificate(&self) -> &str {
         &self.listener.endpoint().certificates.authority
     }

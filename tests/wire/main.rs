@@ -5,6 +5,7 @@ mod access;
 mod admin;
 mod bus;
 pub mod client;
+mod control;
 mod dotnet;
 mod explaining;
 mod hubs;

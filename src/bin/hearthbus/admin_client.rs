@@ -1,4 +1,4 @@
-//! A client of a running server's admin API, which speaks ATOM over HTTP.
+//! A client of a running server's two APIs: the admin API in ATOM, and the control API in JSON.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
@@ -8,9 +8,10 @@ use hearthbus::{AccessKey, Bytes};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::TokioIo;
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::Event;
+use serde_json::Value;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
@@ -47,6 +48,12 @@ struct HttpAnswer {
     body: Bytes,
 }
 
+impl HttpAnswer {
+    fn refusal(&self, detail: &str) -> Box<dyn std::error::Error> {
+        format!("the server answered {}: {detail}", self.status).into()
+    }
+}
+
 impl AdminClient {
     /// Fetches every page of the list at `path`.
     pub async fn list(&self, path: &str) -> Result<Vec<AtomEntry>> {
@@ -73,8 +80,33 @@ impl AdminClient {
         self.ask(Method::POST, path, String::new()).await
     }
 
-    /// `target` is a path without its first slash, and perhaps a query.
+    /// Asks the control API. The fields that are null are left out.
+    pub async fn control(&self, method: Method, route: &str, fields: Value) -> Result<Value> {
+        let (query, body) = match method {
+            Method::GET => (as_query(&fields), String::new()),
+            _ => (String::new(), fields.to_string()),
+        };
+        let answer = self.request(method, &format!("$control/{route}?{query}"), body).await?;
+        let json: Value = serde_json::from_slice(&answer.body).map_err(|_| {
+            format!("the server answered {}, and has no control API", answer.status)
+        })?;
+        if !answer.status.is_success() {
+            return Err(answer.refusal(json["error"].as_str().unwrap_or_default()));
+        }
+        Ok(json)
+    }
+
     async fn ask(&self, method: Method, target: &str, body: String) -> Result<Vec<AtomEntry>> {
+        let answer = self.request(method, target, body).await?;
+        let xml = String::from_utf8_lossy(&answer.body);
+        if !answer.status.is_success() {
+            return Err(answer.refusal(&error_detail(&xml).unwrap_or_default()));
+        }
+        parse_entries(&xml)
+    }
+
+    /// `target` is a path without its first slash, and perhaps a query.
+    async fn request(&self, method: Method, target: &str, body: String) -> Result<HttpAnswer> {
         let authority = self.authority()?;
         let patience = if method == Method::POST { Duration::MAX } else { ANSWER_TIMEOUT };
         let request = Request::builder()
@@ -85,16 +117,10 @@ impl AdminClient {
             // Without this, a PUT would create an entity and not update one.
             .header("If-Match", "*")
             .body(Full::from(body))?;
-        let answer = timeout(patience, exchange(&authority, request))
+        timeout(patience, exchange(&authority, request))
             .await
             .unwrap_or_else(|_elapsed| Err("it did not answer in time".into()))
-            .map_err(|cause| format!("cannot ask the server at {authority}: {cause}"))?;
-        let xml = String::from_utf8_lossy(&answer.body);
-        if !answer.status.is_success() {
-            let detail = error_detail(&xml).unwrap_or_default();
-            return Err(format!("the server answered {}: {detail}", answer.status).into());
-        }
-        parse_entries(&xml)
+            .map_err(|cause| format!("cannot ask the server at {authority}: {cause}").into())
     }
 
     /// The server's host and port.
@@ -123,6 +149,15 @@ impl AdminClient {
         let resource = percent_decode_str(&url).decode_utf8_lossy();
         Ok(key.shared_access_signature(&resource, SystemTime::now() + TOKEN_LIFETIME))
     }
+}
+
+fn as_query(fields: &Value) -> String {
+    let given = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    let pairs = given.map(|(name, value)| {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        format!("{name}={}", utf8_percent_encode(&text, NON_ALPHANUMERIC))
+    });
+    pairs.collect::<Vec<String>>().join("&")
 }
 
 /// Makes one request on a connection of its own.

@@ -6,12 +6,17 @@ mod check;
 mod keys;
 mod log;
 mod output;
+mod peek;
+mod purge;
+mod resubmit;
 mod route;
+mod send;
 mod serve;
 mod set_partitions;
 mod setup;
 mod signals;
 mod status;
+mod tls;
 
 use std::error::Error;
 use std::io;
@@ -43,6 +48,14 @@ enum Command {
     SetPartitions(set_partitions::SetPartitions),
     /// List the entities of a running server, with their counts
     Status(status::Status),
+    /// Print messages or events of a running server, and disturb none
+    Peek(peek::Peek),
+    /// Send one message or event to a running server
+    Send(send::SendMessage),
+    /// Delete the messages of a queue or subscription that could be received now
+    Purge(purge::Purge),
+    /// Return dead letters to their queue or subscription
+    Resubmit(resubmit::Resubmit),
     /// Have a running server copy its data to a new folder of its --backups, and print that
     Backup(backup::Backup),
 }
@@ -55,6 +68,10 @@ impl Command {
             Command::Route(command) => command.run(),
             Command::SetPartitions(command) => block_on(command.run()),
             Command::Status(command) => block_on(command.run()),
+            Command::Peek(command) => block_on(command.run()),
+            Command::Send(command) => block_on(command.run()),
+            Command::Purge(command) => block_on(command.run()),
+            Command::Resubmit(command) => block_on(command.run()),
             Command::Backup(command) => block_on(command.run()),
         }
     }

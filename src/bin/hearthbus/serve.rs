@@ -5,9 +5,8 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::Args;
-use hearthbus::{Endpoint, EndpointOptions, Namespace, Topology};
-use tempfile::NamedTempFile;
+use clap::{Args, ValueEnum};
+use hearthbus::{Clock, Endpoint, EndpointOptions, Namespace, Topology};
 use tracing::Level;
 
 use crate::keys::read_keys;
@@ -15,6 +14,7 @@ use crate::log::Logger;
 use crate::output::without_secrets;
 use crate::setup::{Setup, apply};
 use crate::signals::stop_signal;
+use crate::tls::TlsFiles;
 use crate::{DEFAULT_PORT, Result};
 
 /// How often the server asks whether its namespace still works.
@@ -36,9 +36,9 @@ pub struct Serve {
     backups: Option<PathBuf>,
     #[command(flatten)]
     setup: Setup,
-    /// The port for AMQP and the admin API, or 0 for a free one
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_PORT)]
-    port: u16,
+    /// The port for AMQP and HTTP, or 0 for a free one. Repeat it to listen on several
+    #[arg(long = "port", value_name = "N", default_values_t = [DEFAULT_PORT])]
+    ports: Vec<u16>,
     /// Also serve Kafka's clients, on this port, or 0 for a free one
     #[arg(long, value_name = "N")]
     kafka_port: Option<u16>,
@@ -58,12 +58,29 @@ pub struct Serve {
     /// The connections that each port takes at once [default: 5000]
     #[arg(long, value_name = "N")]
     max_connections: Option<usize>,
+    #[command(flatten)]
+    tls: TlsFiles,
+    /// A manual clock starts in 2030, and moves only when the control API advances it
+    #[arg(long, value_name = "KIND", default_value = "system")]
+    clock: ClockName,
+    /// Let the control API move the clock, inject faults and reset, even with --data
+    #[arg(long)]
+    test_controls: bool,
+    /// How many decisions the log keeps. With 0 the server is faster, and gives no warnings
+    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    decisions: usize,
     /// Print the decision log to stderr as it happens
     #[arg(long)]
     log: bool,
     /// Print how to connect as one line of JSON
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ClockName {
+    System,
+    Manual,
 }
 
 impl Serve {
@@ -74,9 +91,10 @@ impl Serve {
         let stop_requested = stop_signal()?;
         let options = self.endpoint_options()?;
         let namespace = self.open_namespace()?;
-        let amqp = Endpoint::amqp(&namespace, options.clone().port(self.port))?;
+        let start = |port: &u16| Endpoint::amqp(&namespace, options.clone().port(*port));
+        let amqp: Vec<Endpoint> = self.ports.iter().map(start).collect::<hearthbus::Result<_>>()?;
         let kafka = self.start_kafka(&namespace, options)?;
-        let certificate = write_certificate(&amqp)?;
+        let certificate = self.tls.publish(&amqp[0])?;
         self.announce(&amqp, kafka.as_ref(), certificate.path())
             .map_err(|cause| format!("cannot print how to connect: {cause}"))?;
         tokio::select! {
@@ -92,7 +110,10 @@ impl Serve {
 
     /// The options that both endpoints share.
     fn endpoint_options(&self) -> Result<EndpointOptions> {
-        let mut options = EndpointOptions::new().ip(self.ip);
+        let mut options = self.tls.apply(EndpointOptions::new().ip(self.ip).control_api())?;
+        if self.test_controls {
+            options = options.test_controls();
+        }
         if let Some(host) = &self.host {
             options = options.host(host);
         }
@@ -136,9 +157,16 @@ impl Serve {
 
     fn build_namespace(&self, topology: Option<&Topology>) -> Result<Namespace> {
         let mut builder = self.setup.builder(topology);
-        if self.log {
-            // The traps are looked for only while some decisions are kept.
-            builder = builder.decision_log(1);
+        // The traps are looked for only while some decisions are kept.
+        builder = builder.decision_log(self.decisions.max(self.log.into()));
+        if self.clock == ClockName::Manual {
+            if self.data.is_some() && !self.test_controls {
+                return Err(
+                    "with --data, a manual clock needs --test-controls, or nothing could move it"
+                        .into(),
+                );
+            }
+            builder = builder.clock(Clock::manual());
         }
         if let Some(directory) = &self.data {
             builder = builder.directory(directory);
@@ -177,10 +205,13 @@ impl Serve {
     /// Prints how to connect.
     fn announce(
         &self,
-        amqp: &Endpoint,
+        endpoints: &[Endpoint],
         kafka: Option<&Endpoint>,
         certificate: &Path,
     ) -> Result<()> {
+        let amqp = &endpoints[0];
+        let ports: Vec<u16> = endpoints.iter().map(|endpoint| endpoint.address().port()).collect();
+        let explorer = format!("http://{}/$explorer/", amqp.host_and_port());
         let mut connection_string = amqp.connection_string();
         // What a server prints ends up in logs, so a real secret is left out.
         if self.keys.is_some() {
@@ -191,7 +222,9 @@ impl Serve {
         if self.json {
             let mut json = serde_json::json!({
                 "connection_string": connection_string,
-                "port": amqp.address().port(),
+                "port": ports[0],
+                "ports": ports,
+                "explorer": explorer,
                 "ca_certificate": certificate,
             });
             if let Some(kafka) = kafka {
@@ -199,22 +232,18 @@ impl Serve {
             }
             writeln!(out, "{json}")?;
         } else {
-            writeln!(out, "hearthbus is listening on {}", amqp.address())?;
+            let addresses: Vec<String> =
+                endpoints.iter().map(|endpoint| endpoint.address().to_string()).collect();
+            writeln!(out, "hearthbus is listening on {}", addresses.join(", "))?;
             writeln!(out, "Connection string: {connection_string}")?;
             if let Some(kafka) = kafka {
                 writeln!(out, "Kafka bootstrap: {}", kafka.host_and_port())?;
             }
             writeln!(out, "CA certificate: {certificate}")?;
+            writeln!(out, "Explorer: {explorer}")?;
         }
         Ok(())
     }
-}
-
-/// Writes the certificate that clients must trust to a file, which lasts until it is dropped.
-fn write_certificate(endpoint: &Endpoint) -> Result<NamedTempFile> {
-    let mut file = tempfile::Builder::new().prefix("hearthbus-ca-").suffix(".pem").tempfile()?;
-    file.write_all(endpoint.ca_certificate().as_bytes())?;
-    Ok(file)
 }
 
 /// Ends once the namespace has stopped because a write failed. A server that went on would hold its

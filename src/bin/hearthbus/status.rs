@@ -3,6 +3,8 @@
 use std::io::{Write, stdout};
 
 use clap::Args;
+use hyper::Method;
+use serde_json::{Value, json};
 
 use crate::Result;
 use crate::admin_client::{AdminClient, AtomEntry};
@@ -11,10 +13,16 @@ use crate::admin_client::{AdminClient, AtomEntry};
 pub struct Status {
     #[command(flatten)]
     client: AdminClient,
+    /// Print one JSON object, with each entity's metrics
+    #[arg(long)]
+    json: bool,
 }
 
 impl Status {
     pub async fn run(self) -> Result<()> {
+        if self.json {
+            return self.print_json().await;
+        }
         let mut rows = vec![StatusRow::heading()];
         for queue in self.client.list("$Resources/queues").await? {
             rows.push(StatusRow::new("queue", queue.show("title"), &queue));
@@ -31,6 +39,18 @@ impl Status {
             rows.push(StatusRow::of_hub(&hub));
         }
         print_table(&rows)
+    }
+
+    async fn print_json(&self) -> Result<()> {
+        let mut entities: Vec<Value> = Vec::new();
+        loop {
+            let fields = json!({ "skip": entities.len() });
+            let page = self.client.control(Method::GET, "entities", fields).await?;
+            match page["entities"].as_array() {
+                Some(more) if !more.is_empty() => entities.extend_from_slice(more),
+                _ => return Ok(writeln!(stdout(), "{}", json!({ "entities": entities }))?),
+            }
+        }
     }
 }
 

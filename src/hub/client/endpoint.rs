@@ -117,6 +117,13 @@ impl Reader {
         hub.check_attached(&read)
     }
 
+    /// Takes note of how far its group has been sent the partition.
+    pub(crate) fn note_sent(&self, sequence_number: i64) {
+        if let Ok(reader) = self.side.embedded(SERVED) {
+            reader.group.last_sent.lock().insert(self.partition(), sequence_number);
+        }
+    }
+
     /// The partition's properties, of which only those about its end hold. It never needs the disk.
     pub(crate) fn partition_end(&self) -> Result<PartitionProperties> {
         let hub = self.side.embedded(SERVED)?.hub();

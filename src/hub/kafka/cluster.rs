@@ -123,6 +123,16 @@ impl Cluster {
         Ok(ids)
     }
 
+    /// The groups that have committed on a topic, with members or without.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn groups_with_commits_on(&self, topic: &str) -> Vec<String> {
+        let has_commit =
+            |group: GroupDescription| group.commits().iter().any(|commit| commit.topic() == topic);
+        let mut ids = self.coordinator().group_ids();
+        ids.retain(|id| self.describe_group(id).is_ok_and(has_commit));
+        ids
+    }
+
     /// A group's state and commits. One that was never used is `Dead`.
     pub fn describe_group(&self, group_id: &str) -> Result<GroupDescription> {
         self.hubs().check_open()?;

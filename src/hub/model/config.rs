@@ -95,7 +95,7 @@ impl Config {
         self.check_same_policy(new.cleanup_policy).map_err(blame(names::CLEANUP_POLICY))
     }
 
-    fn check_growth(&self, new_count: usize) -> Result<()> {
+    pub(crate) fn check_growth(&self, new_count: usize) -> Result<()> {
         let old_count = self.options.partitions;
         ensure!(
             new_count == old_count || self.limits.is_above_standard(),

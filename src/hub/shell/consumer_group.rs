@@ -1,5 +1,6 @@
 //! A consumer group: a name under which readers attach and processors keep their progress.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -25,6 +26,10 @@ pub(crate) struct ConsumerGroup {
     coverage: Mutex<Coverage>,
     /// It is empty unless the decision log is on.
     attached_readers: Mutex<AttachedReaders>,
+    /// By partition, the number of the last event that an endpoint has sent to a reader. Such readers
+    /// keep their checkpoints elsewhere.
+    #[cfg_attr(not(feature = "amqp"), expect(dead_code, reason = "only an endpoint sends"))]
+    pub(crate) last_sent: Mutex<BTreeMap<usize, i64>>,
 }
 
 /// What a group knows of one of its running processors.
@@ -52,6 +57,7 @@ impl ConsumerGroup {
             progress: Mutex::new(Some(GroupProgress::default())),
             awaited_checkpoints: AtomicU64::new(0),
             coverage: Mutex::default(),
+            last_sent: Mutex::default(),
             attached_readers: Mutex::default(),
         }
     }

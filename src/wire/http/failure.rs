@@ -1,7 +1,9 @@
 //! A refusal in HTTP's terms.
 
 use hyper::StatusCode;
+use hyper::header::{CONNECTION, HeaderValue};
 
+use super::Response;
 use crate::error::{Error, ErrorKind};
 use crate::wire::auth::access::Denied;
 
@@ -17,16 +19,18 @@ impl Failure {
         Failure { status, text: text.into() }
     }
 
-    /// Whether the connection must close after the answer. Otherwise a client without a key could
-    /// keep its connection.
-    pub(super) fn ends_connection(&self) -> bool {
-        matches!(
+    /// Has the connection close after some refusals. Otherwise a client without a key could keep it.
+    pub(super) fn close_if_due(&self, response: &mut Response) {
+        let is_due = matches!(
             self.status,
             StatusCode::BAD_REQUEST
                 | StatusCode::UNAUTHORIZED
                 | StatusCode::FORBIDDEN
                 | StatusCode::NOT_IMPLEMENTED
-        )
+        );
+        if is_due {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
     }
 }
 

@@ -1,12 +1,14 @@
-//! What an endpoint serves over HTTP: the admin API in `atom`, messages in `rest`, and AMQP in
-//! `websocket`.
+//! What an endpoint serves over HTTP: the admin API in `atom`, messages in `rest`, AMQP in
+//! `websocket`, and for tests and people the JSON API in `control` and the page in `explorer`.
 //!
 //! This file serves connections, and hands each request to the API that `router` picks. `request`
 //! and `failure` are what the APIs share. Each API decides who may ask it.
 
 pub(super) mod atom;
+mod control;
 #[cfg(any(test, hearthbus_fuzz))]
 pub(super) mod exercise;
+mod explorer;
 mod failure;
 mod request;
 mod rest;
@@ -94,6 +96,9 @@ impl HttpConnection {
         let answered = match router::route(&head) {
             HttpRoute::Atom(route) => atom::respond(route, head, body).await,
             HttpRoute::Rest(route) => rest::respond(route, &head, body, self).await,
+            HttpRoute::Control => Ok(control::respond(head, body).await),
+            HttpRoute::Explorer => explorer::respond(&head),
+            HttpRoute::Health => Ok(control::health(&head.endpoint.namespace)),
             HttpRoute::WebSocket => websocket::accept(head).map(|(response, upgrade)| {
                 *self.upgrade.lock() = Some(upgrade);
                 response

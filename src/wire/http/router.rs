@@ -9,13 +9,16 @@ use matchit::Router;
 use super::atom::{self, AtomRoute};
 use super::request::RequestHead;
 use super::rest::RestRoute;
-use super::websocket;
+use super::{control, explorer, websocket};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum HttpRoute {
     Atom(AtomRoute),
     Rest(RestRoute),
     WebSocket,
+    Control,
+    Explorer,
+    Health,
 }
 
 static ROUTER: LazyLock<Router<HttpRoute>> = LazyLock::new(|| {
@@ -28,9 +31,24 @@ static ROUTER: LazyLock<Router<HttpRoute>> = LazyLock::new(|| {
 });
 
 pub(super) fn route(head: &RequestHead) -> HttpRoute {
+    if head.endpoint.options.has_control_api
+        && let Some(route) = control_route(head)
+    {
+        return route;
+    }
     match RestRoute::of(head) {
         Some(route) => HttpRoute::Rest(route),
         None => route_by_path(&head.path),
+    }
+}
+
+fn control_route(head: &RequestHead) -> Option<HttpRoute> {
+    match head.path.split('/').next()? {
+        control::ROOT => Some(HttpRoute::Control),
+        explorer::ROOT => Some(HttpRoute::Explorer),
+        // With credentials, this path is the entity of that name.
+        _ if head.path == "health" && !head.has_header("authorization") => Some(HttpRoute::Health),
+        _ => None,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Listening on a port, for every protocol.
 
+mod authority;
 pub(crate) mod listener;
 pub(crate) mod options;
 pub(crate) mod tls;

@@ -1,11 +1,10 @@
 //! Where an endpoint listens, and whom it lets in.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-#[cfg(all(feature = "amqp", feature = "durable"))]
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::tls::Issuer;
+use super::tls::{Issuer, Source};
 use crate::error::{Result, ensure};
 use crate::tier::check_range;
 use crate::time::{days, minutes};
@@ -30,6 +29,10 @@ pub struct EndpointOptions {
     pub(crate) creates_topics: bool,
     #[cfg(all(feature = "amqp", feature = "durable"))]
     pub(crate) backups: Option<PathBuf>,
+    #[cfg(feature = "amqp")]
+    pub(crate) has_control_api: bool,
+    #[cfg(feature = "amqp")]
+    pub(crate) stages_on_durable: bool,
     pub(crate) issuer: Issuer,
 }
 
@@ -47,6 +50,10 @@ impl EndpointOptions {
             creates_topics: false,
             #[cfg(all(feature = "amqp", feature = "durable"))]
             backups: None,
+            #[cfg(feature = "amqp")]
+            has_control_api: false,
+            #[cfg(feature = "amqp")]
+            stages_on_durable: false,
             issuer: Issuer::default(),
         }
     }
@@ -104,6 +111,37 @@ impl EndpointOptions {
     #[cfg(all(feature = "amqp", feature = "durable"))]
     pub fn backups(self, directory: impl Into<PathBuf>) -> EndpointOptions {
         EndpointOptions { backups: Some(directory.into()), ..self }
+    }
+
+    /// Also serves the JSON API at `/$control/`, the explorer at `/$explorer/`, and `/health`. The API
+    /// lets in whom the admin API does. A Kafka endpoint has none of them.
+    #[cfg(feature = "amqp")]
+    pub fn control_api(self) -> EndpointOptions {
+        EndpointOptions { has_control_api: true, ..self }
+    }
+
+    /// Like [`control_api`](Self::control_api), and lets it move the clock, inject faults and reset
+    /// even if the namespace is durable.
+    #[cfg(feature = "amqp")]
+    pub fn test_controls(self) -> EndpointOptions {
+        EndpointOptions { stages_on_durable: true, ..self.control_api() }
+    }
+
+    /// Keeps the certificate authority in this directory, as `ca.pem` and `ca-key.pem`, so that clients
+    /// can go on trusting it after a restart. Whoever reads the key can sign for any host.
+    pub fn authority_directory(self, directory: impl Into<PathBuf>) -> EndpointOptions {
+        EndpointOptions { issuer: Issuer::of(Source::KeptAuthority(directory.into())), ..self }
+    }
+
+    /// Presents a certificate of your own. Both texts are PEM, and may be the same one. The chain
+    /// starts with the server's certificate.
+    pub fn certificate(
+        self,
+        chain: impl Into<String>,
+        private_key: impl Into<String>,
+    ) -> EndpointOptions {
+        let source = Source::Given { chain: chain.into(), private_key: private_key.into() };
+        EndpointOptions { issuer: Issuer::of(source), ..self }
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -54,7 +54,8 @@ export async function serve(t, { args = [], queues = [], topics = [], hubs = [],
       clients.push(client);
       return client;
     };
-    return { connectionString: JSON.parse(line).connection_string, closing };
+    const { connection_string: connectionString, explorer } = JSON.parse(line);
+    return { connectionString, explorer, closing };
   }
   throw new Error("the server did not start");
 }

@@ -93,6 +93,9 @@ impl HubReader {
         async move {
             let events =
                 reader.receive_events_with_max_wait_time(fetch.max_count, fetch.max_wait()).await?;
+            if let Some(last) = events.last() {
+                reader.note_sent(last.sequence_number());
+            }
             let end_report = match &end_reporter {
                 Some(reporter) => reporter.report(&reader),
                 None => Vec::new(),

@@ -86,9 +86,7 @@ pub(super) fn refuse(failure: Failure) -> Response {
         Element::of("Detail", &failure.text),
     ]);
     let mut response = Answer { status: failure.status, document: Some(document) }.into_response();
-    if failure.ends_connection() {
-        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
-    }
+    failure.close_if_due(&mut response);
     response
 }
 

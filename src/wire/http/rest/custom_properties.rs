@@ -75,7 +75,7 @@ pub(super) fn apply_object(mut message: Message, properties: &Value) -> Result<M
     Ok(message)
 }
 
-fn simple_value(value: &Value) -> Option<PropertyValue> {
+pub(in crate::wire::http) fn simple_value(value: &Value) -> Option<PropertyValue> {
     match value {
         Value::Null => Some(PropertyValue::Null),
         Value::Bool(flag) => Some((*flag).into()),

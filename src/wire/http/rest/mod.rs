@@ -10,10 +10,12 @@ mod route;
 mod sending;
 mod text;
 
+pub(super) use custom_properties::simple_value;
 use hyper::StatusCode;
 use hyper::body::Incoming;
 use route::Action;
 pub(super) use route::RestRoute;
+pub(super) use text::parse_json;
 
 use super::failure::Failure;
 use super::request::RequestHead;

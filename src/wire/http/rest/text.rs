@@ -12,7 +12,7 @@ use crate::error::{Result, error, excerpt};
 const LAST_DATE: Duration = Duration::from_secs(253_402_300_799);
 
 /// `what` names the text in an error.
-pub(super) fn parse_json(what: &str, bytes: &[u8]) -> Result<Value> {
+pub(in crate::wire::http) fn parse_json(what: &str, bytes: &[u8]) -> Result<Value> {
     // Windows's tools begin a file with this mark.
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     serde_json::from_slice(bytes)
