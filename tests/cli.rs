@@ -445,18 +445,18 @@ fn messages_are_handled_from_the_command_line() {
         "--property",
         "size=2",
         "--property",
-        "to=x=y",
+        "version=1.10",
     ]);
     assert_eq!(sent, "sent, with the sequence number 1\n");
     say(&["send", "eu/q", "--id", "binary"]);
     assert_eq!(
         say(&["peek", "eu/q"]),
-        "1  active  id=\"a&b\"  \"a\\u{1b}[2J\"\n2  active  id=\"binary\"  (2 bytes)\n"
+        "1  waiting  id=\"a&b\"  \"a\\u{1b}[2J\"\n2  waiting  id=\"binary\"  (2 bytes)\n"
     );
     let found: Value = say(&["peek", "eu/q", "--id", "a&b", "--json"]).parse().unwrap();
     assert_eq!(
         (&found["properties"][0]["type"], &found["properties"][1]["value"]),
-        (&json!("integer"), &json!("x=y"))
+        (&json!("integer"), &json!("1.10"))
     );
 
     server.http("POST /eu/q/messages/head", "");

@@ -139,6 +139,11 @@ impl DecisionLog {
         entries.take(max).map(|(own, decision)| (own, decision.clone())).collect()
     }
 
+    #[cfg(feature = "amqp")]
+    pub(crate) fn fed_count(&self) -> u64 {
+        self.kept.lock().fed_count
+    }
+
     pub(crate) fn warnings(&self) -> Vec<Decision> {
         copy_out(&self.kept.lock().warnings)
     }

@@ -85,6 +85,8 @@ pub(crate) struct Faults {
     /// Whether `armed` holds any fault, so that a request takes no lock while there is none.
     has_any: AtomicBool,
     last_id: AtomicU64,
+    /// A delayed call fails if this has risen during its delay.
+    cancellations: AtomicU64,
 }
 
 impl Faults {
@@ -128,6 +130,11 @@ impl Faults {
         self.armed.lock().iter().map(list).collect()
     }
 
+    #[cfg(feature = "amqp")]
+    pub(crate) fn cancel_delayed_calls(&self) {
+        self.cancellations.fetch_add(1, Ordering::SeqCst);
+    }
+
     pub(crate) fn unused(&self) -> Vec<Fault> {
         let armed = self.armed.lock();
         let unused = armed.iter().filter(|candidate| candidate.hits.load(Ordering::SeqCst) == 0);
@@ -148,10 +155,16 @@ impl Faults {
         if self.is_empty() {
             return Ok(Injected::default());
         }
+        let cancellations = self.cancellations.load(Ordering::SeqCst);
         let impact = self.edit(|armed| Impact::on_request(armed, request));
         Sleep::until(clock, clock.time().plus(impact.delay)).await;
+        let path = request.paths.last().copied().unwrap_or_default();
+        if !impact.delay.is_zero() && self.cancellations.load(Ordering::SeqCst) != cancellations {
+            let cause = "the namespace was reset while a fault was delaying this call";
+            // A client would retry after a transient error.
+            return Err(Error::new(ErrorKind::InvalidOperation, cause).on(path));
+        }
         if let Some(kind) = impact.failure {
-            let path = request.paths.last().copied().unwrap_or_default();
             return Err(Error::new(kind, "an injected fault").on(path));
         }
         Ok(impact.injected)

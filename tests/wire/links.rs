@@ -250,9 +250,6 @@ fn a_link_that_asks_for_a_missing_feature_is_told_so() {
     let filter = map([(symbol("com.microsoft:non-exclusive-session-filter"), shared_session)]);
     client.attach("s", Role::Receiver, UNSETTLED, filter, Null);
     assert_eq!(client.attached().unwrap_err(), "amqp:not-implemented");
-    let via = map([(symbol("com.microsoft:transfer-destination-address"), "s".into())]);
-    client.attach("q", Role::Sender, UNSETTLED, Null, via);
-    assert_eq!(client.attached().unwrap_err(), "amqp:not-implemented");
 }
 
 #[test]

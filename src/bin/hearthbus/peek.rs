@@ -19,7 +19,7 @@ pub struct Peek {
     entity: String,
     /// Only the messages in this state [default: all but the dead letters]
     #[arg(long, conflicts_with = "partition", value_parser = [
-        "active", "locked", "deferred", "scheduled", "dead_letter", "transfer_dead_letter",
+        "waiting", "locked", "deferred", "scheduled", "dead_letter", "transfer_dead_letter",
     ])]
     state: Option<String>,
     /// Only this partition of a hub [default: one after the other]
@@ -76,6 +76,9 @@ impl Peek {
         let fields = json!({ "entity": self.entity });
         let entity = self.client.control(Method::GET, "entity", fields).await?;
         Ok(match entity["partitions"].as_array() {
+            Some(_) if entity["kind"] == "hub" && self.state.is_some() => {
+                return Err("a hub's events have no state".into());
+            }
             Some(partitions) if entity["kind"] == "hub" => {
                 (0..partitions.len()).map(Some).collect()
             }

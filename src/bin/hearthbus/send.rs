@@ -79,7 +79,11 @@ fn read_stdin() -> Result<Vec<u8>> {
 
 fn parse_property(text: &str) -> std::result::Result<(String, Value), &'static str> {
     let (name, value) = text.split_once('=').ok_or("it must be NAME=VALUE")?;
-    let is_simple = |json: &Value| json.is_number() || json.is_boolean() || json.is_string();
+    // A number that would not read back as it was typed, such as 1.10, stays a string.
+    let is_simple = |json: &Value| match json {
+        Value::Number(number) => number.to_string() == value,
+        other => other.is_boolean() || other.is_string(),
+    };
     let typed = value.parse().ok().filter(is_simple);
     Ok((name.to_owned(), typed.unwrap_or_else(|| value.into())))
 }

@@ -14,6 +14,11 @@ impl Entity {
         if self.fragments.are_all_up() { Availability::Available } else { Availability::Limited }
     }
 
+    #[cfg(feature = "amqp")]
+    pub(crate) fn is_available(&self, index: usize) -> bool {
+        index < self.fragments.len() && self.fragments.is_up(index)
+    }
+
     pub(crate) fn check_available(&self) -> Result<()> {
         ensure!(
             self.fragments.are_all_up(),

@@ -305,7 +305,11 @@ impl Fragments {
     }
 
     pub(super) fn are_all_up(&self) -> bool {
-        self.cells.iter().all(|cell| !cell.is_down.load(Ordering::SeqCst))
+        self.indexes().all(|index| self.is_up(index))
+    }
+
+    pub(super) fn is_up(&self, index: usize) -> bool {
+        !self.cells[index].is_down.load(Ordering::SeqCst)
     }
 
     /// Takes a fragment down or brings it back, and sends the receivers of `queues` to look at it.

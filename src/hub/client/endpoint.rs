@@ -117,10 +117,11 @@ impl Reader {
         hub.check_attached(&read)
     }
 
-    /// Takes note of how far its group has been sent the partition.
-    pub(crate) fn note_sent(&self, sequence_number: i64) {
+    /// Tells its group where it has got to.
+    pub(crate) fn note_position(&self) {
         if let Ok(reader) = self.side.embedded(SERVED) {
-            reader.group.last_sent.lock().insert(self.partition(), sequence_number);
+            let read = *reader.read.lock();
+            reader.group.link_cursors.lock().insert(read.partition, read.cursor);
         }
     }
 

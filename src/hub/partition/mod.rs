@@ -47,7 +47,7 @@ pub(crate) struct Partition {
     /// Where the log ended when it was last cleared.
     cleared_end: u64,
     /// An outage that lasts until a test ends it.
-    is_down: bool,
+    pub(crate) is_down: bool,
     /// An injected outage, which only the present operation sees.
     seems_down: bool,
     /// The latest time that any operation has brought.

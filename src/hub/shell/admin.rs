@@ -45,6 +45,12 @@ impl Hub {
         Ok(())
     }
 
+    #[cfg(feature = "amqp")]
+    pub(crate) fn is_available(&self, index: usize) -> Result<bool> {
+        let call = Call::internal(&self.services);
+        self.with_partition(index, &call, |partition| Ok(!partition.is_down))
+    }
+
     /// Frees the events, and answers every waiting and later call with `error`.
     pub(super) fn end(&self, error: Error, call: &mut Call<'_>) {
         let mut layout = self.layout.write();

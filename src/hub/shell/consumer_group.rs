@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::explain::{Decision, DecisionKind};
 use crate::hub::model::config::not_found;
 use crate::hub::model::group_progress::GroupProgress;
+use crate::hub::model::stamp::Stamp;
 
 pub(crate) struct ConsumerGroup {
     /// The name as it was written at creation.
@@ -26,10 +27,10 @@ pub(crate) struct ConsumerGroup {
     coverage: Mutex<Coverage>,
     /// It is empty unless the decision log is on.
     attached_readers: Mutex<AttachedReaders>,
-    /// By partition, the number of the last event that an endpoint has sent to a reader. Such readers
-    /// keep their checkpoints elsewhere.
-    #[cfg_attr(not(feature = "amqp"), expect(dead_code, reason = "only an endpoint sends"))]
-    pub(crate) last_sent: Mutex<BTreeMap<usize, i64>>,
+    /// By partition, where the latest reader of an endpoint has got to. Such readers keep their
+    /// checkpoints elsewhere.
+    #[cfg_attr(not(feature = "amqp"), expect(dead_code, reason = "only an endpoint has links"))]
+    pub(crate) link_cursors: Mutex<BTreeMap<usize, Stamp>>,
 }
 
 /// What a group knows of one of its running processors.
@@ -57,7 +58,7 @@ impl ConsumerGroup {
             progress: Mutex::new(Some(GroupProgress::default())),
             awaited_checkpoints: AtomicU64::new(0),
             coverage: Mutex::default(),
-            last_sent: Mutex::default(),
+            link_cursors: Mutex::default(),
             attached_readers: Mutex::default(),
         }
     }

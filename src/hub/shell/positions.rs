@@ -59,11 +59,14 @@ impl Hub {
     /// For each partition, how many sequence numbers a consumer has yet to pass. `next_sequence`
     /// tells where the consumer would resume in a partition, if it has begun there. It blocks.
     pub(crate) fn lag(&self, next_sequence: impl Fn(usize) -> Option<i64>) -> Result<Vec<u64>> {
+        self.lag_behind(|index| Stamp::at(next_sequence(index).unwrap_or(0).max(0) as u64))
+    }
+
+    pub(crate) fn lag_behind(&self, cursor_in: impl Fn(usize) -> Stamp) -> Result<Vec<u64>> {
         let call = Call::internal(&self.services);
         let mut lags = Vec::new();
         for index in 0..self.partition_count() {
-            let cursor = Stamp::at(next_sequence(index).unwrap_or(0).max(0) as u64);
-            let backlog = self.backlog(index, cursor, &call).wait()?;
+            let backlog = self.backlog(index, cursor_in(index), &call).wait()?;
             lags.push(backlog.first.map_or(0, |first| backlog.end - first.sequence));
         }
         Ok(lags)

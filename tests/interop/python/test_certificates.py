@@ -69,3 +69,12 @@ def test_wrong_files_are_explained(tmp_path):
         (["--authority", certificate], str(certificate)),
     ]:
         assert cause in hearthbus("serve", "--port", 0, *flags).stderr
+
+
+def test_a_users_authority_is_left_alone(tmp_path):
+    certificate, key = make_certificate(tmp_path / "own")
+    own = certificate.rename(tmp_path / "ca.pem").read_text()
+    for _ in ("without its key", "with its key"):
+        assert "not one that" in hearthbus("serve", "--port", 0, "--authority", tmp_path).stderr
+        assert (tmp_path / "ca.pem").read_text() == own
+        (tmp_path / "ca-key.pem").write_text(key.read_text())

@@ -31,13 +31,13 @@ fn entities_come_in_pages() {
 
 #[test]
 fn each_state_has_its_own_messages() {
-    let site = with_queue(QueueOptions::new(), &["locked", "deferred", "dead_letter", "active"]);
+    let site = with_queue(QueueOptions::new(), &["locked", "deferred", "dead_letter", "waiting"]);
     site.post("send", json!({"entity": "eu/q", "message_id": "scheduled", "scheduled_time": "2031-01-01T00:00:00+00:00"}));
     let receiver = site.shop.create_receiver("eu/q").unwrap();
     let taken = receiver.receive_messages(3).now();
     receiver.defer_message(&taken[1]).now();
     receiver.dead_letter_message(&taken[2]).now();
-    for state in ["active", "locked", "deferred", "scheduled", "dead_letter"] {
+    for state in ["waiting", "locked", "deferred", "scheduled", "dead_letter"] {
         let page = site.get(&format!("messages?entity=eu%2Fq&state={state}"));
         assert_eq!(
             [column(&page["messages"], "message_id"), column(&page["messages"], "state")],
@@ -157,7 +157,12 @@ fn each_kind_of_group_has_its_lag() {
 
     site.post("availability", json!({"entity": "clicks", "partition": 1, "available": false}));
     site.refuses("send", json!({"entity": "clicks", "partition": 1}), 503, "");
-    assert_eq!(site.get("entity?entity=clicks")["partitions"], json!([3, 1]));
+    assert_eq!(
+        site.get("entity?entity=clicks")["partitions"][1],
+        json!({"active": 1, "available": false})
+    );
+    site.post("availability", json!({"entity": "orders", "partition": 2, "available": false}));
+    assert_eq!(site.get("entity?entity=orders")["partitions"][2]["available"], false);
 }
 
 #[test]
@@ -194,4 +199,30 @@ fn a_forecast_follows_the_client_that_placed_the_keys() {
     }
     assert_eq!(forecast["moved"], Placement::Librdkafka.moves(&keys, 2, 3).len());
     assert!(forecast["refusal"].as_str().unwrap().contains("Standard"));
+}
+
+#[test]
+fn a_reader_that_starts_at_the_end_is_not_behind() {
+    let site = Controlled::new();
+    site.post("send", json!({"entity": "clicks", "partition": 0}));
+    let mut client = Client::new(&site.endpoint);
+    let latest = "amqp.annotation.x-opt-offset > '@latest'";
+    let filter = map([(symbol("apache.org:selector-filter:string"), latest.into())]);
+    client.attach(
+        "clicks/ConsumerGroups/$Default/Partitions/0",
+        Role::Receiver,
+        SETTLED,
+        filter,
+        Null,
+    );
+    client.attached().unwrap();
+    assert_eq!(site.get("entity?entity=clicks")["groups"][0]["lag"], json!([0, 0]));
+}
+
+#[test]
+fn a_purge_that_fails_says_how_far_it_got() {
+    let site = with_queue(QueueOptions::new(), &["a", "b", "c"]);
+    site.post("faults", json!({"fault": "short_batch", "at_most": 2}));
+    site.post("faults", json!({"fault": "fail", "error": "ServiceBusy", "after": 1}));
+    site.refuses("purge", json!({"entity": "eu/q"}), 503, "after deleting 2 messages");
 }

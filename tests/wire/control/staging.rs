@@ -50,6 +50,7 @@ fn each_field_of_a_fault_reaches_the_library() {
         site.post("faults", fields);
     }
     assert_eq!(site.shop.unused_faults(), faults);
+    site.refuses("faults", json!({"fault": "lose_lock", "on": "ordrs"}), 400, "'on' must be");
     site.refuses("faults", json!({"fault": "fail"}), 400, "'error' is missing");
     site.refuses(
         "faults",
@@ -121,4 +122,37 @@ fn a_reset_keeps_entities_with_their_links() {
     assert_eq!((site.shop.counts("orders").unwrap().total(), site.shop.decisions().len()), (0, 0));
     client.send(link, &order).unwrap();
     assert_eq!(site.shop.counts("orders").unwrap().total(), 1);
+}
+
+#[test]
+fn fields_in_the_wrong_place_are_refused() {
+    let site = Controlled::new();
+    site.post("faults", json!({"fault": "lose_lock"}));
+    assert_eq!(site.ask("DELETE", "faults", r#"{"id": 7}"#).0, 400);
+    assert_eq!(site.ask("POST", "reset?now=true", "").0, 400);
+    assert_eq!(site.shop.unused_faults().len(), 1);
+    assert_eq!(site.ask("GET", "decisions?after=99", "{}").0, 400);
+}
+
+#[test]
+fn a_delayed_send_does_not_reach_the_next_test() {
+    let site = Controlled::new();
+    site.post("faults", json!({"fault": "delay", "seconds": 30}));
+    let sender = site.shop.create_sender("orders").unwrap();
+    let send = Task::waiting(sender.send_message(Message::new("a").with_message_id("a")));
+    site.post("reset", json!({}));
+    site.post("clock/advance", json!({"seconds": 30}));
+    send.finish().is(InvalidOperation, "was reset");
+    assert_eq!(site.shop.counts("orders").unwrap().total(), 0);
+}
+
+#[test]
+fn a_misspelt_entity_is_in_the_log() {
+    let site = Controlled::new();
+    let mut client = Client::new(&site.endpoint);
+    client.put_token("by-token", "any");
+    client.try_link("by-link", Role::Sender).unwrap_err();
+    site.refuses("send", json!({"entity": "by-http"}), 404, "");
+    let decisions = &site.get("decisions")["decisions"];
+    assert_eq!(column(decisions, "entity"), json!(["by-token", "by-link", "by-http"]));
 }

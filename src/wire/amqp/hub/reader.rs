@@ -75,6 +75,7 @@ impl AmqpPeer {
         }
         let namespace = self.namespace();
         let reader = namespace.create_reader(address.hub, address.partition, options)?;
+        reader.note_position();
         let end_reporter = desires_capability(attach, END_REPORTS)
             .then(|| EndReporter { clock: namespace.clock().clone() });
         let kind = LinkKind::HubReader(HubReader { reader, end_reporter });
@@ -93,9 +94,7 @@ impl HubReader {
         async move {
             let events =
                 reader.receive_events_with_max_wait_time(fetch.max_count, fetch.max_wait()).await?;
-            if let Some(last) = events.last() {
-                reader.note_sent(last.sequence_number());
-            }
+            reader.note_position();
             let end_report = match &end_reporter {
                 Some(reporter) => reporter.report(&reader),
                 None => Vec::new(),

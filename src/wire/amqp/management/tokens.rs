@@ -4,6 +4,7 @@ use percent_encoding::percent_decode_str;
 
 use super::reply::{NodeReply, ReplyJob};
 use super::request::NodeRequest;
+use crate::error::Error;
 use crate::wire::amqp::address::Destination;
 use crate::wire::amqp::codes::status;
 use crate::wire::amqp::error::AmqpError;
@@ -21,7 +22,9 @@ impl AmqpPeer {
         // Azure says here that an entity is missing, and each SDK has an error of its own for that.
         let names_entity = audience.contains("://") && !destination.target.entity.is_empty();
         if names_entity {
-            destination.check_exists(self.namespace())?;
+            let namespace = self.namespace();
+            let note = |error: &Error| namespace.note_refusal(&path, error.text());
+            destination.check_exists(namespace).inspect_err(note)?;
         }
         // The Rust clients refuse 200.
         Ok(NodeReply::done().with_status(status::ACCEPTED).into_job())

@@ -97,6 +97,10 @@ impl AmqpPeer {
             }
             ConnectionEvent::Attach(id, attach) => {
                 if let Err(error) = self.open_link(id, &attach) {
+                    // A link is entered once its right is proved, so strangers cannot fill the log.
+                    if let Some(link) = self.links.get(&id) {
+                        self.namespace().note_refusal(&link.path, &error.description);
+                    }
                     self.connection.detach(id, &error);
                 }
             }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::fields::Fields;
 use super::has_test_controls;
-use crate::bus::{Kind, Metrics};
+use crate::bus::Kind;
 use crate::error::Result;
 use crate::hub::HubDescription;
 use crate::namespace::Namespace;
@@ -53,8 +53,8 @@ pub(super) fn list(endpoint: &EndpointState, mut fields: Fields) -> Result<Value
     listed.retain(|entity| entity.path().to_ascii_lowercase().contains(&part));
     // An entity that has been deleted meanwhile is left out.
     let page = listed.iter().skip(skip).take(max).filter_map(|entity| match entity {
-        Listed::Bus(kind, path) => Some(bus_entity(*kind, path, &namespace.metrics(path).ok()?)),
-        Listed::Hub(hub) => Some(hub_entity(hub, &extents_of(namespace, hub))),
+        Listed::Bus(kind, path) => bus_entity(namespace, *kind, path).ok(),
+        Listed::Hub(hub) => hub_entity(namespace, hub).ok(),
     });
     Ok(json!({ "entities": page.collect::<Vec<Value>>(), "total": listed.len() }))
 }
@@ -64,22 +64,21 @@ pub(super) fn describe(endpoint: &EndpointState, mut fields: Fields) -> Result<V
     fields.finish()?;
     let namespace = &endpoint.namespace;
     let Ok(hub) = namespace.get_hub(&path) else {
-        let metrics = namespace.metrics(&path)?;
-        return Ok(bus_entity(namespace.entity_facts(&path)?.kind, &path, &metrics));
+        return bus_entity(namespace, namespace.entity_facts(&path)?.kind, &path);
     };
-    let extents = extents_of(namespace, &hub);
-    let mut entity = hub_entity(&hub, &extents);
-    entity["groups"] = groups_of(namespace, hub.name(), &extents)?.into();
+    let mut entity = hub_entity(namespace, &hub)?;
+    entity["groups"] = groups_of(namespace, hub.name())?.into();
     Ok(entity)
 }
 
-fn bus_entity(kind: Kind, path: &str, metrics: &Metrics) -> Value {
+fn bus_entity(namespace: &Namespace, kind: Kind, path: &str) -> Result<Value> {
+    let metrics = namespace.metrics(path)?;
     let counts = metrics.counts();
-    let partitions = metrics.partitions().iter().map(|partition| partition.counts().active());
-    json!({
+    let held = metrics.partitions().iter().map(|partition| partition.counts().active() as u64);
+    Ok(json!({
         "kind": format!("{kind:?}").to_ascii_lowercase(),
         "path": path,
-        "partitions": partitions.collect::<Vec<usize>>(),
+        "partitions": partitions_of(namespace, path, held)?,
         "counts": {
             "active": counts.active(),
             "locked": metrics.locked(),
@@ -101,53 +100,53 @@ fn bus_entity(kind: Kind, path: &str, metrics: &Metrics) -> Value {
         },
         "size_in_bytes": counts.size_in_bytes(),
         "oldest_age_seconds": metrics.oldest_message_age().map(|age| age.as_secs_f64()),
-    })
+    }))
 }
 
-/// The sequence numbers that each partition holds. One that cannot be read has `None`.
-pub(super) fn extents_of(namespace: &Namespace, hub: &HubDescription) -> Vec<Option<Range<i64>>> {
-    let extent = |index| {
-        let partition = namespace.partition_properties(hub.name(), index).ok()?;
-        let end = partition.last_enqueued_sequence_number() + 1;
-        Some(if partition.is_empty() {
-            end..end
-        } else {
-            partition.beginning_sequence_number()..end
-        })
+fn hub_entity(namespace: &Namespace, hub: &HubDescription) -> Result<Value> {
+    let mut held = Vec::new();
+    for index in 0..hub.partition_count() {
+        let extent = extent_of(namespace, hub, index)?;
+        held.push(extent.end.abs_diff(extent.start));
+    }
+    let events: u64 = held.iter().sum();
+    let partitions = partitions_of(namespace, hub.name(), held)?;
+    Ok(
+        json!({ "kind": "hub", "path": hub.name(), "partitions": partitions, "counts": { "active": events } }),
+    )
+}
+
+/// The sequence numbers that a partition holds.
+pub(super) fn extent_of(
+    namespace: &Namespace,
+    hub: &HubDescription,
+    index: usize,
+) -> Result<Range<i64>> {
+    let partition = namespace.partition_properties(hub.name(), index)?;
+    let end = partition.last_enqueued_sequence_number() + 1;
+    Ok(if partition.is_empty() { end..end } else { partition.beginning_sequence_number()..end })
+}
+
+fn partitions_of(
+    namespace: &Namespace,
+    path: &str,
+    held: impl IntoIterator<Item = u64>,
+) -> Result<Vec<Value>> {
+    let describe = |(index, active): (usize, u64)| {
+        Ok(json!({ "active": active, "available": namespace.is_partition_available(path, index)? }))
     };
-    (0..hub.partition_count()).map(extent).collect()
-}
-
-/// How many numbers of the extent are `from` or above.
-fn length_from(extent: &Option<Range<i64>>, from: i64) -> Option<i64> {
-    extent.as_ref().map(|extent| (extent.end - extent.start.max(from)).max(0))
-}
-
-fn hub_entity(hub: &HubDescription, extents: &[Option<Range<i64>>]) -> Value {
-    let lengths: Vec<Option<i64>> = extents.iter().map(|extent| length_from(extent, 0)).collect();
-    let events: i64 = lengths.iter().flatten().sum();
-    json!({ "kind": "hub", "path": hub.name(), "partitions": lengths, "counts": { "active": events } })
+    held.into_iter().enumerate().map(describe).collect()
 }
 
 /// An SDK keeps its checkpoints elsewhere, so its group's lag is what its readers have not been sent.
-fn groups_of(
-    namespace: &Namespace,
-    hub: &str,
-    extents: &[Option<Range<i64>>],
-) -> Result<Vec<Value>> {
+fn groups_of(namespace: &Namespace, hub: &str) -> Result<Vec<Value>> {
     let mut groups = Vec::new();
     for name in namespace.list_consumer_groups(hub)? {
-        let last_sent = namespace.last_sent(hub, &name)?;
-        groups.push(if last_sent.is_empty() {
-            let lag = namespace.consumer_lag(hub, &name).ok();
-            json!({ "name": name, "basis": "checkpoints", "lag": lag })
-        } else {
-            let unsent = |(index, extent)| {
-                length_from(extent, last_sent.get(&index).map_or(0, |last| last + 1))
-            };
-            let lag: Option<Vec<i64>> = extents.iter().enumerate().map(unsent).collect();
-            json!({ "name": name, "basis": "readers", "lag": lag })
-        });
+        let (basis, lag) = match namespace.link_lag(hub, &name).transpose() {
+            Some(lag) => ("readers", lag),
+            None => ("checkpoints", namespace.consumer_lag(hub, &name)),
+        };
+        groups.push(json!({ "name": name, "basis": basis, "lag": lag.ok() }));
     }
     // The Basic tier has no Kafka.
     if let Ok(kafka) = namespace.kafka() {

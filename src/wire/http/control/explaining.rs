@@ -26,6 +26,12 @@ pub(super) fn decisions(endpoint: &EndpointState, mut fields: Fields) -> Result<
     let max = fields.max(DEFAULT_PAGE, LONGEST_PAGE)?;
     fields.finish()?;
     let page = with_log(endpoint)?.decision_feed(after, max);
+    let latest = endpoint.namespace.decision_cursor();
+    ensure!(
+        after <= Some(latest),
+        Argument,
+        "'after' is beyond the log's end; the server has restarted"
+    );
     let cursor = page.last().map(|(cursor, _)| *cursor).or(after).unwrap_or(0);
     let missed = page.first().zip(after).map_or(0, |((first, _), after)| first - after - 1);
     let decisions: Vec<Value> = page.iter().map(|(_, decision)| describe(decision)).collect();

@@ -6,6 +6,7 @@ use super::fields::{Choice, Fields, must_be, present};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::faults::{Fault, ListedFault, Operation};
 use crate::filter::SqlFilter;
+use crate::namespace::Namespace;
 use crate::wire::server::listener::EndpointState;
 
 #[derive(Clone, Copy)]
@@ -72,7 +73,7 @@ impl Choice for ErrorKind {
 
 pub(super) fn inject(endpoint: &EndpointState, mut fields: Fields) -> Result<Value> {
     let fault = read_effect(&mut fields)?;
-    let fault = narrow(fault, &mut fields)?;
+    let fault = narrow(fault, &mut fields, &endpoint.namespace)?;
     fields.finish()?;
     let handle = endpoint.namespace.inject(fault.clone())?;
     Ok(describe(ListedFault { id: handle.id, fault, hits: handle.hits() }))
@@ -103,8 +104,12 @@ fn read_effect(fields: &mut Fields) -> Result<Fault> {
     Ok(fault)
 }
 
-fn narrow(mut fault: Fault, fields: &mut Fields) -> Result<Fault> {
+fn narrow(mut fault: Fault, fields: &mut Fields, namespace: &Namespace) -> Result<Fault> {
     if let Some(entity) = fields.optional::<String>("on")? {
+        // A misspelt name would let a test pass for no reason.
+        if namespace.get_hub(&entity).is_err() && namespace.entity_facts(&entity).is_err() {
+            return Err(must_be("on", "an entity that exists"));
+        }
         fault = fault.on(entity);
     }
     if let Some(operation) = fields.optional("during")? {
@@ -119,6 +124,7 @@ fn narrow(mut fault: Fault, fields: &mut Fields) -> Result<Fault> {
         fault = fault.after(calls);
     }
     if let Some(times) = fields.optional("times")? {
+        ensure!(times > 0, Argument, "'times' must be at least 1");
         fault = fault.times(times);
     }
     if let Some(rate) = fields.optional("rate")? {

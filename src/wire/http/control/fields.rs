@@ -47,7 +47,11 @@ impl Fields {
         Fields::of(pairs.map(|(name, value)| (decode(name), decode(value).into())).collect())
     }
 
-    pub(super) fn of(given: Map<String, Value>) -> Fields {
+    pub(super) fn is_empty(&self) -> bool {
+        self.given.is_empty()
+    }
+
+    fn of(given: Map<String, Value>) -> Fields {
         Fields { given, known: Vec::new() }
     }
 
@@ -69,7 +73,8 @@ impl Fields {
     pub(super) fn max(&mut self, default: usize, most: usize) -> Result<usize> {
         match self.optional("max")?.unwrap_or(default) {
             max if (1..=most).contains(&max) => Ok(max),
-            _ => Err(must_be("max", &format!("from 1 to {most}"))),
+            0 => Err(must_be("max", "at least 1")),
+            _ => Err(must_be("max", &format!("at most {most}"))),
         }
     }
 

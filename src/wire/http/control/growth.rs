@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
-use super::entities::extents_of;
+use super::entities::extent_of;
 use super::fields::{Fields, must_be};
 use crate::error::Result;
 use crate::hub::{HubDescription, ReceivedEvent};
@@ -14,8 +14,8 @@ use crate::routing::Placement;
 use crate::tier::{MAX_PARTITIONS, MIB};
 use crate::wire::server::listener::EndpointState;
 
-/// The keys are taken from this many of the hub's latest events, and from no more bytes than this.
-const SAMPLED_EVENTS: usize = 10_000;
+/// The keys are taken from each partition's latest events. The partitions share these two limits.
+const SAMPLED_EVENTS: usize = 200_000;
 const SAMPLED_BYTES: usize = 64 * MIB;
 const SLICE: usize = 32;
 const MAX_EXAMPLES: usize = 20;
@@ -68,8 +68,8 @@ fn sample_keys(
 ) -> Result<BTreeMap<Vec<u8>, Placement>> {
     let count = hub.partition_count();
     let mut sample = Sample::default();
-    for (partition, extent) in extents_of(namespace, hub).into_iter().enumerate() {
-        let Some(extent) = extent else { continue };
+    for partition in 0..count {
+        let extent = extent_of(namespace, hub, partition)?;
         let mut from = extent.start.max(extent.end - SAMPLED_EVENTS.div_ceil(count) as i64);
         let mut bytes = 0;
         while from < extent.end && bytes < SAMPLED_BYTES / count {

@@ -14,7 +14,8 @@ use crate::wire::amqp::plain_body;
 /// Where a message is in its life.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
-    Active,
+    /// It could be received now. An entity's active messages also include the locked and deferred.
+    Waiting,
     Locked,
     Deferred,
     Scheduled,
@@ -24,7 +25,7 @@ pub(super) enum State {
 
 impl Choice for State {
     const NAMED: &[(&str, State)] = &[
-        ("active", State::Active),
+        ("waiting", State::Waiting),
         ("locked", State::Locked),
         ("deferred", State::Deferred),
         ("scheduled", State::Scheduled),
@@ -40,7 +41,7 @@ impl State {
             _ if message.locked_until().is_some() => State::Locked,
             MessageState::Deferred => State::Deferred,
             MessageState::Scheduled => State::Scheduled,
-            _ => State::Active,
+            _ => State::Waiting,
         }
     }
 
@@ -82,7 +83,7 @@ fn describe_content(message: &Message, body_bytes: usize) -> Value {
     let bytes = &body[..body_bytes.min(body.len())];
     let property = |(name, value): (&str, &PropertyValue)| json!({ "name": name, "type": type_of(value), "value": value.to_string() });
     json!({
-        "message_id": message.message_id(),
+        "message_id": message.has_id().then(|| message.message_id()),
         "session_id": message.session_id(),
         "partition_key": message.partition_key(),
         "correlation_id": message.correlation_id(),

@@ -55,14 +55,14 @@ async fn admit_and_answer(head: RequestHead, body: Incoming) -> Result<Value, Fa
         return Err(Failure::new(StatusCode::FORBIDDEN, text));
     }
     let query = head.parts.uri.query().unwrap_or_default();
-    let fields = match *head.method() {
-        Method::POST if !query.is_empty() => {
-            let text = "a POST takes its fields as JSON in its body, and no query";
-            return Err(Failure::new(StatusCode::BAD_REQUEST, text));
-        }
-        Method::POST => Fields::of_body(&head.read_body(body, MAX_BODY_BYTES).await?)?,
-        _ => Fields::of_query(query),
-    };
+    let in_body = Fields::of_body(&head.read_body(body, MAX_BODY_BYTES).await?)?;
+    let in_query = Fields::of_query(query);
+    let is_post = head.method() == Method::POST;
+    let (fields, misplaced) = if is_post { (in_body, in_query) } else { (in_query, in_body) };
+    if !misplaced.is_empty() {
+        let text = "a POST takes its fields as JSON in its body, and a GET or DELETE in its query";
+        return Err(Failure::new(StatusCode::BAD_REQUEST, text));
+    }
     let endpoint = head.endpoint;
     Ok(match route.handler {
         Handler::Blocking(answer) => blocking(move || answer(&endpoint, fields)).await?,

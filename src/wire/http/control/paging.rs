@@ -96,6 +96,8 @@ pub(super) fn messages(endpoint: &EndpointState, mut fields: Fields) -> Result<V
     let entity: String = fields.required("entity")?;
     let wanted: Option<State> = fields.optional("state")?;
     let request = PageRequest::read(fields)?;
+    // This refuses a dead-letter queue's path, whose messages would be shown in the wrong state.
+    endpoint.namespace.counts(&entity)?;
     let path = match wanted {
         Some(State::DeadLetter) => format!("{entity}/$DeadLetterQueue"),
         Some(State::TransferDeadLetter) => format!("{entity}/$Transfer/$DeadLetterQueue"),

@@ -9,7 +9,7 @@ use crate::error::{Result, ensure, error};
 use crate::message::Message;
 use crate::namespace::Namespace;
 use crate::wait::Reply;
-use crate::wire::http::rest::simple_value;
+use crate::wire::http::rest::{open_sender, simple_value};
 
 type Setter = fn(Message, String) -> Message;
 
@@ -33,7 +33,7 @@ pub(super) fn send(namespace: &Namespace, mut fields: Fields) -> Reply<'_, Value
         if namespace.get_hub(&entity).is_ok() {
             return send_event(namespace, &entity, partition, message).await;
         }
-        let sender = namespace.create_sender(&entity)?.with_generated_message_ids();
+        let sender = open_sender(&entity, namespace)?;
         ensure!(
             partition.is_none(),
             Argument,
@@ -50,6 +50,13 @@ async fn send_event(
     partition: Option<usize>,
     event: Message,
 ) -> Result<Value> {
+    for (name, is_set) in [
+        ("session_id", event.session_id().is_some()),
+        ("time_to_live_seconds", event.time_to_live().is_some()),
+        ("scheduled_time", event.scheduled_enqueue_time().is_some()),
+    ] {
+        ensure!(!is_set, Argument, "'{name}' is not for a hub");
+    }
     let mut producer = namespace.create_producer(hub)?;
     if let Some(partition) = partition {
         producer = producer.to_partition(partition)?;

@@ -27,7 +27,7 @@ fn describe(clock: &Clock) -> Value {
 
 pub(super) fn reset(endpoint: &EndpointState, fields: Fields) -> Result<Value> {
     fields.finish()?;
-    endpoint.namespace.clear()?;
+    endpoint.namespace.clear_between_tests()?;
     Ok(json!({}))
 }
 

@@ -7,7 +7,7 @@ const HOT_FACTOR = 4;
 const FEW = 20;
 const MOST_LABELS = 32;
 
-const sum = (numbers) => numbers.reduce((total, number) => total + (number ?? 0), 0);
+export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 /** The index of the partition that is hot, if one is. */
 export function hotPartition(partitions) {
@@ -16,15 +16,19 @@ export function hotPartition(partitions) {
   return most >= FEW && most > HOT_FACTOR * meanOfOthers ? partitions.indexOf(most) : undefined;
 }
 
-/** A partition that cannot be read has no count. */
-export function bars(partitions, isLarge) {
+export const activeIn = (partitions) => partitions.map(({ active }) => active);
+
+export function partitionBars(partitions, isLarge) {
+  return bars(activeIn(partitions), isLarge, (index) => !partitions[index].available);
+}
+
+export function bars(partitions, isLarge, isDown = () => false) {
   const most = Math.max(1, ...partitions);
   const hot = hotPartition(partitions);
   const bar = (held, index) => {
-    const isUnknown = held === null;
-    const title = `Partition ${index}: ${isUnknown ? "unknown" : count(held)}`;
-    const node = element("div", { class: isUnknown ? "unknown" : index === hot && "hot", title });
-    node.style.height = `${isUnknown ? 100 : (100 * held) / most}%`;
+    const title = `Partition ${index}: ${count(held)}${isDown(index) ? ", down" : ""}`;
+    const node = element("div", { class: isDown(index) ? "down" : index === hot && "hot", title });
+    node.style.height = `${isDown(index) ? 100 : (100 * held) / most}%`;
     return node;
   };
   const isCrowded = partitions.length > MOST_LABELS;

@@ -42,15 +42,21 @@ export function link(page, fields, text) {
   return element("a", { href: `#/${page}?${new URLSearchParams(fields)}` }, text);
 }
 
+/** Ignores a control while its action runs. Disabling it would take away the focus. */
+async function unlessBusy(control, action) {
+  if (control.ariaBusy === "true") return;
+  control.ariaBusy = true;
+  try {
+    await action();
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
 /** Whatever goes wrong in its action is shown. */
 export function button(text, action, attributes = {}) {
-  const click = async () => {
-    try {
-      await action();
-    } catch (error) {
-      notify(error.message);
-    }
-  };
+  const click = ({ currentTarget: control }) =>
+    control.ariaDisabled === "true" || unlessBusy(control, action).catch((error) => notify(error.message));
   return element("button", { type: "button", click, ...attributes }, text);
 }
 
@@ -71,7 +77,8 @@ export function form(layout, submit, ...children) {
     event.preventDefault();
     trouble.hidden = true;
     try {
-      await submit(Object.fromEntries([...new FormData(event.target)].filter(([, text]) => text)));
+      const given = [...new FormData(event.target)].filter(([, text]) => text);
+      await unlessBusy(event.target, () => submit(Object.fromEntries(given)));
     } catch (error) {
       fill(trouble, error.message).hidden = false;
     }

@@ -1,7 +1,7 @@
 // The list of entities, a page at a time.
 
 import { get } from "./api.js";
-import { bars } from "./charts.js";
+import { partitionBars } from "./charts.js";
 import { button, card, chip, count, element, empty, fill, link, live, row, table } from "./dom.js";
 
 const PAGE = 50;
@@ -48,8 +48,8 @@ export function entitiesPage() {
     entities.forEach((entity, index) => updates[index](entity));
     fill(position, `${count(skip + 1)} to ${count(skip + entities.length)} of ${count(total)}`);
     pager.hidden = total <= PAGE;
-    previous.disabled = skip === 0;
-    next.disabled = skip + PAGE >= total;
+    previous.ariaDisabled = skip === 0;
+    next.ariaDisabled = skip + PAGE >= total;
   }
   return { content: [row(element("h1", {}, "Entities"), filter), card(null, list, pager)], refresh };
 }
@@ -63,7 +63,7 @@ function entityRow(path) {
   const draws = [
     (entity) => chip(entity.kind),
     ...["active", "locked", "scheduled", "dead_letter"].map(figure),
-    (entity) => entity.partitions.length > 1 && bars(entity.partitions),
+    (entity) => entity.partitions.length > 1 && partitionBars(entity.partitions),
   ];
   const cells = draws.map(() => element("div"));
   const shows = draws.map((draw, index) => live(cells[index], draw));

@@ -1,7 +1,7 @@
 // One queue, topic, subscription or hub.
 
 import { get, post } from "./api.js";
-import { bars, hotPartition } from "./charts.js";
+import { activeIn, hotPartition, partitionBars } from "./charts.js";
 import {
   button, card, chip, confirmed, count, counted, definitions, element, live, notify, quiet, row,
 } from "./dom.js";
@@ -14,14 +14,14 @@ export async function entityPage({ path }, namespace) {
   const isHub = entity.kind === "hub";
   const [figures, spread, lag] = [card(), element("div"), element("div")];
   const spreadCard = card("Partitions", spread);
-  const [showFigures, showSpread] = [live(figures, drawFigures), live(spread, drawSpread)];
+  const [showFigures, showSpread] = [live(figures, drawFigures), live(spread, (partitions) => drawSpread(partitions, bringBack))];
   const showLag = live(lag, lagTable);
 
   async function refresh() {
     entity = await get("entity", { entity: path });
     showFigures(entity);
     showSpread(entity.partitions);
-    spreadCard.hidden = entity.partitions.length < 2;
+    spreadCard.hidden = entity.partitions.length < 2 && entity.partitions.every(({ available }) => available);
     if (isHub) showLag(entity.groups);
     browser.showCounts(entity);
   }
@@ -29,12 +29,19 @@ export async function entityPage({ path }, namespace) {
   const browser = messageBrowser(entity, namespace, changed);
   browser.reload();
 
+  async function bringBack(partition) {
+    const [owner] = path.split(/\/subscriptions\//i);
+    await post("availability", { entity: owner, partition, available: true });
+    await refresh();
+  }
+
   async function purge(isOfDeadLetters) {
     const held = isOfDeadLetters ? entity.counts.dead_letter : entity.counts.active;
+    if (held === 0) return notify("There is nothing to purge.");
     const what = counted(held, isOfDeadLetters ? "dead letter" : "active message");
     const consequence = `${path} has ${what}. They are deleted for good, unless they are locked or deferred.`;
     if (!(await confirmed(`Purge ${path}?`, consequence, "Delete them"))) return;
-    const { deleted, left } = await post("purge", { entity: path, dead_letters: isOfDeadLetters });
+    const { deleted, left } = await post("purge", { entity: path, dead_letters: isOfDeadLetters, max: held });
     notify(`Deleted ${count(deleted)}, and left ${count(left)}.`);
     await changed();
   }
@@ -90,9 +97,11 @@ function span(seconds) {
   return counted(Math.floor(seconds / length), unit);
 }
 
-function drawSpread(partitions) {
-  const hot = hotPartition(partitions);
+function drawSpread(partitions, bringBack) {
+  const hot = hotPartition(activeIn(partitions));
   const remark = hot !== undefined &&
-    quiet(`Partition ${hot} holds ${count(partitions[hot])}, far more than the others. One key may be hot.`);
-  return [bars(partitions, true), remark];
+    quiet(`Partition ${hot} holds ${count(partitions[hot].active)}, far more than the others. One key may be hot.`);
+  const outage = ({ available }, index) =>
+    !available && row(quiet(`Partition ${index} has been taken down.`), button("Bring it back", () => bringBack(index)));
+  return [partitionBars(partitions, true), remark, partitions.map(outage)];
 }

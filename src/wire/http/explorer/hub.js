@@ -1,21 +1,21 @@
 // What only a hub has: groups that lag, and growth.
 
 import { get, post } from "./api.js";
-import { bars, flowChart } from "./charts.js";
+import { bars, flowChart, sum } from "./charts.js";
 import {
   button, card, confirmed, count, counted, element, field, fill, form, notify, quiet, table,
 } from "./dom.js";
 
 const BASES = {
   readers: "what its readers were sent",
-  checkpoints: "checkpoints in this server",
+  checkpoints: "its start, or checkpoints kept here",
   commits: "Kafka commits",
 };
 
 export function lagTable(groups) {
   const cells = ({ name, basis, lag }) => [
     name,
-    lag ? count(lag.reduce((total, behind) => total + behind, 0)) : "unknown",
+    lag ? count(sum(lag)) : "unknown",
     lag && bars(lag),
     BASES[basis],
   ];

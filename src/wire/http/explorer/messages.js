@@ -9,7 +9,7 @@ import { openMessage } from "./message.js";
 const PAGE = 25;
 const PREVIEW_BYTES = 200;
 const STATES = [
-  ["active", "Waiting", ({ active, locked, deferred }) => active - locked - deferred],
+  ["waiting", "Waiting", ({ active, locked, deferred }) => active - locked - deferred],
   ["locked", "Locked", (counts) => counts.locked],
   ["deferred", "Deferred", (counts) => counts.deferred],
   ["scheduled", "Scheduled", (counts) => counts.scheduled],
@@ -20,11 +20,13 @@ const STATES = [
 export function messageBrowser(entity, namespace, changed) {
   const isHub = entity.kind === "hub";
   const route = isHub ? "events" : "messages";
-  const query = isHub ? { entity: entity.path, partition: 0 } : { entity: entity.path, state: "active" };
+  const query = isHub ? { entity: entity.path, partition: 0 } : { entity: entity.path, state: "waiting" };
   /** Where this page starts, after where those before it did. */
   let starts = ["0"];
   let nextStart;
   let latestLoad = 0;
+  let isSearching = false;
+  let countsOfList = JSON.stringify(entity.counts);
   const list = element("div");
 
   function goTo(newStarts, changes = {}) {
@@ -38,7 +40,16 @@ export function messageBrowser(entity, namespace, changed) {
   const partitions = element("div");
   let partitionCount = 0;
 
+  /** The list follows the counts, unless it is being used or is the end of a long search. */
+  function follow(counts) {
+    const isInUse = list.contains(document.activeElement) || document.querySelector("dialog");
+    if (JSON.stringify(counts) === countsOfList || isInUse || query.id || isSearching) return;
+    countsOfList = JSON.stringify(counts);
+    reload();
+  }
+
   function showCounts({ counts, partitions: { length } }) {
+    follow(counts);
     if (!isHub) {
       STATES.forEach(([, label, countOf], index) => fill(tabs[index], `${label} ${count(countOf(counts))}`));
       tabs.at(-1).hidden = counts.transfer_dead_letter === 0 && query.state !== STATES.at(-1)[0];
@@ -53,16 +64,19 @@ export function messageBrowser(entity, namespace, changed) {
 
   async function reload() {
     const load = ++latestLoad;
+    isSearching = true;
     STATES.forEach(([state], index) => (tabs[index].ariaPressed = state === query.state));
     try {
       const found = await search(() => load === latestLoad);
       if (load !== latestLoad) return;
       nextStart = found.next;
-      previous.disabled = starts.length === 1;
-      next.disabled = !nextStart;
+      previous.ariaDisabled = starts.length === 1;
+      next.ariaDisabled = !nextStart;
       fill(list, found.messages.length > 0 ? draw(found.messages) : empty(whyEmpty()));
     } catch (error) {
       if (load === latestLoad) fill(list, element("p", { class: "trouble" }, error.message));
+    } finally {
+      if (load === latestLoad) isSearching = false;
     }
   }
 
@@ -70,7 +84,7 @@ export function messageBrowser(entity, namespace, changed) {
   async function search(isWanted) {
     let page = { messages: [], next: starts.at(-1) };
     for (let round = 0; page.messages.length === 0 && page.next && isWanted(); round++) {
-      if (round === 1) fill(list, empty("Searching…"));
+      if (round === 1 && query.id) fill(list, empty("Searching…"));
       page = await get(route, { ...query, from: page.next, max: PAGE, body_bytes: PREVIEW_BYTES });
     }
     return page;
@@ -80,7 +94,7 @@ export function messageBrowser(entity, namespace, changed) {
     if (query.id) return isHub ? "No event in this partition has that id." : "No message in this state has that id.";
     if (isHub) return "This partition has no events. Choose another, or send one.";
     if (entity.kind === "topic") return "A topic holds only scheduled messages. The rest are in its subscriptions.";
-    if (query.state !== "active") return "No message is in this state.";
+    if (query.state !== "waiting") return "No message is in this state.";
     return entity.kind === "queue" ? "No message is waiting. Use Send to add one." : "No message is waiting. Send one to its topic.";
   }
 

@@ -34,8 +34,13 @@ export function openSendDialog({ path, kind }, changed) {
 
 function readProperties(text = "{}") {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, refuseRounding);
   } catch (error) {
     throw new Error(`The properties are not JSON: ${error.message}`);
   }
+}
+
+function refuseRounding(_, value) {
+  if (Number.isInteger(value) && !Number.isSafeInteger(value)) throw new Error("a number is too long; put it in quotes");
+  return value;
 }

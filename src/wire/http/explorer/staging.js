@@ -43,7 +43,8 @@ export function stagingPage(_, { test_controls: isAllowed }) {
   });
   async function refresh() {
     showClock(await get("clock"));
-    showFaults(await get("faults"));
+    // A Remove button must not be replaced while it has the focus.
+    if (!inPlace.contains(document.activeElement)) showFaults(await get("faults"));
   }
 
   const title = element("h1", {}, "Clock and faults");

@@ -15,6 +15,7 @@ use hyper::StatusCode;
 use hyper::body::Incoming;
 use route::Action;
 pub(super) use route::RestRoute;
+pub(super) use sending::open_sender;
 pub(super) use text::parse_json;
 
 use super::failure::Failure;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::text::{header_text, parse_json};
 use super::{broker_properties, custom_properties, empty_response, refusal};
+use crate::bus::Sender;
 use crate::error::{Error, ErrorKind, Result, error, excerpt};
 use crate::hub::Producer;
 use crate::message::{Message, check_size};
@@ -35,7 +36,7 @@ pub(super) async fn to_bus(
     spellings: &Spellings,
 ) -> Result<Response, Failure> {
     let namespace = &head.endpoint.namespace;
-    let sender = namespace.create_sender(address).map_err(refusal)?.with_generated_message_ids();
+    let sender = open_sender(address, namespace).map_err(refusal)?;
     let entity = namespace.entity_facts(address).map_err(refusal)?;
     let max_bytes = if is_batch(head) {
         JSON_GROWTH * entity.max_batch_bytes
@@ -52,6 +53,11 @@ pub(super) async fn to_bus(
     sender.check_batch_totals(messages.len(), 0).map_err(too_many)?;
     sender.send_messages(messages).await.map_err(refusal)?;
     Ok(empty_response(StatusCode::CREATED))
+}
+
+pub(in crate::wire::http) fn open_sender(path: &str, namespace: &Namespace) -> Result<Sender> {
+    let note = |error: &Error| namespace.note_refusal(path, error.text());
+    Ok(namespace.create_sender(path).inspect_err(note)?.with_generated_message_ids())
 }
 
 pub(super) async fn to_hub(

@@ -171,9 +171,9 @@ test("the clock moves, faults come and go, and a reset asks first", async (t) =>
   await click("+ 1 hour");
   await see("2030-01-01 01:00:00");
   await page.getByRole("combobox", { name: "Fault" }).selectOption("fail");
-  await page.getByRole("textbox", { name: "On" }).fill("<b id=injected>");
+  await page.getByRole("textbox", { name: "On" }).fill("mail");
   await click("Inject");
-  await see(`fail(ServiceBusy).on("<b id=injected>").times(1)`);
+  await see(`fail(ServiceBusy).on("mail").times(1)`);
   await click("Remove");
   await see("No fault is in place");
   await click("Reset");
@@ -261,4 +261,28 @@ test("a thousand entities and a million messages come a page at a time", async (
   await page.getByLabel("Message id").fill("needle");
   await click("Search");
   await page.getByRole("button", { name: "needle" }).waitFor();
+});
+
+test("the list follows its count, and an outage can be ended", async (t) => {
+  const { page, visit, click, see, control } = await open(t);
+  await visit("entity?path=mail");
+  await see("No message is waiting");
+  await control("send", { entity: "mail", message_id: "fresh" });
+  await control("availability", { entity: "mail", partition: 0, available: false });
+  await see("fresh");
+  await click("Bring it back");
+  await page.getByText("taken down").waitFor({ state: "hidden" });
+});
+
+test("a send that is slow is made once", async (t) => {
+  const { visit, click, see, control, dialog, server } = await open(t);
+  await control("faults", { fault: "delay", seconds: 5, during: "send" });
+  await visit("entity?path=mail");
+  await click("Send");
+  for (let clicks = 0; clicks < 3; clicks++) await click("Send", dialog);
+  const listing = new URL("/$control/faults", server.explorer);
+  const { faults } = await (await fetch(listing, { headers: { Authorization: "any" } })).json();
+  assert.equal(faults[0].hits, 1);
+  await control("clock/advance", { seconds: 5 });
+  await see("Waiting 1");
 });
