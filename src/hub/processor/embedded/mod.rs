@@ -99,10 +99,9 @@ impl EmbeddedProcessor {
         let owned = self.owned.remove(&partition).expect("only an owned partition is stopped");
         self.link.hub.detach(&owned.read);
     }
-}
 
-impl Drop for EmbeddedProcessor {
-    fn drop(&mut self) {
+    /// Gives up its seats and its place in the group, but not its ownerships.
+    pub(super) fn leave(&self) {
         for owned in self.owned.values() {
             self.link.hub.detach(&owned.read);
         }
