@@ -14,6 +14,8 @@ const COMMON_HEADERS: &str = "Host: localhost\r\nAuthorization: any\r\n";
 const HANDSHAKE: &str = "GET /$servicebus/websocket HTTP/1.1\r\nHost: localhost\r\n\
     Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n\
     Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Protocol: amqp\r\n\r\n";
+/// A frame always follows the handshake, since a client that hangs up at once gets no answer.
+const PING: &[u8] = b"\x89\x80\0\0\0\0";
 
 /// Sends `input` as a batch, as a message's headers and as a WebSocket's frames, and then receives.
 /// Each must be answered. It gives the status of each answer.
@@ -26,7 +28,7 @@ pub(in crate::wire) fn exercise(endpoint: Arc<EndpointState>, input: &[u8]) -> [
         (request("POST /h/messages", batch_type, input), false),
         (request("POST /q/messages", &headers, b""), false),
         (request("POST /q/messages/head?timeout=0", b"", b""), false),
-        ([HANDSHAKE.as_bytes(), input].concat(), true),
+        ([HANDSHAKE.as_bytes(), PING, input].concat(), true),
     ];
     conversations.map(|(bytes, hangs_up)| {
         let answer = Handle::current().block_on(converse(endpoint.clone(), &bytes, hangs_up));
@@ -79,6 +81,7 @@ mod tests {
     #[test]
     fn sound_input_reaches_the_entities() {
         assert_eq!(statuses(BATCH), [201, 201, 400, 201, 101]);
+        assert_eq!(statuses(b""), [400, 400, 400, 204, 101]);
         assert_eq!(statuses(PROPERTIES), [400, 400, 201, 201, 101]);
     }
 
