@@ -240,14 +240,8 @@ fn a_silent_connection_is_replaced() {
 
 #[test]
 fn a_settlement_waits_for_its_answer() {
-    let served = Served::standard();
+    let (served, proxy, receiver) = through_proxy(ReceiveMode::PeekLock);
     served.fill("plain", &["a"]);
-    let proxy = Proxy::to(served.endpoint.address());
-    let receiver = served
-        .client_through(&proxy, ClientOptions::new())
-        .create_receiver("plain")
-        .wait()
-        .unwrap();
     let message = next(&receiver);
     proxy.hold(true);
     let mut completion = Task::waiting(receiver.complete_message(&message));
@@ -267,14 +261,8 @@ fn a_settlement_waits_for_its_answer() {
 
 #[test]
 fn a_lock_can_be_used_after_a_cut() {
-    let served = Served::standard();
+    let (served, proxy, receiver) = through_proxy(ReceiveMode::PeekLock);
     served.fill("plain", &["a"]);
-    let proxy = Proxy::to(served.endpoint.address());
-    let receiver = served
-        .client_through(&proxy, ClientOptions::new())
-        .create_receiver("plain")
-        .wait()
-        .unwrap();
     let message = next(&receiver);
     proxy.cut();
     receiver.renew_message_lock(&message).wait().unwrap();

@@ -19,14 +19,6 @@ fn drop_a_receive(served: &Served, proxy: &Proxy, receiver: &Receiver, bodies: &
     proxy.hold(false);
 }
 
-fn through_proxy(mode: ReceiveMode) -> (Served, Proxy, Receiver) {
-    let served = Served::standard();
-    let proxy = Proxy::to(served.endpoint.address());
-    let client = served.client_through(&proxy, ClientOptions::new());
-    let receiver = client.create_receiver_with_mode("plain", mode).wait().unwrap();
-    (served, proxy, receiver)
-}
-
 #[test]
 fn what_comes_late_goes_to_the_next_receive() {
     for mode in [ReceiveMode::PeekLock, ReceiveMode::ReceiveAndDelete] {

@@ -73,6 +73,15 @@ impl Served {
     }
 }
 
+/// A receiver of the queue `plain`, whose connection passes through a proxy.
+pub fn through_proxy(mode: ReceiveMode) -> (Served, Proxy, Receiver) {
+    let served = Served::standard();
+    let proxy = Proxy::to(served.endpoint.address());
+    let client = served.client_through(&proxy, ClientOptions::new());
+    let receiver = client.create_receiver_with_mode("plain", mode).wait().unwrap();
+    (served, proxy, receiver)
+}
+
 /// Where a test of the suite runs.
 pub struct Site {
     pub client: Client,

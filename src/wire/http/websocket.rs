@@ -68,7 +68,8 @@ fn check_origin(head: &RequestHead) -> Result<(), Failure> {
 fn choose_subprotocol(head: &RequestHead) -> Result<&'static str, Failure> {
     let lists = head.parts.headers.get_all(header::SEC_WEBSOCKET_PROTOCOL);
     let mut offered = lists.iter().flat_map(|list| list.to_str().unwrap_or_default().split(','));
-    let chosen = offered.find_map(|name| SUBPROTOCOLS.into_iter().find(|own| *own == name.trim()));
+    let if_served = |name: &str| SUBPROTOCOLS.into_iter().find(|served| *served == name.trim());
+    let chosen = offered.find_map(if_served);
     chosen.ok_or_else(|| {
         Failure::new(StatusCode::BAD_REQUEST, "the subprotocol must be AMQPWSB10 or amqp")
     })

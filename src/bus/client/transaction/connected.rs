@@ -47,12 +47,9 @@ impl ConnectedTransaction {
     }
 
     fn via_entity_for(&self, target: &str) -> Option<String> {
-        match self.reach {
-            TransactionReach::OneEntity => None,
-            TransactionReach::CrossEntity => {
-                self.entity.clone().filter(|own| !own.eq_ignore_ascii_case(target))
-            }
-        }
+        let entity = self.entity.as_ref()?;
+        let goes_elsewhere = !entity.eq_ignore_ascii_case(target);
+        (self.reach == TransactionReach::CrossEntity && goes_elsewhere).then(|| entity.clone())
     }
 
     fn check_no_doubt(&self) -> Result<()> {

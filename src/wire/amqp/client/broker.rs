@@ -231,6 +231,15 @@ impl RemoteBroker {
         }
     }
 
+    /// Waits for the end of a call that may have happened even if it runs out of time.
+    pub(super) async fn in_time_or_in_doubt<T>(
+        &self,
+        call: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let ended = self.before(self.deadline(), call).await;
+        ended.unwrap_or_else(|| Err(unanswered(&self.no_answer(ErrorKind::ServiceTimeout))))
+    }
+
     /// Makes a call within the timeout, again after each break.
     pub(super) async fn call<T, F>(&self, repeat: Repeat, attempt: impl FnMut() -> F) -> Result<T>
     where

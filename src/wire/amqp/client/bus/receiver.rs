@@ -23,7 +23,7 @@ use crate::wait::Reply;
 use crate::wire::amqp::client::attaches;
 use crate::wire::amqp::client::broker::{Link, RemoteBroker, Repeat};
 use crate::wire::amqp::client::inbox::Demand;
-use crate::wire::amqp::client::machine::{Arrival, unanswered};
+use crate::wire::amqp::client::machine::Arrival;
 use crate::wire::amqp::client::node::{NodeReply, lacks, nonsense};
 use crate::wire::amqp::client::slot::Slot;
 use crate::wire::amqp::encoded::Encoded;
@@ -303,13 +303,8 @@ impl RemoteReceiver for AmqpReceiver {
         settlement: &'a Settlement,
         within: Within<'a>,
     ) -> Reply<'a, ()> {
-        self.management.reply(async move {
-            let broker = self.broker();
-            let settled =
-                broker.before(broker.deadline(), self.settle_somehow(message, settlement, within));
-            let timeout = || unanswered(&broker.no_answer(ErrorKind::ServiceTimeout));
-            settled.await.unwrap_or_else(|| Err(timeout()))
-        })
+        let settling = self.settle_somehow(message, settlement, within);
+        self.management.reply(self.broker().in_time_or_in_doubt(settling))
     }
 
     fn complete_all<'a>(&'a self, messages: &'a [ReceivedMessage]) -> Reply<'a, ()> {

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::bus::remote::{Enlistment, RemoteTransaction};
-use crate::error::{ErrorKind, Result, error};
+use crate::error::{Result, error};
 use crate::wait::Reply;
 use crate::wire::amqp::client::attaches;
 use crate::wire::amqp::client::broker::{Link, RemoteBroker, Repeat};
-use crate::wire::amqp::client::machine::unanswered;
 use crate::wire::amqp::client::node::lacks;
 use crate::wire::amqp::codes::descriptor::{DECLARE, DISCHARGE, VALUE};
 use crate::wire::amqp::message::sending::Parcel;
@@ -67,9 +66,7 @@ impl RemoteTransaction for AmqpTransaction {
             self.is_discharged = true;
             let fails = false;
             let committing = self.coordinator.send(self.discharge(fails), None);
-            let committed = self.broker.before(self.broker.deadline(), committing).await;
-            let timeout = || unanswered(&self.broker.no_answer(ErrorKind::ServiceTimeout));
-            committed.unwrap_or_else(|| Err(timeout()))
+            self.broker.in_time_or_in_doubt(committing).await
         })
     }
 }

@@ -255,7 +255,7 @@ impl Machine {
         if let Performative::Begin(begin) = &performative {
             let number = begin.remote_channel.ok_or_else(unknown)?;
             let is_taken = self.own_numbers.contains_key(&brokers_number)
-                || self.own_numbers.values().any(|own| *own == number);
+                || self.own_numbers.values().any(|taken| *taken == number);
             if is_taken {
                 return Err(AmqpError::illegal_state("a session was begun twice"));
             }
