@@ -14,7 +14,7 @@ mod clock;
 mod codec;
 mod collections;
 pub mod dedup;
-#[cfg(any(feature = "amqp", feature = "topology"))]
+#[cfg(feature = "topology")]
 mod duration;
 mod error;
 mod explain;
@@ -69,7 +69,7 @@ pub use namespace::{Namespace, NamespaceBuilder};
 pub use status::EntityStatus;
 pub use tier::{Limits, Tier};
 #[cfg(feature = "topology")]
-pub use topology::{Applied, Topology, TopologyWarning};
+pub use topology::{Applied, ExportedTemplate, TemplateParameters, Topology, TopologyWarning};
 pub use wait::{Reply, Wait};
 #[cfg(hearthbus_fuzz)]
 pub use wire::exercise;
@@ -88,6 +88,7 @@ extern crate self as hearthbus;
 #[doc = include_str!("../docs/services.md")]
 #[doc = include_str!("../docs/testing.md")]
 #[doc = include_str!("../docs/durability.md")]
+#[cfg_attr(feature = "topology", doc = include_str!("../docs/topology.md"))]
 #[cfg_attr(feature = "amqp", doc = include_str!("../docs/endpoints.md"))]
 #[cfg_attr(feature = "azure", doc = include_str!("../docs/azure.md"))]
 #[cfg_attr(feature = "kafka", doc = include_str!("../docs/kafka.md"))]

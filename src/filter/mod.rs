@@ -16,6 +16,8 @@ mod convert;
 mod correlation;
 mod evaluate;
 mod execute;
+#[cfg(feature = "topology")]
+pub(crate) mod fields;
 mod fingerprint;
 mod index;
 mod lexer;

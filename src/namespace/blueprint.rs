@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::Namespace;
 use super::catalog::Catalog;
-use super::subscriptions::{default_rule, subscriptions_of};
-use crate::bus::{Directory, Entity, Kind, QueueShell, Settings};
+use super::subscriptions::{default_rule, has_only_default_rule, subscriptions_of};
+use crate::bus::{Config, Directory, Entity, Kind, QueueShell, Settings};
 use crate::call::Call;
 use crate::call::services::Services;
 use crate::clock::Clock;
@@ -15,6 +15,7 @@ use crate::explain::DecisionLog;
 use crate::filter::Rule;
 use crate::hub::{Hub, HubOptions};
 use crate::name::fold;
+use crate::tier::Plan;
 
 /// Something that should exist. `O` is whatever its author needs to explain a refusal.
 #[derive(Clone, Debug)]
@@ -36,10 +37,12 @@ pub(crate) type WantedHub<O> = Wanted<HubOptions, (String, O), O>;
 pub(crate) trait Origin {
     /// Adds to a refusal where in its source the refused thing is.
     fn locate(&self, error: Error) -> Error;
-    /// The settings to give an entity, which may exist with `live` ones.
-    fn settings(&self, wanted: &Settings, live: Option<&Settings>) -> Settings;
+    /// The settings to give an entity, which may be `live` already.
+    fn settings(&self, wanted: &Settings, live: Option<&Config>) -> Settings;
     /// The options to give a hub, which may exist with `live` ones.
     fn hub_options(&self, wanted: &HubOptions, live: Option<&HubOptions>) -> HubOptions;
+    /// Whether a subscription's first rule takes the place of the one that it started with.
+    fn displaces_default_rule(&self) -> bool;
 }
 
 /// What a namespace should have. It may have more.
@@ -58,15 +61,17 @@ pub(crate) struct Changes {
 }
 
 impl Namespace {
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.0.services.plan
+    }
+
     /// Creates and updates what the blueprints list, or changes nothing if any of it is refused.
     ///
     /// It rehearses on an empty twin first, so that no rule of what is allowed is written twice.
     pub(crate) fn build_to<O: Origin>(&self, blueprints: &[&Blueprint<O>]) -> Result<Changes> {
         let mut call = Call::internal(&self.0.services);
         let changes = self.0.change(|_| {
-            let twin = self.twin()?;
-            Construction::run(&twin, &mut Call::internal(&twin.0.services), blueprints)?;
-            self.check_available(blueprints)?;
+            self.rehearse(blueprints)?;
             Construction::run(self, &mut call, blueprints)
         });
         // Ending the call may write more, so the disk is waited for once again.
@@ -74,7 +79,19 @@ impl Namespace {
         self.0.services.blocking(|| changes)
     }
 
-    /// The rehearsal cannot tell this, since no fragment of the twin is ever down.
+    /// Tells whether [`build_to`](Namespace::build_to) would succeed, and changes nothing.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn check_build<O: Origin>(&self, blueprints: &[&Blueprint<O>]) -> Result<()> {
+        self.0.change(|_| self.rehearse(blueprints))
+    }
+
+    fn rehearse<O: Origin>(&self, blueprints: &[&Blueprint<O>]) -> Result<()> {
+        let twin = self.twin()?;
+        Construction::run(&twin, &mut Call::internal(&twin.0.services), blueprints)?;
+        self.check_available(blueprints)
+    }
+
+    /// The twin cannot tell this, since none of its fragments is ever down.
     fn check_available<O>(&self, blueprints: &[&Blueprint<O>]) -> Result<()> {
         for (_kind, wanted) in blueprints.iter().flat_map(|blueprint| &blueprint.entities) {
             if let Ok(entity) = self.0.find(&wanted.name) {
@@ -195,7 +212,7 @@ impl<'a, 'b> Construction<'a, 'b> {
         origin: &impl Origin,
     ) -> Result<()> {
         let live = queue.config();
-        let settings = origin.settings(wanted, Some(&live.settings));
+        let settings = origin.settings(wanted, Some(&live));
         if settings != live.settings {
             let config = live.updated(settings, &self.namespace.0.services.plan)?;
             entity.reconfigure(queue, config, self.call);
@@ -212,8 +229,12 @@ impl<'a, 'b> Construction<'a, 'b> {
         let Wanted { name, children: listed, .. } = subscription;
         let path_of =
             |rule: &Rule| format!("{}/Subscriptions/{name}/Rules/{}", topic.path(), rule.name());
+        let live_rules = topic.rules(name)?;
+        let loses_default_rule = subscription.origin.displaces_default_rule()
+            && !listed.is_empty()
+            && has_only_default_rule(&live_rules);
         let mut unlisted = BTreeMap::new();
-        for rule in topic.rules(name)? {
+        for rule in live_rules {
             unlisted.insert(fold(rule.name()).into_owned(), rule);
         }
 
@@ -234,7 +255,9 @@ impl<'a, 'b> Construction<'a, 'b> {
 
         for rule in unlisted.values() {
             let is_implied = listed.is_empty() && rule.name() == Rule::DEFAULT_NAME;
-            if !is_implied {
+            if loses_default_rule {
+                topic.remove_rule(name, rule.name(), self.call)?;
+            } else if !is_implied {
                 self.changes.unlisted_rules.push(path_of(rule));
             }
         }

@@ -152,6 +152,23 @@ impl Namespace {
         self.change_topic(topic, |topic, call| topic.remove_rule(subscription, name, call))
     }
 
+    /// Creates or replaces a rule as Resource Manager is reported to: a subscription's first rule
+    /// takes the place of the one that it started with.
+    #[cfg(feature = "amqp")]
+    pub(crate) fn put_rule(&self, topic: &str, subscription: &str, rule: Rule) -> Result<()> {
+        self.change_topic(topic, |topic, call| {
+            if topic.rule(subscription, rule.name()).is_ok() {
+                return topic.replace_rule(subscription, rule, call);
+            }
+            let loses_default_rule = has_only_default_rule(&topic.rules(subscription)?);
+            topic.add_rule(subscription, rule, call)?;
+            if loses_default_rule {
+                topic.remove_rule(subscription, Rule::DEFAULT_NAME, call)?;
+            }
+            Ok(())
+        })
+    }
+
     fn read_topic(&self, name: &str) -> Result<Arc<Entity>> {
         self.0.admit()?;
         self.0.find_kind(Kind::Topic, name)
@@ -174,6 +191,12 @@ impl Namespace {
 /// The rule of a subscription that is created without one. It takes every message.
 pub(super) fn default_rule() -> Rule {
     Rule::new(Rule::DEFAULT_NAME, Filter::True)
+}
+
+/// Whether a subscription has the rules that it would start with.
+#[cfg(feature = "topology")]
+pub(super) fn has_only_default_rule(rules: &[Rule]) -> bool {
+    rules == [default_rule()]
 }
 
 /// An entity's subscriptions, by name. The first of its queues is the entity itself.

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::node::Node;
+use super::node::{Format, Node};
 use super::remarks::Place;
-use crate::bus::Settings;
-use crate::bus::model::setting_table::merging::merge_config_json;
+use crate::bus::model::setting_table::merging::{merge_arm, merge_config_json};
+use crate::bus::{Config, Settings};
 use crate::error::{Error, Reason};
 use crate::hub::HubOptions;
 use crate::hub::model::setting_table::merge_hub_options;
@@ -19,6 +19,9 @@ pub(super) type Override<T> = Arc<dyn Fn(T) -> T + Send + Sync>;
 #[derive(Clone)]
 pub(super) struct Declaration {
     pub(super) place: Place,
+    format: Format,
+    /// A template has only named it as the parent of something else.
+    pub(super) is_implied: bool,
     given: Vec<GivenSetting>,
     pub(super) overrides: Vec<Override<Settings>>,
     pub(super) hub_overrides: Vec<Override<HubOptions>>,
@@ -35,6 +38,8 @@ impl Declaration {
     pub(super) fn at(node: &Node<'_>) -> Declaration {
         Declaration {
             place: node.place.clone(),
+            format: node.document.format,
+            is_implied: false,
             given: Vec::new(),
             overrides: Vec::new(),
             hub_overrides: Vec::new(),
@@ -69,9 +74,13 @@ impl Origin for Declaration {
         }
     }
 
-    fn settings(&self, wanted: &Settings, live: Option<&Settings>) -> Settings {
+    fn settings(&self, wanted: &Settings, live: Option<&Config>) -> Settings {
         let settings = match live {
-            Some(live) => merge_config_json(wanted, live, |setting| self.gives(setting.name)),
+            Some(live) if self.is_implied => live.settings.clone(),
+            Some(live) if self.format == Format::Arm => merge_arm(wanted, live),
+            Some(live) => {
+                merge_config_json(wanted, &live.settings, |setting| self.gives(setting.name))
+            }
             None => wanted.clone(),
         };
         overridden(settings, &self.overrides)
@@ -83,6 +92,10 @@ impl Origin for Declaration {
             None => wanted.clone(),
         };
         overridden(options, &self.hub_overrides)
+    }
+
+    fn displaces_default_rule(&self) -> bool {
+        self.format == Format::Arm
     }
 }
 

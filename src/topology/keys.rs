@@ -1,5 +1,6 @@
 //! The keys of each kind of object, and what to say about any other.
 
+use super::node::Format;
 use super::remarks::printable;
 use super::settings::{hub_setting_keys, property_keys};
 use crate::bus::Kind;
@@ -51,15 +52,19 @@ struct Candidate {
     home: Option<&'static str>,
 }
 
-/// The keys of the object being read, and then those of every kind of object. A key that is listed
-/// twice is suggested with its first home.
-fn candidates(known: &[&'static str]) -> Vec<Candidate> {
+/// The keys of the object being read, and then those of every kind of object in `Config.json`. A
+/// key that is listed twice is suggested with its first home.
+fn candidates(known: &[&'static str], format: Format) -> Vec<Candidate> {
+    let mut candidates: Vec<_> = known.iter().map(|key| Candidate { key, home: None }).collect();
+    if format == Format::Arm {
+        return candidates;
+    }
+
     let topic_properties = property_keys(Kind::Topic);
     let subscription_properties = property_keys(Kind::Subscription);
     let mut common_properties = topic_properties.clone();
     common_properties.retain(|key| subscription_properties.contains(key));
 
-    let mut candidates: Vec<_> = known.iter().map(|key| Candidate { key, home: None }).collect();
     let mut add = |keys: &[&'static str], home| {
         candidates.extend(keys.iter().map(|key| Candidate { key, home: Some(home) }));
     };
@@ -91,11 +96,11 @@ pub(super) fn same_key(key: &str, written: &str) -> bool {
 }
 
 /// The first of the candidates that are most like what was written, if it is like enough.
-fn closest(written: &str, known: &[&'static str]) -> Option<Candidate> {
+fn closest(written: &str, known: &[&'static str], format: Format) -> Option<Candidate> {
     let written: String = letters(written).take(COMPARED_LETTERS).collect();
     let mut best = None;
     let mut best_likeness = LEAST_LIKENESS;
-    for candidate in candidates(known) {
+    for candidate in candidates(known, format) {
         let likeness = strsim::jaro_winkler(&written, &letters(candidate.key).collect::<String>());
         if likeness > best_likeness {
             best = Some(candidate);
@@ -106,9 +111,12 @@ fn closest(written: &str, known: &[&'static str]) -> Option<Candidate> {
 }
 
 /// What to say about a key that is not among the `known` keys of its object.
-pub(super) fn advice(written: &str, known: &[&'static str]) -> String {
+pub(super) fn advice(written: &str, known: &[&'static str], format: Format) -> String {
     let shown = printable(written);
-    let Some(Candidate { key, home }) = closest(written, known) else {
+    let Some(Candidate { key, home }) = closest(written, known, format) else {
+        if known.is_empty() {
+            return format!("'{shown}' is ignored; hearthbus has no settings here");
+        }
         return format!("'{shown}' is ignored; the keys here are {}", known.join(", "));
     };
     match home {

@@ -1,22 +1,40 @@
-//! Loading the `Config.json` of Microsoft's Service Bus and Event Hubs emulators.
+//! Loading the `Config.json` of Microsoft's emulators, and the templates of Resource Manager.
+//!
+//! `text` makes a `json` tree of a file, whose values are read as `node`s. `config_json` reads one
+//! format. For the other, `template` works out the expressions, and `arm` reads the resources. Both
+//! give a `section` for each namespace.
 
+pub(crate) mod arm;
+mod config_json;
 mod declaration;
+mod formats;
+mod json;
 mod keys;
 mod node;
 mod overrides;
-mod read;
 mod remarks;
 mod rules;
+mod section;
 mod settings;
+mod template;
 mod text;
 
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
-use node::Document;
-use read::Section;
+pub use arm::ExportedTemplate;
+use json::Json;
+use node::{Document, Format, Node};
+use remarks::Reading;
 pub use remarks::TopologyWarning;
+#[cfg(feature = "amqp")]
+pub(crate) use section::Service;
+use section::{Section, Sku, by_service};
+pub use template::TemplateParameters;
+use template::{Destination, Outputs};
+#[cfg(feature = "amqp")]
+pub(crate) use template::{LOCATION, NIL_ID};
 
 use crate::brief;
 use crate::error::{Error, Result, ensure, error, excerpt};
@@ -24,27 +42,33 @@ use crate::namespace::blueprint::Changes;
 use crate::namespace::{Namespace, NamespaceBuilder};
 use crate::shield::report;
 
-/// The entities of an emulator's `Config.json`, to [`apply`](Namespace::apply) to a namespace.
+/// The entities of an emulator's `Config.json` or of a Resource Manager template, to
+/// [`apply`](Namespace::apply) to a namespace.
 ///
 /// A setting that the file leaves out has Azure's default, not the emulator's.
 #[derive(Clone)]
 #[must_use]
 pub struct Topology {
+    format: Format,
     /// There is at least one.
     sections: Vec<Section>,
     warnings: Vec<TopologyWarning>,
 }
 
 impl Topology {
-    /// Reads a file of either emulator.
+    /// Reads a file of either emulator, or a template whose parameters have defaults.
     ///
     /// # Errors
     /// As for [`parse`](Topology::parse), or if the file cannot be read.
     pub fn load(path: impl AsRef<Path>) -> Result<Topology> {
+        Topology::load_with(path, &TemplateParameters::new())
+    }
+
+    /// Like [`load`](Topology::load), with values for a template's parameters.
+    pub fn load_with(path: impl AsRef<Path>, parameters: &TemplateParameters) -> Result<Topology> {
         let path = path.as_ref();
-        read_file(path).and_then(Topology::parse).map_err(|error| {
-            Error::new(error.kind(), format!("{}: {}", path.display(), error.text()))
-        })
+        let topology = read_file(path).and_then(|bytes| Topology::parse_with(bytes, parameters));
+        topology.map_err(in_file(path))
     }
 
     /// Reads JSON in UTF-8 or UTF-16, with comments and trailing commas, and keys in any case.
@@ -53,15 +77,30 @@ impl Topology {
     /// `Argument`, with the line and the JSON path. The file may have 64 MiB, 128 levels and 4
     /// million tokens.
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Topology> {
-        let text = text::decode(bytes.as_ref())?;
-        let tree = text::parse(&text)?;
-        let document = Document::new(&text);
-        let sections = read::read_sections(&document.root(&tree));
-        let warnings = document.into_warnings();
-        match sections {
-            Ok(sections) => Ok(Topology { sections, warnings }),
-            Err(mistake) => Err(mistake.into_error(&warnings)),
-        }
+        Topology::parse_with(bytes, &TemplateParameters::new())
+    }
+
+    /// Like [`parse`](Topology::parse), with values for a template's parameters.
+    pub fn parse_with(
+        bytes: impl AsRef<[u8]>,
+        parameters: &TemplateParameters,
+    ) -> Result<Topology> {
+        let tree = parse_json(bytes.as_ref())?;
+        let format = formats::format_of(&tree)?;
+        let document = Document::new(format);
+        let root = document.root(&tree);
+        let sections = match format {
+            Format::Arm => read_template(&root, parameters),
+            Format::ConfigJson if parameters.is_empty() => config_json::read_sections(&root),
+            Format::ConfigJson => Err(root.mistake("it is no template, so it takes no parameters")),
+        };
+        let (sections, warnings) = document.finish(sections)?;
+        Ok(Topology { format, sections, warnings })
+    }
+
+    /// Whether the file was a template, and not a `Config.json`.
+    pub fn is_template(&self) -> bool {
+        self.format == Format::Arm
     }
 
     /// The keys that were ignored, and the forwards that lead nowhere, by line.
@@ -81,29 +120,56 @@ impl Topology {
         self.sections.iter().map(|section| section.name.as_str())
     }
 
-    /// Of several namespaces in one format, keeps the one of that name, in any case.
+    /// Of several namespaces of one service, keeps the one of that name, in any case.
     pub fn only(mut self, namespace: &str) -> Result<Topology> {
         self.sections = self.chosen(namespace)?.into_iter().cloned().collect();
         Ok(self)
     }
 
-    /// The section of each format that applies to a namespace of this name.
+    /// A topology for each of the file's namespaces, with that namespace's own tier. They have no
+    /// warnings.
+    pub fn split(self) -> Vec<Topology> {
+        let format = self.format;
+        let alone = |section| Topology { format, sections: vec![section], warnings: Vec::new() };
+        self.sections.into_iter().map(alone).collect()
+    }
+
+    /// The section of each service that applies to a namespace of this name.
     fn chosen(&self, name: &str) -> Result<Vec<&Section>> {
-        read::by_format(&self.sections).map(|sections| choose(sections, name)).collect()
+        let choices = by_service(&self.sections).map(|sections| choose(sections, name));
+        // On Azure no two namespaces share a name, so a name can pick among only one service's.
+        if self.is_template() && self.namespaces().any(|named| named.eq_ignore_ascii_case(name)) {
+            return Ok(choices.flatten().collect());
+        }
+        choices.collect()
     }
 
     /// A builder with the name of the file's first namespace, and with its tier if it has one.
     pub fn namespace_builder(&self) -> NamespaceBuilder {
         let name = self.namespaces().next().expect("a topology has a section");
-        // If the name picks no section of the other format, applying the topology will say so.
+        // If the name picks no section of the other service, applying the topology will say so.
         let sections = self.chosen(name).unwrap_or_default();
-        let tier = sections.iter().find_map(|section| section.tier);
-        Namespace::builder(name).tier(tier.unwrap_or_default())
+        let mut skus = sections.iter().filter_map(|section| section.sku);
+        let sku = if self.is_template() { skus.reduce(Sku::for_both) } else { skus.next() };
+        let Sku { tier, units, partitions } = sku.unwrap_or(Sku::of(Default::default()));
+        Namespace::builder(name).tier(tier).capacity_units(units).partitions(partitions)
     }
+}
+
+fn read_template(root: &Node<'_>, parameters: &TemplateParameters) -> Reading<Vec<Section>> {
+    let expansion =
+        template::expand(root, parameters, Destination::placeholder(), Outputs::Skipped)?;
+    let sections = arm::read_sections(&expansion.resources, root.document)?;
+    if sections.is_empty() {
+        return Err(root.mistake("the template deploys nothing of Service Bus or Event Hubs"));
+    }
+    arm::warn_of_gaps(&sections, root.document);
+    Ok(sections)
 }
 
 /// Stops one byte past the limit, which is enough for parsing to refuse the file.
 fn read_file(path: &Path) -> Result<Vec<u8>> {
+    formats::check_name(path)?;
     let unreadable = |cause| error!(Argument, "cannot read it: {cause}");
     let file = std::fs::File::open(path).map_err(unreadable)?;
     let mut bytes = Vec::new();
@@ -111,7 +177,17 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Picks one of a format's sections by name. A format's only section counts whatever its name.
+fn parse_json(bytes: &[u8]) -> Result<Json> {
+    let text = text::decode(bytes)?;
+    text::parse(&text).map_err(|not_json| formats::explain(&text, not_json))
+}
+
+/// Adds a file's name to an error.
+fn in_file(path: &Path) -> impl Fn(Error) -> Error {
+    move |error| Error::new(error.kind(), format!("{}: {}", path.display(), error.text()))
+}
+
+/// Picks one of a service's sections by name. Its only section counts whatever its name.
 fn choose<'a>(sections: &'a [Section], name: &str) -> Result<&'a Section> {
     if let [only] = sections {
         return Ok(only);
@@ -151,19 +227,19 @@ impl Applied {
 
 impl Namespace {
     /// Creates what the topology has and the namespace lacks, and updates the rest, which may add
-    /// partitions. It deletes nothing. Settings that the emulators' format lacks stay as they are
-    /// unless they are given.
+    /// partitions. Settings that the file's format lacks stay as they are unless they are given.
     ///
-    /// The namespace's name matters only if the file has several for the same emulator. Its tier
+    /// It deletes nothing, except that a template's rules replace a subscription's `$Default` if that
+    /// is its only rule and takes every message.
+    ///
+    /// The namespace's name matters only if the file has several for the same service. Its tier
     /// is the one that counts.
     ///
     /// # Errors
     /// Whatever creating or updating an entity would give, with the line and the JSON path.
     /// Nothing has changed then.
     pub fn apply(&self, topology: &Topology) -> Result<Applied> {
-        let blueprints: Vec<_> =
-            topology.chosen(self.name())?.iter().map(|section| &section.blueprint).collect();
-        let changes = self.build_to(&blueprints)?;
+        let changes = self.build_to(&Section::blueprints(topology.chosen(self.name())?))?;
         for warning in &topology.warnings {
             report!(warn, target: "hearthbus", namespace = self.name(), %warning, "in the topology");
         }

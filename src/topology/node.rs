@@ -1,12 +1,11 @@
 //! Reading values out of the tree, knowing where each is, and warning of the keys that nobody reads.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::str::FromStr;
 use std::time::Duration;
 
-use jsonc_parser::ast::Value;
-use jsonc_parser::common::Ranged;
-
+use super::json::{Json, Value};
 use super::keys::{self, same_key};
 use super::remarks::{Mistake, Place, Reading, TopologyWarning, printable};
 use crate::duration;
@@ -14,44 +13,55 @@ use crate::message::PropertyValue;
 
 const MAX_WARNINGS: usize = 1000;
 
-/// A file that is being read: where its lines end, and its warnings so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    ConfigJson,
+    /// A template of Resource Manager, or a request to it.
+    Arm,
+}
+
+/// A file that is being read, and its warnings so far.
 pub(super) struct Document {
-    line_ends: Vec<usize>,
+    pub(super) format: Format,
     warnings: RefCell<Vec<TopologyWarning>>,
+    /// A template's loop passes one place many times, and one warning is enough for it.
+    warned_places: RefCell<HashSet<Place>>,
 }
 
 impl Document {
-    pub(super) fn new(text: &str) -> Document {
-        Document {
-            line_ends: text.match_indices('\n').map(|(offset, _)| offset).collect(),
-            warnings: RefCell::default(),
-        }
+    pub(super) fn new(format: Format) -> Document {
+        Document { format, warnings: RefCell::default(), warned_places: RefCell::default() }
     }
 
-    pub(super) fn root<'a>(&'a self, value: &'a Value<'a>) -> Node<'a> {
-        self.node(value, value.start(), "$".to_owned())
+    pub(super) fn root<'a>(&'a self, json: &'a Json) -> Node<'a> {
+        self.node(json, Place { line: json.line.unwrap_or(1), path: "$".to_owned() })
     }
 
-    fn node<'a>(&'a self, value: &'a Value<'a>, start: usize, path: String) -> Node<'a> {
-        let line = 1 + self.line_ends.partition_point(|end| *end < start);
-        Node { document: self, value, place: Place { line, path } }
+    pub(super) fn node<'a>(&'a self, json: &'a Json, place: Place) -> Node<'a> {
+        Node { document: self, json, place }
     }
 
     /// The text is made only if it is listed, since advice on a key is slow to work out.
     pub(super) fn warn(&self, place: &Place, text: impl FnOnce() -> String) {
         let mut warnings = self.warnings.borrow_mut();
+        if warnings.len() > MAX_WARNINGS || !self.warned_places.borrow_mut().insert(place.clone()) {
+            return;
+        }
         let text = match warnings.len() {
-            ..MAX_WARNINGS => text(),
             MAX_WARNINGS => "there are more warnings, which are not listed".to_owned(),
-            _ => return,
+            _ => text(),
         };
         warnings.push(TopologyWarning { place: place.clone(), text });
     }
 
-    pub(super) fn into_warnings(self) -> Vec<TopologyWarning> {
+    /// What was read, with the warnings by line.
+    pub(super) fn finish<T>(self, read: Reading<T>) -> crate::Result<(T, Vec<TopologyWarning>)> {
         let mut warnings = self.warnings.into_inner();
         warnings.sort_by_key(TopologyWarning::line);
-        warnings
+        match read {
+            Ok(value) => Ok((value, warnings)),
+            Err(mistake) => Err(mistake.into_error(&warnings)),
+        }
     }
 }
 
@@ -59,7 +69,7 @@ impl Document {
 #[derive(Clone)]
 pub(super) struct Node<'a> {
     pub(super) document: &'a Document,
-    value: &'a Value<'a>,
+    pub(super) json: &'a Json,
     pub(super) place: Place,
 }
 
@@ -111,36 +121,72 @@ impl<'a> Node<'a> {
         self.document.warn(&self.place, text);
     }
 
-    fn expected(&self, what: &str) -> Mistake {
-        let found = match self.value {
-            Value::Object(_) => "an object".to_owned(),
-            Value::Array(_) => "a list".to_owned(),
-            _ => format!("'{}'", printable(self.scalar().unwrap_or("null"))),
-        };
-        self.mistake(format!("expected {what}, not {found}"))
+    pub(super) fn expected(&self, what: &str) -> Mistake {
+        match &self.json.value {
+            Value::Unknown(mistake) => Mistake::clone(mistake),
+            _ => self.mistake(format!("expected {what}, not {}", self.json.describe())),
+        }
+    }
+
+    fn part(&self, json: &'a Json, path: String) -> Node<'a> {
+        self.document.node(json, Place { line: json.line.unwrap_or(self.place.line), path })
+    }
+
+    fn entry(&self, key: &str, json: &'a Json) -> Node<'a> {
+        self.part(json, format!("{}.{}", self.place.path, printable(key)))
     }
 
     /// Every key and value of an object, as written.
     pub(super) fn entries(&self) -> Reading<impl Iterator<Item = (&'a str, Node<'a>)>> {
-        let object = self.value.as_object().ok_or_else(|| self.expected("an object"))?;
-        Ok(object.properties.iter().map(|property| {
-            let key = property.name.as_str();
-            let path = format!("{}.{}", self.place.path, printable(key));
-            (key, self.document.node(&property.value, property.start(), path))
-        }))
+        let Value::Object(object) = &self.json.value else {
+            return Err(self.expected("an object"));
+        };
+        Ok(object.entries.iter().map(|(key, json)| (&**key, self.entry(key, json))))
+    }
+
+    /// The value of one key of an object, in any case. A null counts as missing.
+    pub(super) fn get(&self, key: &str) -> Reading<Option<Node<'a>>> {
+        let Value::Object(object) = &self.json.value else {
+            return Err(self.expected("an object"));
+        };
+        let entry = object.entry(key).filter(|(_, json)| !json.is_null());
+        Ok(entry.map(|(key, json)| self.entry(key, json)))
+    }
+
+    /// Like `get`, through several objects.
+    pub(super) fn dig(&self, keys: &[&str]) -> Reading<Option<Node<'a>>> {
+        let mut node = self.clone();
+        for key in keys {
+            let Some(inner) = node.get(key)? else { return Ok(None) };
+            node = inner;
+        }
+        Ok(Some(node))
+    }
+
+    pub(super) fn need(&self, key: &str) -> Reading<Node<'a>> {
+        self.get(key)?.ok_or_else(|| self.mistake(format!("it needs the key '{key}'")))
     }
 
     /// The object's values for `known`. A null counts as missing, and any other key is a warning.
     pub(super) fn fields(&self, known: &[&'static str]) -> Reading<Fields<'a>> {
+        self.fields_beside(known, &["$schema"])
+    }
+
+    /// Like `fields`, with some keys that are passed over in silence.
+    pub(super) fn fields_beside(
+        &self,
+        known: &[&'static str],
+        unread: &[&str],
+    ) -> Reading<Fields<'a>> {
         let mut fields = Fields::default();
         for (written, value) in self.entries()? {
             let Some(&key) = known.iter().find(|key| same_key(key, written)) else {
-                if written != "$schema" {
-                    value.warn(|| keys::advice(written, known));
+                if !unread.iter().any(|key| key.eq_ignore_ascii_case(written)) {
+                    value.warn(|| keys::advice(written, known, self.document.format));
                 }
                 continue;
             };
-            if value.is_null() {
+            if value.json.is_null() {
                 continue;
             }
             match fields.get(key) {
@@ -155,30 +201,19 @@ impl<'a> Node<'a> {
         Ok(fields)
     }
 
-    fn items(&self) -> Reading<impl Iterator<Item = Node<'a>>> {
-        let items = match self.value {
-            Value::Array(array) => &array.elements[..],
+    pub(super) fn items(&self) -> Reading<impl Iterator<Item = Node<'a>>> {
+        let items = match &self.json.value {
+            Value::List(list) => &list.items[..],
             // PowerShell writes a list of one object as that object alone.
-            Value::Object(_) => std::slice::from_ref(self.value),
+            Value::Object(_) => std::slice::from_ref(self.json),
             _ => return Err(self.expected("a list")),
         };
-        Ok(items.iter().enumerate().map(|(index, item)| {
-            self.document.node(item, item.start(), format!("{}[{index}]", self.place.path))
-        }))
+        let numbered = items.iter().enumerate();
+        Ok(numbered.map(|(index, item)| self.part(item, format!("{}[{index}]", self.place.path))))
     }
 
-    fn is_null(&self) -> bool {
-        matches!(self.value, Value::NullKeyword(_))
-    }
-
-    /// A string, number or boolean as text. People write each of them in quotes and without.
     fn scalar(&self) -> Option<&'a str> {
-        match self.value {
-            Value::StringLit(text) => Some(&text.value),
-            Value::NumberLit(number) => Some(number.value),
-            Value::BooleanLit(flag) => Some(if flag.value { "true" } else { "false" }),
-            _ => None,
-        }
+        self.json.scalar()
     }
 
     fn is_same_scalar_as(&self, node: &Node<'_>) -> bool {
@@ -230,12 +265,10 @@ impl<'a> Node<'a> {
 
     /// A property's value keeps the type that it was written in, since `"2"` does not match `2`.
     pub(super) fn property(&self) -> Reading<PropertyValue> {
-        match self.value {
-            Value::NullKeyword(_) => Ok(PropertyValue::Null),
-            Value::BooleanLit(flag) => Ok(flag.value.into()),
-            Value::NumberLit(number) => {
-                number_property(number.value).ok_or_else(|| self.expected("a number"))
-            }
+        match &self.json.value {
+            Value::Null => Ok(PropertyValue::Null),
+            Value::Flag(flag) => Ok((*flag).into()),
+            Value::Number(text) => number_property(text).ok_or_else(|| self.expected("a number")),
             _ => Ok(self.text()?.into()),
         }
     }

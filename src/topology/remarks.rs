@@ -5,7 +5,7 @@ use std::fmt;
 use crate::error::{Error, error, excerpt};
 
 /// A line and a JSON path.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Place {
     pub(super) line: usize,
     pub(super) path: String,
@@ -57,12 +57,18 @@ impl fmt::Display for TopologyWarning {
 pub(super) type Reading<T> = Result<T, Mistake>;
 
 /// Something that keeps a file from being read.
+#[derive(Clone, Debug)]
 pub(super) struct Mistake {
     place: Place,
     text: String,
 }
 
 impl Mistake {
+    /// About how much memory it takes.
+    pub(super) fn size(&self) -> usize {
+        size_of::<Mistake>() + self.place.path.len() + self.text.len()
+    }
+
     /// What an object lacks is often there under a wrong name, so the error quotes the first
     /// warning about one of the object's keys.
     pub(super) fn into_error(self, warnings: &[TopologyWarning]) -> Error {

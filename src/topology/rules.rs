@@ -1,9 +1,15 @@
-//! A subscription's rules in `Config.json`.
+//! A subscription's rules, which `Config.json` and Resource Manager write alike.
 
+use super::json::Value;
 use super::keys;
-use super::node::{Fields, Node};
+use super::node::{Fields, Format, Node};
 use super::remarks::{Mistake, Reading, printable};
+use crate::filter::fields::FIELDS;
 use crate::filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
+use crate::message::PropertyValue;
+
+pub(super) const TRUE_FILTER: &str = "1=1";
+pub(super) const FALSE_FILTER: &str = "1=0";
 
 #[derive(Clone, Copy)]
 enum FilterType {
@@ -18,20 +24,6 @@ const FILTER_TYPES: [(&str, FilterType); 4] = [
     ("CorrelationFilter", FilterType::Correlation),
 ];
 
-type FieldSetter = fn(CorrelationFilter, String) -> CorrelationFilter;
-
-const CORRELATION_FIELDS: [(&str, FieldSetter); 9] = [
-    ("ContentType", CorrelationFilter::with_content_type),
-    ("CorrelationId", CorrelationFilter::with_correlation_id),
-    ("Subject", CorrelationFilter::with_subject),
-    ("Label", CorrelationFilter::with_subject),
-    ("MessageId", CorrelationFilter::with_message_id),
-    ("ReplyTo", CorrelationFilter::with_reply_to),
-    ("ReplyToSessionId", CorrelationFilter::with_reply_to_session_id),
-    ("SessionId", CorrelationFilter::with_session_id),
-    ("To", CorrelationFilter::with_to),
-];
-
 /// A `SqlExpression` that has not been parsed yet.
 struct SqlInFile<'a> {
     text: String,
@@ -44,11 +36,15 @@ pub(super) fn read_rule(node: &Node<'_>) -> Reading<Rule> {
     let Some(properties_node) = fields.get("Properties") else {
         return Err(bad_rule(&name, node, "needs Properties with a filter"));
     };
-    let properties = properties_node.fields(keys::RULE_PROPERTIES)?;
-    let rule = Rule::new(&name, read_filter(&name, properties_node, &properties)?);
+    read_rule_properties(&name, properties_node)
+}
+
+pub(super) fn read_rule_properties(name: &str, node: &Node<'_>) -> Reading<Rule> {
+    let properties = node.fields(keys::RULE_PROPERTIES)?;
+    let rule = Rule::new(name, read_filter(name, node, &properties)?);
     let Some(sql) = read_sql(&properties, "Action")? else { return Ok(rule) };
     let action = SqlAction::parse(&sql.text).map_err(|error| {
-        bad_rule(&name, &sql.node, &format!("has a bad action: {}", error.text()))
+        bad_rule(name, &sql.node, &format!("has a bad action: {}", error.text()))
     })?;
     Ok(rule.with_action(action))
 }
@@ -70,10 +66,12 @@ fn read_filter(rule: &str, node: &Node<'_>, properties: &Fields<'_>) -> Reading<
     }
 
     let lacks = |fault| bad_rule(rule, node, fault);
+    let is_arm = node.document.format == Format::Arm;
     let filter_type = match stated_type {
         Some(filter_type) => filter_type,
         None if sql.is_some() && correlation.is_none() => FilterType::Sql,
         None if correlation.is_some() && sql.is_none() => FilterType::Correlation,
+        None if is_arm && sql.is_none() => return Ok(Filter::True),
         None => return Err(lacks("needs a FilterType, and a SqlFilter or CorrelationFilter")),
     };
     match filter_type {
@@ -81,9 +79,14 @@ fn read_filter(rule: &str, node: &Node<'_>, properties: &Fields<'_>) -> Reading<
             let sql = sql.ok_or_else(|| {
                 lacks("has the FilterType Sql but no SqlFilter with a SqlExpression")
             })?;
-            SqlFilter::parse(&sql.text).map(Filter::from).map_err(|error| {
-                bad_rule(rule, &sql.node, &format!("has a bad filter: {}", error.text()))
-            })
+            // Resource Manager has no other way to write these two filters.
+            match sql.text.as_str() {
+                TRUE_FILTER if is_arm => Ok(Filter::True),
+                FALSE_FILTER if is_arm => Ok(Filter::False),
+                text => SqlFilter::parse(text).map(Filter::from).map_err(|error| {
+                    bad_rule(rule, &sql.node, &format!("has a bad filter: {}", error.text()))
+                }),
+            }
         }
         FilterType::Correlation => correlation.map(Filter::from).ok_or_else(|| {
             lacks("has the FilterType Correlation but no CorrelationFilter with a value")
@@ -94,7 +97,12 @@ fn read_filter(rule: &str, node: &Node<'_>, properties: &Fields<'_>) -> Reading<
 /// An empty object or expression counts as missing.
 fn read_sql<'a>(properties: &Fields<'a>, key: &str) -> Reading<Option<SqlInFile<'a>>> {
     let Some(object) = properties.get(key) else { return Ok(None) };
-    let fields = object.fields(keys::SQL)?;
+    let fields = match object.document.format {
+        Format::ConfigJson => object.fields(keys::SQL)?,
+        Format::Arm => {
+            object.fields_beside(keys::SQL, &["compatibilityLevel", "requiresPreprocessing"])?
+        }
+    };
     let Some(node) = fields.get("SqlExpression") else { return Ok(None) };
     let text = node.text()?;
     Ok(if text.trim().is_empty() { None } else { Some(SqlInFile { text, node: node.clone() }) })
@@ -111,9 +119,12 @@ fn read_correlation(properties: &Fields<'_>) -> Reading<Option<CorrelationFilter
     }
 
     let mut filter = CorrelationFilter::new();
-    for (key, set) in CORRELATION_FIELDS {
-        if let Some(text) = fields.text(key)? {
-            filter = set(filter, text);
+    if let Some(subject) = subject {
+        filter = filter.with_subject(subject);
+    }
+    for field in FIELDS {
+        if let Some(text) = fields.text(field.in_xml)? {
+            filter = (field.set)(filter, text);
         }
     }
     if let Some(user_properties) = fields.get("Properties") {
@@ -122,8 +133,24 @@ fn read_correlation(properties: &Fields<'_>) -> Reading<Option<CorrelationFilter
             if filter.required().property(name).is_some() {
                 return Err(value.mistake("this property is listed twice; keep one"));
             }
-            filter = filter.with_property(name, value.property()?);
+            filter = filter.with_property(name, read_property(&value)?);
         }
     }
     Ok(if filter == CorrelationFilter::new() { None } else { Some(filter) })
+}
+
+/// Resource Manager's properties are all texts, whatever a template writes.
+fn read_property(node: &Node<'_>) -> Reading<PropertyValue> {
+    if node.document.format == Format::ConfigJson {
+        return node.property();
+    }
+    let text = node.text()?;
+    if !matches!(node.json.value, Value::Text(_)) {
+        node.warn(|| {
+            "Resource Manager takes this value as text, which no number or boolean in a message \
+             matches; put it in quotes, or use a SQL filter"
+                .to_owned()
+        });
+    }
+    Ok(text.into())
 }

@@ -1,4 +1,4 @@
-//! Reading the rows of the tables of settings out of `Config.json`.
+//! Reading the rows of the tables of settings out of JSON, and finding them in `Config.json`.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use crate::bus::model::setting_table::{Draft, Value, settings_of};
 use crate::bus::{Kind, Settings};
 use crate::hub::HubOptions;
 use crate::hub::model::setting_table::{
-    CLEANUP_POLICIES, HUB_SETTINGS, HubValue, SpanUnit, policy_name,
+    CLEANUP_POLICIES, HUB_SETTINGS, HubValue, SpanUnit, policy_name, timestamp_type_name,
 };
 use crate::status::EntityStatus;
 
@@ -36,7 +36,7 @@ pub(super) fn read_settings(
     Ok(draft.into_settings())
 }
 
-fn read_value(node: &Node<'_>, value: Value, draft: &mut Draft) -> Reading<()> {
+pub(super) fn read_value(node: &Node<'_>, value: Value, draft: &mut Draft) -> Reading<()> {
     match value {
         Value::Flag { set, .. } => set(draft, node.flag()?),
         Value::U32 { set, .. } => set(draft, node.number()?),
@@ -75,7 +75,11 @@ pub(super) fn read_hub_options(
     Ok(options)
 }
 
-fn read_hub_value(node: &Node<'_>, value: HubValue, options: &mut HubOptions) -> Reading<()> {
+pub(super) fn read_hub_value(
+    node: &Node<'_>,
+    value: HubValue,
+    options: &mut HubOptions,
+) -> Reading<()> {
     match value {
         HubValue::Count { set, .. } => set(options, node.number()?),
         HubValue::Span { unit, set, .. } => set(options, read_span(node, unit)?),
@@ -84,12 +88,17 @@ fn read_hub_value(node: &Node<'_>, value: HubValue, options: &mut HubOptions) ->
             let policies = CLEANUP_POLICIES.map(|policy| (policy_name(policy), policy));
             set(options, node.choice(&policies)?);
         }
+        HubValue::TimestampType { set, .. } => {
+            let types = [false, true].map(|is_on| (timestamp_type_name(is_on), is_on));
+            set(options, node.choice(&types)?);
+        }
     }
     Ok(())
 }
 
 fn read_span(node: &Node<'_>, unit: SpanUnit) -> Reading<Duration> {
-    if node.number::<i64>()? == SpanUnit::FOR_EVER {
+    // Azure shows the days of an endless retention as the largest number that it has.
+    if [SpanUnit::FOR_EVER, i64::MAX].contains(&node.number()?) {
         return Ok(Duration::MAX);
     }
     let count: u32 = node.number()?;

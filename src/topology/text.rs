@@ -1,15 +1,17 @@
 //! From a file's bytes, however it was saved, to a tree of JSON.
 
-use jsonc_parser::ast::Value;
+use jsonc_parser::ast;
+use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions, parse_to_ast};
 
+use super::json::{Json, Value};
 use super::remarks::printable;
 use crate::error::{Result, ensure, error};
 use crate::tier::MIB;
 
 pub(super) const MAX_BYTES: usize = 64 * MIB;
-const MAX_DEPTH: usize = 128;
+pub(super) const MAX_DEPTH: usize = 128;
 /// Bounds the memory of the tree. Ten thousand queues with every setting take half a million.
 const MAX_TOKENS: usize = 4_000_000;
 
@@ -41,11 +43,23 @@ fn decode_utf16(bytes: &[u8], to_unit: fn([u8; 2]) -> u16) -> String {
 }
 
 /// Reads JSON with comments and trailing commas, and no other extension.
-pub(super) fn parse(text: &str) -> Result<Value<'_>> {
+pub(super) fn parse(text: &str) -> Result<Json> {
+    parse_with(text, Keys::Quoted)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keys {
+    Quoted,
+    /// `az` sends a deployment whose key `template` has no quotes.
+    #[cfg(feature = "amqp")]
+    MaybeBare,
+}
+
+pub(super) fn parse_with(text: &str, keys: Keys) -> Result<Json> {
     let options = ParseOptions {
         allow_comments: true,
         allow_trailing_commas: true,
-        allow_loose_object_property_names: false,
+        allow_loose_object_property_names: keys != Keys::Quoted,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,
         allow_hexadecimal_numbers: false,
@@ -61,9 +75,37 @@ pub(super) fn parse(text: &str) -> Result<Value<'_>> {
         let path = path_at(text, cause.range().start);
         error!(Argument, "line {line}, column {column}, {path}: this is not JSON: {}", cause.kind())
     })?;
-    parsed
+    let root = parsed
         .value
-        .ok_or_else(|| error!(Argument, "line 1, $: the file is empty; it needs a UserConfig"))
+        .ok_or_else(|| error!(Argument, "line 1, $: the file is empty; it needs a UserConfig"))?;
+    let lines = Lines(text.match_indices('\n').map(|(offset, _)| offset).collect());
+    Ok(lines.tree(root.start(), root))
+}
+
+/// Where a text's lines end.
+struct Lines(Vec<usize>);
+
+impl Lines {
+    /// A value of an object counts as starting where its key does.
+    fn tree(&self, start: usize, value: ast::Value<'_>) -> Json {
+        let json = match value {
+            ast::Value::NullKeyword(_) => Json::NULL,
+            ast::Value::BooleanLit(flag) => flag.value.into(),
+            ast::Value::NumberLit(number) => Json::new(Value::Number(number.value.into())),
+            ast::Value::StringLit(text) => (*text.value).into(),
+            ast::Value::Array(array) => {
+                let items = array.elements.into_iter();
+                Json::list(items.map(|item| self.tree(item.start(), item)).collect())
+            }
+            ast::Value::Object(object) => {
+                Json::object(object.properties.into_iter().map(|entry| {
+                    let value = self.tree(entry.start(), entry.value);
+                    (entry.name.into_string(), value)
+                }))
+            }
+        };
+        json.on_line(Some(1 + self.0.partition_point(|end| *end < start)))
+    }
 }
 
 /// The tokens and where each starts, up to the first that is malformed.

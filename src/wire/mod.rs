@@ -9,8 +9,6 @@ mod amqp;
 #[cfg(feature = "_wire")]
 mod auth;
 mod connection_string;
-#[cfg(feature = "amqp")]
-mod correlation;
 mod cryptography;
 #[cfg(feature = "_wire")]
 mod endpoint;

@@ -3,6 +3,8 @@
 pub use hearthbus::ErrorKind::*;
 pub use hearthbus::*;
 
+pub use serde_json::{Value, json};
+
 pub use crate::support::*;
 
 pub const CLEAN: &str = include_str!("../data/Config.json");
@@ -43,4 +45,28 @@ pub fn contents(shop: &Namespace) -> String {
         }
     }
     lines.join("\n")
+}
+
+/// A resource whose type is written without `Microsoft.` and `namespaces`.
+pub fn resource(short_type: &str, name: &str, properties: Value) -> Value {
+    let (provider, levels) = short_type.split_once('/').unwrap_or((short_type, ""));
+    let full_type = format!("Microsoft.{provider}/namespaces/{levels}");
+    json!({ "type": full_type, "name": name, "properties": properties })
+}
+
+pub fn queue(name: &str, properties: Value) -> Value {
+    resource("ServiceBus/queues", name, properties)
+}
+
+/// Why a template cannot be loaded or applied.
+#[track_caller]
+pub fn refusal(template: Value) -> String {
+    Topology::parse(format!("{template:#}")).and_then(|it| applied(&it)).unwrap_err().to_string()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in: {text}");
+    }
 }

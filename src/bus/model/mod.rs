@@ -1,6 +1,7 @@
 //! The plain data of queues and topics: settings, addresses, and what calls answer with.
 
-#[cfg(feature = "amqp")]
+#[cfg(feature = "topology")]
+#[cfg_attr(not(feature = "amqp"), allow(dead_code, reason = "only an endpoint uses keys"))]
 pub(crate) mod access_keys;
 pub(crate) mod address;
 pub(crate) mod config;
@@ -14,7 +15,7 @@ pub(crate) mod options;
 pub(crate) mod placement;
 pub(crate) mod receipt;
 pub(crate) mod received;
-#[cfg(any(feature = "amqp", feature = "topology"))]
+#[cfg(feature = "topology")]
 pub(crate) mod setting_table;
 pub(crate) mod settings;
 pub(crate) mod settlement;

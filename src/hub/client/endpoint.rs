@@ -13,7 +13,7 @@ use crate::error::{Result, excerpt};
 use crate::faults::Operation;
 use crate::hub::model::description::PartitionProperties;
 pub(crate) use crate::hub::model::setting_table::{
-    CLEANUP_POLICIES, HUB_SETTINGS, HubSetting, HubValue, policy_name,
+    CLEANUP_POLICIES, HUB_SETTINGS, HubSetting, HubValue, policy_name, timestamp_type_name,
 };
 use crate::hub::shell::Destination;
 use crate::message::{Message, check_id_length};

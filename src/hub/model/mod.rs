@@ -9,6 +9,6 @@ pub(crate) mod limits;
 mod made_up;
 pub(crate) mod options;
 pub(crate) mod position;
-#[cfg(any(feature = "amqp", feature = "topology"))]
+#[cfg(feature = "topology")]
 pub(crate) mod setting_table;
 pub(crate) mod stamp;

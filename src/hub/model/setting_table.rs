@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::options::{CleanupPolicy, HubOptions, names};
 use crate::status::EntityStatus;
-use crate::time::{days, hours};
+use crate::time::{days, hours, minutes};
 
 /// A row of the table.
 pub(crate) struct HubSetting {
@@ -17,10 +17,21 @@ pub(crate) struct HubSetting {
     pub(crate) name: &'static str,
     /// Its element in the ATOM admin API, if it has one.
     pub(crate) atom: Option<&'static str>,
+    pub(crate) arm: ArmKey,
     /// Its key in `Config.json`, if it has one.
     pub(crate) config_json: Option<&'static str>,
     pub(crate) value: HubValue,
 }
+
+/// Where a setting is in the `properties` of Resource Manager.
+#[derive(Clone, Copy)]
+pub(crate) struct ArmKey {
+    /// The object among the properties that holds it, if it is not one of them itself.
+    pub(crate) within: Option<&'static str>,
+    pub(crate) key: &'static str,
+}
+
+const RETENTION_DESCRIPTION: &str = "retentionDescription";
 
 /// The type of a setting's value, with the ways to get and set it.
 #[derive(Clone, Copy)]
@@ -29,6 +40,8 @@ pub(crate) enum HubValue {
     Span { unit: SpanUnit, get: Getter<Duration>, set: Setter<Duration> },
     Status { get: Getter<EntityStatus>, set: Setter<EntityStatus> },
     CleanupPolicy { get: Getter<CleanupPolicy>, set: Setter<CleanupPolicy> },
+    // Whether Kafka's consumers see the producer's time.
+    TimestampType { get: Getter<bool>, set: Setter<bool> },
 }
 
 type Getter<T> = fn(&HubOptions) -> T;
@@ -38,16 +51,18 @@ pub(crate) const HUB_SETTINGS: &[HubSetting] = &[
     HubSetting {
         name: names::PARTITION_COUNT,
         atom: Some("PartitionCount"),
+        arm: ArmKey { within: None, key: "partitionCount" },
         config_json: Some("PartitionCount"),
         value: HubValue::Count {
             get: |hub| hub.partitions,
             set: |hub, count| hub.partitions = count,
         },
     },
-    // The retention has two rows, since ATOM gives it both in hours and in days.
+    // The retention has two rows, since Azure gives it both in hours and in days.
     HubSetting {
         name: names::RETENTION,
         atom: Some("RetentionTimeInHours"),
+        arm: ArmKey { within: Some(RETENTION_DESCRIPTION), key: "retentionTimeInHours" },
         config_json: Some("RetentionTimeInHours"),
         value: HubValue::Span {
             unit: SpanUnit::HOURS,
@@ -58,6 +73,7 @@ pub(crate) const HUB_SETTINGS: &[HubSetting] = &[
     HubSetting {
         name: names::RETENTION,
         atom: Some("MessageRetentionInDays"),
+        arm: ArmKey { within: None, key: "messageRetentionInDays" },
         config_json: None,
         value: HubValue::Span {
             unit: SpanUnit::DAYS,
@@ -68,6 +84,7 @@ pub(crate) const HUB_SETTINGS: &[HubSetting] = &[
     HubSetting {
         name: "TombstoneRetention",
         atom: Some("TombstoneRetentionTimeInHours"),
+        arm: ArmKey { within: Some(RETENTION_DESCRIPTION), key: "tombstoneRetentionTimeInHours" },
         config_json: None,
         value: HubValue::Span {
             unit: SpanUnit::HOURS,
@@ -78,6 +95,7 @@ pub(crate) const HUB_SETTINGS: &[HubSetting] = &[
     HubSetting {
         name: names::CLEANUP_POLICY,
         atom: Some("CleanupPolicy"),
+        arm: ArmKey { within: Some(RETENTION_DESCRIPTION), key: "cleanupPolicy" },
         config_json: None,
         value: HubValue::CleanupPolicy {
             get: |hub| hub.cleanup_policy,
@@ -87,21 +105,41 @@ pub(crate) const HUB_SETTINGS: &[HubSetting] = &[
     HubSetting {
         name: "Status",
         atom: Some("Status"),
+        arm: ArmKey { within: None, key: "status" },
         config_json: None,
         value: HubValue::Status { get: |hub| hub.status, set: |hub, status| hub.status = status },
+    },
+    HubSetting {
+        name: "MinCompactionLag",
+        atom: None,
+        arm: ArmKey { within: Some(RETENTION_DESCRIPTION), key: "minCompactionLagTimeInMinutes" },
+        config_json: None,
+        value: HubValue::Span {
+            unit: SpanUnit::MINUTES,
+            get: |hub| hub.min_compaction_lag,
+            set: |hub, span| hub.min_compaction_lag = span,
+        },
+    },
+    HubSetting {
+        name: "TimestampType",
+        atom: None,
+        arm: ArmKey { within: Some("messageTimestampDescription"), key: "timestampType" },
+        config_json: None,
+        value: HubValue::TimestampType {
+            get: |hub| hub.has_producer_timestamps,
+            set: |hub, is_on| hub.has_producer_timestamps = is_on,
+        },
     },
 ];
 
 impl HubSetting {
-    /// Whether `count` only repeats the retention that a live hub shows in this row's unit.
+    /// Whether `count` only repeats the span that a live hub shows in this row's unit.
     ///
-    /// A client that reads a hub and sends it back gives the retention in both units, each rounded
-    /// up. Only one that the client has changed may count.
+    /// A client that reads a hub and sends it back gives each span rounded up, and the retention in
+    /// both of its units. Only one that the client has changed may count.
     pub(crate) fn is_echo(&self, count: i64, live: &HubOptions) -> bool {
         match self.value {
-            HubValue::Span { unit, get, .. } if self.name == names::RETENTION => {
-                unit.count_in(get(live)) == count
-            }
+            HubValue::Span { unit, get, .. } => unit.count_in(get(live)) == count,
             _ => false,
         }
     }
@@ -112,6 +150,7 @@ impl HubSetting {
             HubValue::Span { get, set, .. } => set(to, get(from)),
             HubValue::Status { get, set } => set(to, get(from)),
             HubValue::CleanupPolicy { get, set } => set(to, get(from)),
+            HubValue::TimestampType { get, set } => set(to, get(from)),
         }
     }
 }
@@ -136,6 +175,7 @@ pub(crate) fn merge_hub_options(
 pub(crate) struct SpanUnit(Duration);
 
 impl SpanUnit {
+    const MINUTES: SpanUnit = SpanUnit(minutes(1));
     const HOURS: SpanUnit = SpanUnit(hours(1));
     const DAYS: SpanUnit = SpanUnit(days(1));
     /// The count that stands for `Duration::MAX`.
@@ -170,4 +210,9 @@ pub(crate) fn policy_name(policy: CleanupPolicy) -> &'static str {
         CleanupPolicy::Compact => "Compact",
         CleanupPolicy::DeleteOrCompact => "DeleteOrCompact",
     }
+}
+
+/// Whose time Kafka's consumers see, as Azure spells it.
+pub(crate) fn timestamp_type_name(is_producers: bool) -> &'static str {
+    if is_producers { "Create" } else { "LogAppend" }
 }

@@ -78,8 +78,4 @@ impl Namespace {
         let path = hub.group_path(&name);
         Ok(ConsumerGroupDescription { name, path, hub: HubDescription(hub.config()) })
     }
-
-    pub(crate) fn capacity_units(&self) -> usize {
-        self.0.services.plan.units
-    }
 }

@@ -12,7 +12,7 @@ use crate::time::Dates;
 /// A queue, topic or subscription as it was when it was asked for. The table's rows read its
 /// settings.
 pub(crate) struct AnyDescription {
-    pub(super) config: Arc<Config>,
+    pub(crate) config: Arc<Config>,
     availability: Availability,
 }
 
@@ -56,7 +56,7 @@ impl AnyDescription {
         &self.settings().notes
     }
 
-    pub(super) fn settings(&self) -> &Settings {
+    pub(crate) fn settings(&self) -> &Settings {
         &self.config.settings
     }
 }

@@ -11,7 +11,7 @@ use crate::time::minutes;
 /// The window of duplicate detection that is asked for without one.
 const DEFAULT_WINDOW: Duration = minutes(10);
 /// The note that holds a window which was given while detection is off. Its name is stored data.
-const UNUSED_WINDOW_NOTE: &str = "DuplicateDetectionHistoryTimeWindow";
+pub(super) const UNUSED_WINDOW_NOTE: &str = "DuplicateDetectionHistoryTimeWindow";
 
 /// It starts with the default of every setting.
 #[derive(Default)]
@@ -27,15 +27,20 @@ impl Draft {
         &mut self.settings.notes
     }
 
+    fn unused_window(&self) -> Option<Duration> {
+        if self.detects_duplicates { None } else { self.window }
+    }
+
+    pub(super) fn check_unused_window(&self, plan: &Plan) -> Result<()> {
+        let Some(window) = self.unused_window() else { return Ok(()) };
+        plan.check_duplicate_window(window).map_err(blame(names::DUPLICATE_WINDOW))
+    }
+
     /// Keeps a window that was given while detection is off, so that it can be shown again.
-    pub(super) fn note_unused_window(&mut self, plan: &Plan) -> Result<()> {
-        if !self.detects_duplicates
-            && let Some(window) = self.window
-        {
-            plan.check_duplicate_window(window).map_err(blame(names::DUPLICATE_WINDOW))?;
+    pub(crate) fn note_unused_window(&mut self) {
+        if let Some(window) = self.unused_window() {
             self.settings.notes.0.insert(UNUSED_WINDOW_NOTE.to_owned(), duration::format(window));
         }
-        Ok(())
     }
 
     /// The settings are checked later, when an entity is given them.

@@ -1,7 +1,9 @@
 //! What an update changes of a live entity's settings, and what it keeps.
 
+use super::draft::UNUSED_WINDOW_NOTE;
 use super::rows::SETTINGS;
-use super::{AnyDescription, Draft, IfAbsent, Setting};
+use super::{AnyDescription, Draft, Hint, IfAbsent, Setting};
+use crate::bus::model::config::Config;
 use crate::bus::model::settings::Settings;
 use crate::error::Result;
 use crate::tier::Plan;
@@ -15,13 +17,29 @@ pub(crate) fn merge_atom(
     live: Option<&AnyDescription>,
     plan: &Plan,
 ) -> Result<Settings> {
-    draft.note_unused_window(plan)?;
-    let mut settings = draft.into_settings();
+    draft.check_unused_window(plan)?;
+    draft.note_unused_window();
+    let settings = draft.into_settings();
     let Some(live) = live else { return Ok(settings) };
+    Ok(replace(settings, &live.config, |setting| setting.atom.is_some()))
+}
+
+/// The settings of a live entity once Resource Manager has put new ones, by the rule of
+/// [`merge_atom`]. It keeps its keys too, since they are no property there.
+pub(crate) fn merge_arm(wanted: &Settings, live: &Config) -> Settings {
+    let mut settings = replace(wanted.clone(), live, |setting| setting.arm.is_some());
+    let is_property = |note: &str| Hint::named(note).is_some() || note == UNUSED_WINDOW_NOTE;
+    let kept_notes = live.settings.notes.0.iter().filter(|(name, _)| !is_property(name));
+    settings.notes.0.extend(kept_notes.map(|(name, text)| (name.clone(), text.clone())));
+    settings
+}
+
+/// `can_say` tells whether the format of the new settings has a setting.
+fn replace(mut settings: Settings, live: &Config, can_say: fn(&Setting) -> bool) -> Settings {
     for setting in SETTINGS {
-        let is_echo = setting.is_echo.is_some_and(|is_echo| is_echo(&settings, &live.config));
-        if setting.atom.is_none() || is_echo {
-            (setting.copy)(live.settings(), &mut settings);
+        let is_echo = setting.is_echo.is_some_and(|is_echo| is_echo(&settings, live));
+        if !can_say(setting) || is_echo {
+            (setting.copy)(&live.settings, &mut settings);
         }
     }
     // An update that turns detection off is refused for that, and not for a setting that its
@@ -29,7 +47,7 @@ pub(crate) fn merge_atom(
     if settings.duplicate_window.is_none() {
         settings.has_entity_wide_duplicates = false;
     }
-    Ok(settings)
+    settings
 }
 
 /// The settings of a live entity once a `Config.json` is applied. `is_given` tells whether the file

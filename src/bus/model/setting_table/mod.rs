@@ -15,6 +15,7 @@ use std::time::Duration;
 
 pub(crate) use any_description::AnyDescription;
 pub(crate) use draft::Draft;
+pub(crate) use rows::HINTS;
 
 use super::config::Config;
 use super::settings::{Kind, Settings};
@@ -28,6 +29,8 @@ pub(crate) struct Setting {
     pub(crate) kinds: &'static [Kind],
     /// Its element in the ATOM admin API, if it has one.
     pub(crate) atom: Option<&'static str>,
+    /// Its key in the `properties` of Resource Manager, if it has one.
+    pub(crate) arm: Option<&'static str>,
     /// Its key in the `Properties` of `Config.json`, if it has one.
     pub(crate) config_json: Option<JsonKey>,
     pub(crate) value: Value,
@@ -36,6 +39,15 @@ pub(crate) struct Setting {
     /// For a setting that is shown otherwise than it was given, such as a size that is shown for
     /// all fragments together: whether new settings only repeat what a live entity shows.
     is_echo: Option<fn(&Settings, &Config) -> bool>,
+}
+
+impl Setting {
+    /// Whether the entity was given anything but the default.
+    pub(crate) fn is_set_on(&self, entity: &AnyDescription) -> bool {
+        let mut settings = Settings::default();
+        (self.copy)(entity.settings(), &mut settings);
+        settings != Settings::default()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -80,12 +92,16 @@ pub(crate) fn settings_of(kind: Kind) -> impl Iterator<Item = &'static Setting> 
 /// nothing. Every kind of entity accepts every hint.
 pub(crate) struct Hint {
     name: &'static str,
+    /// Its key in Resource Manager.
+    pub(crate) arm: &'static str,
+    /// The kinds of entity for which Resource Manager shows it.
+    pub(crate) arm_kinds: &'static [Kind],
     default: Getter<bool>,
 }
 
 impl Hint {
     pub(crate) fn named(name: &str) -> Option<&'static Hint> {
-        rows::HINTS.iter().find(|hint| hint.name == name)
+        HINTS.iter().find(|hint| hint.name == name)
     }
 
     pub(crate) fn get(&self, entity: &AnyDescription) -> bool {
@@ -93,6 +109,10 @@ impl Hint {
             Some(note) => note == "true",
             None => (self.default)(entity),
         }
+    }
+
+    pub(crate) fn is_set_on(&self, entity: &AnyDescription) -> bool {
+        entity.settings().notes.0.contains_key(self.name)
     }
 
     pub(crate) fn set(&self, draft: &mut Draft, is_on: bool) {

@@ -18,6 +18,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::PARTITIONING,
         kinds: QUEUES_AND_TOPICS,
         atom: Some("EnablePartitioning"),
+        arm: Some("enablePartitioning"),
         config_json: Some(JsonKey { key: "EnablePartitioning", if_absent: IfAbsent::Keep }),
         value: Value::Flag {
             get: |entity| entity.config.fragments.is_some(),
@@ -36,6 +37,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::MAX_SIZE,
         kinds: QUEUES_AND_TOPICS,
         atom: Some("MaxSizeInMegabytes"),
+        arm: Some("maxSizeInMegabytes"),
         config_json: Some(JsonKey { key: "MaxSizeInMegabytes", if_absent: IfAbsent::Keep }),
         value: Value::U64 {
             get: |entity| entity.config.total_megabytes(),
@@ -48,6 +50,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::DETECTS_DUPLICATES,
         kinds: QUEUES_AND_TOPICS,
         atom: Some("RequiresDuplicateDetection"),
+        arm: Some("requiresDuplicateDetection"),
         config_json: Some(JsonKey {
             key: "RequiresDuplicateDetection",
             if_absent: IfAbsent::Reset,
@@ -63,6 +66,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::DUPLICATE_WINDOW,
         kinds: QUEUES_AND_TOPICS,
         atom: Some("DuplicateDetectionHistoryTimeWindow"),
+        arm: Some("duplicateDetectionHistoryTimeWindow"),
         config_json: Some(JsonKey {
             key: "DuplicateDetectionHistoryTimeWindow",
             if_absent: IfAbsent::Reset,
@@ -78,6 +82,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::TIME_TO_LIVE,
         kinds: ALL_KINDS,
         atom: Some("DefaultMessageTimeToLive"),
+        arm: Some("defaultMessageTimeToLive"),
         config_json: Some(JsonKey { key: "DefaultMessageTimeToLive", if_absent: IfAbsent::Reset }),
         value: Value::Duration {
             get: |entity| entity.config.time_to_live,
@@ -90,6 +95,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::LOCK_DURATION,
         kinds: QUEUES_AND_SUBSCRIPTIONS,
         atom: Some("LockDuration"),
+        arm: Some("lockDuration"),
         config_json: Some(JsonKey { key: "LockDuration", if_absent: IfAbsent::Reset }),
         value: Value::Duration {
             get: |entity| entity.settings().lock_duration,
@@ -102,6 +108,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::MAX_DELIVERY_COUNT,
         kinds: QUEUES_AND_SUBSCRIPTIONS,
         atom: Some("MaxDeliveryCount"),
+        arm: Some("maxDeliveryCount"),
         config_json: Some(JsonKey { key: "MaxDeliveryCount", if_absent: IfAbsent::Reset }),
         value: Value::U32 {
             get: |entity| entity.settings().max_delivery_count,
@@ -114,6 +121,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::REQUIRES_SESSION,
         kinds: QUEUES_AND_SUBSCRIPTIONS,
         atom: Some("RequiresSession"),
+        arm: Some("requiresSession"),
         config_json: Some(JsonKey { key: "RequiresSession", if_absent: IfAbsent::Reset }),
         value: Value::Flag {
             get: |entity| entity.settings().requires_session,
@@ -126,6 +134,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: "DeadLetteringOnMessageExpiration",
         kinds: QUEUES_AND_SUBSCRIPTIONS,
         atom: Some("DeadLetteringOnMessageExpiration"),
+        arm: Some("deadLetteringOnMessageExpiration"),
         config_json: Some(JsonKey {
             key: "DeadLetteringOnMessageExpiration",
             if_absent: IfAbsent::Reset,
@@ -141,6 +150,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::FORWARD_TO,
         kinds: QUEUES_AND_SUBSCRIPTIONS,
         atom: Some("ForwardTo"),
+        arm: Some("forwardTo"),
         config_json: Some(JsonKey { key: "ForwardTo", if_absent: IfAbsent::Reset }),
         value: Value::Target {
             get: |entity| entity.settings().forward_to.as_deref(),
@@ -153,6 +163,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::FORWARD_DEAD_LETTERS_TO,
         kinds: QUEUES_AND_SUBSCRIPTIONS,
         atom: Some("ForwardDeadLetteredMessagesTo"),
+        arm: Some("forwardDeadLetteredMessagesTo"),
         config_json: Some(JsonKey {
             key: "ForwardDeadLetteredMessagesTo",
             if_absent: IfAbsent::Reset,
@@ -168,6 +179,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: "DeadLetteringOnFilterEvaluationExceptions",
         kinds: &[Kind::Subscription],
         atom: Some("DeadLetteringOnFilterEvaluationExceptions"),
+        arm: Some("deadLetteringOnFilterEvaluationExceptions"),
         config_json: None,
         value: Value::Flag {
             get: |entity| entity.settings().dead_letters_filter_errors,
@@ -180,6 +192,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::AUTO_DELETE_ON_IDLE,
         kinds: ALL_KINDS,
         atom: Some("AutoDeleteOnIdle"),
+        arm: Some("autoDeleteOnIdle"),
         config_json: None,
         value: Value::Duration {
             get: |entity| entity.settings().auto_delete_on_idle.unwrap_or(Duration::MAX),
@@ -192,6 +205,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::MAX_MESSAGE_SIZE,
         kinds: QUEUES_AND_TOPICS,
         atom: Some("MaxMessageSizeInKilobytes"),
+        arm: Some("maxMessageSizeInKilobytes"),
         config_json: None,
         value: Value::Usize {
             get: |entity| entity.config.message_bytes / KIB,
@@ -207,6 +221,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::USER_METADATA,
         kinds: ALL_KINDS,
         atom: Some("UserMetadata"),
+        arm: Some("userMetadata"),
         config_json: None,
         value: Value::Text {
             get: |entity| entity.settings().user_metadata.as_deref(),
@@ -219,6 +234,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::STATUS,
         kinds: ALL_KINDS,
         atom: Some("Status"),
+        arm: Some("status"),
         config_json: None,
         value: Value::Status {
             get: |entity| entity.settings().status,
@@ -231,6 +247,7 @@ pub(super) const SETTINGS: &[Setting] = &[
         name: names::ENTITY_WIDE_DUPLICATES,
         kinds: QUEUES_AND_TOPICS,
         atom: None,
+        arm: None,
         config_json: None,
         value: Value::Flag {
             get: |entity| entity.settings().has_entity_wide_duplicates,
@@ -241,9 +258,29 @@ pub(super) const SETTINGS: &[Setting] = &[
     },
 ];
 
-pub(super) const HINTS: &[Hint] = &[
-    Hint { name: "EnableBatchedOperations", default: |_| true },
-    Hint { name: "EnableExpress", default: |_| false },
-    Hint { name: "SupportOrdering", default: |entity| entity.config.fragments.is_none() },
-    Hint { name: "EnableSubscriptionPartitioning", default: |_| false },
+pub(crate) const HINTS: &[Hint] = &[
+    Hint {
+        name: "EnableBatchedOperations",
+        arm: "enableBatchedOperations",
+        arm_kinds: ALL_KINDS,
+        default: |_| true,
+    },
+    Hint {
+        name: "EnableExpress",
+        arm: "enableExpress",
+        arm_kinds: QUEUES_AND_TOPICS,
+        default: |_| false,
+    },
+    Hint {
+        name: "SupportOrdering",
+        arm: "supportOrdering",
+        arm_kinds: &[Kind::Topic],
+        default: |entity| entity.config.fragments.is_none(),
+    },
+    Hint {
+        name: "EnableSubscriptionPartitioning",
+        arm: "enableSubscriptionPartitioning",
+        arm_kinds: &[],
+        default: |_| false,
+    },
 ];

@@ -8,6 +8,7 @@ use super::reply::{NodeReply, ReplyJob};
 use super::request::NodeRequest;
 use crate::bus::endpoint::Address;
 use crate::error::{Result, error};
+use crate::filter::fields::FIELDS;
 use crate::filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
 use crate::namespace::Namespace;
 use crate::wire::amqp::codes::descriptor::{
@@ -17,7 +18,6 @@ use crate::wire::amqp::encoded::Encoded;
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::message::{Property, read_properties};
 use crate::wire::amqp::values::{Value, described, list, map};
-use crate::wire::correlation::FIELDS;
 use crate::wire::server::listener::blocking;
 
 const RULE_NAME: &str = "rule-name";

@@ -6,7 +6,9 @@ use super::layout::READ_ONLY;
 use super::settings::read_status;
 use super::xml::Element;
 use crate::error::Result;
-use crate::hub::endpoint::{CLEANUP_POLICIES, HUB_SETTINGS, HubSetting, HubValue, policy_name};
+use crate::hub::endpoint::{
+    CLEANUP_POLICIES, HUB_SETTINGS, HubSetting, HubValue, policy_name, timestamp_type_name,
+};
 use crate::hub::{HubDescription, HubOptions};
 
 /// The element in which newer clients nest some of the settings.
@@ -117,6 +119,9 @@ fn read_value(element: &Element, value: HubValue, options: &mut HubOptions) -> R
         HubValue::CleanupPolicy { set, .. } => {
             set(options, element.choice(&CLEANUP_POLICIES, policy_name)?);
         }
+        HubValue::TimestampType { set, .. } => {
+            set(options, element.choice(&[false, true], timestamp_type_name)?);
+        }
     }
     Ok(())
 }
@@ -127,5 +132,6 @@ fn setting_element(name: &str, options: &HubOptions) -> Element {
         HubValue::Span { unit, get, .. } => Element::of(name, unit.count_in(get(options))),
         HubValue::Status { get, .. } => Element::of(name, get(options).name()),
         HubValue::CleanupPolicy { get, .. } => Element::of(name, policy_name(get(options))),
+        HubValue::TimestampType { get, .. } => Element::of(name, timestamp_type_name(get(options))),
     }
 }

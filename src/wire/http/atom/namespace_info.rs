@@ -4,17 +4,7 @@ use super::AtomRequest;
 use super::feed::EntryHead;
 use super::xml::Element;
 use crate::tier::Tier;
-
-const PREMIUM_SKU: &str = "Premium";
-
-/// The SDKs know only three.
-fn sku_of(tier: Tier) -> &'static str {
-    match tier {
-        Tier::Basic => "Basic",
-        Tier::Standard => "Standard",
-        Tier::Premium | Tier::Dedicated | Tier::Unrestricted => PREMIUM_SKU,
-    }
-}
+use crate::topology::arm::writing::sku_name;
 
 impl AtomRequest {
     /// A namespace keeps no dates, and shows the present time.
@@ -22,11 +12,11 @@ impl AtomRequest {
         let namespace = self.namespace();
         let name = namespace.name();
         let now = namespace.clock().now();
-        let sku = sku_of(namespace.tier());
+        let sku = sku_name(namespace.tier());
         let mut info = Element::new("NamespaceInfo")
             .holding([Element::instant("CreatedTime", now), Element::of("MessagingSKU", sku)]);
-        if sku == PREMIUM_SKU {
-            info.children.push(Element::of("MessagingUnits", namespace.capacity_units()));
+        if sku == sku_name(Tier::Premium) {
+            info.children.push(Element::of("MessagingUnits", namespace.plan().units));
         }
         info.children.extend([
             Element::instant("ModifiedTime", now),

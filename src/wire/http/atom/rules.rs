@@ -5,9 +5,9 @@ use super::feed::EntryHead;
 use super::rule_values::{TimeStyle, is_zoneless_time, read_value, value_element};
 use super::xml::Element;
 use crate::error::{Result, error, excerpt};
+use crate::filter::fields::FIELDS;
 use crate::filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
 use crate::message::PropertyValue;
-use crate::wire::correlation::FIELDS;
 
 /// The one version of the SQL grammar that Azure has.
 const COMPATIBILITY_LEVEL: u32 = 20;

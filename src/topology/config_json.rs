@@ -1,21 +1,19 @@
 //! The two formats of `Config.json`: one for queues and topics, and one for event hubs.
 
-use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::declaration::Declaration;
 use super::keys;
-use super::node::{Document, Fields, Node};
+use super::node::{Fields, Node};
 use super::remarks::{Place, Reading, printable};
 use super::rules::read_rule;
+use super::section::{Section, Service, Sku, by_service, check_namespace_name};
 use super::settings::{read_hub_options, read_settings};
-use crate::bus::model::settings::names;
-use crate::bus::{Kind, Settings};
-use crate::name::{DEFAULT, check_part, fold};
+use crate::bus::Kind;
+use crate::name::{DEFAULT, fold};
 use crate::namespace::blueprint::{Blueprint, Wanted, WantedEntity, WantedHub, WantedSubscription};
 use crate::tier::Tier;
 
-const LONGEST_NAMESPACE_NAME: usize = 50;
 const TIERS: [(&str, Tier); 5] = [
     ("Basic", Tier::Basic),
     ("Standard", Tier::Standard),
@@ -24,32 +22,17 @@ const TIERS: [(&str, Tier); 5] = [
     ("Unrestricted", Tier::Unrestricted),
 ];
 
-/// One namespace of a file.
-#[derive(Clone, Debug)]
-pub(super) struct Section {
-    pub(super) name: String,
-    source: Declaration,
-    pub(super) tier: Option<Tier>,
-    /// Whether it is in the format of the Event Hubs emulator.
-    is_for_hubs: bool,
-    pub(super) blueprint: Blueprint<Declaration>,
-}
-
-/// Splits a file's sections into those of each format.
-pub(super) fn by_format(sections: &[Section]) -> impl Iterator<Item = &[Section]> {
-    sections.chunk_by(|section, next| section.is_for_hubs == next.is_for_hubs)
-}
-
 /// Reads at least one section. Those for queues and topics come first.
 pub(super) fn read_sections(root: &Node<'_>) -> Reading<Vec<Section>> {
     let root_fields = root.fields(keys::ROOT)?;
-    let config =
-        root_fields.get("UserConfig").ok_or_else(|| root.mistake("the file needs a UserConfig"))?;
+    let config = root_fields.get("UserConfig").ok_or_else(|| {
+        root.mistake("the file needs a UserConfig, or as a template its resources")
+    })?;
     let fields = config.fields(keys::USER_CONFIG)?;
     let mut sections = fields.list("Namespaces", read_bus_section)?;
     sections.extend(fields.list("NamespaceConfig", read_hub_section)?);
-    for format in by_format(&sections) {
-        check_unique(format.iter().map(|section| (section.name.as_str(), &section.source)))?;
+    for rivals in by_service(&sections) {
+        check_unique(rivals.iter().map(|section| (section.name.as_str(), &section.source)))?;
     }
     for key in ["Logging", "LoggingConfig"] {
         if let Some(logging) = fields.get(key) {
@@ -66,13 +49,12 @@ pub(super) fn read_sections(root: &Node<'_>) -> Reading<Vec<Section>> {
 
 fn read_namespace_name(node: &Node<'_>, fields: &Fields<'_>) -> Reading<String> {
     let name = fields.name(node)?;
-    check_part("namespace", &name, LONGEST_NAMESPACE_NAME)
-        .map_err(|error| node.mistake(error.text()))?;
+    check_namespace_name(&name, &node.place)?;
     Ok(name)
 }
 
-fn read_tier(fields: &Fields<'_>) -> Reading<Option<Tier>> {
-    fields.get("Tier").map(|tier| tier.choice(&TIERS)).transpose()
+fn read_sku(fields: &Fields<'_>) -> Reading<Option<Sku>> {
+    fields.get("Tier").map(|tier| tier.choice(&TIERS).map(Sku::of)).transpose()
 }
 
 /// Refuses a name that is declared twice, in any case.
@@ -94,52 +76,15 @@ fn read_bus_section(node: &Node<'_>) -> Reading<Section> {
     entities.extend(fields.list("Topics", |topic| read_entity(topic, Kind::Topic))?);
     check_unique(entities.iter().map(|(_, entity)| (entity.name.as_str(), &entity.origin)))?;
 
-    let targets = ForwardTargets {
-        document: node.document,
-        names: entities.iter().map(|(_, entity)| fold(&entity.name)).collect(),
-    };
-    for (_, entity) in &entities {
-        for subscription in &entity.children {
-            targets.warn_of_missing(&subscription.settings, &subscription.origin);
-        }
-        targets.warn_of_missing(&entity.settings, &entity.origin);
-    }
-
-    Ok(Section {
+    let section = Section {
         name: read_namespace_name(node, &fields)?,
         source: Declaration::at(node),
-        tier: read_tier(&fields)?,
-        is_for_hubs: false,
+        service: Service::ServiceBus,
+        sku: read_sku(&fields)?,
         blueprint: Blueprint { entities, hubs: Vec::new() },
-    })
-}
-
-/// The queues and topics of a section, to which its entities can forward.
-struct ForwardTargets<'a> {
-    document: &'a Document,
-    names: HashSet<Cow<'a, str>>,
-}
-
-impl ForwardTargets<'_> {
-    fn warn_of_missing(&self, settings: &Settings, declaration: &Declaration) {
-        let check = |setting: &str, target: &Option<String>, effect: &str| {
-            if let Some(target) = target
-                && !self.names.contains(&*fold(target))
-            {
-                let place = declaration.place_of(setting).expect("the target came from the file");
-                self.document.warn(place, || {
-                    let target = printable(target);
-                    format!("the file has no queue or topic '{target}'; until one exists, {effect}")
-                });
-            }
-        };
-        check(names::FORWARD_TO, &settings.forward_to, "messages are dead-lettered");
-        check(
-            names::FORWARD_DEAD_LETTERS_TO,
-            &settings.forward_dead_letters_to,
-            "dead letters stay",
-        );
-    }
+    };
+    section.warn_of_loose_forwards(node.document);
+    Ok(section)
 }
 
 fn read_entity(node: &Node<'_>, kind: Kind) -> Reading<(Kind, WantedEntity<Declaration>)> {
@@ -171,8 +116,8 @@ fn read_hub_section(node: &Node<'_>) -> Reading<Section> {
     Ok(Section {
         name: read_namespace_name(node, &fields)?,
         source: Declaration::at(node),
-        tier: read_tier(&fields)?,
-        is_for_hubs: true,
+        service: Service::EventHubs,
+        sku: read_sku(&fields)?,
         blueprint: Blueprint { entities: Vec::new(), hubs },
     })
 }
