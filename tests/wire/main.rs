@@ -18,6 +18,7 @@ mod kafka_socket;
 mod links;
 mod messages;
 mod protocol;
+mod resource_manager;
 mod rest;
 #[path = "../support/mod.rs"]
 pub mod support;

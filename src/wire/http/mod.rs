@@ -1,9 +1,11 @@
-//! What an endpoint serves over HTTP: the admin API in `atom`, messages in `rest`, AMQP in
-//! `websocket`, and for tests and people the JSON API in `control` and the page in `explorer`.
+//! What an endpoint serves over HTTP: the admin API in `atom`, Resource Manager's in `arm`, messages
+//! in `rest`, AMQP in `websocket`, and for tests and people the JSON API in `control` and the page in
+//! `explorer`.
 //!
 //! This file serves connections, and hands each request to the API that `router` picks. `request`
 //! and `failure` are what the APIs share. Each API decides who may ask it.
 
+mod arm;
 pub(super) mod atom;
 mod control;
 #[cfg(any(test, hearthbus_fuzz))]
@@ -23,7 +25,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http_body_util::Full;
+use hyper::StatusCode;
 use hyper::body::Incoming;
+use hyper::header::{self, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::upgrade::OnUpgrade;
@@ -95,6 +99,7 @@ impl HttpConnection {
         let head = RequestHead::new(self.endpoint.clone(), self.scheme, parts);
         let answered = match router::route(&head) {
             HttpRoute::Atom(route) => atom::respond(route, head, body).await,
+            HttpRoute::Arm(route) => Ok(arm::respond(route, head, body).await),
             HttpRoute::Rest(route) => rest::respond(route, &head, body, self).await,
             HttpRoute::Control => Ok(control::respond(head, body).await),
             HttpRoute::Explorer => explorer::respond(&head),
@@ -106,4 +111,14 @@ impl HttpConnection {
         };
         answered.unwrap_or_else(atom::refuse)
     }
+}
+
+fn json_response(status: StatusCode, body: &serde_json::Value) -> Response {
+    let mut response = Response::new(body.to_string().into());
+    *response.status_mut() = status;
+    let headers = response.headers_mut();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response
 }

@@ -55,6 +55,11 @@ impl RequestHead {
         self.parts.headers.get(name)?.to_str().ok()
     }
 
+    pub(super) fn bearer_token(&self) -> Option<&str> {
+        let (scheme, token) = self.header("authorization")?.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("Bearer").then_some(token)
+    }
+
     /// The first value of a parameter of the query, as it was written.
     pub(super) fn parameter(&self, name: &str) -> Option<&str> {
         self.parts.uri.query()?.split('&').find_map(|pair| {
@@ -94,7 +99,15 @@ impl RequestHead {
         target: AccessTarget<'_>,
         right: Right,
     ) -> Result<Permissions, Denied> {
-        let token = self.header("authorization").unwrap_or_default();
+        self.authorize_by(self.header("authorization").unwrap_or_default(), target, right)
+    }
+
+    pub(super) fn authorize_by(
+        &self,
+        token: &str,
+        target: AccessTarget<'_>,
+        right: Right,
+    ) -> Result<Permissions, Denied> {
         if token.is_empty() {
             return Err(Denied("MissingToken: the request has no Authorization header".into()));
         }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use matchit::Router;
 
+use super::arm::ArmRoute;
 use super::atom::{self, AtomRoute};
 use super::request::RequestHead;
 use super::rest::RestRoute;
@@ -14,6 +15,7 @@ use super::{control, explorer, websocket};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum HttpRoute {
     Atom(AtomRoute),
+    Arm(ArmRoute),
     Rest(RestRoute),
     WebSocket,
     Control,
@@ -35,6 +37,9 @@ pub(super) fn route(head: &RequestHead) -> HttpRoute {
         && let Some(route) = control_route(head)
     {
         return route;
+    }
+    if let Some(route) = ArmRoute::of(head) {
+        return HttpRoute::Arm(route);
     }
     match RestRoute::of(head) {
         Some(route) => HttpRoute::Rest(route),

@@ -17,14 +17,13 @@ mod staging;
 
 use fields::Fields;
 use hyper::body::Incoming;
-use hyper::header::{self, HeaderValue};
 use hyper::{Method, StatusCode};
 use routes::Handler;
 use serde_json::{Value, json};
 
-use super::Response;
 use super::failure::Failure;
 use super::request::RequestHead;
+use super::{Response, json_response};
 use crate::error::Error;
 use crate::namespace::Namespace;
 use crate::tier::MIB;
@@ -88,14 +87,4 @@ pub(super) fn health(namespace: &Namespace) -> Response {
         Ok(()) => json_response(StatusCode::OK, &json!({ "status": "healthy" })),
         Err(_) => json_response(StatusCode::SERVICE_UNAVAILABLE, &json!({ "status": "unhealthy" })),
     }
-}
-
-fn json_response(status: StatusCode, body: &Value) -> Response {
-    let mut response = Response::new(body.to_string().into());
-    *response.status_mut() = status;
-    let headers = response.headers_mut();
-    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    response
 }
