@@ -9,9 +9,11 @@ use crate::Result;
 use crate::output::tell;
 use crate::setup::{Rehearsal, Setup};
 
+const KINDS: [&str; 6] = ["queues", "topics", "subscriptions", "rules", "hubs", "consumer_groups"];
+
 #[derive(Args)]
 pub struct Check {
-    /// A Config.json of either of Microsoft's emulators
+    /// An emulator's Config.json or a Resource Manager template
     file: PathBuf,
     #[command(flatten)]
     setup: Setup,
@@ -22,11 +24,19 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<()> {
-        let topology = self.setup.load(&self.file)?;
-        for warning in topology.warnings() {
-            tell(format_args!("warning: {}: {warning}", self.file.display()));
+        let topology = self.setup.load_aloud(&self.file)?;
+        let rehearsals = self.setup.rehearse_apart(&topology, &self.file)?;
+        if rehearsals.len() > 1
+            && let Err(error) = self.setup.rehearse(&topology, &self.file)
+        {
+            tell(format_args!("warning: its namespaces cannot be served as one: {error}"));
         }
-        let counts = count_entities(&self.setup.rehearse(&topology, &self.file)?)?;
+        let mut counts = KINDS.map(|kind| (kind, 0));
+        for rehearsal in &rehearsals {
+            for ((_kind, total), count) in counts.iter_mut().zip(count_entities(rehearsal)?) {
+                *total += count;
+            }
+        }
         let text = if self.json {
             serde_json::Value::from_iter(counts).to_string()
         } else {
@@ -37,9 +47,9 @@ impl Check {
     }
 }
 
-/// Each kind of thing, and how many of it the file asks for. The default rule and the default
+/// How many of each of the [`KINDS`] the file asks for. The default rule and the default
 /// consumer group come unasked, so they do not count.
-fn count_entities(rehearsal: &Rehearsal) -> Result<[(&'static str, usize); 6]> {
+fn count_entities(rehearsal: &Rehearsal) -> Result<[usize; 6]> {
     let namespace = &rehearsal.namespace;
     let queues = namespace.list_queues()?.len();
     let mut topics = 0;
@@ -58,12 +68,5 @@ fn count_entities(rehearsal: &Rehearsal) -> Result<[(&'static str, usize); 6]> {
     // A list of rules would include default rules. What the file created does not.
     let created = rehearsal.applied.created().len();
     let rules = created - queues - topics - subscriptions - hubs - groups;
-    Ok([
-        ("queues", queues),
-        ("topics", topics),
-        ("subscriptions", subscriptions),
-        ("rules", rules),
-        ("hubs", hubs),
-        ("consumer_groups", groups),
-    ])
+    Ok([queues, topics, subscriptions, rules, hubs, groups])
 }

@@ -1,8 +1,10 @@
 //! The `hearthbus` program: a namespace as a server, and tools around it.
 
 mod admin_client;
+mod advise;
 mod backup;
 mod check;
+mod export;
 mod keys;
 mod log;
 mod output;
@@ -40,8 +42,12 @@ const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 enum Command {
     /// Serve a namespace to the Azure SDKs and Kafka's clients until a signal stops it
     Serve(serve::Serve),
-    /// Check a Config.json by every rule that serve would apply, and count what it has
+    /// Check a Config.json or a template by every rule that serve would apply, and count what it has
     Check(check::Check),
+    /// Tell whether duplicate detection or adding partitions will hurt a topology
+    Advise(advise::Advise),
+    /// Print a topology as a Resource Manager template, and name what Azure lacks
+    Export(export::Export),
     /// Read keys from stdin, one a line, and print the partition of each
     Route(route::RouteKeys),
     /// Add partitions to an event hub on a running server
@@ -65,6 +71,8 @@ impl Command {
         match self {
             Command::Serve(command) => block_on(command.run()),
             Command::Check(command) => command.run(),
+            Command::Advise(command) => command.run(),
+            Command::Export(command) => command.run(),
             Command::Route(command) => command.run(),
             Command::SetPartitions(command) => block_on(command.run()),
             Command::Status(command) => block_on(command.run()),

@@ -22,7 +22,7 @@ const HEALTH_CHECK_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Args)]
 pub struct Serve {
-    /// A Config.json of either of Microsoft's emulators, whose entities are created or updated
+    /// An emulator's Config.json or a Resource Manager template, whose entities are created or updated
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Keep the namespace in this directory, so that it survives a restart
@@ -147,7 +147,12 @@ impl Serve {
     }
 
     fn open_namespace(&self) -> Result<Namespace> {
-        let Some(file) = &self.config else { return self.build_namespace(None) };
+        let Some(file) = &self.config else {
+            if self.setup.has_parameters() {
+                return Err("parameters need a template; give one with --config".into());
+            }
+            return self.build_namespace(None);
+        };
         let topology = self.setup.load(file)?;
         let namespace = self.build_namespace(Some(&topology))?;
         let topology = self.keeping_growth(topology, &namespace, file)?;

@@ -1,6 +1,8 @@
 //! The `hearthbus` program.
 #![cfg(feature = "cli")]
 
+mod templates;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
