@@ -72,50 +72,75 @@ impl DiyMessage {
     }
 }
 
+/// A message with what a service usually adds to one.
+#[derive(Clone)]
+pub struct DiyServiceMessage {
+    pub bare: DiyMessage,
+    pub subject: String,
+    pub properties: Vec<(String, String)>,
+}
+
+/// A stack is built for one type of message, so a bare one pays nothing for the fields it lacks.
+pub trait HasId: Clone {
+    fn id(&self) -> &str;
+}
+
+impl HasId for DiyMessage {
+    fn id(&self) -> &str {
+        &self.id
+    }
+}
+
+impl HasId for DiyServiceMessage {
+    fn id(&self) -> &str {
+        &self.bare.id
+    }
+}
+
 /// A received message, and the token of its lock.
-pub struct DiyDelivery {
+pub struct DiyDelivery<M> {
     pub token: u64,
-    pub message: DiyMessage,
+    pub message: M,
 }
 
-#[derive(Default)]
-struct DiyLocks {
+struct DiyLocks<M> {
     last_token: u64,
-    by_token: HashMap<u64, DiyLock>,
+    by_token: HashMap<u64, DiyLock<M>>,
 }
 
-struct DiyLock {
+struct DiyLock<M> {
     /// A real stack needs this copy to deliver the message again when the lock ends.
-    _message: DiyMessage,
+    _message: M,
     until: u64,
 }
 
 /// A channel, one index behind a mutex, and a mutex-guarded map of locked messages. A batch takes
 /// each mutex once.
-pub struct DiyStack {
+pub struct DiyStack<M> {
     index: Mutex<StdIndex>,
-    sender: Sender<DiyMessage>,
-    receiver: Receiver<DiyMessage>,
-    locks: Mutex<DiyLocks>,
+    sender: Sender<M>,
+    receiver: Receiver<M>,
+    locks: Mutex<DiyLocks<M>>,
 }
 
-impl DiyStack {
-    pub fn new(window: u64) -> DiyStack {
+impl<M: HasId> DiyStack<M> {
+    pub fn new(window: u64) -> DiyStack<M> {
         let index = Mutex::new(StdIndex::new(window));
         let (sender, receiver) = unbounded();
-        DiyStack { index, sender, receiver, locks: Mutex::default() }
+        let locks = Mutex::new(DiyLocks { last_token: 0, by_token: HashMap::new() });
+        DiyStack { index, sender, receiver, locks }
     }
 
-    pub fn send(&self, messages: impl IntoIterator<Item = DiyMessage>, now: u64) {
+    pub fn send(&self, messages: impl IntoIterator<Item = M>, now: u64) {
         let mut index = self.index.lock().unwrap();
         for message in messages {
-            if !index.is_duplicate(&message.id, now) {
+            if !index.is_duplicate(message.id(), now) {
                 self.sender.send(message).unwrap();
             }
         }
     }
 
-    pub fn receive(&self, max: usize, now: u64, mut deliver: impl FnMut(DiyDelivery)) {
+    pub fn receive(&self, max: usize, now: u64, mut deliver: impl FnMut(DiyDelivery<M>)) {
         let mut locks = self.locks.lock().unwrap();
         for message in self.receiver.try_iter().take(max) {
             locks.last_token += 1;
@@ -126,7 +151,7 @@ impl DiyStack {
         }
     }
 
-    pub fn complete(&self, deliveries: &[DiyDelivery], now: u64) {
+    pub fn complete(&self, deliveries: &[DiyDelivery<M>], now: u64) {
         let mut locks = self.locks.lock().unwrap();
         for delivery in deliveries {
             assert!(locks.by_token.remove(&delivery.token).is_some_and(|lock| lock.until > now));

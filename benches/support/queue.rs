@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use hearthbus::{Bytes, Clock, Message, Namespace, QueueOptions, Receiver, Sender, Tier, Wait};
 
-use super::baselines::{DiyMessage, DiyStack};
+use super::baselines::{DiyMessage, DiyServiceMessage, DiyStack};
 use super::ids::{Id, body, partition_key};
 use super::{BATCH, Row, Work, timed};
 
@@ -16,6 +16,9 @@ const WINDOW: Duration = Duration::from_secs(LIVE_IDS / BATCH);
 /// Real time cannot hold the count still. This gives about `LIVE_IDS` at 2 million a second, so
 /// the faster candidate carries more.
 const REAL_WINDOW: Duration = Duration::from_millis(5);
+
+const SUBJECT: &str = "order-placed";
+const PROPERTIES: [(&str, &str); 2] = [("region", "eu-west"), ("tenant", "contoso-retail")];
 
 /// What moves the time of a row.
 #[derive(Clone, Copy, PartialEq)]
@@ -92,6 +95,48 @@ fn diy_single(timing: Timing) -> Work {
             Timing::Real => start.elapsed().as_nanos() as u64,
         };
         stack.send([DiyMessage::new(id.text(number), &body)], now());
+        let mut received = None;
+        stack.receive(1, now(), |delivery| received = Some(delivery));
+        stack.complete(&[received.unwrap()], now());
+    }))
+}
+
+/// What a service does: real time, a subject and properties, and a receive that would wait.
+fn service() -> Work {
+    let BenchQueue { sender, receiver, .. } = BenchQueue::new(Timing::Real);
+    let body = body();
+    let mut id = Id::default();
+    let mut number = 0;
+    warmed(timed(move || {
+        number += 1;
+        let mut message = Message::new(body.clone()).with_message_id(id.text(number));
+        message = message.with_subject(black_box(SUBJECT));
+        for (name, value) in black_box(PROPERTIES) {
+            message = message.with_property(name, value);
+        }
+        sender.send_message(message).wait().unwrap();
+        let received = receiver.receive_message().wait().unwrap();
+        receiver.complete_message(&received).wait().unwrap();
+    }))
+}
+
+fn diy_service() -> Work {
+    let stack = DiyStack::new(REAL_WINDOW.as_nanos() as u64);
+    let body = body();
+    let mut id = Id::default();
+    let mut number = 0;
+    let start = Instant::now();
+    warmed(timed(move || {
+        number += 1;
+        let now = || start.elapsed().as_nanos() as u64;
+        let message = DiyServiceMessage {
+            bare: DiyMessage::new(id.text(number), &body),
+            subject: black_box(SUBJECT).to_owned(),
+            properties: black_box(PROPERTIES)
+                .map(|(name, value)| (name.into(), value.into()))
+                .into(),
+        };
+        stack.send([message], now());
         let mut received = None;
         stack.receive(1, now(), |delivery| received = Some(delivery));
         stack.complete(&[received.unwrap()], now());
@@ -210,6 +255,7 @@ fn single_row(name: &str, timing: Timing) -> Row {
 
 pub fn rows() -> Vec<Row> {
     vec![
+        Row::new("round trip of a service", 1, service, "DIY stack", diy_service),
         single_row("round trip, single", Timing::Manual),
         single_row("round trip, system clock", Timing::Real),
         Row::new("round trip, batches of 100", BATCH, batches, "DIY stack", diy_batches),
