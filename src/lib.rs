@@ -85,6 +85,7 @@ extern crate self as hearthbus;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/queues-and-topics.md")]
 #[doc = include_str!("../docs/event-hubs.md")]
+#[doc = include_str!("../docs/traps.md")]
 #[doc = include_str!("../docs/services.md")]
 #[doc = include_str!("../docs/testing.md")]
 #[doc = include_str!("../docs/durability.md")]

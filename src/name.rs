@@ -91,6 +91,20 @@ pub(crate) fn fold(name: &str) -> Cow<'_, str> {
     }
 }
 
+/// The path of a URL. Clients write the same endpoint in many ways, so the host does not count.
+#[cfg(any(feature = "_wire", feature = "topology"))]
+pub(crate) fn path_of_url(url: &str) -> &str {
+    let host_and_path = url.split_once("://").map_or(url, |(_scheme, after)| after);
+    let path = host_and_path.split_once('/').map_or("", |(_host, path)| path);
+    path.split('?').next().unwrap_or_default().trim_matches('/')
+}
+
+/// The path of what is either a URL or a path already.
+#[cfg(feature = "topology")]
+pub(crate) fn path_of_address(address: &str) -> &str {
+    if address.contains("://") { path_of_url(address) } else { address.trim_matches('/') }
+}
+
 pub(crate) fn not_found(path: &str) -> Error {
     let path = excerpt(path);
     error!(

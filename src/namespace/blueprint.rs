@@ -38,7 +38,7 @@ pub(crate) trait Origin {
     /// Adds to a refusal where in its source the refused thing is.
     fn locate(&self, error: Error) -> Error;
     /// The settings to give an entity, which may be `live` already.
-    fn settings(&self, wanted: &Settings, live: Option<&Config>) -> Settings;
+    fn settings(&self, wanted: &Settings, live: Option<&Config>, plan: &Plan) -> Settings;
     /// The options to give a hub, which may exist with `live` ones.
     fn hub_options(&self, wanted: &HubOptions, live: Option<&HubOptions>) -> HubOptions;
     /// Whether a subscription's first rule takes the place of the one that it started with.
@@ -63,6 +63,20 @@ pub(crate) struct Changes {
 impl Namespace {
     pub(crate) fn plan(&self) -> &Plan {
         &self.0.services.plan
+    }
+
+    /// Makes this the namespace's second name, unless it is its own. On Azure, hubs need a namespace
+    /// apart from the queues, and scripts call that by its name.
+    pub(crate) fn answer_to(&self, name: &str) {
+        if !name.eq_ignore_ascii_case(self.name()) {
+            *self.0.second_name.lock() = Some(name.to_owned());
+        }
+    }
+
+    #[cfg(feature = "amqp")]
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
+        let is_it = |candidate: &str| candidate.eq_ignore_ascii_case(name);
+        is_it(self.name()) || self.0.second_name.lock().as_deref().is_some_and(is_it)
     }
 
     /// Creates and updates what the blueprints list, or changes nothing if any of it is refused.
@@ -180,7 +194,7 @@ impl<'a, 'b> Construction<'a, 'b> {
             self.update(&entity, &entity.top_level, &wanted.settings, &wanted.origin)?;
             return Ok(entity);
         }
-        let settings = wanted.origin.settings(&wanted.settings, None);
+        let settings = wanted.origin.settings(&wanted.settings, None, self.namespace.plan());
         let config = self.namespace.configure(kind, &wanted.name, settings)?;
         self.changes.created.push(config.path.to_string());
         catalog.insert(config, self.call)
@@ -194,7 +208,7 @@ impl<'a, 'b> Construction<'a, 'b> {
         if let Ok(subscription) = topic.queue(Some(&wanted.name)) {
             return self.update(topic, &subscription, &wanted.settings, &wanted.origin);
         }
-        let settings = wanted.origin.settings(&wanted.settings, None);
+        let settings = wanted.origin.settings(&wanted.settings, None, self.namespace.plan());
         let config = self.namespace.configure_subscription(topic.path(), &wanted.name, settings)?;
         self.changes.created.push(config.path.to_string());
         // Listed rules are added afterwards, so that each refusal has its own origin.
@@ -212,7 +226,7 @@ impl<'a, 'b> Construction<'a, 'b> {
         origin: &impl Origin,
     ) -> Result<()> {
         let live = queue.config();
-        let settings = origin.settings(wanted, Some(&live));
+        let settings = origin.settings(wanted, Some(&live), self.namespace.plan());
         if settings != live.settings {
             let config = live.updated(settings, &self.namespace.0.services.plan)?;
             entity.reconfigure(queue, config, self.call);

@@ -25,6 +25,9 @@ pub(super) struct Catalog {
     /// Counts those changes, for the endpoints whose links depend on entities.
     pub(super) changes: AtomicU64,
     pub(super) watchers: Waiters,
+    /// The name of the other namespace in a topology that was applied. It is not saved.
+    #[cfg(feature = "topology")]
+    pub(super) second_name: Mutex<Option<String>>,
     /// Held only to look up or to insert.
     names: RwLock<EntityNames>,
 }
@@ -48,6 +51,8 @@ impl Catalog {
             administration: Mutex::default(),
             changes: AtomicU64::new(0),
             watchers: Waiters::default(),
+            #[cfg(feature = "topology")]
+            second_name: Mutex::default(),
             names: RwLock::default(),
         })
     }

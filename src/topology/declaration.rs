@@ -11,6 +11,7 @@ use crate::error::{Error, Reason};
 use crate::hub::HubOptions;
 use crate::hub::model::setting_table::merge_hub_options;
 use crate::namespace::blueprint::Origin;
+use crate::tier::Plan;
 
 /// A change that code makes to what the file says.
 pub(super) type Override<T> = Arc<dyn Fn(T) -> T + Send + Sync>;
@@ -74,10 +75,10 @@ impl Origin for Declaration {
         }
     }
 
-    fn settings(&self, wanted: &Settings, live: Option<&Config>) -> Settings {
+    fn settings(&self, wanted: &Settings, live: Option<&Config>, plan: &Plan) -> Settings {
         let settings = match live {
             Some(live) if self.is_implied => live.settings.clone(),
-            Some(live) if self.format == Format::Arm => merge_arm(wanted, live),
+            _ if self.format == Format::Arm => merge_arm(wanted, live, plan),
             Some(live) => {
                 merge_config_json(wanted, &live.settings, |setting| self.gives(setting.name))
             }

@@ -122,6 +122,7 @@ impl Json {
         match &self.value {
             Value::List(list) => list.extent,
             Value::Object(object) => object.extent,
+            Value::Unknown(mistake) => Extent { bytes: mistake.size(), depth: 0 },
             _ => Extent::of_leaf(self.scalar().unwrap_or_default()),
         }
     }

@@ -32,7 +32,7 @@ pub use remarks::TopologyWarning;
 pub(crate) use section::Service;
 use section::{Section, Sku, by_service};
 pub use template::TemplateParameters;
-use template::{Destination, Outputs};
+use template::{Destination, Outputs, Skus};
 #[cfg(feature = "amqp")]
 pub(crate) use template::{LOCATION, NIL_ID};
 
@@ -157,13 +157,18 @@ impl Topology {
 }
 
 fn read_template(root: &Node<'_>, parameters: &TemplateParameters) -> Reading<Vec<Section>> {
-    let expansion =
-        template::expand(root, parameters, Destination::placeholder(), Outputs::Skipped)?;
+    let expansion = template::expand(
+        root,
+        parameters,
+        Destination::placeholder(),
+        Skus::default(),
+        Outputs::Skipped,
+    )?;
     let sections = arm::read_sections(&expansion.resources, root.document)?;
     if sections.is_empty() {
         return Err(root.mistake("the template deploys nothing of Service Bus or Event Hubs"));
     }
-    arm::warn_of_gaps(&sections, root.document);
+    arm::warn_of_gaps(&sections, root);
     Ok(sections)
 }
 
@@ -239,7 +244,9 @@ impl Namespace {
     /// Whatever creating or updating an entity would give, with the line and the JSON path.
     /// Nothing has changed then.
     pub fn apply(&self, topology: &Topology) -> Result<Applied> {
-        let changes = self.build_to(&Section::blueprints(topology.chosen(self.name())?))?;
+        let sections = topology.chosen(self.name())?;
+        let changes = self.build_to(&Section::blueprints(sections.iter().copied()))?;
+        sections.iter().for_each(|section| self.answer_to(&section.name));
         for warning in &topology.warnings {
             report!(warn, target: "hearthbus", namespace = self.name(), %warning, "in the topology");
         }

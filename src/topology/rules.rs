@@ -8,6 +8,8 @@ use crate::filter::fields::FIELDS;
 use crate::filter::{CorrelationFilter, Filter, Rule, SqlAction, SqlFilter};
 use crate::message::PropertyValue;
 
+/// The first versions of Resource Manager had this key for a SQL filter.
+const OLD_SQL_FILTER: &str = "Filter";
 pub(super) const TRUE_FILTER: &str = "1=1";
 pub(super) const FALSE_FILTER: &str = "1=0";
 
@@ -40,7 +42,10 @@ pub(super) fn read_rule(node: &Node<'_>) -> Reading<Rule> {
 }
 
 pub(super) fn read_rule_properties(name: &str, node: &Node<'_>) -> Reading<Rule> {
-    let properties = node.fields(keys::RULE_PROPERTIES)?;
+    let properties = match node.document.format {
+        Format::ConfigJson => node.fields(keys::RULE_PROPERTIES)?,
+        Format::Arm => node.fields(&[keys::RULE_PROPERTIES, &[OLD_SQL_FILTER]].concat())?,
+    };
     let rule = Rule::new(name, read_filter(name, node, &properties)?);
     let Some(sql) = read_sql(&properties, "Action")? else { return Ok(rule) };
     let action = SqlAction::parse(&sql.text).map_err(|error| {
@@ -55,7 +60,7 @@ fn bad_rule(name: &str, node: &Node<'_>, fault: &str) -> Mistake {
 
 /// Reads the filter in a rule's `properties`, which are the fields of `node`.
 fn read_filter(rule: &str, node: &Node<'_>, properties: &Fields<'_>) -> Reading<Filter> {
-    let sql = read_sql(properties, "SqlFilter")?;
+    let sql = read_sql(properties, "SqlFilter")?.or(read_sql(properties, OLD_SQL_FILTER)?);
     let correlation = read_correlation(properties)?;
     let stated_type =
         properties.get("FilterType").map(|value| value.choice(&FILTER_TYPES)).transpose()?;
@@ -71,7 +76,7 @@ fn read_filter(rule: &str, node: &Node<'_>, properties: &Fields<'_>) -> Reading<
         Some(filter_type) => filter_type,
         None if sql.is_some() && correlation.is_none() => FilterType::Sql,
         None if correlation.is_some() && sql.is_none() => FilterType::Correlation,
-        None if is_arm && sql.is_none() => return Ok(Filter::True),
+        None if is_arm && has_only_action(node)? => return Ok(Filter::True),
         None => return Err(lacks("needs a FilterType, and a SqlFilter or CorrelationFilter")),
     };
     match filter_type {
@@ -92,6 +97,12 @@ fn read_filter(rule: &str, node: &Node<'_>, properties: &Fields<'_>) -> Reading<
             lacks("has the FilterType Correlation but no CorrelationFilter with a value")
         }),
     }
+}
+
+/// A filter that is empty or misspelt must not be taken for none, which lets every message through.
+fn has_only_action(properties: &Node<'_>) -> Reading<bool> {
+    let mut entries = properties.entries()?;
+    Ok(entries.all(|(key, value)| value.json.is_null() || key.eq_ignore_ascii_case("Action")))
 }
 
 /// An empty object or expression counts as missing.

@@ -155,7 +155,7 @@ fn advise_prints_a_chart_with_the_hottest_keys() {
     for part in [&bar, r#""hot\u{1b}[0m""#, "Skew", "one third party", "not Azure's"] {
         assert!(text.contains(part), "{part}: {text}");
     }
-    assert!(!text.contains("cold") && !text.contains("events in"), "{text}");
+    assert!(!text.contains("cold"), "{text}");
 }
 
 #[test]
@@ -173,4 +173,40 @@ fn samples_as_people_save_them_give_the_same_advice() {
     ] {
         fails(&["advise", TEMPLATE, "--sample-keys", path(&file(saved))], cause);
     }
+}
+
+#[test]
+fn export_keeps_each_namespaces_own_tier() {
+    let exported = file(run(&["export", path(&premium_hubs())]).unwrap());
+    let advice = json_of(&["advise", path(&exported)]);
+    assert_eq!(
+        (&advice["hubs"][0]["tier"], &advice["duplicate_detection"][0]["fragments"]),
+        (&json!("Premium"), &json!(16))
+    );
+}
+
+#[test]
+fn advise_asks_only_for_growth_that_makes_sense() {
+    let template = premium_hubs();
+    let growth = |arguments: &[&str]| {
+        json_of(&[&["advise", path(&template), "--parameter", "partitions=64"], arguments].concat())
+            ["hubs"][0]["growth"]
+            .take()
+    };
+    assert_eq!((&growth(&[])["to"], &growth(&[])["refusal"]), (&json!(100), &Value::Null));
+    assert_eq!(
+        growth(&["--grow-to", "8"])["refusal"],
+        "it has 64 already, and a hub never shrinks"
+    );
+}
+
+#[test]
+fn advise_warns_in_proportion() {
+    let even: String = (0..3000).map(|n| format!("user-{n}\n")).collect();
+    let warnings = |more: &str| {
+        hub_advice(format!("{even}{more}"), &["--parameter", "partitions=2"])["warnings"]
+            .to_string()
+    };
+    assert_eq!(warnings("用户一\n用户二\n"), "[]");
+    assert!(warnings(&"hot\n".repeat(2000)).contains("Skew"));
 }

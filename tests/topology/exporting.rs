@@ -2,6 +2,10 @@
 
 use crate::sample::*;
 
+fn export(shop: &Namespace) -> ExportedTemplate {
+    ExportedTemplate::of([shop]).unwrap()
+}
+
 fn named(tier: Tier) -> NamespaceBuilder {
     builder(tier).name("my-shop")
 }
@@ -9,7 +13,7 @@ fn named(tier: Tier) -> NamespaceBuilder {
 /// Exports a namespace that Azure can hold, and loads that into a new one.
 #[track_caller]
 fn assert_loads_back(shop: &Namespace) {
-    let exported = shop.export_template().unwrap();
+    let exported = export(shop);
     assert_eq!(exported.differences(), [""; 0]);
     let copy = applied(&parse(exported.json()).strict().unwrap()).unwrap();
     assert_eq!((copy.name(), copy.tier()), (shop.name(), shop.tier()));
@@ -21,11 +25,11 @@ fn assert_loads_back(shop: &Namespace) {
 }
 
 fn differences(shop: &Namespace) -> String {
-    shop.export_template().unwrap().differences().join("\n")
+    export(shop).differences().join("\n")
 }
 
 fn resource_named(shop: &Namespace, name: &str) -> Value {
-    let template: Value = shop.export_template().unwrap().json().parse().unwrap();
+    let template: Value = export(shop).json().parse().unwrap();
     let mut resources = template["resources"].as_array().unwrap().iter();
     resources
         .find(|it| it["name"].as_str().unwrap().ends_with(&format!("'{name}')]")))
@@ -71,7 +75,7 @@ fn a_premium_namespaces_partitions_load_back() {
     let shop = named(Tier::Premium).partitions(4).build().unwrap();
     shop.create_queue("q", QueueOptions::new().max_size_in_megabytes(10_240)).unwrap();
     assert_loads_back(&shop);
-    let copy = applied(&parse(shop.export_template().unwrap().json())).unwrap();
+    let copy = applied(&parse(export(&shop).json())).unwrap();
     assert_eq!(copy.get_queue("q").unwrap().partition_count(), 4);
 }
 
@@ -80,7 +84,7 @@ fn dedicated_hubs_need_a_cluster() {
     let site = named(Tier::Dedicated).build().unwrap();
     site.create_hub("h", HubOptions::new().partitions(200)).unwrap();
     assert_has(&differences(&site), &["need a cluster"]);
-    let copy = applied(&parse(site.export_template().unwrap().json())).unwrap();
+    let copy = applied(&parse(export(&site).json())).unwrap();
     assert_eq!(copy.tier(), Tier::Dedicated);
 }
 

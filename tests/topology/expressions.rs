@@ -85,6 +85,7 @@ const RESULTS: &[(&str, &str)] = &[
         "createArray(tryGet(variables('list'), 3), indexFromEnd(variables('list'), 1), tryIndexFromEnd(variables('list'), 4))",
         "[null,2,null]",
     ),
+    ("intersection(variables('object'), createObject('A', 'text', 'b', 1))", r#"{"A":"text"}"#),
     ("variables('OBJECT').B['X']", "1"),
     (
         "createArray(range(4, 2), array(1), array(createArray(1)), flatten(createArray(range(0, 1), range(5, 1))))",
@@ -163,7 +164,11 @@ fn what_cannot_be_worked_out_is_named_with_its_place() {
     let cases = [
         ("[utcNow()]", "in utcNow(), hearthbus has no such function offline"),
         ("[reference('vault').uri]", "only Azure knows the state of 'vault'"),
-        ("[resourceGroup().tags]", "an object has no part 'tags'"),
+        ("[resourceGroup().nothing]", "an object has no part 'nothing'"),
+        (
+            "[coalesce(tryGet(resourceGroup(), 'tags', 'stage'), 'test')]",
+            "only Azure knows its 'tags'",
+        ),
         ("[variables('list')[3]]", "a list has no part '3'"),
         ("[variables('missing')]", "no variable 'missing'"),
         ("[parameters('missing')]", "no parameter 'missing'"),
@@ -242,7 +247,7 @@ fn nothing_nests_without_end() {
 fn the_work_on_one_template_is_limited() {
     let text = "[map(range(0, 10000), lambda('n', length(toLower(variables('long')))))]";
     let template = template_with(text, json!({ "long": "[padLeft('', 1000000)]" }));
-    assert_has(&refusal(template), &["over 512 MiB"]);
+    assert_has(&refusal(template), &["over 256 MiB"]);
 }
 
 proptest! {

@@ -14,6 +14,10 @@ fn of(resources: impl IntoIterator<Item = Value>) -> Value {
     json!({ "resources": Value::from_iter(resources) })
 }
 
+fn standard_shop() -> Value {
+    namespace_of("ServiceBus", "shop", json!({ "name": "Standard" }))
+}
+
 fn queue_names(template: Value) -> Vec<String> {
     let queues = applied(&load(template)).unwrap().list_queues().unwrap();
     queues.iter().map(|queue| queue.name().to_owned()).collect()
@@ -133,8 +137,11 @@ fn other_resources_are_skipped_with_what_only_they_need() {
     });
     let key = resource("ServiceBus/AuthorizationRules", broken, json!({}));
     let ours = with(queue("shop/q", json!({})), "tags", json!({ "a": broken }));
-    let template =
-        with(of([site, module, key, ours]), "outputs", json!({ "a": { "value": broken } }));
+    let template = with(
+        of([site, module, key, ours, standard_shop()]),
+        "outputs",
+        json!({ "a": { "value": broken } }),
+    );
     assert_eq!(queue_names(template.clone()), ["q"]);
     assert!(load(template).warnings().is_empty());
 }
@@ -226,6 +233,10 @@ fn a_mistake_is_placed_in_the_template() {
             "line 6, $.resources[0].properties.lockDuration",
         ),
         (queue("q", json!({})), "needs 2 parts"),
+        (
+            namespace_of("EventHub", "site", json!({ "name": "Basic", "capacity": 41 })),
+            "$.resources[0].sku: capacity",
+        ),
         (queue("bad name/q", json!({})), "the namespace name"),
         (json!({ "type": "Microsoft.Web/sites" }), "deploys nothing"),
     ];
@@ -261,6 +272,13 @@ fn what_will_not_work_as_written_is_a_warning() {
             "takes this value as text",
         ),
         (linked, "no linked template"),
+        (queue("other/a", json!({})), "does not deploy shop or other, so Standard is assumed"),
+        (queue("other/a", json!({})), "'other' is a second namespace"),
+        (
+            resource("ServiceBus/queue", "shop/a", json!({})),
+            "did you mean Microsoft.ServiceBus/namespaces/queues?",
+        ),
+        (with(queue("shop/a", json!({})), "propertes", json!({})), "did you mean properties?"),
     ];
     for (resource, text) in cases {
         assert_has(&warnings(of([queue("shop/q", json!({})), resource])), &[text]);
@@ -278,8 +296,12 @@ fn a_hub_has_every_setting() {
             "tombstoneRetentionTimeInHours": 2, "minCompactionLagTimeInMinutes": 3,
         },
     });
-    let topology =
-        load(of([resource("EventHub/eventhubs", "site/h", properties)])).strict().unwrap();
+    let topology = load(of([
+        resource("EventHub", "site", json!({})),
+        resource("EventHub/eventhubs", "site/h", properties),
+    ]))
+    .strict()
+    .unwrap();
     let expected =
         HubOptions::new().cleanup_policy(CleanupPolicy::Compact).producer_timestamps(true);
     let expected =
@@ -377,5 +399,61 @@ fn a_file_in_another_language_gets_advice() {
     ];
     for (text, advice) in texts {
         assert_has(&Topology::parse(text).unwrap_err().to_string(), &[advice]);
+    }
+}
+
+#[test]
+fn only_a_rule_with_no_filter_at_all_takes_every_message() {
+    let template = |properties| {
+        of([resource("ServiceBus/topics/subscriptions/rules", "shop/t/s/r", properties)])
+    };
+    let filter_of = |properties| {
+        applied(&load(template(properties)))
+            .unwrap()
+            .get_rule("t", "s", "r")
+            .unwrap()
+            .filter()
+            .clone()
+    };
+    assert_eq!(filter_of(json!({ "sqlFilter": null, "action": {} })), Filter::True);
+    assert_eq!(
+        filter_of(json!({ "filter": { "sqlExpression": "a=1" } })),
+        SqlFilter::parse("a=1").unwrap().into()
+    );
+    for properties in [
+        json!({ "sqlFilter": { "sqlExpression": "" } }),
+        json!({ "correlationFilter": {} }),
+        json!({ "sqlFiltre": {} }),
+    ] {
+        assert_has(&refusal(template(properties)), &["needs a FilterType"]);
+    }
+}
+
+#[test]
+fn an_entity_loads_as_azure_shows_it() {
+    let shown = json!({ "enablePartitioning": true, "maxSizeInMegabytes": 81_920, "forwardTo": "sb://host/a~b" });
+    let shop = applied(&load(of([queue("shop/q", shown), queue("shop/a~b", json!({}))]))).unwrap();
+    let loaded = shop.get_queue("q").unwrap();
+    assert_eq!((loaded.max_size_in_megabytes(), loaded.forward_to()), (81_920, Some("a/b")));
+}
+
+#[test]
+fn a_module_can_ask_for_its_namespaces_tier() {
+    let by_id = "resourceId('Microsoft.ServiceBus/namespaces', 'shop')";
+    let named_by = |resource: &str| {
+        queue(
+            &format!("[concat('shop/', reference({resource}, '2021-11-01', 'full').sku.name)]"),
+            json!({}),
+        )
+    };
+    let existing = with(resource("ServiceBus", "shop", json!({})), "existing", json!(true));
+    for inner in
+        [of([named_by(by_id)]), json!({ "resources": { "bus": existing, "q": named_by("'bus'") } })]
+    {
+        assert_eq!(
+            queue_names(of([standard_shop(), module("m", json!({}), inner.clone())])),
+            ["standard"]
+        );
+        assert_has(&refusal(inner), &["only Azure knows the state"]);
     }
 }

@@ -292,11 +292,11 @@ fn a_second_deployment_grows_the_hub() {
     shop.create_queue("unlisted", QueueOptions::new()).unwrap();
     deploy(&endpoint, TEMPLATE, 2);
     let outputs = r#""outputs": { "group": { "type": "string", "value": "[resourceGroup().name]" },
-                     "key": { "value": "[listKeys('a', 'b')]" } }, "variables""#;
+                     "secret": { "type": "securestring", "value": "a" }, "key": { "value": "[listKeys('a', 'b')]" } }, "variables""#;
     let (_, answer) = deploy(&endpoint, &TEMPLATE.replace("\"variables\"", outputs), 5);
     assert_eq!(
         answer["properties"]["outputs"],
-        json!({ "group": { "type": "string", "value": "g" } })
+        json!({ "group": { "type": "string", "value": "g" }, "secret": { "type": "securestring" } })
     );
     assert_eq!(answer["properties"]["outputResources"].as_array().unwrap().len(), 10);
     assert!(answer["properties"]["diagnostics"].to_string().contains("stays on Unrestricted"));
@@ -314,8 +314,11 @@ fn a_deployment_that_fails_changes_nothing() {
         "can only rise",
     );
     let invalid = (400, "InvalidTemplate");
-    let forwarding = TEMPLATE.replace("\"maxDeliveryCount\": 3", "\"forwardTo\": \"nowhere\"");
-    assert_refused(deploy(&endpoint, &forwarding, 8), invalid, "'nowhere' is not in the template");
+    for target in ["nowhere", "clicks"] {
+        let forwarding =
+            TEMPLATE.replace("\"maxDeliveryCount\": 3", &format!("\"forwardTo\": \"{target}\""));
+        assert_refused(deploy(&endpoint, &forwarding, 8), invalid, "is not in the template");
+    }
     assert_refused(
         deploy(&endpoint, &TEMPLATE.replace("/clicks/", "/taps/"), 8),
         invalid,
@@ -348,4 +351,14 @@ fn a_validation_changes_nothing() {
     };
     assert_eq!([validate(2).0, validate(5000).0], [200, 400]);
     assert!(shop.list_queues().unwrap().is_empty());
+}
+
+#[test]
+fn the_routes_answer_to_the_name_of_a_templates_hubs() {
+    let hub = format!("{SITE}-hubs/eventhubs/clicks");
+    let (_shop, deployed) = unrestricted();
+    deploy(&deployed, TEMPLATE, 2);
+    let (shop, applied) = unrestricted();
+    shop.apply(&Topology::parse(TEMPLATE.replace("my-shop", "shop")).unwrap()).unwrap();
+    assert_eq!([deployed, applied].map(|endpoint| ask(&endpoint, "GET", &hub).0), [200, 200]);
 }

@@ -4,6 +4,7 @@ use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use clap::Args;
+use hearthbus::ExportedTemplate;
 
 use crate::Result;
 use crate::output::tell;
@@ -20,7 +21,9 @@ pub struct Export {
 impl Export {
     pub fn run(self) -> Result<()> {
         let topology = self.setup.load_aloud(&self.file)?;
-        let template = self.setup.rehearse(&topology, &self.file)?.namespace.export_template()?;
+        let rehearsals = self.setup.rehearse_apart(&topology, &self.file)?;
+        let template =
+            ExportedTemplate::of(rehearsals.iter().map(|rehearsal| &rehearsal.namespace))?;
         for difference in template.differences() {
             tell(format_args!("on Azure: {difference}"));
         }

@@ -213,6 +213,17 @@ impl Settings {
         Ok(())
     }
 
+    /// The size of one fragment, if the size can only be meant for all of a Standard entity's.
+    #[cfg(feature = "topology")]
+    pub(crate) fn fragment_size_if_total(&self, plan: &Plan) -> Option<u64> {
+        let is_standard = matches!(plan.tier, Tier::Basic | Tier::Standard);
+        if !is_standard || self.partitioning == Partitioning::Unasked {
+            return None;
+        }
+        let mut sizes = STANDARD_MEGABYTES.iter().copied();
+        sizes.find(|size| size * USUAL_FRAGMENTS as u64 == self.max_megabytes)
+    }
+
     fn check_message_size(&self, plan: &Plan) -> Result<()> {
         let Some(kilobytes) = self.max_message_kilobytes else { return Ok(()) };
         let allowed = match plan.tier {

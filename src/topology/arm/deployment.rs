@@ -6,13 +6,17 @@ use super::ResourcePath;
 use super::requests::Body;
 use super::sections::read_sections;
 use super::writing::sku_name;
+use crate::bus::Kind;
 use crate::error::Result;
 use crate::namespace::Namespace;
 use crate::topology::TopologyWarning;
+use crate::topology::json::Json;
 use crate::topology::node::{Document, Format, Node};
-use crate::topology::remarks::{Reading, printable};
+use crate::topology::remarks::{Place, Reading, printable};
 use crate::topology::section::{Section, by_service};
-use crate::topology::template::{Destination, Expansion, Outputs, TemplateParameters, expand};
+use crate::topology::template::{
+    Destination, Expansion, Outputs, Skus, TemplateParameters, expand,
+};
 
 /// What a deployment's URL says.
 pub(crate) struct DeploymentName<'a> {
@@ -36,7 +40,7 @@ impl Deployment {
         namespace: &Namespace,
     ) -> Result<Deployment> {
         let document = Document::new(Format::Arm);
-        let reading = expand_request(&document.root(&body.0), name)
+        let reading = expand_request(&document.root(&body.0), name, namespace)
             .and_then(|expansion| Deployment::of(expansion, namespace, &document.root(&body.0)));
         let (deployment, warnings) = document.finish(reading)?;
         Ok(Deployment { warnings, ..deployment })
@@ -66,11 +70,17 @@ impl Deployment {
 
     /// Unlike on Azure, a deployment that fails changes nothing.
     pub(crate) fn run(&self, namespace: &Namespace) -> Result<()> {
-        namespace.build_to(&Section::blueprints(&self.sections)).map(drop)
+        namespace.build_to(&Section::blueprints(&self.sections))?;
+        self.sections.iter().for_each(|section| namespace.answer_to(&section.name));
+        Ok(())
     }
 }
 
-fn expand_request(root: &Node<'_>, name: &DeploymentName<'_>) -> Reading<Expansion> {
+fn expand_request(
+    root: &Node<'_>,
+    name: &DeploymentName<'_>,
+    namespace: &Namespace,
+) -> Reading<Expansion> {
     let properties = root.need("properties")?;
     if let Some(mode) = properties.get("mode")? {
         let refusal = "hearthbus deploys only in the mode Incremental, which deletes nothing";
@@ -92,7 +102,10 @@ fn expand_request(root: &Node<'_>, name: &DeploymentName<'_>) -> Reading<Expansi
     };
     let template = properties.need("template")?;
     template.need("resources")?;
-    expand(&template, &parameters, destination, Outputs::Wanted)
+    let skus = Skus::default();
+    let tier = Json::from(sku_name(namespace.tier()));
+    skus.add(namespace.name(), Json::object([("name", tier.clone()), ("tier", tier)]));
+    expand(&template, &parameters, destination, skus, Outputs::Wanted)
 }
 
 /// The template must name the served namespace. Azure needs a second one for the other service, so
@@ -103,7 +116,7 @@ fn served_sections(
     root: &Node<'_>,
 ) -> Reading<Vec<Section>> {
     let served = namespace.name();
-    let is_named = |section: &Section| section.name.eq_ignore_ascii_case(served);
+    let is_named = |section: &Section| namespace.answers_to(&section.name);
     if !all.is_empty() && !all.iter().any(is_named) {
         let names: Vec<&str> = all.iter().map(|section| section.name.as_str()).collect();
         return Err(root.mistake(format!(
@@ -114,29 +127,35 @@ fn served_sections(
     }
     let mut sections = Vec::new();
     for rivals in by_service(all) {
-        for section in rivals {
-            if is_named(section) || rivals.len() == 1 {
-                sections.push(section.clone());
-            } else {
-                root.document.warn(&section.source.place, || {
-                    format!("'{}' is skipped, since this endpoint serves '{served}'", section.name)
-                });
-            }
+        let chosen =
+            if let [only] = rivals { Some(only) } else { rivals.iter().find(|it| is_named(it)) };
+        for skipped in rivals.iter().filter(|it| chosen.is_none_or(|chosen| chosen.name != it.name))
+        {
+            root.document.warn(&skipped.source.place, || {
+                format!("'{}' is skipped, since this endpoint serves '{served}'", skipped.name)
+            });
         }
+        sections.extend(chosen.cloned());
     }
     Ok(sections)
 }
 
 /// As on Azure, what the template names and does not deploy must exist.
 fn check_references(section: &Section, namespace: &Namespace) -> Reading<()> {
-    let forwards = section.loose_forwards().into_iter();
-    let targets = forwards.map(|forward| (forward.target.to_owned(), forward.place));
-    for (path, place) in targets.chain(section.implied_parents()) {
-        if namespace.describe_any(&path).is_err() && namespace.get_hub(&path).is_err() {
-            let path = printable(&path);
-            return Err(
-                place.mistake(format!("'{path}' is not in the template, and does not exist"))
-            );
+    let missing = |path: &str, place: &Place| {
+        let path = printable(path);
+        Err(place.mistake(format!("'{path}' is not in the template, and does not exist")))
+    };
+    let kind_at = |path: &str| namespace.describe_any(path).map(|entity| entity.kind());
+    for forward in section.loose_forwards() {
+        if !matches!(kind_at(forward.target), Ok(Kind::Queue | Kind::Topic)) {
+            return missing(forward.target, forward.place);
+        }
+    }
+    for (path, place) in section.implied_parents() {
+        // A parent of the wrong kind is refused when the deployment is rehearsed.
+        if kind_at(&path).is_err() && namespace.get_hub(&path).is_err() {
+            return missing(&path, place);
         }
     }
     Ok(())

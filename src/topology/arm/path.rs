@@ -16,12 +16,13 @@ pub(crate) enum ResourceType {
 }
 
 impl ResourceType {
-    const ALL: [ResourceType; 8] = {
+    pub(crate) const ALL: [ResourceType; 8] = {
         use ResourceType::*;
         [BusNamespace, Queue, Topic, Subscription, Rule, HubNamespace, Hub, ConsumerGroup]
     };
 
     pub(crate) fn named(name: &str) -> Option<ResourceType> {
+        let name = name.trim_end_matches('/');
         ResourceType::ALL.into_iter().find(|candidate| candidate.name().eq_ignore_ascii_case(name))
     }
 
@@ -80,7 +81,7 @@ impl ResourcePath {
         written_names: impl IntoIterator<Item = &'a str>,
     ) -> Option<ResourcePath> {
         let levels = resource_type.levels().count();
-        let names = written_names.into_iter().take(levels + 1).map(|name| name.replace('~', "/"));
+        let names = written_names.into_iter().take(levels + 1).map(own_name);
         let names: Vec<String> = names.collect();
         (names.len() == levels).then_some(ResourcePath { resource_type, names })
     }
@@ -123,4 +124,9 @@ impl ResourcePath {
         }
         id
     }
+}
+
+/// An entity's name with its slashes, from the way that Resource Manager writes it.
+pub(super) fn own_name(written: &str) -> String {
+    written.replace('~', "/")
 }

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
+use super::path::own_name;
 use crate::bus::model::setting_table::{Draft, HINTS, settings_of};
 use crate::bus::{Kind, Settings};
+use crate::dedup::DEFAULT_MAX_IDS;
 use crate::filter::{Filter, Rule};
 use crate::hub::model::options::names;
 use crate::hub::model::setting_table::{HUB_SETTINGS, HubSetting};
 use crate::hub::{CleanupPolicy, HubOptions};
-use crate::tier::Tier;
+use crate::name::path_of_address;
+use crate::tier::{Plan, Tier};
 use crate::topology::declaration::Declaration;
 use crate::topology::node::{Fields, Node};
 use crate::topology::remarks::Reading;
@@ -65,6 +68,8 @@ pub(super) fn read_sku(service: Service, resource: &Node<'_>) -> Reading<Option<
             }
         }
     }
+    let plan = Plan::new(sku.tier, sku.units, sku.partitions, DEFAULT_MAX_IDS, None);
+    plan.map_err(|error| sku_node.mistake(error.text()))?;
     Ok(Some(sku))
 }
 
@@ -92,7 +97,11 @@ pub(super) fn read_settings(
         }
     }
     draft.note_unused_window();
-    Ok(draft.into_settings())
+    let mut settings = draft.into_settings();
+    for target in settings.forward_to.iter_mut().chain(&mut settings.forward_dead_letters_to) {
+        *target = own_name(path_of_address(target));
+    }
+    Ok(settings)
 }
 
 fn warn_unsupported(key: &str, node: &Node<'_>) {

@@ -7,6 +7,7 @@ use crate::bus::{Kind, Settings};
 use crate::error::{Result, error};
 use crate::filter::Rule;
 use crate::hub::HubOptions;
+use crate::tier::Plan;
 use crate::topology::declaration::Declaration;
 use crate::topology::json::Json;
 use crate::topology::node::{Document, Format, Node};
@@ -27,12 +28,14 @@ impl Body {
     }
 
     /// `live` is the entity that the request updates, if any.
-    pub(crate) fn settings(&self, kind: Kind, live: Option<&AnyDescription>) -> Result<Settings> {
+    pub(crate) fn settings(
+        &self,
+        kind: Kind,
+        live: Option<&AnyDescription>,
+        plan: &Plan,
+    ) -> Result<Settings> {
         let wanted = self.read(|node| read_settings(kind, node, &mut Declaration::at(node)))?;
-        Ok(match live {
-            Some(live) => merge_arm(&wanted, &live.config),
-            None => wanted,
-        })
+        Ok(merge_arm(&wanted, live.map(|live| &*live.config), plan))
     }
 
     pub(crate) fn rule(&self, name: &str) -> Result<Rule> {

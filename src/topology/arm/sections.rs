@@ -171,7 +171,8 @@ fn implied_branch(path: &ResourcePath, child: &Node<'_>) -> Reading<Branch> {
 }
 
 /// Warns of what a loaded template expects of a namespace, and of tiers that one cannot have both.
-pub(in crate::topology) fn warn_of_gaps(sections: &[Section], document: &Document) {
+pub(in crate::topology) fn warn_of_gaps(sections: &[Section], root: &Node<'_>) {
+    let document = root.document;
     for section in sections {
         section.warn_of_loose_forwards(document);
         for (path, place) in section.implied_parents() {
@@ -180,6 +181,22 @@ pub(in crate::topology) fn warn_of_gaps(sections: &[Section], document: &Documen
                 format!("the template does not deploy '{path}'; if it is missing, it gets defaults")
             });
         }
+    }
+    let implied = sections.iter().filter(|section| section.source.is_implied);
+    let names: Vec<&str> = implied.map(|section| section.name.as_str()).collect();
+    if !names.is_empty() {
+        root.warn(|| {
+            let names = printable(&names.join(" or "));
+            format!("the template does not deploy {names}, so Standard is assumed unless you give a tier")
+        });
+    }
+    for second in by_service(sections).filter_map(|rivals| rivals.get(1)) {
+        document.warn(&second.source.place, || {
+            format!(
+                "'{}' is a second namespace of its service, and only one that you name is served",
+                second.name
+            )
+        });
     }
     if let [[bus], [hubs]] = by_service(sections).collect::<Vec<_>>()[..]
         && let (Some(bus_sku), Some(hub_sku)) = (bus.sku, hubs.sku)

@@ -13,8 +13,8 @@ pub(super) const MAX_COPIES: usize = 800;
 pub(super) const MAX_VALUE_BYTES: usize = 4 * MIB;
 /// How many values, calls, variables and modules may wait for one another.
 const MAX_DEPTH: usize = 160;
-/// The work is counted in bytes that are read or made, so this bounds the memory too.
-const MAX_WORK: usize = 512 * MIB;
+/// The work is counted in bytes that are read or made, so memory stays within a small multiple.
+const MAX_WORK: usize = 256 * MIB;
 const WORK_PER_STEP: usize = 64;
 
 /// What one template, with its modules, has used so far.

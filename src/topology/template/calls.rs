@@ -3,10 +3,10 @@
 
 use super::budget::check_value;
 use super::expression::Expression;
-use super::functions;
 use super::operand::{Snag, Worked};
 use super::scope::Context;
 use super::values::Site;
+use super::{LOCATION, functions};
 use crate::topology::json::Json;
 use crate::topology::node::Node;
 use crate::topology::remarks::{Reading, printable};
@@ -61,10 +61,10 @@ impl<'a> Context<'a> {
         for argument in arguments {
             values.push(self.or_unknown(self.evaluate(argument, site))?);
         }
-        self.call_on_values(&function, &values)
+        self.call_on_values(&function, &values, site)
     }
 
-    fn call_on_values(self, function: &str, arguments: &[Json]) -> Worked {
+    fn call_on_values(self, function: &str, arguments: &[Json], site: &Site<'_>) -> Worked {
         let scope = self.scope;
         let text_bytes = arguments.iter().filter_map(Json::scalar).map(str::len).sum();
         scope.budget.spend(text_bytes)?;
@@ -77,13 +77,26 @@ impl<'a> Context<'a> {
             ("lambdavariables", [name]) => named(self.lambda_arguments, name.as_text()?)
                 .ok_or_else(|| format!("no lambda has the argument {}", name.describe()).into()),
             ("copyindex", _) => self.copy_index(arguments),
+            ("reference", [resource, _version, _full]) => self.full_reference(resource, site),
             ("reference", [resource, ..]) => scope.reference(resource.as_text()?),
             ("parameters" | "variables" | "lambdavariables" | "reference", _) => Err(wrong_count()),
             _ => match function.split_once('.') {
                 Some((namespace, member)) => self.call_own_function(namespace, member, arguments),
-                None => functions::call(function, arguments, &scope.destination, scope.budget),
+                None => functions::call(function, arguments, scope, site),
             },
         }
+    }
+
+    /// The whole of a resource, of which only a namespace's `sku` or a module's outputs are known.
+    fn full_reference(self, resource: &Json, site: &Site<'_>) -> Worked {
+        let resource = resource.as_text()?;
+        let Some(sku) = self.scope.sku_of(resource)? else {
+            return Ok(Json::object([("properties", self.scope.reference(resource)?)]));
+        };
+        let known = [("sku", sku), ("location", LOCATION.into())];
+        let whole = site.partly_known(known, &["identity", "properties", "tags"]);
+        self.scope.budget.spend(whole.extent().bytes)?;
+        Ok(whole)
     }
 
     /// `copyIndex` takes a loop's name, an offset, both or neither.

@@ -17,6 +17,7 @@ mod operand;
 mod parameters;
 mod resources;
 mod scope;
+mod skus;
 mod types;
 mod values;
 
@@ -25,6 +26,7 @@ pub(super) use expression::escape;
 pub use parameters::TemplateParameters;
 pub(super) use resources::Resource;
 use scope::Scope;
+pub(super) use skus::Skus;
 
 use super::json::Json;
 use super::node::Node;
@@ -54,7 +56,7 @@ impl Destination {
 /// A template with its loops, conditions, modules and expressions worked out.
 pub(super) struct Expansion {
     pub(super) resources: Vec<Resource>,
-    /// The outputs that could be worked out, if they were asked for.
+    /// The outputs that could be worked out, if they were asked for. A secret one has no value.
     #[cfg_attr(not(feature = "amqp"), allow(dead_code, reason = "only a deployment has outputs"))]
     pub(super) outputs: serde_json::Map<String, serde_json::Value>,
 }
@@ -70,11 +72,17 @@ pub(super) fn expand(
     template: &Node<'_>,
     parameters: &TemplateParameters,
     destination: Destination,
+    skus: Skus,
     outputs: Outputs,
 ) -> Reading<Expansion> {
     let budget = Budget::default();
-    let scope =
-        Scope::new(template.clone(), parameters.for_template(template)?, destination, &budget);
+    let scope = Scope::new(
+        template.clone(),
+        parameters.for_template(template)?,
+        destination,
+        &budget,
+        &skus,
+    );
     let mut expansion = Expansion { resources: Vec::new(), outputs: serde_json::Map::new() };
     resources::collect(template, scope.context(), &mut expansion.resources)?;
     if outputs == Outputs::Skipped {
@@ -84,7 +92,10 @@ pub(super) fn expand(
     let outputs = budget::check_value(scope.context().outputs_of(template)?);
     let outputs = outputs.map_err(|snag| snag.at(template))?;
     for (name, output) in template.document.node(&outputs, template.place.clone()).entries()? {
-        if let Ok(plain) = output.json.to_plain() {
+        let type_name = output.get("type")?.and_then(|name| name.json.scalar()).unwrap_or_default();
+        if type_name.to_ascii_lowercase().starts_with("secure") {
+            expansion.outputs.insert(name.to_owned(), serde_json::json!({ "type": type_name }));
+        } else if let Ok(plain) = output.json.to_plain() {
             expansion.outputs.insert(name.to_owned(), plain);
         }
     }

@@ -39,7 +39,8 @@ impl Context<'_> {
         };
         let given = parameters.for_template(&template)?;
         let destination = self.destination_of(module)?;
-        let scope = Scope::new(template.clone(), given, destination, self.scope.budget);
+        let scope =
+            Scope::new(template.clone(), given, destination, self.scope.budget, self.scope.skus);
         work(&template, scope.context())
     }
 

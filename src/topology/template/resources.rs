@@ -9,6 +9,28 @@ use crate::topology::node::Node;
 use crate::topology::remarks::{Place, Reading, printable};
 
 const MAX_RESOURCES: usize = 100_000;
+/// A type that is this few letters from one of ours is probably misspelt.
+const MAX_TYPOS: usize = 2;
+/// What a resource of ours may have.
+const RESOURCE_KEYS: &[&str] = &[
+    "apiVersion",
+    "comments",
+    "condition",
+    "copy",
+    "dependsOn",
+    "existing",
+    "identity",
+    "location",
+    "metadata",
+    "name",
+    "properties",
+    "resources",
+    "scale",
+    "scope",
+    "sku",
+    "tags",
+    "type",
+];
 
 /// A resource of Service Bus or Event Hubs that a template deploys.
 pub(in crate::topology) struct Resource {
@@ -72,6 +94,7 @@ fn is_of_interest(
     if ResourceType::named(&full_type).is_some() {
         return Ok(true);
     }
+    warn_if_misspelt(&full_type, &type_node);
     let (inner, inner_parent) = if full_type.eq_ignore_ascii_case(MODULE_TYPE) {
         let Some(template) = nested_template(node)? else { return Ok(false) };
         (context.resources_in(&template)?, None)
@@ -84,6 +107,16 @@ fn is_of_interest(
         }
     }
     Ok(false)
+}
+
+fn warn_if_misspelt(full_type: &str, node: &Node<'_>) {
+    let is_near = |name: &&str| {
+        full_type.len().abs_diff(name.len()) <= MAX_TYPOS
+            && strsim::levenshtein(&full_type.to_lowercase(), &name.to_lowercase()) <= MAX_TYPOS
+    };
+    if let Some(meant) = ResourceType::ALL.map(ResourceType::name).into_iter().find(is_near) {
+        node.warn(|| format!("this resource is skipped; did you mean {meant}?"));
+    }
 }
 
 /// A child may leave out its parent's type and name. A whole type starts with a provider, which
@@ -132,7 +165,11 @@ fn collect_one(
             return Err(node.mistake(format!("a template may deploy {MAX_RESOURCES} resources")));
         }
         let path = path_of(resource_type, &full_name, &name_node)?;
-        found.push(Resource { path, body: body_of(node, context)?, place: node.place.clone() });
+        let body = body_of(node, context)?;
+        if let ([namespace], Ok(Some(sku))) = (&path.names[..], body.part(&"sku".into())) {
+            context.scope.skus.add(namespace, sku.clone());
+        }
+        found.push(Resource { path, body, place: node.place.clone() });
     }
     // As on Azure, a parent's condition does not hold for its children.
     collect_within(node, Some(&Parent { full_type, full_name }), context, found)
@@ -156,6 +193,10 @@ fn path_of(
 }
 
 fn body_of(node: &Node<'_>, context: Context<'_>) -> Reading<Json> {
+    // Only a loop's first round needs to warn of a misspelt key.
+    if context.rounds.iter().all(|round| round.index == 0) {
+        node.fields(RESOURCE_KEYS)?;
+    }
     let mut entries = Vec::new();
     for key in ["sku", "properties"] {
         if let Some(value) = node.get(key)? {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::Destination;
 use super::budget::Budget;
 use super::operand::{Snag, Worked};
+use super::skus::Skus;
 use super::types::conform;
 use crate::topology::json::Json;
 use crate::topology::node::Node;
@@ -19,6 +20,7 @@ pub(super) struct Scope<'a> {
     given: Json,
     pub(super) destination: Destination,
     pub(super) budget: &'a Budget,
+    pub(super) skus: &'a Skus,
     /// Each value is worked out once, when it is first needed. Until that ends it is `None`.
     worked_out: RefCell<HashMap<(Subject, String), Option<Json>>>,
 }
@@ -61,8 +63,9 @@ impl<'a> Scope<'a> {
         given: Json,
         destination: Destination,
         budget: &'a Budget,
+        skus: &'a Skus,
     ) -> Scope<'a> {
-        Scope { template, given, destination, budget, worked_out: RefCell::default() }
+        Scope { template, given, destination, budget, skus, worked_out: RefCell::default() }
     }
 
     /// The context of an expression that is in no loop or function.

@@ -129,6 +129,19 @@ pub(super) struct Site<'a> {
 }
 
 impl Site<'_> {
+    /// An object that has some keys whose values only Azure knows. Left out, they would seem unset.
+    pub(super) fn partly_known<const N: usize>(
+        &self,
+        known: [(&'static str, Json); N],
+        unknown_keys: &[&'static str],
+    ) -> Json {
+        let unknown = unknown_keys.iter().map(|&key| {
+            let fault = format!("only Azure knows its '{key}'; pass that as a parameter");
+            (key, Json::unknown(self.refuse(fault.into())))
+        });
+        Json::object(known.into_iter().chain(unknown))
+    }
+
     pub(super) fn refuse(&self, snag: Snag) -> Mistake {
         match snag {
             Snag::Here(fault) => {

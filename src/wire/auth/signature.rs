@@ -10,6 +10,7 @@ use ring::hmac;
 use super::access::{AccessTarget, Denied, Grant, Permissions};
 use super::key::AccessKey;
 use crate::error::excerpt;
+use crate::name::path_of_url;
 use crate::wire::server::listener::EndpointState;
 use crate::wire::signing::{sign, signed_text, token_field};
 
@@ -18,19 +19,6 @@ impl AccessKey {
     pub fn shared_access_signature(&self, resource: &str, expires: SystemTime) -> String {
         sign(&self.name, &self.secret, resource, expires)
     }
-}
-
-/// The path of a URL. Clients write the same endpoint in many ways, so the host does not count.
-pub(crate) fn path_of_url(url: &str) -> &str {
-    let host_and_path = url.split_once("://").map_or(url, |(_scheme, after)| after);
-    let path = host_and_path.split_once('/').map_or("", |(_host, path)| path);
-    path.split('?').next().unwrap_or_default().trim_matches('/')
-}
-
-/// The path of what is either a URL or a path already.
-#[cfg(feature = "amqp")]
-pub(crate) fn path_of_address(address: &str) -> &str {
-    if address.contains("://") { path_of_url(address) } else { address.trim_matches('/') }
 }
 
 impl Permissions {
@@ -104,8 +92,11 @@ fn verify(
     if let Some(target) = target
         && !grant.covers(target)
     {
-        let path = excerpt(target.path);
-        return Err(Denied(format!("InvalidAudience: the token is not for '{path}'")));
+        let wanted = match target.path {
+            "" => "the whole namespace".to_owned(),
+            path => format!("'{}'", excerpt(path)),
+        };
+        return Err(Denied(format!("InvalidAudience: the token is not for {wanted}")));
     }
     Ok(grant)
 }

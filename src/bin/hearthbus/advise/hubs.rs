@@ -14,7 +14,6 @@ pub struct HubAdvice {
     pub name: String,
     pub tier: Tier,
     pub partitions: usize,
-    /// It is no more than `partitions` if the hub is already as large as was asked.
     pub grow_to: usize,
     /// Why the tier would refuse that growth.
     pub refusal: Option<String>,
@@ -24,8 +23,8 @@ pub struct HubAdvice {
 pub struct HubAdviser<'a> {
     sample: &'a Sample,
     grow_to: Option<usize>,
-    /// Hubs with the same count have the same spread, which is slow to work out for a large sample.
-    spreads: HashMap<usize, Rc<Spread>>,
+    /// Hubs with the same counts have the same spread, which is slow to work out for a large sample.
+    spreads: HashMap<(usize, usize), Rc<Spread>>,
 }
 
 impl HubAdviser<'_> {
@@ -35,9 +34,13 @@ impl HubAdviser<'_> {
 
     pub fn advise(&mut self, namespace: &Namespace, hub: &HubDescription) -> Result<HubAdvice> {
         let partitions = hub.partition_count();
-        let grow_to = self.grow_to.unwrap_or(2 * partitions).max(partitions);
-        let spread = self.spreads.entry(partitions);
-        let spread = spread.or_insert_with(|| Spread::of(self.sample, partitions, grow_to).into());
+        let grow_to = match self.grow_to {
+            Some(count) => count,
+            None => default_growth(namespace, hub)?,
+        };
+        let spread = self.spreads.entry((partitions, grow_to));
+        let spread = spread
+            .or_insert_with(|| Spread::of(self.sample, partitions, grow_to.max(partitions)).into());
         Ok(HubAdvice {
             namespace: namespace.name().to_owned(),
             name: hub.name().to_owned(),
@@ -50,8 +53,25 @@ impl HubAdviser<'_> {
     }
 }
 
+/// Twice the hub's count, or the most below that which its tier allows.
+fn default_growth(namespace: &Namespace, hub: &HubDescription) -> Result<usize> {
+    let doubled = 2 * hub.partition_count();
+    for count in (hub.partition_count() + 1..=doubled).rev() {
+        if try_growth(namespace, hub, count)?.is_none() {
+            return Ok(count);
+        }
+    }
+    Ok(doubled)
+}
+
 /// Grows the hub of a rehearsal, and then creates it anew, so that the next hub is judged alone.
 fn try_growth(namespace: &Namespace, hub: &HubDescription, count: usize) -> Result<Option<String>> {
+    if count <= hub.partition_count() {
+        return Ok(Some(format!(
+            "it has {} already, and a hub never shrinks",
+            hub.partition_count()
+        )));
+    }
     if let Err(refusal) = namespace.grow_hub(hub.name(), count) {
         // The text starts with the error's kind and the hub's name, which add nothing here.
         let text = refusal.to_string();

@@ -36,7 +36,7 @@ pub struct Advise {
     /// The partition keys of some real events, one a line. A key that repeats counts as hotter
     #[arg(long, value_name = "FILE")]
     sample_keys: Option<PathBuf>,
-    /// The partition count that hubs might grow to [default: twice their own]
+    /// The partition count that hubs might grow to [default: twice their own, if the tier allows]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     grow_to: Option<u16>,
     /// Print the findings as one JSON object

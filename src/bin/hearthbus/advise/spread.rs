@@ -9,7 +9,11 @@ use super::sample::Sample;
 const HOTTEST_KEYS: usize = 5;
 /// A partition is skewed if it has this many times its share, by more than chance explains.
 const SKEW_FACTOR: f64 = 1.5;
+/// With two partitions that would be nearly everything, so this part of the others' share counts too.
+const SKEW_PART_OF_OTHERS: f64 = 0.25;
 const SKEW_DEVIATIONS: f64 = 4.0;
+/// Keys that collide do no harm if they are fewer than one in this many.
+const RAREST_KEYS: usize = 50;
 /// With this many partitions, two keys share one only if the service's hash cannot tell them apart.
 const SERVICE_SLOTS: usize = 32_767;
 
@@ -24,7 +28,7 @@ pub struct Client {
 const CLIENTS: [Client; 4] = [
     Client {
         name: "event-hubs",
-        description: "a send with a partition key",
+        description: "the service's own hash",
         placement: Placement::Service,
     },
     Client {
@@ -85,7 +89,8 @@ impl Spread {
 fn skew(events: &[usize], total: usize) -> Option<String> {
     let (partition, &most) = events.iter().enumerate().max_by_key(|(_, count)| **count)?;
     let share = total as f64 / events.len() as f64;
-    let limit = (SKEW_FACTOR * share).max(share + SKEW_DEVIATIONS * share.sqrt());
+    let too_many = (SKEW_FACTOR * share).min(share + SKEW_PART_OF_OTHERS * (total as f64 - share));
+    let limit = too_many.max(share + SKEW_DEVIATIONS * share.sqrt());
     // A small sample in many partitions puts a few events in one by chance.
     (most as f64 > limit + SKEW_DEVIATIONS).then(|| {
         format!(
@@ -104,7 +109,8 @@ fn collisions(sample: &Sample) -> Option<String> {
     let slots: HashSet<usize> =
         keys.map(|key| Placement::Service.partition(key, SERVICE_SLOTS)).collect();
     let is_bunched = 2 * slots.len() <= count.min(SERVICE_SLOTS / 2);
-    (count > 0 && is_bunched).then(|| {
+    let matters = count * RAREST_KEYS >= sample.keys.len();
+    (matters && is_bunched).then(|| {
         format!(
             "The service's hash takes every character beyond ASCII for '?', so to it {count} of these \
              keys look like {}. Send an ASCII form of each key, such as its percent-encoding.",

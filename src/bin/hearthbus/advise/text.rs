@@ -47,7 +47,11 @@ fn write_hub(hub: &HubAdvice, sample: &Sample, out: &mut impl Write) -> Result<(
     if sample.is_made_up {
         writeln!(out, "  Where the service puts {keys} made-up keys (--sample-keys takes yours):")?;
     } else {
-        writeln!(out, "  Where the service puts {} events with {keys} keys:", sample.events)?;
+        writeln!(
+            out,
+            "  Where the service puts the sample (events: {}, keys: {keys}):",
+            sample.events
+        )?;
     }
     write_chart(&spread.events, sample.events, out)?;
     if !spread.hottest.is_empty() {
@@ -85,9 +89,6 @@ fn write_chart(events: &[usize], total: usize, out: &mut impl Write) -> Result<(
 
 fn write_growth(hub: &HubAdvice, keys: usize, out: &mut impl Write) -> Result<()> {
     let grow_to = hub.grow_to;
-    if grow_to == hub.partitions {
-        return writeln!(out, "  It is as large as --grow-to already, and a hub never shrinks.");
-    }
     let verdict = match &hub.refusal {
         None => format!(
             "It can grow to {grow_to} partitions. A key that moves then loses its order, and a running \
@@ -96,6 +97,9 @@ fn write_growth(hub: &HubAdvice, keys: usize, out: &mut impl Write) -> Result<()
         Some(refusal) => format!("It cannot grow to {grow_to} partitions: {refusal}."),
     };
     write_wrapped("  ", &verdict, out)?;
+    if grow_to <= hub.partitions {
+        return Ok(());
+    }
     writeln!(out, "  Keys that would move with {grow_to} partitions:")?;
     for (client, moved) in &hub.spread.moved_keys {
         let share = percent(*moved, keys);

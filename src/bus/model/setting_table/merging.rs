@@ -24,10 +24,14 @@ pub(crate) fn merge_atom(
     Ok(replace(settings, &live.config, |setting| setting.atom.is_some()))
 }
 
-/// The settings of a live entity once Resource Manager has put new ones, by the rule of
-/// [`merge_atom`]. It keeps its keys too, since they are no property there.
-pub(crate) fn merge_arm(wanted: &Settings, live: &Config) -> Settings {
-    let mut settings = replace(wanted.clone(), live, |setting| setting.arm.is_some());
+/// The settings that Resource Manager's properties stand for, by the rule of [`merge_atom`]. A `live`
+/// entity keeps its keys too, since they are no property there.
+pub(crate) fn merge_arm(wanted: &Settings, live: Option<&Config>, plan: &Plan) -> Settings {
+    let mut settings = wanted.clone();
+    // A template that was exported from Azure has each size as Azure shows it.
+    settings.max_megabytes = settings.fragment_size_if_total(plan).unwrap_or(wanted.max_megabytes);
+    let Some(live) = live else { return settings };
+    let mut settings = replace(settings, live, |setting| setting.arm.is_some());
     let is_property = |note: &str| Hint::named(note).is_some() || note == UNUSED_WINDOW_NOTE;
     let kept_notes = live.settings.notes.0.iter().filter(|(name, _)| !is_property(name));
     settings.notes.0.extend(kept_notes.map(|(name, text)| (name.clone(), text.clone())));

@@ -28,8 +28,9 @@ const SCHEMA: &str =
 const API_VERSION: &str = "2026-01-01";
 /// Resource Manager's limit for one template.
 const MAX_RESOURCES: usize = 800;
+const MAX_MESSAGING_UNITS: usize = 16;
 
-/// A namespace's entities as a Resource Manager template, from [`Namespace::export_template`].
+/// A namespace's entities as a Resource Manager template.
 #[derive(Clone)]
 #[must_use]
 pub struct ExportedTemplate {
@@ -38,6 +39,42 @@ pub struct ExportedTemplate {
 }
 
 impl ExportedTemplate {
+    /// Writes the queues, topics and hubs of one or more namespaces, without messages or keys.
+    ///
+    /// Azure keeps hubs apart from queues and topics, so a namespace that has both becomes two.
+    ///
+    /// ```
+    /// use hearthbus::{ExportedTemplate, Namespace, QueueOptions};
+    ///
+    /// let shop = Namespace::builder("my-shop").build()?;
+    /// shop.create_queue("orders", QueueOptions::new().partitioned())?;
+    /// let template = ExportedTemplate::of([&shop])?;
+    /// assert!(template.json().contains(r#""enablePartitioning": true"#));
+    /// assert!(template.differences().is_empty());
+    /// # Ok::<(), hearthbus::Error>(())
+    /// ```
+    pub fn of<'a>(namespaces: impl IntoIterator<Item = &'a Namespace>) -> Result<ExportedTemplate> {
+        let mut writer = Writer::default();
+        for namespace in namespaces {
+            let inventory = Inventory::of(namespace)?;
+            let mut hubs_name = namespace.name().to_owned();
+            if !inventory.entities.is_empty() {
+                writer.add_bus(namespace, &inventory)?;
+                // The two services share one set of host names.
+                hubs_name += "-hubs";
+            }
+            if !inventory.hubs.is_empty() {
+                writer.add_hubs(namespace, &hubs_name, &inventory)?;
+            }
+            if inventory.entities.is_empty() && inventory.hubs.is_empty() {
+                writer
+                    .differences
+                    .push(format!("{}: it has no entity, and is left out", namespace.name()));
+            }
+        }
+        Ok(writer.finish())
+    }
+
     /// The template, to save as a file. Its parameters are the namespaces' names and their location.
     pub fn json(&self) -> &str {
         &self.json
@@ -46,38 +83,6 @@ impl ExportedTemplate {
     /// What the namespace has and Azure lacks or would refuse, in one sentence each.
     pub fn differences(&self) -> &[String] {
         &self.differences
-    }
-}
-
-impl Namespace {
-    /// Writes the queues, topics and hubs as a Resource Manager template, without messages or keys.
-    ///
-    /// Azure keeps hubs apart from queues and topics, so the template may have two namespaces.
-    ///
-    /// ```
-    /// use hearthbus::{Namespace, QueueOptions};
-    ///
-    /// let shop = Namespace::builder("my-shop").build()?;
-    /// shop.create_queue("orders", QueueOptions::new().partitioned())?;
-    /// let template = shop.export_template()?;
-    /// assert!(template.json().contains(r#""enablePartitioning": true"#));
-    /// assert!(template.differences().is_empty());
-    /// # Ok::<(), hearthbus::Error>(())
-    /// ```
-    pub fn export_template(&self) -> Result<ExportedTemplate> {
-        let inventory = Inventory::of(self)?;
-        let mut writer = Writer::default();
-        let has_bus = !inventory.entities.is_empty() || inventory.hubs.is_empty();
-        if has_bus {
-            writer.add_bus(self, &inventory)?;
-        }
-        if !inventory.hubs.is_empty() {
-            // The two services share one set of host names.
-            let name =
-                if has_bus { format!("{}-hubs", self.name()) } else { self.name().to_owned() };
-            writer.add_hubs(self, &name, &inventory)?;
-        }
-        Ok(writer.finish())
     }
 }
 
@@ -183,10 +188,10 @@ impl Writer {
     }
 
     fn add_namespace(&mut self, service: Service, name: &str, sku: Sku) -> ResourcePath {
-        let parameter = match service {
+        let parameter = &self.unused_name(match service {
             Service::ServiceBus => "serviceBusNamespace",
             Service::EventHubs => "eventHubsNamespace",
-        };
+        });
         self.differences.extend(fit::doubt_of_name(name, parameter));
         let path = ResourcePath::namespace(service, parameter);
         let mut resource = json!({
@@ -198,8 +203,13 @@ impl Writer {
         });
         match service {
             Service::ServiceBus if sku.tier.is_premium() => {
-                // Each partition needs a messaging unit of its own.
-                resource["sku"]["capacity"] = sku.units.max(sku.partitions).into();
+                // Units are sold in powers of two, and each partition needs one of its own.
+                resource["sku"]["capacity"] = sku
+                    .units
+                    .max(sku.partitions)
+                    .next_power_of_two()
+                    .min(MAX_MESSAGING_UNITS)
+                    .into();
                 resource["properties"]["premiumMessagingPartitions"] = sku.partitions.into();
             }
             Service::ServiceBus => {}
@@ -208,12 +218,19 @@ impl Writer {
                 resource["sku"] =
                     json!({ "name": sku_name(Tier::Standard), "capacity": sku.units });
                 let cluster = format!("[resourceId('Microsoft.EventHub/clusters', '{name}')]");
-                resource["properties"]["clusterArmId"] = self.add_parameter("clusterId", &cluster);
+                let parameter = self.unused_name("clusterId");
+                resource["properties"]["clusterArmId"] = self.add_parameter(&parameter, &cluster);
             }
             Service::EventHubs => resource["sku"]["capacity"] = sku.units.into(),
         }
         self.resources.push(resource);
         path
+    }
+
+    /// A name for a parameter. A second of its kind has a number.
+    fn unused_name(&self, kind: &str) -> String {
+        let earlier = self.parameters.keys().filter(|name| name.starts_with(kind)).count();
+        if earlier == 0 { kind.to_owned() } else { format!("{kind}{}", earlier + 1) }
     }
 
     /// Gives the expression for the parameter's value.

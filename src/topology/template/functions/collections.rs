@@ -180,11 +180,32 @@ fn union(values: &[Json]) -> Worked {
 }
 
 fn intersection(values: &[Json]) -> Worked {
+    if let Value::Object(first) = &values[0].value {
+        return common_entries(first, &values[1..]);
+    }
     let mut others: Vec<HashSet<serde_json::Value>> = Vec::new();
     for list in &values[1..] {
         others.push(plain_items(list)?.into_iter().collect());
     }
     distinct(values[0].as_list()?, |item| others.iter().all(|other| other.contains(item)))
+}
+
+fn common_entries(first: &Object, others: &[Json]) -> Worked {
+    let mut common = Vec::new();
+    for (key, value) in &first.entries {
+        let plain = Some(value.to_plain()?);
+        let mut is_in_all = true;
+        for other in others {
+            is_in_all = other.as_object()?.get(key).map(Json::to_plain).transpose()? == plain;
+            if !is_in_all {
+                break;
+            }
+        }
+        if is_in_all {
+            common.push((key.clone(), value.clone()));
+        }
+    }
+    Ok(Json::object(common))
 }
 
 /// The first of each of the items that are kept.

@@ -2,42 +2,51 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Body::{OnDestination, Thorough};
+use super::Body::{Describing, OnDestination, Thorough};
 use super::{ANY, Function, row};
 use crate::topology::json::Json;
 use crate::topology::template::operand::Worked;
+use crate::topology::template::values::Site;
 use crate::topology::template::{Destination, LOCATION, NIL_ID};
 
 const UNIQUE_STRING_LENGTH: usize = 13;
 const UNIQUE_STRING_ALPHABET: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    row("resourceGroup", 0..=0, OnDestination(resource_group)),
-    row("subscription", 0..=0, OnDestination(subscription)),
-    row("deployment", 0..=0, OnDestination(deployment)),
+    row("resourceGroup", 0..=0, Describing(resource_group)),
+    row("subscription", 0..=0, Describing(subscription)),
+    row("tenant", 0..=0, Describing(tenant)),
+    row("deployment", 0..=0, Describing(deployment)),
     row("resourceId", 2..=ANY, OnDestination(resource_id)),
     row("subscriptionResourceId", 2..=ANY, OnDestination(subscription_resource_id)),
     row("extensionResourceId", 3..=ANY, Thorough(extension_resource_id)),
     row("uniqueString", 1..=ANY, Thorough(unique_string)),
 ];
 
-fn resource_group(_: &[Json], destination: &Destination) -> Worked {
+fn resource_group(destination: &Destination, site: &Site<'_>) -> Worked {
     let id = group_id(destination.subscription.as_text()?, destination.group.as_text()?);
     let name = destination.group.clone();
-    Ok(Json::object([("id", id.into()), ("name", name), ("location", LOCATION.into())]))
+    let known = [("id", id.into()), ("name", name), ("location", LOCATION.into())];
+    Ok(site.partly_known(known, &["managedBy", "properties", "tags"]))
 }
 
-fn subscription(_: &[Json], destination: &Destination) -> Worked {
+fn subscription(destination: &Destination, site: &Site<'_>) -> Worked {
     let id = destination.subscription.as_text()?;
-    Ok(Json::object([
+    let known = [
         ("id", format!("/subscriptions/{id}").into()),
         ("subscriptionId", id.into()),
         ("tenantId", NIL_ID.into()),
-    ]))
+    ];
+    Ok(site.partly_known(known, &["displayName"]))
 }
 
-fn deployment(_: &[Json], destination: &Destination) -> Worked {
-    Ok(Json::object([("name", destination.deployment.clone()), ("location", LOCATION.into())]))
+fn tenant(_: &Destination, site: &Site<'_>) -> Worked {
+    Ok(site.partly_known([("tenantId", NIL_ID.into())], &["countryCode", "displayName", "id"]))
+}
+
+fn deployment(destination: &Destination, site: &Site<'_>) -> Worked {
+    let known = [("name", destination.deployment.clone()), ("location", LOCATION.into())];
+    Ok(site.partly_known(known, &["properties"]))
 }
 
 fn group_id(subscription: &str, group: &str) -> String {

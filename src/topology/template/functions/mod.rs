@@ -11,9 +11,10 @@ mod texts;
 use std::ops::RangeInclusive;
 
 use super::Destination;
-use super::budget::Budget;
 use super::calls::wrong_count;
 use super::operand::Worked;
+use super::scope::Scope;
+use super::values::Site;
 use crate::topology::json::Json;
 
 /// The upper bound of a function that takes any number of arguments.
@@ -32,18 +33,16 @@ enum Body {
     /// It may read all of its arguments.
     Thorough(fn(&[Json]) -> Worked),
     OnDestination(fn(&[Json], &Destination) -> Worked),
+    /// It describes a part of the destination, of which some is unknown.
+    Describing(fn(&Destination, &Site<'_>) -> Worked),
 }
 
 const fn row(name: &'static str, argument_counts: RangeInclusive<usize>, body: Body) -> Function {
     Function { name, argument_counts, body }
 }
 
-pub(super) fn call(
-    name: &str,
-    arguments: &[Json],
-    destination: &Destination,
-    budget: &Budget,
-) -> Worked {
+pub(super) fn call(name: &str, arguments: &[Json], scope: &Scope<'_>, site: &Site<'_>) -> Worked {
+    let Scope { destination, budget, .. } = scope;
     let tables = [collections::FUNCTIONS, ids::FUNCTIONS, logic::FUNCTIONS, texts::FUNCTIONS];
     let Some(function) =
         tables.into_iter().flatten().find(|row| row.name.eq_ignore_ascii_case(name))
@@ -60,6 +59,7 @@ pub(super) fn call(
             body(arguments)?
         }
         Body::OnDestination(body) => body(arguments, destination)?,
+        Body::Describing(body) => body(destination, site)?,
     };
     budget.spend(result.extent().bytes)?;
     Ok(result)

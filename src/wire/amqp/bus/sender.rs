@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use super::check_entity_type;
 use crate::bus::Sender;
 use crate::bus::endpoint::Step;
+use crate::name::path_of_address;
 use crate::wire::amqp::address::bus_target;
 use crate::wire::amqp::attach::text_property;
 use crate::wire::amqp::codes::name::{MAX_BATCH_SIZE, TRANSFER_DESTINATION};
@@ -15,7 +16,6 @@ use crate::wire::amqp::machine::{IncomingDelivery, LinkId, LinkTerms};
 use crate::wire::amqp::message::unpack;
 use crate::wire::amqp::peer::{AmqpPeer, LinkKind, SendJob};
 use crate::wire::auth::key::Right;
-use crate::wire::auth::signature::path_of_address;
 
 #[derive(Clone)]
 pub(crate) struct BusSender {

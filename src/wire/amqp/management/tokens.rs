@@ -5,11 +5,11 @@ use percent_encoding::percent_decode_str;
 use super::reply::{NodeReply, ReplyJob};
 use super::request::NodeRequest;
 use crate::error::Error;
+use crate::name::path_of_url;
 use crate::wire::amqp::address::Destination;
 use crate::wire::amqp::codes::status;
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::peer::AmqpPeer;
-use crate::wire::auth::signature::path_of_url;
 
 impl AmqpPeer {
     pub(super) fn put_token(&mut self, request: &NodeRequest<'_>) -> Result<ReplyJob, AmqpError> {

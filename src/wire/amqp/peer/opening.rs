@@ -5,11 +5,11 @@ use fe2o3_amqp_types::messaging::TargetArchetype;
 use fe2o3_amqp_types::performatives::Attach;
 
 use super::{AmqpPeer, LinkKind, PeerLink};
+use crate::name::path_of_address;
 use crate::wire::amqp::address::{Destination, Product, bus_target, is_node};
 use crate::wire::amqp::error::AmqpError;
 use crate::wire::amqp::machine::{LinkId, LinkTerms};
 use crate::wire::auth::key::Right;
-use crate::wire::auth::signature::path_of_address;
 
 /// The limit on a link's name and on each address that is kept with it.
 const MAX_NAME_BYTES: usize = 2048;

@@ -127,7 +127,9 @@ fn put(namespace: &Namespace, entity: Entity<'_>, body: &Body) -> Result<()> {
     match entity {
         Entity::Queue { name } => {
             let live = namespace.get_queue(name).ok().map(AnyDescription::from);
-            let options = QueueOptions { settings: body.settings(Kind::Queue, live.as_ref())? };
+            let options = QueueOptions {
+                settings: body.settings(Kind::Queue, live.as_ref(), namespace.plan())?,
+            };
             match live {
                 Some(_) => namespace.update_queue(name, options).map(drop),
                 None => namespace.create_queue(name, options).map(drop),
@@ -135,7 +137,9 @@ fn put(namespace: &Namespace, entity: Entity<'_>, body: &Body) -> Result<()> {
         }
         Entity::Topic { name } => {
             let live = namespace.get_topic(name).ok().map(AnyDescription::from);
-            let options = TopicOptions { settings: body.settings(Kind::Topic, live.as_ref())? };
+            let options = TopicOptions {
+                settings: body.settings(Kind::Topic, live.as_ref(), namespace.plan())?,
+            };
             match live {
                 Some(_) => namespace.update_topic(name, options).map(drop),
                 None => namespace.create_topic(name, options).map(drop),
@@ -143,7 +147,7 @@ fn put(namespace: &Namespace, entity: Entity<'_>, body: &Body) -> Result<()> {
         }
         Entity::Subscription { topic, name } => {
             let live = namespace.get_subscription(topic, name).ok().map(AnyDescription::from);
-            let settings = body.settings(Kind::Subscription, live.as_ref())?;
+            let settings = body.settings(Kind::Subscription, live.as_ref(), namespace.plan())?;
             let options = SubscriptionOptions { settings, rule: None };
             match live {
                 Some(_) => namespace.update_subscription(topic, name, options).map(drop),

@@ -18,7 +18,7 @@ impl ArmRequest {
     /// Refuses a path that is in another namespace.
     pub(super) fn check_served(&self, path: &ResourcePath) -> Result<(), Refusal> {
         let served = self.namespace().name();
-        if path.names[0].eq_ignore_ascii_case(served) {
+        if self.namespace().answers_to(&path.names[0]) {
             return Ok(());
         }
         let asked = excerpt(&path.names[0]);
@@ -28,27 +28,27 @@ impl ArmRequest {
 
     pub(super) fn list_namespaces(&self, group: Group<'_>, service: Service) -> Answer {
         self.allow_only(Method::GET, READ_ONLY)?;
-        Ok(Some(json!({ "value": [self.describe_namespace(group, service)] })))
+        let path = ResourcePath::namespace(service, self.namespace().name());
+        Ok(Some(json!({ "value": [self.describe_namespace(group, &path)] })))
     }
 
     pub(super) fn get_namespace(&self, group: Group<'_>, path: &ResourcePath) -> Answer {
         self.allow_only(Method::GET, READ_ONLY)?;
         self.check_served(path)?;
-        Ok(Some(self.describe_namespace(group, path.resource_type.service())))
+        Ok(Some(self.describe_namespace(group, path)))
     }
 
-    fn describe_namespace(&self, group: Group<'_>, service: Service) -> Value {
+    fn describe_namespace(&self, group: Group<'_>, path: &ResourcePath) -> Value {
         let plan = self.namespace().plan();
         let mut properties = json!({
             "provisioningState": "Succeeded",
             "status": "Active",
             "serviceBusEndpoint": format!("https://{}/", self.host),
         });
-        if service == Service::ServiceBus && plan.tier.is_premium() {
+        if path.resource_type.service() == Service::ServiceBus && plan.tier.is_premium() {
             properties["premiumMessagingPartitions"] = plan.premium_fragments.into();
         }
-        let path = ResourcePath::namespace(service, self.namespace().name());
-        let mut description = resource(group, &path, properties);
+        let mut description = resource(group, path, properties);
         let sku = sku_name(plan.tier);
         description["sku"] = json!({ "name": sku, "tier": sku, "capacity": plan.units });
         description

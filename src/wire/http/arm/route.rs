@@ -89,7 +89,8 @@ impl<'a> Target<'a> {
             _ => None,
         };
         found.ok_or_else(|| {
-            let asked = excerpt(&parts[parts.len().min(5)..].join("/"));
+            let after_providers = parts.iter().position(|part| is(part, "providers")).map_or(0, |at| at + 1);
+            let asked = excerpt(&parts[after_providers..].join("/"));
             let text = format!(
                 "hearthbus has no route for '{asked}'. Within a resource group, it has deployments, \
                  and a namespace with its queues, topics, subscriptions, rules, eventhubs and \

@@ -6,8 +6,8 @@ use super::xml::Element;
 use crate::bus::endpoint::{AnyDescription, Draft, Hint, Kind, Value, settings_of};
 use crate::duration;
 use crate::error::Result;
+use crate::name::path_of_address;
 use crate::status::EntityStatus;
-use crate::wire::auth::signature::path_of_address;
 
 /// The type and accessors of the setting that has this element, if this kind of entity has one.
 fn value_named(kind: Kind, element: &str) -> Option<Value> {
