@@ -46,7 +46,7 @@ impl Execution<'_> {
                 }
             }
             Statement::RemoveUser(name) => {
-                self.copy.properties_mut().remove(name);
+                self.copy.remove_property(name);
                 Ok(())
             }
             Statement::RemoveSystem => {
@@ -67,9 +67,9 @@ impl Execution<'_> {
         if let Some((existing_name, existing_value)) = self.copy.find_property(name) {
             let name = existing_name.to_owned();
             let value = convert(value, existing_value)?;
-            self.copy.properties_mut().set(name, value);
+            self.copy.set_property(&name, value);
         } else {
-            self.copy.properties_mut().set(name.to_owned(), value);
+            self.copy.set_property(name, value);
         }
         Ok(())
     }
@@ -104,7 +104,7 @@ impl Execution<'_> {
             SystemProperty::MessageId => self.copy.set_message_id(text.into()),
             SystemProperty::PartitionKey => self.copy.set_partition_key(Some(&text)),
             SystemProperty::Text(Field::SessionId) => self.set_session_id(text),
-            SystemProperty::Text(field) => self.copy.set_field(field, Some(text)),
+            SystemProperty::Text(field) => self.copy.set_field(field, &text),
             _ => unreachable!("the parser refuses to set {target:?}"),
         }
         Ok(())
@@ -118,7 +118,7 @@ impl Execution<'_> {
         } else {
             self.copy.set_partition_key(None);
         }
-        self.copy.set_field(Field::SessionId, Some(session_id));
+        self.copy.set_field(Field::SessionId, &session_id);
     }
 
     /// Later statements read what an action assigns to the id and to `SENDERS_FIELDS`. But where
@@ -128,7 +128,7 @@ impl Execution<'_> {
             if let Some(text) = self.sent.field(field)
                 && self.copy.field(field) != Some(text)
             {
-                self.copy.set_field(field, Some(text.to_owned()));
+                self.copy.set_field(field, text);
             }
         }
         let has_senders_id = self.sent.has_id() && !self.arrival.has_generated_id;

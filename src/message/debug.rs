@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::layout::Extras;
-use super::{BodyKind, Field, IdKind, Message, Properties, PropertyValue};
+use super::{BodyKind, Entries, Field, IdKind, Message, Named, PropertyValue};
 use crate::brief;
 use crate::time::rfc3339;
 
@@ -16,13 +16,13 @@ impl fmt::Debug for Message {
         }
         shown.field("body", &brief::bytes(self.body()));
         if let Some(extras) = self.extras() {
-            show_extras(extras, &mut shown);
+            show_extras(self, extras, &mut shown);
         }
         shown.finish()
     }
 }
 
-fn show_extras(extras: &Extras, shown: &mut fmt::DebugStruct<'_, '_>) {
+fn show_extras(message: &Message, extras: &Extras, shown: &mut fmt::DebugStruct<'_, '_>) {
     if extras.body_kind != BodyKind::Data {
         shown.field("body_kind", &extras.body_kind);
     }
@@ -32,23 +32,25 @@ fn show_extras(extras: &Extras, shown: &mut fmt::DebugStruct<'_, '_>) {
     if extras.correlation_id_kind != IdKind::String {
         shown.field("correlation_id_kind", &extras.correlation_id_kind);
     }
-    for (field, text) in &extras.fields {
-        shown.field(getter_of(*field), &brief::text(text));
+    for (field, text) in extras.entries.fields() {
+        shown.field(getter_of(field), &brief::text(text));
     }
-    if let Some(time_to_live) = extras.time_to_live {
+    if let Some(time_to_live) = message.time_to_live() {
         shown.field("time_to_live", &time_to_live);
     }
-    if let Some(time) = extras.scheduled_enqueue_time {
+    if let Some(time) = message.scheduled_enqueue_time() {
         shown.field("scheduled_enqueue_time", &rfc3339(time));
     }
-    if extras.properties.iter().len() > 0 {
-        shown.field("properties", &extras.properties);
+    for (title, kind) in [("properties", Named::Property), ("annotations", Named::Annotation)] {
+        let values: Vec<_> = extras.entries.iter(kind).collect();
+        if !values.is_empty() {
+            shown.field(title, &brief::map(values.into_iter()));
+        }
     }
-    if extras.annotations.iter().len() > 0 {
-        shown.field("annotations", &extras.annotations);
-    }
-    if !extras.carried.is_empty() {
-        shown.field("carried", &brief::list(extras.carried.iter()));
+    if let Some(rare) = &extras.rare
+        && !rare.carried.is_empty()
+    {
+        shown.field("carried", &brief::list(rare.carried.iter()));
     }
 }
 
@@ -65,9 +67,11 @@ fn getter_of(field: Field) -> &'static str {
     }
 }
 
-impl fmt::Debug for Properties {
+/// A settlement shows its entries, which are all properties.
+impl fmt::Debug for Entries {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        brief::map(self.iter()).fmt(f)
+        let properties: Vec<_> = self.iter(Named::Property).collect();
+        brief::map(properties.into_iter()).fmt(f)
     }
 }
 

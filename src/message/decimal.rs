@@ -18,6 +18,8 @@ const QUOTIENT_LIMIT: u128 = 1 << 110;
 
 /// A decimal property value: a 96-bit mantissa, divided by ten to the power of a scale.
 #[derive(Clone, Copy, Debug)]
+// At an `i128`'s own alignment, every `PropertyValue` would take 48 bytes and not 40.
+#[repr(Rust, packed(8))]
 pub struct Decimal {
     mantissa: i128,
     scale: u32,

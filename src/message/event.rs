@@ -20,7 +20,8 @@ impl Message {
     /// no byte that the broker adds may count.
     pub(crate) fn record_size(&self) -> usize {
         let key_size = self.kafka_key().map_or(0, Bytes::len);
-        let headers_size = self.extras().map_or(0, |extras| extras.properties.size());
+        let headers_size =
+            self.properties().map(|(name, value)| name.len() + value.size()).sum::<usize>();
         self.body().len() + key_size + headers_size
     }
 

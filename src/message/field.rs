@@ -12,3 +12,20 @@ pub(crate) enum Field {
     ContentType,
     TransactionPartitionKey,
 }
+
+impl Field {
+    /// Each is at the index of its number.
+    pub(super) const ALL: [Field; 8] = {
+        use Field::*;
+        [
+            SessionId,
+            CorrelationId,
+            Subject,
+            To,
+            ReplyTo,
+            ReplyToSessionId,
+            ContentType,
+            TransactionPartitionKey,
+        ]
+    };
+}

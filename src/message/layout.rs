@@ -5,7 +5,9 @@
 //!               body             its bytes, or in a durable queue its blob
 //!               id               in place, if it is short
 //!               partition key    in place, if it is short
-//!               extras ──> Extras, which most messages lack
+//!               extras ──> Extras, which a bare message lacks
+//!                            entries      fields and names in one buffer, and a list of values
+//!                            rare ──> Rare, for times and what only AMQP has
 //! ```
 
 use std::time::{Duration, SystemTime};
@@ -17,7 +19,9 @@ use super::amqp::Carried;
 use super::mark::ReceiptMark;
 use super::stored::{Body, StoredBody};
 use super::text::Text;
-use super::{BodyKind, Field, IdKind, Message, MessageId, Properties, PropertyValue};
+use super::{
+    BodyKind, Entries, Field, IdKind, Message, MessageId, Named, PropertyValue, same_name,
+};
 
 /// A UUID's 36 characters fit with a short prefix. With its tag and length the text takes 48 bytes.
 const INLINE_ID_BYTES: usize = 46;
@@ -53,20 +57,24 @@ impl PartialEq for Parts {
     }
 }
 
-/// The fields that most messages lack, behind one pointer so that a plain message stays small.
+/// What a bare message lacks, behind one pointer so that such a message stays small.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Extras {
-    /// Sorted by field, so that equality does not depend on the order of the builder calls.
-    pub(super) fields: Vec<(Field, String)>,
-    pub(super) properties: Properties,
-    pub(super) annotations: Properties,
+    pub(super) entries: Entries,
     pub(super) id_kind: IdKind,
     pub(super) correlation_id_kind: IdKind,
     pub(super) body_kind: BodyKind,
+    pub(super) mark: ReceiptMark,
+    /// It is never there and empty.
+    pub(super) rare: Option<Box<Rare>>,
+}
+
+/// What even a message with properties usually lacks.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Rare {
     pub(super) time_to_live: Option<Duration>,
     pub(super) scheduled_enqueue_time: Option<SystemTime>,
     pub(super) carried: Vec<(Carried, PropertyValue)>,
-    pub(super) mark: ReceiptMark,
 }
 
 /// The way to the parts.
@@ -87,6 +95,14 @@ impl Message {
 
     pub(super) fn extras_mut(&mut self) -> &mut Extras {
         self.parts_mut().extras.get_or_insert_default()
+    }
+
+    pub(super) fn rare(&self) -> Option<&Rare> {
+        self.extras()?.rare.as_deref()
+    }
+
+    fn rare_mut(&mut self) -> &mut Rare {
+        self.extras_mut().rare.get_or_insert_default()
     }
 
     /// Extras that only hold the message's mark do not count.
@@ -122,28 +138,26 @@ impl Message {
     }
 
     pub(crate) fn field(&self, wanted: Field) -> Option<&str> {
-        let (_, text) = self.extras()?.fields.iter().find(|(field, _)| *field == wanted)?;
-        Some(text)
+        self.extras()?.entries.field(wanted)
     }
 
     /// The text fields that are set.
     pub(super) fn fields(&self) -> impl Iterator<Item = (Field, &str)> {
-        let fields = self.extras().into_iter().flat_map(|extras| &extras.fields);
-        fields.map(|(field, text)| (*field, text.as_str()))
+        self.extras().into_iter().flat_map(|extras| extras.entries.fields())
     }
 
     /// The first property of that name in any case, with its name as the sender spelled it.
     pub(crate) fn find_property(&self, name: &str) -> Option<(&str, &PropertyValue)> {
-        self.extras()?.properties.find(name)
+        self.extras()?.entries.find_property(name)
     }
 
     pub(crate) fn carried(&self, wanted: Carried) -> Option<&PropertyValue> {
-        let (_, value) = self.extras()?.carried.iter().find(|(part, _)| *part == wanted)?;
+        let (_, value) = self.rare()?.carried.iter().find(|(part, _)| *part == wanted)?;
         Some(value)
     }
 
     pub(super) fn carried_parts(&self) -> impl Iterator<Item = (Carried, &PropertyValue)> {
-        let carried = self.extras().into_iter().flat_map(|extras| &extras.carried);
+        let carried = self.rare().into_iter().flat_map(|rare| &rare.carried);
         carried.map(|(part, value)| (*part, value))
     }
 }
@@ -164,7 +178,10 @@ impl Message {
         if self.extras().is_some() {
             let extras = self.extras_mut();
             extras.body_kind = BodyKind::Data;
-            extras.carried.retain(|(part, _)| *part != Carried::DataSections);
+            if let Some(rare) = &mut extras.rare {
+                rare.carried.retain(|(part, _)| *part != Carried::DataSections);
+            }
+            extras.rare.take_if(|rare| **rare == Rare::default());
             self.drop_empty_extras();
         }
     }
@@ -222,39 +239,43 @@ impl Message {
     }
 
     pub(crate) fn set_time_to_live(&mut self, time_to_live: Duration) {
-        self.extras_mut().time_to_live = Some(time_to_live);
+        self.rare_mut().time_to_live = Some(time_to_live);
     }
 
     pub(crate) fn set_scheduled_enqueue_time(&mut self, time: SystemTime) {
-        let extras = self.extras_mut();
-        extras.scheduled_enqueue_time = Some(time);
-        extras.mark.keeps_old_schedule = false;
+        self.rare_mut().scheduled_enqueue_time = Some(time);
+        self.extras_mut().mark.keeps_old_schedule = false;
     }
 
-    /// Sets a text field, or with `None` removes it.
-    pub(crate) fn set_field(&mut self, field: Field, text: Option<String>) {
-        let fields = &mut self.extras_mut().fields;
-        fields.retain(|(present, _)| *present != field);
-        if let Some(text) = text {
-            let sorted_index = fields.partition_point(|(present, _)| *present < field);
-            // Most messages set only a field or two, and a `Vec` would make room for four.
-            fields.reserve_exact(1);
-            fields.insert(sorted_index, (field, text));
-        }
+    pub(crate) fn set_field(&mut self, field: Field, text: &str) {
+        self.extras_mut().entries.set_field(field, text);
     }
 
-    pub(crate) fn properties_mut(&mut self) -> &mut Properties {
-        &mut self.extras_mut().properties
+    /// Replaces the value of the first property of exactly that name, or adds the property.
+    pub(crate) fn set_property(&mut self, name: &str, value: PropertyValue) {
+        self.extras_mut().entries.set(Named::Property, name, value);
     }
 
-    pub(super) fn annotations_mut(&mut self) -> &mut Properties {
-        &mut self.extras_mut().annotations
+    /// Adds a property even if its name is there, as Kafka's headers allow. Lookups find the first.
+    pub(crate) fn push_property(&mut self, name: &str, value: PropertyValue) {
+        self.extras_mut().entries.push(Named::Property, name, value);
+    }
+
+    /// Removes every property of that name in any case.
+    pub(crate) fn remove_property(&mut self, unwanted: &str) {
+        self.extras_mut().entries.remove_properties(|name| same_name(name, unwanted));
+    }
+
+    pub(crate) fn set_annotation(&mut self, name: &str, value: PropertyValue) {
+        self.extras_mut().entries.set(Named::Annotation, name, value);
     }
 
     /// Sets a part that the broker only carries, replacing an earlier value.
     pub(crate) fn carry(&mut self, part: Carried, value: PropertyValue) {
-        let carried = &mut self.extras_mut().carried;
+        let carried = &mut self.rare_mut().carried;
         carried.retain(|(present, _)| *present != part);
+        // A client sets only a part or two, and a `Vec` would make room for four.
+        carried.reserve_exact(1);
         carried.push((part, value));
     }
 }

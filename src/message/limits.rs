@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
-use super::layout::Extras;
+use super::layout::{Extras, Rare};
 use super::text::Text;
-use super::{Field, Message, Properties};
+use super::{Field, Message, PropertyValue};
 use crate::error::{Result, ensure, excerpt};
 use crate::tier::KIB;
 
@@ -59,13 +59,12 @@ impl Message {
     }
 
     fn validate_extras(&self, extras: &Extras) -> Result<()> {
-        for (field, name) in ID_FIELDS {
-            if let Some(text) = self.field(field) {
-                check_id_length(name, text)?;
-            }
+        // No text can be too long if all of them together are short.
+        if extras.entries.size() > MAX_ID_CHARACTERS {
+            self.check_entry_sizes()?;
         }
-        if let Some(session) = self.session_id()
-            && let Some(key) = &self.parts().partition_key
+        if let Some(key) = &self.parts().partition_key
+            && let Some(session) = self.session_id()
         {
             ensure!(
                 session == key.as_str(),
@@ -75,25 +74,36 @@ impl Message {
             );
         }
         ensure!(
-            extras.time_to_live.is_none_or(|span| !span.is_zero()),
+            self.time_to_live().is_none_or(|span| !span.is_zero()),
             Argument,
             "a time to live must be above zero; leave it unset for the entity's default"
         );
-        check_property_sizes(&extras.properties)?;
         // Without extras a header is an id and a key, which cannot reach the limit.
         check_header_size(self.header_size())
+    }
+
+    fn check_entry_sizes(&self) -> Result<()> {
+        for (field, name) in ID_FIELDS {
+            if let Some(text) = self.field(field) {
+                check_id_length(name, text)?;
+            }
+        }
+        if self.header_size() > MAX_PROPERTY_BYTES {
+            self.properties().try_for_each(|(name, value)| check_property_size(name, value))?;
+        }
+        Ok(())
     }
 }
 
 impl Extras {
     fn size(&self) -> usize {
-        let mut size = self.properties.size() + self.annotations.size();
-        for (_, text) in &self.fields {
-            size += text.len();
-        }
-        for (_, value) in &self.carried {
-            size += value.size();
-        }
+        self.entries.size() + self.rare.as_deref().map_or(0, Rare::size)
+    }
+}
+
+impl Rare {
+    fn size(&self) -> usize {
+        let mut size = self.carried.iter().map(|(_, value)| value.size()).sum();
         if self.time_to_live.is_some() {
             size += TIME_BYTES;
         }
@@ -136,16 +146,14 @@ fn check_text_length<const N: usize>(what: &str, text: &Text<N>) -> Result<()> {
     }
 }
 
-fn check_property_sizes(properties: &Properties) -> Result<()> {
-    for (name, value) in properties.iter() {
-        ensure!(
-            name.len() + value.size() <= MAX_PROPERTY_BYTES,
-            MessageSizeExceeded,
-            "the property '{}' exceeds the limit ({MAX_PROPERTY_BYTES} bytes) of one property; \
-             move it to the body",
-            excerpt(name)
-        );
-    }
+fn check_property_size(name: &str, value: &PropertyValue) -> Result<()> {
+    ensure!(
+        name.len() + value.size() <= MAX_PROPERTY_BYTES,
+        MessageSizeExceeded,
+        "the property '{}' exceeds the limit ({MAX_PROPERTY_BYTES} bytes) of one property; move it to \
+         the body",
+        excerpt(name)
+    );
     Ok(())
 }
 

@@ -8,13 +8,14 @@ mod batch;
 mod body;
 mod debug;
 mod decimal;
+mod entries;
 mod event;
 mod field;
 mod id;
 mod layout;
 mod limits;
 mod mark;
-mod properties;
+mod packed;
 mod records;
 mod stored;
 mod text;
@@ -30,12 +31,12 @@ pub use batch::MessageBatch;
 pub use body::BodyKind;
 use bytes::Bytes;
 pub use decimal::Decimal;
+pub(crate) use entries::{Entries, Named, folded_name, same_name};
 pub(crate) use event::KAFKA_KEY;
 pub(crate) use field::Field;
 pub use id::{IdKind, MessageId};
 use layout::Parts;
 pub(crate) use limits::{check_id_length, check_size};
-pub(crate) use properties::{Properties, folded_name, same_name};
 pub(crate) use records::{MessageV1, PropertyValueV1};
 pub(crate) use stored::{BodyContent, StoredBody};
 use triomphe::Arc;
@@ -137,7 +138,8 @@ impl Message {
     pub fn with_correlation_id<'a>(mut self, id: impl Into<MessageId<'a>>) -> Message {
         let id = id.into();
         self.set_correlation_id_kind(id.kind);
-        self.with_field(Field::CorrelationId, id.text.into_owned())
+        self.set_field(Field::CorrelationId, &id.text);
+        self
     }
 
     /// The correlation id's canonical text.
@@ -218,7 +220,7 @@ impl Message {
 
     /// The time to live that the sender asked for.
     pub fn time_to_live(&self) -> Option<Duration> {
-        self.extras()?.time_to_live
+        self.rare()?.time_to_live
     }
 
     /// Holds the message back until that instant of the namespace's clock.
@@ -229,7 +231,7 @@ impl Message {
 
     /// When the sender asked for the message to be enqueued.
     pub fn scheduled_enqueue_time(&self) -> Option<SystemTime> {
-        self.extras()?.scheduled_enqueue_time
+        self.rare()?.scheduled_enqueue_time
     }
 
     /// Sets an application property, replacing one of exactly that name.
@@ -238,7 +240,7 @@ impl Message {
         name: impl Into<String>,
         value: impl Into<PropertyValue>,
     ) -> Message {
-        self.properties_mut().set(name.into(), value.into());
+        self.set_property(&name.into(), value.into());
         self
     }
 
@@ -246,7 +248,7 @@ impl Message {
     pub fn without_property(mut self, name: &str) -> Message {
         // Asking first spares copying a message that lacks it.
         if self.property(name).is_some() {
-            self.properties_mut().remove_exactly(name);
+            self.extras_mut().entries.remove_properties(|present| present == name);
             self.drop_empty_extras();
         }
         self
@@ -254,12 +256,12 @@ impl Message {
 
     /// The application property of exactly that name.
     pub fn property(&self, name: &str) -> Option<&PropertyValue> {
-        self.extras()?.properties.get(name)
+        self.extras()?.entries.get(Named::Property, name)
     }
 
     /// The application properties, in the order they were first set.
     pub fn properties(&self) -> impl Iterator<Item = (&str, &PropertyValue)> {
-        self.extras().into_iter().flat_map(|extras| extras.properties.iter())
+        self.extras().into_iter().flat_map(|extras| extras.entries.iter(Named::Property))
     }
 
     /// Sets an AMQP message annotation. Filters do not see annotations.
@@ -268,22 +270,22 @@ impl Message {
         name: impl Into<String>,
         value: impl Into<PropertyValue>,
     ) -> Message {
-        self.annotations_mut().set(name.into(), value.into());
+        self.set_annotation(&name.into(), value.into());
         self
     }
 
     /// The annotation of exactly that name.
     pub fn annotation(&self, name: &str) -> Option<&PropertyValue> {
-        self.extras()?.annotations.get(name)
+        self.extras()?.entries.get(Named::Annotation, name)
     }
 
     /// The annotations, in the order they were first set.
     pub fn annotations(&self) -> impl Iterator<Item = (&str, &PropertyValue)> {
-        self.extras().into_iter().flat_map(|extras| extras.annotations.iter())
+        self.extras().into_iter().flat_map(|extras| extras.entries.iter(Named::Annotation))
     }
 
     fn with_field(mut self, field: Field, text: String) -> Message {
-        self.set_field(field, Some(text));
+        self.set_field(field, &text);
         self
     }
 }

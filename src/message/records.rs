@@ -11,7 +11,7 @@ use bytes::Bytes;
 
 use super::amqp::Carried;
 use super::stored::StoredBody;
-use super::{BodyKind, Decimal, Field, IdKind, Message, Properties, PropertyValue, Uuid};
+use super::{BodyKind, Decimal, Field, IdKind, Message, Named, PropertyValue, Uuid};
 use crate::blob::Blob;
 use crate::codec::{
     Codec, fields, get_text, put_bytes, put_length, put_list, same_variants, variants,
@@ -83,11 +83,11 @@ fn put_extras(message: &Message, out: &mut Vec<u8>) {
 }
 
 fn get_extras(input: &mut &[u8], message: &mut Message) -> Option<()> {
-    for (field, text) in Vec::<(FieldV1, String)>::get(input)? {
-        message.set_field(field.into(), Some(text));
+    for _ in 0..u32::get(input)? {
+        message.set_field(FieldV1::get(input)?.into(), get_text(input)?);
     }
-    get_properties(input, message.properties_mut())?;
-    get_properties(input, message.annotations_mut())?;
+    get_values(input, Named::Property, message)?;
+    get_values(input, Named::Annotation, message)?;
     message.set_message_id_kind(IdKindV1::get(input)?.into());
     message.set_correlation_id_kind(IdKindV1::get(input)?.into());
     message.set_body_kind(BodyKindV1::get(input)?.into());
@@ -110,13 +110,13 @@ fn put_properties<'a>(
     put_list(properties.map(|(name, value)| (Cow::from(name), PropertyValueV1::from(value))), out);
 }
 
-fn get_properties(input: &mut &[u8], properties: &mut Properties) -> Option<()> {
+fn get_values(input: &mut &[u8], kind: Named, message: &mut Message) -> Option<()> {
     let length = u32::get(input)?;
     for _ in 0..length {
-        let name = String::get(input)?;
+        let name = get_text(input)?;
         let value = PropertyValueV1::get(input)?.try_into().ok()?;
         // A name may repeat, if the properties came as Kafka's headers.
-        properties.push(name, value);
+        message.extras_mut().entries.push(kind, name, value);
     }
     Some(())
 }

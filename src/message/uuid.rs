@@ -7,6 +7,8 @@ use crate::error::{Error, Result, error, excerpt};
 
 /// A UUID, or GUID. Convert to and from other crates' types through `u128`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// At a `u128`'s own alignment, every `PropertyValue` would take 48 bytes and not 40.
+#[repr(Rust, packed(8))]
 pub struct Uuid(u128);
 
 impl Uuid {
@@ -23,7 +25,7 @@ impl Uuid {
 
 impl fmt::Display for Uuid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let hex = format!("{:032x}", self.0);
+        let hex = format!("{:032x}", self.as_u128());
         write!(f, "{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])
     }
 }

@@ -68,11 +68,10 @@ impl Cause {
     }
 
     pub(crate) fn write_on(self, message: &mut Message) {
-        let properties = message.properties_mut();
-        properties.set(REASON.to_owned(), self.reason.into());
+        message.set_property(REASON, self.reason.into());
         match self.description {
-            Some(description) => properties.set(DESCRIPTION.to_owned(), description.into()),
-            None => properties.remove(DESCRIPTION),
+            Some(description) => message.set_property(DESCRIPTION, description.into()),
+            None => message.remove_property(DESCRIPTION),
         }
     }
 
@@ -81,7 +80,7 @@ impl Cause {
         for name in [REASON, DESCRIPTION] {
             // Asking first spares copying a message that has neither.
             if message.property(name).is_some() {
-                message.properties_mut().remove(name);
+                message.remove_property(name);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::dead_letter::{DESCRIPTION, REASON};
 use crate::error::{Result, ensure};
-use crate::message::{Message, Properties, PropertyValue};
+use crate::message::{Entries, Message, Named, PropertyValue};
 
 const MAX_CAUSE_CHARACTERS: usize = 4096;
 
@@ -25,7 +25,7 @@ pub(crate) enum Disposition {
 #[must_use]
 pub struct Settlement {
     pub(crate) disposition: Disposition,
-    changes: Option<Box<Properties>>,
+    changes: Option<Box<Entries>>,
 }
 
 impl Settlement {
@@ -55,7 +55,7 @@ impl Settlement {
         name: impl Into<String>,
         value: impl Into<PropertyValue>,
     ) -> Settlement {
-        self.changes.get_or_insert_default().set(name.into(), value.into());
+        self.changes.get_or_insert_default().set(Named::Property, &name.into(), value.into());
         self
     }
 
@@ -80,17 +80,20 @@ impl Settlement {
 
     /// The properties that it sets.
     pub(crate) fn changes(&self) -> impl Iterator<Item = (&str, &PropertyValue)> {
-        self.changes.iter().flat_map(|changes| changes.iter())
+        self.changes.iter().flat_map(|changes| changes.iter(Named::Property))
     }
 
-    fn check_changes(&self, changes: &Properties, message: &Message) -> Result<()> {
+    fn check_changes(&self, changes: &Entries, message: &Message) -> Result<()> {
         ensure!(
             self.disposition != Disposition::Complete,
             Argument,
             "completing a message removes it, so it cannot also set properties"
         );
         for name in [REASON, DESCRIPTION] {
-            let text = changes.get(name).and_then(PropertyValue::as_str).unwrap_or_default();
+            let text = changes
+                .get(Named::Property, name)
+                .and_then(PropertyValue::as_str)
+                .unwrap_or_default();
             ensure!(
                 text.encode_utf16().nth(MAX_CAUSE_CHARACTERS).is_none(),
                 Argument,
@@ -101,7 +104,7 @@ impl Settlement {
         let is_cause = |(name, value): (&str, &PropertyValue)| {
             [REASON, DESCRIPTION].contains(&name) && value.as_str().is_some()
         };
-        if changes.iter().all(is_cause) {
+        if self.changes().all(is_cause) {
             return Ok(());
         }
         let mut changed = message.clone();
@@ -112,7 +115,7 @@ impl Settlement {
     /// Tells whether there was anything to write.
     pub(crate) fn write_on(&self, message: &mut Message) -> bool {
         for (name, value) in self.changes() {
-            message.properties_mut().set(name.to_owned(), value.clone());
+            message.set_property(name, value.clone());
         }
         self.changes.is_some()
     }

@@ -109,15 +109,15 @@ impl Record {
         };
         for (name, value) in self.headers {
             let value = value.map_or(PropertyValue::Null, PropertyValue::Binary);
-            message.properties_mut().push(name, value);
+            message.push_property(&name, value);
         }
         if let Some(key) = self.key {
-            message = message.with_annotation(KAFKA_KEY, PropertyValue::Binary(key));
+            message.set_annotation(KAFKA_KEY, PropertyValue::Binary(key));
         }
         if timestamp_type == TimestampType::CreateTime
             && let Some(timestamp) = self.timestamp
         {
-            message = message.with_annotation(TIMESTAMP, timestamp);
+            message.set_annotation(TIMESTAMP, timestamp.into());
         }
         message
     }

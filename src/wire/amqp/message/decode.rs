@@ -110,7 +110,7 @@ pub(super) fn read_all_but_lifetime(
     message = with_fields(message, fields, texts);
     for (name, value) in properties {
         // A name that repeats came from Kafka's headers, and each of its values stays.
-        message.properties_mut().push(name, value);
+        message.push_property(&name, value);
     }
     message = with_annotations(message, sections.message_annotations, texts);
     carry_unstamped(&mut message, Carried::DeliveryAnnotations, sections.delivery_annotations);
@@ -256,7 +256,7 @@ fn read_id<'a>(id: Encoded<'a>, texts: &mut Texts) -> Option<MessageId<'a>> {
 
 fn set_text(message: &mut Message, field: Field, text: Option<&str>) {
     if let Some(text) = text {
-        message.set_field(field, Some(text.to_owned()));
+        message.set_field(field, text);
     }
 }
 

@@ -86,7 +86,7 @@ fn read_message(fields: &mut Fields) -> Result<Message> {
     let properties: Map<String, Value> = fields.optional("properties")?.unwrap_or_default();
     for (name, value) in properties {
         let compound = || must_be("properties", "an object of strings, numbers and booleans");
-        message.properties_mut().push(name, simple_value(&value).ok_or_else(compound)?);
+        message.push_property(&name, simple_value(&value).ok_or_else(compound)?);
     }
     Ok(message)
 }

@@ -70,7 +70,7 @@ pub(super) fn apply_object(mut message: Message, properties: &Value) -> Result<M
         let compound =
             || error!(Argument, "the property '{}' is an array or object", excerpt(name));
         // An object's names are distinct, so none needs to be looked for.
-        message.properties_mut().push(name.clone(), simple_value(value).ok_or_else(compound)?);
+        message.push_property(name, simple_value(value).ok_or_else(compound)?);
     }
     Ok(message)
 }
