@@ -1,9 +1,13 @@
-//! Calls on a queue with a large backlog, beside the same calls with a tenth of it.
+//! Calls on a large backlog or a wide hub, beside the same calls on a tenth of it.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use hearthbus::{Clock, Message, Namespace, QueueOptions, Receiver, Sender, Tier, Wait};
+use hearthbus::kafka::{ConsumerOptions, OffsetReset};
+use hearthbus::{
+    Clock, HubOptions, LoadBalancing, Message, Namespace, ProcessorOptions, QueueOptions, Receiver,
+    Sender, StartPosition, Tier, Wait,
+};
 
 use super::ids::{Id, body};
 use super::{Row, Work, sized, timed};
@@ -114,18 +118,101 @@ fn sessions(backlog: u64) -> Work {
     })
 }
 
-fn row(name: &str, with_backlog: fn(u64) -> Work) -> Row {
-    let large = move || with_backlog(sized(1_000_000));
-    let small = move || with_backlog(sized(100_000));
+/// Peeks across a gap of completed messages, with as many waiting behind it.
+fn peek_across(gap: u64) -> Work {
+    let receiver = Orders::filled(2 * gap + 1).receiver();
+    // This one stays locked, so the gap is not at the front.
+    let first = receiver.receive_message().wait().unwrap();
+    for _ in 0..gap {
+        receiver.complete_message(&receiver.receive_message().wait().unwrap()).wait().unwrap();
+    }
+    timed(move || {
+        let peeked = receiver.peek_messages_from(2, first.sequence_number()).wait().unwrap();
+        assert_eq!(peeked.len(), 2);
+    })
+}
+
+/// Completes messages of a full queue, for whose room the dead letters of many others wait.
+fn stalled_forwards(sources: u64) -> Work {
+    let Orders { shop, sender, message } =
+        Orders::new(QueueOptions::new().max_size_in_megabytes(1));
+    while sender.send_message(message.clone()).wait().is_ok() {}
+    let mut feeders = Vec::new();
+    for number in 0..sources {
+        let name = format!("source-{number}");
+        let options = QueueOptions::new().forward_dead_lettered_messages_to("orders");
+        shop.create_queue(&name, options).unwrap();
+        feeders.push((shop.create_sender(&name).unwrap(), shop.create_receiver(&name).unwrap()));
+    }
+    let add_dead_letter = move |(sender, receiver): &(Sender, Receiver)| {
+        sender.send_message(message.clone()).wait().unwrap();
+        receiver.dead_letter_message(&receiver.receive_message().wait().unwrap()).wait().unwrap();
+    };
+    feeders.iter().for_each(&add_dead_letter);
+    let receiver = shop.create_receiver("orders").unwrap();
+    let mut serial = 0;
+    timed(move || {
+        serial += 1;
+        add_dead_letter(&feeders[scattered(serial, sources) as usize - 1]);
+        receiver.complete_message(&receiver.receive_message().wait().unwrap()).wait().unwrap();
+    })
+}
+
+/// The hub "clicks", and a function that sends one event to some partition of it.
+fn wide_hub(partitions: u64) -> (Namespace, impl FnMut()) {
+    let builder = Namespace::builder("site").tier(Tier::Unrestricted).clock(Clock::manual());
+    let site = builder.build().unwrap();
+    site.create_hub("clicks", HubOptions::new().partitions(partitions as usize)).unwrap();
+    let producer = site.create_producer("clicks").unwrap();
+    let event = Message::new(body());
+    let mut id = Id::default();
+    let mut serial = 0;
+    let send = move || {
+        serial += 1;
+        producer.send_event(event.clone().with_partition_key(id.text(serial))).wait().unwrap();
+    };
+    (site, send)
+}
+
+fn processor(partitions: u64) -> Work {
+    let (site, mut send) = wide_hub(partitions);
+    let options = ProcessorOptions::new().load_balancing(LoadBalancing::Greedy);
+    let mut processor =
+        site.create_processor("clicks", options.start_position(StartPosition::Earliest)).unwrap();
+    assert!(processor.try_receive_events(1).wait().unwrap().is_empty());
+    timed(move || {
+        send();
+        assert_eq!(processor.receive_events(10).wait().unwrap().len(), 1);
+    })
+}
+
+fn kafka_consumer(partitions: u64) -> Work {
+    let (site, mut send) = wide_hub(partitions);
+    let options = ConsumerOptions::new("reports").offset_reset(OffsetReset::Earliest);
+    let mut consumer = site.kafka().unwrap().create_consumer(["clicks"], options).unwrap();
+    assert!(consumer.try_poll(1).wait().unwrap().is_empty());
+    timed(move || {
+        send();
+        assert_eq!(consumer.poll(10).wait().unwrap().len(), 1);
+    })
+}
+
+fn row(name: &str, size: u64, work: fn(u64) -> Work) -> Row {
+    let large = move || work(sized(size));
+    let small = move || work(sized(size / 10));
     Row::new(name, 1, large, "a tenth as many", small)
 }
 
 pub fn rows() -> Vec<Row> {
     vec![
-        row("round trip behind 1000000 waiting", waiting),
-        row("round trip beside 1000000 locked", locked),
-        row("schedule and cancel among 1000000", scheduled),
-        row("fetch among 1000000 deferred", deferred),
-        row("accept next among 1000000 sessions", sessions),
+        row("round trip behind 1000000 waiting", 1_000_000, waiting),
+        row("round trip beside 1000000 locked", 1_000_000, locked),
+        row("schedule and cancel among 1000000", 1_000_000, scheduled),
+        row("fetch among 1000000 deferred", 1_000_000, deferred),
+        row("accept next among 1000000 sessions", 1_000_000, sessions),
+        row("peek across 50000 completed", 50_000, peek_across),
+        row("complete while 2000 forwards wait", 2000, stalled_forwards),
+        row("processor on 1020 partitions", 1020, processor),
+        row("Kafka consumer on 1020 partitions", 1020, kafka_consumer),
     ]
 }

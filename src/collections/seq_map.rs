@@ -9,6 +9,7 @@
 //! are *strays*, and sit in a `BTreeMap`.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Up to this many slots, the capacity doubles and never shrinks. Beyond it, the capacity stays
 /// close to the length, so that a long queue wastes little memory.
@@ -22,11 +23,38 @@ const MAX_EVICTIONS: usize = 8;
 
 pub(crate) struct SeqMap<T> {
     /// The values of consecutive numbers. The first slot is never empty.
-    slots: VecDeque<Option<T>>,
+    slots: VecDeque<Slot<T>>,
     /// The number of the first slot.
     start: u64,
     empty_slots: usize,
     strays: BTreeMap<u64, T>,
+}
+
+enum Slot<T> {
+    Filled(T),
+    /// This many slots from here on are known to be empty. None is ever filled again, so a reader
+    /// that has crossed a long gap leaves its length for the next. It is atomic only so that a reader
+    /// needs no `&mut`.
+    Empty {
+        run: AtomicUsize,
+    },
+}
+
+impl<T> Slot<T> {
+    fn empty() -> Slot<T> {
+        Slot::Empty { run: AtomicUsize::new(1) }
+    }
+
+    fn is_filled(&self) -> bool {
+        matches!(self, Slot::Filled(_))
+    }
+
+    fn into_value(self) -> Option<T> {
+        match self {
+            Slot::Filled(value) => Some(value),
+            Slot::Empty { .. } => None,
+        }
+    }
 }
 
 impl<T> Default for SeqMap<T> {
@@ -50,7 +78,7 @@ impl<T> SeqMap<T> {
 
     pub(crate) fn get(&self, number: u64) -> Option<&T> {
         match self.slots.get(self.index_of(number)) {
-            Some(Some(value)) => Some(value),
+            Some(Slot::Filled(value)) => Some(value),
             _ => self.strays.get(&number),
         }
     }
@@ -59,7 +87,7 @@ impl<T> SeqMap<T> {
     pub(crate) fn get_mut(&mut self, number: u64) -> Option<&mut T> {
         let index = self.index_of(number);
         match self.slots.get_mut(index) {
-            Some(Some(value)) => Some(value),
+            Some(Slot::Filled(value)) => Some(value),
             _ => self.strays.get_mut(&number),
         }
     }
@@ -73,7 +101,7 @@ impl<T> SeqMap<T> {
         }
         let is_next = self.index_of(number) == self.slots.len();
         if is_next && self.slots.len() < self.slots.capacity() {
-            self.slots.push_back(Some(value));
+            self.slots.push_back(Slot::Filled(value));
         } else {
             self.insert_elsewhere(number, value);
         }
@@ -118,11 +146,27 @@ impl<T> SeqMap<T> {
     }
 
     fn filled_slots_from(&self, from: u64) -> impl Iterator<Item = (u64, &T)> {
-        let first_index = self.index_of(from.max(self.start));
-        (first_index..self.slots.len()).filter_map(|index| {
-            let value = self.slots[index].as_ref()?;
-            Some((self.start + index as u64, value))
+        let mut index = self.index_of(from.max(self.start));
+        std::iter::from_fn(move || {
+            index = self.skip_empty_slots(index);
+            let Slot::Filled(value) = self.slots.get(index)? else { return None };
+            let number = self.start + index as u64;
+            index += 1;
+            Some((number, value))
         })
+    }
+
+    /// The first index from this one on that has no empty slot.
+    fn skip_empty_slots(&self, first: usize) -> usize {
+        let mut end = first;
+        while let Some(Slot::Empty { run }) = self.slots.get(end) {
+            end += run.load(Relaxed);
+        }
+        let mut index = first;
+        while let Some(Slot::Empty { run }) = self.slots.get(index) {
+            index += run.swap(end - index, Relaxed);
+        }
+        end
     }
 
     /// A number before the start wraps round to an index that does not exist.
@@ -135,9 +179,9 @@ impl<T> SeqMap<T> {
         match self.index_of(number).checked_sub(self.slots.len()) {
             Some(gap) if gap <= MAX_GAP => {
                 self.reserve(gap + 1);
-                self.slots.resize_with(self.slots.len() + gap, || None);
+                self.slots.resize_with(self.slots.len() + gap, Slot::empty);
                 self.empty_slots += gap;
-                self.slots.push_back(Some(value));
+                self.slots.push_back(Slot::Filled(value));
             }
             _ => {
                 self.strays.insert(number, value);
@@ -171,9 +215,9 @@ impl<T> SeqMap<T> {
     fn remove_elsewhere(&mut self, number: u64) -> Option<T> {
         let index = self.index_of(number);
         match self.slots.get_mut(index) {
-            Some(slot) if slot.is_some() => {
+            Some(slot) if slot.is_filled() => {
                 self.empty_slots += 1;
-                slot.take()
+                std::mem::replace(slot, Slot::empty()).into_value()
             }
             _ => self.strays.remove(&number),
         }
@@ -182,7 +226,7 @@ impl<T> SeqMap<T> {
     #[inline]
     fn pop_first_slot(&mut self) -> Option<T> {
         self.start += 1;
-        self.slots.pop_front().expect("the caller has seen a first slot")
+        self.slots.pop_front().expect("the caller has seen a first slot").into_value()
     }
 
     /// Drops the empty slots at the front. While the slots are sparse, it also turns the values at
@@ -191,7 +235,7 @@ impl<T> SeqMap<T> {
         let mut evictions = 0;
         while let Some(first_slot) = self.slots.front() {
             let may_evict = self.is_sparse() && evictions < MAX_EVICTIONS;
-            if first_slot.is_some() && !may_evict {
+            if first_slot.is_filled() && !may_evict {
                 break;
             }
             let number = self.start;
@@ -261,6 +305,15 @@ mod tests {
     #[test]
     fn holds_few_empty_slots() {
         change_at_random(|map, model, _| assert!(map.slots.len() <= 3 * model.len() + 256));
+    }
+
+    #[test]
+    fn a_gap_is_crossed_slot_by_slot_only_once() {
+        let mut map = SeqMap::default();
+        (0..300).for_each(|number| map.insert(number, number));
+        (100..200).for_each(|number| map.discard(number));
+        assert_eq!(map.iter_from(100).next(), Some((200, &200)));
+        assert!(matches!(&map.slots[150], Slot::Empty { run } if run.load(Relaxed) == 50));
     }
 
     #[test]
