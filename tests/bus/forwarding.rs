@@ -285,3 +285,27 @@ fn a_session_has_its_message_once_after_a_forward_that_never_moved_it() {
     session.complete_message(&session.receive_message().now()).now();
     assert_eq!(sessions.list_sessions().now(), [""; 0]);
 }
+
+#[test]
+fn a_forward_that_waits_for_one_full_fragment_holds_up_no_other() {
+    let shop = namespace(Tier::Unrestricted);
+    shop.create_queue("target", QueueOptions::new().partitions(2).max_size_in_megabytes(1))
+        .unwrap();
+    let mut keys = (0..).map(|n: u32| n.to_string());
+    let keys = [0, 1].map(|index| keys.find(|key| routing::fragment(key, 2) == index).unwrap());
+    for (source, key) in keys.iter().cycle().take(6).enumerate() {
+        let large = Message::new(vec![0; 1 << 20]).with_partition_key(key);
+        let name = format!("source-{source}");
+        shop.create_queue(&name, QueueOptions::new().forward_dead_lettered_messages_to("target"))
+            .unwrap();
+        shop.create_sender(&name).unwrap().send_message(large).now();
+        let receiver = shop.create_receiver(&name).unwrap();
+        receiver.dead_letter_message(&receiver.receive_message().now()).now();
+    }
+    let receiver = shop.create_receiver("target").unwrap();
+    let _held = receiver.receive_message().now();
+    for _ in 0..3 {
+        receiver.complete_message(&receiver.try_receive_message().now().unwrap()).now();
+    }
+    assert_eq!(shop.counts("target").unwrap().total(), 1);
+}

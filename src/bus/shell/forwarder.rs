@@ -3,13 +3,14 @@
 //! A namespace has one forwarder. A caller that finds it busy waits, so that the whole chain of
 //! forwards that its call caused is done when the call returns. Only forwarding pays for this.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::broker::Broker;
 use super::entity::Entity;
+use super::stalled::{Obstacle, StalledRoutes};
 use crate::bus::fragment::{CatchUp, Forward, ForwardProgress, Fragment};
 use crate::bus::model::address::SubQueueId;
 use crate::call::{Call, FollowUp};
@@ -34,7 +35,7 @@ pub(super) struct RouteKey {
 pub(super) struct Forwarder {
     /// The routes whose first message waits for its target to have room, or to be there. Whoever
     /// moves messages holds this lock.
-    stalled: Mutex<BTreeMap<RouteKey, Weak<Entity>>>,
+    stalled: Mutex<StalledRoutes>,
     /// It is added to under fragments' locks, so nothing else is locked while it is held.
     backlog: Mutex<Backlog>,
 }
@@ -44,6 +45,8 @@ pub(super) struct Forwarder {
 struct Backlog {
     routes: Vec<Route>,
     retries_stalled: bool,
+    /// The identities of the entities that were full, and have shrunk.
+    shrunk: Vec<u64>,
 }
 
 impl Broker {
@@ -56,6 +59,12 @@ impl Broker {
     /// Call it after a change that a stalled forward may have been waiting for.
     pub(crate) fn retry_stalled_forwards(self: &Arc<Self>, call: &mut Call<'_>) {
         self.forwarder.backlog.lock().retries_stalled = true;
+        call.follow_up_with(self.clone());
+    }
+
+    /// Like `retry_stalled_forwards`, for only those that wait for room in one entity.
+    pub(super) fn retry_forwards_to(self: &Arc<Self>, entity: u64, call: &mut Call<'_>) {
+        self.forwarder.backlog.lock().shrunk.push(entity);
         call.follow_up_with(self.clone());
     }
 }
@@ -78,22 +87,47 @@ impl Forwarder {
         loop {
             let backlog = std::mem::take(&mut *self.backlog.lock());
             if backlog.retries_stalled {
-                let retried = std::mem::take(&mut *stalled).into_iter();
-                routes.extend(retried.map(|(key, source)| Route { source, key }));
+                routes.extend(stalled.take_all());
             }
             routes.extend(backlog.routes);
-            let Some(Route { source, key }) = routes.pop_front() else { return };
-            // An entity that has been deleted has nothing left to forward.
-            let Some(entity) = source.upgrade() else { continue };
-            if drain(&entity, &key, call) == ForwardProgress::Stalled {
-                stalled.insert(key, source);
+            for &entity in &backlog.shrunk {
+                refill(entity, &mut stalled, call);
+            }
+            match routes.pop_front() {
+                Some(route) => {
+                    serve(route, &mut stalled, call);
+                }
+                // Refilling may have left more work.
+                None if !backlog.shrunk.is_empty() => {}
+                None => return,
             }
         }
     }
 }
 
+/// Serves the routes that wait for room in an entity. Once one finds its place full again, the others
+/// that wait for that place need not try.
+fn refill(entity: u64, stalled: &mut StalledRoutes, call: &mut Call<'_>) {
+    for obstacle in stalled.full_places_in(entity) {
+        while let Some(route) = stalled.take_first_behind(obstacle) {
+            if serve(route, stalled, call) == Some(obstacle) {
+                break;
+            }
+        }
+    }
+}
+
+/// Drains a route, or files it under what has stopped it.
+fn serve(route: Route, stalled: &mut StalledRoutes, call: &mut Call<'_>) -> Option<Obstacle> {
+    // An entity that has been deleted has nothing left to forward.
+    let source = route.source.upgrade()?;
+    let obstacle = drain(&source, &route.key, call)?;
+    stalled.insert(route, obstacle);
+    Some(obstacle)
+}
+
 /// Moves a route's messages until none is left, or the first must wait.
-fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> ForwardProgress {
+fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Option<Obstacle> {
     let RouteKey { fragment: index, subqueue, ref target, .. } = *route;
     let destination = match source.broker.directory.upgrade() {
         Some(directory) => directory.find(target),
@@ -103,7 +137,7 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> ForwardProgr
         let next = source.fragments.with(index, CatchUp::ForSettlement, call, |fragment| {
             fragment.next_forward(subqueue, target)
         });
-        let Some(forward) = next else { return ForwardProgress::Moved };
+        let forward = next?;
         // A crash must not leave the message in both entities.
         let _atomic = source.broker.services.store.atomic_commit();
         let delivered = match &destination {
@@ -116,7 +150,12 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> ForwardProgr
         };
         let progress = source.fragments.with(index, CatchUp::ForSettlement, call, record_outcome);
         if progress == ForwardProgress::Stalled {
-            return progress;
+            return Some(match (&destination, &delivered) {
+                (Ok(target), Err(refusal)) if refusal.kind() == ErrorKind::QuotaExceeded => {
+                    Obstacle::no_room_in(target, &forward.message)
+                }
+                _ => Obstacle::Other,
+            });
         }
     }
 }

@@ -32,6 +32,7 @@ mod send;
 mod sessions;
 mod settle;
 mod shards;
+mod stalled;
 mod subscriptions;
 mod throttle;
 mod topic;
