@@ -274,3 +274,21 @@ fn a_static_member_that_returns_to_more_partitions_or_topics_gets_them() {
     wider[0].subscribe(["h", "t"]).unwrap();
     assert_eq!(settle(&mut wider), [[0, 1, 0]]);
 }
+
+#[test]
+fn at_the_limit_a_group_that_was_unused_for_a_week_gives_up_its_place() {
+    let site = Site::new(1);
+    let cluster = site.cluster();
+    let commits = [Commit::new("h", 0, 0)];
+    for n in 0..1000 {
+        cluster.commit_offsets(&n.to_string(), &commits).now();
+    }
+    site.namespace.clock().advance(secs(7 * 86_400 - 1));
+    cluster.commit_offsets("7", &commits).now();
+    cluster.commit_offsets("more", &commits).fails(QuotaExceeded, "unused for 7 days");
+    site.namespace.clock().advance(secs(1));
+    assert_eq!(cluster.describe_group("8").unwrap().commits().len(), 1);
+    cluster.commit_offsets("more", &commits).now();
+    let commits_of = |id| cluster.describe_group(id).unwrap().commits().len();
+    assert_eq!(["7", "8", "more"].map(commits_of), [1, 0, 1]);
+}

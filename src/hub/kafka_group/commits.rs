@@ -83,6 +83,7 @@ impl Group {
         for commit in commits {
             self.store_commit(commit);
         }
+        self.last_used = self.now;
         Ok(())
     }
 

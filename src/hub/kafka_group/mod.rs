@@ -17,6 +17,7 @@ mod syncing;
 mod timeouts;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 pub use commits::Commit;
 pub(crate) use commits::TopicPartition;
@@ -27,7 +28,10 @@ use members::Member;
 pub(crate) use syncing::Assignments;
 
 use crate::error::{Error, error};
-use crate::time::Time;
+use crate::time::{Time, days};
+
+/// Apache Kafka keeps the offsets of a group without members for this long.
+const ABANDONED_AFTER: Duration = days(7);
 
 /// Where a group is in its protocol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -62,6 +66,8 @@ pub(crate) struct Group {
     commits: BTreeMap<String, BTreeMap<usize, Commit>>,
     /// Where a commit has changed or gone since the shell last asked.
     changed_commits: Vec<TopicPartition>,
+    /// When it last had a member or was given a commit. For a restored group, that is the opening.
+    last_used: Time,
     now: Time,
 }
 
@@ -76,10 +82,16 @@ impl Group {
         self.members.is_empty() && self.commits.is_empty()
     }
 
+    /// Whether its commits may be given up for a new group's place.
+    pub(crate) fn is_abandoned(&self) -> bool {
+        self.members.is_empty() && self.now >= self.last_used.plus(ABANDONED_AFTER)
+    }
+
     /// Starts a step of the protocol. The members who were waiting for it have their answer.
     fn enter(&mut self, state: GroupState) {
         let timeouts = self.members.values().map(|member| member.request.rebalance_timeout);
         self.state = state;
+        self.last_used = self.now;
         self.step_deadline = self.now.plus(timeouts.max().unwrap_or_default());
         for member in self.members.values_mut() {
             if member.is_waiting {

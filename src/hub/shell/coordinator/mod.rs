@@ -87,11 +87,16 @@ impl Coordinator {
         Ok(answer)
     }
 
-    /// At the limit, drops the groups that have become blank. It fails if that frees no place.
+    /// At the limit, drops the groups that have become blank or been abandoned. It fails if that frees
+    /// no place. Below the limit an abandoned group stays, since its consumer may yet come back.
     fn make_room(&self, groups: &mut GroupsById, call: &mut Call<'_>) -> Result<()> {
         if groups.len() >= self.max_groups {
-            for group in groups.values_mut() {
+            for (id, group) in groups.iter_mut() {
                 group.advance(call.now);
+                if group.is_abandoned() {
+                    group.forget_commits();
+                    self.save_commits(id, group);
+                }
             }
             groups.retain(|_, group| !group.is_blank());
             // The timeouts that were just played may have changed any of the groups.
@@ -100,7 +105,8 @@ impl Coordinator {
         ensure!(
             groups.len() < self.max_groups,
             QuotaExceeded / PolicyViolation,
-            "the namespace has {} Kafka groups, which is its limit",
+            "the namespace has {} Kafka groups, which is its limit. Delete one, or wait until one has \
+             been unused for 7 days",
             self.max_groups
         );
         Ok(())
