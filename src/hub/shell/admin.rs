@@ -30,7 +30,7 @@ impl Hub {
             self.grow(&mut layout, ends, call);
         }
         self.save_definition(&layout);
-        call.wake_all(&self.waiters);
+        self.wake_all_readers(call);
         Ok(())
     }
 
@@ -63,7 +63,7 @@ impl Hub {
         drop(layout);
         self.alarm.stop(&self.services.clock);
         self.compaction_alarm.stop(&self.services.clock);
-        call.wake_all(&self.waiters);
+        self.wake_all_readers(call);
     }
 
     pub(crate) fn check_invariants(&self) -> Result<()> {
@@ -108,7 +108,7 @@ impl Hub {
         self.group(name)?.delete();
         self.erase_group(&self.config(), name);
         self.layout.write().groups.remove(&*fold(name));
-        call.wake_all(&self.waiters);
+        self.wake_all_readers(call);
         Ok(())
     }
 }

@@ -24,7 +24,7 @@ impl Hub {
             self.clear_group(&group)?;
         }
         // An outage may have ended, or the events that ordered growth was waiting for may be gone.
-        call.wake_all(&self.waiters);
+        self.wake_all_readers(call);
         Ok(())
     }
 

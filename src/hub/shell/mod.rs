@@ -15,6 +15,7 @@ mod growth;
 mod inspection;
 pub(crate) mod kafka;
 mod layout;
+mod news;
 mod positions;
 mod read;
 mod records;
@@ -31,6 +32,8 @@ use std::sync::{Arc, Weak};
 
 use consumer_group::ConsumerGroup;
 use layout::Layout;
+use news::News;
+pub(crate) use news::{Changed, NewsCursor};
 use parking_lot::{Mutex, RwLock};
 pub(crate) use read::{ReadPosition, ReadSoFar};
 pub(crate) use send::{Destination, EventBatch};
@@ -44,7 +47,6 @@ use crate::clock::Alarm;
 use crate::error::Result;
 use crate::name::DEFAULT;
 use crate::time::Dates;
-use crate::wait_key::WaitKey;
 
 pub(crate) struct Hub {
     pub(crate) services: Arc<Services>,
@@ -61,6 +63,8 @@ pub(crate) struct Hub {
     rotation: AtomicUsize,
     /// A reader waits under its partition's key. Whoever reads several waits under `Anyone`.
     pub(crate) waiters: Waiters,
+    /// Nothing else is locked while this is held.
+    news: Mutex<News>,
     /// Rings when there are expired events to free.
     alarm: Alarm,
     /// Rings when a partition wants to be compacted.
@@ -96,6 +100,7 @@ impl Hub {
             growth_count: AtomicUsize::new(0),
             rotation: AtomicUsize::new(0),
             waiters: Waiters::default(),
+            news: Mutex::default(),
             alarm: Alarm::new(hub.clone(), Hub::free_expired),
             compaction_alarm: Alarm::new(hub.clone(), Hub::compact_in_background),
             unwatched_alarm: Alarm::new(hub.clone(), Hub::look_for_unwatched),
@@ -158,12 +163,6 @@ impl Hub {
             };
             loaded.extend(self.services.store.load(vec![cold.into()]).await?);
         }
-    }
-
-    /// Wakes everyone who could be waiting for news of this partition.
-    fn wake_readers(&self, index: usize, call: &mut Call<'_>) {
-        call.wake(&self.waiters, WaitKey::Partition(index), usize::MAX);
-        call.wake(&self.waiters, WaitKey::Anyone, usize::MAX);
     }
 }
 

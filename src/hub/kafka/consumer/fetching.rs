@@ -1,5 +1,6 @@
 //! Finding a consumer's offsets, and reading from them.
 
+use std::ops::Bound::{Excluded, Unbounded};
 use std::ops::Range;
 
 use super::polling::Feeds;
@@ -7,7 +8,7 @@ use super::{Consumer, OffsetReset};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::hub::kafka::record::{ConsumerRecord, TimestampType};
 use crate::hub::kafka_group::TopicPartition;
-use crate::hub::shell::{Hub, ReadPosition};
+use crate::hub::shell::{Changed, Hub, ReadPosition};
 
 impl Consumer {
     /// Forgets its positions in each topic whose name has passed to a new hub.
@@ -25,9 +26,27 @@ impl Consumer {
     }
 
     fn forget_positions_in(&mut self, topic: &str) {
+        self.news.remove(topic);
         for (assigned, position) in &mut self.positions {
             if assigned.topic == topic {
                 *position = None;
+            }
+        }
+    }
+
+    pub(super) fn take_news(&mut self, feeds: &Feeds<'_>) {
+        for (&topic, feed) in feeds {
+            match feed.hub.changes_since(self.news.entry(topic.to_owned()).or_default()) {
+                Changed::Only(changed) => {
+                    let changed =
+                        changed.into_iter().map(|index| TopicPartition::new(topic, index));
+                    self.unread.extend(changed.filter(|it| self.positions.contains_key(it)));
+                }
+                Changed::All => {
+                    self.unread
+                        .extend(self.positions.keys().filter(|it| it.topic == topic).cloned());
+                    self.has_unresolved_positions = true;
+                }
             }
         }
     }
@@ -38,37 +57,52 @@ impl Consumer {
         feeds: &Feeds<'_>,
         max: usize,
     ) -> Result<Vec<ConsumerRecord>> {
-        let mut partitions: Vec<TopicPartition> = self.positions.keys().cloned().collect();
-        for assigned in &partitions {
-            if let Some(feed) = feeds.get(assigned.topic.as_str()) {
-                self.resolve_position(&feed.hub, assigned).await?;
+        if self.has_unresolved_positions {
+            for assigned in self.positions.keys().cloned().collect::<Vec<_>>() {
+                if let Some(feed) = feeds.get(assigned.topic.as_str()) {
+                    self.resolve_position(&feed.hub, &assigned).await?;
+                }
             }
+            self.has_unresolved_positions = false;
         }
-        // It starts after the partition that was read last, so that none starves the others.
-        let first = partitions.partition_point(|assigned| *assigned <= self.last_read);
-        partitions.rotate_left(first);
         let max = feeds.values().fold(max, |max, feed| feed.request.injected().cap(max));
-        self.read_in_turn(partitions, feeds, max).await
+        self.read_in_turn(feeds, max).await
     }
 
-    async fn read_in_turn(
-        &mut self,
-        partitions: Vec<TopicPartition>,
-        feeds: &Feeds<'_>,
-        max: usize,
-    ) -> Result<Vec<ConsumerRecord>> {
+    /// The unread partition that follows this one, so that none starves the others.
+    fn unread_after(&self, last: &TopicPartition) -> Option<TopicPartition> {
+        self.unread.range((Excluded(last), Unbounded)).next().or(self.unread.first()).cloned()
+    }
+
+    async fn read_in_turn(&mut self, feeds: &Feeds<'_>, max: usize) -> Result<Vec<ConsumerRecord>> {
         let mut records = Vec::new();
         // The positions move only at the end, since the poll may be dropped while a read waits.
         let mut passed = Vec::new();
-        for assigned in partitions {
+        let mut assigned = self.last_read.clone();
+        for _ in 0..self.unread.len() {
+            let Some(next) = self.unread_after(&assigned) else { break };
+            assigned = next;
             // A topic or a partition may have gone since the group assigned it.
-            let Some(feed) = feeds.get(assigned.topic.as_str()) else { continue };
-            let Some(Some(position)) = self.positions.get(&assigned) else { continue };
+            let feed = feeds.get(assigned.topic.as_str());
+            let (Some(feed), true) = (feed, self.positions.contains_key(&assigned)) else {
+                self.unread.remove(&assigned);
+                continue;
+            };
             let hub = &feed.hub;
-            let mut read = ReadPosition::at(assigned.partition, *position as u64);
+            // Its records may have expired while it waited for its turn.
+            let position = match self.resolve_position(hub, &assigned).await {
+                Ok(Some(position)) => position,
+                Ok(None) => continue,
+                Err(_) if !records.is_empty() => break,
+                Err(error) => return Err(error),
+            };
+            let mut read = ReadPosition::at(assigned.partition, position as u64);
             let events = match hub.read(&mut read, max - records.len(), &feed.request.call()).await
             {
-                Ok(events) if events.is_empty() => continue,
+                Ok(events) if events.is_empty() => {
+                    self.unread.remove(&assigned);
+                    continue;
+                }
                 Ok(events) => events,
                 Err(error) if concerns_one_partition(&error) => continue,
                 // Records whose offsets have been passed must reach the caller.
@@ -79,7 +113,7 @@ impl Consumer {
             records.extend(
                 events.iter().map(|event| ConsumerRecord::of(event, &hub.name, timestamp_type)),
             );
-            passed.push((assigned, read.cursor.sequence as i64));
+            passed.push((assigned.clone(), read.cursor.sequence as i64));
             if records.len() == max {
                 break;
             }
@@ -92,12 +126,17 @@ impl Consumer {
     }
 
     /// Gives a new partition its committed offset, and resets one that has none or has expired.
-    async fn resolve_position(&mut self, hub: &Hub, assigned: &TopicPartition) -> Result<()> {
+    /// It returns the position, unless the hub lacks that partition.
+    async fn resolve_position(
+        &mut self,
+        hub: &Hub,
+        assigned: &TopicPartition,
+    ) -> Result<Option<i64>> {
         let Range { start, end } = match hub.offsets(assigned.partition).await {
             Ok(offsets) => offsets,
             Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
             // The hub may have been replaced by a smaller one, which the next refresh will show.
-            Err(_) => return Ok(()),
+            Err(_) => return Ok(None),
         };
         let position = self.positions.get_mut(assigned).expect("the partition is assigned");
         let known = match *position {
@@ -115,7 +154,7 @@ impl Consumer {
                 OffsetReset::Fail => return Err(out_of_range(assigned, known, start)),
             },
         });
-        Ok(())
+        Ok(*position)
     }
 }
 

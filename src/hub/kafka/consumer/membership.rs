@@ -185,6 +185,7 @@ impl Consumer {
                 self.positions.entry(assigned).or_default();
             }
         }
+        self.news.clear();
         self.subscription.owned = assignment;
     }
 

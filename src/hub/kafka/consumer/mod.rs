@@ -23,6 +23,7 @@ use super::record::ConsumerRecord;
 use crate::brief;
 use crate::error::{Result, ensure, error, excerpt};
 use crate::hub::kafka_group::{Commit, TopicPartition};
+use crate::hub::shell::NewsCursor;
 use crate::hub::shell::coordinator::check_group_id;
 use crate::name;
 use crate::random::Random;
@@ -48,6 +49,12 @@ pub struct Consumer {
     positions: BTreeMap<TopicPartition, Option<i64>>,
     /// The hub that each topic's positions are in. A later hub may take the topic's name.
     hub_identities: BTreeMap<String, u64>,
+    /// The partitions that may have something to read.
+    unread: BTreeSet<TopicPartition>,
+    /// How much of each topic's news it has had. Clear it to have every partition read again.
+    news: BTreeMap<String, NewsCursor>,
+    /// Whether any partition may lack a position, or have one that is out of range.
+    has_unresolved_positions: bool,
     last_read: TopicPartition,
     /// Its metadata: the counts of the subscribed topics that existed at the last refresh.
     partition_counts: PartitionCounts,
@@ -71,6 +78,9 @@ impl Consumer {
             subscription: MemberSubscription { generation: NO_GENERATION, ..Default::default() },
             positions: BTreeMap::new(),
             hub_identities: BTreeMap::new(),
+            unread: BTreeSet::new(),
+            news: BTreeMap::new(),
+            has_unresolved_positions: false,
             last_read: TopicPartition::default(),
             partition_counts: PartitionCounts::new(),
             last_refresh: now,
@@ -129,6 +139,7 @@ impl Consumer {
             ));
         };
         *position = Some(offset);
+        self.unread.insert(TopicPartition::new(topic, partition));
         Ok(())
     }
 

@@ -122,6 +122,7 @@ impl<'w> Watch<'w> for PollWatch<'w> {
         self.consumer.forget_replaced_hubs(self.feeds);
         self.consumer.coordinate(now)?;
         self.consumer.auto_commit_if_due(now);
+        self.consumer.take_news(self.feeds);
         // Consumers see only what is on disk, and a poll waits for its own commit too.
         services.store.commit().await?;
         let records = self.consumer.fetch(self.feeds, self.max).await?;

@@ -15,7 +15,7 @@ use crate::faults::Operation;
 use crate::hub::kafka::Cluster;
 use crate::hub::kafka::record::{ConsumerRecord, TimestampType};
 use crate::hub::model::stamp::Stamp;
-use crate::hub::shell::{Hub, ReadPosition};
+use crate::hub::shell::{Changed, Hub, NewsCursor, ReadPosition};
 use crate::tier::MIB;
 use crate::time::Time;
 use crate::wait_key::WaitKey;
@@ -40,6 +40,7 @@ pub(crate) struct PartitionFetch {
     bytes_left: usize,
     records: Vec<ConsumerRecord>,
     gap: Option<Range<i64>>,
+    has_news: bool,
 }
 
 /// One partition's part of the answer.
@@ -78,8 +79,9 @@ impl Cluster {
         let services = &*self.hubs().services;
         let max_bytes = limits.max_bytes.min(MAX_ANSWER_BYTES);
         let limits = FetchLimits { min_bytes: limits.min_bytes.min(max_bytes), max_bytes };
+        let news = vec![NewsCursor::default(); hubs.len()];
         let mut watch =
-            FetchWatch { services, hubs: &hubs, requests, partitions, limits, bytes: 0 };
+            FetchWatch { services, hubs: &hubs, news, requests, partitions, limits, bytes: 0 };
         // The first look may wait for the disk, and is made however little patience there is.
         if let Ok(Look::Nothing { .. }) = watch.look().await {
             select(patience, pin!(wait_for(&mut watch, &services.clock))).await;
@@ -109,6 +111,8 @@ fn distinct_hubs(partitions: &[Result<PartitionFetch>]) -> Vec<Arc<Hub>> {
 struct FetchWatch<'w> {
     services: &'w Services,
     hubs: &'w [Arc<Hub>],
+    /// How much of each hub's news it has had.
+    news: Vec<NewsCursor>,
     /// The request to each hub, by the hub's name, or the fault that refused it.
     requests: BTreeMap<Arc<str>, Result<Request<'w, Hub>>>,
     partitions: &'w mut [Result<PartitionFetch>],
@@ -118,9 +122,26 @@ struct FetchWatch<'w> {
 }
 
 impl FetchWatch<'_> {
-    async fn read_every_partition(&mut self) {
+    /// Marks the partitions that have changed since the last look. At the first, that is all.
+    fn take_news(&mut self) {
+        for (hub, cursor) in self.hubs.iter().zip(&mut self.news) {
+            let changed: Option<BTreeSet<usize>> = match hub.changes_since(cursor) {
+                Changed::Only(changed) => Some(changed.into_iter().collect()),
+                Changed::All => None,
+            };
+            for fetch in self.partitions.iter_mut().flatten() {
+                fetch.has_news |= fetch.topic.name() == &*hub.name
+                    && changed.as_ref().is_none_or(|changed| changed.contains(&fetch.partition));
+            }
+        }
+    }
+
+    async fn read_changed_partitions(&mut self) {
         for slot in &mut *self.partitions {
             let Ok(fetch) = slot else { continue };
+            if !std::mem::take(&mut fetch.has_news) {
+                continue;
+            }
             let room = AnswerRoom {
                 bytes: self.limits.max_bytes.saturating_sub(self.bytes),
                 is_answer_empty: self.bytes == 0,
@@ -155,12 +176,13 @@ impl<'w> Watch<'w> for FetchWatch<'w> {
     type Found = ();
 
     async fn look(&mut self) -> Result<Look<()>> {
+        self.take_news();
         // Consumers see only what is on disk.
         if let Err(error) = self.services.store.commit().await {
             self.fail_every_partition(&error);
         }
         let now = self.services.clock.time();
-        self.read_every_partition().await;
+        self.read_changed_partitions().await;
         if self.is_ready() {
             return Ok(Look::Found(()));
         }
@@ -200,12 +222,13 @@ impl PartitionFetch {
             bytes_left: max_bytes,
             records: Vec::new(),
             gap: None,
+            has_news: false,
         }
     }
 
     /// Adds the records that have come since the last look, and tells how many bytes they have.
     async fn read(&mut self, room: AnswerRoom, request: &Request<'_, Hub>) -> Result<usize> {
-        let start = self.topic.offsets(self.partition).await?.start;
+        let Range { start, end } = self.topic.offsets(self.partition).await?;
         if self.next_offset < start {
             self.next_offset = self.topic.hub.skip_cleared(self.partition, self.next_offset)?;
         }
@@ -219,7 +242,7 @@ impl PartitionFetch {
             return Ok(0);
         }
         let added_bytes = self.read_records(room, request).await?;
-        if self.records.is_empty() {
+        if self.records.is_empty() && self.next_offset < end {
             self.gap = self.find_gap().await?;
         }
         Ok(added_bytes)

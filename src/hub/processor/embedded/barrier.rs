@@ -13,6 +13,7 @@ use crate::hub::model::event::ReceivedEvent;
 use crate::hub::model::position::StartPosition;
 use crate::hub::model::stamp::Stamp;
 use crate::hub::processor::instance::Checkpoints;
+use crate::hub::shell::NewsCursor;
 use crate::shield::report;
 use crate::time::Time;
 
@@ -90,6 +91,7 @@ impl EmbeddedProcessor {
             && self.is_group_past(&growth.ends, checkpoints).await?
         {
             self.passed_growths += 1;
+            self.news = NewsCursor::default();
         }
         Ok(())
     }
@@ -139,6 +141,7 @@ impl EmbeddedProcessor {
             if is_delivered && !is_marked && !is_checkpointed {
                 owned.read.cursor = Stamp::at(last);
                 owned.delivered = None;
+                self.unread.insert(partition);
                 has_rewound = true;
             }
         }

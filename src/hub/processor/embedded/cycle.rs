@@ -66,6 +66,7 @@ impl EmbeddedProcessor {
             Err(error) => return warn_of_higher_owner(error, partition),
         };
         self.owned.insert(partition, OwnedPartition { read, delivered: None, marked: None });
+        self.unread.insert(partition);
         self.instance.start_tracking(partition, checkpoint);
         Ok(())
     }

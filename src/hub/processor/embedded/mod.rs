@@ -7,7 +7,7 @@ mod barrier;
 mod cycle;
 mod receive;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::built_in_store::BuiltInStore;
@@ -18,9 +18,9 @@ use crate::call::side::Side;
 use crate::error::Result;
 use crate::hub::client::link::HubLink;
 use crate::hub::model::checkpoint::CheckpointScope;
-use crate::hub::shell::ReadPosition;
 use crate::hub::shell::consumer_group::{ConsumerGroup, RunningProcessor};
 use crate::hub::shell::registry::Hubs;
+use crate::hub::shell::{NewsCursor, ReadPosition};
 use crate::random::Random;
 
 pub(super) struct EmbeddedProcessor {
@@ -32,6 +32,10 @@ pub(super) struct EmbeddedProcessor {
     cycles: Cycles,
     /// The partitions that it is reading, by index.
     owned: BTreeMap<usize, OwnedPartition>,
+    /// The owned partitions that may have something to read.
+    unread: BTreeSet<usize>,
+    /// Reset it to have every partition read again.
+    news: NewsCursor,
     /// The partition to try first, so that none starves the others.
     turn: usize,
     /// With ordered growth, how many growths the group is known to have finished with.
@@ -72,6 +76,8 @@ impl EmbeddedProcessor {
             reach,
             cycles: Cycles::new(random),
             owned: BTreeMap::new(),
+            unread: BTreeSet::new(),
+            news: NewsCursor::default(),
             turn: 0,
             passed_growths: 0,
         };
@@ -96,6 +102,7 @@ impl EmbeddedProcessor {
 
     fn stop_reading(&mut self, partition: usize) {
         self.instance.stop_tracking(partition);
+        self.unread.remove(&partition);
         let owned = self.owned.remove(&partition).expect("only an owned partition is stopped");
         self.link.hub.detach(&owned.read);
     }

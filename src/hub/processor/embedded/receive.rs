@@ -8,7 +8,7 @@ use crate::call::{Call, Look, Place, Request, Watch, wait_for};
 use crate::error::{ErrorKind, Result};
 use crate::faults::Operation;
 use crate::hub::model::event::{ReceivedEvent, check_asks_for_any};
-use crate::hub::shell::Hub;
+use crate::hub::shell::{Changed, Hub};
 use crate::time::Time;
 use crate::wait_key::WaitKey;
 
@@ -36,19 +36,30 @@ impl EmbeddedProcessor {
         Ok(found.unwrap_or_default())
     }
 
+    fn take_news(&mut self) {
+        match self.link.hub.changes_since(&mut self.news) {
+            Changed::All => self.unread = self.owned.keys().copied().collect(),
+            Changed::Only(changed) => {
+                self.unread.extend(changed.iter().filter(|index| self.owned.contains_key(index)));
+            }
+        }
+    }
+
     /// Reads from the first of its partitions that has events, starting with the one whose turn it
     /// is.
     async fn read_in_turn(&mut self, max: usize, call: &Call<'_>) -> Result<Vec<ReceivedEvent>> {
         self.instance.check_exists()?;
         self.link.check()?;
-        let mut partitions = self.owned_partitions();
-        let before_turn = partitions.partition_point(|partition| *partition < self.turn);
-        partitions.rotate_left(before_turn);
-        for partition in partitions {
+        let mut turn = self.turn;
+        for _ in 0..self.unread.len() {
+            let Some(&partition) = self.unread.range(turn..).next().or(self.unread.first()) else {
+                break;
+            };
+            turn = partition + 1;
             match self.read_partition(partition, max, call).await {
                 Ok(events) if events.is_empty() => {}
                 Ok(events) => {
-                    self.turn = partition + 1;
+                    self.turn = turn;
                     return Ok(events);
                 }
                 // Another instance has taken the partition.
@@ -85,6 +96,8 @@ impl EmbeddedProcessor {
         if let Some(last) = events.last_mut() {
             owned.delivered = Some(last.stamp.sequence);
             owned.mark_if_awaited(last, awaited);
+        } else {
+            self.unread.remove(&partition);
         }
         Ok(events)
     }
@@ -103,6 +116,7 @@ struct ProcessorWatch<'a> {
 
 impl ProcessorWatch<'_> {
     async fn read(&mut self) -> Result<Vec<ReceivedEvent>> {
+        self.processor.take_news();
         // Readers see only what is on disk, so they wait for the disk before they look.
         self.hub.services.store.commit().await?;
         let events = self.processor.read_in_turn(self.max, &self.request.call()).await;
