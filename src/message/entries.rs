@@ -12,6 +12,8 @@ use super::{Field, PropertyValue};
 
 /// Up to this many names a scan beats a hash lookup, and needs no second allocation.
 const MAX_SCANNED: usize = 32;
+/// About what a name takes in the hash map, with the spare room there.
+const INDEX_BYTES_PER_NAME: usize = 56;
 
 /// What a named value is. Its number is its name's label, which is above every field's.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -138,6 +140,19 @@ impl Entries {
 
     pub(super) fn size(&self) -> usize {
         self.size
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.texts.iter().next().is_none()
+    }
+
+    /// About how much memory it points to. It follows from the contents alone, so a copy has the same.
+    pub(super) fn memory(&self) -> usize {
+        let count = self.values.len();
+        let list =
+            if count > 1 { count.next_power_of_two() * size_of::<PropertyValue>() } else { 0 };
+        let index = if count > MAX_SCANNED { count * INDEX_BYTES_PER_NAME } else { 0 };
+        self.size + list + index
     }
 
     fn names(&self) -> impl Iterator<Item = Packed<'_>> + Clone {

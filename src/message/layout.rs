@@ -77,6 +77,18 @@ pub(super) struct Rare {
     pub(super) carried: Vec<(Carried, PropertyValue)>,
 }
 
+impl Extras {
+    fn memory(&self) -> usize {
+        // A stored message may gain a mark at any delivery, and that must not change its charge.
+        if self.entries.is_empty() && self.rare.is_none() {
+            return 0;
+        }
+        let of_rare =
+            |rare: &Rare| size_of::<Rare>() + size_of_val(&rare.carried[..]) + rare.size();
+        size_of::<Extras>() + self.entries.memory() + self.rare.as_deref().map_or(0, of_rare)
+    }
+}
+
 /// The way to the parts.
 impl Message {
     pub(super) fn parts(&self) -> &Parts {
@@ -108,6 +120,12 @@ impl Message {
     /// Extras that only hold the message's mark do not count.
     pub(super) fn has_rare_fields(&self) -> bool {
         self.extras().is_some_and(|extras| *extras != Extras::default())
+    }
+
+    /// About how much memory it holds with its body, leaving out what the allocator adds.
+    pub(crate) fn memory(&self) -> usize {
+        let parts = size_of::<Parts>() + size_of::<usize>();
+        self.body_len() + parts + self.extras().map_or(0, Extras::memory)
     }
 
     /// Drops the message. Unlike a plain drop, this takes no atomic write for the last holder.

@@ -102,7 +102,7 @@ impl Extras {
 }
 
 impl Rare {
-    fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         let mut size = self.carried.iter().map(|(_, value)| value.size()).sum();
         if self.time_to_live.is_some() {
             size += TIME_BYTES;
@@ -165,4 +165,12 @@ fn check_header_size(bytes: usize) -> Result<()> {
          for all of them together; move some to the body"
     );
     Ok(())
+}
+
+/// How much memory an entity's messages may take, as a multiple of its size: one and a half.
+///
+/// A size counts bodies and texts. Many tiny messages, or many tiny properties, take far more than
+/// that, and so can fill an entity sooner.
+pub(crate) fn memory_allowed_for(size_limit: u64) -> u64 {
+    size_limit + size_limit / 2
 }

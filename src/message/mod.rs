@@ -36,7 +36,7 @@ pub(crate) use event::KAFKA_KEY;
 pub(crate) use field::Field;
 pub use id::{IdKind, MessageId};
 use layout::Parts;
-pub(crate) use limits::{check_id_length, check_size};
+pub(crate) use limits::{check_id_length, check_size, memory_allowed_for};
 pub(crate) use records::{MessageV1, PropertyValueV1};
 pub(crate) use stored::{BodyContent, StoredBody};
 use triomphe::Arc;

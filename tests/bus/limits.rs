@@ -223,3 +223,19 @@ fn an_unrestricted_namespace_keeps_to_the_limits_that_it_is_given() {
     shop.create_hub("t", HubOptions::new()).unwrap();
     shop.create_sender("t").is(MessagingEntityNotFound, "that is an event hub");
 }
+
+#[test]
+fn tiny_properties_fill_a_queue_by_their_memory() {
+    let shop = namespace(Tier::Unrestricted);
+    shop.create_queue("q", QueueOptions::new().max_size_in_megabytes(1)).unwrap();
+    let sender = shop.create_sender("q").unwrap();
+    let message =
+        (0..30).fold(Message::new(""), |message, n| message.with_property(n.to_string(), true));
+    while sender.send_message(message.clone()).wait().is_ok() {}
+    sender.send_message(message.clone()).fails(QuotaExceeded, "bytes of memory");
+    assert!(shop.counts("q").unwrap().size_in_bytes() < 1 << 18);
+
+    let receiver = shop.create_receiver("q").unwrap();
+    receiver.complete_message(&receiver.receive_message().now()).now();
+    sender.send_message(message).now();
+}

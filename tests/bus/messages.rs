@@ -118,3 +118,37 @@ fn what_a_wide_hub_gives_fits_a_screen() {
     assert_fits_a_screen(&consumer);
     assert_fits_a_screen(&cluster.describe_group("g").unwrap());
 }
+
+#[test]
+fn texts_of_any_length_are_kept_apart() {
+    for length in [0, 1, 254, 255, 256, 70_000] {
+        let [a, b] = ["a", "é"].map(|letter| letter.repeat(length));
+        let message = Message::new("").with_property(&a, 1).with_to(&b).with_annotation(&a, 2);
+        let message =
+            message.with_subject("old").with_session_id(&a).with_subject(&b).with_property("z", 3);
+        assert_eq!(
+            [message.session_id(), message.subject(), message.to(), message.reply_to()],
+            [Some(&*a), Some(&b), Some(&b), None]
+        );
+        assert!(message.properties().eq([(&*a, &1.into()), ("z", &3.into())]));
+        let without = message.without_property(&a);
+        assert_eq!((without.property(&a), without.annotation(&a)), (None, Some(&2.into())));
+        assert_eq!(without.size(), 6 * length + 9);
+    }
+}
+
+#[test]
+fn the_order_of_a_property_among_other_parts_makes_no_difference() {
+    let first = Message::new("")
+        .with_property("a", 1)
+        .with_annotation("b", 2)
+        .with_to("t")
+        .with_subject("s");
+    let second = Message::new("")
+        .with_subject("s")
+        .with_annotation("b", 2)
+        .with_to("t")
+        .with_property("a", 1);
+    assert_eq!(first, second);
+    assert_ne!(first, second.with_annotation("b", 3));
+}

@@ -161,3 +161,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn tiny_events_fill_a_partition_by_their_memory() {
+    let site = namespace(Tier::Unrestricted);
+    site.create_hub("h", HubOptions::new().partitions(1).max_partition_size_in_megabytes(1))
+        .unwrap();
+    let producer = site.create_producer("h").unwrap();
+    while producer.send_event(Message::new("")).wait().is_ok() {}
+    assert!(site.partition_properties("h", 0).unwrap().last_enqueued_offset() < 700_000);
+    site.clock().advance(secs(3601));
+    producer.send_event(Message::new("")).now();
+}

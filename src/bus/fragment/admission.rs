@@ -4,7 +4,7 @@ use super::Fragment;
 use super::duplicates::{DuplicateMemory, EntityWideMemory};
 use super::subqueue::Provenance;
 use crate::error::{Result, ensure};
-use crate::message::{Message, check_size};
+use crate::message::{Message, check_size, memory_allowed_for};
 
 impl Fragment {
     /// Every check of a batch that is sent on its own.
@@ -65,7 +65,8 @@ impl Fragment {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.context.bytes >= self.config().fragment_bytes
+        let (charge, limit) = (self.context.charge, self.config().fragment_bytes);
+        charge.bytes >= limit || charge.memory >= memory_allowed_for(limit)
     }
 
     pub(super) fn check_room(&self) -> Result<()> {
@@ -74,12 +75,13 @@ impl Fragment {
             !self.is_full(),
             QuotaExceeded,
             "The maximum entity size has been reached or exceeded for {}: '{}'. Size of entity in \
-             bytes:{}, Max entity size in bytes: {}. Receive messages or dead letters, or raise \
-             the size",
+             bytes:{}, Max entity size in bytes: {}. Its messages take {} bytes of memory, and may \
+             take 1.5 times that size. Receive messages or dead letters, or raise the size",
             if config.is_topic() { "Topic" } else { "Queue" },
             config.path,
-            self.context.bytes,
-            config.fragment_bytes
+            self.context.charge.bytes,
+            config.fragment_bytes,
+            self.context.charge.memory
         );
         Ok(())
     }

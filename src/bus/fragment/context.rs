@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::effects::Effects;
 use super::journal::Journal;
+use super::subqueue::Charge;
 use crate::bus::model::address::SubQueueId;
 use crate::explain::{Decision, DecisionKind};
 use crate::message::Message;
@@ -52,7 +53,7 @@ pub(super) struct Context {
     /// `None` if the entity is not partitioned.
     pub(super) position: Option<FragmentPosition>,
     /// The charge of every stored message and session state.
-    pub(super) bytes: u64,
+    pub(super) charge: Charge,
     pub(super) random: Random,
     /// One for each subqueue that has deadlines.
     pub(super) deadlines: BTreeSet<SubQueueDeadline>,
@@ -68,7 +69,7 @@ impl Context {
             now: Time(0),
             is_recording: false,
             position,
-            bytes: 0,
+            charge: Charge::NONE,
             random: Random::new(seed),
             deadlines: BTreeSet::new(),
             due: Time::NEVER,

@@ -21,7 +21,7 @@ impl Fragment {
         let outgoing = main.map_or(0, |main| main.outbox().len());
         // A topic's size includes its subscriptions' messages.
         let bytes = if queue.config.is_topic() {
-            self.context.bytes
+            self.context.charge.bytes
         } else {
             queue.subqueues().map(SubQueue::bytes).sum()
         };

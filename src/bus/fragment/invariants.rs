@@ -26,8 +26,8 @@ impl Fragment {
         let with_sessions =
             self.queues.iter().filter(|queue| queue.config.settings.requires_session);
         agree("queues with sessions", self.queues.count_with_sessions(), with_sessions.count())?;
-        let bytes = self.subqueues().map(SubQueue::bytes).sum();
-        agree("the fragment's bytes", self.context.bytes, bytes)?;
+        let charge = self.subqueues().map(SubQueue::charge).sum();
+        agree("the fragment's charge", self.context.charge, charge)?;
         self.check_deadlines()
     }
 

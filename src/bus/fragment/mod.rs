@@ -132,7 +132,7 @@ impl Fragment {
 
     /// The charge of every stored message and session state.
     pub(crate) fn bytes(&self) -> u64 {
-        self.context.bytes
+        self.context.charge.bytes
     }
 
     pub(crate) fn is_up(&self) -> bool {

@@ -4,7 +4,7 @@ use super::Partition;
 use super::producers::{Claim, ProducerId, ProducerLink};
 use crate::error::{Result, ensure};
 use crate::hub::model::event::{Appended, Repeats};
-use crate::message::Message;
+use crate::message::{Message, memory_allowed_for};
 use crate::tier::MIB;
 use crate::time::Time;
 
@@ -55,7 +55,10 @@ impl Partition {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.log.bytes >= self.config.partition_megabytes() * MIB as u64
+        let limit = self.config.partition_megabytes() * MIB as u64;
+        // A durable partition's memory has a budget of its own.
+        let is_in_memory = self.journal.is_none();
+        self.log.bytes >= limit || (is_in_memory && self.log.memory >= memory_allowed_for(limit))
     }
 
     /// Opens an idempotent AMQP producer's link, in place of any earlier one with that id.

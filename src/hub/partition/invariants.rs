@@ -60,6 +60,13 @@ fn check_log(log: &EventLog) -> Result<()> {
     ensure!(next_comes_last, InvalidOperation, "the next event would not come after the others");
     let bytes: u64 = log.segments.iter().map(|segment| segment.bytes).sum();
     ensure!(log.bytes == bytes, InvalidOperation, "the log counts {} bytes of {bytes}", log.bytes);
+    let memory: u64 = log.segments.iter().map(|segment| segment.memory).sum();
+    ensure!(
+        log.memory == memory,
+        InvalidOperation,
+        "the log counts {} of {memory} in memory",
+        log.memory
+    );
     Ok(())
 }
 

@@ -20,6 +20,8 @@ pub(super) struct EventLog {
     pub(super) floor: Time,
     /// The sum of the segments' bytes.
     pub(super) bytes: u64,
+    /// The sum of the segments' memory.
+    pub(super) memory: u64,
     /// The sequence number after the last segment that was freed for its age, or cleared.
     pub(super) freed_end: u64,
 }
@@ -64,16 +66,18 @@ impl EventLog {
         let stamp = Stamp { sequence: self.end(), offset: self.next_offset, time };
         let event = StoredEvent { message, stamp };
         let charge = event.charge();
+        let memory = event.memory();
         self.last = Some(event.stamp);
         self.next_offset = event.stamp.offset + charge;
         self.bytes += charge;
+        self.memory += memory;
         match self.segments.back_mut() {
-            Some(newest) if newest.takes_more => newest.push(event, charge),
+            Some(newest) if newest.takes_more => newest.push(event, charge, memory),
             newest => {
                 // The next segment will probably hold as many events as the one before it.
                 let capacity = newest.map_or(1, |full| full.own_events.len().max(1));
                 let mut segment = Segment::starting_at(event.stamp, capacity);
-                segment.push(event, charge);
+                segment.push(event, charge, memory);
                 self.segments.push_back(segment);
             }
         }
@@ -133,6 +137,7 @@ impl EventLog {
     pub(super) fn clear(&mut self) -> VecDeque<Segment> {
         self.freed_end = self.end();
         self.bytes = 0;
+        self.memory = 0;
         std::mem::take(&mut self.segments)
     }
 
@@ -144,9 +149,10 @@ impl EventLog {
     ) -> Answer<Option<Sifted>> {
         let Some(index) = self.index_reaching(end).checked_sub(1) else { return Ok(None) };
         let segment = &mut self.segments[index];
-        let bytes_before = segment.bytes;
+        let (bytes_before, memory_before) = (segment.bytes, segment.memory);
         let outcome = segment.sift(keeps)?;
         self.bytes -= bytes_before - segment.bytes;
+        self.memory = self.memory + segment.memory - memory_before;
         let sifted = Sifted { first_sequence: segment.first.sequence, outcome };
         if outcome == Sifting::Changed && segment.own_events.is_empty() {
             self.remove_segment(index);
@@ -157,6 +163,7 @@ impl EventLog {
     fn remove_segment(&mut self, index: usize) {
         let segment = self.segments.remove(index).expect("the caller has just seen the segment");
         self.bytes -= segment.bytes;
+        self.memory -= segment.memory;
         if self.segments.capacity() > MAX_SLACK * self.segments.len().max(2) {
             self.segments.shrink_to(2 * self.segments.len());
         }

@@ -31,6 +31,10 @@ impl StoredEvent {
     pub(super) fn charge(&self) -> u64 {
         (self.message.event_size() as u64 + EVENT_OVERHEAD_BYTES).next_multiple_of(OFFSET_ALIGNMENT)
     }
+
+    pub(super) fn memory(&self) -> u64 {
+        (self.message.memory() + size_of::<StoredEvent>()) as u64
+    }
 }
 
 /// The answer to a question about events, or else the segment to load before asking again.
@@ -93,6 +97,8 @@ pub(super) struct Segment {
     pub(super) last: Stamp,
     /// The sum of its events' charges.
     pub(super) bytes: u64,
+    /// The memory of its events. It is not saved, since only a partition in memory is held to it.
+    pub(super) memory: u64,
 }
 
 /// What one step of a compaction did to a segment.
@@ -109,7 +115,15 @@ impl Segment {
     /// A segment that is about to be given its first event, which has this stamp.
     pub(super) fn starting_at(first: Stamp, capacity: usize) -> Segment {
         let own_events = Vec::with_capacity(capacity);
-        Segment { own_events, blob: None, takes_more: true, first, last: first, bytes: 0 }
+        Segment {
+            own_events,
+            blob: None,
+            takes_more: true,
+            first,
+            last: first,
+            bytes: 0,
+            memory: 0,
+        }
     }
 
     pub(super) fn events(&self) -> Answer<Events<'_>> {
@@ -125,9 +139,10 @@ impl Segment {
         }
     }
 
-    pub(super) fn push(&mut self, event: StoredEvent, charge: u64) {
+    pub(super) fn push(&mut self, event: StoredEvent, charge: u64, memory: u64) {
         self.last = event.stamp;
         self.bytes += charge;
+        self.memory += memory;
         self.own_events.push(event);
         self.takes_more = self.own_events.len() < SEGMENT_EVENTS && self.bytes < SEGMENT_BYTES;
     }
@@ -145,6 +160,7 @@ impl Segment {
         self.own_events = kept.into_iter().rev().cloned().collect();
         self.blob = None;
         self.bytes = self.own_events.iter().map(StoredEvent::charge).sum();
+        self.memory = self.own_events.iter().map(StoredEvent::memory).sum();
         Ok(Sifting::Changed)
     }
 

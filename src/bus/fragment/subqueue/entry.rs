@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Charge;
 use crate::bus::model::address::Requester;
 use crate::bus::model::received::{DeliveryKind, MessageState, ReceivedMessage, Stamps};
 use crate::collections::deadline_queue::DeadlineTicket;
@@ -132,10 +133,11 @@ impl Entry {
         !matches!(self.state, EntryState::Scheduled | EntryState::Outgoing)
     }
 
-    /// The bytes that the message counts for in its entity's size.
+    /// What the message counts for in its entity's limits.
     #[inline]
-    pub(super) fn charge(&self) -> u64 {
-        self.message.size() as u64 + OVERHEAD_BYTES
+    pub(super) fn charge(&self) -> Charge {
+        let bytes = self.message.size() as u64 + OVERHEAD_BYTES;
+        Charge { bytes, memory: (self.message.memory() + size_of::<Entry>()) as u64 }
     }
 
     /// The id of the message's session. Only a scheduled message can lack one in a subqueue with

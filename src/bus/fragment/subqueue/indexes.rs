@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Charge;
 use super::entry::{Entry, EntryState};
 use super::message_locks::MessageLocks;
 use super::outbox::Outbox;
@@ -36,7 +37,7 @@ pub(super) struct Indexes {
     /// No active message has a lower number. The search for the oldest one starts here.
     pub(super) active_from: u64,
     /// The charge of the messages and the sessions' states.
-    pub(super) bytes: u64,
+    pub(super) charge: Charge,
     /// This subqueue's instant in the fragment's deadlines: no later than its first deadline.
     pub(super) due: Time,
 }
@@ -62,7 +63,7 @@ impl Indexes {
             locked: 0,
             deferred: 0,
             active_from: 0,
-            bytes: 0,
+            charge: Charge::NONE,
             due: Time::NEVER,
         }
     }
@@ -90,13 +91,18 @@ impl Indexes {
     #[inline]
     pub(super) fn charge_for(&mut self, number: u64, entry: &Entry, context: &mut Context) {
         context.effects.journal.note_entry(self.id, number);
-        self.recharge(0, entry.charge(), context);
+        self.recharge(Charge::NONE, entry.charge(), context);
     }
 
-    /// Replaces one charge by another, in the subqueue's bytes and in the fragment's.
-    pub(super) fn recharge(&mut self, old_charge: u64, new_charge: u64, context: &mut Context) {
-        self.bytes = self.bytes + new_charge - old_charge;
-        context.bytes = context.bytes + new_charge - old_charge;
+    /// Replaces one charge by another, in the subqueue's total and in the fragment's.
+    pub(super) fn recharge(
+        &mut self,
+        old_charge: Charge,
+        new_charge: Charge,
+        context: &mut Context,
+    ) {
+        self.charge.replace(old_charge, new_charge);
+        context.charge.replace(old_charge, new_charge);
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Charge;
 use super::SubQueue;
 use super::entry::{Entry, EntryState};
 use super::sessions::{MessageSession, SessionIndex, SessionState};
@@ -173,11 +174,11 @@ impl SubQueue {
     }
 
     fn check_bytes(&self) -> Result<()> {
-        let message_bytes: u64 = self.iter().map(|(_, entry)| entry.charge()).sum();
+        let of_messages = self.iter().map(|(_, entry)| entry.charge());
         let sessions = self.sessions().into_iter().flat_map(SessionIndex::iter);
         let states = sessions.filter_map(|session| session.state.as_ref());
-        let state_bytes: u64 = states.map(SessionState::charge).sum();
-        agree("the subqueue's bytes", self.bytes(), message_bytes + state_bytes)
+        let of_states = states.map(SessionState::charge).map(Charge::of_bytes);
+        agree("the subqueue's charge", self.charge(), of_messages.chain(of_states).sum())
     }
 }
 

@@ -5,6 +5,7 @@
 //! A method that takes a message's number panics if the message is not there, except for
 //! [`SubQueue::get`].
 
+mod charge;
 mod entry;
 mod gauges;
 mod indexes;
@@ -17,6 +18,7 @@ mod timing;
 
 use std::sync::Arc;
 
+pub(crate) use charge::Charge;
 pub(crate) use entry::Provenance;
 pub(super) use entry::{Entry, EntryState};
 use indexes::Indexes;
@@ -67,7 +69,11 @@ impl SubQueue {
 
     /// The charge of the messages and the sessions' states.
     pub(super) fn bytes(&self) -> u64 {
-        self.indexes.bytes
+        self.charge().bytes
+    }
+
+    pub(super) fn charge(&self) -> Charge {
+        self.indexes.charge
     }
 
     pub(super) fn get(&self, number: u64) -> Option<&Entry> {
@@ -151,13 +157,13 @@ impl SubQueue {
     fn forget(&mut self, number: u64, context: &mut Context) {
         let entry = self.entries.get_mut(number).expect(PRESENT);
         self.indexes.unindex(number, entry, context);
-        self.indexes.recharge(entry.charge(), 0, context);
+        self.indexes.recharge(entry.charge(), Charge::NONE, context);
         self.indexes.leave_session(number, entry, context);
     }
 
     /// Takes the subqueue's bytes and deadlines out of the fragment's, before it is dropped.
     pub(super) fn withdraw(&mut self, context: &mut Context) {
-        self.indexes.recharge(self.indexes.bytes, 0, context);
+        self.indexes.recharge(self.indexes.charge, Charge::NONE, context);
         self.indexes.set_due(Time::NEVER, context);
     }
 }
@@ -269,7 +275,7 @@ impl SubQueue {
         let old_state =
             self.edit_session(id, context, |session| std::mem::replace(&mut session.state, state));
         let old_charge = old_state.as_ref().map_or(0, SessionState::charge);
-        self.indexes.recharge(old_charge, new_charge, context);
+        self.indexes.recharge(Charge::of_bytes(old_charge), Charge::of_bytes(new_charge), context);
         old_state
     }
 }

@@ -44,6 +44,7 @@ impl Partition {
             first: record.first.into(),
             last: record.last.into(),
             bytes: record.bytes,
+            memory: 0,
         });
     }
 

@@ -44,7 +44,7 @@ impl EventUpgrader {
         // Times go back along a log that was once written under a clock which ran ahead.
         segment.first.time = segment.first.time.min(time);
         let charge = event.charge();
-        segment.push(event, charge);
+        segment.push(event, charge, 0);
         if !segment.takes_more {
             self.save_segment(partition, batch);
         }
