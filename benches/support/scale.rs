@@ -127,7 +127,7 @@ fn peek_across(gap: u64) -> Work {
         receiver.complete_message(&receiver.receive_message().wait().unwrap()).wait().unwrap();
     }
     timed(move || {
-        let peeked = receiver.peek_messages_from(2, first.sequence_number()).wait().unwrap();
+        let peeked = receiver.peek_messages_from(first.sequence_number(), 2).wait().unwrap();
         assert_eq!(peeked.len(), 2);
     })
 }

@@ -1,18 +1,7 @@
 //! Correlation filters, which ask for exact values.
 
 use super::fingerprint::fingerprints;
-use crate::message::{Field, Message, PropertyValue};
-
-/// The text fields that a correlation filter can ask for.
-pub(super) const CORRELATED_FIELDS: [Field; 7] = [
-    Field::CorrelationId,
-    Field::Subject,
-    Field::To,
-    Field::ReplyTo,
-    Field::SessionId,
-    Field::ReplyToSessionId,
-    Field::ContentType,
-];
+use crate::message::{Message, PropertyValue};
 
 /// Matches a message that has every one of the given values.
 ///
@@ -108,10 +97,7 @@ impl CorrelationFilter {
     }
 
     fn matches_fields(&self, message: &Message) -> bool {
-        CORRELATED_FIELDS.into_iter().all(|field| match self.required().field(field) {
-            Some(required_text) => message.field(field) == Some(required_text),
-            None => true,
-        })
+        self.required().fields().all(|(field, text)| message.field(field) == Some(text))
     }
 
     fn matches_properties(&self, message: &Message) -> bool {

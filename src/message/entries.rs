@@ -60,12 +60,12 @@ fn is_field(text: &Packed<'_>) -> bool {
 impl Entries {
     pub(super) fn field(&self, wanted: Field) -> Option<&str> {
         let text = self.texts.iter().find(|text| text.label >= wanted as u8)?;
-        (text.label == wanted as u8).then(|| text.text())
+        (text.label == wanted as u8).then_some(text.text)
     }
 
     pub(super) fn fields(&self) -> impl Iterator<Item = (Field, &str)> {
         let texts = self.texts.iter().take_while(is_field);
-        texts.map(|text| (Field::ALL[usize::from(text.label)], text.text()))
+        texts.map(|text| (Field::ALL[usize::from(text.label)], text.text))
     }
 
     /// Sets a field, replacing an earlier text.
@@ -75,12 +75,12 @@ impl Entries {
         let Some(next) = self.texts.iter().find(|text| text.label >= label) else {
             return self.texts.push(label, text);
         };
-        let offset = next.span.start;
         if next.label == label {
-            self.size -= next.bytes.len();
-            self.texts.remove(next.span);
+            self.size -= next.text.len();
+            self.texts.replace(next.span, label, text);
+        } else {
+            self.texts.replace(next.span.start..next.span.start, label, text);
         }
-        self.texts.insert(offset, label, text);
     }
 }
 
@@ -99,7 +99,7 @@ impl Entries {
     pub(crate) fn iter(&self, kind: Named) -> impl Iterator<Item = (&str, &PropertyValue)> + Clone {
         let of_kind =
             self.names().zip(&self.values).filter(move |(name, _)| name.label == kind as u8);
-        of_kind.map(|(name, value)| (name.text(), value))
+        of_kind.map(|(name, value)| (name.text, value))
     }
 
     /// Replaces the first value of exactly that name, or adds one.
@@ -126,14 +126,14 @@ impl Entries {
         let mut values = values.into_iter();
         for text in texts.iter() {
             if is_field(&text) {
-                self.set_field(Field::ALL[usize::from(text.label)], text.text());
+                self.set_field(Field::ALL[usize::from(text.label)], text.text);
                 continue;
             }
             let value = values.next().expect("each name has a value");
             if text.label == Named::Annotation as u8 {
-                self.push(Named::Annotation, text.text(), value);
-            } else if !is_unwanted(text.text()) {
-                self.push(Named::Property, text.text(), value);
+                self.push(Named::Annotation, text.text, value);
+            } else if !is_unwanted(text.text) {
+                self.push(Named::Property, text.text, value);
             }
         }
     }
@@ -143,7 +143,7 @@ impl Entries {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.texts.iter().next().is_none()
+        self.texts.is_empty()
     }
 
     /// About how much memory it points to. It follows from the contents alone, so a copy has the same.
@@ -160,8 +160,7 @@ impl Entries {
     }
 
     fn position(&self, kind: Named, wanted: &str) -> Option<usize> {
-        let is_wanted =
-            |name: Packed<'_>| name.label == kind as u8 && name.bytes == wanted.as_bytes();
+        let is_wanted = |name: Packed<'_>| name.label == kind as u8 && name.text == wanted;
         match &self.positions {
             Some(positions) => positions.get(kind, wanted),
             None => self.names().position(is_wanted),
@@ -171,7 +170,7 @@ impl Entries {
     fn index_names(&mut self) {
         let mut positions = Positions::default();
         for (position, name) in self.names().enumerate() {
-            positions.add(name.label, name.text(), position);
+            positions.add(name.label, name.text, position);
         }
         self.positions = Some(Box::new(positions));
     }

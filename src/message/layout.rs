@@ -123,6 +123,7 @@ impl Message {
     }
 
     /// About how much memory it holds with its body, leaving out what the allocator adds.
+    #[inline]
     pub(crate) fn memory(&self) -> usize {
         let parts = size_of::<Parts>() + size_of::<usize>();
         self.body_len() + parts + self.extras().map_or(0, Extras::memory)
@@ -160,7 +161,7 @@ impl Message {
     }
 
     /// The text fields that are set.
-    pub(super) fn fields(&self) -> impl Iterator<Item = (Field, &str)> {
+    pub(crate) fn fields(&self) -> impl Iterator<Item = (Field, &str)> {
         self.extras().into_iter().flat_map(|extras| extras.entries.fields())
     }
 

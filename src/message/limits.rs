@@ -24,11 +24,13 @@ const ID_FIELDS: [(Field, &str); 3] = [
 impl Message {
     /// The bytes that count against size limits: the body, and the names and values of all
     /// properties. Azure also counts a few bytes of encoding for each, so leave a margin.
+    #[inline]
     pub fn size(&self) -> usize {
         self.body_len() + self.header_size()
     }
 
     /// The size of everything but the body.
+    #[inline]
     fn header_size(&self) -> usize {
         let parts = self.parts();
         let key_size = parts.partition_key.as_ref().map_or(0, Text::len);
@@ -102,6 +104,7 @@ impl Extras {
 }
 
 impl Rare {
+    #[cold]
     pub(super) fn size(&self) -> usize {
         let mut size = self.carried.iter().map(|(_, value)| value.size()).sum();
         if self.time_to_live.is_some() {

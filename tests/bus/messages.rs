@@ -121,7 +121,7 @@ fn what_a_wide_hub_gives_fits_a_screen() {
 
 #[test]
 fn texts_of_any_length_are_kept_apart() {
-    for length in [0, 1, 254, 255, 256, 70_000] {
+    for length in [0, 1, 8, 30, 31, 32, 63, 64, 4095, 4096, 70_000] {
         let [a, b] = ["a", "é"].map(|letter| letter.repeat(length));
         let message = Message::new("").with_property(&a, 1).with_to(&b).with_annotation(&a, 2);
         let message =
