@@ -1,3 +1,4 @@
+#![doc = include_str!("manual/links.md")]
 #![doc = include_str!("../README.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
@@ -22,6 +23,10 @@ mod faults;
 mod filter;
 mod handling;
 mod hub;
+#[cfg(all(test, hearthbus_loom))]
+mod interleavings;
+#[cfg(doc)]
+pub mod manual;
 mod message;
 mod name;
 mod namespace;
@@ -31,6 +36,7 @@ mod shield;
 mod status;
 #[cfg_attr(not(feature = "durable"), allow(dead_code, reason = "memory reads no records"))]
 mod store;
+mod sync;
 mod tier;
 mod time;
 #[cfg(feature = "topology")]
@@ -80,17 +86,3 @@ pub use wire::{AccessToken, ClientOptions};
 
 #[cfg(all(test, feature = "durable"))]
 extern crate self as hearthbus;
-
-/// Compiles and runs the code of the guides.
-#[cfg(doctest)]
-#[doc = include_str!("../docs/queues-and-topics.md")]
-#[doc = include_str!("../docs/event-hubs.md")]
-#[doc = include_str!("../docs/traps.md")]
-#[doc = include_str!("../docs/services.md")]
-#[doc = include_str!("../docs/testing.md")]
-#[doc = include_str!("../docs/durability.md")]
-#[cfg_attr(feature = "topology", doc = include_str!("../docs/topology.md"))]
-#[cfg_attr(feature = "amqp", doc = include_str!("../docs/endpoints.md"))]
-#[cfg_attr(feature = "azure", doc = include_str!("../docs/azure.md"))]
-#[cfg_attr(feature = "kafka", doc = include_str!("../docs/kafka.md"))]
-struct Guides;

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 use std::task::{Poll, Waker};
-
-use parking_lot::{Mutex, MutexGuard};
 
 use crate::clock::{Clock, Sleep};
 use crate::shield;
+use crate::sync::{AtomicUsize, Mutex, MutexGuard};
 use crate::time::Time;
 use crate::wait_key::WaitKey;
 

@@ -1,12 +1,11 @@
 //! One timer for the earliest of many deadlines.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
-use parking_lot::Mutex;
-
 use super::{Clock, TimerId};
+use crate::sync::{AtomicU64, Mutex};
 use crate::time::Time;
 
 /// Calls its owner no later than the earliest of the owner's deadlines.

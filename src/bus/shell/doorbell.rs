@@ -1,8 +1,9 @@
 //! How the receivers of one subqueue learn which fragments to look in, and when.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
 use crate::call::{Call, Waiters};
+use crate::sync::{AtomicBool, AtomicUsize};
 use crate::wait_key::WaitKey;
 
 /// A flag for each fragment that may have something, so that a receiver need not lock them all.

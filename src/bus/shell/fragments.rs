@@ -4,10 +4,8 @@
 //! operation depends on, run the operation, and carry out the effects that the fragment reports.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
-
-use parking_lot::{Mutex, MutexGuard};
 
 use super::broker::Broker;
 use super::entity::Entity;
@@ -20,6 +18,7 @@ use crate::call::{Addressee, Call, Waiters};
 use crate::clock::Alarm;
 use crate::error::Result;
 use crate::random::derive;
+use crate::sync::{AtomicBool, AtomicU64, Mutex, MutexGuard};
 use crate::time::Time;
 use crate::wait_key::WaitKey;
 
@@ -256,7 +255,7 @@ impl Fragments {
         }
         if guarded.fragment.bytes() < guarded.has_room_below {
             guarded.has_room_below = 0;
-            self.broker.retry_stalled_forwards(call);
+            self.broker.retry_forwards_to(self.identity, call);
         }
     }
 

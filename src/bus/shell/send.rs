@@ -2,8 +2,6 @@
 
 use std::sync::atomic::Ordering;
 
-use parking_lot::MutexGuard;
-
 use super::entity::Entity;
 use super::fragments::GuardedFragment;
 use super::shards::{LockedShards, as_memory};
@@ -13,6 +11,7 @@ use crate::call::{Addressee, Call};
 use crate::error::{Error, ErrorKind, Result};
 use crate::explain::Forecast;
 use crate::message::Message;
+use crate::sync::MutexGuard;
 use crate::time::Time;
 
 /// One message or many. A single message needs no list of its own, and no list of receipts.

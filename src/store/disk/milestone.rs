@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::future::poll_fn;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::task::{Poll, Waker};
-
-use parking_lot::Mutex;
 
 use crate::clock::{Clock, Standstill};
 use crate::error::{Error, Result};
 use crate::shield;
+use crate::sync::{AtomicU64, Mutex, OnceLock};
 
 /// How far a thread has come with numbered work, and the calls that wait for it to come further.
 #[derive(Default)]
@@ -102,5 +100,41 @@ impl Milestone {
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
         let _dropped_after_unlocking = self.milestone.sleepers.lock().remove(&self.id);
+    }
+}
+
+#[cfg(all(test, hearthbus_loom))]
+mod interleavings {
+    use std::sync::Arc;
+
+    use loom::future::block_on;
+
+    use super::*;
+    use crate::error::error;
+    use crate::interleavings::{check, spawn};
+
+    #[test]
+    fn each_caller_learns_whether_its_own_write_was_done() {
+        check(|| {
+            let milestone = Arc::new(Milestone::default());
+            let callers = [1, 2].map(|number| {
+                let milestone = milestone.clone();
+                spawn(move || block_on(milestone.wait_for(number, &Clock::manual())).is_ok())
+            });
+            milestone.reach(1);
+            milestone.end(&error!(Storage, "the disk has failed"));
+            assert_eq!(callers.map(|caller| caller.join().unwrap()), [true, false]);
+        });
+    }
+
+    #[test]
+    fn a_caller_that_falls_asleep_is_woken_by_the_commit() {
+        check(|| {
+            let milestone = Arc::new(Milestone::default());
+            let writers = milestone.clone();
+            let writer = spawn(move || writers.reach(1));
+            assert!(block_on(milestone.wait_for(1, &Clock::manual())).is_ok());
+            writer.join().unwrap();
+        });
     }
 }
