@@ -6,11 +6,16 @@ pub mod support;
 mod worker;
 mod world;
 
+use std::alloc::System;
 use std::time::{Duration, Instant};
 
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use support::rounds;
 use worker::Worker;
 use world::{Storage, World};
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 fn first_seed() -> u64 {
     std::env::var("HEARTHBUS_SEED").map_or(0, |seed| seed.parse().unwrap())
@@ -44,6 +49,12 @@ fn resident_memory() -> Option<u64> {
     Some(line.split_whitespace().next()?.parse::<u64>().ok()? / 1024)
 }
 
+/// In megabytes. Unlike the resident size, it leaves out what the allocator keeps for later.
+fn live_heap() -> usize {
+    let stats = ALLOCATOR.stats();
+    stats.bytes_allocated.saturating_sub(stats.bytes_deallocated) >> 20
+}
+
 /// Each round is a second, in one world. Memory is printed, since a test cannot judge it.
 #[test]
 fn eight_threads_deliver_everything_once_in_order() {
@@ -69,7 +80,10 @@ fn eight_threads_deliver_everything_once_in_order() {
             Worker::new(shared, 0).mend();
             operations
         });
-        println!("tenth {phase}: {operations} operations, {:?} MB resident", resident_memory());
+        let (heap, resident) = (live_heap(), resident_memory());
+        println!(
+            "tenth {phase}: {operations} operations, {heap} MB of heap, {resident:?} MB resident"
+        );
         if phase % 5 == 4 {
             world.reopen();
         }
