@@ -105,7 +105,7 @@ impl Error {
     }
 
     /// The text for a client of an endpoint, which may be written in any language.
-    #[cfg(any(any(feature = "_wire", feature = "azure"), feature = "topology"))]
+    #[cfg(any(feature = "_wire", feature = "azure", feature = "topology"))]
     pub(crate) fn text_for_clients(&self) -> &str {
         &self.0.text[..self.0.text.len() - self.0.rust_hint_bytes]
     }
