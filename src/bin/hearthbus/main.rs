@@ -29,6 +29,11 @@ use output::tell;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+/// A server spends over a quarter of its time in the system's allocator. The library leaves the choice
+/// to its users.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// AMQP's usual port, on which the admin API is served too.
 const DEFAULT_PORT: u16 = 5672;
 /// The exit code for a command line that makes no sense.

@@ -7,6 +7,9 @@ use crate::message::amqp::put_sized;
 /// Any AMQP value. Those that the library has no type for are held encoded, in `Value::Amqp`.
 pub(super) type Value = PropertyValue;
 
+/// Most performatives fit in this, so their buffers need not grow.
+const USUAL_BYTES: usize = 64;
+
 pub(super) fn encode(value: &Value) -> Vec<u8> {
     let mut out = Vec::new();
     value.put_amqp(&mut out);
@@ -25,7 +28,7 @@ pub(super) fn symbol(text: &str) -> Value {
 }
 
 pub(super) fn described(descriptor: u64, value: Value) -> Value {
-    let mut out = Vec::new();
+    let mut out = Vec::with_capacity(USUAL_BYTES);
     put_descriptor(descriptor, &mut out);
     value.put_amqp(&mut out);
     Value::Amqp(out.into())
@@ -81,7 +84,8 @@ impl CompoundWriter {
     const ITEMS_AT: usize = 9;
 
     fn new(code: u8) -> CompoundWriter {
-        let mut out = vec![0; Self::ITEMS_AT];
+        let mut out = Vec::with_capacity(USUAL_BYTES);
+        out.resize(Self::ITEMS_AT, 0);
         out[0] = code;
         CompoundWriter { out, count: 0 }
     }
