@@ -309,3 +309,52 @@ fn a_forward_that_waits_for_one_full_fragment_holds_up_no_other() {
     }
     assert_eq!(shop.counts("target").unwrap().total(), 1);
 }
+
+/// A queue of 1 MiB that is full of this message, and two queues that forward their dead letters to it.
+fn full_target(filling: &Message) -> (Namespace, Receiver) {
+    let shop = namespace(Tier::Unrestricted);
+    shop.create_queue("target", QueueOptions::new().max_size_in_megabytes(1)).unwrap();
+    let sender = shop.create_sender("target").unwrap();
+    while sender.send_message(filling.clone()).wait().is_ok() {}
+    for name in ["a", "b"] {
+        shop.create_queue(name, QueueOptions::new().forward_dead_lettered_messages_to("target"))
+            .unwrap();
+    }
+    let receiver = shop.create_receiver("target").unwrap();
+    (shop, receiver)
+}
+
+fn add_dead_letter(shop: &Namespace, source: &str, message: &Message) {
+    shop.create_sender(source).unwrap().send_message(message.clone()).now();
+    let receiver = shop.create_receiver(source).unwrap();
+    receiver.dead_letter_message(&receiver.receive_message().now()).now();
+}
+
+#[test]
+fn a_busy_source_does_not_starve_another_of_room() {
+    let large = Message::new(vec![0; 1 << 20]);
+    for (quiet, busy) in [("a", "b"), ("b", "a")] {
+        let (shop, receiver) = full_target(&large);
+        add_dead_letter(&shop, busy, &large);
+        add_dead_letter(&shop, quiet, &large);
+        for _ in 0..2 {
+            add_dead_letter(&shop, busy, &large);
+            receiver.complete_message(&receiver.receive_message().now()).now();
+        }
+        assert_eq!(shop.counts(quiet).unwrap().total(), 0);
+    }
+}
+
+#[test]
+fn a_forward_notices_room_that_is_made_only_in_memory() {
+    let dense =
+        (0..30).fold(Message::new(""), |message, n| message.with_property(n.to_string(), true));
+    let (shop, receiver) = full_target(&dense);
+    add_dead_letter(&shop, "a", &Message::new(""));
+    let wordy = Settlement::dead_letter().with_description("a".repeat(4000));
+    receiver.settle_message(&receiver.receive_message().now(), wordy).now();
+    for _ in 0..10 {
+        receiver.complete_message(&receiver.receive_message().now()).now();
+    }
+    assert_eq!(shop.counts("a").unwrap().total(), 0);
+}

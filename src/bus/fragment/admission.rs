@@ -75,8 +75,8 @@ impl Fragment {
             !self.is_full(),
             QuotaExceeded,
             "The maximum entity size has been reached or exceeded for {}: '{}'. Size of entity in \
-             bytes:{}, Max entity size in bytes: {}. Its messages take {} bytes of memory, and may \
-             take 1.5 times that size. Receive messages or dead letters, or raise the size",
+             bytes:{}, Max entity size in bytes: {}. With their overhead its messages count as \
+             {} bytes of memory, which may reach 1.5 times that size. Receive messages or dead letters, or raise the size",
             if config.is_topic() { "Topic" } else { "Queue" },
             config.path,
             self.context.charge.bytes,

@@ -59,7 +59,7 @@ pub(crate) use queue::{Forward, ForwardProgress, LockEnd, MAX_HOPS, lock_lost, n
 use queues::Queues;
 pub(crate) use records::queue_key;
 pub(crate) use resubmitting::DEAD_LETTERS_PER_SLICE;
-pub(crate) use subqueue::Provenance;
+pub(crate) use subqueue::{Charge, Provenance};
 #[cfg(feature = "durable")]
 pub(crate) use {
     records::{AcceptedIdsV1, ids_key},
@@ -131,8 +131,12 @@ impl Fragment {
     }
 
     /// The charge of every stored message and session state.
+    pub(crate) fn charge(&self) -> Charge {
+        self.context.charge
+    }
+
     pub(crate) fn bytes(&self) -> u64 {
-        self.context.charge.bytes
+        self.charge().bytes
     }
 
     pub(crate) fn is_up(&self) -> bool {

@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::broker::Broker;
 use super::entity::Entity;
-use super::stalled::{Obstacle, StalledRoutes};
+use super::stalled::{Obstacle, Stall, StalledRoutes};
 use crate::bus::fragment::{CatchUp, Forward, ForwardProgress, Fragment};
 use crate::bus::model::address::SubQueueId;
 use crate::call::{Call, FollowUp};
@@ -87,7 +87,7 @@ impl Forwarder {
         loop {
             let backlog = std::mem::take(&mut *self.backlog.lock());
             if backlog.retries_stalled {
-                routes.extend(stalled.take_all());
+                routes.extend(stalled.all());
             }
             routes.extend(backlog.routes);
             for &entity in &backlog.shrunk {
@@ -109,7 +109,7 @@ impl Forwarder {
 /// that wait for that place need not try.
 fn refill(entity: u64, stalled: &mut StalledRoutes, call: &mut Call<'_>) {
     for obstacle in stalled.full_places_in(entity) {
-        while let Some(route) = stalled.take_first_behind(obstacle) {
+        while let Some(route) = stalled.first_behind(obstacle) {
             if serve(route, stalled, call) == Some(obstacle) {
                 break;
             }
@@ -120,14 +120,16 @@ fn refill(entity: u64, stalled: &mut StalledRoutes, call: &mut Call<'_>) {
 /// Drains a route, or files it under what has stopped it.
 fn serve(route: Route, stalled: &mut StalledRoutes, call: &mut Call<'_>) -> Option<Obstacle> {
     // An entity that has been deleted has nothing left to forward.
-    let source = route.source.upgrade()?;
-    let obstacle = drain(&source, &route.key, call)?;
-    stalled.insert(route, obstacle);
-    Some(obstacle)
+    let stall = route.source.upgrade().and_then(|source| drain(&source, &route.key, call));
+    match stall {
+        Some(stall) => stalled.insert(route, stall),
+        None => stalled.remove(&route.key),
+    }
+    stall.map(|stall| stall.obstacle)
 }
 
 /// Moves a route's messages until none is left, or the first must wait.
-fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Option<Obstacle> {
+fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Option<Stall> {
     let RouteKey { fragment: index, subqueue, ref target, .. } = *route;
     let destination = match source.broker.directory.upgrade() {
         Some(directory) => directory.find(target),
@@ -150,12 +152,13 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Option<Obsta
         };
         let progress = source.fragments.with(index, CatchUp::ForSettlement, call, record_outcome);
         if progress == ForwardProgress::Stalled {
-            return Some(match (&destination, &delivered) {
+            let obstacle = match (&destination, &delivered) {
                 (Ok(target), Err(refusal)) if refusal.kind() == ErrorKind::QuotaExceeded => {
                     Obstacle::no_room_in(target, &forward.message)
                 }
                 _ => Obstacle::Other,
-            });
+            };
+            return Some(Stall { obstacle, number: forward.number });
         }
     }
 }

@@ -12,7 +12,7 @@ use super::entity::Entity;
 use super::forwarder::{Route, RouteKey};
 use super::queue::QueueShell;
 use super::watching::SeenMeasurements;
-use crate::bus::fragment::{CatchUp, Fragment, Signal};
+use crate::bus::fragment::{CatchUp, Charge, Fragment, Signal};
 use crate::bus::model::address::SubQueueKind;
 use crate::call::{Addressee, Call, Waiters};
 use crate::clock::Alarm;
@@ -52,8 +52,8 @@ pub(super) struct GuardedFragment {
     published_due: Time,
     /// The size that the broker was last told of.
     published_megabytes: u64,
-    /// A stalled forward is tried again once the fragment holds fewer bytes than this.
-    has_room_below: u64,
+    /// A stalled forward is tried again once the fragment holds less than this, by either measure.
+    has_room_below: Option<Charge>,
     pub(super) seen: SeenMeasurements,
     /// The sizes at which none of the three above needs a look, so that one test serves for them all.
     quiet_bytes: Range<u64>,
@@ -82,11 +82,8 @@ impl GuardedFragment {
     /// Call it after changing what the broker was told, a stalled forward's mark, or what was seen.
     pub(super) fn update_quiet_bytes(&mut self) {
         let same_megabyte = self.published_megabytes << 20..(self.published_megabytes + 1) << 20;
-        self.quiet_bytes = if self.seen.is_empty() {
-            same_megabyte.start.max(self.has_room_below)..same_megabyte.end
-        } else {
-            0..0
-        };
+        let is_watched = !self.seen.is_empty() || self.has_room_below.is_some();
+        self.quiet_bytes = if is_watched { 0..0 } else { same_megabyte };
     }
 }
 
@@ -253,8 +250,8 @@ impl Fragments {
             // A megabyte is worth a timer, to free it when it expires.
             call.keep_time();
         }
-        if guarded.fragment.bytes() < guarded.has_room_below {
-            guarded.has_room_below = 0;
+        let charge = guarded.fragment.charge();
+        if guarded.has_room_below.take_if(|mark| charge.is_partly_below(*mark)).is_some() {
             self.broker.retry_forwards_to(self.identity, call);
         }
     }
@@ -296,7 +293,7 @@ impl Fragments {
         let mut full_until = Time::NEVER;
         for cell in &self.cells {
             let mut guarded = cell.guarded.lock();
-            guarded.has_room_below = guarded.fragment.bytes();
+            guarded.has_room_below = Some(guarded.fragment.charge());
             guarded.update_quiet_bytes();
             full_until = full_until.min(guarded.fragment.index_full_until());
         }
@@ -356,7 +353,7 @@ impl FragmentCell {
             subscriptions: Vec::new(),
             published_due: Time::NEVER,
             published_megabytes: 0,
-            has_room_below: 0,
+            has_room_below: None,
             seen: SeenMeasurements::default(),
             quiet_bytes: 0..0,
         };

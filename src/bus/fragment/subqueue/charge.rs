@@ -18,6 +18,10 @@ impl Charge {
         Charge { bytes, memory: bytes }
     }
 
+    pub(crate) fn is_partly_below(self, mark: Charge) -> bool {
+        self.bytes < mark.bytes || self.memory < mark.memory
+    }
+
     /// Replaces one part of a total by another.
     pub(crate) fn replace(&mut self, old: Charge, new: Charge) {
         self.bytes = self.bytes + new.bytes - old.bytes;
