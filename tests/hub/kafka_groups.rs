@@ -292,3 +292,17 @@ fn at_the_limit_a_group_that_was_unused_for_a_week_gives_up_its_place() {
     let commits_of = |id| cluster.describe_group(id).unwrap().commits().len();
     assert_eq!(["7", "8", "more"].map(commits_of), [1, 0, 1]);
 }
+
+#[test]
+fn a_consumer_without_partitions_outlives_its_topic() {
+    let site = Site::new(1);
+    let mut consumer = site.cluster().create_consumer(["later"], member()).unwrap();
+    poll(&mut consumer);
+    site.create_hub("later", HubOptions::new()).unwrap();
+    site.create_producer("later").unwrap().send_event(Message::new("")).now();
+    poll(&mut consumer);
+    site.delete_hub("later").unwrap();
+    poll(&mut consumer);
+    site.create_hub("later", HubOptions::new()).unwrap();
+    assert!(consumer.try_poll(1).now().is_empty());
+}

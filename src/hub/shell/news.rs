@@ -32,8 +32,8 @@ impl Hub {
     /// Ask before waiting for the store's commit. Then each change that this names can be read.
     pub(crate) fn changes_since(&self, cursor: &mut NewsCursor) -> Changed {
         let news = self.news.lock();
-        let missed = cursor.0.replace(news.count).map(|seen| (news.count - seen) as usize);
-        match missed.and_then(|missed| news.latest.len().checked_sub(missed)) {
+        let missed = cursor.0.replace(news.count).and_then(|seen| news.count.checked_sub(seen));
+        match missed.and_then(|missed| news.latest.len().checked_sub(missed as usize)) {
             // A throttled read can find nothing, and then succeed with no change in between.
             Some(first) if self.throttle.is_none() => {
                 Changed::Only(news.latest.range(first..).map(|&index| index.into()).collect())

@@ -17,6 +17,7 @@ impl Consumer {
             feeds.contains_key(topic.as_str())
                 || self.positions.keys().any(|assigned| assigned.topic == *topic)
         });
+        self.news.retain(|topic, _| self.hub_identities.contains_key(topic));
         for (&topic, feed) in feeds {
             let former = self.hub_identities.insert(topic.to_owned(), feed.hub.identity);
             if former.is_some_and(|former| former != feed.hub.identity) {

@@ -106,7 +106,7 @@ impl Coordinator {
             groups.len() < self.max_groups,
             QuotaExceeded / PolicyViolation,
             "the namespace has {} Kafka groups, which is its limit. Delete one, or wait until one has \
-             been unused for 7 days",
+             been unused for 7 days since the namespace was opened",
             self.max_groups
         );
         Ok(())
