@@ -13,6 +13,7 @@ mod keys;
 mod node;
 mod overrides;
 mod remarks;
+pub(crate) mod resource_path;
 mod rules;
 mod section;
 mod settings;

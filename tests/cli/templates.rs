@@ -210,3 +210,11 @@ fn advise_warns_in_proportion() {
     assert_eq!(warnings("用户一\n用户二\n"), "[]");
     assert!(warnings(&"hot\n".repeat(2000)).contains("Skew"));
 }
+
+#[test]
+fn advise_tells_that_a_space_is_part_of_a_key() {
+    let keys = file("a \n \nb\n");
+    let output =
+        start(&["advise", TEMPLATE, "--sample-keys", path(&keys)]).wait_with_output().unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains("part of a key, and 1 of them"));
+}

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::charge::Charge;
 use super::effects::Effects;
 use super::journal::Journal;
-use super::subqueue::Charge;
 use crate::bus::model::address::SubQueueId;
 use crate::explain::{Decision, DecisionKind};
 use crate::message::Message;

@@ -21,6 +21,7 @@
 mod admin;
 mod admission;
 mod bodies;
+mod charge;
 mod clearing;
 mod context;
 mod deadlines;
@@ -50,6 +51,7 @@ mod subqueue;
 use std::sync::Arc;
 
 pub(crate) use bodies::read_cost;
+pub(crate) use charge::Charge;
 use context::{Context, FragmentPosition};
 pub(crate) use deadlines::CatchUp;
 pub(crate) use duplicates::{DuplicateMemory, Duplicates, EntityWideMemory};
@@ -59,7 +61,7 @@ pub(crate) use queue::{Forward, ForwardProgress, LockEnd, MAX_HOPS, lock_lost, n
 use queues::Queues;
 pub(crate) use records::queue_key;
 pub(crate) use resubmitting::DEAD_LETTERS_PER_SLICE;
-pub(crate) use subqueue::{Charge, Provenance};
+pub(crate) use subqueue::Provenance;
 #[cfg(feature = "durable")]
 pub(crate) use {
     records::{AcceptedIdsV1, ids_key},

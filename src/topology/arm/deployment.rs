@@ -2,7 +2,6 @@
 
 use serde_json::{Map, Value};
 
-use super::ResourcePath;
 use super::requests::Body;
 use super::sections::read_sections;
 use super::writing::sku_name;
@@ -13,6 +12,7 @@ use crate::topology::TopologyWarning;
 use crate::topology::json::Json;
 use crate::topology::node::{Document, Format, Node};
 use crate::topology::remarks::{Place, Reading, printable};
+use crate::topology::resource_path::ResourcePath;
 use crate::topology::section::{Section, by_service};
 use crate::topology::template::{
     Destination, Expansion, Outputs, Skus, TemplateParameters, expand,

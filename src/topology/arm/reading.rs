@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::path::own_name;
 use crate::bus::model::setting_table::{Draft, HINTS, settings_of};
 use crate::bus::{Kind, Settings};
 use crate::dedup::DEFAULT_MAX_IDS;
@@ -15,6 +14,7 @@ use crate::tier::{Plan, Tier};
 use crate::topology::declaration::Declaration;
 use crate::topology::node::{Fields, Node};
 use crate::topology::remarks::Reading;
+use crate::topology::resource_path::own_name;
 use crate::topology::rules::read_rule_properties;
 use crate::topology::section::{Service, Sku};
 use crate::topology::settings::{read_hub_value, read_value};

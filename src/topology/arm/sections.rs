@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::reading::{read_group, read_hub, read_rule, read_settings, read_sku};
-use super::{ResourcePath, ResourceType};
 use crate::bus::{Kind, Settings};
 use crate::filter::Rule;
 use crate::hub::HubOptions;
@@ -12,6 +11,7 @@ use crate::topology::declaration::Declaration;
 use crate::topology::json::Json;
 use crate::topology::node::{Document, Node};
 use crate::topology::remarks::{Reading, printable};
+use crate::topology::resource_path::{ResourcePath, ResourceType};
 use crate::topology::section::{Section, Sku, by_service, check_namespace_name};
 use crate::topology::template::Resource;
 

@@ -3,10 +3,10 @@
 use super::expression::inside_brackets;
 use super::modules::{MODULE_TYPE, nested_template};
 use super::scope::{Context, Round};
-use crate::topology::arm::{ResourcePath, ResourceType};
 use crate::topology::json::{Json, Value};
 use crate::topology::node::Node;
 use crate::topology::remarks::{Place, Reading, printable};
+use crate::topology::resource_path::{ResourcePath, ResourceType};
 
 const MAX_RESOURCES: usize = 100_000;
 /// A type that is this few letters from one of ours is probably misspelt.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use super::operand::Worked;
 use super::scope::Scope;
-use crate::topology::arm::ResourceType;
 use crate::topology::json::Json;
+use crate::topology::resource_path::ResourceType;
 
 /// The `sku` of each namespace that the template has deployed so far, by its name in lower case.
 #[derive(Default)]

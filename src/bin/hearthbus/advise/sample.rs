@@ -7,6 +7,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::Result;
+use crate::output::tell;
 
 const MAX_MEBIBYTES: u64 = 64;
 const MADE_UP_KEYS: usize = 10_000;
@@ -20,7 +21,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// An empty line is an event without a key, which no hash places.
+    /// A blank line is an event without a key, which no hash places.
     pub fn read(path: &Path) -> Result<Sample> {
         let max_bytes = MAX_MEBIBYTES << 20;
         let mut bytes = Vec::new();
@@ -36,11 +37,18 @@ impl Sample {
         }
 
         let mut counts: HashMap<&str, usize> = HashMap::new();
-        for key in text.split(['\r', '\n']).filter(|line| !line.is_empty()) {
+        for key in text.split(['\r', '\n']).filter(|line| !line.trim().is_empty()) {
             *counts.entry(key).or_default() += 1;
         }
         if counts.is_empty() {
             return Err("it has no keys; write one on each line".into());
+        }
+        let padded = counts.keys().filter(|key| key.trim() != **key).count();
+        if padded > 0 {
+            let file = path.display();
+            tell(format_args!(
+                "warning: {file}: a space at either end is part of a key, and {padded} of them have one"
+            ));
         }
         let mut keys: Vec<_> =
             counts.into_iter().map(|(key, count)| (key.to_owned(), count)).collect();

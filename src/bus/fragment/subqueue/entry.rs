@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Charge;
+use crate::bus::fragment::charge::Charge;
 use crate::bus::model::address::Requester;
 use crate::bus::model::received::{DeliveryKind, MessageState, ReceivedMessage, Stamps};
 use crate::collections::deadline_queue::DeadlineTicket;

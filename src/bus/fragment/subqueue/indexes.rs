@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::Charge;
 use super::entry::{Entry, EntryState};
 use super::message_locks::MessageLocks;
 use super::outbox::Outbox;
 use super::schedule::Schedule;
 use super::sessions::SessionIndex;
+use crate::bus::fragment::charge::Charge;
 use crate::bus::fragment::context::Context;
 use crate::bus::model::address::{SubQueueId, SubQueueKind};
 use crate::bus::model::config::Config;

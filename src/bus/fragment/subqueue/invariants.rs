@@ -4,10 +4,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Charge;
 use super::SubQueue;
 use super::entry::{Entry, EntryState};
 use super::sessions::{MessageSession, SessionIndex, SessionState};
+use crate::bus::fragment::charge::Charge;
 use crate::bus::fragment::invariants::agree;
 use crate::bus::model::config::Config;
 use crate::collections::deadline_queue::{Deadline, DeadlineQueue, DeadlineTicket};

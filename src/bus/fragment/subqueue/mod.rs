@@ -5,7 +5,6 @@
 //! A method that takes a message's number panics if the message is not there, except for
 //! [`SubQueue::get`].
 
-mod charge;
 mod entry;
 mod gauges;
 mod indexes;
@@ -18,7 +17,7 @@ mod timing;
 
 use std::sync::Arc;
 
-pub(crate) use charge::Charge;
+use super::charge::Charge;
 pub(crate) use entry::Provenance;
 pub(super) use entry::{Entry, EntryState};
 use indexes::Indexes;

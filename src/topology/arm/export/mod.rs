@@ -10,7 +10,6 @@ use std::fmt;
 use serde_json::{Map, Value as Json, json};
 
 use super::writing::{Purpose, entity_properties, hub_properties, rule_properties, sku_name};
-use super::{ResourcePath, ResourceType};
 use crate::brief;
 use crate::bus::model::setting_table::AnyDescription;
 use crate::error::Result;
@@ -19,6 +18,7 @@ use crate::hub::HubDescription;
 use crate::name::DEFAULT;
 use crate::namespace::Namespace;
 use crate::tier::Tier;
+use crate::topology::resource_path::{ResourcePath, ResourceType};
 use crate::topology::section::{Service, Sku};
 use crate::topology::template::escape;
 use order::ForwardTargets;

@@ -6,7 +6,7 @@ use super::Inventory;
 use crate::bus::Kind;
 use crate::bus::model::setting_table::AnyDescription;
 use crate::name::fold;
-use crate::topology::arm::{ResourcePath, ResourceType};
+use crate::topology::resource_path::{ResourcePath, ResourceType};
 
 pub(super) struct ForwardTargets {
     /// Every queue and topic, by its name.

@@ -12,8 +12,8 @@ use crate::hub::HubDescription;
 use crate::namespace::Namespace;
 use crate::time::rfc3339;
 use crate::topology::LOCATION;
-use crate::topology::arm::ResourcePath;
 use crate::topology::arm::writing::{Purpose, entity_properties, hub_properties, rule_properties};
+use crate::topology::resource_path::ResourcePath;
 
 pub(super) fn resource(group: Group<'_>, path: &ResourcePath, properties: Value) -> Value {
     json!({

@@ -10,7 +10,7 @@ use crate::bus::{QueueOptions, SubscriptionOptions, TopicOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::namespace::Namespace;
 use crate::topology::arm::requests::Body;
-use crate::topology::arm::{ResourcePath, ResourceType};
+use crate::topology::resource_path::{ResourcePath, ResourceType};
 
 /// A path's names below the namespace, by the type of its resource.
 #[derive(Clone, Copy)]

@@ -7,8 +7,8 @@ use super::describing::resource;
 use super::{Answer, ArmRequest, Group, Refusal};
 use crate::error::excerpt;
 use crate::topology::Service;
-use crate::topology::arm::ResourcePath;
 use crate::topology::arm::writing::sku_name;
+use crate::topology::resource_path::ResourcePath;
 use crate::wire::auth::key::AccessKey;
 
 const READ_ONLY: &str =

@@ -5,7 +5,7 @@ use hyper::{Method, StatusCode};
 use super::Refusal;
 use crate::error::excerpt;
 use crate::topology::Service;
-use crate::topology::arm::{ResourcePath, ResourceType};
+use crate::topology::resource_path::{ResourcePath, ResourceType};
 use crate::wire::http::request::RequestHead;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
