@@ -46,7 +46,7 @@ pub(crate) fn wait_for<'w, W: Watch<'w>>(
 }
 
 async fn look_first<'w, W: Watch<'w>>(watch: &mut W, clock: &Clock) -> Result<Option<W::Found>> {
-    if let Look::Found(found) = watch.look().await? {
+    if let Look::Found(found) = look(watch).await? {
         return Ok(Some(found));
     }
     let deadline = watch.deadline();
@@ -64,15 +64,20 @@ async fn keep_looking<'w, W: Watch<'w>>(
 ) -> Result<Option<W::Found>> {
     loop {
         let places = watch.join()?;
-        match watch.look().await? {
+        match look(watch).await? {
             Look::Found(found) => return Ok(Some(found)),
             Look::Nothing { retry_at } => sleep_in_any(places, clock, deadline.min(retry_at)).await,
         }
         let is_last_look = deadline <= clock.time();
-        match watch.look().await? {
+        match look(watch).await? {
             Look::Found(found) => return Ok(Some(found)),
             Look::Nothing { .. } if is_last_look => return Ok(None),
             Look::Nothing { .. } => {}
         }
     }
+}
+
+/// Rust 1.90 cannot tell that a future is `Send` if it awaits the trait's method directly.
+fn look<'w, W: Watch<'w>>(watch: &mut W) -> impl Future<Output = Result<Look<W::Found>>> + Send {
+    watch.look()
 }
