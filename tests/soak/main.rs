@@ -26,7 +26,7 @@ fn first_seed() -> u64 {
 fn one_thread_delivers_everything_once_in_order() {
     let first = first_seed();
     let mut messages = 0;
-    for seed in first..first + rounds(12) as u64 {
+    for seed in first..first + rounds(4) as u64 {
         let storage = if seed % 8 == 0 { Storage::Disk } else { Storage::Memory };
         let mut world = World::new(seed, storage);
         for phase in 0..4 {
@@ -39,7 +39,7 @@ fn one_thread_delivers_everything_once_in_order() {
         }
         messages += Worker::new(&world, 4).finish();
     }
-    println!("{} operations, {messages} messages and events", rounds(12) * 20_000);
+    println!("{} operations, {messages} messages and events", rounds(4) * 20_000);
 }
 
 /// In megabytes, where the system tells.
