@@ -11,6 +11,14 @@ use std::time::{Duration, Instant};
 use hearthbus::routing::{Placement, fragment};
 use serde_json::{Value, json};
 
+/// Each kind of client, under the name that the program gives it.
+const PLACEMENTS: [(&str, Placement); 4] = [
+    ("event-hubs", Placement::Service),
+    ("event-hubs-buffered", Placement::BufferedProducer),
+    ("kafka-java", Placement::KafkaJava),
+    ("librdkafka", Placement::Librdkafka),
+];
+
 const PATIENCE: Duration = Duration::from_secs(30);
 const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/Config.json");
 
@@ -161,13 +169,7 @@ fn route_prints_a_partition_for_each_line() {
     let lines =
         |place: &dyn Fn(&str) -> usize| keys.map(|key| format!("{}\n", place(key))).concat();
     assert_eq!(route("fragment", &[]).unwrap(), lines(&|key| fragment(key, 4)));
-    let placements = [
-        ("event-hubs", Placement::Service),
-        ("event-hubs-buffered", Placement::BufferedProducer),
-        ("kafka-java", Placement::KafkaJava),
-        ("librdkafka", Placement::Librdkafka),
-    ];
-    for (name, placement) in placements {
+    for (name, placement) in PLACEMENTS {
         assert_eq!(route(name, &[]).unwrap(), lines(&|key| placement.partition(key, 4)));
     }
     assert!(route("event-hubs", &["--grow-to", "32"]).unwrap().ends_with("\n0 -> 2\n"));

@@ -110,13 +110,7 @@ fn advise_names_only_partitioned_entities_that_detect_duplicates() {
 fn advise_counts_what_growth_moves_for_each_client() {
     let keys: Vec<String> = (0..500).map(|n| format!("user-{n}")).collect();
     let hub = hub_advice(keys.join("\n"), &["--grow-to", "6"]);
-    let placements = [
-        ("event-hubs", Placement::Service),
-        ("event-hubs-buffered", Placement::BufferedProducer),
-        ("kafka-java", Placement::KafkaJava),
-        ("librdkafka", Placement::Librdkafka),
-    ];
-    for (name, placement) in placements {
+    for (name, placement) in PLACEMENTS {
         let moves = |key: &&String| placement.partition(key, 4) != placement.partition(key, 6);
         assert_eq!(hub["growth"]["moved_keys"][name], keys.iter().filter(moves).count());
     }
