@@ -58,14 +58,23 @@ fn is_field(text: &Packed<'_>) -> bool {
 
 /// Fields.
 impl Entries {
+    #[inline]
     pub(super) fn field(&self, wanted: Field) -> Option<&str> {
+        // Every send asks several times for the session id, which would come first.
+        if self.texts.first_label()? > wanted as u8 {
+            return None;
+        }
+        self.find_field(wanted)
+    }
+
+    fn find_field(&self, wanted: Field) -> Option<&str> {
         let text = self.texts.iter().find(|text| text.label >= wanted as u8)?;
-        (text.label == wanted as u8).then_some(text.text)
+        (text.label == wanted as u8).then(|| text.text())
     }
 
     pub(super) fn fields(&self) -> impl Iterator<Item = (Field, &str)> {
         let texts = self.texts.iter().take_while(is_field);
-        texts.map(|text| (Field::ALL[usize::from(text.label)], text.text))
+        texts.map(|text| (Field::ALL[usize::from(text.label)], text.text()))
     }
 
     /// Sets a field, replacing an earlier text.
@@ -75,11 +84,12 @@ impl Entries {
         let Some(next) = self.texts.iter().find(|text| text.label >= label) else {
             return self.texts.push(label, text);
         };
+        let span = next.span();
         if next.label == label {
-            self.size -= next.text.len();
-            self.texts.replace(next.span, label, text);
+            self.size -= next.text().len();
+            self.texts.replace(span, label, text);
         } else {
-            self.texts.replace(next.span.start..next.span.start, label, text);
+            self.texts.replace(span.start..span.start, label, text);
         }
     }
 }
@@ -99,10 +109,11 @@ impl Entries {
     pub(crate) fn iter(&self, kind: Named) -> impl Iterator<Item = (&str, &PropertyValue)> + Clone {
         let of_kind =
             self.names().zip(&self.values).filter(move |(name, _)| name.label == kind as u8);
-        of_kind.map(|(name, value)| (name.text, value))
+        of_kind.map(|(name, value)| (name.text(), value))
     }
 
     /// Replaces the first value of exactly that name, or adds one.
+    #[inline]
     pub(crate) fn set(&mut self, kind: Named, name: &str, value: PropertyValue) {
         let Some(position) = self.position(kind, name) else { return self.push(kind, name, value) };
         self.size = self.size - self.values[position].size() + value.size();
@@ -110,6 +121,7 @@ impl Entries {
     }
 
     /// Adds a value even if its name is there, as Kafka's headers allow. Lookups find the first.
+    #[inline]
     pub(super) fn push(&mut self, kind: Named, name: &str, value: PropertyValue) {
         self.size += name.len() + value.size();
         self.texts.push(kind as u8, name);
@@ -126,14 +138,14 @@ impl Entries {
         let mut values = values.into_iter();
         for text in texts.iter() {
             if is_field(&text) {
-                self.set_field(Field::ALL[usize::from(text.label)], text.text);
+                self.set_field(Field::ALL[usize::from(text.label)], text.text());
                 continue;
             }
             let value = values.next().expect("each name has a value");
             if text.label == Named::Annotation as u8 {
-                self.push(Named::Annotation, text.text, value);
-            } else if !is_unwanted(text.text) {
-                self.push(Named::Property, text.text, value);
+                self.push(Named::Annotation, text.text(), value);
+            } else if !is_unwanted(text.text()) {
+                self.push(Named::Property, text.text(), value);
             }
         }
     }
@@ -159,18 +171,21 @@ impl Entries {
         self.texts.iter().filter(|text| !is_field(text))
     }
 
+    #[inline]
     fn position(&self, kind: Named, wanted: &str) -> Option<usize> {
-        let is_wanted = |name: Packed<'_>| name.label == kind as u8 && name.text == wanted;
+        let is_wanted = |name: Packed<'_>| name.label == kind as u8 && name.is(wanted);
         match &self.positions {
             Some(positions) => positions.get(kind, wanted),
+            None if self.values.is_empty() => None,
             None => self.names().position(is_wanted),
         }
     }
 
+    #[cold]
     fn index_names(&mut self) {
         let mut positions = Positions::default();
         for (position, name) in self.names().enumerate() {
-            positions.add(name.label, name.text, position);
+            positions.add(name.label, name.text(), position);
         }
         self.positions = Some(Box::new(positions));
     }

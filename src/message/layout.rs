@@ -98,13 +98,23 @@ impl Message {
     /// Copies the parts first if another message shares them.
     #[inline]
     fn parts_mut(&mut self) -> &mut Parts {
-        Arc::make_mut(&mut self.0)
+        // `Arc::make_mut` does the same, but its copying makes it too large to inline.
+        if !self.0.is_unique() {
+            self.unshare();
+        }
+        Arc::get_mut(&mut self.0).expect("no other message shares the parts")
+    }
+
+    #[cold]
+    fn unshare(&mut self) {
+        self.0 = Arc::new(self.parts().clone());
     }
 
     pub(super) fn extras(&self) -> Option<&Extras> {
         self.parts().extras.as_deref()
     }
 
+    #[inline]
     pub(super) fn extras_mut(&mut self) -> &mut Extras {
         self.parts_mut().extras.get_or_insert_default()
     }
@@ -146,9 +156,10 @@ impl Message {
         self.parts().id.len() > 0
     }
 
-    /// Whether it has a partition key, or extras among which a session id may be.
-    pub(crate) fn may_have_key(&self) -> bool {
-        self.parts().partition_key.is_some() || self.extras().is_some()
+    /// Whether it has a partition key or a session id.
+    #[inline]
+    pub(crate) fn has_key(&self) -> bool {
+        self.parts().partition_key.is_some() || self.session_id().is_some()
     }
 
     /// The partition key as the sender set it, whatever the session id.
@@ -156,6 +167,7 @@ impl Message {
         self.parts().partition_key.as_ref().map(Text::as_bytes)
     }
 
+    #[inline]
     pub(crate) fn field(&self, wanted: Field) -> Option<&str> {
         self.extras()?.entries.field(wanted)
     }

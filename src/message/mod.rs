@@ -4,6 +4,7 @@
 //! on disk. `limits` measures and validates it for a queue or topic, and `event` for a hub.
 
 pub(crate) mod amqp;
+mod argument;
 mod batch;
 mod body;
 mod debug;
@@ -26,6 +27,7 @@ mod value;
 
 use std::time::{Duration, SystemTime};
 
+use argument::read_argument;
 pub(crate) use batch::BoundFor;
 pub use batch::MessageBatch;
 pub use body::BodyKind;
@@ -126,10 +128,11 @@ impl Message {
 
     /// Puts the message in a session: at most 128 characters, compared without ASCII case.
     pub fn with_session_id(self, session_id: impl Into<String>) -> Message {
-        self.with_field(Field::SessionId, session_id.into())
+        self.with_field(Field::SessionId, session_id)
     }
 
     /// The session that the message belongs to.
+    #[inline]
     pub fn session_id(&self) -> Option<&str> {
         self.field(Field::SessionId)
     }
@@ -154,7 +157,7 @@ impl Message {
 
     /// Sets [`subject`](Message::subject).
     pub fn with_subject(self, subject: impl Into<String>) -> Message {
-        self.with_field(Field::Subject, subject.into())
+        self.with_field(Field::Subject, subject)
     }
 
     /// The subject, which filters and older clients call the label.
@@ -164,7 +167,7 @@ impl Message {
 
     /// Sets [`to`](Message::to).
     pub fn with_to(self, to: impl Into<String>) -> Message {
-        self.with_field(Field::To, to.into())
+        self.with_field(Field::To, to)
     }
 
     /// The address that the message is meant for. The broker does not act on it.
@@ -174,7 +177,7 @@ impl Message {
 
     /// Sets [`reply_to`](Message::reply_to).
     pub fn with_reply_to(self, reply_to: impl Into<String>) -> Message {
-        self.with_field(Field::ReplyTo, reply_to.into())
+        self.with_field(Field::ReplyTo, reply_to)
     }
 
     /// Where a reply should go.
@@ -184,7 +187,7 @@ impl Message {
 
     /// Sets [`reply_to_session_id`](Message::reply_to_session_id).
     pub fn with_reply_to_session_id(self, reply_to_session_id: impl Into<String>) -> Message {
-        self.with_field(Field::ReplyToSessionId, reply_to_session_id.into())
+        self.with_field(Field::ReplyToSessionId, reply_to_session_id)
     }
 
     /// The session that a reply should go to.
@@ -194,7 +197,7 @@ impl Message {
 
     /// Sets [`content_type`](Message::content_type).
     pub fn with_content_type(self, content_type: impl Into<String>) -> Message {
-        self.with_field(Field::ContentType, content_type.into())
+        self.with_field(Field::ContentType, content_type)
     }
 
     /// The media type of the body.
@@ -204,7 +207,7 @@ impl Message {
 
     /// Sets the key that picks the via entity's fragment in a cross-entity transaction.
     pub fn with_transaction_partition_key(self, key: impl Into<String>) -> Message {
-        self.with_field(Field::TransactionPartitionKey, key.into())
+        self.with_field(Field::TransactionPartitionKey, key)
     }
 
     /// The key that picks the via entity's fragment.
@@ -240,7 +243,7 @@ impl Message {
         name: impl Into<String>,
         value: impl Into<PropertyValue>,
     ) -> Message {
-        self.set_property(&name.into(), value.into());
+        read_argument(name, |name| self.set_property(name, value.into()));
         self
     }
 
@@ -270,7 +273,7 @@ impl Message {
         name: impl Into<String>,
         value: impl Into<PropertyValue>,
     ) -> Message {
-        self.set_annotation(&name.into(), value.into());
+        read_argument(name, |name| self.set_annotation(name, value.into()));
         self
     }
 
@@ -284,8 +287,8 @@ impl Message {
         self.extras().into_iter().flat_map(|extras| extras.entries.iter(Named::Annotation))
     }
 
-    fn with_field(mut self, field: Field, text: String) -> Message {
-        self.set_field(field, &text);
+    fn with_field(mut self, field: Field, text: impl Into<String>) -> Message {
+        read_argument(text, |text| self.set_field(field, text));
         self
     }
 }

@@ -27,9 +27,26 @@ pub(super) enum PackedTexts {
 pub(super) struct Packed<'a> {
     /// What the text is for, below 128. Only the string's owner gives it a meaning.
     pub(super) label: u8,
-    pub(super) text: &'a str,
+    whole: &'a str,
+    /// Where its label is.
+    start: usize,
+    text: Range<usize>,
+}
+
+impl<'a> Packed<'a> {
+    pub(super) fn text(&self) -> &'a str {
+        &self.whole[self.text.clone()]
+    }
+
+    /// Whether its text is this one. Most others differ in length, and are not even looked at.
+    pub(super) fn is(&self, text: &str) -> bool {
+        self.text.len() == text.len() && self.text() == text
+    }
+
     /// Where it lies, with its label and length.
-    pub(super) span: Range<usize>,
+    pub(super) fn span(&self) -> Range<usize> {
+        self.start..self.text.end
+    }
 }
 
 impl Default for PackedTexts {
@@ -43,34 +60,41 @@ impl PackedTexts {
         self.as_str().is_empty()
     }
 
+    #[inline]
+    pub(super) fn first_label(&self) -> Option<u8> {
+        self.as_str().bytes().next()
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = Packed<'_>> + Clone {
         let whole = self.as_str();
         let mut start = 0;
         std::iter::from_fn(move || {
-            let (&label, digits) = whole.as_bytes()[start..].split_first()?;
-            let (length, digit_count) = read_length(digits);
-            let text_start = start + 1 + digit_count;
-            let span = start..text_start + length;
-            start = span.end;
-            Some(Packed { label, text: &whole[text_start..span.end], span })
+            let label = *whole.as_bytes().get(start)?;
+            let text = read_length(whole.as_bytes(), start + 1);
+            let packed = Packed { label, whole, start, text };
+            start = packed.text.end;
+            Some(packed)
         })
     }
 
+    #[inline]
     pub(super) fn push(&mut self, label: u8, text: &str) {
         match self {
             // A text that fits in place has a length of one digit.
             PackedTexts::Inline(whole) if text.len() + 2 <= whole.remaining_capacity() => {
-                whole.push(label.into());
-                whole.push((text.len() as u8).into());
+                whole.push(ascii(label));
+                whole.push(ascii(text.len() as u8));
                 whole.push_str(text);
             }
-            _ => {
-                let whole = self.on_heap(text.len());
-                whole.push(label.into());
-                write_length(text.len(), whole);
-                whole.push_str(text);
-            }
+            _ => self.push_on_heap(label, text),
         }
+    }
+
+    fn push_on_heap(&mut self, label: u8, text: &str) {
+        let whole = self.on_heap(text.len());
+        whole.push(ascii(label));
+        write_length(text.len(), whole);
+        whole.push_str(text);
     }
 
     /// Puts a text in the place of `span`, which may be empty.
@@ -110,25 +134,30 @@ impl PackedTexts {
     }
 }
 
+/// The mask changes no label or digit. It tells the compiler that the character takes one byte.
+fn ascii(byte: u8) -> char {
+    char::from(byte & 0x7F)
+}
+
 fn write_length(mut length: usize, out: &mut String) {
     let base = usize::from(BASE);
     while length >= base {
-        out.push((BASE + (length % base) as u8).into());
+        out.push(ascii(BASE + (length % base) as u8));
         length /= base;
     }
-    out.push((length as u8).into());
+    out.push(ascii(length as u8));
 }
 
-/// Gives the length that the bytes start with, and its number of digits.
-fn read_length(bytes: &[u8]) -> (usize, usize) {
+/// Reads the length whose first digit is at `position`, and tells where the text after it lies.
+fn read_length(whole: &[u8], mut position: usize) -> Range<usize> {
     let mut length = 0;
-    let mut count = 0;
-    loop {
-        let digit = bytes[count];
-        length |= usize::from(digit % BASE) << (count as u32 * BASE.ilog2());
-        count += 1;
-        if digit < BASE {
-            return (length, count);
-        }
+    let mut weight = 1;
+    while whole[position] >= BASE {
+        length += usize::from(whole[position] - BASE) * weight;
+        weight *= usize::from(BASE);
+        position += 1;
     }
+    length += usize::from(whole[position]) * weight;
+    let start = position + 1;
+    start..start + length
 }

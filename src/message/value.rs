@@ -86,6 +86,7 @@ impl PropertyValue {
     }
 
     /// The bytes that the value counts for in a message's size.
+    #[inline]
     pub(crate) fn size(&self) -> usize {
         use PropertyValue::*;
         match self {
@@ -131,6 +132,7 @@ impl fmt::Display for PropertyValue {
 macro_rules! impl_from {
     ($($source:ty => $variant:ident),* $(,)?) => {$(
         impl From<$source> for PropertyValue {
+            #[inline]
             fn from(value: $source) -> PropertyValue {
                 PropertyValue::$variant(value.into())
             }

@@ -107,7 +107,7 @@ impl Receiver {
     /// Waits for a message, however long it takes.
     pub async fn receive_message(&self) -> Result<ReceivedMessage> {
         loop {
-            if let Some(message) = self.receive_message_with_max_wait_time(Duration::MAX).await? {
+            if let Some(message) = self.receive(1, Duration::MAX).await? {
                 return Ok(message);
             }
         }

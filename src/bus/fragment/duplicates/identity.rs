@@ -39,7 +39,7 @@ impl IdentityRule {
         if id.is_empty() {
             return None;
         }
-        if self == IdentityRule::IdAlone || !message.may_have_key() {
+        if self == IdentityRule::IdAlone || !message.has_key() {
             return Some(id);
         }
         scratch.clear();
