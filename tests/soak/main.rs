@@ -21,6 +21,12 @@ fn first_seed() -> u64 {
     std::env::var("HEARTHBUS_SEED").map_or(0, |seed| seed.parse().unwrap())
 }
 
+/// Checking every invariant costs as much as twenty operations. So the first rounds of a run check
+/// after each operation, and the rest less often. A seed that is repeated alone is a first round.
+fn operations_between_checks(round: u64) -> usize {
+    if round < 200 { 1 } else { 100 }
+}
+
 /// Each round is a new world and 20,000 operations.
 #[test]
 fn one_thread_delivers_everything_once_in_order() {
@@ -29,10 +35,11 @@ fn one_thread_delivers_everything_once_in_order() {
     for seed in first..first + rounds(4) as u64 {
         let storage = if seed % 8 == 0 { Storage::Disk } else { Storage::Memory };
         let mut world = World::new(seed, storage);
+        let stride = operations_between_checks(seed - first);
         for phase in 0..4 {
             let mut worker = Worker::new(&world, phase);
-            for _ in 0..5000 {
-                worker.checked_step();
+            for count in 1..=5000 {
+                if count % stride == 0 { worker.checked_step() } else { worker.step() }
             }
             drop(worker);
             world.reopen();
