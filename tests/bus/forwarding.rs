@@ -310,6 +310,25 @@ fn a_forward_that_waits_for_one_full_fragment_holds_up_no_other() {
     assert_eq!(shop.counts("target").unwrap().total(), 1);
 }
 
+#[test]
+fn a_keyless_forward_takes_the_first_room_beside_a_fragment_that_is_down() {
+    let shop = namespace(Tier::Unrestricted);
+    shop.create_queue("target", QueueOptions::new().partitions(2).max_size_in_megabytes(1))
+        .unwrap();
+    shop.create_queue("source", QueueOptions::new().forward_dead_lettered_messages_to("target"))
+        .unwrap();
+    shop.set_partition_available("target", 0, false).unwrap();
+    shop.create_sender("target").unwrap().send_message(Message::new(vec![0; 1 << 20])).now();
+    shop.create_sender("source").unwrap().send_message(Message::new("late")).now();
+    let source = shop.create_receiver("source").unwrap();
+    source.dead_letter_message(&source.receive_message().now()).now();
+    assert_eq!(shop.counts("target").unwrap().total(), 1);
+
+    let target = shop.create_receiver("target").unwrap();
+    target.complete_message(&target.receive_message().now()).now();
+    assert_eq!(target.try_receive_message().now().unwrap().body(), "late");
+}
+
 /// A queue of 1 MiB that is full of this message, and two queues that forward their dead letters to it.
 fn full_target(filling: &Message) -> (Namespace, Receiver) {
     let shop = namespace(Tier::Unrestricted);

@@ -14,7 +14,8 @@ use super::stalled::{Obstacle, Stall, StalledRoutes};
 use crate::bus::fragment::{CatchUp, Forward, ForwardProgress, Fragment};
 use crate::bus::model::address::SubQueueId;
 use crate::call::{Call, FollowUp};
-use crate::error::{ErrorKind, Result, error};
+use crate::error::{Error, ErrorKind, Result, error};
+use crate::message::Message;
 
 /// The messages in one subqueue of one fragment that go to one target.
 pub(super) struct Route {
@@ -153,7 +154,9 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Option<Stall
         let progress = source.fragments.with(index, CatchUp::ForSettlement, call, record_outcome);
         if progress == ForwardProgress::Stalled {
             let obstacle = match (&destination, &delivered) {
-                (Ok(target), Err(refusal)) if refusal.kind() == ErrorKind::QuotaExceeded => {
+                (Ok(target), Err(refusal))
+                    if room_would_help(target, &forward.message, refusal) =>
+                {
                     Obstacle::no_room_in(target, &forward.message)
                 }
                 _ => Obstacle::Other,
@@ -166,11 +169,20 @@ fn drain(source: &Entity, route: &RouteKey, call: &mut Call<'_>) -> Option<Stall
 fn deliver(destination: &Entity, forward: &Forward, call: &mut Call<'_>) -> Result<()> {
     let mut store = || destination.store([forward.message.clone()], &forward.provenance, call);
     match store() {
-        Err(refusal) if refusal.kind() == ErrorKind::QuotaExceeded => {
+        Err(refusal) if room_would_help(destination, &forward.message, &refusal) => {
             destination.report_when_there_is_room();
             // Room that was made before the target knew to report it would otherwise be missed.
             store().map(drop)
         }
         outcome => outcome.map(drop),
+    }
+}
+
+/// A message without a key is told of an outage only if the fragments that are up are all full.
+fn room_would_help(target: &Entity, message: &Message, refusal: &Error) -> bool {
+    match refusal.kind() {
+        ErrorKind::QuotaExceeded => true,
+        ErrorKind::ServiceBusy => target.fixed_config.key_of(message).is_none(),
+        _ => false,
     }
 }

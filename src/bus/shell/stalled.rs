@@ -11,7 +11,7 @@ use crate::message::Message;
 pub(super) enum Obstacle {
     /// An entity is full, or that fragment of it which the message's key picks.
     NoRoom { entity: u64, fragment: Option<usize> },
-    /// The target is missing, disabled or down. Only administration changes that.
+    /// The target is missing or disabled, or the key's fragment is down. Only administration changes that.
     Other,
 }
 
