@@ -16,10 +16,12 @@ use crate::wire::amqp::codes::descriptor::{
 };
 use crate::wire::amqp::dialect::Dialect;
 use crate::wire::amqp::encoded::Encoded;
-use crate::wire::amqp::values::{Value, described, encode, list, map, raw, symbol};
+use crate::wire::amqp::values::{
+    Items, Value, encode, put_descriptor, put_list, put_map, raw, symbol,
+};
 
 /// Room for the sections before the body, in a message that has few properties.
-const USUAL_HEAD_BYTES: usize = 256;
+const USUAL_HEAD_BYTES: usize = 384;
 
 /// A message, and all that differs between a queue's view of it and a hub's.
 pub(super) struct StampedMessage<'a> {
@@ -47,127 +49,149 @@ pub(super) fn last_instant() -> SystemTime {
 impl StampedMessage<'_> {
     pub(super) fn encode(&self, dialect: Dialect) -> Payload {
         let mut head = Vec::with_capacity(USUAL_HEAD_BYTES);
-        // Some clients fail on a delivery that lacks a section. A sender has no need to write one.
-        let writes_blank_sections = self.earlier_deliveries.is_some();
-        let mut put_section = |descriptor, value| {
-            if writes_blank_sections || !is_blank(&value) {
-                described(descriptor, value).put_amqp(&mut head);
-            }
-        };
-        put_section(HEADER, self.header());
-        put_section(DELIVERY_ANNOTATIONS, self.delivery_annotations());
-        put_section(MESSAGE_ANNOTATIONS, self.message_annotations());
-        put_section(PROPERTIES, self.properties());
+        self.put_section(HEADER, &mut head, |out| put_list(out, |list| self.header(list)));
+        self.put_section(DELIVERY_ANNOTATIONS, &mut head, |out| {
+            put_map(out, |map| self.delivery_annotations(map));
+        });
+        self.put_section(MESSAGE_ANNOTATIONS, &mut head, |out| {
+            put_map(out, |map| self.message_annotations(map));
+        });
+        self.put_section(PROPERTIES, &mut head, |out| put_list(out, |list| self.properties(list)));
         if self.message.properties().next().is_some() {
-            put_section(APPLICATION_PROPERTIES, self.application_properties(dialect));
+            put_descriptor(APPLICATION_PROPERTIES, &mut head);
+            put_map(&mut head, |map| self.application_properties(map, dialect));
         }
         let body = put_body(self.message, &mut head);
         Bytes::from(head).chain(body).chain(self.footer_section())
     }
 
-    fn header(&self) -> Value {
+    fn put_section(
+        &self,
+        descriptor: u64,
+        out: &mut Vec<u8>,
+        put_value: impl FnOnce(&mut Vec<u8>),
+    ) {
+        let section_start = out.len();
+        put_descriptor(descriptor, out);
+        let value_start = out.len();
+        put_value(out);
+        // Some clients fail on a delivery that lacks a section. A sender has no need to write one.
+        let is_from_sender = self.earlier_deliveries.is_none();
+        if is_from_sender && is_blank(&out[value_start..]) {
+            out.truncate(section_start);
+        }
+    }
+
+    fn header(&self, list: &mut Items<'_>) {
         let millis = |span: Duration| u32::try_from(span.as_millis().max(1)).unwrap_or(u32::MAX);
-        list([
-            self.carried(Carried::Durable),
-            self.carried(Carried::Priority),
-            self.time_to_live.map(millis).into(),
-            self.carried(Carried::FirstAcquirer),
-            self.earlier_deliveries.into(),
-        ])
+        list.push(self.carried(Carried::Durable));
+        list.push(self.carried(Carried::Priority));
+        list.push(&self.time_to_live.map(millis).into());
+        list.push(self.carried(Carried::FirstAcquirer));
+        list.push(&self.earlier_deliveries.into());
     }
 
-    fn delivery_annotations(&self) -> Value {
-        let from_sender = self.carried_entries(Carried::DeliveryAnnotations);
-        map(entries_of(self.delivery_annotations).chain(from_sender))
+    fn delivery_annotations(&self, map: &mut Items<'_>) {
+        push_annotations(self.delivery_annotations, map);
+        self.push_carried_entries(Carried::DeliveryAnnotations, map);
     }
 
-    fn message_annotations(&self) -> Value {
+    fn message_annotations(&self, map: &mut Items<'_>) {
         let message = self.message;
         let fields = [
             Annotation::optional(VIA_PARTITION_KEY, message.transaction_partition_key()),
             Annotation::optional(SCHEDULED_TIME, message.scheduled_enqueue_time()),
         ];
-        let named = message
-            .annotations()
-            .filter(|(name, _)| !is_stamp(name) && !is_message_field(name))
-            .map(|(name, value)| (symbol(name), well_formed(value)));
-        let numbered = self.carried_entries(Carried::NumberedAnnotations);
-        map(entries_of(self.annotations).chain(entries_of(&fields)).chain(named).chain(numbered))
+        push_annotations(self.annotations, map);
+        push_annotations(&fields, map);
+        for (name, value) in message.annotations() {
+            if !is_stamp(name) && !is_message_field(name) {
+                map.push_symbol(Some(name));
+                map.push(&well_formed(value));
+            }
+        }
+        self.push_carried_entries(Carried::NumberedAnnotations, map);
     }
 
-    fn properties(&self) -> Value {
+    fn properties(&self, list: &mut Items<'_>) {
         let message = self.message;
-        let expiry_time = match self.lifespan {
-            Some(lifespan) => lifespan.expires.min(last_instant()).into(),
-            None => self.carried(Carried::AbsoluteExpiryTime),
-        };
-        let creation_time = match self.lifespan {
-            Some(lifespan) => lifespan.created.into(),
-            None => self.carried(Carried::CreationTime),
-        };
-        list([
-            message_id_of(message),
-            self.carried(Carried::UserId),
-            message.to().into(),
-            message.subject().into(),
-            message.reply_to().into(),
-            message.correlation_id().map(|id| typed_id(id, message.correlation_id_kind())).into(),
-            message.content_type().map(symbol).into(),
-            self.carried(Carried::ContentEncoding).as_str().map(symbol).into(),
-            expiry_time,
-            creation_time,
-            message.session_id().into(),
-            self.carried(Carried::GroupSequence),
-            message.reply_to_session_id().into(),
-        ])
+        list.push(&message_id_of(message));
+        list.push(self.carried(Carried::UserId));
+        list.push_string(message.to());
+        list.push_string(message.subject());
+        list.push_string(message.reply_to());
+        let correlation_id =
+            message.correlation_id().map(|id| typed_id(id, message.correlation_id_kind()));
+        list.push(&correlation_id.into());
+        list.push_symbol(message.content_type());
+        list.push_symbol(self.carried(Carried::ContentEncoding).as_str());
+        match self.lifespan {
+            Some(lifespan) => {
+                list.push(&lifespan.expires.min(last_instant()).into());
+                list.push(&lifespan.created.into());
+            }
+            None => {
+                list.push(self.carried(Carried::AbsoluteExpiryTime));
+                list.push(self.carried(Carried::CreationTime));
+            }
+        }
+        list.push_string(message.session_id());
+        list.push(self.carried(Carried::GroupSequence));
+        list.push_string(message.reply_to_session_id());
     }
 
-    fn application_properties(&self, dialect: Dialect) -> Value {
-        // A map cannot repeat a name, and of Kafka's headers with one name the first counts.
-        let is_first = |name: &str, value: &Value| {
-            self.message.property(name).is_some_and(|first| std::ptr::eq(first, value))
-        };
-        let properties = self.message.properties().filter(|(name, value)| is_first(name, value));
-        map(properties.map(|(name, value)| (name, dialect.adapt(well_formed(value)))))
+    fn application_properties(&self, map: &mut Items<'_>, dialect: Dialect) {
+        for (name, value) in self.message.properties() {
+            // A map cannot repeat a name, and of Kafka's headers with one name the first counts.
+            if self.message.property(name).is_some_and(|first| std::ptr::eq(first, value)) {
+                map.push_string(Some(name));
+                map.push(&dialect.adapt(well_formed(value)));
+            }
+        }
     }
 
     /// It is empty if the sender gave no footer.
     fn footer_section(&self) -> Bytes {
-        if self.message.carried(Carried::Footer).is_none() {
-            return Bytes::new();
+        let mut footer = Vec::new();
+        if self.message.carried(Carried::Footer).is_some() {
+            put_descriptor(FOOTER, &mut footer);
+            put_map(&mut footer, |map| self.push_carried_entries(Carried::Footer, map));
         }
-        encode(&described(FOOTER, map(self.carried_entries(Carried::Footer)))).into()
+        footer.into()
     }
 
     /// A value that the sender gave and the broker does not read, or null.
-    fn carried(&self, part: Carried) -> Value {
-        self.message.carried(part).cloned().into()
+    fn carried(&self, part: Carried) -> &Value {
+        self.message.carried(part).unwrap_or(&Value::Null)
     }
 
-    /// The keys and values of a carried map.
-    fn carried_entries(&self, part: Carried) -> Vec<(Value, Value)> {
-        let Some(carried) = self.message.carried(part) else { return Vec::new() };
+    /// Pushes the keys and values of a carried map.
+    fn push_carried_entries(&self, part: Carried, map: &mut Items<'_>) {
+        let Some(carried) = self.message.carried(part) else { return };
         let bytes = encode(carried);
         // The map was checked when it arrived, but it may have been on disk since.
-        let Ok(carried) = Encoded::take(&mut &bytes[..]) else { return Vec::new() };
-        // Java writes such keys as strings, and can only read them as symbols.
-        let as_key = |key: Encoded<'_>| key.text().map_or_else(|| raw(key.whole()), symbol);
-        carried.entries().map(|(key, value)| (as_key(key), raw(value.whole()))).collect()
+        let Ok(carried) = Encoded::take(&mut &bytes[..]) else { return };
+        for (key, value) in carried.entries() {
+            // Java writes such keys as strings, and can only read them as symbols.
+            map.push(&key.text().map_or_else(|| raw(key.whole()), symbol));
+            map.push(&raw(value.whole()));
+        }
     }
 }
 
 /// Whether a list or map has nothing in it but nulls.
-fn is_blank(section: &Value) -> bool {
-    let Value::Amqp(bytes) = section else { return false };
-    Encoded::take(&mut &bytes[..]).is_ok_and(|section| section.items().all(Encoded::is_null))
+fn is_blank(mut encoded: &[u8]) -> bool {
+    Encoded::take(&mut encoded).is_ok_and(|section| section.items().all(Encoded::is_null))
 }
 
-/// The keys and values of the annotations that have a value.
-fn entries_of(annotations: &[Annotation]) -> impl Iterator<Item = (Value, Value)> {
-    annotations.iter().filter_map(|annotation| {
-        let value = annotation.value.clone()?;
-        Some((symbol(annotation.name), value))
-    })
+/// Pushes the keys and values of the annotations that have a value.
+fn push_annotations(annotations: &[Annotation], map: &mut Items<'_>) {
+    for annotation in annotations {
+        if let Some(value) = &annotation.value {
+            map.push_symbol(Some(annotation.name));
+            map.push(value);
+        }
+    }
 }
 
 /// The library does not check a value that it is told is AMQP. One that is not goes as a binary, since
