@@ -76,12 +76,14 @@ impl Fragment {
             QuotaExceeded,
             "The maximum entity size has been reached or exceeded for {}: '{}'. Size of entity in \
              bytes:{}, Max entity size in bytes: {}. With their overhead its messages count as \
-             {} bytes of memory, which may reach 1.5 times that size. Receive messages or dead letters, or raise the size",
+             {} bytes of memory, of {} that this size allows. Receive messages or dead letters, or \
+             raise the size",
             if config.is_topic() { "Topic" } else { "Queue" },
             config.path,
             self.context.charge.bytes,
             config.fragment_bytes,
-            self.context.charge.memory
+            self.context.charge.memory,
+            memory_allowed_for(config.fragment_bytes)
         );
         Ok(())
     }

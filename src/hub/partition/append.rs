@@ -46,8 +46,8 @@ impl Partition {
         ensure!(
             !self.is_full(),
             QuotaExceeded / PolicyViolation,
-            "partition {} holds its limit of {} MiB, or takes 1.5 times that in memory. Wait for \
-             events to expire or be compacted, or raise the limit",
+            "partition {} holds its limit of {} MiB, or the memory that this limit allows. Wait \
+             for events to expire or be compacted, or raise the limit",
             self.index,
             self.config.partition_megabytes()
         );
