@@ -29,3 +29,11 @@ impl Field {
         ]
     };
 }
+
+const _: () = {
+    let mut index = 0;
+    while index < Field::ALL.len() {
+        assert!(Field::ALL[index] as usize == index, "`Field::ALL` is out of order");
+        index += 1;
+    }
+};
