@@ -100,6 +100,8 @@ impl Topology {
     }
 
     /// Whether the file was a template, and not a `Config.json`.
+    // Only the program needs it, and it may change.
+    #[doc(hidden)]
     pub fn is_template(&self) -> bool {
         self.format == Format::Arm
     }
@@ -129,6 +131,8 @@ impl Topology {
 
     /// A topology for each of the file's namespaces, with that namespace's own tier. They have no
     /// warnings.
+    // Only the program needs it, and it may change.
+    #[doc(hidden)]
     pub fn split(self) -> Vec<Topology> {
         let format = self.format;
         let alone = |section| Topology { format, sections: vec![section], warnings: Vec::new() };
