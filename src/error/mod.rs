@@ -5,6 +5,7 @@ mod kind;
 mod macros;
 mod reason;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -175,8 +176,16 @@ pub(crate) fn rarely<T>(path: impl FnOnce() -> T) -> T {
 
 /// The start of a user's text, so that a huge input does not make a huge error.
 pub(crate) fn excerpt(text: &str) -> String {
-    match text.char_indices().nth(EXCERPT_CHARS) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.to_owned(),
+    borrow_excerpt(text).into_owned()
+}
+
+/// Like `excerpt`, but it does not copy a text that is short enough.
+pub(crate) fn borrow_excerpt(text: &str) -> Cow<'_, str> {
+    // A text has no more characters than bytes, so a short one needs no counting.
+    if text.len() > EXCERPT_CHARS
+        && let Some((end, _)) = text.char_indices().nth(EXCERPT_CHARS)
+    {
+        return format!("{}...", &text[..end]).into();
     }
+    text.into()
 }

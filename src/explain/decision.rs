@@ -1,41 +1,53 @@
 //! One thing that the broker decided.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 use std::time::SystemTime;
 
 use super::{Clue, DecisionKind};
-use crate::error::excerpt;
-use crate::message::Message;
+use crate::error::borrow_excerpt;
+use crate::message::{Message, Text};
 use crate::shield::report;
 use crate::time::{Time, rfc3339};
+
+/// A message takes several steps, so the usual path, id or key is kept in place, with no allocation.
+type Name = Text<46>;
+
+/// The words of a decision. Most are fixed, and are not copied.
+pub(crate) type Detail = Cow<'static, str>;
 
 /// An entry of the decision log, or of a [`History`](crate::History). It never holds a message's body.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
     kind: DecisionKind,
     pub(super) time: Time,
-    entity: String,
-    message_id: Option<String>,
-    key: Option<String>,
+    entity: Name,
+    message_id: Option<Name>,
+    key: Option<Name>,
     partition: Option<usize>,
     sequence_number: Option<i64>,
-    detail: String,
+    detail: Detail,
     pub(super) clue: Clue,
     /// A routine step shows only in its message's history. It is not traced either.
     pub(super) is_routine: bool,
 }
 
 impl Decision {
-    pub(crate) fn new(kind: DecisionKind, time: Time, entity: &str, detail: String) -> Decision {
+    pub(crate) fn new(
+        kind: DecisionKind,
+        time: Time,
+        entity: &str,
+        detail: impl Into<Detail>,
+    ) -> Decision {
         Decision {
             kind,
             time,
-            entity: entity.to_owned(),
+            entity: entity.into(),
             message_id: None,
             key: None,
             partition: None,
             sequence_number: None,
-            detail,
+            detail: detail.into(),
             clue: Clue::None,
             is_routine: false,
         }
@@ -44,16 +56,16 @@ impl Decision {
     /// Names the message of a queue or topic that the decision concerns. A refused message's id and
     /// key may be very long, so only their starts are kept.
     pub(crate) fn about(self, message: &Message) -> Decision {
-        let message_id = id_of(message).map(excerpt);
-        let key = message.partition_key().map(excerpt);
+        let message_id = id_of(message).map(shortened);
+        let key = message.partition_key().map(shortened);
         Decision { message_id, key, ..self }
     }
 
     /// Names the event that the decision concerns. An event's id and key may be very long, so only
     /// their starts are kept.
     pub(crate) fn about_event(self, event: &Message) -> Decision {
-        let message_id = id_of(event).map(excerpt);
-        let key = event.any_event_key().map(|key| excerpt(&String::from_utf8_lossy(key)));
+        let message_id = id_of(event).map(shortened);
+        let key = event.any_event_key().map(|key| shortened(&String::from_utf8_lossy(key)));
         Decision { message_id, key, ..self }
     }
 
@@ -68,7 +80,7 @@ impl Decision {
     }
 
     pub(crate) fn with_message_id(self, message_id: Option<&str>) -> Decision {
-        Decision { message_id: message_id.map(str::to_owned), ..self }
+        Decision { message_id: message_id.map(Name::from), ..self }
     }
 
     /// Keeps the decision out of everything but its message's history.
@@ -78,7 +90,13 @@ impl Decision {
 
     /// Another decision about the same message.
     pub(super) fn turned_into(&self, kind: DecisionKind, detail: String) -> Decision {
-        Decision { kind, detail, clue: Clue::None, is_routine: false, ..self.clone() }
+        Decision {
+            kind,
+            detail: detail.into(),
+            clue: Clue::None,
+            is_routine: false,
+            ..self.clone()
+        }
     }
 
     /// What was decided.
@@ -93,17 +111,17 @@ impl Decision {
 
     /// The path of the entity.
     pub fn entity(&self) -> &str {
-        &self.entity
+        self.entity.as_str()
     }
 
     /// The id of the message concerned.
     pub fn message_id(&self) -> Option<&str> {
-        self.message_id.as_deref()
+        self.message_id.as_ref().map(Name::as_str)
     }
 
     /// The session id or partition key of the message concerned.
     pub fn key(&self) -> Option<&str> {
-        self.key.as_deref()
+        self.key.as_ref().map(Name::as_str)
     }
 
     /// The fragment of a partitioned queue or topic, or the partition of a hub.
@@ -147,7 +165,7 @@ impl Decision {
 impl fmt::Display for Decision {
     /// Writes one line. Users' text is escaped, so that it cannot start another.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {:?}", rfc3339(self.time()), self.entity, self.kind)?;
+        write!(f, "{} {} {:?}", rfc3339(self.time()), self.entity(), self.kind)?;
         if let Some(id) = &self.message_id {
             write!(f, " id={id:?}")?;
         }
@@ -173,4 +191,8 @@ impl fmt::Display for Decision {
 fn id_of(message: &Message) -> Option<&str> {
     let id = message.message_id();
     if id.is_empty() { None } else { Some(id) }
+}
+
+fn shortened(text: &str) -> Name {
+    Name::from(&*borrow_excerpt(text))
 }

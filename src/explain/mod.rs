@@ -18,6 +18,7 @@ mod watchlist;
 
 pub(crate) use clue::Clue;
 pub use decision::Decision;
+pub(crate) use decision::Detail;
 pub use forecast::{Forecast, Original};
 pub use history::History;
 pub use kind::DecisionKind;

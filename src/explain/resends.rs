@@ -44,11 +44,16 @@ pub(crate) fn receipt_mark(path: &str, message_id: &str) -> NonZeroU32 {
 /// Stands for an id in a queue or topic, with its subscriptions and dead letters. The path must be
 /// spelled as the broker spells it.
 fn fingerprint(path: &str, message_id: &str) -> u64 {
+    xxh3_64_with_seed(message_id.as_bytes(), xxh3_64(top_level_of(path).as_bytes()))
+}
+
+fn top_level_of(path: &str) -> &str {
+    // Most paths are a plain name, and searching for a text is slow to set up.
+    if !path.contains('/') {
+        return path;
+    }
     let without_subqueue = path.split_once("/$").map_or(path, |(queue, _)| queue);
-    let top_level = without_subqueue
-        .rsplit_once("/Subscriptions/")
-        .map_or(without_subqueue, |(topic, _)| topic);
-    xxh3_64_with_seed(message_id.as_bytes(), xxh3_64(top_level.as_bytes()))
+    without_subqueue.rsplit_once("/Subscriptions/").map_or(without_subqueue, |(topic, _)| topic)
 }
 
 /// Follows the messages that entities with duplicate detection have accepted.

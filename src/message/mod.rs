@@ -41,6 +41,7 @@ use layout::Parts;
 pub(crate) use limits::{check_id_length, check_size, memory_allowed_for};
 pub(crate) use records::{MessageV1, PropertyValueV1};
 pub(crate) use stored::{BodyContent, StoredBody};
+pub(crate) use text::Text;
 use triomphe::Arc;
 pub use uuid::Uuid;
 pub use value::PropertyValue;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 /// A string of up to `N` bytes in place, and a shared one beyond that.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Text<const N: usize> {
+pub(crate) enum Text<const N: usize> {
     /// The bytes after the first `len` are zero, so that equal strings compare as equal.
     Inline {
         len: u8,
@@ -46,13 +46,22 @@ impl<const N: usize> Text<N> {
         }
     }
 
-    pub(super) fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         match self {
             Text::Inline { .. } => {
                 str::from_utf8(self.as_bytes()).expect("the bytes were copied from a whole str")
             }
             Text::Shared(text) => text,
         }
+    }
+}
+
+impl<const N: usize> From<&str> for Text<N> {
+    #[inline]
+    fn from(text: &str) -> Self {
+        let mut new = Text::default();
+        new.set(text);
+        new
     }
 }
 

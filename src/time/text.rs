@@ -69,7 +69,9 @@ pub(crate) fn rfc3339(time: SystemTime) -> String {
     let unix_millis = signed_nanos(time).div_euclid(NANOS_PER_MILLI.into());
     let CalendarDate { year, month, day } =
         CalendarDate::from_unix_day(unix_millis.div_euclid(MILLIS_PER_DAY));
-    let millis_of_day = unix_millis.rem_euclid(MILLIS_PER_DAY);
+    // Narrow numbers are much quicker to divide and to write, and every delivery in a log has a time.
+    let (year, month, day) = (year as i64, month as u8, day as u8);
+    let millis_of_day = unix_millis.rem_euclid(MILLIS_PER_DAY) as u32;
     let seconds_of_day = millis_of_day / 1000;
     let hour = seconds_of_day / 3600;
     let minute = seconds_of_day / 60 % 60;

@@ -6,7 +6,7 @@ use super::charge::Charge;
 use super::effects::Effects;
 use super::journal::Journal;
 use crate::bus::model::address::SubQueueId;
-use crate::explain::{Decision, DecisionKind};
+use crate::explain::{Decision, DecisionKind, Detail};
 use crate::message::Message;
 use crate::random::Random;
 use crate::routing;
@@ -109,11 +109,11 @@ impl Context {
     }
 
     /// Records a decision about a message, if anyone listens. Only then is `detail` written out.
-    pub(super) fn explain(
+    pub(super) fn explain<D: Into<Detail>>(
         &mut self,
         kind: DecisionKind,
         subject: DecisionSubject<'_>,
-        detail: impl FnOnce() -> String,
+        detail: impl FnOnce() -> D,
     ) {
         if self.is_recording {
             let decision = self.decision(kind, subject, detail());
@@ -122,11 +122,11 @@ impl Context {
     }
 
     /// Like `explain`, for a routine step, which shows only in the message's history.
-    pub(super) fn explain_step(
+    pub(super) fn explain_step<D: Into<Detail>>(
         &mut self,
         kind: DecisionKind,
         subject: DecisionSubject<'_>,
-        detail: impl FnOnce() -> String,
+        detail: impl FnOnce() -> D,
     ) {
         if self.is_recording {
             let step = self.decision(kind, subject, detail()).routine();
@@ -139,7 +139,7 @@ impl Context {
         &self,
         kind: DecisionKind,
         subject: DecisionSubject<'_>,
-        detail: String,
+        detail: impl Into<Detail>,
     ) -> Decision {
         Decision::new(kind, self.now, subject.path, detail)
             .about(subject.message)

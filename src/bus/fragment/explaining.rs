@@ -18,9 +18,11 @@ impl Fragment {
             // It was routed as it was sent, without an id. Its history needs an entry with one.
             self.explain_routing(number, &message.clone().with_message_id(""));
             let subject = self.queues.top_level.subject(number, message);
-            self.context.explain_step(DecisionKind::Routed, subject, || {
-                "it was sent without an id, and was given this one".to_owned()
-            });
+            self.context.explain_step(
+                DecisionKind::Routed,
+                subject,
+                || "it was sent without an id, and was given this one",
+            );
         } else {
             self.explain_routing(number, message);
         }
@@ -35,7 +37,7 @@ impl Fragment {
     fn explain_routing(&mut self, number: u64, message: &Message) {
         let config = self.config();
         let subject = self.queues.top_level.subject(number, message);
-        let detail = routing_reason(config, message).to_owned();
+        let detail = routing_reason(config, message);
         let mut decision = self.context.decision(DecisionKind::Routed, subject, detail);
         if let Some(window) = config.settings.duplicate_window {
             decision = decision.with_clue(Clue::checked(config.identity, window, message));

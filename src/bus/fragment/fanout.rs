@@ -124,9 +124,11 @@ impl Fragment {
         let copies = run.copies(&self.rules);
         if copies.is_empty() {
             let subject = self.queues.top_level.subject(accepted.number, &accepted.message);
-            self.context.explain(DecisionKind::MatchedNoRule, subject, || {
-                "no subscription takes it, so it is dropped".to_owned()
-            });
+            self.context.explain(
+                DecisionKind::MatchedNoRule,
+                subject,
+                || "no subscription takes it, so it is dropped",
+            );
         }
         let mut provenance = provenance.clone();
         provenance.keep_first_number(accepted.number);
@@ -142,9 +144,11 @@ impl Fragment {
         if copy.is_dropped_by(&subscription.config) {
             let path = &subscription.config.path;
             let subject = DecisionSubject { path, number: None, message: &copy.message };
-            context.explain_step(DecisionKind::MatchedNoRule, subject, || {
-                "a rule failed on it, and the subscription does not dead-letter those".to_owned()
-            });
+            context.explain_step(
+                DecisionKind::MatchedNoRule,
+                subject,
+                || "a rule failed on it, and the subscription does not dead-letter those",
+            );
             return;
         }
         subscription.totals_mut().accepted += 1;

@@ -113,9 +113,11 @@ impl Fragment {
             has_generated_id: entry.has_generated_id,
         };
         let subject = queue.subject(accepted.number, &accepted.message);
-        self.context.explain_step(DecisionKind::Activated, subject, || {
-            "its scheduled time has come".to_owned()
-        });
+        self.context.explain_step(
+            DecisionKind::Activated,
+            subject,
+            || "its scheduled time has come",
+        );
         self.enqueue(accepted, &provenance);
     }
 

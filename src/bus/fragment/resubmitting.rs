@@ -101,7 +101,7 @@ impl Fragment {
         self.context.explain_step(
             DecisionKind::Resubmitted,
             queue.subject(number, &message),
-            || "from the dead-letter queue, with a fresh delivery count".to_owned(),
+            || "from the dead-letter queue, with a fresh delivery count",
         );
         queue.enqueue(number, message, &provenance, latest_expiry, &mut self.context);
     }

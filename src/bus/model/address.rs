@@ -1,5 +1,6 @@
 //! The places that messages are received from, and how they are written.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::received::ReceiveMode;
@@ -24,8 +25,11 @@ impl SubQueueKind {
     ];
 
     /// The address of this subqueue of the queue or subscription at `path`.
-    pub(crate) fn address_in(self, path: &str) -> String {
-        format!("{path}{}", self.suffix())
+    pub(crate) fn address_in(self, path: &str) -> Cow<'_, str> {
+        match self {
+            SubQueueKind::Main => path.into(),
+            _ => format!("{path}{}", self.suffix()).into(),
+        }
     }
 
     pub(crate) fn suffix(self) -> &'static str {
@@ -97,7 +101,7 @@ pub(crate) struct Requester {
 
 impl Requester {
     /// The path with the subqueue's suffix.
-    pub(crate) fn address(&self) -> String {
+    pub(crate) fn address(&self) -> Cow<'_, str> {
         self.subqueue.kind.address_in(&self.path)
     }
 }

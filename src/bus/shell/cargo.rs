@@ -23,7 +23,7 @@ impl Cargo<ReceiverLink> for &[ReceivedMessage] {
 impl<A: Addressee> Cargo<A> for Steps {
     fn items(&self, entity: &A) -> Vec<CargoItem> {
         let settled = self.settlements.iter().map(|step| CargoItem {
-            path: step.requester.address(),
+            path: step.requester.address().into_owned(),
             message: step.message.clone(),
             number: Some(step.lock.number),
         });

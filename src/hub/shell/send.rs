@@ -170,7 +170,7 @@ impl Hub {
                 (DecisionKind::Routed, routing)
             };
             let sequence = receipt.sequence_number().map(|sequence| sequence as u64);
-            let decision = Decision::new(kind, call.now, &self.name, detail.to_owned())
+            let decision = Decision::new(kind, call.now, &self.name, detail)
                 .with_clue(Clue::keyed(self.identity, event, may_disorder, is_placed_by_hub))
                 .about_event(event)
                 .at(Some(appended.partition), sequence);

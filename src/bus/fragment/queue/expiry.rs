@@ -23,9 +23,11 @@ impl QueueState {
     /// Drops an expired message, or dead-letters it if the queue's settings say so.
     pub(super) fn discard_expired(&mut self, number: u64, context: &mut Context) {
         let entry = self.subqueue_mut(SubQueueKind::Main).take(number, context);
-        context.explain(DecisionKind::Expired, self.subject(number, &entry.message), || {
-            "its time to live ended".to_owned()
-        });
+        context.explain(
+            DecisionKind::Expired,
+            self.subject(number, &entry.message),
+            || "its time to live ended",
+        );
         self.totals_mut().expired += 1;
         if self.config.settings.dead_letters_expired {
             self.store_dead_letter(SubQueueKind::Dead, number, entry, Cause::expired(), context);

@@ -6,15 +6,13 @@ use crate::bus::fragment::subqueue::SubQueue;
 use crate::bus::model::address::{Requester, SubQueueKind};
 use crate::bus::model::received::ReceiveMode;
 use crate::bus::model::settlement::Disposition;
-use crate::explain::{Clue, DecisionKind, receipt_mark};
+use crate::explain::{Clue, DecisionKind, Detail, receipt_mark};
 use crate::message::Message;
 use crate::time::{Time, rfc3339};
 
 impl QueueState {
     pub(crate) fn explain_copy(&self, number: u64, copy: &Message, context: &mut Context) {
-        context.explain_step(DecisionKind::Copied, self.subject(number, copy), || {
-            "from the topic".to_owned()
-        });
+        context.explain_step(DecisionKind::Copied, self.subject(number, copy), || "from the topic");
     }
 
     /// Call it before the settlement, while the message is still there.
@@ -43,7 +41,7 @@ impl QueueState {
         context: &mut Context,
     ) {
         let detail = format!("until {}", rfc3339(until.into()));
-        self.explain_step(DecisionKind::LockRenewed, kind, number, &detail, context);
+        self.explain_step(DecisionKind::LockRenewed, kind, number, detail, context);
     }
 
     /// A session's lock is also that of the messages which its holder has received.
@@ -60,7 +58,7 @@ impl QueueState {
         step: DecisionKind,
         kind: SubQueueKind,
         number: u64,
-        detail: &str,
+        detail: impl Into<Detail>,
         context: &mut Context,
     ) {
         if !context.is_recording {
@@ -69,7 +67,7 @@ impl QueueState {
         let entry = self.entry(kind, number).expect("only a stored message takes a step");
         let path = &kind.address_in(&self.config.path);
         let subject = DecisionSubject { path, number: Some(number), message: &entry.message };
-        context.explain_step(step, subject, || detail.to_owned());
+        context.explain_step(step, subject, || detail);
     }
 }
 

@@ -103,9 +103,11 @@ impl QueueState {
     ) {
         self.note_lock_end(kind, number, end);
         let entry = self.entry(kind, number).expect("a locked message stays until its lock ends");
-        context.explain(DecisionKind::LockLost, self.subject(number, &entry.message), || {
-            "the lock ended before the message was settled".to_owned()
-        });
+        context.explain(
+            DecisionKind::LockLost,
+            self.subject(number, &entry.message),
+            || "the lock ended before the message was settled",
+        );
         self.subqueue_mut(kind).totals.locks_lost += 1;
         self.unlock(kind, number, Delivery::Counted, context);
     }
