@@ -120,6 +120,31 @@ fn a_hub_grows_by_its_tiers_rules() {
 }
 
 #[test]
+fn puts_that_race_to_create_an_entity_all_succeed() {
+    let (_shop, endpoint) = serve(EndpointOptions::new());
+    let race = |path: String| {
+        let start = std::sync::Barrier::new(8);
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    start.wait();
+                    let (status, answer) = put(&endpoint, &path, json!({}));
+                    assert_eq!(status, 200, "{answer}");
+                });
+            }
+        });
+    };
+    for round in 0..30 {
+        race(format!("{BUS}/queues/q{round}"));
+        race(format!("{BUS}/topics/t{round}"));
+        race(format!("{BUS}/topics/t{round}/subscriptions/s"));
+        race(format!("{BUS}/topics/t{round}/subscriptions/s/rules/r"));
+        race(format!("{SITE}/eventhubs/h{round}"));
+        race(format!("{SITE}/eventhubs/h{round}/consumergroups/g"));
+    }
+}
+
+#[test]
 fn of_two_retentions_the_changed_one_counts() {
     let (shop, endpoint) = serve(EndpointOptions::new());
     for (days, hours, expected_hours) in [(7, 5, 5), (3, 5, 72), (3, 10, 10)] {

@@ -124,6 +124,16 @@ fn names_in(
 }
 
 fn put(namespace: &Namespace, entity: Entity<'_>, body: &Body) -> Result<()> {
+    match create_or_update(namespace, entity, body) {
+        // Another request may have created the entity since this one looked for it.
+        Err(error) if error.kind() == ErrorKind::MessagingEntityAlreadyExists => {
+            create_or_update(namespace, entity, body)
+        }
+        outcome => outcome,
+    }
+}
+
+fn create_or_update(namespace: &Namespace, entity: Entity<'_>, body: &Body) -> Result<()> {
     match entity {
         Entity::Queue { name } => {
             let live = namespace.get_queue(name).ok().map(AnyDescription::from);
