@@ -40,11 +40,13 @@ struct Positions {
 }
 
 impl Positions {
+    #[cold]
     fn get(&self, kind: Named, name: &str) -> Option<usize> {
         let names = if kind == Named::Property { &self.properties } else { &self.annotations };
         names.get(name).copied()
     }
 
+    #[cold]
     fn add(&mut self, label: u8, name: &str, position: usize) {
         let is_property = label == Named::Property as u8;
         let names = if is_property { &mut self.properties } else { &mut self.annotations };
@@ -78,6 +80,7 @@ impl Entries {
     }
 
     /// Sets a field, replacing an earlier text.
+    #[inline]
     pub(super) fn set_field(&mut self, field: Field, text: &str) {
         let label = field as u8;
         self.size += text.len();
@@ -113,7 +116,7 @@ impl Entries {
     }
 
     /// Replaces the first value of exactly that name, or adds one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set(&mut self, kind: Named, name: &str, value: PropertyValue) {
         let Some(position) = self.position(kind, name) else { return self.push(kind, name, value) };
         self.size = self.size - self.values[position].size() + value.size();
@@ -121,7 +124,7 @@ impl Entries {
     }
 
     /// Adds a value even if its name is there, as Kafka's headers allow. Lookups find the first.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, kind: Named, name: &str, value: PropertyValue) {
         self.size += name.len() + value.size();
         self.texts.push(kind as u8, name);
@@ -171,7 +174,7 @@ impl Entries {
         self.texts.iter().filter(|text| !is_field(text))
     }
 
-    #[inline]
+    #[inline(always)]
     fn position(&self, kind: Named, wanted: &str) -> Option<usize> {
         let is_wanted = |name: Packed<'_>| name.label == kind as u8 && name.is(wanted);
         match &self.positions {

@@ -78,6 +78,7 @@ pub(super) struct Rare {
 }
 
 impl Extras {
+    #[inline]
     fn memory(&self) -> usize {
         // A stored message may gain a mark at any delivery, and that must not change its charge.
         if self.entries.is_empty() && self.rare.is_none() {
@@ -114,7 +115,7 @@ impl Message {
         self.parts().extras.as_deref()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn extras_mut(&mut self) -> &mut Extras {
         self.parts_mut().extras.get_or_insert_default()
     }

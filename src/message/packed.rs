@@ -38,9 +38,9 @@ impl<'a> Packed<'a> {
         &self.whole[self.text.clone()]
     }
 
-    /// Whether its text is this one. Most others differ in length, and are not even looked at.
+    /// Whether its text is this one. Unlike `text`, it need not check where characters begin.
     pub(super) fn is(&self, text: &str) -> bool {
-        self.text.len() == text.len() && self.text() == text
+        self.whole.as_bytes().get(self.text.clone()) == Some(text.as_bytes())
     }
 
     /// Where it lies, with its label and length.
@@ -77,7 +77,7 @@ impl PackedTexts {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, label: u8, text: &str) {
         match self {
             // A text that fits in place has a length of one digit.

@@ -63,6 +63,7 @@ impl<'a> Key<'a> {
 
 /// A message's key: its session id, else its partition key, else its message id if the entity
 /// detects duplicates. A message without one goes to the fragments in turn.
+#[inline(always)]
 pub fn key_of(message: &Message, duplicate_detection: bool) -> Option<Key<'_>> {
     if let Some(session_id) = message.session_id() {
         return Some(Key::new(KeySource::SessionId, session_id));
