@@ -36,6 +36,9 @@ pub enum MessageState {
 
 /// How a receiver came by a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// An `Option` or `Result` of a received message keeps its tag in this field. As a whole word it lets
+// the rest be moved in aligned pieces, which is much quicker.
+#[repr(u64)]
 pub(crate) enum DeliveryKind {
     Peeked,
     Locked,

@@ -118,11 +118,13 @@ impl SubQueue {
 impl SubQueue {
     /// Stores a message and makes it available.
     #[inline(always)]
-    pub(super) fn put(&mut self, number: u64, mut entry: Entry, context: &mut Context) {
-        self.indexes.charge_for(number, &entry, context);
-        self.indexes.join_session(number, &entry, context);
-        self.indexes.make_available(number, &mut entry, context);
+    pub(super) fn put(&mut self, number: u64, entry: Entry, context: &mut Context) {
+        // It goes to its place first, because moving what was just changed stalls the processor.
         self.entries.insert(number, entry);
+        let entry = self.entries.get_mut(number).expect(PRESENT);
+        self.indexes.charge_for(number, entry, context);
+        self.indexes.join_session(number, entry, context);
+        self.indexes.make_available(number, entry, context);
     }
 
     /// Stores a message and holds it back until `at`.
