@@ -4,6 +4,7 @@
 
 pub mod support;
 
+use support::scale::A_TENTH;
 use support::{Row, Work};
 
 const MESSAGES: u64 = 10_000;
@@ -22,7 +23,7 @@ fn rows() -> Vec<Row> {
         support::hub::rows(),
         support::topic::rows(),
     ];
-    let kinds = ["round trip", "hub append", "publish"];
+    let kinds = ["round trip", "hub append", "publish", "forwards wait", "partitions"];
     let is_wanted = |row: &Row| kinds.iter().any(|kind| row.name.contains(kind));
     all.into_iter().flatten().filter(is_wanted).collect()
 }
@@ -30,13 +31,20 @@ fn rows() -> Vec<Row> {
 fn main() {
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     for row in rows() {
-        match &wanted {
-            None => println!("{}", row.name),
-            Some(name) if *name == row.name => {
-                counted_steps(&mut (row.ours)(), MESSAGES / row.elements);
-                println!("{MESSAGES}");
+        let mut sides = vec![(row.name.clone(), &row.ours)];
+        // Both sides of such a row are hearthbus. Their counts tell more work from a colder cache.
+        if row.baseline_name == A_TENTH {
+            sides.push((format!("{}, {A_TENTH}", row.name), &row.baseline));
+        }
+        for (name, make_work) in sides {
+            match &wanted {
+                None => println!("{name}"),
+                Some(wanted) if *wanted == name => {
+                    counted_steps(&mut make_work(), MESSAGES / row.elements);
+                    println!("{MESSAGES}");
+                }
+                Some(_) => {}
             }
-            Some(_) => {}
         }
     }
 }

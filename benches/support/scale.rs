@@ -12,6 +12,9 @@ use hearthbus::{
 use super::ids::{Id, body};
 use super::{Row, Work, sized, timed};
 
+/// The name of every baseline here.
+pub const A_TENTH: &str = "a tenth as many";
+
 /// The queue "orders", and the one message that is sent to it again and again.
 struct Orders {
     shop: Namespace,
@@ -200,7 +203,7 @@ fn kafka_consumer(partitions: u64) -> Work {
 fn row(name: &str, size: u64, work: fn(u64) -> Work) -> Row {
     let large = move || work(sized(size));
     let small = move || work(sized(size / 10));
-    Row::new(name, 1, large, "a tenth as many", small)
+    Row::new(name, 1, large, A_TENTH, small)
 }
 
 pub fn rows() -> Vec<Row> {
