@@ -1,4 +1,4 @@
-//! The manual's links work both between files and in rustdoc.
+//! The manual's links and examples work both in its files and in rustdoc.
 
 use std::path::{Path, PathBuf};
 
@@ -48,6 +48,16 @@ fn a_link_in_place_stays_on_its_page() {
                 None => !target.contains(".md"),
             };
             assert!(is_sound, "{path:?}: {target}");
+        }
+    }
+}
+
+/// Rustdoc hides a line that starts so, but a reader of the file sees it and cannot paste it.
+#[test]
+fn an_example_has_no_hidden_lines() {
+    for (path, text) in pages() {
+        for example in text.split("```rust").skip(1).filter_map(|rest| rest.split("```").next()) {
+            assert!(!example.contains("\n# "), "{path:?}: {example}");
         }
     }
 }
