@@ -46,16 +46,21 @@ impl Partition {
         ensure!(
             !self.is_full(),
             QuotaExceeded / PolicyViolation,
-            "partition {} holds its limit of {} MiB, or the memory that this limit allows. Wait \
-             for events to expire or be compacted, or raise the limit",
+            "partition {} holds its limit of {} MiB, or the {} bytes of memory that this limit \
+             allows. Wait for events to expire or be compacted, or raise the limit",
             self.index,
-            self.config.partition_megabytes()
+            self.config.partition_megabytes(),
+            memory_allowed_for(self.size_limit())
         );
         Ok(())
     }
 
+    fn size_limit(&self) -> u64 {
+        self.config.partition_megabytes() * MIB as u64
+    }
+
     pub(super) fn is_full(&self) -> bool {
-        let limit = self.config.partition_megabytes() * MIB as u64;
+        let limit = self.size_limit();
         // A durable partition's memory has a budget of its own.
         let is_in_memory = self.journal.is_none();
         self.log.bytes >= limit || (is_in_memory && self.log.memory >= memory_allowed_for(limit))
