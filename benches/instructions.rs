@@ -32,7 +32,8 @@ fn main() {
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     for row in rows() {
         let mut sides = vec![(row.name.clone(), &row.ours)];
-        // Both sides of such a row are hearthbus. Their counts tell more work from a colder cache.
+        // Both sides of such a row are hearthbus. Their counts show whether the larger size does more
+        // work, or only misses the cache more.
         if row.baseline_name == A_TENTH {
             sides.push((format!("{}, {A_TENTH}", row.name), &row.baseline));
         }

@@ -11,6 +11,7 @@ use crate::shield::report;
 use crate::time::{Time, rfc3339};
 
 /// A message takes several steps, so the usual path, id or key is kept in place, with no allocation.
+/// A UUID fits with a short prefix, and with its tag and length a name takes 48 bytes.
 type Name = Text<46>;
 
 /// The words of a decision. Most are fixed, and are not copied.

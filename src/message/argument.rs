@@ -8,7 +8,8 @@ const STACK_BYTES: usize = 60;
 /// Lends `read` the text of an argument.
 ///
 /// Making a `String` of a `&str` allocates. `read` only ever sees a copy of that `String`, so an
-/// optimised build copies straight from the `&str` and leaves the allocation out.
+/// optimised build can copy straight from the `&str` and leave the allocation out. Nothing promises
+/// that, so run `benches/count-instructions` after a change here.
 #[inline(always)]
 pub(super) fn read_argument(argument: impl Into<String>, read: impl FnOnce(&str)) {
     let text: String = argument.into();
@@ -18,6 +19,7 @@ pub(super) fn read_argument(argument: impl Into<String>, read: impl FnOnce(&str)
         drop(text);
         read(&copy);
     } else {
+        // Lending `text` itself here would keep its allocation for the short texts too.
         let copy = text.as_str().to_owned();
         drop(text);
         read(&copy);

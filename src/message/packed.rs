@@ -30,22 +30,22 @@ pub(super) struct Packed<'a> {
     whole: &'a str,
     /// Where its label is.
     start: usize,
-    text: Range<usize>,
+    text_span: Range<usize>,
 }
 
 impl<'a> Packed<'a> {
     pub(super) fn text(&self) -> &'a str {
-        &self.whole[self.text.clone()]
+        &self.whole[self.text_span.clone()]
     }
 
     /// Whether its text is this one. Unlike `text`, it need not check where characters begin.
     pub(super) fn is(&self, text: &str) -> bool {
-        self.whole.as_bytes().get(self.text.clone()) == Some(text.as_bytes())
+        self.whole.as_bytes().get(self.text_span.clone()) == Some(text.as_bytes())
     }
 
     /// Where it lies, with its label and length.
     pub(super) fn span(&self) -> Range<usize> {
-        self.start..self.text.end
+        self.start..self.text_span.end
     }
 }
 
@@ -70,9 +70,9 @@ impl PackedTexts {
         let mut start = 0;
         std::iter::from_fn(move || {
             let label = *whole.as_bytes().get(start)?;
-            let text = read_length(whole.as_bytes(), start + 1);
-            let packed = Packed { label, whole, start, text };
-            start = packed.text.end;
+            let text_span = find_text(whole.as_bytes(), start + 1);
+            let packed = Packed { label, whole, start, text_span };
+            start = packed.text_span.end;
             Some(packed)
         })
     }
@@ -149,7 +149,7 @@ fn write_length(mut length: usize, out: &mut String) {
 }
 
 /// Reads the length whose first digit is at `position`, and tells where the text after it lies.
-fn read_length(whole: &[u8], mut position: usize) -> Range<usize> {
+fn find_text(whole: &[u8], mut position: usize) -> Range<usize> {
     let mut length = 0;
     let mut weight = 1;
     while whole[position] >= BASE {

@@ -1,5 +1,5 @@
-//! Short strings kept inside the message, because an id on the heap costs an allocation to
-//! build and another to deliver.
+//! Short strings kept inside a message or a decision, because an id on the heap costs an allocation
+//! to build and another to deliver.
 
 use std::fmt;
 use std::sync::Arc;

@@ -178,7 +178,8 @@ fn deliver(destination: &Entity, forward: &Forward, call: &mut Call<'_>) -> Resu
     }
 }
 
-/// A message without a key is told of an outage only if the fragments that are up are all full.
+/// Whether room in the target would let the message in. One without a key gets `ServiceBusy` only
+/// when every fragment is down or full, so room in a fragment that is up helps it too.
 fn room_would_help(target: &Entity, message: &Message, refusal: &Error) -> bool {
     match refusal.kind() {
         ErrorKind::QuotaExceeded => true,

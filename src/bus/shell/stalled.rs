@@ -9,9 +9,11 @@ use crate::message::Message;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Obstacle {
-    /// An entity is full, or that fragment of it which the message's key picks.
+    /// An entity is full, or that fragment of it which the message's key picks. For a message without
+    /// a key, some of the fragments may be down instead.
     NoRoom { entity: u64, fragment: Option<usize> },
-    /// The target is missing or disabled, or the key's fragment is down. Only administration changes that.
+    /// The target is missing or disabled, or the key's fragment is down. Only administration
+    /// changes that.
     Other,
 }
 

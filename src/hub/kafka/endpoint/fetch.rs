@@ -125,16 +125,16 @@ impl FetchWatch<'_> {
     /// Marks the partitions that have changed since the last look. At the first, that is all.
     fn take_news(&mut self) {
         // By each hub's identity, the partitions that have changed, or `None` if any may have.
-        let mut news: BTreeMap<u64, Option<BTreeSet<usize>>> = BTreeMap::new();
+        let mut changes: BTreeMap<u64, Option<BTreeSet<usize>>> = BTreeMap::new();
         for (hub, cursor) in self.hubs.iter().zip(&mut self.news) {
             let changed = match hub.changes_since(cursor) {
                 Changed::Only(changed) => Some(changed.into_iter().collect()),
                 Changed::All => None,
             };
-            news.insert(hub.identity, changed);
+            changes.insert(hub.identity, changed);
         }
         for fetch in self.partitions.iter_mut().flatten() {
-            let changed = news.get(&fetch.topic.hub.identity).and_then(Option::as_ref);
+            let changed = changes.get(&fetch.topic.hub.identity).and_then(Option::as_ref);
             fetch.has_news |= changed.is_none_or(|changed| changed.contains(&fetch.partition));
         }
     }
