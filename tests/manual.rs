@@ -38,6 +38,18 @@ fn a_link_to_another_page_has_both_of_its_targets() {
     }
 }
 
+/// Rustdoc would find the label in `links.md`, and so miss that the file lacks it.
+#[test]
+fn a_label_has_its_target_on_its_own_page() {
+    for (path, text) in pages() {
+        let prose = text.split('`').step_by(2);
+        let labels = prose.flat_map(|part| part.split("][").skip(1));
+        for label in labels.filter_map(|rest| rest.split(']').next()) {
+            assert!(text.contains(&format!("\n[{label}]: ")), "{path:?}: {label}");
+        }
+    }
+}
+
 /// Rustdoc finds a label that has no target, but not a file's name that is written in place.
 #[test]
 fn a_link_in_place_stays_on_its_page() {

@@ -29,7 +29,7 @@ page!(program, "docs/program.md");
 page!(queues_and_topics, "docs/queues-and-topics.md");
 page!(resource_manager, "docs/resource-manager.md");
 page!(services, "docs/services.md");
-page!(testing, "docs/testing.md", "topology");
+page!(testing, "docs/testing.md");
 page!(topology, "docs/topology.md", "topology");
 page!(traps, "docs/traps.md");
 page!(changelog, "CHANGELOG.md");
