@@ -2,7 +2,7 @@
 
 use std::sync::MutexGuard;
 use std::task::{Context, Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hearthbus::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -385,7 +385,12 @@ impl<'a> Worker<'a> {
             let now_left = outstanding + total("jobs") + total("accounts");
             idle_turns = if now_left < fewest { 0 } else { idle_turns + 1 };
             fewest = now_left;
-            assert!(idle_turns < 200, "{fewest} messages or events are lost");
+            // A call that waits for the disk is dropped, so a turn takes only microseconds. On a busy
+            // machine the disk's threads may not have run in all that time.
+            if idle_turns > 100 {
+                std::thread::sleep(Duration::from_millis(50));
+            }
+            assert!(idle_turns < 1000, "{fewest} messages or events are lost");
         }
     }
 
