@@ -1,0 +1,1 @@
+<entry><content><QueueDescription><LockDuration>PT30S</LockDuration><RequiresDuplicateDetection>true</RequiresDuplicateDetection><ForwardTo>sb://h/q</ForwardTo><AuthorizationRules><AuthorizationRule><KeyName>k</KeyName><Rights><AccessRights>Send</AccessRights></Rights></AuthorizationRule></AuthorizationRules></QueueDescription></content></entry>

@@ -1,0 +1,1 @@
+<entry><content><RuleDescription><Filter xmlns:i="i" i:type="SqlFilter"><SqlExpression>a + 1 &gt; 2.5 AND sys.Label LIKE 'x%' OR b IN (1, 2)</SqlExpression></Filter><Action><SqlExpression>SET c = newid(); REMOVE d</SqlExpression></Action></RuleDescription></content></entry>

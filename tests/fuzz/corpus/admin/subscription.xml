@@ -1,0 +1,1 @@
+<entry><content><SubscriptionDescription><DefaultRuleDescription><Name>r</Name><Filter xmlns:i="i" i:type="CorrelationFilter"><Label>s</Label><Properties><P><Key>k</Key><Value i:type="d:int">1</Value></P></Properties></Filter></DefaultRuleDescription></SubscriptionDescription></content></entry>
