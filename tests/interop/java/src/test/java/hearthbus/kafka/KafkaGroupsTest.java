@@ -72,6 +72,8 @@ class KafkaGroupsTest extends KafkaScenario {
         KafkaConsumer<String, String> leaving = member(Map.of());
         waitUntilEachOwns(1, List.of(staying, leaving));
         leaving.close();
+        // Nothing is committed, so a record that was read before the rebalance would be read again.
+        waitUntilEachOwns(2, List.of(staying));
 
         sendTo(first, "a");
         sendTo(second, "b");
