@@ -1,10 +1,12 @@
 """Confines the network, applies the list of expected failures and puts slow tests first."""
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import network
 import pytest
+from azure.servicebus import AutoLockRenewer
 from azure.servicebus._transport._pyamqp_transport import PyamqpTransport
 from azure.servicebus.aio._transport._pyamqp_transport_async import PyamqpTransportAsync
 
@@ -25,8 +27,7 @@ _SLOW = (
     "next_available_session_timeout",
     "session_pool",
 )
-# Gives the SDK's threads ten seconds to renew 300 locks, so it runs once the workers are idle.
-_NEEDS_QUIET = "autolockrenew_many_msgs"
+_RENEWS_MANY_LOCKS = "test_queue_receive_handler_with_autolockrenew_many_msgs"
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +36,17 @@ def _restore_the_parser(monkeypatch):
     for transport in (PyamqpTransport, PyamqpTransportAsync):
         parser = staticmethod(transport.parse_received_message)
         monkeypatch.setattr(transport, "parse_received_message", parser)
+
+
+@pytest.fixture(autouse=True)
+def _renew_many_locks_on_one_thread(request, monkeypatch):
+    """Several renewing threads stall each other, and the test is then a matter of chance.
+
+    See README.md. The first of a renewer's workers only hands out the renewals.
+    """
+    if request.node.originalname == _RENEWS_MANY_LOCKS:
+        renewer = partial(AutoLockRenewer, max_workers=2)
+        monkeypatch.setattr(request.module, "AutoLockRenewer", renewer)
 
 
 def pytest_addoption(parser):
@@ -54,7 +66,7 @@ def pytest_collection_modifyitems(config, items):
         item.user_properties.append(("uses_server", _uses_server(item)))
     if expected and config.getoption("check_list"):
         raise pytest.UsageError(f"listed as failing, but not in the suite: {', '.join(expected)}")
-    items[:] = sorted(_slowest_first(items), key=lambda item: _NEEDS_QUIET in item.name)
+    items[:] = _slowest_first(items)
 
 
 def pytest_terminal_summary(terminalreporter):
