@@ -23,8 +23,10 @@ fn rows() -> Vec<Row> {
         support::hub::rows(),
         support::topic::rows(),
     ];
-    let kinds = ["round trip", "hub append", "publish", "forwards wait", "partitions"];
-    let is_wanted = |row: &Row| kinds.iter().any(|kind| row.name.contains(kind));
+    let kinds = ["round trip", "hub append", "publish"];
+    let is_wanted = |row: &Row| {
+        row.baseline_name == A_TENTH || kinds.iter().any(|kind| row.name.contains(kind))
+    };
     all.into_iter().flatten().filter(is_wanted).collect()
 }
 

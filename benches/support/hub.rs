@@ -7,6 +7,7 @@ use hearthbus::{Clock, HubOptions, Message, Namespace, StartPosition, Tier, Wait
 
 use super::baselines::DiyMessage;
 use super::ids::{Id, body};
+use super::scale::A_TENTH;
 use super::{BATCH, Row, Work, sized, timed};
 
 /// Steps of this prime size visit a hub's events in a scattered order.
@@ -89,7 +90,7 @@ pub fn rows() -> Vec<Row> {
             "hub seek by time in 1000000 events",
             1,
             || seek(1_000_000),
-            "a tenth as many",
+            A_TENTH,
             || seek(100_000),
         ),
     ]
